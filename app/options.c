@@ -1,0 +1,269 @@
+#include "app/options.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* Where an option's value goes, and how it is read. */
+typedef enum kind {
+    HEADING,
+    ACTION, /* `first` is the app_action */
+    FLAG,
+    TEXT,
+    CHOICE, /* of the words in `value`; the first is stored as `first` */
+    COUNT,
+    SIZE,
+    STAGE,
+    TILES
+} kind;
+
+typedef struct option {
+    kind kind;
+    const char *name, *value, *help;
+    size_t field;
+    int first;
+    char letter;
+} option;
+
+#define IN(name) .field = offsetof(app_command, name)
+
+static const option options[] = {
+    {HEADING, .help = "The work"},
+    {STAGE, "--filter", "NAME[:ARG,...]",
+     "Append a stage. ARG is VALUE or KEY=VALUE; \\ escapes a character.\n"
+     "A NAME that ends in .cl is your own kernel. Default: blur, then sobel.",
+     .letter = 'f'},
+    {CHOICE, "--border", "clamp|mirror|zero",
+     "What a stage sees outside its input. Default: clamp.", IN(options.border)},
+    {FLAG, "--linear", NULL, "Filter in linear light; integer samples count as sRGB.",
+     IN(options.linear)},
+    {FLAG, "--raw", NULL, "Give stages the stored counts, not 0..1.", IN(options.raw)},
+
+    {HEADING, .help = "The output"},
+    {CHOICE, "--depth", "8|16|s16|f32", "Default: the input's.", IN(options.depth), TP_DEPTH_U8},
+    {CHOICE, "--channels", "grey|greya|rgb|rgba", "Default: the input's.", IN(options.channels), 1},
+    {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
+    {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
+     IN(options.compression), TP_COMPRESSION(0)},
+    {FLAG, "--strip", NULL, "Drop metadata, except the colour profile.", IN(options.strip)},
+    {FLAG, "--in-place", NULL, "Let OUT replace an input.", IN(options.in_place)},
+
+    {HEADING, .help = "How it runs (on one device, none of these changes a pixel)"},
+    {TEXT, "--device", "auto|gpu|cpu|INDEX|TEXT",
+     "Default: $TILEPIPE_DEVICE, or auto: a discrete GPU, an integrated one, the CPU.", IN(device)},
+    {TILES, "--tiles", "N|CxR", .help = "N strips, or a grid. Default: chosen for the device."},
+    {CHOICE, "--queues", "3|1|ooo",
+     "Write, compute and read queues (default), one queue, or one out of order.",
+     IN(options.queues)},
+    {CHOICE, "--transfer", "auto|pinned|mapped|pageable",
+     "Default: auto, which is no copy where memory is shared and pinned elsewhere.",
+     IN(options.transfer)},
+    {CHOICE, "--notify", "auto|event|mailbox",
+     "Wait on a tile's event (as auto does), or sleep and poll a word sent after it.",
+     IN(options.notify)},
+    {COUNT, "--threads", "N", "Host threads. Default: the cores that this process may use.",
+     IN(options.threads)},
+    {SIZE, "--memory", "SIZE",
+     "Host budget, such as 512M or 2G. Default: half the RAM that this process may use.",
+     IN(options.memory)},
+    {SIZE, "--device-memory", "SIZE", "Device budget. Default: half the device's memory.",
+     IN(options.device_memory)},
+
+    {HEADING, .help = "Reports"},
+    {FLAG, "--stats", NULL, "Print where the time went.", IN(stats)},
+    {TEXT, "--stats-json", "FILE", "Write the same as JSON.", IN(stats_json)},
+    {TEXT, "--trace", "FILE", "Write the timeline: .json for Perfetto, .svg for a picture.",
+     IN(trace)},
+    {FLAG, "--quiet", NULL, "Print only warnings and errors.", IN(quiet), .letter = 'q'},
+    {ACTION, "--list-devices", .first = APP_LIST_DEVICES},
+    {ACTION, "--list-filters", .first = APP_LIST_FILTERS},
+    {ACTION, "--help", .first = APP_HELP, .letter = 'h'},
+    {ACTION, "--version", .first = APP_VERSION},
+};
+
+void app_print_help(FILE *file)
+{
+    fputs("Usage: tilepipe IN OUT [-f FILTER]... [OPTION]...\n\n"
+          "Streams an image through a chain of filters on an OpenCL device, tile by tile.\n"
+          "IN and OUT are files, or - for standard input and output.\n\n"
+          "  tilepipe in.png out.png --tiles 8\n"
+          "  tilepipe in.png out.png -f blur:3 --border mirror\n",
+          file);
+    for (const option *o = options; o < options + TP_COUNT(options); o++) {
+        if (o->kind == HEADING) {
+            fprintf(file, "\n%s\n", o->help);
+            continue;
+        }
+        fprintf(file, o->letter ? "  -%c, " : "  ", o->letter);
+        fprintf(file, "%s%s%s\n", o->name, o->value ? " " : "", o->value ? o->value : "");
+        for (const char *line = o->help; line && *line; line += *line == '\n') {
+            int length = (int)strcspn(line, "\n");
+            fprintf(file, "        %.*s\n", length, line);
+            line += length;
+        }
+    }
+    fputs("\nExit status: 0 done; 1 a file, kernel or device failed; 2 wrong usage.\n", file);
+}
+
+static bool read_choice(const option *o, const char *text, int *value, tp_error *error)
+{
+    char words[64], *rest = words;
+    snprintf(words, sizeof words, "%s", o->value);
+    tp_hint hint = {.typed = text};
+    for (*value = o->first; rest; ++*value) {
+        const char *word = strsep(&rest, "|");
+        if (strcasecmp(word, text) == 0)
+            return true;
+        tp_hint_add(&hint, word);
+    }
+    tp_hint_fail(&hint, "value", error);
+    return tp_fail_in(error, "%s", o->name);
+}
+
+/* Reads digits, and returns what follows them or, if they are not a positive number, NULL. */
+static const char *read_count(const char *text, int *count)
+{
+    char *end = NULL;
+    long long value = isdigit((unsigned char)*text) ? strtoll(text, &end, 10) : 0;
+    *count = (int)TP_MIN(value, INT32_MAX);
+    return value > 0 ? end : NULL;
+}
+
+static bool read_tiles(const char *text, tp_options *to, tp_error *error)
+{
+    to->tile_columns = 1;
+    const char *rest = read_count(text, &to->tile_rows);
+    if (rest && tolower((unsigned char)*rest) == 'x') {
+        to->tile_columns = to->tile_rows;
+        rest = read_count(rest + 1, &to->tile_rows);
+    }
+    return (rest && !*rest) ||
+           tp_misuse(error, "--tiles takes N or CxR, each at least 1, as in 8 or 4x3; not '%s'",
+                     text);
+}
+
+static bool read_size(const option *o, const char *text, uint64_t *bytes, tp_error *error)
+{
+    static const char units[] = "KMGT";
+    char number[32];
+    size_t digits = strspn(text, "0123456789.");
+    snprintf(number, sizeof number, "%.*s", (int)digits, text);
+    const char *rest = text + digits;
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    rest += unit ? 1 + (rest[1] == 'i') : 0;
+    double value;
+    if (tp_parse_number(number, &value) && (!*rest || strcasecmp(rest, "B") == 0)) {
+        *bytes = (uint64_t)fmin(ldexp(value, unit ? 10 * (int)(unit - units + 1) : 0), 0x1p60);
+        if (*bytes > 0)
+            return true;
+    }
+    return tp_misuse(error, "%s takes a size such as 512M or 2G, not '%s'", o->name, text);
+}
+
+static bool add_stage(app_command *command, const char *text, tp_error *error)
+{
+    const char **stages = tp_grow(command->stages, command->stage_count, sizeof *stages, error);
+    if (!stages)
+        return false;
+    command->stages = stages;
+    stages[command->stage_count++] = text;
+    return true;
+}
+
+static bool set_value(app_command *command, const option *o, const char *text, tp_error *error)
+{
+    void *field = (char *)command + o->field;
+    switch (o->kind) {
+    case CHOICE:
+        return read_choice(o, text, field, error);
+    case COUNT: {
+        const char *rest = read_count(text, field);
+        return (rest && !*rest) ||
+               tp_misuse(error, "%s takes a whole number from 1, not '%s'", o->name, text);
+    }
+    case SIZE:
+        return read_size(o, text, field, error);
+    case STAGE:
+        return add_stage(command, text, error);
+    case TILES:
+        return read_tiles(text, &command->options, error);
+    default:
+        *(const char **)field = text;
+        return true;
+    }
+}
+
+/* *value becomes what the word holds beyond the name, or NULL. */
+static const option *find_option(const char *word, const char **value, tp_error *error)
+{
+    char name[64];
+    size_t length = strcspn(word, "=");
+    snprintf(name, sizeof name, "%.*s", (int)length, word);
+    *value = word[length] ? word + length + 1 : NULL;
+    tp_hint hint = {.typed = name};
+    for (const option *o = options; o < options + TP_COUNT(options); o++) {
+        if (o->kind == HEADING)
+            continue;
+        if (strcmp(o->name, name) == 0)
+            return o;
+        if (word[1] == o->letter && (o->value || !word[2]) && strcmp(o->name + 1, name) != 0) {
+            *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
+            return o;
+        }
+        tp_hint_add(&hint, o->name);
+    }
+    tp_hint_fail(&hint, "option", error);
+    return NULL;
+}
+
+/* Takes the option at (*words)[0], and its value. */
+static bool read_option(app_command *command, char ***words, tp_error *error)
+{
+    const char *value;
+    const option *o = find_option(**words, &value, error);
+    if (!o)
+        return false;
+    if (o->value) {
+        if (!value && (*words)[1])
+            value = *++*words;
+        return value && *value ? set_value(command, o, value, error)
+                               : tp_misuse(error, "%s needs a value: %s", o->name, o->value);
+    }
+    if (o->kind == ACTION)
+        command->action = (app_action)o->first;
+    else
+        *(bool *)((char *)command + o->field) = true;
+    return !value || tp_misuse(error, "%s takes no value", o->name);
+}
+
+static bool add_path(app_command *command, const char *path, tp_error *error)
+{
+    if (command->output)
+        return tp_misuse(error, "'%s' is a third path; give one IN and one OUT", path);
+    *(command->input ? &command->output : &command->input) = path;
+    return *path || tp_misuse(error, "a path is empty");
+}
+
+bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
+{
+    *command =
+        (app_command){.device = getenv("TILEPIPE_DEVICE"), .options.size = sizeof(tp_options)};
+    bool only_paths = false;
+    for (char **word = argv + 1; word < argv + argc; word++) {
+        if (!only_paths && strcmp(*word, "--") == 0)
+            only_paths = true;
+        else if (only_paths || **word != '-' || !(*word)[1] ? !add_path(command, *word, error)
+                                                            : !read_option(command, &word, error))
+            return false;
+    }
+    if (command->action != APP_RUN)
+        return true;
+    if (!command->output)
+        return tp_misuse(error, "give IN and OUT, as in: tilepipe in.png out.png (see --help)");
+    return command->stage_count > 0 ||
+           (add_stage(command, "blur", error) && add_stage(command, "sobel", error));
+}

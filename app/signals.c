@@ -1,0 +1,51 @@
+#include "app/signals.h"
+
+#include <string.h>
+
+static void *watch(void *argument)
+{
+    app_signals *signals = argument;
+    int number;
+    if (sigwait(&signals->watched, &number) != 0)
+        return NULL;
+    tp_lock(&signals->monitor);
+    if (signals->context) {
+        tp_context_cancel(signals->context);
+        tp_drafts_abandon(signals->drafts);
+    }
+    signal(number, SIG_DFL); /* a driver's compiler may have installed a handler */
+    pthread_sigmask(SIG_UNBLOCK, &signals->watched, NULL);
+    raise(number);
+    return NULL;
+}
+
+bool app_signals_watch(app_signals *signals, tp_context *context, tp_drafts *drafts,
+                       tp_error *error)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
+    *signals = (app_signals){.context = context, .drafts = drafts, .monitor = TP_MONITOR};
+    sigemptyset(&signals->watched);
+    for (int i = 0; i < TP_COUNT(endings); i++) {
+        struct sigaction action;
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals->watched, endings[i]); /* what nohup ignores stays ignored */
+    }
+    /* Blocked, a limit on file size is an error from write. */
+    sigset_t blocked = signals->watched;
+    sigaddset(&blocked, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    int code = pthread_create(&signals->thread, NULL, watch, signals);
+    if (code != 0)
+        return tp_fail(error, "cannot start a thread: %s", strerror(code));
+    pthread_detach(signals->thread);
+    return true;
+}
+
+void app_signals_release(app_signals *signals)
+{
+    if (!signals->drafts)
+        return;
+    tp_lock(&signals->monitor);
+    signals->context = NULL;
+    tp_unlock(&signals->monitor);
+}

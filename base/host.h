@@ -1,0 +1,14 @@
+/* What this process may use of the machine. */
+#ifndef TP_BASE_HOST_H
+#define TP_BASE_HOST_H
+
+#include "base/common.h"
+
+/* Both respect the limits of a container or a batch job. */
+int tp_host_cores(void);
+uint64_t tp_host_memory(void);
+
+/* Seconds on a clock that never steps. */
+double tp_now(void);
+
+#endif

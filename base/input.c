@@ -1,0 +1,145 @@
+#include "base/input.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+tp_input *tp_input_open(const char *path, tp_error *error)
+{
+    tp_input *input = tp_alloc(1, sizeof *input, error);
+    if (!input)
+        return NULL;
+    input->fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                       : open(path, O_RDONLY | O_CLOEXEC);
+    if (input->fd < 0 || fstat(input->fd, &input->status) != 0)
+        tp_fail(error, "%s", strerror(errno));
+    else if (S_ISDIR(input->status.st_mode))
+        tp_fail(error, "is a folder, not a file");
+    else
+        return input;
+    tp_input_close(input);
+    return NULL;
+}
+
+void tp_input_close(tp_input *input)
+{
+    if (input && input->fd >= 0)
+        close(input->fd);
+    free(input);
+}
+
+/* Returns 0 at the end or on failure. */
+static size_t read_some(tp_input *input, void *data, size_t size)
+{
+    const int stop_check_ms = 50;
+    while (!input->failure) {
+        struct pollfd ready = {.fd = input->fd, .events = POLLIN};
+        if (input->stopped) {
+            input->failure = ECANCELED;
+        } else if (S_ISREG(input->status.st_mode) || poll(&ready, 1, stop_check_ms) > 0) {
+            ssize_t got = read(input->fd, data, size);
+            if (got >= 0)
+                return (size_t)got;
+            if (errno != EINTR && errno != EAGAIN)
+                input->failure = errno;
+        }
+    }
+    return 0;
+}
+
+size_t tp_input_peek(tp_input *input, size_t size)
+{
+    for (size_t got = 1; input->end < size && got; input->end += got)
+        got = read_some(input, input->buffer + input->end, sizeof input->buffer - input->end);
+    return TP_MIN(size, input->end);
+}
+
+size_t tp_input_read(tp_input *input, void *data, size_t size)
+{
+    uint8_t *to = data;
+    size_t done = 0;
+    for (size_t got = 1; done < size && got; done += got) {
+        if (input->at == input->end && size - done >= sizeof input->buffer) {
+            got = read_some(input, to + done, size - done);
+            continue;
+        }
+        if (input->at == input->end) {
+            input->at = 0;
+            input->end = read_some(input, input->buffer, sizeof input->buffer);
+        }
+        got = TP_MIN(size - done, input->end - input->at);
+        memcpy(to + done, input->buffer + input->at, got);
+        input->at += got;
+    }
+    return done;
+}
+
+static bool read_all(const char *path, size_t limit, tp_text *text, tp_error *error)
+{
+    tp_input *input = tp_input_open(path, error);
+    if (!input)
+        return false;
+    for (size_t got = 1; got && text->length <= limit;) {
+        got = read_some(input, input->buffer, sizeof input->buffer);
+        tp_text_append(text, (const char *)input->buffer, got);
+    }
+    int failure = input->failure;
+    tp_input_close(input);
+    if (failure)
+        return tp_fail(error, "%s", strerror(failure));
+    if (text->length > limit)
+        return tp_fail(error, "the file is over the limit of %zu MiB", limit / TP_MIB);
+    return text->data && !text->failed ? true : tp_no_memory(error);
+}
+
+static bool convert_utf16(tp_text *text, tp_error *error)
+{
+    if (strncmp(text->data, "\xff\xfe", 2) != 0 && strncmp(text->data, "\xfe\xff", 2) != 0)
+        return true;
+    size_t left = text->length, room = 2 * left;
+    char *converted = tp_alloc(room + 1, 1, error), *from = text->data, *to = converted;
+    if (!converted)
+        return false;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    bool ok = (intptr_t)converter != -1;
+    if (ok) {
+        ok = iconv(converter, &from, &left, &to, &room) != (size_t)-1;
+        iconv_close(converter);
+    }
+    free(text->data);
+    *text = (tp_text){.data = converted, .length = (size_t)(to - converted)};
+    return ok || tp_fail(error, "cannot read it as UTF-16 text; save it as UTF-8");
+}
+
+static bool tidy_lines(tp_text *text, tp_error *error)
+{
+    if (strlen(text->data) != text->length)
+        return tp_fail(error, "is not a text file");
+    char *to = text->data;
+    const char *from = text->data + (strncmp(text->data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    for (; *from; from++) {
+        if (*from != '\r')
+            *to++ = *from;
+        else if (from[1] != '\n')
+            *to++ = '\n';
+    }
+    *to = '\0';
+    return true;
+}
+
+char *tp_read_text_file(const char *path, size_t limit, tp_error *error)
+{
+    tp_text text = {0};
+    if (read_all(path, limit, &text, error) && convert_utf16(&text, error) &&
+        tidy_lines(&text, error))
+        return text.data;
+    tp_text_free(&text);
+    tp_error_prefix(error, "%s", path);
+    return NULL;
+}

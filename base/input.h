@@ -1,0 +1,32 @@
+/* Reading a file or a pipe from front to back. Errors give the cause without the name. */
+#ifndef TP_BASE_INPUT_H
+#define TP_BASE_INPUT_H
+
+#include "base/common.h"
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+typedef struct tp_input {
+    int fd;
+    struct stat status;
+    int failure;         /* errno of a read that failed */
+    atomic_bool stopped; /* set it to end a read that waits on a pipe */
+    size_t at, end;      /* the unread part of `buffer` */
+    uint8_t buffer[64 * TP_KIB];
+} tp_input;
+
+/* "-" is standard input. */
+tp_input *tp_input_open(const char *path, tp_error *error);
+void tp_input_close(tp_input *input);
+
+/* Both return fewer bytes than asked for only at the end or after a failure. Peeking leaves the
+ * bytes unread at the start of `buffer`, and comes before any read. */
+size_t tp_input_peek(tp_input *input, size_t size);
+size_t tp_input_read(tp_input *input, void *data, size_t size);
+
+/* A whole text file of at most `limit` bytes, to be freed. A byte-order mark is dropped, UTF-16
+ * becomes UTF-8, and every line ends in '\n' alone. Errors name the file. */
+char *tp_read_text_file(const char *path, size_t limit, tp_error *error);
+
+#endif

@@ -1,0 +1,45 @@
+/* Writing a file that appears under its name only when it is complete.
+ *
+ * The draft has no name at all where the file system allows, so not even a kill leaves it behind.
+ * Pipes and devices are written directly. Errors give the cause without the name. */
+#ifndef TP_BASE_OUTPUT_H
+#define TP_BASE_OUTPUT_H
+
+#include "base/threads.h"
+
+/* The outputs that are not complete yet. Start it as {.monitor = TP_MONITOR}. */
+typedef struct tp_drafts {
+    tp_monitor monitor;
+    struct tp_output *first;
+    atomic_bool abandoned;
+} tp_drafts;
+
+/* Removes every draft now, and lets no other be started or committed. For any thread. */
+void tp_drafts_abandon(tp_drafts *drafts);
+
+typedef struct tp_output {
+    int fd;
+    uint64_t written;
+    char *target;    /* the final name, links followed; NULL when writing directly */
+    char *temporary; /* the draft's name, while it has one */
+    tp_drafts *drafts;
+    struct tp_output *next;
+} tp_output;
+
+/* "-" is standard output. */
+tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error);
+bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error);
+bool tp_output_commit(tp_output *output, tp_error *error);
+
+/* Discards an output that was not committed. */
+void tp_output_close(tp_output *output);
+
+bool tp_is_standard_output(const char *path);
+
+/* True if writing one path would replace the other, which need not exist yet. */
+bool tp_is_same_place(const char *a, const char *b);
+
+/* True for what is written directly: "-", a pipe or a device. */
+bool tp_is_stream(const char *path);
+
+#endif

@@ -1,0 +1,141 @@
+#include "base/window.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool tp_window_init(tp_window *window, const tp_layout *layout, int band_rows, int rows,
+                    tp_error *error)
+{
+    *window = (tp_window){
+        .layout = *layout,
+        .stride = tp_row_bytes(layout),
+        .band_rows = band_rows,
+        .monitor = TP_MONITOR,
+        .most_bands = TP_DIV_UP(rows, band_rows) + 1,
+    };
+    window->bands = tp_alloc(TP_DIV_UP(layout->height, band_rows), sizeof *window->bands, error);
+    return window->bands != NULL;
+}
+
+bool tp_window_borrow(tp_window *window, const tp_image *image, bool pinned, tp_error *error)
+{
+    int height = image->layout.height;
+    if (!tp_window_init(window, &image->layout, height, height, error))
+        return false;
+    if (image->stride)
+        window->stride = image->stride;
+    window->borrowed = true;
+    window->pinned = pinned;
+    window->bands[window->last++] = image->pixels;
+    window->published = height;
+    return true;
+}
+
+static void *take_spare(tp_window *window)
+{
+    void *band = window->spare;
+    if (band)
+        window->spare = *(void **)band;
+    return band;
+}
+
+void tp_window_destroy(tp_window *window)
+{
+    for (int i = window->first; i < window->last && !window->borrowed; i++)
+        free(window->bands[i]);
+    while (window->spare)
+        free(take_spare(window));
+    free(window->bands);
+    *window = (tp_window){0};
+}
+
+void tp_window_widen(tp_window *window, int more)
+{
+    tp_lock(&window->monitor);
+    window->most_bands += TP_DIV_UP(more, window->band_rows);
+    tp_wake_and_unlock(&window->monitor);
+}
+
+static bool stopped(tp_error *error)
+{
+    tp_error_set(error, TP_CANCELLED, "cancelled");
+    return false;
+}
+
+bool tp_window_claim(tp_window *window, int end, tp_error *error)
+{
+    size_t bytes = TP_MAX(window->stride * (size_t)window->band_rows, sizeof(void *));
+    bool ok = true;
+    tp_lock(&window->monitor);
+    while (ok && !window->stopped && window->last < TP_DIV_UP(end, window->band_rows)) {
+        if (window->last - window->first >= window->most_bands) {
+            tp_wait(&window->monitor);
+            continue;
+        }
+        void *band = window->spare ? take_spare(window) : malloc(bytes);
+        if (band)
+            window->bands[window->last++] = band;
+        else
+            ok = tp_no_memory(error);
+    }
+    ok = ok && (!window->stopped || stopped(error));
+    tp_unlock(&window->monitor);
+    return ok;
+}
+
+bool tp_window_await(tp_window *window, int end, tp_error *error)
+{
+    tp_lock(&window->monitor);
+    while (!window->stopped && window->published < end)
+        tp_wait(&window->monitor);
+    bool ok = !window->stopped || stopped(error);
+    tp_unlock(&window->monitor);
+    return ok;
+}
+
+/* Moves one of the two marks down, and recycles the bands that are above both. */
+static void advance(tp_window *window, int *mark, int end)
+{
+    tp_lock(&window->monitor);
+    *mark = TP_MAX(*mark, end);
+    int done = TP_MIN(window->published, window->released) / window->band_rows;
+    while (window->first < done && !window->borrowed) {
+        void *band = window->bands[window->first++];
+        *(void **)band = window->spare;
+        window->spare = band;
+    }
+    tp_wake_and_unlock(&window->monitor);
+}
+
+void tp_window_publish(tp_window *window, int end)
+{
+    advance(window, &window->published, end);
+}
+
+void tp_window_release(tp_window *window, int end)
+{
+    advance(window, &window->released, end);
+}
+
+void tp_window_stop(tp_window *window)
+{
+    if (!window->bands)
+        return;
+    tp_lock(&window->monitor);
+    window->stopped = true;
+    tp_wake_and_unlock(&window->monitor);
+}
+
+void tp_window_get(const tp_window *window, tp_rect rect, uint8_t *block)
+{
+    size_t pixel = tp_pixel_bytes(&window->layout), bytes = pixel * (size_t)rect.width;
+    for (int y = rect.y; y < rect.y + rect.height; y++, block += bytes)
+        memcpy(block, tp_window_row(window, y) + pixel * (size_t)rect.x, bytes);
+}
+
+void tp_window_put(tp_window *window, tp_rect rect, const uint8_t *block)
+{
+    size_t pixel = tp_pixel_bytes(&window->layout), bytes = pixel * (size_t)rect.width;
+    for (int y = rect.y; y < rect.y + rect.height; y++, block += bytes)
+        memcpy(tp_window_row(window, y) + pixel * (size_t)rect.x, block, bytes);
+}

@@ -1,0 +1,183 @@
+#include "formats/deflate.h"
+
+#include <stdlib.h>
+#include <zlib.h>
+
+#ifdef TP_HAVE_ISAL
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+#endif
+
+#ifdef TP_HAVE_ISAL
+
+uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size)
+{
+    return crc32_gzip_refl(crc, data, size);
+}
+
+uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size)
+{
+    return isal_adler32(adler, data, size);
+}
+
+struct tp_inflater {
+    struct inflate_state state;
+};
+
+tp_inflater *tp_inflater_create(tp_error *error)
+{
+    tp_inflater *inflater = tp_alloc(1, sizeof *inflater, error);
+    if (inflater) {
+        isal_inflate_init(&inflater->state);
+        inflater->state.crc_flag = ISAL_ZLIB;
+    }
+    return inflater;
+}
+
+void tp_inflater_destroy(tp_inflater *inflater)
+{
+    free(inflater);
+}
+
+bool tp_inflate(tp_inflater *inflater, tp_flow *flow, tp_error *error)
+{
+    struct inflate_state *state = &inflater->state;
+    state->next_in = flow->in;
+    state->avail_in = (uint32_t)flow->in_size;
+    state->next_out = flow->out;
+    state->avail_out = (uint32_t)flow->out_size;
+    int code = isal_inflate(state);
+    *flow = (tp_flow){state->next_in, state->next_out, state->avail_in, state->avail_out,
+                      state->block_state == ISAL_BLOCK_FINISH};
+    if (code == ISAL_INCORRECT_CHECKSUM)
+        return tp_fail(error, "the image data fails its Adler-32 checksum");
+    return code == ISAL_DECOMP_OK || tp_fail(error, "the compressed image data is damaged");
+}
+
+#else
+
+uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size)
+{
+    return size ? (uint32_t)crc32_z(crc, data, size) : crc;
+}
+
+uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size)
+{
+    return (uint32_t)adler32_z(adler, data, size);
+}
+
+struct tp_inflater {
+    z_stream stream;
+};
+
+tp_inflater *tp_inflater_create(tp_error *error)
+{
+    tp_inflater *inflater = tp_alloc(1, sizeof *inflater, error);
+    if (inflater && inflateInit(&inflater->stream) != Z_OK) {
+        tp_no_memory(error);
+        free(inflater);
+        return NULL;
+    }
+    return inflater;
+}
+
+void tp_inflater_destroy(tp_inflater *inflater)
+{
+    if (inflater)
+        inflateEnd(&inflater->stream);
+    free(inflater);
+}
+
+bool tp_inflate(tp_inflater *inflater, tp_flow *flow, tp_error *error)
+{
+    z_stream *stream = &inflater->stream;
+    stream->next_in = flow->in;
+    stream->avail_in = (uInt)flow->in_size;
+    stream->next_out = flow->out;
+    stream->avail_out = (uInt)flow->out_size;
+    int code = inflate(stream, Z_NO_FLUSH);
+    *flow = (tp_flow){stream->next_in, stream->next_out, stream->avail_in, stream->avail_out,
+                      code == Z_STREAM_END};
+    return code == Z_OK || code == Z_STREAM_END || code == Z_BUF_ERROR ||
+           tp_fail(error, "the compressed image data is damaged or fails its checksum (%s)",
+                   stream->msg ? stream->msg : zError(code));
+}
+
+#endif
+
+uint32_t tp_adler32_join(uint32_t first, uint32_t second, size_t second_size)
+{
+    return (uint32_t)adler32_combine(first, second, (z_off_t)second_size);
+}
+
+struct tp_deflater {
+    z_stream zlib;
+#ifdef TP_HAVE_ISAL
+    bool fast;
+    struct isal_zstream isal;
+    uint8_t workspace[ISAL_DEF_LVL1_DEFAULT];
+#endif
+};
+
+tp_deflater *tp_deflater_create(int compression, tp_error *error)
+{
+    const int default_memory_level = 8;
+    tp_deflater *deflater = tp_alloc(1, sizeof *deflater, error);
+    if (!deflater)
+        return NULL;
+#ifdef TP_HAVE_ISAL
+    deflater->fast = compression == 0;
+    if (deflater->fast)
+        return deflater;
+#endif
+    int level = compression ? compression - TP_COMPRESSION(0) : Z_BEST_SPEED;
+    if (deflateInit2(&deflater->zlib, level, Z_DEFLATED, -MAX_WBITS, default_memory_level,
+                     compression ? Z_FILTERED : Z_RLE) == Z_OK)
+        return deflater;
+    tp_no_memory(error);
+    free(deflater);
+    return NULL;
+}
+
+void tp_deflater_destroy(tp_deflater *deflater)
+{
+    if (deflater && deflater->zlib.state)
+        deflateEnd(&deflater->zlib);
+    free(deflater);
+}
+
+size_t tp_deflate_bound(size_t size)
+{
+    return size + size / 8 + TP_KIB; /* nine bits a byte at worst, and the blocks' headers */
+}
+
+size_t tp_deflate(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out, bool last,
+                  tp_error *error)
+{
+#ifdef TP_HAVE_ISAL
+    if (deflater->fast) {
+        struct isal_zstream *isal = &deflater->isal;
+        isal_deflate_stateless_init(isal);
+        isal->level = 1;
+        isal->level_buf = deflater->workspace;
+        isal->level_buf_size = sizeof deflater->workspace;
+        isal->flush = last ? NO_FLUSH : FULL_FLUSH;
+        isal->end_of_stream = last;
+        isal->next_in = in;
+        isal->avail_in = (uint32_t)size;
+        isal->next_out = out;
+        isal->avail_out = (uint32_t)tp_deflate_bound(size);
+        int code = isal_deflate_stateless(isal);
+        return code == COMP_OK ? isal->total_out : tp_fail(error, "ISA-L failed (%d)", code);
+    }
+#endif
+    z_stream *zlib = &deflater->zlib;
+    deflateReset(zlib);
+    zlib->next_in = in;
+    zlib->avail_in = (uInt)size;
+    zlib->next_out = out;
+    zlib->avail_out = (uInt)tp_deflate_bound(size);
+    int code = deflate(zlib, last ? Z_FINISH : Z_SYNC_FLUSH);
+    bool ok = code == (last ? Z_STREAM_END : Z_OK) && zlib->avail_out > 0;
+    return ok ? zlib->total_out : tp_fail(error, "zlib failed (%d)", code);
+}

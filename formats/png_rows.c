@@ -1,0 +1,135 @@
+#include "base/host.h"
+#include "base/window.h"
+#include "formats/png.h"
+#include "formats/png_filter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BANDS_AHEAD = 3, /* of the unfiltering, so that neither thread waits on each band */
+    UNFILTER_TRACK = 0,
+    INFLATE_TRACK = 1
+};
+
+struct tp_png_rows {
+    tp_reader *reader;
+    tp_png_stream *stream;
+    tp_window filtered; /* each row led by its filter byte */
+    int inflated;       /* rows */
+    bool threaded;
+    tp_crew inflating;
+    tp_outcome outcome;
+    uint8_t *recent; /* two unfiltered rows as the file has them, even and odd */
+};
+
+static bool inflate_band(tp_png_rows *state, tp_error *error)
+{
+    tp_window *filtered = &state->filtered;
+    int y = state->inflated, rows = TP_MIN(filtered->band_rows, filtered->layout.height - y);
+    if (!tp_window_claim(filtered, y + rows, error))
+        return false;
+    double start = tp_now();
+    if (!tp_png_stream_read(state->stream, tp_window_row(filtered, y), y, rows, error))
+        return false;
+    tp_record_since(state->reader->observer, start, TP_LANE_DECODE,
+                    state->threaded ? INFLATE_TRACK : UNFILTER_TRACK, y, "inflate");
+    state->inflated += rows;
+    tp_window_publish(filtered, state->inflated);
+    return true;
+}
+
+static void inflate_all(void *shared, int number)
+{
+    (void)number;
+    tp_png_rows *state = shared;
+    tp_error error;
+    while (state->inflated < state->filtered.layout.height) {
+        if (!inflate_band(state, &error)) {
+            tp_outcome_fail(&state->outcome, &error);
+            tp_window_stop(&state->filtered);
+            return;
+        }
+    }
+}
+
+tp_png_rows *tp_png_rows_open(tp_reader *reader, uint32_t length, tp_error *error)
+{
+    tp_png_rows *state = tp_alloc(1, sizeof *state, error);
+    if (!state)
+        return NULL;
+    size_t size = tp_row_bytes(&reader->layout);
+    tp_layout lines = {(int)size + 1, reader->layout.height, 1, TP_DEPTH_U8};
+    int band_rows = (int)TP_CLAMP(reader->band_bytes / size, 1, (size_t)lines.height);
+    state->reader = reader;
+    state->threaded = reader->threads > 1 && band_rows < lines.height;
+    reader->records_spans = true;
+    state->recent = tp_alloc(2, size, error);
+    state->stream = state->recent ? tp_png_stream_open(reader, length, error) : NULL;
+    /* The thread starts now: once an OpenCL driver is loading, starting one waits for that. */
+    if (state->stream &&
+        tp_window_init(&state->filtered, &lines, band_rows, BANDS_AHEAD * band_rows, error) &&
+        (!state->threaded || tp_crew_start(&state->inflating, 1, inflate_all, state, error)))
+        return state;
+    tp_png_rows_close(state);
+    return NULL;
+}
+
+void tp_png_rows_close(tp_png_rows *state)
+{
+    if (!state)
+        return;
+    tp_window_stop(&state->filtered);
+    tp_crew_join(&state->inflating);
+    tp_window_destroy(&state->filtered);
+    tp_png_stream_close(state->stream);
+    free(state->recent);
+    free(state);
+}
+
+static bool await_inflated(tp_png_rows *state, int end, tp_error *error)
+{
+    if (!state->threaded)
+        return state->inflated >= end || inflate_band(state, error);
+    if (tp_window_await(&state->filtered, end, error))
+        return true;
+    tp_outcome_get(&state->outcome, error);
+    return false;
+}
+
+static bool unfilter(tp_png_rows *state, uint8_t *pixels, int y, tp_error *error)
+{
+    const tp_layout *layout = &state->reader->layout;
+    size_t size = tp_row_bytes(layout);
+    const uint8_t *line = tp_window_row(&state->filtered, y);
+    if (line[0] >= TP_PNG_FILTERS)
+        return tp_fail(error, "damaged PNG: row %d has the unknown filter %d", y, line[0]);
+    uint8_t *row = state->recent + size * (size_t)(y % 2);
+    const uint8_t *above = state->recent + size * (size_t)(1 - y % 2);
+    tp_png_unfilter_row(line[0], row, line + 1, above, size, tp_pixel_bytes(layout));
+    if (layout->depth == TP_DEPTH_U16)
+        tp_png_swap(pixels, row, size);
+    else
+        memcpy(pixels, row, size);
+    return true;
+}
+
+bool tp_png_rows_read(tp_png_rows *state, uint8_t *pixels, int y, int rows, tp_error *error)
+{
+    size_t size = tp_row_bytes(&state->reader->layout);
+    int band_rows = state->filtered.band_rows;
+    for (int end = y + rows; y < end;) {
+        int first = y, stop = TP_MIN(end, (y / band_rows + 1) * band_rows);
+        if (!await_inflated(state, stop, error))
+            return false;
+        double start = tp_now();
+        for (; y < stop; y++, pixels += size) {
+            if (!unfilter(state, pixels, y, error))
+                return false;
+        }
+        tp_record_since(state->reader->observer, start, TP_LANE_DECODE, UNFILTER_TRACK, first,
+                        "unfilter");
+        tp_window_release(&state->filtered, stop);
+    }
+    return true;
+}

@@ -1,0 +1,255 @@
+/* tilepipe: run a chain of image filters on an OpenCL device, tile by tile.
+ *
+ *     tp_error error;
+ *     tp_context *context = tp_context_create(NULL, &error);
+ *     tp_chain *chain = tp_chain_create(&error);
+ *     bool ok = context && chain && tp_chain_add(chain, "blur:2", &error) &&
+ *               tp_run_file(context, chain, "in.png", "out.png", NULL, NULL, &error);
+ *     if (!ok)
+ *         puts(error.message);
+ *     tp_chain_destroy(chain);
+ *     tp_context_destroy(context);
+ *
+ * The library never prints, exits or installs a signal handler. A context serves one call at a
+ * time (tp_context_cancel aside); separate contexts are independent. Strings passed in are copied
+ * or used only during the call. Every destroy function accepts NULL.
+ */
+#ifndef TILEPIPE_H
+#define TILEPIPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TP_VERSION "0.1.0"
+
+/* ---- Errors: a call that fails returns false or NULL and fills *error, which may be NULL. ---- */
+
+typedef enum tp_status {
+    TP_OK = 0,
+    TP_FAILED = 1, /* a file, kernel or device failed */
+    TP_USAGE = 2,  /* the request is wrong in itself */
+    TP_CANCELLED = 3
+} tp_status;
+
+typedef struct tp_error {
+    tp_status status;
+    char message[4096]; /* the thing, the cause and the way out; a compiler's log spans lines */
+} tp_error;
+
+/* ---- Images ---- */
+
+typedef enum tp_depth {
+    TP_DEPTH_SAME = 0, /* in options only: as the input */
+    TP_DEPTH_U8,
+    TP_DEPTH_U16,
+    TP_DEPTH_S16,
+    TP_DEPTH_F32
+} tp_depth;
+
+/* Samples are interleaved, in the host's byte order, with straight alpha. */
+typedef struct tp_layout {
+    int width, height;
+    int channels; /* 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA */
+    tp_depth depth;
+} tp_layout;
+
+typedef struct tp_image {
+    tp_layout layout;
+    void *pixels;
+    size_t stride; /* bytes from one row to the next; 0 if the rows touch */
+} tp_image;
+
+/* ---- Devices and contexts ---- */
+
+typedef enum tp_device_type {
+    TP_DEVICE_GPU,
+    TP_DEVICE_CPU,
+    TP_DEVICE_OTHER
+} tp_device_type;
+
+typedef struct tp_device_info {
+    int index; /* counted from 0 over all platforms */
+    char name[256], platform[256], driver[256];
+    tp_device_type type;
+    bool shares_memory; /* with the host */
+    int compute_units;
+    uint64_t memory; /* bytes */
+} tp_device_info;
+
+/* Calls `each` for every usable device; `preferred` marks the one that "auto" picks. Fails, saying
+ * what to install, if there is none. */
+bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool preferred),
+                     void *user, tp_error *error);
+
+/* A device, with the programs and buffers that later runs on it can use again. */
+typedef struct tp_context tp_context;
+
+/* `device` is "auto" (or NULL), "gpu", "cpu", an index, or part of a device's or platform's name.
+ * OpenCL starts in the first call that needs it, so that a file can decode in the meantime. */
+tp_context *tp_context_create(const char *device, tp_error *error);
+void tp_context_destroy(tp_context *context);
+
+/* Starts OpenCL if need be. The result lives as long as the context. */
+const tp_device_info *tp_context_device(tp_context *context, tp_error *error);
+
+/* Makes the run in progress, and every later one, fail with TP_CANCELLED. Call it from any thread,
+ * but not from a signal handler. On return no unfinished file remains, so the process may end. */
+void tp_context_cancel(tp_context *context);
+
+/* Memory that crosses the bus at full speed with no copy on the host. What is not freed goes with
+ * the context. */
+void *tp_pinned_alloc(tp_context *context, size_t bytes, tp_error *error);
+void tp_pinned_free(tp_context *context, void *memory);
+
+/* ---- Chains ---- */
+
+typedef struct tp_chain tp_chain;
+
+tp_chain *tp_chain_create(tp_error *error);
+void tp_chain_destroy(tp_chain *chain);
+
+/* Appends a stage, written as for the command's -f: "blur", "blur:2", "emboss.cl:strength=2".
+ * Kernel files and tables are read now, second images by each run. On failure the chain is as it
+ * was. */
+bool tp_chain_add(tp_chain *chain, const char *stage, tp_error *error);
+
+/* A built-in filter, as lines of text for people. */
+typedef struct tp_filter_info {
+    const char *name;
+    const char *usage;   /* "blur:sigma=1.4" */
+    const char *about;   /* one paragraph */
+    const char *example; /* a stage that shows the effect */
+    int argument_count;
+    const struct tp_argument_info {
+        const char *name, *accepts, *preset, *help;
+    } * arguments;
+} tp_filter_info;
+
+/* Calls `each` for every built-in filter, by name. `filter` is valid during the call. */
+bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), void *user,
+                     tp_error *error);
+
+/* ---- Options ---- */
+
+/* What a stage sees outside its input. */
+typedef enum tp_border {
+    TP_BORDER_CLAMP,  /* a a | a b c */
+    TP_BORDER_MIRROR, /* c b | a b c */
+    TP_BORDER_ZERO    /* 0 0 | a b c */
+} tp_border;
+
+typedef enum tp_queue_mode {
+    TP_QUEUES_THREE, /* write, compute and read */
+    TP_QUEUES_ONE,
+    TP_QUEUES_OUT_OF_ORDER
+} tp_queue_mode;
+
+typedef enum tp_transfer_mode {
+    TP_TRANSFER_AUTO,    /* none where host and device share memory, else pinned */
+    TP_TRANSFER_PINNED,  /* write and read through pinned memory that is mapped once */
+    TP_TRANSFER_MAPPED,  /* copy to and from a pinned buffer that is mapped for each tile */
+    TP_TRANSFER_PAGEABLE /* write and read plain memory */
+} tp_transfer_mode;
+
+/* How the host learns that a tile is back. */
+typedef enum tp_notify_mode {
+    TP_NOTIFY_AUTO,
+    TP_NOTIFY_EVENT,  /* wait on its event */
+    TP_NOTIFY_MAILBOX /* sleep, and poll a word that the device sends after it */
+} tp_notify_mode;
+
+typedef enum tp_lane {
+    TP_LANE_START, /* opening the device, building, allocating */
+    TP_LANE_DECODE,
+    TP_LANE_WRITE,
+    TP_LANE_COMPUTE,
+    TP_LANE_READ,
+    TP_LANE_ENCODE
+} tp_lane;
+
+/* One piece of finished work. Device lanes are timed by OpenCL's profiling events. */
+typedef struct tp_span {
+    tp_lane lane;
+    int track;         /* compute: the stage, from 1; decode and encode: the thread, from 0 */
+    int64_t item;      /* device lanes: the tile; decode and encode: the first row */
+    const char *label; /* valid during the call */
+    double start, end; /* seconds since the run began */
+} tp_span;
+
+/* Zero is the default of every field but `size`, which lets the struct grow:
+ *
+ *     tp_options options = {.size = sizeof options, .tile_rows = 8};
+ *
+ * On one device the pixels do not depend on any field of the second group. */
+typedef struct tp_options {
+    size_t size;
+
+    tp_border border;
+    bool linear;        /* stages see linear light: integer samples count as sRGB */
+    bool raw;           /* colour samples are not scaled to 0..1 */
+    tp_depth depth;     /* of the output */
+    int channels;       /* of the output */
+    const char *format; /* of the output, where its name does not tell */
+    int compression;    /* 0 for the fast path, or TP_COMPRESSION(0..9) */
+    bool strip;         /* drop metadata, except what defines the colours */
+    bool in_place;      /* let the output replace an input */
+
+    int tile_columns, tile_rows; /* both 0: chosen for the device */
+    tp_queue_mode queues;
+    tp_transfer_mode transfer;
+    tp_notify_mode notify;
+    int threads;            /* default: the cores that this process may use */
+    uint64_t memory;        /* bytes; default: half the RAM that this process may use */
+    uint64_t device_memory; /* bytes; default: half the device's */
+
+    /* Called from the library's threads, one call at a time. */
+    void *user;
+    void (*on_warning)(void *user, const char *message);
+    void (*on_progress)(void *user, uint64_t pixels_done, uint64_t pixels_total);
+    void (*on_span)(void *user, const tp_span *span); /* turns profiling on */
+} tp_options;
+
+#define TP_COMPRESSION(level) ((level) + 1)
+
+/* Set `size` before the run, as for tp_options. */
+typedef struct tp_stats {
+    size_t size;
+    tp_layout input, output;
+    uint64_t frames;
+    uint64_t tiles; /* of one frame */
+    int tile_columns, tile_rows;
+    uint64_t writes, launches, reads; /* commands that move or compute tiles */
+    uint64_t bytes_to_device, bytes_from_device;
+    uint64_t peak_device_bytes;
+    uint64_t output_bytes; /* of the file */
+    double seconds;
+} tp_stats;
+
+/* ---- Runs: `options` and `stats` may be NULL, and an empty chain copies. ---- */
+
+/* File to file; "-" is standard input or output. The output appears under its name only when it is
+ * complete, so after a failure an older file of that name is intact. */
+bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, const char *output,
+                 const tp_options *options, tp_stats *stats, tp_error *error);
+
+/* The layout that the chain makes of `input`. Needs no device. */
+bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
+                     tp_layout *output, tp_error *error);
+
+/* Memory to memory: `frames` images, with the queues kept full from one to the next. Each output
+ * has the size that tp_chain_output gives, with any depth and channels, and does not overlap an
+ * input. After a failure the outputs hold undefined pixels. */
+bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
+                   const tp_image *outputs, size_t frames, const tp_options *options,
+                   tp_stats *stats, tp_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

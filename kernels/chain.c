@@ -1,0 +1,187 @@
+#include "kernels/chain.h"
+
+#include "base/text.h"
+#include "kernels/lexer.h"
+#include "kernels/recipe.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+tp_chain *tp_chain_create(tp_error *error)
+{
+    return tp_alloc(1, sizeof(tp_chain), error);
+}
+
+static void destroy_stage(tp_stage *stage)
+{
+    tp_filter_free(&stage->filter);
+    free(stage->words);
+    free(stage->data);
+    free(stage);
+}
+
+void tp_chain_destroy(tp_chain *chain)
+{
+    while (chain && chain->count > 0)
+        destroy_stage(chain->stages[--chain->count]);
+    free(chain);
+}
+
+const tp_argument *tp_stage_argument(const tp_stage *stage, const char *name)
+{
+    int param = tp_filter_find_param(&stage->filter, name);
+    assert(param >= 0);
+    return &stage->arguments[param];
+}
+
+/* As strsep, except that a backslash makes the next character plain and is removed. *equals, if
+ * wanted, becomes the piece's first '=' that was not escaped. */
+static char *cut(char **rest, char separator, char **equals)
+{
+    char *piece = *rest, *from = piece, *to = piece;
+    for (; *from && *from != separator; from++) {
+        if (*from == '\\' && from[1])
+            from++;
+        else if (*from == '=' && equals && !*equals)
+            *equals = to;
+        *to++ = *from;
+    }
+    *rest = *from ? from + 1 : NULL;
+    *to = '\0';
+    return piece;
+}
+
+static tp_hint param_names(const tp_filter *filter, const char *typed)
+{
+    tp_hint hint = {.typed = typed};
+    for (int i = 0; i < filter->param_count; i++)
+        tp_hint_add(&hint, filter->params[i].name);
+    return hint;
+}
+
+static bool refuse_surplus(const tp_filter *filter, const char *text, tp_error *error)
+{
+    if (filter->param_count == 0)
+        return tp_misuse(error, "it takes no arguments, but got '%s'", text);
+    double number;
+    return tp_misuse(error, "'%s' is one argument too many; it takes: %s%s", text,
+                     param_names(filter, "").valid,
+                     tp_parse_number(text, &number) ? " (write decimals with a point)" : "");
+}
+
+static bool place_arguments(tp_stage *stage, char *rest, tp_error *error)
+{
+    const tp_filter *filter = &stage->filter;
+    for (int position = 0; rest;) {
+        char *equals = NULL, *text = cut(&rest, ',', &equals);
+        if (equals) {
+            *equals = '\0';
+            if (!tp_is_identifier(text)) { /* a path, not a key */
+                *equals = '=';
+                equals = NULL;
+            }
+        }
+        int param = equals ? tp_filter_find_param(filter, text) : position++;
+        if (param < 0) {
+            tp_hint hint = param_names(filter, text);
+            return tp_hint_fail(&hint, "argument", error);
+        }
+        if (param >= filter->param_count)
+            return refuse_surplus(filter, text, error);
+        if (stage->arguments[param].text)
+            return tp_misuse(error, "%s is given twice", filter->params[param].name);
+        stage->arguments[param].text = equals ? equals + 1 : text;
+    }
+    return true;
+}
+
+static bool read_image_argument(const tp_stage *stage, const tp_param *param, tp_argument *argument,
+                                tp_error *error)
+{
+    const char *text = argument->text;
+    argument->number = -1;
+    if (text[0] != '@' || text[1 + strspn(text + 1, "0123456789")])
+        return true;
+    if (tp_parse_number(text + 1, &argument->number) && argument->number < stage->number)
+        return true;
+    return tp_misuse(error, "%s=%s: stage %d can see only @0 (the original) to @%d", param->name,
+                     text, stage->number, stage->number - 1);
+}
+
+static bool read_argument(const tp_stage *stage, const tp_param *param, tp_argument *argument,
+                          tp_error *error)
+{
+    if (!argument->text)
+        argument->text = param->preset;
+    if (!argument->text)
+        return !param->required || tp_misuse(error, "it needs the argument %s", param->name);
+    if (!*argument->text)
+        return tp_misuse(error, "%s has no value", param->name);
+    if (param->kind == TP_PARAM_IMAGE)
+        return read_image_argument(stage, param, argument, error);
+    return param->kind == TP_PARAM_TEXT ||
+           tp_param_parse(param, argument->text, &argument->number, error);
+}
+
+static void work_out_halo(tp_stage *stage)
+{
+    double exact = 0;
+    float single = 0;
+    for (int i = 0; i < stage->filter.term_count; i++) {
+        tp_halo_term term = stage->filter.halo[i];
+        double value = term.param < 0 ? 1 : stage->arguments[term.param].number;
+        exact += term.factor * value;
+        single += (float)term.factor * (float)value;
+        stage->halo_varies |=
+            term.param >= 0 && stage->filter.params[term.param].kind == TP_PARAM_FLOAT;
+    }
+    if (!stage->filter.built_in) /* its kernel may do the same sum in floats, and round it up */
+        exact = fmax(exact, single);
+    stage->halo = (int)fmax(0, fmin(ceil(exact), INT32_MAX / 2));
+}
+
+static bool read_stage(tp_stage *stage, tp_error *error)
+{
+    char *rest = stage->words;
+    const tp_filter *filter = &stage->filter;
+    if (!tp_filter_load(&stage->filter, cut(&rest, ':', NULL), error))
+        return false;
+    bool ok = !rest || !*rest || place_arguments(stage, rest, error);
+    for (int i = 0; ok && i < filter->param_count; i++)
+        ok = read_argument(stage, &filter->params[i], &stage->arguments[i], error);
+    work_out_halo(stage);
+    stage->recipe = filter->built_in ? tp_recipe_find(filter->name) : NULL;
+    if (ok && stage->recipe && stage->recipe->prepare)
+        ok = stage->recipe->prepare(stage, error);
+    return ok || tp_fail_in(error, "%s", filter->name);
+}
+
+static bool check_halo(const tp_chain *chain, const tp_stage *last, tp_error *error)
+{
+    int halo = last->halo;
+    for (int i = 0; i < chain->count; i++)
+        halo += chain->stages[i]->halo;
+    return halo <= TP_MAX_HALO ||
+           tp_misuse(error, "%s: the chain's halo of %d is over the limit of %d", last->filter.name,
+                     halo, TP_MAX_HALO);
+}
+
+bool tp_chain_add(tp_chain *chain, const char *text, tp_error *error)
+{
+    if (chain->count == TP_MAX_STAGES)
+        return tp_misuse(error, "the chain is over the limit of %d stages", TP_MAX_STAGES);
+    tp_stage *stage = tp_alloc(1, sizeof *stage, error);
+    if (!stage)
+        return false;
+    stage->number = chain->count + 1;
+    stage->words = strdup(text);
+    if ((stage->words || tp_no_memory(error)) && read_stage(stage, error) &&
+        check_halo(chain, stage, error)) {
+        chain->stages[chain->count++] = stage;
+        return true;
+    }
+    destroy_stage(stage);
+    return false;
+}

@@ -1,0 +1,37 @@
+/* A chain: filters with their arguments, for an image of any size. */
+#ifndef TP_KERNELS_CHAIN_H
+#define TP_KERNELS_CHAIN_H
+
+#include "kernels/filter.h"
+
+enum {
+    TP_MAX_STAGES = 64,
+    TP_MAX_HALO = 4096
+};
+
+typedef struct tp_argument {
+    const char *text; /* NULL for an optional one that is left out */
+    double number;    /* for an image, N of @N, or -1 for a file */
+} tp_argument;
+
+typedef struct tp_stage {
+    int number; /* from 1 */
+    tp_filter filter;
+    const struct tp_recipe *recipe; /* NULL for a filter that is just a `pixel` function */
+    char *words;                    /* what the arguments' texts point into */
+    tp_argument arguments[TP_MAX_PARAMS];
+    int halo;
+    bool halo_varies; /* with a float argument, so the source must not depend on it */
+    float *data;      /* what the recipe read or worked out */
+    size_t data_count;
+} tp_stage;
+
+struct tp_chain {
+    tp_stage *stages[TP_MAX_STAGES];
+    int count;
+};
+
+/* The parameter must exist. */
+const tp_argument *tp_stage_argument(const tp_stage *stage, const char *name);
+
+#endif

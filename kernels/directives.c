@@ -1,0 +1,231 @@
+/* The //! lines of a filter. */
+#include "base/text.h"
+#include "kernels/filter.h"
+#include "kernels/lexer.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char blanks[] = " \t";
+
+typedef struct parser {
+    tp_filter *filter;
+    char *rest; /* of the line */
+    int line;
+    tp_text about;
+    char *halo; /* read last, as it may name a parameter that is declared after it */
+    int halo_line;
+    int images;
+} parser;
+
+static char *trim(char *text)
+{
+    text += strspn(text, blanks);
+    for (char *end = text + strlen(text); end > text && strchr(blanks, end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
+/* Empty at the end of the line. */
+static const char *next_word(parser *p)
+{
+    char *word = p->rest;
+    p->rest += strcspn(p->rest, blanks);
+    if (*p->rest)
+        *p->rest++ = '\0';
+    p->rest += strspn(p->rest, blanks);
+    return word;
+}
+
+static bool add_param(parser *p, tp_param param, tp_error *error)
+{
+    tp_filter *filter = p->filter;
+    if (!tp_is_identifier(param.name))
+        return tp_fail(error, "'%s' is not a name: use letters, digits and _", param.name);
+    if (strncmp(param.name, "tp_", 3) == 0)
+        return tp_fail(error, "'%s': names that start with tp_ are reserved", param.name);
+    if (param.low && tp_is_keyword(param.name))
+        return tp_fail(error, "'%s' is a word of OpenCL C; choose another name", param.name);
+    if (tp_filter_find_param(filter, param.name) >= 0)
+        return tp_fail(error, "'%s' is declared twice", param.name);
+    if (filter->param_count == TP_MAX_PARAMS)
+        return tp_fail(error, "more than %d parameters", TP_MAX_PARAMS);
+    param.help = p->rest;
+    filter->params[filter->param_count++] = param;
+    return true;
+}
+
+static bool read_param(parser *p, tp_error *error)
+{
+    const char *type = next_word(p);
+    tp_param param = {.kind = strcmp(type, "int") == 0 ? TP_PARAM_INT : TP_PARAM_FLOAT};
+    param.name = next_word(p);
+    param.preset = next_word(p);
+    param.low = next_word(p);
+    param.high = next_word(p);
+    double low, high, preset, most = param.kind == TP_PARAM_INT ? INT32_MAX : FLT_MAX;
+    if ((param.kind == TP_PARAM_FLOAT && strcmp(type, "float") != 0) ||
+        !tp_parse_number(param.low, &low) || !tp_parse_number(param.high, &high))
+        return tp_fail(error, "write: //! param float|int NAME DEFAULT MIN MAX [help]");
+    if (low < -most - 1 || high > most)
+        return tp_fail(error, "the range of %s does not fit an OpenCL %s", param.name, type);
+    if (!tp_param_parse(&param, param.preset, &preset, error))
+        return tp_fail_in(error, "the default");
+    return add_param(p, param, error);
+}
+
+static bool read_image(parser *p, tp_error *error)
+{
+    if (++p->images > TP_MAX_IMAGES)
+        return tp_fail(error, "more than %d images", TP_MAX_IMAGES);
+    return add_param(p, (tp_param){.kind = TP_PARAM_IMAGE, .name = next_word(p), .preset = "@0"},
+                     error);
+}
+
+static bool read_about(parser *p, tp_error *error)
+{
+    tp_text_printf(&p->about, "%s%s", p->about.length ? " " : "", p->rest);
+    return !p->about.failed || tp_no_memory(error);
+}
+
+static bool note_halo(parser *p, tp_error *error)
+{
+    if (p->halo)
+        return tp_fail(error, "the halo is declared twice");
+    p->halo = p->rest;
+    p->halo_line = p->line;
+    return true;
+}
+
+static bool read_halo_term(tp_filter *filter, char *text, tp_error *error)
+{
+    tp_halo_term term = {.factor = 1, .param = -1};
+    while (text) {
+        const char *factor = trim(strsep(&text, "*"));
+        int param = tp_filter_find_param(filter, factor);
+        double number;
+        if (tp_parse_number(factor, &number))
+            term.factor *= number;
+        else if (param >= 0 && filter->params[param].low && term.param < 0)
+            term.param = param;
+        else
+            return tp_fail(error,
+                           "'%s' does not fit here: a halo is 'all', or a sum of numbers, "
+                           "parameters and number*parameter",
+                           factor);
+    }
+    if (filter->term_count == TP_MAX_TERMS)
+        return tp_fail(error, "a halo has at most %d terms", TP_MAX_TERMS);
+    filter->halo[filter->term_count++] = term;
+    return true;
+}
+
+static bool read_halo(tp_filter *filter, char *text, tp_error *error)
+{
+    filter->halo_all = strcmp(text, "all") == 0;
+    while (text && !filter->halo_all) {
+        if (!read_halo_term(filter, strsep(&text, "+"), error))
+            return false;
+    }
+    return true;
+}
+
+static unsigned read_facts(const char *text)
+{
+    return (strstr(text, "grey") ? TP_GREY : 0) | (strstr(text, "opaque") ? TP_OPAQUE : 0) |
+           (strstr(text, "finite") ? TP_FINITE : 0);
+}
+
+/* The lines that only built-in filters have. Tests load them all, so these check little. */
+static bool read_built_in_line(parser *p, const char *word, tp_error *error)
+{
+    tp_filter *filter = p->filter;
+    if (strcmp(word, "choice") == 0) {
+        tp_param param = {.kind = TP_PARAM_CHOICE, .name = next_word(p)};
+        param.preset = next_word(p);
+        param.choices = next_word(p);
+        return add_param(p, param, error);
+    }
+    if (strcmp(word, "text") == 0)
+        return add_param(
+            p, (tp_param){.kind = TP_PARAM_TEXT, .name = next_word(p), .required = true}, error);
+    if (strcmp(word, "cost") == 0)
+        return tp_parse_number(p->rest, &filter->cost) || tp_fail(error, "not a number");
+    if (strcmp(word, "required") == 0 || strcmp(word, "optional") == 0) {
+        while (*p->rest) {
+            int param = tp_filter_find_param(filter, next_word(p));
+            if (param < 0)
+                return tp_fail(error, "no such parameter");
+            filter->params[param].preset = NULL;
+            filter->params[param].required = word[0] == 'r';
+        }
+    } else if (strcmp(word, "uses") == 0) {
+        while (*p->rest && filter->lib_count < TP_MAX_LIBS)
+            filter->libs[filter->lib_count++] = next_word(p);
+    } else if (strcmp(word, "keeps") == 0) {
+        filter->keeps = read_facts(p->rest);
+    } else if (strcmp(word, "makes") == 0) {
+        filter->makes = read_facts(p->rest);
+    } else if (strcmp(word, "example") == 0) {
+        filter->example = p->rest;
+    } else {
+        return tp_fail(error, "unknown word '%s'", word);
+    }
+    return true;
+}
+
+static bool read_line(parser *p, tp_error *error)
+{
+    static const struct {
+        const char *word;
+        bool (*read)(parser *p, tp_error *error);
+    } lines[] = {
+        {"about", read_about}, {"param", read_param}, {"halo", note_halo}, {"image", read_image}};
+    tp_hint hint = {.typed = next_word(p)};
+    if (!*hint.typed)
+        return true;
+    for (int i = 0; i < TP_COUNT(lines); i++) {
+        if (strcmp(hint.typed, lines[i].word) == 0)
+            return lines[i].read(p, error);
+        tp_hint_add(&hint, lines[i].word);
+    }
+    return p->filter->built_in ? read_built_in_line(p, hint.typed, error)
+                               : tp_hint_fail(&hint, "//! word", error);
+}
+
+static bool read_lines(parser *p, tp_error *error)
+{
+    tp_filter *filter = p->filter;
+    const char *counted = filter->source;
+    for (tp_token token = tp_first_token(filter->source); token.length;
+         token = tp_next_token(token)) {
+        if (!token.starts_line || strncmp(token.text, "//!", 3) != 0)
+            continue;
+        for (; counted < token.text; counted++)
+            p->line += *counted == '\n';
+        char *line = filter->words + (token.text - filter->source);
+        line[strcspn(line, "\n")] = '\0';
+        p->rest = trim(line + 3);
+        if (!read_line(p, error))
+            return false;
+    }
+    p->line = p->halo_line;
+    return !p->halo || read_halo(filter, p->halo, error);
+}
+
+bool tp_read_directives(tp_filter *filter, tp_error *error)
+{
+    filter->words = strdup(filter->source);
+    if (!filter->words)
+        return tp_no_memory(error);
+    parser p = {.filter = filter, .line = 1};
+    bool ok = read_lines(&p, error);
+    filter->about = p.about.data;
+    if (!ok && error) {
+        error->status = TP_FAILED; /* the file is at fault, not the command line */
+        tp_error_prefix(error, "%s:%d", filter->name, p.line);
+    }
+    return ok;
+}

@@ -1,0 +1,144 @@
+#include "kernels/filter.h"
+
+#include "base/input.h"
+#include "base/text.h"
+#include "kernels/embedded.h"
+#include "kernels/lexer.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+const char *tp_embedded_find(const tp_embedded *list, const char *name)
+{
+    while (list->name && strcmp(list->name, name) != 0)
+        list++;
+    return list->text;
+}
+
+static bool load_built_in(tp_filter *filter, tp_error *error)
+{
+    const char *text = tp_embedded_find(tp_embedded_filters, filter->name);
+    if (text) {
+        filter->source = strdup(text);
+        return filter->source || tp_no_memory(error);
+    }
+    tp_hint hint = {.typed = filter->name};
+    for (const tp_embedded *file = tp_embedded_filters; file->name; file++)
+        tp_hint_add(&hint, file->name);
+    return tp_hint_fail(&hint, "filter", error);
+}
+
+static bool load_file(tp_filter *filter, tp_error *error)
+{
+    filter->source = tp_read_text_file(filter->name, TP_MIB, error);
+    return filter->source &&
+           (tp_count_word(filter->source, "pixel") > 0 ||
+            tp_fail(error, "%s: it must define float4 pixel(tp_stage s, int x, int y)",
+                    filter->name));
+}
+
+bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error)
+{
+    const char *extension = strrchr(name, '.');
+    *filter = (tp_filter){
+        .name = strdup(name),
+        .built_in = !extension || strcasecmp(extension, ".cl") != 0,
+    };
+    if (!filter->name)
+        return tp_no_memory(error);
+    return (filter->built_in ? load_built_in(filter, error) : load_file(filter, error)) &&
+           tp_read_directives(filter, error);
+}
+
+void tp_filter_free(tp_filter *filter)
+{
+    free(filter->name);
+    free(filter->source);
+    free(filter->words);
+    free(filter->about);
+}
+
+int tp_filter_find_param(const tp_filter *filter, const char *name)
+{
+    for (int i = 0; i < filter->param_count; i++) {
+        if (strcmp(filter->params[i].name, name) == 0)
+            return i;
+    }
+    return -1;
+}
+
+static bool parse_choice(const tp_param *param, const char *text, double *value, tp_error *error)
+{
+    char choices[128], *rest = choices;
+    snprintf(choices, sizeof choices, "%s", param->choices);
+    tp_hint hint = {.typed = text};
+    for (int place = 0; rest; place++) {
+        const char *choice = strsep(&rest, "|");
+        *value = place;
+        if (strcmp(choice, text) == 0)
+            return true;
+        tp_hint_add(&hint, choice);
+    }
+    return tp_hint_fail(&hint, param->name, error);
+}
+
+bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_error *error)
+{
+    if (param->kind == TP_PARAM_CHOICE)
+        return parse_choice(param, text, value, error);
+    bool whole = param->kind == TP_PARAM_INT;
+    double low, high;
+    if (tp_parse_number(param->low, &low) && tp_parse_number(param->high, &high) &&
+        tp_parse_number(text, value) && *value >= low && *value <= high &&
+        (!whole || *value == floor(*value)))
+        return true;
+    return tp_misuse(error, "%s must be a %s from %s to %s, not '%s'", param->name,
+                     whole ? "whole number" : "number", param->low, param->high, text);
+}
+
+static bool describe(const tp_filter *filter, void (*each)(void *, const tp_filter_info *),
+                     void *user, tp_error *error)
+{
+    struct tp_argument_info arguments[TP_MAX_PARAMS];
+    char accepts[TP_MAX_PARAMS][80];
+    tp_text usage = {0};
+    tp_text_add(&usage, filter->name);
+    for (int i = 0; i < filter->param_count; i++) {
+        const tp_param *param = &filter->params[i];
+        if (param->low)
+            snprintf(accepts[i], sizeof accepts[i], "%s%s to %s",
+                     param->kind == TP_PARAM_INT ? "whole, " : "", param->low, param->high);
+        else
+            snprintf(accepts[i], sizeof accepts[i], "%s",
+                     param->choices                  ? param->choices
+                     : param->kind == TP_PARAM_IMAGE ? "a file or @N"
+                                                     : "text");
+        const char *absent = param->required ? "required" : "optional";
+        arguments[i] = (struct tp_argument_info){
+            param->name, accepts[i], param->preset ? param->preset : absent, param->help};
+        tp_text_printf(&usage, "%c%s%s%s", i ? ',' : ':', param->name, param->preset ? "=" : "",
+                       param->preset ? param->preset : "");
+    }
+    bool ok = !usage.failed || tp_no_memory(error);
+    if (ok)
+        each(user, &(tp_filter_info){filter->name, usage.data, filter->about,
+                                     filter->example ? filter->example : filter->name,
+                                     filter->param_count, arguments});
+    tp_text_free(&usage);
+    return ok;
+}
+
+bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), void *user,
+                     tp_error *error)
+{
+    bool ok = true;
+    for (const tp_embedded *file = tp_embedded_filters; ok && file->name; file++) {
+        tp_filter filter;
+        ok = tp_filter_load(&filter, file->name, error) && describe(&filter, each, user, error);
+        tp_filter_free(&filter);
+    }
+    return ok;
+}

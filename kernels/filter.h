@@ -1,0 +1,77 @@
+/* A filter: OpenCL C, and what its //! lines declare. docs/kernels.md has the lines that any file
+ * may use, and docs/architecture.md those of built-in filters. */
+#ifndef TP_KERNELS_FILTER_H
+#define TP_KERNELS_FILTER_H
+
+#include "base/common.h"
+
+enum {
+    TP_MAX_PARAMS = 64, /* images included */
+    TP_MAX_IMAGES = 7,  /* with the stage's own input, what a launch's arguments can name */
+    TP_MAX_TERMS = 16,
+    TP_MAX_LIBS = 3
+};
+
+/* What is known of an image before any pixel is computed. Kernels skip work by it. */
+enum {
+    TP_GREY = 1,    /* R = G = B */
+    TP_OPAQUE = 2,  /* alpha is 1 */
+    TP_FINITE = 4,  /* no NaN or infinity */
+    TP_NO_ALPHA = 8 /* it stems from a file without alpha, whatever kernels have made of it */
+};
+
+typedef enum tp_param_kind {
+    TP_PARAM_FLOAT,
+    TP_PARAM_INT,
+    TP_PARAM_IMAGE,
+    TP_PARAM_CHOICE,
+    TP_PARAM_TEXT
+} tp_param_kind;
+
+typedef struct tp_param {
+    tp_param_kind kind;
+    const char *name, *help;
+    const char *preset; /* as a user would type it; NULL if there is none */
+    bool required;
+    const char *low, *high; /* of a number */
+    const char *choices;    /* "a|b|c" */
+} tp_param;
+
+typedef struct tp_halo_term {
+    double factor;
+    int param; /* -1: the factor stands alone */
+} tp_halo_term;
+
+typedef struct tp_filter {
+    char *name; /* a built-in's, or a file's path */
+    char *source;
+    char *words; /* the //! lines cut up; the other strings point into it */
+    bool built_in;
+    char *about;
+    const char *example;
+    tp_param params[TP_MAX_PARAMS];
+    int param_count;
+    tp_halo_term halo[TP_MAX_TERMS];
+    int term_count;
+    bool halo_all;
+    unsigned keeps; /* the facts of its inputs that hold for its result */
+    unsigned makes; /* the facts that hold for its result anyway */
+    double cost;    /* operations for each pixel that it reads; 0 if not stated */
+    const char *libs[TP_MAX_LIBS];
+    int lib_count;
+} tp_filter;
+
+/* `name` is a built-in's or ends in ".cl". Free the filter even if this fails. */
+bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error);
+void tp_filter_free(tp_filter *filter);
+
+/* -1 if there is none. */
+int tp_filter_find_param(const tp_filter *filter, const char *name);
+
+/* Reads a number or a choice (as its place, from 0), and checks it. Fails as wrong usage. */
+bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_error *error);
+
+/* Reads filter->source's //! lines. */
+bool tp_read_directives(tp_filter *filter, tp_error *error);
+
+#endif

@@ -1,0 +1,119 @@
+/* Folds point stages into their neighbours. One that follows a kernel runs as that kernel stores
+ * its result, if nothing else reads the result. Any other runs wherever its own result is read. */
+#include "kernels/graph.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct node_state {
+    int core;   /* the kernel's node that this one is, or follows without a store between; or -1 */
+    int fan_in; /* how many loads from memory computing it takes */
+    int readers;
+    bool read_by_kernel;
+} node_state;
+
+static void count_readers(const tp_graph *graph, node_state *states)
+{
+    for (int n = 0; n < graph->node_count; n++) {
+        const tp_node *node = &graph->nodes[n];
+        for (int i = 0; i < node->input_count; i++) {
+            int input = node->inputs[i].node;
+            bool repeated = false;
+            for (int j = 0; j < i; j++)
+                repeated |= node->inputs[j].node == input;
+            if (input >= 0 && !repeated) {
+                states[input].readers++;
+                states[input].read_by_kernel |= !node->point;
+            }
+        }
+    }
+}
+
+static void decide(tp_graph *graph, node_state *states, int n)
+{
+    tp_node *node = &graph->nodes[n];
+    node_state *state = &states[n];
+    state->core = node->point ? -1 : n;
+    for (int i = 0; i < node->input_count; i++) {
+        int input = node->inputs[i].node;
+        if (input < 0)
+            continue;
+        bool follows_kernel = !graph->nodes[input].stored && states[input].core >= 0;
+        if (follows_kernel && state->core < 0)
+            state->core = states[input].core;
+        else if (follows_kernel && state->core != states[input].core)
+            graph->nodes[input].stored = true; /* a pass has one kernel */
+        state->fan_in += graph->nodes[input].stored ? 1 : states[input].fan_in;
+    }
+    node->stored = n == graph->node_count - 1 || state->fan_in > TP_MAX_FAN_IN ||
+                   (state->core >= 0 && (state->readers > 1 || state->read_by_kernel));
+}
+
+static void add_need(tp_pass *pass, tp_need need)
+{
+    pass->needs[pass->need_count++] = need;
+    for (int i = 0; i < pass->leaf_count; i++) {
+        if (pass->leaves[i] == need.node)
+            return;
+    }
+    pass->leaves[pass->leaf_count++] = need.node;
+}
+
+/* Walks up from the pass's output to the stored nodes, noting the stages on the way. */
+static void gather(const tp_graph *graph, tp_pass *pass, uint64_t *stages)
+{
+    tp_need pending[TP_MAX_LEAVES] = {tp_halo_need(pass->output, 0, 0)};
+    for (int count = 1; count > 0;) {
+        tp_need need = pending[--count];
+        const tp_node *node = &graph->nodes[need.node];
+        if (node->stored && need.node != pass->output) {
+            add_need(pass, need);
+            continue;
+        }
+        pass->cost += node->cost;
+        *stages |= (uint64_t)1 << (node->stage->number - 1);
+        for (int i = 0; i < node->input_count; i++) {
+            if (node->inputs[i].node < 0)
+                continue;
+            pending[count] = node->point ? need : node->inputs[i];
+            pending[count++].node = node->inputs[i].node;
+        }
+    }
+}
+
+static void name_pass(const tp_chain *chain, tp_pass *pass, uint64_t stages)
+{
+    for (int i = 0; i < chain->count; i++) {
+        const char *name = chain->stages[i]->filter.name, *slash = strrchr(name, '/');
+        size_t used = strlen(pass->label);
+        if (stages >> i & 1)
+            snprintf(pass->label + used, sizeof pass->label - used, "%s%s", used ? "+" : "",
+                     slash ? slash + 1 : name);
+    }
+}
+
+bool tp_graph_fuse(tp_graph *graph, tp_error *error)
+{
+    graph->passes = tp_alloc((size_t)graph->node_count, sizeof *graph->passes, error);
+    node_state *states =
+        graph->passes ? tp_alloc((size_t)graph->node_count, sizeof *states, error) : NULL;
+    if (!states)
+        return false;
+    count_readers(graph, states);
+    for (int n = graph->source_count; n < graph->node_count; n++)
+        decide(graph, states, n);
+    for (int n = graph->source_count; n < graph->node_count; n++) {
+        if (!graph->nodes[n].stored)
+            continue;
+        tp_pass *pass = &graph->passes[graph->pass_count++];
+        pass->output = n;
+        pass->core = states[n].core < 0 ? n : states[n].core;
+        graph->nodes[pass->core].point = false; /* with no neighbour to join, it is the kernel */
+        uint64_t stages = 0;
+        gather(graph, pass, &stages);
+        name_pass(graph->chain, pass, stages);
+    }
+    free(states);
+    return true;
+}

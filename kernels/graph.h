@@ -1,0 +1,154 @@
+/* A chain laid out for one size of image, on any device.
+ *
+ * Each node is an image: a source, or the result of a stage or of one step of a stage. Stored
+ * nodes pass through device memory, and each of those but the sources is made by one pass (one
+ * launch a tile). The others are computed in passing, inside a neighbour's pass. */
+#ifndef TP_KERNELS_GRAPH_H
+#define TP_KERNELS_GRAPH_H
+
+#include "base/layout.h"
+#include "kernels/chain.h"
+
+enum {
+    TP_MAX_INPUTS = TP_MAX_IMAGES + 1,
+    TP_MAX_SOURCES = 32,
+    /* A node that is not stored is computed from at most this many stored ones, so a pass's
+     * arguments fit the 1,024 bytes that every device takes. */
+    TP_MAX_FAN_IN = 3,
+    TP_MAX_LEAVES = TP_MAX_INPUTS * TP_MAX_FAN_IN
+};
+
+/* Along one axis, output i reads the inputs from floor((i * scale - before) / divisor) to
+ * floor((i * scale + after) / divisor). Halos, crops and resizes are all of this form. */
+typedef struct tp_reach {
+    int64_t scale, divisor, before, after;
+} tp_reach;
+
+static inline tp_reach tp_halo_reach(int halo)
+{
+    return (tp_reach){1, 1, halo, halo};
+}
+
+typedef struct tp_need {
+    int node;          /* -1 for an optional image that is left out */
+    tp_reach reach[2]; /* across, down */
+    bool whole;        /* it reads anywhere */
+} tp_need;
+
+static inline tp_need tp_halo_need(int node, int across, int down)
+{
+    return (tp_need){.node = node, .reach = {tp_halo_reach(across), tp_halo_reach(down)}};
+}
+
+enum {
+    TP_GPU_GROUP_SIZE = 256,
+    TP_GPU_LOCAL_BYTES = 32 << 10
+};
+
+/* Kernels come in two variants. */
+typedef enum tp_variant {
+    TP_VARIANT_GPU, /* work-groups and local memory up to those sizes */
+    TP_VARIANT_CPU, /* work-groups of one, with loops over vectors */
+    TP_VARIANTS
+} tp_variant;
+
+/* A work-group of `group` work-items makes a block of `block` pixels. */
+typedef struct tp_shape {
+    int group[2], block[2];
+    /* Bytes of global memory for each work-group's own use. Where it is not 0, a fixed number of
+     * groups take the blocks in turn. */
+    size_t workspace;
+} tp_shape;
+
+typedef struct tp_node {
+    tp_layout layout; /* as it is stored; a step's partial results have any number of channels */
+    unsigned facts;
+    const char *path;      /* of a second image's source */
+    const tp_stage *stage; /* NULL for a source */
+
+    tp_need inputs[TP_MAX_INPUTS];
+    int input_count;
+    unsigned input_facts; /* of the stage's input, for all its steps */
+    bool point;           /* a `pixel` function that reads only its own position */
+    bool tuned;           /* it brings its own kernel */
+    bool partial;         /* only the stage's next step can read it */
+    char defines[96];     /* for a tuned kernel: "A=1 B" */
+    tp_shape shapes[TP_VARIANTS];
+    double cost; /* rough operations a pixel */
+    size_t data; /* where its part of the table starts, among the graph's data */
+
+    bool stored;
+    size_t header; /* where its header is in the table */
+} tp_node;
+
+typedef struct tp_pass {
+    int core;   /* the node whose kernel runs; the others of the pass are points */
+    int output; /* the node that it stores */
+    tp_need needs[TP_MAX_LEAVES];
+    int need_count;
+    int leaves[TP_MAX_LEAVES]; /* the stored nodes that it reads, in its arguments' order */
+    int leaf_count;
+    double cost;
+    char label[96]; /* "blur+invert" */
+} tp_pass;
+
+/* A node's header in the table: these, then its stage's arguments. kernels/lib/stage.cl agrees. */
+enum {
+    TP_HEADER_WIDTH, /* of its first input */
+    TP_HEADER_HEIGHT,
+    TP_HEADER_HALO,
+    TP_HEADER_BORDER,
+    TP_HEADER_DATA,
+    TP_HEADER_ARGUMENTS
+};
+
+/* What kernels report: a word for each stage (the reach of a read beyond its halo), and these. */
+enum {
+    TP_NOTE_LUMA = 0, /* colour was written as grey */
+    TP_NOTES = TP_MAX_STAGES + 1
+};
+
+typedef union tp_word {
+    float real;
+    int32_t whole;
+} tp_word;
+
+/* Kernels' constants. Arguments and sizes live here and not in the source, so that changing one
+ * needs no new build. */
+typedef struct tp_table {
+    tp_word *words;
+    size_t count;
+} tp_table;
+
+typedef struct tp_graph {
+    const tp_chain *chain;
+    tp_options options;
+    tp_node *nodes; /* each after its inputs; sources first, the output last */
+    int node_count, source_count;
+    tp_pass *passes;
+    int pass_count;
+    tp_table table;
+    size_t srgb[TP_DEPTH_F32]; /* for each depth, where the table has its linear values */
+    double scale[2];           /* by resizing, across and down */
+    bool copies;               /* the output is the input's samples, untouched */
+    bool reports;              /* kernels may write notes */
+} tp_graph;
+
+/* The files of the chain's second images, each once. Returns how many, or -1. */
+int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1], tp_error *error);
+
+/* `sources` is the input, then those files. options->depth and channels, where set, are the
+ * output's. The graph refers to the chain. Free it even if this fails. */
+bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_layout *sources,
+                    const tp_options *options, tp_error *error);
+void tp_graph_free(tp_graph *graph);
+
+static inline const tp_node *tp_graph_output(const tp_graph *graph)
+{
+    return &graph->nodes[graph->node_count - 1];
+}
+
+/* Decides which nodes are stored, and makes the passes. The last step of building. */
+bool tp_graph_fuse(tp_graph *graph, tp_error *error);
+
+#endif

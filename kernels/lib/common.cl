@@ -1,0 +1,105 @@
+// What every kernel of a program shares. kernels/source.c defines the TP_ constants.
+
+// An interior, a border and a fused copy of the same formula must round alike.
+#pragma OPENCL FP_CONTRACT OFF
+
+// Inlining is what turns the structs and constant arguments below into plain code.
+#define TP_INLINE static inline __attribute__((always_inline))
+
+#define TP_BLACK ((float4)(0.0f, 0.0f, 0.0f, 1.0f))
+
+// A launch's arguments. A view is the x, y, width and height of the part of an image that a buffer
+// holds, in rows that touch. Leaves are the stored images that the launch reads.
+typedef struct {
+    global uchar *out;
+    int4 out_view;
+    int4 area; // to compute
+    global const int *table;
+    global uint *notes;
+    int frame, iteration;
+    global const uchar *leaves[TP_LEAVES];
+    int4 views[TP_LEAVES];
+} tp_io;
+
+#define TP_LEAF_PARAMETERS(i) , global const uchar *restrict tp_leaf##i, int4 tp_view##i
+#define TP_LEAF_TO_IO(i)                                                                           \
+    tp_launch.leaves[i] = tp_leaf##i;                                                              \
+    tp_launch.views[i] = tp_view##i;
+
+// The head of a pass's kernel, in the order of kernels/source.h.
+#define TP_KERNEL                                                                                  \
+    kernel __attribute__((reqd_work_group_size(TP_GROUP_X * TP_GROUP_Y, 1, 1))) void TP_NAME(      \
+        global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
+        global const int *restrict tp_table, global uint *restrict tp_notes,                       \
+        global uchar *restrict tp_workspace, int tp_frame,                                         \
+        int tp_iteration TP_EACH_LEAF(TP_LEAF_PARAMETERS))
+
+// Its first statement: declares the tp_stage `s`.
+#define TP_BEGIN(s, enter)                                                                         \
+    tp_io tp_launch = {tp_out, tp_out_view, tp_area, tp_table, tp_notes, tp_frame, tp_iteration};  \
+    TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
+    s = enter(&tp_launch)
+
+// This work-item's place in its group, which is a row of TP_ITEMS or a TP_GROUP_X by TP_GROUP_Y grid.
+#define TP_ITEMS (TP_GROUP_X * TP_GROUP_Y)
+#define TP_ITEM (TP_ITEMS == 1 ? 0 : (int)get_local_id(0))
+#define TP_ITEM_X (TP_ITEM % TP_GROUP_X)
+#define TP_ITEM_Y (TP_ITEM / TP_GROUP_X)
+
+// Block number `index` of the area, as x, y, width and height. Its height is not positive if there
+// is no such block.
+TP_INLINE int4 tp_nth_block(int4 area, uint index, int width, int height)
+{
+    uint across = (area.z + width - 1) / width;
+    int x = index % across * width, y = index / across * height;
+    return (int4)(area.x + x, area.y + y, min(width, area.z - x), min(height, area.w - y));
+}
+
+#define TP_BLOCK(index) tp_nth_block(tp_area, index, TP_BLOCK_X, TP_BLOCK_Y)
+#define TP_OWN_BLOCK TP_BLOCK(get_group_id(0))
+
+TP_INLINE size_t tp_index(int4 view, int x, int y)
+{
+    return (size_t)(uint)(y - view.y) * (uint)view.z + (uint)(x - view.x);
+}
+
+TP_INLINE bool tp_within(int i, int size)
+{
+    return (uint)i < (uint)size;
+}
+
+// The coordinate that stands in for `i`. With a zero border any valid one does.
+TP_INLINE int tp_fold(int border, int i, int size)
+{
+    if (tp_within(i, size))
+        return i;
+    if (border == TP_BORDER_MIRROR && size > 1) {
+        uint period = 2 * size - 2, phase = abs(i) % period;
+        return min(phase, period - phase);
+    }
+    return clamp(i, 0, size - 1);
+}
+
+// Rec. 709 luma, written so that it is exact for grey.
+TP_INLINE float tp_luma(float4 v)
+{
+    return fma(0.2126f, v.x - v.y, fma(0.0722f, v.z - v.y, v.y));
+}
+
+TP_INLINE float4 tp_with_alpha(float4 colour, float alpha)
+{
+    colour.w = alpha;
+    return colour;
+}
+
+TP_INLINE float4 tp_to_srgb(float4 v)
+{
+    float4 curve = fma(1.055f, powr(fabs(v), 1.0f / 2.4f), -0.055f);
+    return tp_with_alpha(v > 0.0031308f ? curve : 12.92f * v, v.w);
+}
+
+TP_INLINE float4 tp_from_srgb(float4 v)
+{
+    float4 curve = powr(fabs(v + 0.055f) / 1.055f, 2.4f);
+    return tp_with_alpha(v > 0.04045f ? curve : v / 12.92f, v.w);
+}

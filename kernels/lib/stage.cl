@@ -1,0 +1,165 @@
+// What a filter sees. This comes again before each stage's code, with that stage's TP_ constants,
+// tp_load and tp_store from kernels/source.c.
+
+#define TP_FLOAT_MEMBER(name, at) float name;
+#define TP_INT_MEMBER(name, at) int name;
+#define TP_FLOAT_FROM_HEADER(name, at) s.arg.name = as_float(header[at]);
+#define TP_INT_FROM_HEADER(name, at) s.arg.name = header[at];
+
+typedef struct {
+    struct {
+        TP_EACH_ARG(TP_FLOAT_MEMBER, TP_INT_MEMBER)
+        int tp_unused;
+    } arg;
+    int width, height, frame, iteration;
+    float unit;
+
+    const tp_io *tp_io;
+    global const float *tp_data; // from the filter's recipe
+    int tp_halo, tp_border;
+    int tp_x, tp_y;
+    bool tp_inside;  // no read within the halo leaves the image
+    uint *tp_excess; // the longest read beyond the halo
+#if TP_POINT
+    float4 tp_centre[TP_INPUTS];
+#endif
+} tp_stage;
+
+TP_INLINE tp_stage tp_enter(const tp_io *io)
+{
+    global const int *header = io->table + TP_HEADER; // as in kernels/graph.h
+    tp_stage s = {.tp_io = io, .frame = io->frame, .iteration = io->iteration};
+    s.width = header[0];
+    s.height = header[1];
+    s.tp_halo = TP_FIXED_HALO >= 0 ? TP_FIXED_HALO : header[2];
+    s.tp_border = header[3];
+    s.tp_data = (global const float *)io->table + header[4];
+    s.unit = TP_RAW ? 1.0f : tp_full_scale(TP_INPUT_DEPTH);
+    TP_EACH_ARG(TP_FLOAT_FROM_HEADER, TP_INT_FROM_HEADER)
+    return s;
+}
+
+// What a zero border shows: the channels that the image has are 0.
+TP_INLINE float4 tp_outside(int input)
+{
+    return TP_WITHOUT_ALPHA >> input & 1 ? TP_BLACK : (float4)0.0f;
+}
+
+TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
+{
+    if (TP_CHECKED) {
+        uint reach = max(abs_diff(x, s.tp_x), abs_diff(y, s.tp_y));
+        if (reach > (uint)s.tp_halo) {
+            *s.tp_excess = max(*s.tp_excess, reach);
+            return 0.0f;
+        }
+    }
+#if TP_POINT
+    return s.tp_centre[input];
+#else
+    if (!s.tp_inside && !(tp_within(x, s.width) && tp_within(y, s.height))) {
+        if (s.tp_border == TP_BORDER_ZERO)
+            return tp_outside(input);
+        x = tp_fold(s.tp_border, x, s.width);
+        y = tp_fold(s.tp_border, y, s.height);
+    }
+    return tp_load(s.tp_io, input, x, y);
+#endif
+}
+
+TP_INLINE float4 tp_read(tp_stage s, int x, int y)
+{
+    return tp_read_input(s, 0, x, y);
+}
+
+#define tp_read_image(s, name, x, y) tp_read_input(s, tp_image_##name, x, y)
+
+TP_INLINE float4 tp_sample_row(tp_stage s, int x, int y, float part)
+{
+    float4 left = tp_read(s, x, y);
+    return part > 0.0f ? fma(part, tp_read(s, x + 1, y) - left, left) : left;
+}
+
+// At a whole number the next pixel is not read, so it needs no halo and its NaN does not spread.
+TP_INLINE float4 tp_sample(tp_stage s, float2 at)
+{
+    const float far = 0x1p30f; // fits an int; NaN becomes -far
+    at = fmin(fmax(at, -far), far);
+    float2 corner = floor(at), part = at - corner;
+    int x = corner.x, y = corner.y;
+    float4 top = tp_sample_row(s, x, y, part.x);
+    return part.y > 0.0f ? fma(part.y, tp_sample_row(s, x, y + 1, part.x) - top, top) : top;
+}
+
+#if TP_TUNED
+
+#define TP_STAGE(s) TP_BEGIN(tp_stage s, tp_enter)
+
+// The result for one pixel of the area.
+TP_INLINE void tp_write(tp_stage s, int x, int y, float4 v)
+{
+    tp_store(s.tp_io, x, y, v);
+}
+
+// Where a pixel's partial results are, in an earlier step's output and in this one's.
+#define TP_PARTIAL(s, input, type, x, y)                                                           \
+    ((global const type *)(s).tp_io->leaves[TP_LEAF_##input] +                                     \
+     tp_index((s).tp_io->views[TP_LEAF_##input], x, y))
+#define TP_PARTIAL_OUT(s, type, x, y)                                                              \
+    ((global type *)(s).tp_io->out + tp_index((s).tp_io->out_view, x, y))
+
+#else
+
+TP_INLINE float4 pixel(tp_stage s, int x, int y);
+
+TP_INLINE float4 tp_call_pixel(tp_stage s, int x, int y)
+{
+    uint excess = 0;
+    s.tp_x = x;
+    s.tp_y = y;
+    s.tp_excess = &excess;
+    float4 v = pixel(s, x, y);
+    if (TP_CHECKED && excess)
+        atomic_max(s.tp_io->notes + TP_NUMBER, excess);
+    return v;
+}
+
+#if TP_POINT
+
+#define TP_CENTRE_PARAMETER(i) , float4 centre##i
+#define TP_CENTRE_TO_STAGE(i) s.tp_centre[i] = centre##i;
+
+TP_INLINE float4 TP_NAME(const tp_io *io, int x, int y TP_EACH_INPUT(TP_CENTRE_PARAMETER))
+{
+    tp_stage s = tp_enter(io);
+    TP_EACH_INPUT(TP_CENTRE_TO_STAGE)
+    return tp_call_pixel(s, x, y);
+}
+
+#else
+
+// The image's interior runs a copy of `pixel` without the border rule.
+TP_KERNEL
+{
+    TP_BEGIN(tp_stage s, tp_enter);
+    int4 block = TP_OWN_BLOCK;
+    int halo = s.tp_halo;
+    for (int y = block.y + TP_ITEM_Y; y < block.y + block.w; y += TP_GROUP_Y) {
+        bool inner_row = !TP_HALO_ALL && y >= halo && y < s.height - halo;
+        uint inner_width = inner_row ? max(s.width - 2 * halo, 0) : 0;
+        for (int x = block.x + TP_ITEM_X; x < block.x + block.z; x += TP_GROUP_X) {
+            float4 v;
+            if (TP_FIXED_HALO == 0 ? !TP_HALO_ALL : (uint)(x - halo) < inner_width) {
+                s.tp_inside = true;
+                v = tp_call_pixel(s, x, y);
+            } else {
+                s.tp_inside = false;
+                v = tp_call_pixel(s, x, y);
+            }
+            tp_store(s.tp_io, x, y, v);
+        }
+    }
+}
+
+#endif
+#endif

@@ -1,0 +1,43 @@
+/* The host's side of a built-in filter that is more than a `pixel` function. */
+#ifndef TP_KERNELS_RECIPE_H
+#define TP_KERNELS_RECIPE_H
+
+#include "kernels/graph.h"
+
+enum {
+    TP_MAX_STEPS = 4
+};
+
+typedef struct tp_recipe {
+    const char *name;
+
+    /* When the stage is added: checks arguments against each other, and fills stage->data. */
+    bool (*prepare)(tp_stage *stage, tp_error *error);
+
+    /* When the image is known: adds the stage's nodes, its result last. `plain` is what the stage
+     * would be as a `pixel` function. NULL adds just that. */
+    bool (*expand)(tp_graph *graph, const tp_node *plain, tp_error *error);
+} tp_recipe;
+
+/* NULL if the filter has none. */
+const tp_recipe *tp_recipe_find(const char *name);
+
+/* Adds a copy of `node` and returns its index. */
+int tp_graph_add(tp_graph *graph, const tp_node *node);
+
+/* Adds zeroed words to the table, as `node`'s data. The pointer lasts until the next call. */
+tp_word *tp_graph_add_data(tp_graph *graph, tp_node *node, size_t count, tp_error *error);
+
+/* `plain` as one step of a tuned kernel, reading only `need`. */
+tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, double cost,
+                const char *defines, ...) TP_PRINTF(6);
+
+/* Makes `step` store what kernels/lib/weighted.cl calls a tp_sum. */
+void tp_step_stores_sums(tp_node *step);
+
+/* Lets `step` read the stage's input at its own position, as its last input. */
+void tp_step_reads_centre(tp_node *step, const tp_node *plain);
+
+extern const tp_recipe tp_blur_recipe;
+
+#endif

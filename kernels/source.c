@@ -1,0 +1,243 @@
+#include "kernels/source.h"
+
+#include "kernels/embedded.h"
+#include "kernels/scope.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct writer {
+    const tp_graph *graph;
+    tp_variant variant;
+    tp_text piece; /* one node's code */
+    bool *wanted;  /* for each node, while an expression is written */
+} writer;
+
+#define put(w, ...) tp_text_printf(&(w)->piece, __VA_ARGS__)
+
+static void put_library(tp_text *text, const char *name)
+{
+    tp_text_printf(text, "#line 1 \"kernels/lib/%s.cl\"\n%s", name,
+                   tp_embedded_find(tp_embedded_lib, name));
+}
+
+static int leaf_of(const tp_pass *pass, int node)
+{
+    int leaf = 0;
+    while (pass->leaves[leaf] != node)
+        leaf++;
+    return leaf;
+}
+
+static void put_fetch(writer *w, const tp_pass *pass, int n)
+{
+    const tp_graph *graph = w->graph;
+    const tp_node *node = &graph->nodes[n];
+    size_t srgb = node->layout.depth == TP_DEPTH_F32 ? 0 : graph->srgb[node->layout.depth];
+    put(w, "tp_unpack(io, %d, x, y, %d, %d, %u, %zu)", leaf_of(pass, n), node->layout.depth,
+        node->layout.channels, node->facts, srgb);
+}
+
+/* Writes statements that leave node `target` in v<target>, each node on the way computed once.
+ * `given` is a node whose value is in `v` already, or -1. */
+static void put_expression(writer *w, const tp_pass *pass, int target, int given)
+{
+    const tp_node *nodes = w->graph->nodes;
+    memset(w->wanted, 0, (size_t)target);
+    w->wanted[target] = true;
+    for (int n = target; n >= 0; n--) {
+        bool computed = w->wanted[n] && n != given && (!nodes[n].stored || n == pass->output);
+        for (int i = 0; computed && i < nodes[n].input_count; i++) {
+            if (nodes[n].inputs[i].node >= 0)
+                w->wanted[nodes[n].inputs[i].node] = true;
+        }
+    }
+    for (int n = 0; n <= target; n++) {
+        if (!w->wanted[n])
+            continue;
+        put(w, "    float4 v%d = ", n);
+        if (n == given) {
+            put(w, "v");
+        } else if (nodes[n].stored && n != pass->output) {
+            put_fetch(w, pass, n);
+        } else {
+            put(w, "tp_point_%d(io, x, y", n);
+            for (int i = 0; i < nodes[n].input_count; i++) {
+                int input = nodes[n].inputs[i].node;
+                put(w, input < 0 ? ", TP_BLACK" : ", v%d", input);
+            }
+            put(w, ")");
+        }
+        put(w, ";\n");
+    }
+}
+
+static void put_load(writer *w, const tp_pass *pass)
+{
+    const tp_node *nodes = w->graph->nodes, *core = &nodes[pass->core];
+    put(w, "TP_INLINE float4 tp_load(const tp_io *io, int input, int x, int y) {\n");
+    for (int i = 0; i < core->input_count; i++) {
+        int input = core->inputs[i].node;
+        if (input >= 0 && nodes[input].partial) {
+            put(w, "#define TP_LEAF_%d %d\n", i, leaf_of(pass, input));
+        } else if (input >= 0) {
+            put(w, "  if (input == %d) {\n", i);
+            put_expression(w, pass, input, -1);
+            put(w, "    return v%d;\n  }\n", input);
+        }
+    }
+    put(w, "  return TP_BLACK;\n}\n");
+}
+
+static void put_store(writer *w, const tp_pass *pass)
+{
+    const tp_node *output = &w->graph->nodes[pass->output];
+    put(w, "TP_INLINE void tp_store(const tp_io *io, int x, int y, float4 v) {\n");
+    if (!output->partial) {
+        put_expression(w, pass, pass->output, pass->core);
+        put(w, "    tp_pack(io, x, y, v%d, %d, %d, %u);\n", pass->output, output->layout.depth,
+            output->layout.channels, output->facts);
+    }
+    put(w, "}\n");
+}
+
+static void put_kernel_macros(writer *w, const tp_pass *pass)
+{
+    const tp_shape *shape = &w->graph->nodes[pass->core].shapes[w->variant];
+    put(w, "#define TP_NAME " TP_KERNEL_NAME "\n", (int)(pass - w->graph->passes));
+    put(w, "#define TP_GROUP_X %d\n#define TP_GROUP_Y %d\n", shape->group[0], shape->group[1]);
+    put(w, "#define TP_BLOCK_X %d\n#define TP_BLOCK_Y %d\n", shape->block[0], shape->block[1]);
+    put(w, "#define TP_WORKSPACE %zu\n#define TP_EACH_LEAF(F)", shape->workspace);
+    for (int i = 0; i < pass->leaf_count; i++)
+        put(w, " F(%d)", i);
+    put(w, "\n");
+}
+
+static void put_arguments(writer *w, const tp_filter *filter)
+{
+    put(w, "#define TP_EACH_ARG(FLOAT, INT)");
+    for (int i = 0; i < filter->param_count; i++) {
+        const tp_param *param = &filter->params[i];
+        if (param->low)
+            put(w, " %s(%s, %d)", param->kind == TP_PARAM_INT ? "INT" : "FLOAT", param->name,
+                TP_HEADER_ARGUMENTS + i);
+    }
+    put(w, "\n");
+    for (int i = 0, input = 1; i < filter->param_count; i++) {
+        if (filter->params[i].kind == TP_PARAM_IMAGE)
+            put(w, "#define tp_image_%s %d\n", filter->params[i].name, input++);
+    }
+}
+
+static void put_defines(writer *w, const char *defines)
+{
+    while (*defines) {
+        int name = (int)strcspn(defines, "= "), all = (int)strcspn(defines, " ");
+        put(w, "#define %.*s %.*s\n", name, defines, name < all ? all - name - 1 : 1,
+            name < all ? defines + name + 1 : "1");
+        defines += all + (defines[all] == ' ');
+    }
+}
+
+static void put_node_macros(writer *w, const tp_node *node)
+{
+    const tp_filter *filter = &node->stage->filter;
+    unsigned without_alpha = 0;
+    for (int i = 0; i < node->input_count; i++) {
+        int input = node->inputs[i].node;
+        without_alpha |= (input < 0 || w->graph->nodes[input].facts & TP_NO_ALPHA) << i;
+    }
+    put(w, "#define TP_NUMBER %d\n#define TP_HEADER %zu\n", node->stage->number, node->header);
+    put(w, "#define TP_FACTS %u\n#define TP_WITHOUT_ALPHA %u\n", node->input_facts, without_alpha);
+    put(w, "#define TP_INPUTS %d\n#define TP_FIXED_HALO %d\n", node->input_count,
+        node->stage->halo_varies ? -1 : node->stage->halo);
+    put(w, "#define TP_POINT %d\n#define TP_TUNED %d\n", node->point, node->tuned);
+    put(w, "#define TP_HALO_ALL %d\n#define TP_CHECKED %d\n", filter->halo_all,
+        !filter->built_in && !filter->halo_all);
+    put_arguments(w, filter);
+    put_defines(w, node->defines);
+}
+
+/* `pass` is NULL for a point. */
+static void put_node(writer *w, int n, const tp_pass *pass)
+{
+    const tp_node *node = &w->graph->nodes[n];
+    const tp_filter *filter = &node->stage->filter;
+    w->piece.length = 0;
+    put(w, "#line 1 \"generated\"\n#pragma OPENCL FP_CONTRACT OFF\n");
+    put_node_macros(w, node);
+    if (pass) {
+        put_kernel_macros(w, pass);
+        put_load(w, pass);
+        put_store(w, pass);
+    } else {
+        put(w, "#define TP_NAME tp_point_%d\n#define TP_EACH_INPUT(F)", n);
+        for (int i = 0; i < node->input_count; i++)
+            put(w, " F(%d)", i);
+        put(w, "\n");
+    }
+    put_library(&w->piece, "stage");
+    for (int i = 0; i < filter->lib_count; i++)
+        put_library(&w->piece, filter->libs[i]);
+    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n", node->stage->number, filter->source);
+    /* A brace that the file leaves open is an error here, still under the file's name. */
+    put(w, "void tp_end_of_file(void) {}\n");
+}
+
+static void put_common(const tp_graph *graph, tp_variant variant, tp_text *source)
+{
+    const tp_options *options = &graph->options;
+    int leaves = 1;
+    for (int i = 0; i < graph->pass_count; i++)
+        leaves = TP_MAX(leaves, graph->passes[i].leaf_count);
+    const struct {
+        const char *name;
+        int value;
+    } constants[] = {
+        {"CPU", variant == TP_VARIANT_CPU},
+        {"LEAVES", leaves},
+        {"BORDER_MIRROR", TP_BORDER_MIRROR},
+        {"BORDER_ZERO", TP_BORDER_ZERO},
+        {"LINEAR", options->linear},
+        {"RAW", options->raw},
+        {"INPUT_DEPTH", graph->nodes[0].layout.depth},
+        {"U8", TP_DEPTH_U8},
+        {"U16", TP_DEPTH_U16},
+        {"S16", TP_DEPTH_S16},
+        {"F32", TP_DEPTH_F32},
+        {"GREY", TP_GREY},
+        {"OPAQUE", TP_OPAQUE},
+        {"FINITE", TP_FINITE},
+        {"NO_ALPHA", TP_NO_ALPHA},
+        {"NOTE_LUMA", TP_NOTE_LUMA},
+    };
+    for (int i = 0; i < TP_COUNT(constants); i++)
+        tp_text_printf(source, "#define TP_%s %d\n", constants[i].name, constants[i].value);
+    put_library(source, "common");
+    put_library(source, "samples");
+}
+
+bool tp_write_source(const tp_graph *graph, tp_variant variant, tp_text *source, tp_error *error)
+{
+    writer w = {graph, variant, .wanted = tp_alloc((size_t)graph->node_count, 1, error)};
+    if (!w.wanted)
+        return false;
+    put_common(graph, variant, source);
+    tp_scope scope = {0};
+    /* Points come first, since a kernel calls those that follow it too. */
+    for (int n = graph->source_count; n < graph->node_count; n++) {
+        if (graph->nodes[n].point) {
+            put_node(&w, n, NULL);
+            tp_scope_add(&scope, tp_text_string(&w.piece), source);
+        }
+    }
+    for (int i = 0; i < graph->pass_count; i++) {
+        put_node(&w, graph->passes[i].core, &graph->passes[i]);
+        tp_scope_add(&scope, tp_text_string(&w.piece), source);
+    }
+    bool ok = !source->failed && !w.piece.failed;
+    tp_scope_free(&scope);
+    tp_text_free(&w.piece);
+    free(w.wanted);
+    return ok || tp_no_memory(error);
+}

@@ -1,0 +1,23 @@
+#ifndef TP_PIPELINE_CONTEXT_H
+#define TP_PIPELINE_CONTEXT_H
+
+#include "base/output.h"
+#include "tiling/engine.h"
+
+struct tp_context {
+    char *choice;
+    tp_device *device; /* NULL until something needs it */
+    tp_engine *engine; /* the last run's, with its buffers */
+    tp_drafts drafts;
+
+    /* Under `monitor`: how tp_context_cancel reaches the run in progress. */
+    tp_monitor monitor;
+    void (*stop)(void *job, const tp_error *cause);
+    void *job;
+};
+
+/* Has `stop` called on a cancel, also on one that came before. NULL ends that. */
+void tp_context_watch(tp_context *context, void (*stop)(void *job, const tp_error *cause),
+                      void *job);
+
+#endif

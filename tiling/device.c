@@ -1,0 +1,152 @@
+#include "tiling/device.h"
+
+#include <stdlib.h>
+
+/* OpenCL has no call for pinned memory. Drivers pin a CL_MEM_ALLOC_HOST_PTR buffer, and know its
+ * address in later transfers for as long as it stays mapped. */
+typedef struct tp_pinned {
+    cl_mem buffer;
+    uint8_t *memory;
+    size_t bytes;
+    struct tp_pinned *next;
+} tp_pinned;
+
+#define QUERY(what, field)                                                                         \
+    TP_CL(error, clGetDeviceInfo, device->id, what, sizeof(field), &(field), NULL)
+
+static bool read_abilities(tp_device *device, tp_error *error)
+{
+    size_t group_size;
+    cl_ulong local_bytes, largest_buffer;
+    cl_command_queue_properties queues;
+    if (!QUERY(CL_DEVICE_MAX_WORK_GROUP_SIZE, group_size) ||
+        !QUERY(CL_DEVICE_LOCAL_MEM_SIZE, local_bytes) ||
+        !QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest_buffer) ||
+        !QUERY(CL_DEVICE_QUEUE_PROPERTIES, queues))
+        return false;
+    bool takes_groups = group_size >= TP_GPU_GROUP_SIZE && local_bytes >= TP_GPU_LOCAL_BYTES;
+    device->variant =
+        device->info.type != TP_DEVICE_CPU && takes_groups ? TP_VARIANT_GPU : TP_VARIANT_CPU;
+    device->largest_buffer = largest_buffer;
+    device->reorders = queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    return true;
+}
+
+static bool create_context(tp_device *device, cl_platform_id platform, tp_error *error)
+{
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    cl_int code;
+    device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &code);
+    if (!tp_cl_check(code, "clCreateContext", error))
+        return false;
+    device->service = clCreateCommandQueue(device->context, device->id, 0, &code);
+    return tp_cl_check(code, "clCreateCommandQueue", error);
+}
+
+tp_device *tp_device_open(const char *choice, tp_error *error)
+{
+    tp_found_device found;
+    const char *advice;
+    if (!tp_choose_device(choice, &found, &advice, error))
+        return NULL;
+    tp_device *device = tp_alloc(1, sizeof *device, error);
+    if (!device)
+        return NULL;
+    *device = (tp_device){.info = found.info, .advice = advice, .id = found.id};
+    if (read_abilities(device, error) && create_context(device, found.platform, error))
+        return device;
+    tp_error_prefix(error, "%s", device->info.name);
+    tp_device_close(device);
+    return NULL;
+}
+
+void tp_device_close(tp_device *device)
+{
+    if (!device)
+        return;
+    while (device->pinned)
+        tp_device_unpin(device, device->pinned->memory);
+    for (int i = 0; i < TP_KEPT_PROGRAMS && device->built[i].program; i++) {
+        clReleaseProgram(device->built[i].program);
+        free(device->built[i].source);
+    }
+    if (device->service)
+        clReleaseCommandQueue(device->service);
+    if (device->context)
+        clReleaseContext(device->context);
+    free(device);
+}
+
+cl_mem tp_device_buffer(tp_device *device, cl_mem_flags flags, size_t bytes, const void *contents,
+                        tp_error *error)
+{
+    cl_int code;
+    cl_mem buffer = clCreateBuffer(device->context, flags | (contents ? CL_MEM_COPY_HOST_PTR : 0),
+                                   bytes, (void *)contents, &code);
+    return tp_cl_check(code, "clCreateBuffer", error) ? buffer : NULL;
+}
+
+void tp_release_buffer(cl_mem *buffer)
+{
+    if (*buffer)
+        clReleaseMemObject(*buffer);
+    *buffer = NULL;
+}
+
+void *tp_device_map(tp_device *device, cl_mem buffer, cl_map_flags flags, size_t bytes,
+                    tp_error *error)
+{
+    cl_int code;
+    void *memory =
+        clEnqueueMapBuffer(device->service, buffer, CL_TRUE, flags, 0, bytes, 0, NULL, NULL, &code);
+    return tp_cl_check(code, "clEnqueueMapBuffer", error) ? memory : NULL;
+}
+
+void tp_device_unmap(tp_device *device, cl_mem buffer, void *memory)
+{
+    clEnqueueUnmapMemObject(device->service, buffer, memory, 0, NULL, NULL);
+    clFinish(device->service);
+}
+
+void *tp_device_pin(tp_device *device, size_t bytes, tp_error *error)
+{
+    tp_pinned *pinned = tp_alloc(1, sizeof *pinned, error);
+    if (!pinned)
+        return NULL;
+    *pinned = (tp_pinned){.bytes = bytes, .next = device->pinned};
+    pinned->buffer = tp_device_buffer(device, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, error);
+    if (pinned->buffer)
+        pinned->memory =
+            tp_device_map(device, pinned->buffer, CL_MAP_WRITE_INVALIDATE_REGION, bytes, error);
+    if (pinned->memory) {
+        device->pinned = pinned;
+        return pinned->memory;
+    }
+    tp_release_buffer(&pinned->buffer);
+    free(pinned);
+    return NULL;
+}
+
+void tp_device_unpin(tp_device *device, void *memory)
+{
+    for (tp_pinned **link = &device->pinned; *link; link = &(*link)->next) {
+        tp_pinned *pinned = *link;
+        if (pinned->memory == memory) {
+            *link = pinned->next;
+            tp_device_unmap(device, pinned->buffer, memory);
+            tp_release_buffer(&pinned->buffer);
+            free(pinned);
+            return;
+        }
+    }
+}
+
+bool tp_device_is_pinned(const tp_device *device, const void *memory, size_t bytes)
+{
+    for (const tp_pinned *pinned = device->pinned; pinned; pinned = pinned->next) {
+        uintptr_t offset = (uintptr_t)memory - (uintptr_t)pinned->memory;
+        if (offset < pinned->bytes && bytes <= pinned->bytes - offset)
+            return true;
+    }
+    return false;
+}

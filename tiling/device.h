@@ -1,0 +1,49 @@
+/* An open device: its context, its memory and the programs built for it. */
+#ifndef TP_TILING_DEVICE_H
+#define TP_TILING_DEVICE_H
+
+#include "kernels/graph.h"
+#include "tiling/discovery.h"
+
+enum {
+    TP_KEPT_PROGRAMS = 16
+};
+
+typedef struct tp_device {
+    tp_device_info info;
+    const char *advice; /* a way to a better device, or NULL */
+    cl_device_id id;
+    cl_context context;
+    cl_command_queue service; /* for mapping, outside any tile */
+    tp_variant variant;
+    uint64_t largest_buffer;
+    bool reorders; /* it has out-of-order queues */
+
+    struct tp_pinned *pinned;
+    struct {
+        char *source;
+        cl_program program;
+    } built[TP_KEPT_PROGRAMS]; /* the latest first */
+} tp_device;
+
+tp_device *tp_device_open(const char *choice, tp_error *error);
+void tp_device_close(tp_device *device);
+
+/* `contents` may be NULL. */
+cl_mem tp_device_buffer(tp_device *device, cl_mem_flags flags, size_t bytes, const void *contents,
+                        tp_error *error);
+
+/* Accepts and leaves NULL. */
+void tp_release_buffer(cl_mem *buffer);
+
+/* Both wait until it is done. */
+void *tp_device_map(tp_device *device, cl_mem buffer, cl_map_flags flags, size_t bytes,
+                    tp_error *error);
+void tp_device_unmap(tp_device *device, cl_mem buffer, void *memory);
+
+/* Host memory that the device can reach directly. Unpinning accepts NULL. */
+void *tp_device_pin(tp_device *device, size_t bytes, tp_error *error);
+void tp_device_unpin(tp_device *device, void *memory);
+bool tp_device_is_pinned(const tp_device *device, const void *memory, size_t bytes);
+
+#endif

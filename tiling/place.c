@@ -1,0 +1,79 @@
+/* Which nodes stay on the device, and which take turns in one buffer. */
+#include "tiling/plan.h"
+
+#include <stdlib.h>
+
+/* A source streams past once, so one that two sweeps read must be resident too. */
+static void keep_sources_read_twice(tp_plan *plan, tp_rect *rects)
+{
+    const tp_graph *graph = plan->graph;
+    int readers[TP_MAX_SOURCES] = {0};
+    for (int n = graph->source_count; n < graph->node_count; n++) {
+        if (!plan->places[n].resident && n < graph->node_count - 1)
+            continue;
+        tp_plan_tile(plan, &(tp_sweep){n, {1, 1}}, 0, 0, rects);
+        for (int source = 0; source < graph->source_count; source++)
+            readers[source] += rects[source].width > 0;
+    }
+    for (int source = 0; source < graph->source_count; source++)
+        plan->places[source].resident |= readers[source] > 1;
+}
+
+static bool is_read_from(const tp_graph *graph, int node, int first_pass)
+{
+    for (int p = first_pass; p < graph->pass_count; p++) {
+        for (int i = 0; i < graph->passes[p].leaf_count; i++) {
+            if (graph->passes[p].leaves[i] == node)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* `holders` has the node that each buffer was last given to. */
+static void give_buffer(tp_plan *plan, int node, int pass, int *holders)
+{
+    int buffer = plan->places[node].resident ? plan->buffer_count : 0;
+    while (buffer < plan->buffer_count && (plan->places[holders[buffer]].resident ||
+                                           is_read_from(plan->graph, holders[buffer], pass)))
+        buffer++;
+    plan->buffer_count += buffer == plan->buffer_count;
+    plan->places[node].buffer = buffer;
+    holders[buffer] = node;
+}
+
+static void place_nodes(tp_plan *plan, tp_rect *rects, int *holders)
+{
+    const tp_graph *graph = plan->graph;
+    for (int p = 0; p < graph->pass_count; p++) {
+        for (int i = 0; i < graph->passes[p].need_count; i++)
+            plan->places[graph->passes[p].needs[i].node].resident |=
+                graph->passes[p].needs[i].whole;
+    }
+    keep_sources_read_twice(plan, rects);
+    for (int n = 0; n < graph->node_count; n++) {
+        plan->places[n].buffer = -1;
+        if (plan->places[n].resident && n < graph->source_count)
+            give_buffer(plan, n, 0, holders);
+        if (plan->places[n].resident || n == graph->node_count - 1)
+            plan->sweeps[plan->sweep_count++].target = n;
+    }
+    for (int p = 0; p < graph->pass_count - 1; p++)
+        give_buffer(plan, graph->passes[p].output, p, holders);
+}
+
+bool tp_plan_place(tp_plan *plan, tp_error *error)
+{
+    size_t nodes = (size_t)plan->graph->node_count;
+    plan->sweeps = tp_alloc(nodes, sizeof *plan->sweeps, error);
+    plan->places = tp_alloc(nodes, sizeof *plan->places, error);
+    plan->buffer_bytes = tp_alloc(nodes, sizeof *plan->buffer_bytes, error);
+    tp_rect *rects = tp_alloc(nodes, sizeof *rects, error);
+    int *holders = tp_alloc(nodes, sizeof *holders, error);
+    bool ok = plan->sweeps && plan->places && plan->buffer_bytes && rects && holders;
+    if (ok)
+        place_nodes(plan, rects, holders);
+    free(rects);
+    free(holders);
+    return ok;
+}

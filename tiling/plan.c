@@ -1,0 +1,263 @@
+/* Choosing the grids: as asked for or as suits the device, then finer until the limits hold. */
+#include "tiling/plan.h"
+
+#include "base/text.h"
+#include "kernels/source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Subdividing stops here: smaller tiles would be all overhead. */
+static const int least_side[2] = {32, 8};
+
+/* A chosen tile is at least this many times its two halos, which are work done twice. */
+static const int sides_per_halo = 4;
+
+typedef struct planner {
+    tp_plan *plan;
+    tp_rect *rects, *largest; /* for each node */
+    tp_sweep *saved;
+    size_t largest_buffer;
+    double work; /* of the longest launch */
+} planner;
+
+static int side(const tp_plan *plan, int node, int axis)
+{
+    const tp_layout *layout = &plan->graph->nodes[node].layout;
+    return axis ? layout->height : layout->width;
+}
+
+/* A resident source arrives in whole rows, so that they can be copied into place as one block. */
+static int most_tiles(const tp_plan *plan, const tp_sweep *sweep, int axis, int least)
+{
+    bool strips = axis == 0 && sweep->target < plan->graph->source_count;
+    return strips ? 1 : TP_DIV_UP(side(plan, sweep->target, axis), least);
+}
+
+/* Widths depend on the column alone and heights on the row alone, so a diagonal sees them all. */
+static void find_largest(planner *p, const tp_sweep *sweep)
+{
+    int nodes = p->plan->graph->node_count;
+    memset(p->largest, 0, (size_t)nodes * sizeof *p->largest);
+    for (int i = 0; i < TP_MAX(sweep->grid[0], sweep->grid[1]); i++) {
+        tp_plan_tile(p->plan, sweep, i % sweep->grid[0], i % sweep->grid[1], p->rects);
+        for (int n = 0; n < nodes; n++) {
+            p->largest[n].width = TP_MAX(p->largest[n].width, p->rects[n].width);
+            p->largest[n].height = TP_MAX(p->largest[n].height, p->rects[n].height);
+        }
+    }
+}
+
+static void measure_sweep(planner *p, const tp_sweep *sweep)
+{
+    tp_plan *plan = p->plan;
+    const tp_graph *graph = plan->graph;
+    find_largest(p, sweep);
+    for (int n = 0; n < graph->node_count; n++) {
+        tp_place *place = &plan->places[n];
+        size_t bytes = tp_rect_pixels(p->largest[n]) * tp_pixel_bytes(&graph->nodes[n].layout);
+        place->tile_bytes = TP_MAX(place->tile_bytes, bytes + TP_BUFFER_SLACK);
+        place->tile_rows = TP_MAX(place->tile_rows, p->largest[n].height);
+    }
+    for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
+        tp_rect area = p->largest[pass->output];
+        size_t workspace = graph->nodes[pass->core].shapes[plan->limits.variant].workspace *
+                           tp_plan_groups(plan, pass, area);
+        plan->workspace_bytes = TP_MAX(plan->workspace_bytes, workspace);
+        p->work = TP_MAX(p->work, pass->cost * (double)tp_rect_pixels(area));
+    }
+    plan->tiles += (uint64_t)sweep->grid[0] * (uint64_t)sweep->grid[1];
+}
+
+static void add_up_memory(planner *p)
+{
+    tp_plan *plan = p->plan;
+    const tp_graph *graph = plan->graph;
+    const tp_limits *limits = &plan->limits;
+    uint64_t slots = 0, windows = 0;
+    p->largest_buffer = plan->workspace_bytes;
+    for (int n = 0; n < graph->node_count; n++) {
+        const tp_place *place = &plan->places[n];
+        const tp_layout *layout = &graph->nodes[n].layout;
+        size_t bytes =
+            place->resident ? tp_image_bytes(layout) + TP_BUFFER_SLACK : place->tile_bytes;
+        if (place->buffer >= 0)
+            plan->buffer_bytes[place->buffer] = TP_MAX(plan->buffer_bytes[place->buffer], bytes);
+        if (n < graph->source_count || n == graph->node_count - 1) {
+            slots += (uint64_t)plan->slots * place->tile_bytes;
+            windows += (uint64_t)place->tile_rows * tp_row_bytes(layout);
+        }
+        p->largest_buffer = TP_MAX(p->largest_buffer, bytes);
+    }
+    plan->device_bytes = slots + plan->workspace_bytes + graph->table.count * sizeof(tp_word) +
+                         (uint64_t)plan->slots * (TP_NOTES + 1) * sizeof(uint32_t);
+    for (int i = 0; i < plan->buffer_count; i++)
+        plan->device_bytes += plan->buffer_bytes[i];
+    uint64_t host = (limits->staged ? slots : 0) + (limits->shares_memory ? plan->device_bytes : 0);
+    if (limits->codec_bytes)
+        host += windows + TP_MAX((host + windows) / 3, limits->codec_bytes);
+    plan->host_bytes = host;
+}
+
+static uint64_t over(uint64_t needed, uint64_t limit)
+{
+    return needed > limit ? needed - limit : 0;
+}
+
+/* Sizes everything for the current grids, and returns the bytes by which it misses the limits. */
+static uint64_t measure(planner *p)
+{
+    tp_plan *plan = p->plan;
+    plan->tiles = plan->workspace_bytes = 0;
+    p->work = 0;
+    for (int n = 0; n < plan->graph->node_count; n++) {
+        plan->places[n].tile_bytes = plan->buffer_bytes[n] = 0;
+        plan->places[n].tile_rows = 0;
+    }
+    for (int i = 0; i < plan->sweep_count; i++)
+        measure_sweep(p, &plan->sweeps[i]);
+    plan->slots = (int)TP_MIN(plan->tiles, (uint64_t)plan->limits.slots);
+    add_up_memory(p);
+    return over(plan->device_bytes, plan->limits.device_bytes) +
+           over(plan->host_bytes, plan->limits.host_bytes) +
+           over(p->largest_buffer, plan->limits.buffer_bytes);
+}
+
+/* How many of the target's pixels one tile's halos are worth, along `axis`. */
+static int halo_span(planner *p, int target, int axis)
+{
+    const tp_plan *plan = p->plan;
+    int width = side(plan, target, 0), height = side(plan, target, 1), span = 0;
+    tp_plan_tile(plan, &(tp_sweep){target, {width, height}}, width / 2, height / 2, p->rects);
+    for (int n = 0; n < target; n++) {
+        int64_t length = axis ? p->rects[n].height : p->rects[n].width;
+        int64_t scaled = length * side(plan, target, axis) / side(plan, n, axis);
+        span = (int)TP_MAX(span, scaled - 1);
+    }
+    return span;
+}
+
+static void choose_grid(planner *p, tp_sweep *sweep)
+{
+    const tp_plan *plan = p->plan;
+    const tp_graph *graph = plan->graph;
+    tp_plan_tile(plan, &(tp_sweep){sweep->target, {1, 1}}, 0, 0, p->rects);
+    size_t bytes = 0;
+    for (int n = 0; n <= sweep->target; n++) {
+        /* Grey floats aside, a computed image takes about five times its samples' room. */
+        size_t share = n < graph->source_count || n == graph->node_count - 1 ? 1 : 6;
+        size_t own = tp_rect_pixels(p->rects[n]) * tp_pixel_bytes(&graph->nodes[n].layout) / share;
+        bytes = TP_MAX(bytes, own);
+    }
+    int64_t tiles = (int64_t)TP_DIV_UP(bytes, plan->limits.tile_bytes);
+    for (int axis = 1; axis >= 0; axis--) {
+        int least = TP_MAX(sides_per_halo * halo_span(p, sweep->target, axis), least_side[axis]);
+        sweep->grid[axis] = (int)TP_CLAMP(tiles, 1, most_tiles(plan, sweep, axis, least));
+        tiles /= sweep->grid[axis];
+    }
+}
+
+/* Halves the tiles along `axis`. False if they are as small as they get. */
+static bool split(tp_plan *plan, int axis)
+{
+    bool changed = false;
+    for (tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count; sweep++) {
+        int finer = TP_MIN(2 * sweep->grid[axis], most_tiles(plan, sweep, axis, least_side[axis]));
+        changed |= finer > sweep->grid[axis];
+        sweep->grid[axis] = TP_MAX(sweep->grid[axis], finer);
+    }
+    return changed;
+}
+
+/* Splits along the axis that leaves the least excess of memory or, with `for_work`, of work. Rows
+ * win a near tie, since strips move as one block. False if no split is left, or helps the work. */
+static bool subdivide(planner *p, bool for_work)
+{
+    tp_plan *plan = p->plan;
+    size_t bytes = (size_t)plan->sweep_count * sizeof *plan->sweeps;
+    double work = p->work, scores[2] = {0};
+    bool possible[2];
+    memcpy(p->saved, plan->sweeps, bytes);
+    for (int axis = 0; axis < 2; axis++) {
+        possible[axis] = split(plan, axis);
+        uint64_t excess = measure(p);
+        scores[axis] = for_work ? p->work : (double)excess;
+        possible[axis] &= !for_work || p->work < 0.8 * work;
+        memcpy(plan->sweeps, p->saved, bytes);
+    }
+    bool rows = possible[1] && (!possible[0] || scores[1] <= 1.1 * scores[0]);
+    return (rows || possible[0]) && split(plan, rows);
+}
+
+static bool refuse(const planner *p, tp_error *error)
+{
+    const tp_plan *plan = p->plan;
+    const tp_limits *limits = &plan->limits;
+    const char *what = plan->sweep_count > 1
+                           ? "'halo all' keeps a whole image on the device, so the job needs"
+                           : "even with the smallest tiles the job needs";
+    if (p->largest_buffer > limits->buffer_bytes)
+        return tp_fail(error, "%s one buffer of %s; the device allows %s", what,
+                       tp_size_text(p->largest_buffer).text,
+                       tp_size_text(limits->buffer_bytes).text);
+    if (plan->device_bytes > limits->device_bytes)
+        return tp_fail(error, "%s %s of device memory; --device-memory is %s", what,
+                       tp_size_text(plan->device_bytes).text,
+                       tp_size_text(limits->device_bytes).text);
+    return tp_fail(error, "%s %s of memory; --memory is %s", what,
+                   tp_size_text(plan->host_bytes).text, tp_size_text(limits->host_bytes).text);
+}
+
+static bool choose_grids(planner *p, tp_error *error)
+{
+    tp_plan *plan = p->plan;
+    const tp_limits *limits = &plan->limits;
+    for (tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count; sweep++) {
+        if (limits->columns || limits->rows) {
+            sweep->grid[0] = TP_CLAMP(limits->columns, 1, most_tiles(plan, sweep, 0, 1));
+            sweep->grid[1] = TP_CLAMP(limits->rows, 1, most_tiles(plan, sweep, 1, 1));
+        } else {
+            choose_grid(p, sweep);
+        }
+    }
+    const char *reason = NULL;
+    while (measure(p) > 0) {
+        reason = plan->host_bytes > limits->host_bytes       ? "--memory"
+                 : plan->device_bytes > limits->device_bytes ? "--device-memory"
+                                                             : "the device's largest buffer";
+        if (!subdivide(p, false))
+            return refuse(p, error);
+    }
+    while (p->work > limits->launch_work && subdivide(p, true)) {
+        reason = "the time that one launch may take";
+        measure(p);
+    }
+    plan->subdivided_for = limits->columns || limits->rows ? reason : NULL;
+    return measure(p) == 0 || refuse(p, error);
+}
+
+bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, tp_error *error)
+{
+    *plan = (tp_plan){.graph = graph, .limits = *limits};
+    size_t nodes = (size_t)graph->node_count;
+    planner p = {
+        .plan = plan,
+        .rects = tp_alloc(nodes, sizeof *p.rects, error),
+        .largest = tp_alloc(nodes, sizeof *p.largest, error),
+        .saved = tp_alloc(nodes, sizeof *p.saved, error),
+    };
+    bool ok =
+        p.rects && p.largest && p.saved && tp_plan_place(plan, error) && choose_grids(&p, error);
+    free(p.rects);
+    free(p.largest);
+    free(p.saved);
+    return ok;
+}
+
+void tp_plan_free(tp_plan *plan)
+{
+    free(plan->sweeps);
+    free(plan->places);
+    free(plan->buffer_bytes);
+    *plan = (tp_plan){0};
+}

@@ -1,0 +1,74 @@
+/* The plan: which rectangles to compute, in which buffers. Geometry alone; it needs no device.
+ *
+ * One rule gives every rectangle: walking the passes backwards, each maps the area that it must
+ * make to the areas that it reads.
+ *
+ * A sweep takes one grid of tiles over one node. Most plans have one, over the output. A node that
+ * is read anywhere (`halo all`) is resident: an earlier sweep leaves it whole on the device. */
+#ifndef TP_TILING_PLAN_H
+#define TP_TILING_PLAN_H
+
+#include "kernels/graph.h"
+
+enum {
+    TP_MAX_SLOTS = 4
+};
+
+typedef struct tp_limits {
+    int columns, rows;  /* as asked for; 0 to choose by `tile_bytes` */
+    size_t tile_bytes;  /* a good size for one transfer */
+    double launch_work; /* operations that one launch should not exceed */
+    int slots;
+    tp_variant variant;
+    int groups; /* that run at once in a pass with a workspace */
+
+    uint64_t device_bytes, buffer_bytes, host_bytes;
+    bool staged;        /* each slot has host memory as well as device memory */
+    bool shares_memory; /* device memory is host memory too */
+    /* Not 0: rows pass through windows, and the codecs get a quarter of `host_bytes` or, if that
+     * is more, this. */
+    uint64_t codec_bytes;
+} tp_limits;
+
+typedef struct tp_sweep {
+    int target; /* a node */
+    int grid[2];
+} tp_sweep;
+
+typedef struct tp_place {
+    bool resident;
+    int buffer;        /* shared by all tiles; -1 for a node that is only in slots, or not stored */
+    size_t tile_bytes; /* the most that a tile holds of it */
+    int tile_rows;
+} tp_place;
+
+typedef struct tp_plan {
+    const tp_graph *graph;
+    tp_limits limits;
+    tp_sweep *sweeps;
+    int sweep_count;
+    tp_place *places; /* for each node */
+    size_t *buffer_bytes;
+    int buffer_count;
+    size_t workspace_bytes;
+    int slots;
+    uint64_t tiles;                    /* of all sweeps */
+    uint64_t device_bytes, host_bytes; /* that it needs */
+    const char *subdivided_for;        /* the limit that took more tiles than were asked for */
+} tp_plan;
+
+/* Free it even if this fails. */
+bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, tp_error *error);
+void tp_plan_free(tp_plan *plan);
+
+/* Fills `rects`, one for each node, with what this tile must fetch or compute. The others are
+ * empty. Down a sweep's rows, no rectangle's top ever moves up. */
+void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int row, tp_rect *rects);
+
+/* The work-groups of a launch that makes `area`. */
+size_t tp_plan_groups(const tp_plan *plan, const tp_pass *pass, tp_rect area);
+
+/* Sets the sweeps' targets and the places' buffers: the part that no grid changes. */
+bool tp_plan_place(tp_plan *plan, tp_error *error);
+
+#endif

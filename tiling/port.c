@@ -1,0 +1,149 @@
+#include "tiling/port.h"
+
+#include <stdlib.h>
+
+static const tp_command writing = {.lane = TP_LANE_WRITE, .label = "write"};
+static const tp_command reading = {.lane = TP_LANE_READ, .label = "read"};
+static const tp_command before_writing = {.lane = TP_LANE_WRITE};
+static const tp_command around_reading = {.lane = TP_LANE_READ};
+
+bool tp_port_is_direct(tp_transfer_mode mode, const tp_window *window)
+{
+    return (mode == TP_TRANSFER_PINNED && window->pinned) ||
+           (mode == TP_TRANSFER_PAGEABLE && window->borrowed);
+}
+
+bool tp_port_open(tp_port *port, tp_device *device, tp_transfer_mode mode, bool inbound,
+                  size_t bytes, bool direct, tp_error *error)
+{
+    *port = (tp_port){.mode = mode, .inbound = inbound, .bytes = bytes};
+    cl_mem_flags flags = (inbound ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY) |
+                         (mode == TP_TRANSFER_AUTO ? CL_MEM_ALLOC_HOST_PTR : 0);
+    port->buffer = tp_device_buffer(device, flags, bytes, NULL, error);
+    if (!port->buffer || direct)
+        return port->buffer != NULL;
+    if (mode == TP_TRANSFER_PINNED) {
+        port->host = tp_device_pin(device, bytes, error);
+    } else if (mode == TP_TRANSFER_PAGEABLE) {
+        port->host = tp_alloc(bytes, 1, error);
+    } else {
+        port->mappable = mode == TP_TRANSFER_AUTO
+                             ? port->buffer
+                             : tp_device_buffer(device, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, error);
+        if (!port->mappable || !inbound)
+            return port->mappable != NULL;
+        port->host =
+            tp_device_map(device, port->mappable, CL_MAP_WRITE_INVALIDATE_REGION, bytes, error);
+    }
+    return port->host != NULL;
+}
+
+void tp_port_close(tp_port *port, tp_device *device)
+{
+    if (port->mappable && port->host)
+        tp_device_unmap(device, port->mappable, port->host);
+    else if (port->mode == TP_TRANSFER_PINNED)
+        tp_device_unpin(device, port->host);
+    else
+        free(port->host);
+    if (port->mappable != port->buffer)
+        tp_release_buffer(&port->mappable);
+    tp_release_buffer(&port->buffer);
+    *port = (tp_port){0};
+}
+
+static bool map(tp_port *port, tp_trail *trail, tp_command command, size_t bytes, tp_error *error)
+{
+    if (!tp_trail_begin(trail, command, error))
+        return false;
+    cl_int code;
+    port->host = clEnqueueMapBuffer(trail->queue, port->mappable, CL_FALSE,
+                                    port->inbound ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ, 0,
+                                    bytes, TP_TRAIL(trail), &code);
+    return tp_trail_end(trail, code, "clEnqueueMapBuffer", error);
+}
+
+static bool unmap(tp_port *port, tp_trail *trail, tp_command command, tp_error *error)
+{
+    if (!TP_ENQUEUE(trail, command, error, clEnqueueUnmapMemObject, port->mappable, port->host))
+        return false;
+    port->host = NULL;
+    return true;
+}
+
+/* A tile in host memory, with `stride` bytes from row to row. */
+typedef struct block {
+    uint8_t *start;
+    size_t row_bytes, rows, stride;
+} block;
+
+static block locate(const tp_port *port, const tp_window *window, tp_rect rect)
+{
+    size_t pixel = tp_pixel_bytes(&window->layout), row_bytes = pixel * (size_t)rect.width;
+    if (!tp_port_is_direct(port->mode, window))
+        return (block){port->host, row_bytes, (size_t)rect.height, row_bytes};
+    return (block){tp_window_row(window, rect.y) + pixel * (size_t)rect.x, row_bytes,
+                   (size_t)rect.height, window->stride};
+}
+
+static bool transfer(tp_port *port, tp_trail *trail, block tile, tp_error *error)
+{
+    size_t bytes = tile.row_bytes * tile.rows;
+    const size_t origin[3] = {0, 0, 0}, region[3] = {tile.row_bytes, tile.rows, 1};
+    if (tile.stride == tile.row_bytes && port->inbound)
+        return TP_ENQUEUE(trail, writing, error, clEnqueueWriteBuffer, port->buffer, CL_FALSE, 0,
+                          bytes, tile.start);
+    if (tile.stride == tile.row_bytes)
+        return TP_ENQUEUE(trail, reading, error, clEnqueueReadBuffer, port->buffer, CL_FALSE, 0,
+                          bytes, tile.start);
+    if (port->inbound)
+        return TP_ENQUEUE(trail, writing, error, clEnqueueWriteBufferRect, port->buffer, CL_FALSE,
+                          origin, origin, region, tile.row_bytes, 0, tile.stride, 0, tile.start);
+    return TP_ENQUEUE(trail, reading, error, clEnqueueReadBufferRect, port->buffer, CL_FALSE,
+                      origin, origin, region, tile.row_bytes, 0, tile.stride, 0, tile.start);
+}
+
+bool tp_port_send(tp_port *port, tp_trail *trail, const tp_window *window, tp_rect rect,
+                  tp_error *error)
+{
+    block tile = locate(port, window, rect);
+    if (!tp_port_is_direct(port->mode, window))
+        tp_window_get(window, rect, port->host);
+    if (port->mode == TP_TRANSFER_AUTO)
+        return unmap(port, trail, writing, error);
+    if (port->mode == TP_TRANSFER_MAPPED)
+        return unmap(port, trail, before_writing, error) &&
+               TP_ENQUEUE(trail, writing, error, clEnqueueCopyBuffer, port->mappable, port->buffer,
+                          0, 0, tile.row_bytes * tile.rows);
+    return transfer(port, trail, tile, error);
+}
+
+/* Mapping again as part of this tile's trail means that the next tile never waits for a map. */
+bool tp_port_reclaim(tp_port *port, tp_trail *trail, tp_error *error)
+{
+    return !port->mappable || map(port, trail, around_reading, port->bytes, error);
+}
+
+bool tp_port_yield(tp_port *port, tp_trail *trail, tp_error *error)
+{
+    return !port->mappable || !port->host || unmap(port, trail, before_writing, error);
+}
+
+bool tp_port_fetch(tp_port *port, tp_trail *trail, tp_window *window, tp_rect rect, tp_error *error)
+{
+    block tile = locate(port, window, rect);
+    size_t bytes = tile.row_bytes * tile.rows;
+    if (port->mode == TP_TRANSFER_AUTO)
+        return map(port, trail, reading, bytes, error);
+    if (port->mode == TP_TRANSFER_MAPPED)
+        return TP_ENQUEUE(trail, reading, error, clEnqueueCopyBuffer, port->buffer, port->mappable,
+                          0, 0, bytes) &&
+               map(port, trail, around_reading, bytes, error);
+    return transfer(port, trail, tile, error);
+}
+
+void tp_port_deliver(const tp_port *port, tp_window *window, tp_rect rect)
+{
+    if (!tp_port_is_direct(port->mode, window))
+        tp_window_put(window, rect, port->host);
+}

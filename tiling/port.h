@@ -1,0 +1,41 @@
+/* A port: the way of one image's tiles into or out of one slot, in any transfer mode.
+ *
+ * Here TP_TRANSFER_AUTO means that host and device share memory: the device's buffer is itself
+ * mapped, and nothing is transferred. */
+#ifndef TP_TILING_PORT_H
+#define TP_TILING_PORT_H
+
+#include "base/window.h"
+#include "tiling/queues.h"
+
+typedef struct tp_port {
+    tp_transfer_mode mode;
+    bool inbound;
+    size_t bytes;
+    cl_mem buffer;   /* what kernels use */
+    cl_mem mappable; /* mapped: the pinned buffer between; shared memory: `buffer` again */
+    uint8_t *host;   /* NULL while unmapped, or if every transfer is direct */
+} tp_port;
+
+/* True if tiles move straight between this window and the device. */
+bool tp_port_is_direct(tp_transfer_mode mode, const tp_window *window);
+
+/* Close it even if this fails. */
+bool tp_port_open(tp_port *port, tp_device *device, tp_transfer_mode mode, bool inbound,
+                  size_t bytes, bool direct, tp_error *error);
+
+/* No command may be using it. Accepts a zeroed port. */
+void tp_port_close(tp_port *port, tp_device *device);
+
+/* An inbound port's two parts of a tile's trail: before the kernels and after them. */
+bool tp_port_send(tp_port *port, tp_trail *trail, const tp_window *window, tp_rect rect,
+                  tp_error *error);
+bool tp_port_reclaim(tp_port *port, tp_trail *trail, tp_error *error);
+
+/* An outbound port's two parts, and the copy into the window once the trail is complete. */
+bool tp_port_yield(tp_port *port, tp_trail *trail, tp_error *error);
+bool tp_port_fetch(tp_port *port, tp_trail *trail, tp_window *window, tp_rect rect,
+                   tp_error *error);
+void tp_port_deliver(const tp_port *port, tp_window *window, tp_rect rect);
+
+#endif

@@ -1,0 +1,18 @@
+/* A graph made ready to run on one device. */
+#ifndef TP_TILING_PROGRAM_H
+#define TP_TILING_PROGRAM_H
+
+#include "tiling/device.h"
+
+typedef struct tp_program {
+    cl_kernel *kernels; /* one for each pass */
+    int kernel_count;
+    cl_mem table;
+} tp_program;
+
+/* Builds the graph's source unless the device has done so before. Free it even if this fails. */
+bool tp_program_load(tp_program *program, tp_device *device, const tp_graph *graph,
+                     tp_error *error);
+void tp_program_free(tp_program *program);
+
+#endif

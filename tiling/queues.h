@@ -1,0 +1,78 @@
+/* The write, compute and read queues, and the trail of commands that a tile leaves across them.
+ *
+ * Each command of a trail waits for the one before it, and compute commands also follow each other
+ * from tile to tile, because they share buffers. Stating that in events makes the same code right
+ * on three queues, on one, and out of order. */
+#ifndef TP_TILING_QUEUES_H
+#define TP_TILING_QUEUES_H
+
+#include "base/observer.h"
+#include "tiling/device.h"
+
+typedef struct tp_queues {
+    tp_queue_mode mode;
+    bool profiled;
+    cl_command_queue queues[3]; /* the first serves every lane unless the mode is three */
+    cl_event last_compute;
+
+    /* One moment on the device's clock and on the host's. */
+    cl_ulong device_ns;
+    double host_seconds;
+} tp_queues;
+
+/* Close them even if this fails. */
+bool tp_queues_open(tp_queues *queues, tp_device *device, tp_queue_mode mode, bool profiled,
+                    tp_error *error);
+void tp_queues_finish(tp_queues *queues);
+void tp_queues_close(tp_queues *queues);
+
+/* Relates the two clocks, if the queues are profiled. They must be idle. */
+bool tp_queues_set_clock(tp_queues *queues, tp_device *device, tp_error *error);
+
+typedef struct tp_command {
+    cl_event event;
+    tp_lane lane;
+    int track;
+    const char *label; /* NULL for housekeeping, which makes no span */
+    const char *call;
+} tp_command;
+
+typedef struct tp_trail {
+    tp_queues *queues;
+    tp_command *commands;
+    size_t count;
+
+    /* For the command being enqueued. */
+    cl_command_queue queue;
+    cl_event waits[2];
+    cl_uint wait_count;
+} tp_trail;
+
+/* Enqueue a command between these two, with TP_TRAIL as its last three arguments. */
+bool tp_trail_begin(tp_trail *trail, tp_command command, tp_error *error);
+bool tp_trail_end(tp_trail *trail, cl_int code, const char *call, tp_error *error);
+
+#define TP_TRAIL(trail)                                                                            \
+    (trail)->wait_count, (trail)->wait_count ? (trail)->waits : NULL,                              \
+        &(trail)->commands[(trail)->count].event
+
+/* All three in one, for a call that returns its code. The rest are its middle arguments. */
+#define TP_ENQUEUE(trail, command, error, call, ...)                                               \
+    (tp_trail_begin(trail, command, error) &&                                                      \
+     tp_trail_end(trail, call((trail)->queue, __VA_ARGS__, TP_TRAIL(trail)), #call, error))
+
+/* Sends the last commands on their way. */
+bool tp_trail_flush(tp_trail *trail, tp_error *error);
+
+/* False while the last command is still to come; a failure counts as its end. */
+bool tp_trail_has_ended(const tp_trail *trail);
+
+/* Waits for every command, and fails if one did. */
+bool tp_trail_wait(const tp_trail *trail, tp_error *error);
+
+/* Reports a finished trail's spans, if the queues are profiled. */
+bool tp_trail_record(const tp_trail *trail, tp_observer *observer, int64_t tile, tp_error *error);
+
+void tp_trail_clear(tp_trail *trail);
+
+#endif

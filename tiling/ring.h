@@ -1,0 +1,58 @@
+/* The engine's memory: a ring of slots, each the home of one tile in flight, and the buffers that
+ * tiles take turns in between their first kernel and their last. */
+#ifndef TP_TILING_RING_H
+#define TP_TILING_RING_H
+
+#include "tiling/port.h"
+#include "tiling/task.h"
+
+/* Where the device's small reports land. */
+typedef struct tp_mailbox {
+    uint32_t notes[TP_NOTES];
+    volatile uint32_t arrived;
+} tp_mailbox;
+
+typedef struct tp_slot {
+    tp_port in[TP_MAX_SOURCES], out;
+    cl_mem notes;        /* laid out as a tp_mailbox whose tile has arrived */
+    tp_mailbox *mailbox; /* NULL while nothing needs it */
+    bool has_notes;      /* so they must be cleared before the next tile */
+    tp_trail trail;
+
+    /* The tile in it. */
+    tp_task *task;
+    int64_t number; /* in the run */
+    tp_rect rect;   /* of the output; empty in a sweep that leaves its result on the device */
+    bool ends_row, ends_frame;
+} tp_slot;
+
+typedef struct tp_ring {
+    tp_device *device;
+    tp_transfer_mode transfer; /* as tp_port takes it */
+    bool polled;               /* the host watches the mailboxes */
+
+    tp_slot slots[TP_MAX_SLOTS];
+    int slot_count;
+    cl_mem *buffers;
+    size_t *buffer_bytes;
+    int buffer_count;
+    cl_mem workspace;
+    size_t workspace_bytes;
+    tp_mailbox *mailboxes;
+    uint64_t device_bytes, host_bytes; /* as planned */
+} tp_ring;
+
+/* True if the task can run in the ring as it is, within the task's budgets. */
+bool tp_ring_suits(const tp_ring *ring, const tp_task *task);
+
+/* The ring must be empty. Empty it again even if this fails. */
+bool tp_ring_fill(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error *error);
+
+/* No command may be using it. */
+void tp_ring_empty(tp_ring *ring);
+
+/* Enqueues the slot's tile, whose rectangles are `rects`: its writes, launches and reads. */
+bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stats *stats,
+                     tp_error *error);
+
+#endif
