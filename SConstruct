@@ -86,7 +86,9 @@ library = env.StaticLibrary(
 Default(env.Program(f"{out}/tilepipe", [*objects("app/*.c"), library]))
 
 extras = [env.CompilationDatabase(f"{out}/compile_commands.json")]
-for path in (p for folder in ("samples", "bench", "tests/programs") for p in Path(folder).glob("*.c")):
+for path in (
+    p for folder in ("samples", "bench", "tests/programs") for p in Path(folder).glob("*.c")
+):
     extras += env.Program(f"{out}/{path.with_suffix('')}", [*objects(str(path)), library])
 for path in Path().glob("tests/unit/test_*.c"):
     sources = [*objects(str(path)), library]

@@ -84,25 +84,28 @@ tp_short_text tp_size_text(uint64_t bytes)
     return result;
 }
 
-/* Levenshtein's distance, ignoring case, over the first characters of each. */
+/* How many characters must be added, removed, changed or swapped, ignoring case. */
 static int edit_distance(const char *a, const char *b)
 {
     enum {
-        LONGEST = 64
+        LONGEST = 32
     };
-    int length = (int)strnlen(b, LONGEST), row[LONGEST + 1];
-    for (int j = 0; j <= LONGEST; j++)
-        row[j] = j;
-    for (int i = 0; i < LONGEST && a[i]; i++) {
-        int diagonal = row[0]++;
-        for (int j = 1; j <= length; j++) {
-            bool same = tolower((unsigned char)a[i]) == tolower((unsigned char)b[j - 1]);
-            int best = TP_MIN(diagonal + !same, TP_MIN(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
+    int rows = (int)strnlen(a, LONGEST), columns = (int)strnlen(b, LONGEST);
+    int edits[LONGEST + 1][LONGEST + 1] = {{0}};
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            int best = i + j;
+            if (i > 0 && j > 0) {
+                bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
+                best = TP_MIN(edits[i - 1][j], edits[i][j - 1]) + 1;
+                best = TP_MIN(best, edits[i - 1][j - 1] + !same);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = TP_MIN(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = best;
         }
     }
-    return row[length];
+    return edits[rows][columns];
 }
 
 void tp_hint_add(tp_hint *hint, const char *name)

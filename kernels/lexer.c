@@ -4,7 +4,21 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Of the letters, digits and underscores that `text` starts with; in a number, points too. */
+static size_t word_length(const char *text)
+{
+    const char *end = text;
+    while (is_digit(*end) || ((*end | 0x20) >= 'a' && (*end | 0x20) <= 'z') || *end == '_' ||
+           (*end == '.' && is_digit(*text)))
+        end++;
+    return (size_t)(end - text);
+}
 
 static size_t quoted_length(const char *text)
 {
@@ -27,10 +41,9 @@ static void measure(tp_token *token)
         token->length = end ? (size_t)(end - text) + 2 : strlen(text);
     } else if (text[0] == '"' || text[0] == '\'') {
         token->length = quoted_length(text);
-    } else if (strspn(text, DIGITS)) {
-        token->length = strspn(text, NAME_CHARACTERS ".");
-    } else if ((token->length = strspn(text, NAME_CHARACTERS))) {
-        token->kind = TP_TOKEN_NAME;
+    } else if (word_length(text)) {
+        token->kind = is_digit(*text) ? TP_TOKEN_OTHER : TP_TOKEN_NAME;
+        token->length = word_length(text);
     } else {
         token->length = text[0] == '-' && text[1] == '>' ? 2 : text[0] != '\0';
     }
@@ -44,7 +57,7 @@ static tp_token scan(const char *at, bool starts_line, bool in_directive)
         } else if (*at == '\n') {
             starts_line = true;
             in_directive = false;
-        } else if (!*at || !strchr(" \t\f\v", *at)) {
+        } else if (*at != ' ' && *at != '\t' && *at != '\f') {
             break;
         }
     }
@@ -74,7 +87,8 @@ tp_token tp_next_code(tp_token token)
 
 bool tp_token_is(tp_token token, const char *text)
 {
-    return strlen(text) == token.length && strncmp(token.text, text, token.length) == 0;
+    return token.length && *token.text == *text && strncmp(token.text, text, token.length) == 0 &&
+           !text[token.length];
 }
 
 int tp_count_word(const char *source, const char *word)
@@ -87,7 +101,7 @@ int tp_count_word(const char *source, const char *word)
 
 bool tp_is_identifier(const char *text)
 {
-    return *text && !strspn(text, DIGITS) && !text[strspn(text, NAME_CHARACTERS)];
+    return *text && !is_digit(*text) && !text[word_length(text)];
 }
 
 static bool is_listed(const char *list, const char *text, size_t length)

@@ -13,6 +13,12 @@ typedef struct tp_name {
     int macro_in;    /* the last piece that defines it as a macro */
 } tp_name;
 
+typedef struct tp_scope {
+    tp_name *names; /* sorted */
+    size_t count;
+    int pieces;
+} tp_scope;
+
 /* Where a token stands among the brackets. */
 typedef struct nesting {
     int braces, parentheses, squares;
@@ -135,7 +141,7 @@ static bool collect(tp_scope *scope, const char *piece)
     return true;
 }
 
-void tp_scope_add(tp_scope *scope, const char *piece, tp_text *program)
+static void add_piece(tp_scope *scope, const char *piece, tp_text *program)
 {
     int number = ++scope->pieces;
     program->failed |= !collect(scope, piece);
@@ -160,11 +166,16 @@ void tp_scope_add(tp_scope *scope, const char *piece, tp_text *program)
     }
 }
 
-void tp_scope_free(tp_scope *scope)
+bool tp_join_pieces(const tp_text *pieces, tp_text *program, tp_error *error)
 {
-    for (size_t i = 0; i < scope->count; i++)
-        free(scope->names[i].text);
-    free(scope->names);
+    tp_scope scope = {0};
+    tp_text_add(program, pieces->data);
+    for (size_t at = program->length + 1; at < pieces->length; at += strlen(pieces->data + at) + 1)
+        add_piece(&scope, pieces->data + at, program);
+    for (size_t i = 0; i < scope.count; i++)
+        free(scope.names[i].text);
+    free(scope.names);
+    return !program->failed || tp_no_memory(error);
 }
 
 size_t tp_scope_prefix_length(const char *text)

@@ -8,16 +8,8 @@
 
 #include "base/text.h"
 
-/* Zero is a program with no piece yet. */
-typedef struct tp_scope {
-    struct tp_name *names; /* sorted */
-    size_t count;
-    int pieces;
-} tp_scope;
-
-/* Running out of memory marks `program` as failed. */
-void tp_scope_add(tp_scope *scope, const char *piece, tp_text *program);
-void tp_scope_free(tp_scope *scope);
+/* Each piece ends with a zero byte. The first is common to the others, and is copied as it is. */
+bool tp_join_pieces(const tp_text *pieces, tp_text *program, tp_error *error);
 
 /* The length of the prefix that `text` starts with, or 0: to show a name as it was written. */
 size_t tp_scope_prefix_length(const char *text);

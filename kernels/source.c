@@ -1,7 +1,6 @@
 #include "kernels/source.h"
 
 #include "kernels/embedded.h"
-#include "kernels/scope.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,16 +8,16 @@
 typedef struct writer {
     const tp_graph *graph;
     tp_variant variant;
-    tp_text piece; /* one node's code */
-    bool *wanted;  /* for each node, while an expression is written */
+    tp_text *text;
+    bool *wanted; /* for each node, while an expression is written */
 } writer;
 
-#define put(w, ...) tp_text_printf(&(w)->piece, __VA_ARGS__)
+#define put(w, ...) tp_text_printf((w)->text, __VA_ARGS__)
 
 static void put_library(tp_text *text, const char *name)
 {
-    tp_text_printf(text, "#line 1 \"kernels/lib/%s.cl\"\n%s", name,
-                   tp_embedded_find(tp_embedded_lib, name));
+    tp_text_printf(text, "#line 1 \"kernels/lib/%s.cl\"\n", name);
+    tp_text_add(text, tp_embedded_find(tp_embedded_lib, name));
 }
 
 static int leaf_of(const tp_pass *pass, int node)
@@ -107,7 +106,7 @@ static void put_kernel_macros(writer *w, const tp_pass *pass)
     put(w, "#define TP_NAME " TP_KERNEL_NAME "\n", (int)(pass - w->graph->passes));
     put(w, "#define TP_GROUP_X %d\n#define TP_GROUP_Y %d\n", shape->group[0], shape->group[1]);
     put(w, "#define TP_BLOCK_X %d\n#define TP_BLOCK_Y %d\n", shape->block[0], shape->block[1]);
-    put(w, "#define TP_WORKSPACE %zu\n#define TP_EACH_LEAF(F)", shape->workspace);
+    put(w, "#define TP_EACH_LEAF(F)");
     for (int i = 0; i < pass->leaf_count; i++)
         put(w, " F(%d)", i);
     put(w, "\n");
@@ -163,7 +162,6 @@ static void put_node(writer *w, int n, const tp_pass *pass)
 {
     const tp_node *node = &w->graph->nodes[n];
     const tp_filter *filter = &node->stage->filter;
-    w->piece.length = 0;
     put(w, "#line 1 \"generated\"\n#pragma OPENCL FP_CONTRACT OFF\n");
     put_node_macros(w, node);
     if (pass) {
@@ -176,12 +174,12 @@ static void put_node(writer *w, int n, const tp_pass *pass)
             put(w, " F(%d)", i);
         put(w, "\n");
     }
-    put_library(&w->piece, "stage");
+    put_library(w->text, "stage");
     for (int i = 0; i < filter->lib_count; i++)
-        put_library(&w->piece, filter->libs[i]);
+        put_library(w->text, filter->libs[i]);
     put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n", node->stage->number, filter->source);
     /* A brace that the file leaves open is an error here, still under the file's name. */
-    put(w, "void tp_end_of_file(void) {}\n");
+    put(w, "void tp_end_of_file(void) {}\n%c", 0);
 }
 
 static void put_common(const tp_graph *graph, tp_variant variant, tp_text *source)
@@ -217,27 +215,20 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *sourc
     put_library(source, "samples");
 }
 
-bool tp_write_source(const tp_graph *graph, tp_variant variant, tp_text *source, tp_error *error)
+bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, tp_error *error)
 {
-    writer w = {graph, variant, .wanted = tp_alloc((size_t)graph->node_count, 1, error)};
+    writer w = {graph, variant, pieces, tp_alloc((size_t)graph->node_count, 1, error)};
     if (!w.wanted)
         return false;
-    put_common(graph, variant, source);
-    tp_scope scope = {0};
+    put_common(graph, variant, pieces);
+    put(&w, "%c", 0);
     /* Points come first, since a kernel calls those that follow it too. */
     for (int n = graph->source_count; n < graph->node_count; n++) {
-        if (graph->nodes[n].point) {
+        if (graph->nodes[n].point)
             put_node(&w, n, NULL);
-            tp_scope_add(&scope, tp_text_string(&w.piece), source);
-        }
     }
-    for (int i = 0; i < graph->pass_count; i++) {
+    for (int i = 0; i < graph->pass_count; i++)
         put_node(&w, graph->passes[i].core, &graph->passes[i]);
-        tp_scope_add(&scope, tp_text_string(&w.piece), source);
-    }
-    bool ok = !source->failed && !w.piece.failed;
-    tp_scope_free(&scope);
-    tp_text_free(&w.piece);
     free(w.wanted);
-    return ok || tp_no_memory(error);
+    return !pieces->failed || tp_no_memory(error);
 }

@@ -19,6 +19,7 @@ enum {
     TP_ARG_TABLE,
     TP_ARG_NOTES,
     TP_ARG_WORKSPACE,
+    TP_ARG_WORKSPACE_BYTES, /* for each work-group */
     TP_ARG_FRAME,
     TP_ARG_ITERATION,
     TP_ARG_LEAVES
@@ -27,10 +28,12 @@ enum {
 /* Vector loads may run this many bytes past the last pixel of a buffer. */
 #define TP_BUFFER_SLACK 256
 
-bool tp_write_source(const tp_graph *graph, tp_variant variant, tp_text *source, tp_error *error);
+/* Writes pieces, each ended by a zero byte, for tp_join_pieces. */
+bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, tp_error *error);
 
 /* Fails with a compiler's log, in terms of the user's own files. Is false. */
-bool tp_explain_build_log(const tp_graph *graph, const char *log, tp_error *error);
+bool tp_explain_build_log(const tp_graph *graph, const char *source, const char *log,
+                          tp_error *error);
 
 /* How the source names a stage's file, by the stage's number. */
 #define TP_STAGE_FILE "tp_stage_file_"

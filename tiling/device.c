@@ -68,7 +68,7 @@ void tp_device_close(tp_device *device)
         tp_device_unpin(device, device->pinned->memory);
     for (int i = 0; i < TP_KEPT_PROGRAMS && device->built[i].program; i++) {
         clReleaseProgram(device->built[i].program);
-        free(device->built[i].source);
+        tp_text_free(&device->built[i].pieces);
     }
     if (device->service)
         clReleaseCommandQueue(device->service);

@@ -2,6 +2,7 @@
 #ifndef TP_TILING_DEVICE_H
 #define TP_TILING_DEVICE_H
 
+#include "base/text.h"
 #include "kernels/graph.h"
 #include "tiling/discovery.h"
 
@@ -21,7 +22,7 @@ typedef struct tp_device {
 
     struct tp_pinned *pinned;
     struct {
-        char *source;
+        tp_text pieces;
         cl_program program;
     } built[TP_KEPT_PROGRAMS]; /* the latest first */
 } tp_device;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "kernels/source.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +31,7 @@ static int side(const tp_plan *plan, int node, int axis)
 /* A resident source arrives in whole rows, so that they can be copied into place as one block. */
 static int most_tiles(const tp_plan *plan, const tp_sweep *sweep, int axis, int least)
 {
+    assert(least > 0);
     bool strips = axis == 0 && sweep->target < plan->graph->source_count;
     return strips ? 1 : TP_DIV_UP(side(plan, sweep->target, axis), least);
 }
@@ -151,8 +153,9 @@ static void choose_grid(planner *p, tp_sweep *sweep)
     }
     int64_t tiles = (int64_t)TP_DIV_UP(bytes, plan->limits.tile_bytes);
     for (int axis = 1; axis >= 0; axis--) {
-        int least = TP_MAX(sides_per_halo * halo_span(p, sweep->target, axis), least_side[axis]);
-        sweep->grid[axis] = (int)TP_CLAMP(tiles, 1, most_tiles(plan, sweep, axis, least));
+        int least = sides_per_halo * halo_span(p, sweep->target, axis);
+        int most = most_tiles(plan, sweep, axis, TP_MAX(least, least_side[axis]));
+        sweep->grid[axis] = (int)TP_CLAMP(tiles, 1, most);
         tiles /= sweep->grid[axis];
     }
 }

@@ -1,5 +1,6 @@
 #include "tiling/program.h"
 
+#include "kernels/scope.h"
 #include "kernels/source.h"
 
 #include <stdio.h>
@@ -7,7 +8,7 @@
 #include <string.h>
 
 static void explain_failure(tp_device *device, cl_program built, const tp_graph *graph,
-                            tp_error *error)
+                            const char *source, tp_error *error)
 {
     size_t size = 0;
     clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
@@ -15,7 +16,7 @@ static void explain_failure(tp_device *device, cl_program built, const tp_graph 
     if (log && size > 1 &&
         clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL) ==
             CL_SUCCESS)
-        tp_explain_build_log(graph, log, error);
+        tp_explain_build_log(graph, source, log, error);
     free(log);
 }
 
@@ -31,41 +32,46 @@ static cl_program build(tp_device *device, const tp_graph *graph, const char *so
     if (tp_cl_check(code, "clBuildProgram", error))
         return built;
     if (code == CL_BUILD_PROGRAM_FAILURE)
-        explain_failure(device, built, graph, error);
+        explain_failure(device, built, graph, source, error);
     clReleaseProgram(built);
     return NULL;
 }
 
-/* The device owns the result, and may take `source`'s text. */
-static cl_program find_or_build(tp_device *device, const tp_graph *graph, tp_text *source,
+/* The device owns the result, and may take `pieces`. */
+static cl_program find_or_build(tp_device *device, const tp_graph *graph, tp_text *pieces,
                                 tp_error *error)
 {
     for (int i = 0; i < TP_KEPT_PROGRAMS && device->built[i].program; i++) {
-        if (strcmp(device->built[i].source, source->data) == 0)
+        const tp_text *known = &device->built[i].pieces;
+        if (known->length == pieces->length &&
+            memcmp(known->data, pieces->data, known->length) == 0)
             return device->built[i].program;
     }
-    cl_program built = build(device, graph, source->data, error);
+    tp_text source = {0};
+    cl_program built =
+        tp_join_pieces(pieces, &source, error) ? build(device, graph, source.data, error) : NULL;
+    tp_text_free(&source);
     if (!built)
         return NULL;
     const int oldest = TP_KEPT_PROGRAMS - 1;
     if (device->built[oldest].program)
         clReleaseProgram(device->built[oldest].program); /* its kernels keep it alive */
-    free(device->built[oldest].source);
+    tp_text_free(&device->built[oldest].pieces);
     memmove(device->built + 1, device->built, oldest * sizeof device->built[0]);
-    device->built[0].source = source->data;
+    device->built[0].pieces = *pieces;
     device->built[0].program = built;
-    *source = (tp_text){0};
+    *pieces = (tp_text){0};
     return built;
 }
 
 bool tp_program_load(tp_program *program, tp_device *device, const tp_graph *graph, tp_error *error)
 {
     *program = (tp_program){0};
-    tp_text source = {0};
-    cl_program built = tp_write_source(graph, device->variant, &source, error)
-                           ? find_or_build(device, graph, &source, error)
+    tp_text pieces = {0};
+    cl_program built = tp_write_pieces(graph, device->variant, &pieces, error)
+                           ? find_or_build(device, graph, &pieces, error)
                            : NULL;
-    tp_text_free(&source);
+    tp_text_free(&pieces);
     if (built)
         program->kernels = tp_alloc((size_t)graph->pass_count, sizeof(cl_kernel), error);
     if (!program->kernels)

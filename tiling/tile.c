@@ -46,11 +46,13 @@ static bool launch(const tile *t, int index, tp_error *error)
     const tp_shape *shape = &core->shapes[t->plan->limits.variant];
     cl_kernel kernel = task->program->kernels[index];
     tp_rect area = t->rects[pass->output];
+    cl_uint workspace = (cl_uint)shape->workspace;
     bool ok = set_image(t, kernel, TP_ARG_OUT, pass->output, error) &&
               set_argument(kernel, TP_ARG_AREA, sizeof area, &area, error) &&
               set_argument(kernel, TP_ARG_TABLE, sizeof(cl_mem), &task->program->table, error) &&
               set_argument(kernel, TP_ARG_NOTES, sizeof(cl_mem), &t->slot->notes, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE, sizeof(cl_mem), &t->ring->workspace, error) &&
+              set_argument(kernel, TP_ARG_WORKSPACE_BYTES, sizeof workspace, &workspace, error) &&
               set_argument(kernel, TP_ARG_FRAME, sizeof task->frame, &task->frame, error) &&
               set_argument(kernel, TP_ARG_ITERATION, sizeof(int), &task->iteration, error);
     for (int i = 0; ok && i < pass->leaf_count; i++)

@@ -31,7 +31,7 @@ typedef struct {
     kernel __attribute__((reqd_work_group_size(TP_GROUP_X * TP_GROUP_Y, 1, 1))) void TP_NAME(      \
         global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
         global const int *restrict tp_table, global uint *restrict tp_notes,                       \
-        global uchar *restrict tp_workspace, int tp_frame,                                         \
+        global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
         int tp_iteration TP_EACH_LEAF(TP_LEAF_PARAMETERS))
 
 // Its first statement: declares the tp_stage `s`.
@@ -40,7 +40,8 @@ typedef struct {
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
     s = enter(&tp_launch)
 
-// This work-item's place in its group, which is a row of TP_ITEMS or a TP_GROUP_X by TP_GROUP_Y grid.
+// This work-item's place in its group, which is a row of TP_ITEMS or a TP_GROUP_X by TP_GROUP_Y
+// grid.
 #define TP_ITEMS (TP_GROUP_X * TP_GROUP_Y)
 #define TP_ITEM (TP_ITEMS == 1 ? 0 : (int)get_local_id(0))
 #define TP_ITEM_X (TP_ITEM % TP_GROUP_X)

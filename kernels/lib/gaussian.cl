@@ -81,12 +81,14 @@ TP_KERNEL
         outside.sums[i] = tp_weigh(tp_outside(0));
     global const tp_sum *rows[TP_BLOCK_Y + 2 * MOST_RADIUS];
     for (int i = 0; i < block.w + 2 * radius; i++)
-        rows[i] = TP_PARTIAL(s, 0, tp_sum, block.x, tp_fold(s.tp_border, block.y - radius + i, s.height));
+        rows[i] =
+            TP_PARTIAL(s, 0, tp_sum, block.x, tp_fold(s.tp_border, block.y - radius + i, s.height));
     for (int y = 0; y < block.w; y++) {
         for (int x = 0; x < block.z; x += RUN / TP_SUM_FLOATS) {
             float16 sums[4] = {0.0f, 0.0f, 0.0f, 0.0f};
             for (int tap = 0; tap <= 2 * radius; tap++) {
-                if (s.tp_border == TP_BORDER_ZERO && !tp_within(block.y + y - radius + tap, s.height))
+                if (s.tp_border == TP_BORDER_ZERO &&
+                    !tp_within(block.y + y - radius + tap, s.height))
                     ADD_RUN(sums, s.tp_data[tap], (const float *)&outside);
                 else
                     ADD_RUN(sums, s.tp_data[tap], (global const float *)(rows[y + tap] + x));

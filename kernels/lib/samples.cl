@@ -29,8 +29,12 @@ TP_INLINE float4 tp_unpack(const tp_io *io, int leaf, int x, int y, int depth, i
                                         : convert_int4(TP_LOAD_SAMPLES(short, at));
         // OpenCL's division may be off by 2.5 ulp. The reciprocal in two parts gives the correctly
         // rounded quotient, so that 51 is exactly 0.2f.
-        float high = depth == TP_U8 ? 0x1.0101p-8f : depth == TP_U16 ? 0x1.0001p-16f : 0x1.0002p-15f;
-        float low = depth == TP_U8 ? 0x1.0101p-32f : depth == TP_U16 ? 0x1.0001p-48f : 0x1.0002p-45f;
+        float high = depth == TP_U8    ? 0x1.0101p-8f
+                     : depth == TP_U16 ? 0x1.0001p-16f
+                                       : 0x1.0002p-15f;
+        float low = depth == TP_U8    ? 0x1.0101p-32f
+                    : depth == TP_U16 ? 0x1.0001p-48f
+                                      : 0x1.0002p-45f;
         float4 count = convert_float4(stored);
         v = fma(count, high, count * low);
         if (TP_RAW)

@@ -1,0 +1,86 @@
+"""Runs the command under the OpenCL test layer."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pngs
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TILEPIPE_BUILD", ROOT / "build")).resolve()
+PROGRAM = BUILD / "tilepipe"
+SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
+TIMEOUT = 300
+
+ENVIRONMENT = {
+    "LD_PRELOAD": str(BUILD / "tests/liblayer.so"),
+    # The layer loads before ASan's library, LLVM brings its own signal stack, and NVIDIA's driver
+    # maps memory where ASan keeps a gap.
+    "ASAN_OPTIONS": "verify_asan_link_order=0:use_sigaltstack=0:protect_shadow_gap=0:exitcode=98"
+    ":allocator_may_return_null=1:intercept_tls_get_addr=0",
+    "LSAN_OPTIONS": f"suppressions={ROOT / 'tests/lsan.supp'}:print_suppressions=0",
+    "UBSAN_OPTIONS": "print_stacktrace=1:exitcode=98",
+}
+
+
+def need(program):
+    """The path of a program that the test cannot do without."""
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def stages(chain):
+    return [word for stage in chain for word in ("-f", stage)]
+
+
+class Command:
+    def __init__(self, scratch):
+        self.scratch = scratch
+        self.env = {**os.environ, **ENVIRONMENT}
+        self.wrapper = []
+
+    def start(self, *args, env=None, **popen):
+        popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
+        command = [*self.wrapper, PROGRAM, *map(str, args)]
+        return subprocess.Popen(command, env={**self.env, **(env or {})}, **popen)
+
+    def __call__(self, *args, status=0, input=b"", **popen):
+        """Checks the exit status, unless it is None. Standard error comes back as text."""
+        with self.start(*args, stdin=subprocess.PIPE, **popen) as process:
+            try:
+                out, err = process.communicate(input, timeout=TIMEOUT)
+            finally:
+                process.kill()
+        err = (err or b"").decode()
+        assert status in (None, process.returncode), f"status {process.returncode}: {err}"
+        return subprocess.CompletedProcess(args, process.returncode, out, err)
+
+    def refuses(self, status, *args, **popen):
+        """The message of a run that must fail, print nothing else and change no file."""
+        before = snapshot()
+        result = self(*args, status=status, **popen)
+        assert snapshot() == before
+        assert not result.stdout
+        return result.stderr
+
+    def filter(self, image, *args, **popen):
+        """Pixels in, pixels out."""
+        pngs.write("in.png", image)
+        self("in.png", "out.png", *args, **popen)
+        pngs.check("out.png")
+        return pngs.read("out.png")
+
+    def stats(self, *args, **popen):
+        return json.loads(self(*args, "--stats-json", "-", **popen).stdout)
+
+    def calls(self, *args, env=None, status=0):
+        """The OpenCL calls of a run, as (name, size or hash)."""
+        log = self.scratch / "calls"
+        self(*args, env={"LAYER_LOG": str(log), **(env or {})}, status=status)
+        return [(words[0], int(words[1])) for words in map(str.split, log.read_text().splitlines())]
+
+
+def snapshot():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}

@@ -1,0 +1,31 @@
+"""Fixtures. TILEPIPE_BUILD names the build to test, TILEPIPE_DEVICE the device."""
+
+import os
+from pathlib import Path
+
+import pytest
+from command import Command
+
+
+@pytest.fixture
+def tp(tmp_path, monkeypatch):
+    """The command, run in an empty folder that is also the test's own."""
+    folder = tmp_path / "work"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return Command(tmp_path)
+
+
+@pytest.fixture(params=["native", "as-gpu"])
+def any_tp(request, tp):
+    """The command with the kernels of the real device, and with those for GPUs."""
+    if request.param == "as-gpu":
+        tp.env["LAYER_GPU"] = "1"
+    return tp
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("TILEPIPE_CORPUS"):
+        pytest.skip("TILEPIPE_CORPUS is not set; see docs/development.md")
+    return Path(os.environ["TILEPIPE_CORPUS"])

@@ -1,0 +1,274 @@
+/* The OpenCL calls that the layer stands in for. */
+#include "layer.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#define REAL(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
+#define FAULT CL_OUT_OF_RESOURCES
+
+#define MAY_FAIL(detail)                                                                           \
+    if (layer_call(__func__, detail))                                                              \
+    return FAULT
+
+#define MAY_FAIL_TO_CREATE(detail)                                                                 \
+    if (layer_call(__func__, detail)) {                                                            \
+        *code = FAULT;                                                                             \
+        return NULL;                                                                               \
+    }
+
+#define WAITS cl_uint wait_count, const cl_event *waits, cl_event *event
+#define PASS_WAITS wait_count, waits, event
+#define COMMAND(...) (&(layer_command){queue, wait_count, waits, event, __VA_ARGS__})
+
+static cl_int enqueued(cl_int code, const layer_command *command)
+{
+    if (code == CL_SUCCESS)
+        layer_enqueued(command);
+    return code;
+}
+
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count)
+{
+    MAY_FAIL(0);
+    return REAL(clGetPlatformIDs)(room, platforms, count);
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t room, void *value,
+                         size_t *size)
+{
+    MAY_FAIL(0);
+    return REAL(clGetPlatformInfo)(platform, what, room, value, size);
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room,
+                      cl_device_id *devices, cl_uint *count)
+{
+    MAY_FAIL(0);
+    return REAL(clGetDeviceIDs)(platform, type, room, devices, count);
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *value,
+                       size_t *size)
+{
+    MAY_FAIL(0);
+    cl_int code = REAL(clGetDeviceInfo)(device, what, room, value, size);
+    const char *largest = getenv("LAYER_MAX_ALLOC");
+    if (value && what == CL_DEVICE_TYPE && getenv("LAYER_GPU"))
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    if (value && what == CL_DEVICE_HOST_UNIFIED_MEMORY && getenv("LAYER_GPU"))
+        *(cl_bool *)value = CL_FALSE;
+    if (value && what == CL_DEVICE_MAX_MEM_ALLOC_SIZE && largest)
+        *(cl_ulong *)value = strtoull(largest, NULL, 10);
+    return code;
+}
+
+cl_context clCreateContext(const cl_context_properties *properties, cl_uint count,
+                           const cl_device_id *devices,
+                           void (*notify)(const char *, const void *, size_t, void *), void *user,
+                           cl_int *code)
+{
+    MAY_FAIL_TO_CREATE(0)
+    cl_context context = REAL(clCreateContext)(properties, count, devices, notify, user, code);
+    layer_created(CONTEXT, context, false);
+    return context;
+}
+
+cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
+                                      cl_command_queue_properties properties, cl_int *code)
+{
+    MAY_FAIL_TO_CREATE(properties)
+    cl_command_queue queue = REAL(clCreateCommandQueue)(context, device, properties, code);
+    layer_created(QUEUE, queue, false);
+    if (queue && properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        layer_reorders(queue);
+    return queue;
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *code)
+{
+    MAY_FAIL_TO_CREATE(size)
+    cl_mem buffer = REAL(clCreateBuffer)(context, flags, size, host, code);
+    layer_created(BUFFER, buffer, flags & CL_MEM_READ_ONLY);
+    return buffer;
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
+                                     const size_t *lengths, cl_int *code)
+{
+    unsigned long long hash = 0;
+    for (const char *at = sources[0]; *at; at++)
+        hash = 1000003 * hash + (unsigned char)*at;
+    MAY_FAIL_TO_CREATE(hash)
+    cl_program program = REAL(clCreateProgramWithSource)(context, count, sources, lengths, code);
+    layer_created(PROGRAM, program, false);
+    return program;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
+                      const char *options, void (*notify)(cl_program, void *), void *user)
+{
+    MAY_FAIL(0);
+    return REAL(clBuildProgram)(program, count, devices, options, notify, user);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *code)
+{
+    MAY_FAIL_TO_CREATE(0)
+    cl_kernel kernel = REAL(clCreateKernel)(program, name, code);
+    layer_created(KERNEL, kernel, false);
+    return kernel;
+}
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+    MAY_FAIL(0);
+    layer_argument(kernel, index, size, value);
+    return REAL(clSetKernelArg)(kernel, index, size, value);
+}
+
+/* A failed release would leak by the driver's fault, so these never fail. */
+#define COUNTED(name, type, change)                                                                \
+    cl_int name(type handle)                                                                       \
+    {                                                                                              \
+        layer_retained(handle, change);                                                            \
+        return REAL(name)(handle);                                                                 \
+    }
+
+COUNTED(clReleaseContext, cl_context, -1)
+COUNTED(clReleaseCommandQueue, cl_command_queue, -1)
+COUNTED(clReleaseMemObject, cl_mem, -1)
+COUNTED(clReleaseProgram, cl_program, -1)
+COUNTED(clReleaseKernel, cl_kernel, -1)
+COUNTED(clReleaseEvent, cl_event, -1)
+COUNTED(clRetainEvent, cl_event, 1)
+
+cl_int clFlush(cl_command_queue queue)
+{
+    MAY_FAIL(0);
+    layer_flushed(queue, false);
+    return REAL(clFlush)(queue);
+}
+
+/* These two wait even when they are to fail, as a device that has failed is no longer at work. */
+cl_int clFinish(cl_command_queue queue)
+{
+    cl_int code = REAL(clFinish)(queue);
+    layer_flushed(queue, true);
+    MAY_FAIL(0);
+    return code;
+}
+
+cl_int clWaitForEvents(cl_uint count, const cl_event *events)
+{
+    cl_int code = REAL(clWaitForEvents)(count, events);
+    for (cl_uint i = 0; i < count; i++) {
+        if (layer_waited(events[i]))
+            code = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    }
+    MAY_FAIL(0);
+    return code;
+}
+
+cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t room, void *value, size_t *size)
+{
+    MAY_FAIL(0);
+    cl_int code = REAL(clGetEventInfo)(event, what, room, value, size);
+    if (what == CL_EVENT_COMMAND_EXECUTION_STATUS && layer_polled(event))
+        *(cl_int *)value = FAULT;
+    return code;
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info what, size_t room, void *value,
+                               size_t *size)
+{
+    MAY_FAIL(0);
+    return REAL(clGetEventProfilingInfo)(event, what, room, value, size);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                            size_t size, const void *host, WAITS)
+{
+    MAY_FAIL(size);
+    return enqueued(
+        REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, offset, size, host, PASS_WAITS),
+        COMMAND(.blocking = blocking, .writes = buffer));
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                           size_t size, void *host, WAITS)
+{
+    MAY_FAIL(size);
+    return enqueued(
+        REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, size, host, PASS_WAITS),
+        COMMAND(.blocking = blocking, .reads = buffer));
+}
+
+#define RECT                                                                                       \
+    const size_t *origin, const size_t *host_origin, const size_t *region, size_t pitch,           \
+        size_t slice, size_t host_pitch, size_t host_slice
+#define PASS_RECT origin, host_origin, region, pitch, slice, host_pitch, host_slice
+
+cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocking, RECT,
+                                const void *host, WAITS)
+{
+    MAY_FAIL(region[0] * region[1]);
+    return enqueued(
+        REAL(clEnqueueWriteBufferRect)(queue, buffer, blocking, PASS_RECT, host, PASS_WAITS),
+        COMMAND(.blocking = blocking, .writes = buffer));
+}
+
+cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocking, RECT,
+                               void *host, WAITS)
+{
+    MAY_FAIL(region[0] * region[1]);
+    return enqueued(
+        REAL(clEnqueueReadBufferRect)(queue, buffer, blocking, PASS_RECT, host, PASS_WAITS),
+        COMMAND(.blocking = blocking, .reads = buffer));
+}
+
+cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
+                           size_t to_offset, size_t size, WAITS)
+{
+    MAY_FAIL(size);
+    return enqueued(
+        REAL(clEnqueueCopyBuffer)(queue, from, to, from_offset, to_offset, size, PASS_WAITS),
+        COMMAND(.reads = from, .writes = to));
+}
+
+cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
+                           size_t pattern_size, size_t offset, size_t size, WAITS)
+{
+    MAY_FAIL(size);
+    return enqueued(
+        REAL(clEnqueueFillBuffer)(queue, buffer, pattern, pattern_size, offset, size, PASS_WAITS),
+        COMMAND(.writes = buffer));
+}
+
+void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                         cl_map_flags flags, size_t offset, size_t size, WAITS, cl_int *code)
+{
+    MAY_FAIL_TO_CREATE(size)
+    void *host =
+        REAL(clEnqueueMapBuffer)(queue, buffer, blocking, flags, offset, size, PASS_WAITS, code);
+    if (enqueued(*code, COMMAND(.blocking = blocking, .writes = buffer)) == CL_SUCCESS)
+        layer_mapped(buffer, 1);
+    return host;
+}
+
+cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem buffer, void *host, WAITS)
+{
+    MAY_FAIL(0);
+    layer_mapped(buffer, -1);
+    return enqueued(REAL(clEnqueueUnmapMemObject)(queue, buffer, host, PASS_WAITS),
+                    COMMAND(.writes = buffer));
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t *offset, const size_t *items, const size_t *group, WAITS)
+{
+    MAY_FAIL(items[0]);
+    return enqueued(
+        REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, PASS_WAITS),
+        COMMAND(.kernel = kernel));
+}

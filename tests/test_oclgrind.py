@@ -1,0 +1,50 @@
+"""Kernels under Oclgrind, which reports races and stray reads and writes."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import reference
+from command import SANITIZED, need, stages
+from images import scene
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="the same kernels as in the plain build")
+
+
+@pytest.fixture(params=[256, 128], ids=["gpu kernels", "cpu kernels"])
+def grind(tp, request):
+    """A device without room for the GPU kernels' work-groups gets those for CPUs."""
+    log = tp.scratch / "oclgrind.log"
+    checks = ["--check-api", "--data-races", "--log", log, "--max-wgsize", str(request.param)]
+    tp.wrapper = [need("oclgrind"), *checks, "--compute-units", "2"]
+    tp.env.pop("TILEPIPE_DEVICE", None)
+    del tp.env["LD_PRELOAD"]
+
+    def run(image, *args):
+        got = tp.filter(image, *args)
+        return got, Path(log).read_text()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("channels", "dtype", "border"),
+    [(3, np.uint8, "clamp"), (1, np.uint8, "zero"), (4, np.uint16, "mirror")],
+)
+def test_the_default_chain_is_clean(grind, channels, dtype, border):
+    image, chain = scene(41, 37, channels, dtype), ["blur", "sobel"]
+    got, log = grind(image, *stages(chain), "--tiles", "2x2", "--border", border)
+    assert log == ""
+    reference.assert_close(got, reference.apply(image, chain, border))
+
+
+@pytest.mark.parametrize(
+    ("sin", "complaint"),
+    [
+        ("s.tp_io->out[9] += x + y", "data race"),
+        ("x = s.tp_io->leaves[0][1 << 20]", "Invalid read"),
+    ],
+)
+def test_oclgrind_notices(grind, sin, complaint):
+    Path("sin.cl").write_text(f"float4 pixel(tp_stage s, int x, int y) {{ {sin}; return x; }}")
+    assert complaint in grind(scene(8, 40), "-f", "sin.cl")[1]

@@ -1,0 +1,62 @@
+#include "base/window.h"
+#include "unit.h"
+
+static const tp_layout layout = {1, 5000, 4, TP_DEPTH_U8};
+
+static void produce(void *shared, int number)
+{
+    (void)number;
+    tp_window *window = shared;
+    for (int y = 0; y < layout.height && tp_window_claim(window, y + 1, NULL); y++) {
+        memcpy(tp_window_row(window, y), &y, sizeof y);
+        tp_window_publish(window, y + 1);
+    }
+}
+
+TEST(overlapping_ranges_arrive_whole_through_a_few_bands)
+{
+    const int held = 20, band_rows = 7;
+    tp_window window;
+    tp_crew producer = {0};
+    REQUIRE(tp_window_init(&window, &layout, band_rows, held, NULL));
+    REQUIRE(tp_crew_start(&producer, 1, produce, &window, NULL));
+    for (int top = 0; top + held <= layout.height; top += random_from(1, 3 * held)) {
+        int rows[20];
+        tp_window_release(&window, top);
+        REQUIRE(tp_window_await(&window, top + held, NULL));
+        tp_window_get(&window, (tp_rect){0, top, 1, held}, (uint8_t *)rows);
+        for (int i = 0; i < held; i++)
+            assert_int_equal(rows[i], top + i);
+    }
+    tp_window_release(&window, layout.height);
+    tp_crew_join(&producer);
+    int bands = window.last - window.first;
+    for (void *spare = window.spare; spare; spare = *(void **)spare)
+        bands++;
+    assert_in_range(bands, 1, held / band_rows + 2);
+    tp_window_destroy(&window);
+}
+
+TEST(stopping_wakes_a_blocked_producer_and_fails_the_consumer)
+{
+    tp_window window;
+    tp_crew producer = {0};
+    tp_error error;
+    REQUIRE(tp_window_init(&window, &layout, 4, 8, NULL));
+    REQUIRE(tp_crew_start(&producer, 1, produce, &window, NULL));
+    REQUIRE(tp_window_await(&window, 8, NULL));
+    tp_window_stop(&window);
+    tp_crew_join(&producer);
+    assert_false(tp_window_await(&window, 100, &error));
+    assert_int_equal(error.status, TP_CANCELLED);
+    tp_window_destroy(&window);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(overlapping_ranges_arrive_whole_through_a_few_bands),
+        cmocka_unit_test(stopping_wakes_a_blocked_producer_and_fails_the_consumer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
