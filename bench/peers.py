@@ -1,0 +1,115 @@
+"""The default chain in other tools.
+
+Run as `peers.py NAME IN OUT` for those that are Python modules. It then prints the seconds that
+the work took, so that Python's own start-up does not count against them.
+"""
+
+import importlib
+import importlib.util
+import json
+import math
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+TAPS = [math.exp(-0.5 * (offset / 1.4) ** 2) for offset in range(-5, 6)]
+
+
+def libvips(pyvips: Any, source: str, target: str) -> None:
+    image = pyvips.Image.new_from_file(source, access="sequential")
+    mask = pyvips.Image.new_from_array([TAPS], scale=sum(TAPS))
+    image.convsep(mask, precision="float").sobel().write_to_file(target)
+
+
+def libvips_8_bit(pyvips: Any, source: str, target: str) -> None:
+    """What its users would write: a shorter blur, rounded to 8 bits, then |gx| + |gy|."""
+    image = pyvips.Image.new_from_file(source, access="sequential")
+    image.gaussblur(1.4).sobel().write_to_file(target)
+
+
+def opencv(cv2: Any, source: str, target: str) -> None:
+    image = cv2.GaussianBlur(cv2.imread(source).astype("float32"), (11, 11), 1.4)
+    edges = cv2.magnitude(cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1))
+    cv2.imwrite(target, cv2.convertScaleAbs(edges))
+
+
+def ffmpeg(source: Path, target: Path) -> list[str]:
+    taps = " ".join(str(round(1000 * tap)) for tap in TAPS)
+    blur = [
+        "convolution=" + ":".join(f"{p}m={taps}:{p}mode={mode}:{p}rdiv=0" for p in range(3))
+        for mode in ("row", "column")
+    ]
+    graph = ",".join(["format=gbrp16le", *blur, "sobel", "format=rgb24"])
+    return ["ffmpeg", "-v", "error", "-y", "-i", str(source), "-vf", graph, str(target)]
+
+
+def imagemagick(source: Path, target: Path) -> list[str]:
+    def squared(angle: int) -> str:
+        gradient = f"-bias 50% -define convolve:scale=0.5 -morphology Convolve Sobel:{angle}"
+        return f"( -clone 0 {gradient} -solarize 50% -level 50%,0 -evaluate Pow 2 )"
+
+    steps = f"-blur 5x1.4 {squared(0)} {squared(90)} -delete 0 -compose Plus -composite"
+    return ["convert", str(source), *steps.split(), "-evaluate", "Pow", "0.5", f"PNG24:{target}"]
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    command: Callable[[Path, Path], list[str]]
+    exact: bool = True  # else it computes an approximation, and only its mean error is limited
+
+
+MODULES: dict[str, tuple[str, Callable[[Any, str, str], None]]] = {
+    "libvips": ("pyvips", libvips),
+    "libvips-8-bit": ("pyvips", libvips_8_bit),
+    "opencv": ("cv2", opencv),
+}
+
+
+def module_peer(key: str) -> Peer | None:
+    name = MODULES[key][0]
+    if not importlib.util.find_spec(name):
+        return None
+    module = importlib.import_module(name)
+    version = module.__version__ if name == "cv2" else f"{module.version(0)}.{module.version(1)}"
+    return Peer(
+        f"{key} {version}",
+        lambda source, target: [sys.executable, __file__, key, str(source), str(target)],
+        exact=key != "libvips-8-bit",
+    )
+
+
+def program_peer(key: str) -> Peer | None:
+    program, command = {"ffmpeg": ("ffmpeg", ffmpeg), "imagemagick": ("convert", imagemagick)}[key]
+    if not shutil.which(program):
+        return None
+    banner = subprocess.run([program, "-version"], capture_output=True, text=True, check=False)
+    words = banner.stdout.split()
+    return Peer(f"{key} {words[2].split('-')[0]}", command, exact=False) if words[2:] else None
+
+
+NAMES = [*MODULES, "ffmpeg", "imagemagick"]
+
+
+def present(names: list[str]) -> list[Peer]:
+    found = {key: module_peer(key) if key in MODULES else program_peer(key) for key in names}
+    for key in (key for key, peer in found.items() if not peer):
+        print(f"{key} is not installed, and is left out")
+    return [peer for peer in found.values() if peer]
+
+
+def main(key: str, source: str, target: str) -> None:
+    name, work = MODULES[key]
+    module = importlib.import_module(name)
+    start = time.perf_counter()
+    work(module, source, target)
+    print(json.dumps({"seconds": time.perf_counter() - start}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
