@@ -97,7 +97,11 @@ NAMES = [*MODULES, "ffmpeg", "imagemagick"]
 
 
 def present(names: list[str]) -> list[Peer]:
-    found = {key: module_peer(key) if key in MODULES else program_peer(key) for key in names}
+    found = {
+        key: module_peer(key) if key in MODULES else program_peer(key)
+        for key in NAMES
+        if key in names
+    }
     for key in (key for key, peer in found.items() if not peer):
         print(f"{key} is not installed, and is left out")
     return [peer for peer in found.values() if peer]

@@ -10,16 +10,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 import files
+import filters
 import peers
 import transfers
 from harness import Bench, Failed
 from workloads import Workloads
 
 PHOTO = Path("/usr/share/backgrounds/mate/abstract/Elephants_5640x3172.jpg")
+PEERS = [*peers.NAMES, "npp", "cupy"]
 SUITES: dict[str, Callable[[Bench], None]] = {
     "photo": files.photo,
     "large": files.large,
     "queues": transfers.queues,
+    "filters": filters.heavy,
 }
 
 
@@ -28,7 +31,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("photo", nargs="?", type=Path, default=PHOTO, help="default: one from mate-backgrounds")
     add("--only", nargs="+", choices=SUITES, default=list(SUITES), help="the suites to run")
-    add("--peers", nargs="*", choices=peers.NAMES, default=peers.NAMES)
+    add("--peers", nargs="*", choices=PEERS, default=PEERS)
     add("--device", help="as for tilepipe")
     add("--rounds", type=int, default=5, help="for the photo; large images get a fifth")
     add("--build", type=Path, default=Path(__file__).parent.parent / "build")

@@ -94,7 +94,10 @@ static bool note_halo(parser *p, tp_error *error)
 {
     if (p->halo)
         return tp_fail(error, "the halo is declared twice");
-    p->halo = p->rest;
+    char *comment = strstr(p->rest, "//");
+    if (comment)
+        *comment = '\0';
+    p->halo = trim(p->rest);
     p->halo_line = p->line;
     return true;
 }
@@ -151,8 +154,6 @@ static bool read_built_in_line(parser *p, const char *word, tp_error *error)
     if (strcmp(word, "text") == 0)
         return add_param(
             p, (tp_param){.kind = TP_PARAM_TEXT, .name = next_word(p), .required = true}, error);
-    if (strcmp(word, "cost") == 0)
-        return tp_parse_number(p->rest, &filter->cost) || tp_fail(error, "not a number");
     if (strcmp(word, "required") == 0 || strcmp(word, "optional") == 0) {
         while (*p->rest) {
             int param = tp_filter_find_param(filter, next_word(p));

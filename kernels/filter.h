@@ -56,7 +56,6 @@ typedef struct tp_filter {
     bool halo_all;
     unsigned keeps; /* the facts of its inputs that hold for its result */
     unsigned makes; /* the facts that hold for its result anyway */
-    double cost;    /* operations for each pixel that it reads; 0 if not stated */
     const char *libs[TP_MAX_LIBS];
     int lib_count;
 } tp_filter;

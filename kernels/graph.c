@@ -43,6 +43,10 @@ int tp_graph_add(tp_graph *graph, const tp_node *node)
 
 static tp_word *add_words(tp_table *table, size_t count, size_t *start, tp_error *error)
 {
+    if (table->count + count > INT32_MAX) {
+        tp_fail(error, "the chain's tables are over the limit of 8 GiB");
+        return NULL;
+    }
     tp_word *words = realloc(table->words, (table->count + count + 1) * sizeof *words);
     if (!words) {
         tp_no_memory(error);
@@ -88,7 +92,7 @@ static double guess_cost(const tp_stage *stage)
     const char *source = stage->filter.source;
     int loops = tp_count_word(source, "for") + tp_count_word(source, "while");
     double side = stage->filter.halo_all ? usual_side : 2 * stage->halo + 1;
-    return (stage->filter.cost > 0 ? stage->filter.cost : usual_cost) * pow(side, TP_MIN(loops, 2));
+    return usual_cost * pow(side, TP_MIN(loops, 2));
 }
 
 static bool add_image_input(const tp_graph *graph, tp_node *node, tp_argument argument,

@@ -4,7 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-static const tp_recipe *const recipes[] = {&tp_blur_recipe};
+static const tp_recipe *const recipes[] = {
+    &tp_bilateral_recipe, &tp_blur_recipe,   &tp_box_recipe,     &tp_convolve_recipe,
+    &tp_crop_recipe,      &tp_dilate_recipe, &tp_erode_recipe,   &tp_levels_recipe,
+    &tp_lut_recipe,       &tp_median_recipe, &tp_nlmeans_recipe, &tp_resize_recipe,
+    &tp_unsharp_recipe,
+};
 
 const tp_recipe *tp_recipe_find(const char *name)
 {
@@ -32,11 +37,18 @@ tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, 
     return step;
 }
 
-void tp_step_stores_sums(tp_node *step)
+int tp_graph_add_partial(tp_graph *graph, const tp_node *step, int floats)
 {
-    bool single = step->input_facts & TP_GREY && step->input_facts & TP_OPAQUE;
-    step->partial = true;
-    step->layout.channels = (single ? 1 : 4) * (step->input_facts & TP_FINITE ? 1 : 2);
+    tp_node partial = *step;
+    partial.partial = true;
+    partial.layout.channels = floats;
+    return tp_graph_add(graph, &partial);
+}
+
+int tp_weighted_floats(const tp_node *plain)
+{
+    unsigned facts = plain->input_facts;
+    return (facts & TP_GREY && facts & TP_OPAQUE ? 1 : 4) * (facts & TP_FINITE ? 1 : 2);
 }
 
 void tp_step_reads_centre(tp_node *step, const tp_node *plain)

@@ -25,6 +25,9 @@ const tp_recipe *tp_recipe_find(const char *name);
 /* Adds a copy of `node` and returns its index. */
 int tp_graph_add(tp_graph *graph, const tp_node *node);
 
+/* The same for a step that stores `floats` a pixel for the next step alone. */
+int tp_graph_add_partial(tp_graph *graph, const tp_node *step, int floats);
+
 /* Adds zeroed words to the table, as `node`'s data. The pointer lasts until the next call. */
 tp_word *tp_graph_add_data(tp_graph *graph, tp_node *node, size_t count, tp_error *error);
 
@@ -32,12 +35,14 @@ tp_word *tp_graph_add_data(tp_graph *graph, tp_node *node, size_t count, tp_erro
 tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, double cost,
                 const char *defines, ...) TP_PRINTF(6);
 
-/* Makes `step` store what kernels/lib/weighted.cl calls a tp_sum. */
-void tp_step_stores_sums(tp_node *step);
+/* The size of what kernels/lib/weighted.cl calls a tp_sum. */
+int tp_weighted_floats(const tp_node *plain);
 
 /* Lets `step` read the stage's input at its own position, as its last input. */
 void tp_step_reads_centre(tp_node *step, const tp_node *plain);
 
-extern const tp_recipe tp_blur_recipe;
+extern const tp_recipe tp_bilateral_recipe, tp_blur_recipe, tp_box_recipe, tp_convolve_recipe,
+    tp_crop_recipe, tp_dilate_recipe, tp_erode_recipe, tp_levels_recipe, tp_lut_recipe,
+    tp_median_recipe, tp_nlmeans_recipe, tp_resize_recipe, tp_unsharp_recipe;
 
 #endif

@@ -177,7 +177,7 @@ static void put_node(writer *w, int n, const tp_pass *pass)
     put_library(w->text, "stage");
     for (int i = 0; i < filter->lib_count; i++)
         put_library(w->text, filter->libs[i]);
-    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n", node->stage->number, filter->source);
+    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", node->stage->number, filter->source);
     /* A brace that the file leaves open is an error here, still under the file's name. */
     put(w, "void tp_end_of_file(void) {}\n%c", 0);
 }

@@ -1,11 +1,18 @@
-"""The filters' formulas in double precision, with NumPy and SciPy."""
+"""The filters' formulas in double precision, with NumPy and SciPy, as plainly as they go."""
 
+import itertools
 import math
+import warnings
+from fractions import Fraction
 
 import numpy as np
+import pngs
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 MODES = {"clamp": "nearest", "mirror": "mirror", "zero": "constant"}
+PADS = {"clamp": "edge", "mirror": "reflect", "zero": "constant"}
+LUMA = np.array([0.2126, 0.7152, 0.0722])
 
 
 def unpack(image):
@@ -21,20 +28,52 @@ def join(colour, alpha):
     return colour if alpha is None else np.concatenate([colour, alpha], axis=2)
 
 
-def weighted(v, average):
-    """A linear filter on premultiplied colour."""
+def on_colour(function):
+    """Makes a filter that passes alpha through."""
+
+    def wrapped(v, *args, **keywords):
+        colour, alpha = split(v)
+        return join(function(colour, *args, **keywords), alpha)
+
+    return wrapped
+
+
+def padded(v, border, radius):
+    return np.pad(v, ((radius, radius), (radius, radius), (0, 0)), PADS[border])
+
+
+def shifted(v, border, radius):
+    """Yields dx, dy and the image as seen from that offset."""
+    height, width, _ = v.shape
+    wide = padded(v, border, radius)
+    for dy, dx in itertools.product(range(-radius, radius + 1), repeat=2):
+        yield dx, dy, wide[radius + dy :, radius + dx :][:height, :width]
+
+
+def weighted(v, average, centre=None):
+    """A linear filter on premultiplied colour that leaves NaN out. It sees 0 outside the image
+    if the border is zero, so it is given the weight that is missing, not the weight that counts."""
     colour, alpha = split(v)
-    if alpha is None:
-        return average(colour)
-    cover = average(alpha)
-    seen = cover > 1e-6
-    return join(np.where(seen, average(colour * alpha) / np.where(seen, cover, 1), 0), cover)
+    solid = np.ones_like(v[..., :1]) if alpha is None else alpha
+
+    def mean(values, weights):
+        absent = np.isnan(values * weights)
+        total = average(np.where(absent, 0, values * weights))
+        return total, average(np.where(absent, np.nan_to_num(weights), 0))
+
+    with np.errstate(all="ignore"):
+        total, missing = mean(solid, np.ones_like(solid))
+        cover = 1 if alpha is None else total / (1 - missing)
+        sums, left_out = mean(colour, solid)
+        result = np.where(cover > 1e-6, sums / ((1 if alpha is None else total) - left_out), 0)
+    result = join(result, None if alpha is None else cover)
+    return np.where(np.isnan(v if centre is None else centre), np.nan, result)
 
 
 def separable(v, border, taps):
     def average(planes):
         for axis in (0, 1):
-            planes = ndimage.correlate1d(planes, taps, axis, mode=MODES[border])
+            planes = ndimage.correlate1d(planes, taps / taps.sum(), axis, mode=MODES[border])
         return planes
 
     return weighted(v, average)
@@ -46,37 +85,240 @@ def copy(v, border):
 
 def blur(v, border, sigma=1.4):
     radius = math.ceil(3 * sigma)
-    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / (sigma or 1)) ** 2)
-    return separable(v, border, taps / taps.sum())
+    return separable(v, border, np.exp(-0.5 * (np.arange(-radius, radius + 1) / (sigma or 1)) ** 2))
 
 
+def box(v, border, radius=1):
+    return separable(v, border, np.ones(2 * radius + 1))
+
+
+def unsharp(v, border, sigma=1, amount=1):
+    return join(split(v + amount * (v - blur(v, border, sigma)))[0], split(v)[1])
+
+
+@on_colour
+def invert(v, border):
+    return 1 - v
+
+
+@on_colour
+def grey(v, border):
+    return v if v.shape[2] == 1 else np.repeat(v @ LUMA[:, None], 3, axis=2)
+
+
+@on_colour
+def gamma(v, border, value=2.2):
+    return np.maximum(v, 0) ** (1 / value)
+
+
+@on_colour
+def levels(v, border, low=0, high=1):
+    return (v - low) / (high - low)
+
+
+@on_colour
+def threshold(v, border, level=0.5):
+    return np.where(np.isnan(v), np.nan, v > level)
+
+
+def second(image):
+    return split(unpack(pngs.read(image)))[0]
+
+
+@on_colour
+def subtract(v, border, image, offset=0):
+    return v - second(image) + offset
+
+
+@on_colour
+def flatfield(v, border, flat, dark=None, gain=1):
+    dark = second(dark) if dark else 0
+    span = second(flat) - dark
+    with np.errstate(all="ignore"):
+        return np.where((span > 0) | np.isnan(v), gain * (v - dark) / span, 0)
+
+
+def tetrahedral(table, v):
+    """`table` is indexed by red, green and blue; `v` runs from 0 to 1."""
+    last = len(table) - 1
+    at = np.nan_to_num(v).clip(0, 1) * last
+    corner = np.minimum(at.astype(int), last - 1)
+    part, result = at - corner, table[tuple(np.moveaxis(corner, -1, 0))]
+    for axis in np.moveaxis(np.argsort(-part, axis=-1), -1, 0):
+        following = corner + np.eye(3, dtype=int)[axis]
+        step = (
+            table[tuple(np.moveaxis(following, -1, 0))] - table[tuple(np.moveaxis(corner, -1, 0))]
+        )
+        result, corner = result + np.take_along_axis(part, axis[..., None], -1) * step, following
+    return np.where(np.isnan(v).any(axis=-1, keepdims=True), np.nan, result)
+
+
+@on_colour
+def lut(v, border, file):
+    """For a 3D table over 0..1 with one header line. Grey is written back as luma."""
+    entries = np.loadtxt(file, skiprows=1)
+    size = round(len(entries) ** (1 / 3))
+    table = entries.reshape(size, size, size, 3).transpose(2, 1, 0, 3)
+    result = tetrahedral(table, np.broadcast_to(v, (*v.shape[:2], 3)))
+    return result @ LUMA[:, None] if v.shape[2] == 1 else result
+
+
+def correlate(v, border, weights):
+    """Unlike SciPy's, a zero weight still reads its pixel."""
+    rows, columns = (side // 2 for side in weights.shape)
+    return sum(
+        weights[rows + dy, columns + dx] * other
+        for dx, dy, other in shifted(v, border, max(rows, columns))
+        if abs(dx) <= columns and abs(dy) <= rows
+    )
+
+
+@on_colour
 def sobel(v, border):
-    colour, alpha = split(v)
     taps = np.outer([1, 2, 1], [-1, 0, 1])
-    gx, gy = (ndimage.correlate(colour, t[..., None], mode=MODES[border]) for t in (taps, taps.T))
-    return join(np.hypot(gx, gy), alpha)
+    return np.hypot(correlate(v, border, taps), correlate(v, border, taps.T))
+
+
+@on_colour
+def convolve(v, border, matrix, scale=None, offset=0):
+    weights = np.array([row.split() for row in str(matrix).split("/")], float)
+    return correlate(v, border, weights) / (scale or round(weights.sum(), 9) or 1) + offset
+
+
+def ranked(with_nan, without):
+    @on_colour
+    def function(v, border, radius=1):
+        side, wide = 2 * radius + 1, padded(v, border, radius)
+        windows = sliding_window_view(wide, (side, side), axis=(0, 1))
+        pick = with_nan if np.isnan(v).any() else without
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of windows that hold only NaN
+            result = np.array([pick(row, axis=(2, 3)) for row in windows])
+        return np.where(np.isnan(v), np.nan, result)
+
+    return function
+
+
+median = ranked(np.nanmedian, np.median)
+erode = ranked(np.nanmin, np.min)
+dilate = ranked(np.nanmax, np.max)
+
+
+@on_colour
+def bilateral(v, border, sigma=3, range=0.1):
+    total = weights = 0
+    for dx, dy, other in shifted(v, border, math.ceil(3 * sigma)):
+        squares = ((other - v) ** 2).mean(axis=2, keepdims=True)
+        weight = np.exp(-(dx**2 + dy**2) / (2 * sigma**2) - squares / (2 * range**2))
+        total, weights = total + weight * other, weights + weight
+    return total / weights
+
+
+@on_colour
+def nlmeans(v, border, h=0.05, patch=3, search=10):
+    height, width, _ = v.shape
+    wide, side = padded(v, border, patch + search), 2 * patch + 1
+
+    def around(dx, dy):
+        return wide[search + dy :, search + dx :][: height + 2 * patch, : width + 2 * patch]
+
+    total = weights = 0
+    for dx, dy, other in shifted(v, border, search):
+        squares = ((around(dx, dy) - around(0, 0)) ** 2).mean(axis=2)
+        weight = np.exp(-sliding_window_view(squares, (side, side)).mean(axis=(2, 3)) / h**2)
+        total, weights = total + weight[..., None] * other, weights + weight[..., None]
+    return total / weights
+
+
+@on_colour
+def diffuse(v, border, k=0.05, rate=0.2):
+    steps = [other - v for dx, dy, other in shifted(v, border, 1) if abs(dx) + abs(dy) == 1]
+    return v + rate * sum(d / (1 + (d / k) ** 2) for d in steps)
+
+
+def crop(v, border, x=0, y=0, width=None, height=None):
+    return v[y:, x:][:height, :width]
+
+
+KERNELS = {
+    "linear": lambda x: np.maximum(1 - x, 0),
+    "cubic": lambda x: np.select(
+        [x < 1, x < 2], [1.5 * x**3 - 2.5 * x**2 + 1, -0.5 * x**3 + 2.5 * x**2 - 4 * x + 2]
+    ),
+    "lanczos3": lambda x: np.sinc(x) * np.sinc(x / 3) * (x < 3),
+}
+
+
+def resize(v, border, width=None, height=None, scale=None, mode="fit", kernel="lanczos3"):
+    old, new = v.shape[:2], (height, width)
+    if mode == "stretch" and not scale:
+        new = [n or o for n, o in zip(new, old, strict=True)]
+    else:
+        factor = scale or min(Fraction(n, o) for n, o in zip(new, old, strict=True) if n)
+        factor = min(factor, 1) if mode == "shrink" else factor
+        new = [max(1, math.floor(o * factor + Fraction(1, 2))) for o in old]
+
+    def matrix(old, new):
+        widening = max(old / new, 1)
+        margin = math.ceil(3 * widening) + 1
+        centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
+        weights = KERNELS[kernel](abs(np.arange(-margin, old + margin) - centres) / widening)
+        sources = np.pad(np.eye(old), ((margin, margin), (0, 0)), PADS[border])
+        return weights / weights.sum(axis=1, keepdims=True) @ sources
+
+    down, across = map(matrix, old, new)
+    rows, columns = ((2 * np.arange(n) + 1) * o // (2 * n) for o, n in zip(old, new, strict=True))
+
+    def average(planes):
+        return np.einsum("ay,yxc,bx->abc", down, planes, across, optimize=True)
+
+    return weighted(v, average, v[rows][:, columns])
+
+
+def value(text):
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            pass
+    return text
 
 
 def apply(image, chain, border="clamp"):
     """`chain` holds stages as the command takes them."""
     v = unpack(image)
     for stage in chain:
-        name, _, arguments = stage.partition(":")
-        v = globals()[name](v, border, *(float(a) for a in arguments.split(",") if a))
+        name, _, text = stage.partition(":")
+        words = [word.rpartition("=") for word in text.split(",") if word]
+        args = [value(word) for key, _, word in words if not key]
+        v = globals()[name](v, border, *args, **{key: value(w) for key, _, w in words if key})
     return v
 
 
+def to_linear(v):
+    return np.where(v > 0.04045, (np.abs(v + 0.055) / 1.055) ** 2.4, v / 12.92)
+
+
+def to_srgb(v):
+    return np.where(v > 0.0031308, 1.055 * np.abs(v) ** (1 / 2.4) - 0.055, 12.92 * v)
+
+
 def assert_close(got, expected):
-    """Within one 8-bit level or eight 16-bit ones, in premultiplied colour.
+    """Within one 8-bit level or eight 16-bit ones, in premultiplied colour; floats within 1e-4.
 
     Without alpha, 8 bits must be within what rounding to nearest explains.
     """
-    top = np.iinfo(got.dtype).max
     assert got.shape == expected.shape
+    if got.dtype.kind == "f":
+        assert (np.isnan(got) == np.isnan(expected)).all()
+        limit = 1e-4 * max(1, np.nanmax(np.abs(expected)))
+    else:
+        expected = expected.clip(0, 1)
+        top = np.iinfo(got.dtype).max
+        limit = (8 if top > 255 else 0.55 if got.shape[2] % 2 else 1) / top
 
     def premultiplied(v):
-        colour, alpha = split(v)
-        return v if alpha is None else join(colour * alpha, alpha)
+        colour, alpha = split(np.nan_to_num(v))
+        return colour if alpha is None else join(colour * alpha, alpha)
 
-    error = top * (premultiplied(unpack(got)) - premultiplied(expected.clip(0, 1)))
-    assert np.abs(error).max() <= (8 if top > 255 else 0.55 if got.shape[2] % 2 else 1)
+    assert np.abs(premultiplied(unpack(got)) - premultiplied(expected)).max() <= limit

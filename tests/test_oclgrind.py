@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cases
 import numpy as np
 import pytest
 import reference
@@ -36,6 +37,21 @@ def test_the_default_chain_is_clean(grind, channels, dtype, border):
     got, log = grind(image, *stages(chain), "--tiles", "2x2", "--border", border)
     assert log == ""
     reference.assert_close(got, reference.apply(image, chain, border))
+
+
+@pytest.mark.parametrize("stage", cases.ALL)
+def test_each_filter_is_clean(grind, stage):
+    cases.write_files(47, 25)
+    image = scene(47, 25, 2 if stage in cases.TUNED else 3)
+    got, log = grind(image, "-f", stage, "--tiles", "1x2", "--border", "mirror")
+    assert log == ""
+    reference.assert_close(got, reference.apply(image, [stage], "mirror"))
+
+
+def test_a_kernel_that_reads_anywhere_stays_in_its_buffers(grind):
+    Path("wild.cl").write_text("//! halo all\n" + cases.WILD)
+    for border in reference.MODES:
+        assert grind(scene(9, 7), "-f", "wild.cl", "--border", border)[1] == ""
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,14 @@ static void choose_grid(planner *p, tp_sweep *sweep)
         bytes = TP_MAX(bytes, own);
     }
     int64_t tiles = (int64_t)TP_DIV_UP(bytes, plan->limits.tile_bytes);
+    /* A pass with a workspace has large blocks, and a tile needs enough to fill the device. */
+    for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
+        const tp_shape *shape = &graph->nodes[pass->core].shapes[plan->limits.variant];
+        int64_t blocks =
+            (int64_t)tp_rect_pixels(p->rects[pass->output]) / shape->block[0] / shape->block[1];
+        if (shape->workspace && p->rects[pass->output].width > 0)
+            tiles = TP_MIN(tiles, blocks / plan->limits.groups);
+    }
     for (int axis = 1; axis >= 0; axis--) {
         int least = sides_per_halo * halo_span(p, sweep->target, axis);
         int most = most_tiles(plan, sweep, axis, TP_MAX(least, least_side[axis]));

@@ -59,6 +59,23 @@ TP_INLINE int4 tp_nth_block(int4 area, uint index, int width, int height)
 #define TP_BLOCK(index) tp_nth_block(tp_area, index, TP_BLOCK_X, TP_BLOCK_Y)
 #define TP_OWN_BLOCK TP_BLOCK(get_group_id(0))
 
+// A kernel with a workspace has fewer groups than blocks, and each takes several in turn.
+#define TP_OWN_WORKSPACE (tp_workspace + get_group_id(0) * tp_workspace_bytes)
+#define TP_EACH_BLOCK(block)                                                                       \
+    for (int4 block = TP_OWN_BLOCK, tp_turn = get_group_id(0); block.w > 0;                        \
+         tp_turn += (int)get_num_groups(0), block = TP_BLOCK(tp_turn.x))
+
+// Shares a rectangle's pixels among the group's work-items.
+#define TP_EACH_PIXEL(rect, px, py)                                                                \
+    for (int py = rect.y + TP_ITEM_Y; py < rect.y + rect.w; py += TP_GROUP_Y)                      \
+        for (int px = rect.x + TP_ITEM_X; px < rect.x + rect.z; px += TP_GROUP_X)
+
+#if TP_CPU
+#define TP_BARRIER(fences)
+#else
+#define TP_BARRIER(fences) barrier(fences)
+#endif
+
 TP_INLINE size_t tp_index(int4 view, int x, int y)
 {
     return (size_t)(uint)(y - view.y) * (uint)view.z + (uint)(x - view.x);

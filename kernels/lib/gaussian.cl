@@ -150,7 +150,7 @@ TP_KERNEL
     for (int i = 0; i < EACH; i++)
         sums[i] = 0.0f;
     for (int row = 0; row < rows + 2 * radius; row++) {
-        tp_sum v = tp_sum_at(s, x, top - radius + row);
+        tp_sum v = tp_term(s, x, top, top - radius + row);
         for (int i = 0; i < EACH; i++) {
             if (tp_within(row - i, 2 * radius + 1))
                 sums[i] = fma((tp_sum)s.tp_data[row - i], v, sums[i]);

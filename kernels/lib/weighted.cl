@@ -1,5 +1,5 @@
 // Weighted sums of pixels. Colour is premultiplied, so that hidden colour never bleeds. Where NaN
-// can occur, a second half holds the weight of the samples that count. tp_step_stores_sums in
+// can occur, a second half holds the weight of the samples that count. tp_weighted_floats in
 // kernels/recipe.c agrees on the sizes.
 
 #define TP_SINGLE ((TP_FACTS & TP_GREY) && (TP_FACTS & TP_OPAQUE))
@@ -50,21 +50,3 @@ TP_INLINE float4 tp_unweigh(tp_sum sum, float4 centre)
     return isnan(centre) ? centre : tp_with_alpha(mean.w > least_alpha ? mean : 0.0f, mean.w);
 #endif
 }
-
-#ifdef TP_LEAF_0
-
-// The sum that the step before stored, with the border rule applied to `y`.
-TP_INLINE tp_sum tp_sum_at(tp_stage s, int x, int y)
-{
-    if (s.tp_border == TP_BORDER_ZERO && !tp_within(y, s.height))
-        return tp_weigh(tp_outside(0));
-    return *TP_PARTIAL(s, 0, tp_sum, x, tp_fold(s.tp_border, y, s.height));
-}
-
-// The stage's input at (x, y), if the recipe asked for it.
-TP_INLINE float4 tp_centre(tp_stage s, int x, int y)
-{
-    return tp_load(s.tp_io, TP_INPUTS - 1, x, y);
-}
-
-#endif

@@ -30,8 +30,8 @@ static void add_steps(tp_graph *graph, const tp_node *plain, bool reads_centre)
     tp_node across = tp_step(plain, tp_halo_need(plain->inputs[0].node, radius, 0),
                              (tp_shape){.group = {128, 1}, .block = {512, 1}},
                              (tp_shape){.group = {1, 1}, .block = {1024, 4}}, cost, "ACROSS");
-    tp_step_stores_sums(&across);
-    tp_node down = tp_step(plain, tp_halo_need(tp_graph_add(graph, &across), 0, radius),
+    int sums = tp_graph_add_partial(graph, &across, tp_weighted_floats(plain));
+    tp_node down = tp_step(plain, tp_halo_need(sums, 0, radius),
                            (tp_shape){.group = {64, 4}, .block = {64, 32}},
                            (tp_shape){.group = {1, 1}, .block = {256, 64}}, cost, "DOWN");
     if (reads_centre)
@@ -46,4 +46,12 @@ static bool expand_blur(tp_graph *graph, const tp_node *plain, tp_error *error)
     return true;
 }
 
+static bool expand_unsharp(tp_graph *graph, const tp_node *plain, tp_error *error)
+{
+    (void)error;
+    add_steps(graph, plain, true);
+    return true;
+}
+
 const tp_recipe tp_blur_recipe = {"blur", prepare, expand_blur};
+const tp_recipe tp_unsharp_recipe = {"unsharp", prepare, expand_unsharp};

@@ -1,8 +1,20 @@
-/* LAYER_NO_TMPFILE=1: file systems have no unnamed files, as with NFS. */
+/* Hosts that differ from this one:
+ *
+ *   LAYER_NO_TMPFILE=1   file systems have no unnamed files, as with NFS
+ *   LAYER_LOCALE=NAME    the program has set this locale for numbers
+ */
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
+
+__attribute__((constructor)) static void set_locale(void)
+{
+    const char *name = getenv("LAYER_LOCALE");
+    if (name && !setlocale(LC_NUMERIC, name))
+        abort();
+}
 
 int open(const char *path, int flags, ...)
 {

@@ -1,0 +1,20 @@
+//! about The mean of a square window. Works on premultiplied colour and leaves NaN neighbours out.
+//! param int radius 1 0 4096  The window is `2 radius + 1` wide.
+//! halo radius
+//! keeps grey opaque finite
+//! uses weighted separable running
+//! example box:6
+tp_sum nothing(void)
+{
+    return 0.0f;
+}
+
+tp_sum combine(tp_sum a, tp_sum b)
+{
+    return a + b;
+}
+
+tp_sum conclude(tp_sum all, int count)
+{
+    return all * (1.0f / count);
+}

@@ -1,0 +1,10 @@
+//! about The maximum of a square window, for each channel. Leaves NaN neighbours out.
+//! param int radius 1 0 500  The window is `2 radius + 1` wide.
+//! halo radius
+//! keeps grey opaque finite
+//! uses extreme separable running
+//! example dilate:3
+tp_sum combine(tp_sum a, tp_sum b)
+{
+    return fmax(a, b);
+}

@@ -1,0 +1,60 @@
+/* box, erode and dilate: kernels/lib/running.cl, across and then down. */
+#include "kernels/recipe.h"
+
+/* Up to this, reading the whole side beats two running totals. */
+static const int largest_direct_radius = 4;
+
+/* `lines` side by side, shared by `items`. A block is a few windows long, since each of its ends
+ * costs up to a window more; the limit bounds the workspace. */
+static tp_shape running_shape(int axis, int lines, int items, int side, size_t sum_bytes)
+{
+    int length = side < 32 ? 64 : side < 128 ? 128 : 512;
+    tp_shape shape = {.group = {items, 1}};
+    shape.block[axis] = length;
+    shape.block[1 - axis] = lines;
+    shape.workspace = (size_t)lines * (size_t)TP_MIN(side, length) * sum_bytes;
+    return shape;
+}
+
+static tp_node make_step(const tp_node *plain, int input, int axis, int sum_floats)
+{
+    int radius = plain->stage->halo, side = 2 * radius + 1;
+    const char *name = axis ? "DOWN" : "ACROSS";
+    tp_need need = tp_halo_need(input, axis ? 0 : radius, axis ? radius : 0);
+    if (radius <= largest_direct_radius)
+        return tp_step(plain, need, plain->shapes[TP_VARIANT_GPU], plain->shapes[TP_VARIANT_CPU],
+                       8.0 * side, "%s DIRECT", name);
+    size_t bytes = sizeof(float) * (size_t)sum_floats;
+    return tp_step(plain, need, running_shape(axis, 64, 64, side, bytes),
+                   running_shape(axis, axis ? 64 : 4, 1, side, bytes), 64.0 + side / 16.0, "%s",
+                   name);
+}
+
+static void add_steps(tp_graph *graph, const tp_node *plain, int sum_floats, bool reads_centre)
+{
+    tp_node across = make_step(plain, plain->inputs[0].node, 0, sum_floats);
+    tp_node down =
+        make_step(plain, tp_graph_add_partial(graph, &across, sum_floats), 1, sum_floats);
+    if (reads_centre)
+        tp_step_reads_centre(&down, plain);
+    tp_graph_add(graph, &down);
+}
+
+static bool expand_box(tp_graph *graph, const tp_node *plain, tp_error *error)
+{
+    (void)error;
+    add_steps(graph, plain, tp_weighted_floats(plain), !(plain->input_facts & TP_FINITE));
+    return true;
+}
+
+static bool expand_extreme(tp_graph *graph, const tp_node *plain, tp_error *error)
+{
+    (void)error;
+    unsigned facts = plain->input_facts;
+    add_steps(graph, plain, facts & TP_GREY ? 1 : 4, !(facts & TP_FINITE && facts & TP_OPAQUE));
+    return true;
+}
+
+const tp_recipe tp_box_recipe = {"box", NULL, expand_box};
+const tp_recipe tp_erode_recipe = {"erode", NULL, expand_extreme};
+const tp_recipe tp_dilate_recipe = {"dilate", NULL, expand_extreme};
