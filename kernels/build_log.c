@@ -25,6 +25,9 @@ static void translate(const tp_chain *chain, const char *log, tp_text *text)
         if (stage) {
             tp_text_add(text, stage->filter.name);
             log = end;
+        } else if (strncmp(log, " <Spelling=", 11) == 0) { /* where PoCL keeps a macro's text */
+            log += strcspn(log, ">\n");
+            log += *log == '>';
         } else if (prefix) {
             log += prefix;
         } else {

@@ -40,9 +40,9 @@ ALL = SIMPLE + TUNED
 # A user's kernel, less its halo line, that asks for every kind of coordinate.
 WILD = """
 constant int far[] = {INT_MIN, INT_MIN + 1, -1000003, -1, 0, 70000, INT_MAX - 1, INT_MAX};
-constant float odd[] = {NAN, INFINITY, -INFINITY, 1e30f, -3e9f, 2147483648.0f, -0.5f, 1e-30f};
 float4 pixel(tp_stage s, int x, int y)
 {
+    float odd[] = {NAN, INFINITY, -INFINITY, 1e30f, -3e9f, 2147483648.0f, -0.5f, 1e-30f};
     return 0.5f * (tp_read(s, far[x % 8], far[y % 8]) +
                    tp_sample(s, (float2)(odd[x % 8], odd[y % 8])));
 }

@@ -41,6 +41,11 @@ class Command:
         self.env = {**os.environ, **ENVIRONMENT}
         self.wrapper = []
 
+    def pass_as_gpu(self):
+        """Makes any device get the kernels for GPUs. PoCL 3's vectoriser takes minutes over their
+        unrolled loops and miscompiles loops around barriers, so it is turned off."""
+        self.env |= {"LAYER_GPU": "1", "POCL_WORK_GROUP_METHOD": "loops"}
+
     def start(self, *args, env=None, **popen):
         popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
         command = [*self.wrapper, PROGRAM, *map(str, args)]

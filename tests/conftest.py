@@ -20,7 +20,7 @@ def tp(tmp_path, monkeypatch):
 def any_tp(request, tp):
     """The command with the kernels of the real device, and with those for GPUs."""
     if request.param == "as-gpu":
-        tp.env["LAYER_GPU"] = "1"
+        tp.pass_as_gpu()
     return tp
 
 

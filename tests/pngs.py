@@ -44,7 +44,7 @@ def filtered(image, filters=(0,)):
     """The rows as they are before deflating, taking `filters` in turn."""
     height = image.shape[0]
     step = image.shape[2] * image.itemsize
-    rows = image.astype(image.dtype.newbyteorder(">")).reshape(height, -1).view(np.uint8)
+    rows = image.astype(image.dtype.newbyteorder(">"), order="C").reshape(height, -1).view(np.uint8)
     kinds = np.resize(filters, height).astype(np.uint8)
     if filters != (0,):
         padded = np.pad(rows.astype(np.int16), ((1, 0), (step, 0)))

@@ -43,7 +43,7 @@ def test_a_filter_follows_its_formula_in_each_layout_and_border(tp, stage):
 
 @pytest.mark.parametrize("stage", cases.TUNED)
 def test_the_gpu_variant_does_too(tp, stage):
-    tp.env["LAYER_GPU"] = "1"
+    tp.pass_as_gpu()
     for channels, dtype in [(1, np.uint8), (4, np.uint16)]:
         check(tp, scene(141, 75, channels, dtype), [stage], tiles="1x2")
 

@@ -309,7 +309,7 @@ def test_the_tutorial_runs_as_written(tp):
     page = (ROOT / "docs/kernels.md").read_text()
     shutil.copytree(SAMPLES, "samples/kernels")
     files = re.findall(r"[Ss]ave this as `(.+?)`.*?```c\n(.*?)```", page, re.DOTALL)
-    assert len(files) == page.count("```c") > 3
+    assert len(files) == page.count("```c\n") > 3
     for name, code in files:
         Path(name).write_text(code)
     commands = re.findall(r"^\$ tilepipe (.*)\n(tilepipe: .*\n)?", page, re.MULTILINE)

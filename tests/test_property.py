@@ -43,7 +43,7 @@ def random_modes(rng):
 def test_the_pixels_of_one_tile(tp, seed):
     rng = random.Random(seed)
     if seed % 2:
-        tp.env["LAYER_GPU"] = "1"
+        tp.pass_as_gpu()
     Path("bits.cl").write_text(LOW_BITS)
     # Each stage leads at least one chain. Only the chain and the layout cost a build.
     chain = SAME_SIZE[seed::16] + rng.sample(SAME_SIZE, rng.randint(0, 2))

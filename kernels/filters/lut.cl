@@ -14,7 +14,7 @@ TP_INLINE int4 locate(global const float *head, float4 v, float4 *part)
     float4 at = (v - (float4)(vload3(0, head + 2), 0.0f)) * (float4)(vload3(0, head + 5), 0.0f);
     at = at > 0.0f ? at : (float4)0.0f; // also for NaN
     at = at < last ? at : (float4)last;
-    int4 cell = min(convert_int4(at), (int)last - 1);
+    int4 cell = min(convert_int4(at), (int4)((int)last - 1));
     *part = at - convert_float4(cell);
     return cell;
 }

@@ -136,9 +136,10 @@ TP_INLINE int count_row(const ranks *r, int y, int limit)
 {
     const short16 lanes = (short16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     short16 truths = 0;
-    for (int i = 0; i <= r->reach; i += 16)
-        truths += (vload16(0, r->buckets + y * SIDE + r->x + i) < (ushort)limit) &
-                  (lanes <= (short)(r->reach - i));
+    for (int i = 0; i <= r->reach; i += 16) {
+        ushort16 beyond = as_ushort16(lanes > (short)(r->reach - i)); // then counts as NAN_BUCKET
+        truths += (vload16(0, r->buckets + y * SIDE + r->x + i) | beyond) < (ushort)limit;
+    }
     return count_lanes(truths);
 }
 

@@ -105,7 +105,7 @@ TP_INLINE tp_lanes tp_exp2(tp_lanes x)
     // A least-squares polynomial for the fraction, times the whole part put into a float's
     // exponent. Tiny weights become 0, as subnormal products would be slow.
     const float least = -80.0f, zero = 0x1.8p23f;
-    float16 limited = x < least ? (float16)least : x, rounded = limited + zero;
+    float16 limited = select(x, least, isless(x, least)), rounded = limited + zero;
     float16 f = limited - (rounded - zero), power = 1.53707048e-4f;
     power = fma(power, f, (float16)1.33998483e-3f);
     power = fma(power, f, (float16)9.61837325e-3f);
@@ -113,7 +113,7 @@ TP_INLINE tp_lanes tp_exp2(tp_lanes x)
     power = fma(power, f, (float16)2.40226485e-1f);
     power = fma(power, f, (float16)6.93147206e-1f);
     power = fma(power, f, (float16)1.0f);
-    return x < least ? (float16)0.0f : power * as_float16((as_uint16(rounded) + 127) << 23);
+    return select(power * as_float16((as_uint16(rounded) + 127) << 23), 0.0f, isless(x, least));
 #else
     return native_exp2(x);
 #endif
