@@ -165,6 +165,7 @@ bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *i
     tp_error cause;
     bool ok = tp_run_begin(&job->run, context, chain, options, &cause) &&
               read_second_images(job, true, &cause);
+    job->run.many_frames = frames > 1;
     tp_context_watch(context, stop, job);
     for (size_t i = 0; ok && i < frames && !job->run.outcome.failed; i++)
         ok = submit_frame(job, &inputs[i], &outputs[i], i, &cause);

@@ -97,6 +97,7 @@ bool tp_run_prepare(tp_run *run, tp_setup *setup, bool direct, uint64_t codec_by
         return false;
     tp_limits limits = tp_engine_limits(run->engine, &run->options, direct);
     limits.codec_bytes = codec_bytes;
+    limits.one_frame = !run->many_frames;
     tp_plan *plan = &setup->plan;
     if (!tp_plan_make(plan, &setup->graph, &limits, error))
         return false;

@@ -9,6 +9,7 @@ typedef struct tp_run {
     const tp_chain *chain; /* never empty */
     tp_chain *own_chain;
     tp_options options; /* with `threads` and `memory` filled in */
+    bool many_frames;
     tp_observer observer;
     tp_stats stats;
     tp_outcome outcome;

@@ -9,12 +9,14 @@ import numpy as np
 import pngs
 import pytest
 import reference
-from command import ROOT, stages
+from command import ROOT, SANITIZED, stages
 from images import noise, scene
 from numpy.testing import assert_array_equal
 
 BORDERS = list(reference.MODES)
 LAYOUTS = [(channels, dtype) for channels in (1, 3, 4) for dtype in (np.uint8, np.uint16)]
+if SANITIZED:  # sanitizers see the host's code, which the layout hardly changes
+    LAYOUTS = LAYOUTS[-1:]
 
 
 def check(tp, image, chain, *args, borders=BORDERS, tiles="3x2"):

@@ -18,7 +18,7 @@ void tp_engine_close(tp_engine *engine);
 /* False if another run needs a new engine: for other modes, or after the device has failed. */
 bool tp_engine_suits(const tp_engine *engine, const tp_options *options);
 
-/* What to plan with for this device. `codec_bytes` is left 0. */
+/* What to plan with for this device. `codec_bytes` and `one_frame` are left 0. */
 tp_limits tp_engine_limits(const tp_engine *engine, const tp_options *options, bool direct);
 
 /* A run: begin, submit any number of tasks, end. Counts are added to `stats`. */

@@ -118,7 +118,8 @@ static uint64_t measure(planner *p)
     }
     for (int i = 0; i < plan->sweep_count; i++)
         measure_sweep(p, &plan->sweeps[i]);
-    plan->slots = (int)TP_MIN(plan->tiles, (uint64_t)plan->limits.slots);
+    uint64_t in_flight = plan->limits.one_frame ? plan->tiles : UINT64_MAX;
+    plan->slots = (int)TP_MIN(in_flight, (uint64_t)plan->limits.slots);
     add_up_memory(p);
     return over(plan->device_bytes, plan->limits.device_bytes) +
            over(plan->host_bytes, plan->limits.host_bytes) +

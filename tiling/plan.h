@@ -19,6 +19,7 @@ typedef struct tp_limits {
     size_t tile_bytes;  /* a good size for one transfer */
     double launch_work; /* operations that one launch should not exceed */
     int slots;
+    bool one_frame; /* so it needs no more slots than it has tiles */
     tp_variant variant;
     int groups; /* that run at once in a pass with a workspace */
 

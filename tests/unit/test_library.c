@@ -67,6 +67,21 @@ TEST(a_stream_equals_its_frames_run_alone_in_every_mode)
     tp_chain_destroy(chain);
 }
 
+TEST(frames_of_one_tile_still_get_a_slot_each)
+{
+    static uint8_t in[ROW * HEIGHT], out[3][ROW * HEIGHT];
+    const tp_image inputs[3] = {{rgb, in, 0}, {rgb, in, 0}, {rgb, in, 0}};
+    const tp_image outputs[3] = {{rgb, out[0], 0}, {rgb, out[1], 0}, {rgb, out[2], 0}};
+    tp_context *own = tp_context_create(getenv("TILEPIPE_DEVICE"), NULL);
+    tp_chain *chain = CHAIN("copy");
+    tp_stats stats = {.size = sizeof stats};
+    assert_true(tp_run_memory(own, chain, inputs, outputs, 3, NULL, &stats, NULL));
+    assert_int_equal(stats.tiles, 1);
+    assert_true(stats.peak_device_bytes > 3 * (sizeof in + sizeof out[0]));
+    tp_chain_destroy(chain);
+    tp_context_destroy(own);
+}
+
 TEST(frames_of_one_run_may_differ_in_size)
 {
     tp_chain *chain = tp_chain_create(NULL);
@@ -169,6 +184,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_equals_its_frames_run_alone_in_every_mode),
+        cmocka_unit_test(frames_of_one_tile_still_get_a_slot_each),
         cmocka_unit_test(frames_of_one_run_may_differ_in_size),
         cmocka_unit_test(every_integer_sample_unpacks_to_the_correctly_rounded_float_and_back),
         cmocka_unit_test(integer_output_saturates_and_writes_nan_as_zero),
