@@ -193,18 +193,23 @@ def test_files_may_share_names_and_one_may_come_twice(tp):
     reference.assert_close(tp.filter(IMAGE, *stages(["a.cl", "b.cl"] * 2)), expected)
 
 
-def test_a_compile_error_is_at_the_users_file_and_line(tp):
+COMPILERS = pytest.mark.parametrize("env", [{}, {"LAYER_NO_LINE": "1"}], ids=["native", "no-line"])
+
+
+@COMPILERS
+def test_a_compile_error_is_at_the_users_file_and_line(tp, env):
     name = kernel("tp_read(s, x, y) + nonesuch", "about Two lines", "halo 1", name='my "%s".cl')
     kernel("tp_read(s, x, y)", name="fine.cl")
-    message = tp.refuses(1, *JOB, *stages(["blur", "fine.cl", name, "sobel"]))
+    message = tp.refuses(1, *JOB, *stages(["blur", "fine.cl", name, "sobel"]), env=env)
     assert f"tilepipe: {name} does not compile" in message
     assert re.search(re.escape(name) + r":5:\d+.*nonesuch", message)
     assert "tp_own" not in message
 
 
-def test_an_open_brace_is_the_files_own_error(tp):
+@COMPILERS
+def test_an_open_brace_is_the_files_own_error(tp, env):
     Path("k.cl").write_text("float4 pixel(tp_stage s, int x, int y) {\n    return 0;\n")
-    assert "k.cl does not compile" in tp.refuses(1, *JOB, "-f", "k.cl", "-f", "sobel")
+    assert "k.cl does not compile" in tp.refuses(1, *JOB, "-f", "k.cl", "-f", "sobel", env=env)
 
 
 @pytest.mark.parametrize(

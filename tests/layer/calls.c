@@ -2,7 +2,9 @@
 #include "layer.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define REAL(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
 #define FAULT CL_OUT_OF_RESOURCES
@@ -93,6 +95,16 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
     return buffer;
 }
 
+static char *without_line_directives(const char *source)
+{
+    char *text;
+    if (asprintf(&text, "#line 1 \"<kernel>\"\n%s", source) < 0)
+        abort();
+    for (char *at = text; (at = strstr(at, "\n#line ")); at++)
+        at[1] = at[2] = '/';
+    return text;
+}
+
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
                                      const size_t *lengths, cl_int *code)
 {
@@ -100,7 +112,10 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     for (const char *at = sources[0]; *at; at++)
         hash = 1000003 * hash + (unsigned char)*at;
     MAY_FAIL_TO_CREATE(hash)
-    cl_program program = REAL(clCreateProgramWithSource)(context, count, sources, lengths, code);
+    char *changed = getenv("LAYER_NO_LINE") ? without_line_directives(sources[0]) : NULL;
+    cl_program program = REAL(clCreateProgramWithSource)(
+        context, count, changed ? (const char **)&changed : sources, lengths, code);
+    free(changed);
     layer_created(PROGRAM, program, false);
     return program;
 }

@@ -13,6 +13,7 @@
  *   LAYER_FAIL=late:N   the N-th command is enqueued, but reports later that it failed
  *   LAYER_GPU=1         every device says that it is a discrete GPU
  *   LAYER_MAX_ALLOC=N   and that its largest buffer has N bytes
+ *   LAYER_NO_LINE=1     the compiler ignores #line and calls the source <kernel>, as NVIDIA's does
  */
 #ifndef TESTS_LAYER_H
 #define TESTS_LAYER_H
