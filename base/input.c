@@ -124,7 +124,10 @@ static bool tidy_lines(tp_text *text, tp_error *error)
     char *to = text->data;
     const char *from = text->data + (strncmp(text->data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     for (; *from; from++) {
-        if (*from != '\r')
+        if (strncmp(from, "\xc2\xa0", 2) == 0) { /* a no-break space, pasted from a web page */
+            *to++ = ' ';
+            from++;
+        } else if (*from != '\r')
             *to++ = *from;
         else if (from[1] != '\n')
             *to++ = '\n';

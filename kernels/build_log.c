@@ -26,8 +26,9 @@ static void translate(const tp_chain *chain, const char *log, tp_text *text)
             tp_text_add(text, stage->filter.name);
             log = end;
         } else if (strncmp(log, " <Spelling=", 11) == 0) { /* where PoCL keeps a macro's text */
-            log += strcspn(log, ">\n");
-            log += *log == '>';
+            log += 2;
+            for (int depth = 1; depth > 0 && *log && *log != '\n'; log++)
+                depth += (*log == '<') - (*log == '>');
         } else if (prefix) {
             log += prefix;
         } else {

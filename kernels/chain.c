@@ -66,15 +66,19 @@ static bool refuse_surplus(const tp_filter *filter, const char *text, tp_error *
     if (filter->param_count == 0)
         return tp_misuse(error, "it takes no arguments, but got '%s'", text);
     double number;
+    const char *hint = tp_filter_find_param(filter, "matrix") >= 0
+                           ? " (put spaces between a matrix's numbers)"
+                       : tp_parse_number(text, &number) ? " (write decimals with a point)"
+                                                        : "";
     return tp_misuse(error, "'%s' is one argument too many; it takes: %s%s", text,
-                     param_names(filter, "").valid,
-                     tp_parse_number(text, &number) ? " (write decimals with a point)" : "");
+                     param_names(filter, "").valid, hint);
 }
 
 static bool place_arguments(tp_stage *stage, char *rest, tp_error *error)
 {
     const tp_filter *filter = &stage->filter;
     for (int position = 0; rest;) {
+        rest += strspn(rest, " ");
         char *equals = NULL, *text = cut(&rest, ',', &equals);
         if (equals) {
             *equals = '\0';

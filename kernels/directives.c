@@ -169,6 +169,8 @@ static bool read_built_in_line(parser *p, const char *word, tp_error *error)
         filter->keeps = read_facts(p->rest);
     } else if (strcmp(word, "makes") == 0) {
         filter->makes = read_facts(p->rest);
+    } else if (strcmp(word, "costly") == 0) {
+        filter->costly = true;
     } else if (strcmp(word, "example") == 0) {
         filter->example = p->rest;
     } else {

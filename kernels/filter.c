@@ -5,11 +5,13 @@
 #include "kernels/embedded.h"
 #include "kernels/lexer.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 const char *tp_embedded_find(const tp_embedded *list, const char *name)
 {
@@ -25,6 +27,11 @@ static bool load_built_in(tp_filter *filter, tp_error *error)
         filter->source = strdup(text);
         return filter->source || tp_no_memory(error);
     }
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s.cl", filter->name);
+    if (access(path, F_OK) == 0)
+        return tp_misuse(error, "unknown filter '%s'; did you mean the file '%s'?", filter->name,
+                         path);
     tp_hint hint = {.typed = filter->name};
     for (const tp_embedded *file = tp_embedded_filters; file->name; file++)
         tp_hint_add(&hint, file->name);
@@ -34,10 +41,19 @@ static bool load_built_in(tp_filter *filter, tp_error *error)
 static bool load_file(tp_filter *filter, tp_error *error)
 {
     filter->source = tp_read_text_file(filter->name, TP_MIB, error);
-    return filter->source &&
-           (tp_count_word(filter->source, "pixel") > 0 ||
-            tp_fail(error, "%s: it must define float4 pixel(tp_stage s, int x, int y)",
-                    filter->name));
+    if (!filter->source)
+        return false;
+    static const char *const of_a_tile[] = {"get_global_id", "get_global_size", "get_local_id",
+                                            "get_group_id", "barrier"};
+    for (int i = 0; i < TP_COUNT(of_a_tile); i++) {
+        if (tp_has_call(filter->source, of_a_tile[i]))
+            return tp_fail(error,
+                           "%s: %s would depend on the tiling; use x, y, s.width and s.height",
+                           filter->name, of_a_tile[i]);
+    }
+    return tp_has_call(filter->source, "pixel") ||
+           tp_fail(error, "%s: it must define float4 pixel(tp_stage s, int x, int y)",
+                   filter->name);
 }
 
 bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error)
@@ -47,6 +63,7 @@ bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error)
         .name = strdup(name),
         .built_in = !extension || strcasecmp(extension, ".cl") != 0,
     };
+    filter->costly = !filter->built_in;
     if (!filter->name)
         return tp_no_memory(error);
     return (filter->built_in ? load_built_in(filter, error) : load_file(filter, error)) &&

@@ -1,5 +1,6 @@
 /* Folds point stages into their neighbours. One that follows a kernel runs as that kernel stores
- * its result, if nothing else reads the result. Any other runs wherever its own result is read. */
+ * its result, if nothing else reads the result. Any other runs wherever its own result is read,
+ * unless it is costly and a `pixel` function would read each result many times. */
 #include "kernels/graph.h"
 
 #include <stdio.h>
@@ -11,6 +12,7 @@ typedef struct node_state {
     int fan_in; /* how many loads from memory computing it takes */
     int readers;
     bool read_by_kernel;
+    bool costly;
 } node_state;
 
 static void count_readers(const tp_graph *graph, node_state *states)
@@ -35,10 +37,14 @@ static void decide(tp_graph *graph, node_state *states, int n)
     tp_node *node = &graph->nodes[n];
     node_state *state = &states[n];
     state->core = node->point ? -1 : n;
+    state->costly = node->stage->filter.costly;
+    bool rereads = !node->tuned && (node->stage->halo > 1 || node->stage->halo_varies);
     for (int i = 0; i < node->input_count; i++) {
         int input = node->inputs[i].node;
         if (input < 0)
             continue;
+        graph->nodes[input].stored |= rereads && states[input].costly;
+        state->costly |= !graph->nodes[input].stored && states[input].costly;
         bool follows_kernel = !graph->nodes[input].stored && states[input].core >= 0;
         if (follows_kernel && state->core < 0)
             state->core = states[input].core;

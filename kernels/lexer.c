@@ -99,6 +99,15 @@ int tp_count_word(const char *source, const char *word)
     return count;
 }
 
+bool tp_has_call(const char *source, const char *name)
+{
+    for (tp_token token = tp_first_token(source); token.length; token = tp_next_token(token)) {
+        if (tp_token_is(token, name) && tp_token_is(tp_next_code(token), "("))
+            return true;
+    }
+    return false;
+}
+
 bool tp_is_identifier(const char *text)
 {
     return *text && !is_digit(*text) && !text[word_length(text)];

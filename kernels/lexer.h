@@ -27,6 +27,9 @@ tp_token tp_next_code(tp_token token);
 bool tp_token_is(tp_token token, const char *text);
 int tp_count_word(const char *source, const char *word);
 
+/* True if `name` stands before a parenthesis, as in a call or a definition. */
+bool tp_has_call(const char *source, const char *name);
+
 bool tp_is_identifier(const char *text);
 
 /* The language's own words, type names included. */

@@ -24,7 +24,8 @@ typedef struct nesting {
     int braces, parentheses, squares;
     uint64_t records, enums; /* a bit for each level of braces that is such a body */
     bool opens_record, opens_enum;
-    bool in_value; /* between a file-scope '=' and its end */
+    bool in_value;        /* between a file-scope '=' and its end */
+    int since_image_call; /* tokens, counting "tp_read_image" as 1; 0 before the first */
     tp_token previous;
 } nesting;
 
@@ -41,6 +42,8 @@ static uint64_t level_bit(int level)
 static void step_over(nesting *n, tp_token token)
 {
     n->previous = token;
+    n->since_image_call =
+        tp_token_is(token, "tp_read_image") ? 1 : n->since_image_call + (n->since_image_call > 0);
     if (token.in_directive)
         return;
     n->braces += is_one_of(token, "{") - is_one_of(token, "}");
@@ -73,6 +76,12 @@ static bool is_member(const nesting *n, tp_token name)
     return is_one_of(n->previous, ".") || tp_token_is(n->previous, "->") ||
            (n->records & level_bit(n->braces) && !n->squares &&
             is_one_of(tp_next_code(name), ";,[:"));
+}
+
+/* The word of a directive, or the NAME of tp_read_image(s, NAME, x, y). */
+static bool is_label(const nesting *n)
+{
+    return (is_one_of(n->previous, "#") && n->previous.starts_line) || n->since_image_call == 4;
 }
 
 /* Finds a name, or else where it belongs. */
@@ -141,18 +150,38 @@ static bool collect(tp_scope *scope, const char *piece)
     return true;
 }
 
+/* A piece may define a macro that the driver has too, which later pieces still need. */
+static void put_for_macros(const tp_scope *scope, tp_text *program, bool before)
+{
+    for (size_t i = 0; i < scope->count; i++) {
+        const char *name = scope->names[i].text;
+        if (scope->names[i].macro_in != scope->pieces)
+            continue;
+        if (before)
+            tp_text_printf(program, "#pragma push_macro(\"%s\")\n", name);
+        else
+            tp_text_printf(program, "#undef %s\n#pragma pop_macro(\"%s\")\n", name, name);
+    }
+}
+
 static void add_piece(tp_scope *scope, const char *piece, tp_text *program)
 {
     int number = ++scope->pieces;
     program->failed |= !collect(scope, piece);
+    put_for_macros(scope, program, true);
     nesting n = {0};
+    bool verbatim = false;
     const char *copied = piece;
     for (tp_token token = tp_first_token(piece); token.length; token = tp_next_token(token)) {
         if (token.kind == TP_TOKEN_COMMENT)
             continue;
+        verbatim = token.in_directive &&
+                   ((verbatim && !token.starts_line) || tp_token_is(token, "pragma") ||
+                    tp_token_is(token, "TP_EACH_ARG"));
         size_t place;
         const tp_name *name = token.kind == TP_TOKEN_NAME ? find(scope, token, &place) : NULL;
-        if (name && name->last == number && name->first < number && !is_member(&n, token)) {
+        if (name && name->last == number && name->first < number && !verbatim &&
+            !is_member(&n, token) && !is_label(&n)) {
             tp_text_printf(program, "%.*s" PREFIX "%d_", (int)(token.text - copied), copied,
                            number);
             copied = token.text;
@@ -160,10 +189,7 @@ static void add_piece(tp_scope *scope, const char *piece, tp_text *program)
         step_over(&n, token);
     }
     tp_text_add(program, copied);
-    for (size_t i = 0; i < scope->count; i++) {
-        if (scope->names[i].macro_in == number)
-            tp_text_printf(program, "#undef %s\n", scope->names[i].text);
-    }
+    put_for_macros(scope, program, false);
 }
 
 bool tp_join_pieces(const tp_text *pieces, tp_text *program, tp_error *error)

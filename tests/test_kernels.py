@@ -259,6 +259,45 @@ def test_a_kernel_reads_the_same_however_it_was_saved(tp):
         assert_array_equal(tp.filter(IMAGE, "-f", "K.CL:1.5"), clean)
 
 
+def test_a_files_names_and_macros_do_not_reach_ours(tp):
+    before = """
+        #undef max
+        #define max(a, b) ((a) > (b) ? (a) : (b))
+        float gain(float v) { return max(v, 0.0f); }
+        float4 mask(float4 v) { return v; }
+        float4 line(float4 v) { return\u00a0v; }
+    """
+    result = "(float4)(gain(s.arg.gain) * line(mask(tp_read_image(s, mask, x, y))).xyz, 1)"
+    kernel(result, "param float gain 1 0 2", "param int pixel 0 0 1", "image mask", before=before)
+    got = tp.filter(IMAGE, *stages(["k.cl", "k.cl:0.5, pixel=1", "blur"]))
+    reference.assert_close(got, reference.blur(0.5 * V, "clamp"))
+
+
+def test_mistakes_that_would_give_seams_are_errors(tp):
+    for body, message in [
+        ("float4 sum; sum += 1; return sum;", "uninitialized"),
+        ("if (x) return 0;", "non-void"),
+        ("return get_global_id(0);", "would depend on the tiling"),
+        ("while (tp_read(s, x++, y).x < 2) {} return 0;", "beyond its halo"),
+    ]:
+        Path("k.cl").write_text(f"float4 pixel(tp_stage s, int x, int y) {{ {body} }}")
+        assert message in tp.refuses(1, *JOB, "-f", "k.cl")
+    assert "did you mean the file 'k.cl'" in tp.refuses(2, *JOB, "-f", "k")
+
+
+def test_a_costly_point_stage_is_not_computed_again_for_each_tap(tp):
+    kernel("tp_read(s, x + 2, y)", "halo 2")
+    chains = [["invert", "k.cl"], ["gamma", "invert", "k.cl"]]
+    assert [tp.stats(*JOB, *stages(c), "--tiles", 1)["launches"] for c in chains] == [1, 2]
+
+
+def test_alpha_above_one_is_opaque_over_white(tp):
+    image = np.full((4, 4, 4), (100, 100, 100, 255), np.uint8)
+    assert (
+        tp.filter(image, "-f", kernel("2 * tp_read(s, x, y)"), "--channels", "rgb") == 200
+    ).all()
+
+
 def test_heavy_work_is_cut_into_shorter_launches(tp):
     loops = "float4 heavy(void) { float4 v = 0; for (;;) for (;;) return v; }\n"
     pngs.write("in.png", np.zeros((1500, 1500, 1), np.uint8))

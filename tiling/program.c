@@ -27,8 +27,7 @@ static cl_program build(tp_device *device, const tp_graph *graph, const char *so
     cl_program built = clCreateProgramWithSource(device->context, 1, &source, NULL, &code);
     if (!tp_cl_check(code, "clCreateProgramWithSource", error))
         return NULL;
-    /* Drivers print a count of warnings on the caller's standard error, hence -w. */
-    code = clBuildProgram(built, 1, &device->id, "-cl-std=CL1.2 -w", NULL, NULL);
+    code = clBuildProgram(built, 1, &device->id, "-cl-std=CL1.2", NULL, NULL);
     if (tp_cl_check(code, "clBuildProgram", error))
         return built;
     if (code == CL_BUILD_PROGRAM_FAILURE)

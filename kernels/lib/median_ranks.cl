@@ -48,19 +48,22 @@ TP_INLINE void sort(global ulong *entries, global ulong *sorted, int count, loca
 
 #else
 
-// Two steps of a bitonic merge at once, for the four entries that are `gap` apart.
-#define MERGE_FOUR(entries, quad, gap, rising_bit, offset, both)                                   \
+// Up to two steps of a bitonic merge, for four entries that are `gap` apart: the `wide` one across
+// two gaps, then the `narrow` one across one.
+#define MERGE_FOUR(entries, quad, gap, rising_bit, offset, wide, narrow)                           \
     do {                                                                                           \
         int at = ((quad) & -(gap)) << 2 | ((quad) & ((gap)-1));                                    \
         bool rising = !((at + (offset)) & (rising_bit));                                           \
         ulong a = entries[at], b = entries[at + (gap)];                                            \
         ulong c = entries[at + 2 * (gap)], d = entries[at + 3 * (gap)];                            \
-        if (both) {                                                                                \
+        if (wide) {                                                                                \
             order(&a, &c, rising);                                                                 \
             order(&b, &d, rising);                                                                 \
         }                                                                                          \
-        order(&a, &b, rising);                                                                     \
-        order(&c, &d, !((at + 2 * (gap) + (offset)) & (rising_bit)));                              \
+        if (narrow) {                                                                              \
+            order(&a, &b, rising);                                                                 \
+            order(&c, &d, !((at + 2 * (gap) + (offset)) & (rising_bit)));                          \
+        }                                                                                          \
         entries[at] = a;                                                                           \
         entries[at + (gap)] = b;                                                                   \
         entries[at + 2 * (gap)] = c;                                                               \
@@ -81,7 +84,7 @@ TP_INLINE void merge_stretch(local ulong *stretch, int run, int offset)
     for (int gap = min(run, STRETCH) / 2; gap > 0; gap /= 4) {
         TP_BARRIER(CLK_LOCAL_MEM_FENCE);
         for (int quad = TP_ITEM; quad < STRETCH / 4; quad += TP_ITEMS)
-            MERGE_FOUR(stretch, quad, max(gap / 2, 1), run, offset, gap > 1);
+            MERGE_FOUR(stretch, quad, max(gap / 2, 1), run, offset, gap > 1, true);
     }
     TP_BARRIER(CLK_LOCAL_MEM_FENCE);
 }
@@ -96,7 +99,7 @@ TP_INLINE void sort(global ulong *entries, global ulong *sorted, int count, loca
         for (int gap = run / 2; gap >= STRETCH; gap /= 4) {
             TP_BARRIER(CLK_GLOBAL_MEM_FENCE);
             for (int quad = TP_ITEM; quad < padded / 4; quad += TP_ITEMS)
-                MERGE_FOUR(entries, quad, max(gap / 2, STRETCH), run, 0, gap > STRETCH);
+                MERGE_FOUR(entries, quad, gap / 2, run, 0, true, gap > STRETCH);
         }
         TP_BARRIER(CLK_GLOBAL_MEM_FENCE);
         for (int offset = 0; offset < padded; offset += STRETCH) {

@@ -80,7 +80,8 @@ TP_INLINE void tp_pack(const tp_io *io, int x, int y, float4 v, int depth, int c
     size_t index = tp_index(io->out_view, x, y);
     if (channels % 2 == 1 && !(facts & (TP_OPAQUE | TP_NO_ALPHA))) {
         float white = TP_RAW ? tp_full_scale(TP_INPUT_DEPTH) : 1.0f;
-        v = fma(v, v.w, white * (1.0f - v.w));
+        float cover = clamp(v.w, 0.0f, 1.0f);
+        v = fma(v, cover, white * (1.0f - cover));
     }
     if (channels <= 2 && !(facts & TP_GREY) && (v.x != v.y || v.x != v.z)) {
         v.x = tp_luma(v);

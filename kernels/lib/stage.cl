@@ -51,7 +51,7 @@ TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
         uint reach = max(abs_diff(x, s.tp_x), abs_diff(y, s.tp_y));
         if (reach > (uint)s.tp_halo) {
             *s.tp_excess = max(*s.tp_excess, reach);
-            return 0.0f;
+            return NAN; // ends a loop that searches with < or >
         }
     }
 #if TP_POINT

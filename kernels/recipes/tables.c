@@ -60,6 +60,10 @@ static bool store_matrix(tp_stage *stage, const matrix *m, tp_error *error)
                          "the matrix is %dx%d, but its sides must be odd, as in "
                          "'convolve:0 -1 0/-1 5 -1/0 -1 0'",
                          m->columns, m->rows);
+    const char *scale_text = tp_stage_argument(stage, "scale")->text;
+    if (m->count == 1 && scale_text && scale_text[-1] != '=') /* no key, as in convolve:1,2,1 */
+        return tp_misuse(error, "put spaces between a matrix's numbers, or write scale=%s",
+                         scale_text);
     double sum = 0, size = 0;
     for (int i = 0; i < m->count; i++) {
         sum += m->weights[i];

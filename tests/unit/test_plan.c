@@ -5,6 +5,7 @@ static const tp_limits roomy = {
     .tile_bytes = 4 * TP_MIB,
     .launch_work = 1e30,
     .slots = 3,
+    .one_frame = true,
     .groups = 8,
     .device_bytes = UINT64_MAX,
     .buffer_bytes = UINT64_MAX,
