@@ -38,6 +38,7 @@ env.MergeFlags({"LINKFLAGS": Split(os.environ.get("LDFLAGS", ""))})
 layer_env = env.Clone()  # preloaded into any build, so without sanitizers or libraries
 if env["sanitize"]:
     flags = [f"-fsanitize={env['sanitize']}", "-fno-sanitize-recover=all"]
+    flags += ["-fsanitize=fuzzer-no-link"] if "fuzzers" in COMMAND_LINE_TARGETS else []
     env.Append(CFLAGS=[*flags, "-O1", "-fno-omit-frame-pointer"], LINKFLAGS=flags)
 
 
@@ -51,9 +52,19 @@ def use_package(name: str) -> bool:
 
 if sys.platform == "darwin":
     env.Append(FRAMEWORKS=["OpenCL"], LIBS=["iconv"])
-for package in ["libpng", "zlib", *([] if sys.platform == "darwin" else ["OpenCL"])]:
+for package in [
+    "libpng",
+    "zlib",
+    "libjpeg",
+    "libtiff-4",
+    "lcms2",
+    "stb",
+    *([] if sys.platform == "darwin" else ["OpenCL"]),
+]:
     if not use_package(package):
         Exit(f"pkg-config cannot find {package}; run ./dev build, or see the README")
+# Other people's headers are not ours to keep free of warnings.
+env.Append(CFLAGS=[f"-isystem{path}" for path in env["CPPPATH"][2:] if "stb" in str(path)])
 if env["isal"] and use_package("libisal"):
     env.Append(CPPDEFINES=["TP_HAVE_ISAL"])
 elif env["isal"]:
@@ -93,6 +104,9 @@ for path in (
 for path in Path().glob("tests/unit/test_*.c"):
     sources = [*objects(str(path)), library]
     extras += env.Program(f"{out}/tests/{path.stem}", sources, LIBS=[*env["LIBS"], "cmocka"])
+for path in Path().glob("tests/fuzz/*.c"):
+    sources, linking = [*objects(str(path)), library], [*env["LINKFLAGS"], "-fsanitize=fuzzer"]
+    Alias("fuzzers", env.Program(f"{out}/fuzz_{path.stem}", sources, LINKFLAGS=linking))
 layer = [
     layer_env.SharedObject(f"{out}/objects/{path.with_suffix('')}", str(path))
     for path in sorted(Path().glob("tests/layer/*.c"))

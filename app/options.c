@@ -18,7 +18,8 @@ typedef enum kind {
     COUNT,
     SIZE,
     STAGE,
-    TILES
+    TILES,
+    NODATA
 } kind;
 
 typedef struct option {
@@ -49,7 +50,10 @@ static const option options[] = {
     {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
      IN(options.compression), TP_COMPRESSION(0)},
-    {FLAG, "--strip", NULL, "Drop metadata, except the colour profile.", IN(options.strip)},
+    {COUNT, "--quality", "1..100", "Of JPEG. Default: 90.", IN(options.quality)},
+    {NODATA, "--nodata", "V", .help = "The stored value that marks no data. Default: the input's."},
+    {FLAG, "--strip", NULL, "Drop metadata, except the colour profile and georeferencing.",
+     IN(options.strip)},
     {FLAG, "--in-place", NULL, "Let OUT replace an input.", IN(options.in_place)},
 
     {HEADING, .help = "How it runs (on one device, none of these changes a pixel)"},
@@ -89,7 +93,8 @@ void app_print_help(FILE *file)
 {
     fputs("Usage: tilepipe IN OUT [-f FILTER]... [OPTION]...\n\n"
           "Streams an image through a chain of filters on an OpenCL device, tile by tile.\n"
-          "IN and OUT are files, or - for standard input and output.\n\n"
+          "IN and OUT are files, or - for standard input and output.\n"
+          "Formats: PNG, JPEG, TIFF, PNM, PFM, BMP, TGA, HDR, and GIF as input.\n\n"
           "  tilepipe in.png out.png --tiles 8\n"
           "  tilepipe in.png out.png -f blur:3 --border mirror\n",
           file);
@@ -187,6 +192,11 @@ static bool set_value(app_command *command, const option *o, const char *text, t
     }
     case SIZE:
         return read_size(o, text, field, error);
+    case NODATA:
+        command->options.has_nodata = true;
+        command->options.nodata = NAN;
+        return strcasecmp(text, "nan") == 0 || tp_parse_number(text, &command->options.nodata) ||
+               tp_misuse(error, "--nodata takes a number or nan, not '%s'", text);
     case STAGE:
         return add_stage(command, text, error);
     case TILES:

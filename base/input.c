@@ -1,5 +1,6 @@
 #include "base/input.h"
 
+#include "base/spool.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -76,6 +77,50 @@ size_t tp_input_read(tp_input *input, void *data, size_t size)
         got = TP_MIN(size - done, input->end - input->at);
         memcpy(to + done, input->buffer + input->at, got);
         input->at += got;
+    }
+    input->taken += done;
+    return done;
+}
+
+static bool copy_to_spool(tp_input *input, tp_error *error)
+{
+    int spool = tp_open_spool(error);
+    if (spool < 0)
+        return false;
+    for (size_t got = input->end; got > 0;
+         got = read_some(input, input->buffer, sizeof input->buffer)) {
+        errno = ENOSPC; /* what a short write means */
+        if (write(spool, input->buffer, got) != (ssize_t)got)
+            input->failure = errno;
+    }
+    close(input->fd);
+    input->fd = spool;
+    input->end = 0;
+    return (!input->failure && lseek(spool, 0, SEEK_SET) == 0) ||
+           tp_fail(error, "cannot copy it to a temporary file: %s", strerror(input->failure));
+}
+
+bool tp_input_make_seekable(tp_input *input, tp_error *error)
+{
+    if (!S_ISREG(input->status.st_mode) && !copy_to_spool(input, error))
+        return false;
+    struct stat status;
+    if (fstat(input->fd, &status) != 0)
+        return tp_fail(error, "%s", strerror(errno));
+    input->start = (uint64_t)lseek(input->fd, 0, SEEK_CUR) - input->end;
+    input->size = (uint64_t)status.st_size - input->start;
+    return true;
+}
+
+size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size_t size)
+{
+    size_t done = 0;
+    while (done < size && offset < input->size) {
+        ssize_t got = pread(input->fd, (char *)data + done, size - done,
+                            (off_t)(input->start + offset + done));
+        if (got == 0 || (got < 0 && errno != EINTR))
+            break;
+        done += (size_t)TP_MAX(got, 0);
     }
     return done;
 }

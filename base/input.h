@@ -10,9 +10,11 @@
 typedef struct tp_input {
     int fd;
     struct stat status;
-    int failure;         /* errno of a read that failed */
-    atomic_bool stopped; /* set it to end a read that waits on a pipe */
-    size_t at, end;      /* the unread part of `buffer` */
+    uint64_t taken;       /* bytes, by tp_input_read */
+    uint64_t start, size; /* of the data in `fd`, once it is seekable */
+    int failure;          /* errno of a read that failed */
+    atomic_bool stopped;  /* set it to end a read that waits on a pipe */
+    size_t at, end;       /* the unread part of `buffer` */
     uint8_t buffer[64 * TP_KIB];
 } tp_input;
 
@@ -24,6 +26,10 @@ void tp_input_close(tp_input *input);
  * bytes unread at the start of `buffer`, and comes before any read. */
 size_t tp_input_peek(tp_input *input, size_t size);
 size_t tp_input_read(tp_input *input, void *data, size_t size);
+
+/* Before any read: copies a pipe to a temporary file. After it, any thread may read anywhere. */
+bool tp_input_make_seekable(tp_input *input, tp_error *error);
+size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size_t size);
 
 /* A whole text file of at most `limit` bytes, to be freed. A byte-order mark is dropped, UTF-16
  * becomes UTF-8, and every line ends in '\n' alone. Errors name the file. */

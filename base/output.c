@@ -1,5 +1,6 @@
 #include "base/output.h"
 
+#include "base/spool.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -165,7 +166,7 @@ tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error)
     if (!output)
         return NULL;
     tp_lock(&drafts->monitor);
-    *output = (tp_output){.fd = -1, .drafts = drafts, .next = drafts->first};
+    *output = (tp_output){.fd = -1, .stream = -1, .drafts = drafts, .next = drafts->first};
     drafts->first = output;
     tp_unlock(&drafts->monitor);
 
@@ -200,6 +201,41 @@ bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error 
     return true;
 }
 
+bool tp_output_make_seekable(tp_output *output, tp_error *error)
+{
+    if (output->target)
+        return true;
+    output->stream = output->fd;
+    output->fd = tp_open_spool(error);
+    return output->fd >= 0;
+}
+
+bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, size_t size,
+                        tp_error *error)
+{
+    uint64_t end = TP_MAX(output->written, offset + size);
+    bool ok = (lseek(output->fd, (off_t)offset, SEEK_SET) >= 0 || fail_errno(error, "write")) &&
+              tp_output_write(output, data, size, error);
+    output->written = end;
+    return ok;
+}
+
+static bool pour_spool(tp_output *output, tp_error *error)
+{
+    int spool = output->fd;
+    uint64_t size = output->written;
+    output->fd = output->stream;
+    output->stream = spool;
+    for (output->written = 0; output->written < size;) {
+        char block[64 * TP_KIB];
+        ssize_t got = pread(spool, block, sizeof block, (off_t)output->written);
+        if (got <= 0 ? !fail_errno(error, "read the temporary file")
+                     : !tp_output_write(output, block, (size_t)got, error))
+            return false;
+    }
+    return true;
+}
+
 static bool close_descriptor(tp_output *output, tp_error *error)
 {
     int result = close(output->fd); /* network file systems report a full disk only here */
@@ -210,7 +246,7 @@ static bool close_descriptor(tp_output *output, tp_error *error)
 bool tp_output_commit(tp_output *output, tp_error *error)
 {
     if (!output->target)
-        return close_descriptor(output, error);
+        return (output->stream < 0 || pour_spool(output, error)) && close_descriptor(output, error);
     tp_lock(&output->drafts->monitor);
     bool ok = still_wanted(output->drafts, error) &&
               (output->temporary || name_draft(output, error)) && close_descriptor(output, error) &&
@@ -244,6 +280,8 @@ void tp_output_close(tp_output *output)
     tp_unlock(&output->drafts->monitor);
     if (output->fd >= 0)
         close(output->fd);
+    if (output->stream >= 0)
+        close(output->stream);
     free(output->target);
     free(output);
 }

@@ -19,9 +19,10 @@ void tp_drafts_abandon(tp_drafts *drafts);
 
 typedef struct tp_output {
     int fd;
-    uint64_t written;
-    char *target;    /* the final name, links followed; NULL when writing directly */
-    char *temporary; /* the draft's name, while it has one */
+    int stream;       /* where `fd` is copied to on commit, or -1 */
+    uint64_t written; /* to the furthest byte */
+    char *target;     /* the final name, links followed; NULL when writing directly */
+    char *temporary;  /* the draft's name, while it has one */
     tp_drafts *drafts;
     struct tp_output *next;
 } tp_output;
@@ -29,6 +30,13 @@ typedef struct tp_output {
 /* "-" is standard output. */
 tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error);
 bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error);
+
+/* Before any write: has a stream collect in a temporary file, so that it can be written anywhere.
+ */
+bool tp_output_make_seekable(tp_output *output, tp_error *error);
+bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, size_t size,
+                        tp_error *error);
+
 bool tp_output_commit(tp_output *output, tp_error *error);
 
 /* Discards an output that was not committed. */

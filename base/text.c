@@ -73,6 +73,20 @@ bool tp_parse_number(const char *string, double *value)
     return !*end && isfinite(*value);
 }
 
+tp_short_text tp_number_text(double value)
+{
+    tp_short_text result;
+    double back = 0;
+    for (int digits = 6; digits <= 17 && (digits == 6 || back != value); digits++) {
+        snprintf(result.text, sizeof result.text, "%.*g", digits, value);
+        char *comma = strchr(result.text, ',');
+        if (comma)
+            *comma = '.';
+        tp_parse_number(result.text, &back);
+    }
+    return result;
+}
+
 tp_short_text tp_size_text(uint64_t bytes)
 {
     const char *unit = "KMGT";

@@ -29,6 +29,9 @@ typedef struct tp_short_text {
     char text[32];
 } tp_short_text;
 
+/* The shortest that reads back exactly, with a point. */
+tp_short_text tp_number_text(double value);
+
 /* Rounded up, as --memory takes it: "640K", "12M". */
 tp_short_text tp_size_text(uint64_t bytes);
 

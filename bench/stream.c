@@ -81,7 +81,7 @@ static bool time_rounds(stream *s, int rounds, const char *queues)
 static bool run(stream *s, int argc, char **argv)
 {
     tp_layout in = {number(argv[3]), number(argv[4]), 3,
-                    number(argv[5]) == 16 ? TP_DEPTH_U16 : TP_DEPTH_U8};
+                    number(argv[5]) == 16 ? TP_DEPTH_U16 : TP_DEPTH_U8, 0};
     tp_layout out;
     for (int i = 9; i < argc; i++) {
         if (!tp_chain_add(s->chain, argv[i], &s->error))

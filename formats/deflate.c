@@ -105,6 +105,8 @@ bool tp_inflate(tp_inflater *inflater, tp_flow *flow, tp_error *error)
 
 #endif
 
+const uint8_t tp_zlib_header[TP_ZLIB_HEADER_BYTES] = {0x78, 0x01};
+
 uint32_t tp_adler32_join(uint32_t first, uint32_t second, size_t second_size)
 {
     return (uint32_t)adler32_combine(first, second, (z_off_t)second_size);

@@ -4,6 +4,10 @@
 
 #include "base/common.h"
 
+/* What a zlib stream starts with: deflate, with a window of 32 KiB. */
+#define TP_ZLIB_HEADER_BYTES 2
+extern const uint8_t tp_zlib_header[TP_ZLIB_HEADER_BYTES];
+
 /* Start a CRC from 0 and an Adler-32 from 1. */
 uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size);
 uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size);

@@ -1,94 +1,93 @@
+/* The table of formats, and choosing from it. */
 #include "formats/format.h"
 
-#include "base/text.h"
+#include "formats/jpeg.h"
 #include "formats/png.h"
+#include "formats/pnm.h"
+#include "formats/stb.h"
+#include "formats/tiff.h"
 
 #include <string.h>
 #include <strings.h>
 
-static const tp_format *const formats[] = {&tp_png_format};
+/* TGA has no signature, so it is guessed only when nothing else fits. */
+static const tp_format *const formats[] = {
+    &tp_png_format, &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
+    &tp_ppm_format, &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
+    &tp_gif_format, &tp_hdr_format,  &tp_tga_format,
+};
 
 /* Files that users will try, so that the error can say what they are. */
 static const struct {
     const char *name, *magic;
-    size_t offset, size;
+    size_t offset;
 } foreign[] = {
-    {"JPEG", "\xff\xd8\xff", 0, 3},
-    {"TIFF", "II*\0", 0, 4},
-    {"TIFF", "MM\0*", 0, 4},
-    {"BigTIFF", "II+\0", 0, 4},
-    {"BigTIFF", "MM\0+", 0, 4},
-    {"GIF", "GIF8", 0, 4},
-    {"BMP", "BM", 0, 2},
-    {"WebP", "WEBP", 8, 4},
-    {"OpenEXR", "v/1\1", 0, 4},
-    {"HEIC", "ftyphei", 4, 7},
-    {"AVIF", "ftypavi", 4, 7},
-    {"JPEG XL", "\xff\x0a", 0, 2},
-    {"PDF", "%PDF", 0, 4},
+    {"WebP", "WEBP", 8},
+    {"OpenEXR", "v/1\1", 0},
+    {"HEIC", "ftyphe", 4},
+    {"HEIF", "ftypmif", 4},
+    {"AVIF", "ftypavi", 4},
+    {"Canon raw", "ftypcrx", 4},
+    {"Canon raw", "CR\2", 8},
+    {"Fuji raw", "FUJIFILM", 0},
+    {"MP4 or MOV", "ftyp", 4},
+    {"JPEG XL", "\xff\x0a", 0},
+    {"JPEG XL", "JXL ", 4},
+    {"JPEG 2000", "jP  ", 4},
+    {"JPEG 2000", "\xff\x4f\xff\x51", 0},
+    {"PDF", "%PDF", 0},
+    {"Photoshop", "8BPS", 0},
+    {"FITS", "SIMPLE  =", 0},
+    {"QOI", "qoif", 0},
+    {"DPX", "SDPX", 0},
+    {"DPX", "XPDS", 0},
+    {"DDS", "DDS ", 0},
+    {"DICOM", "DICM", 128},
+    {"SVG", "<svg", 0},
+    {"SVG or XML", "<?xml", 0},
+    {"Y4M", "YUV4MPEG2", 0},
+    {"Matroska or WebM", "\x1a\x45\xdf\xa3", 0},
+    {"AVI", "AVI ", 8},
 };
 
-static tp_hint format_names(const char *typed)
+static tp_hint format_names(const char *typed, bool written)
 {
     tp_hint hint = {.typed = typed};
-    for (int i = 0; i < TP_COUNT(formats); i++)
-        tp_hint_add(&hint, formats[i]->name);
+    for (int i = 0; i < TP_COUNT(formats); i++) {
+        if (written ? formats[i]->open_writer != NULL : formats[i]->recognise != NULL)
+            tp_hint_add(&hint, formats[i]->name);
+    }
     return hint;
 }
 
-static bool refuse(const uint8_t *start, size_t size, tp_error *error)
+const tp_format *tp_format_of_input(tp_input *input, tp_error *error)
 {
-    if (size == 0)
-        return tp_fail(error, "the file is empty");
-    tp_hint known = format_names("");
-    for (int i = 0; i < TP_COUNT(foreign); i++) {
-        if (size >= foreign[i].offset + foreign[i].size &&
-            memcmp(start + foreign[i].offset, foreign[i].magic, foreign[i].size) == 0)
-            return tp_fail(error, "%s files cannot be read; convert it to one of: %s",
-                           foreign[i].name, known.valid);
-    }
-    return tp_fail(error, "not an image in a known format (%s), or its signature is damaged",
-                   known.valid);
-}
-
-bool tp_reader_open(tp_reader *reader, const char *path, tp_error *error)
-{
-    const size_t signature_bytes = 16;
-    tp_input *input = reader->input = tp_input_open(path, error);
-    if (!input)
-        return false;
+    const size_t signature_bytes = 132;
     size_t size = tp_input_peek(input, signature_bytes);
-    if (input->failure)
-        return tp_fail(error, "%s", strerror(input->failure));
-    for (int i = 0; i < TP_COUNT(formats); i++) {
-        if (formats[i]->recognise(input->buffer, size)) {
-            reader->format = formats[i];
-            return reader->format->open_reader(reader, error);
+    if (input->failure || size == 0) {
+        tp_fail(error, "%s", input->failure ? strerror(input->failure) : "the file is empty");
+        return NULL;
+    }
+    tp_hint known = format_names("", false);
+    const tp_format *found = NULL;
+    for (int i = TP_COUNT(formats) - 1; i >= 0; i--) {
+        if (formats[i]->recognise && formats[i]->recognise(input->buffer, size))
+            found = formats[i];
+    }
+    for (int i = 0; i < TP_COUNT(foreign) && (!found || found == &tp_tiff_format); i++) {
+        size_t length = strlen(foreign[i].magic);
+        bool in_tiff = strcmp(foreign[i].magic, "CR\2") == 0;
+        if (size >= foreign[i].offset + length && in_tiff == (found != NULL) &&
+            memcmp(input->buffer + foreign[i].offset, foreign[i].magic, length) == 0) {
+            tp_fail(error, "%s files cannot be read; convert it to one of: %s", foreign[i].name,
+                    known.valid);
+            return NULL;
         }
     }
-    return refuse(input->buffer, size, error);
-}
-
-void tp_reader_close(tp_reader *reader)
-{
-    if (reader->input)
-        reader->input->stopped = true;
-    if (reader->state)
-        reader->format->close_reader(reader);
-    tp_input_close(reader->input);
-    tp_metadata_free(&reader->metadata);
-    tp_metadata_free(&reader->trailer);
-    *reader = (tp_reader){0};
-}
-
-uint8_t *tp_reader_alloc_whole(const tp_reader *reader, const char *why, tp_error *error)
-{
-    size_t bytes = tp_image_bytes(&reader->layout);
-    if (bytes <= reader->whole_limit)
-        return tp_alloc(bytes, 1, error);
-    tp_fail(error, "it is %s, so it must be decoded whole, which needs %s; --memory is %s", why,
-            tp_size_text(bytes).text, tp_size_text(reader->whole_limit).text);
-    return NULL;
+    if (!found)
+        tp_fail(error, "not an image in a known format (%s), or its signature is damaged",
+                known.valid);
+    return found;
 }
 
 static const tp_format *find_format(const char *extension)
@@ -108,13 +107,15 @@ const tp_format *tp_format_for_output(const char *name, const char *path, const 
     const char *dot = strrchr(path, '.');
     if (!name && dot && !strchr(dot, '/'))
         name = dot + 1;
-    else if (!name && tp_is_stream(path))
-        return fallback;
     const tp_format *format = name ? find_format(name) : NULL;
-    if (format)
+    if (format && format->open_writer)
         return format;
-    tp_hint hint = format_names(name ? name : "");
-    if (name)
+    if (!name && tp_is_stream(path))
+        return fallback->open_writer ? fallback : &tp_png_format;
+    tp_hint hint = format_names(name ? name : "", true);
+    if (format)
+        tp_misuse(error, "%s is read but not written. Valid: %s", format->name, hint.valid);
+    else if (name)
         tp_hint_fail(&hint, "output format", error);
     else
         tp_misuse(error, "the name does not tell a format; add an extension or --format (%s)",

@@ -1,5 +1,6 @@
 #include "formats/png.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -8,7 +9,8 @@ enum {
     ANYWHERE = 1 << 10, /* may follow the pixels */
     NAMED = 1 << 11,    /* starts with a keyword */
     RULES = DROPPED | REPEATS | ANYWHERE | NAMED,
-    UNBOUNDED = INT32_MAX
+    UNBOUNDED = INT32_MAX,
+    LOWER_CASE = 0x20
 };
 
 static const struct kind {
@@ -16,12 +18,12 @@ static const struct kind {
     size_t least, most; /* bytes */
     unsigned traits;
 } kinds[] = {
-    {"iCCP", 4, UNBOUNDED, TP_DEFINES_COLOUR | TP_DEPENDS_ON_MODEL | NAMED},
-    {"sRGB", 1, 1, TP_DEFINES_COLOUR},
-    {"gAMA", 4, 4, TP_DEFINES_COLOUR},
-    {"cHRM", 32, 32, TP_DEFINES_COLOUR},
-    {"cICP", 4, 4, TP_DEFINES_COLOUR},
-    {"mDCV", 24, 24, TP_DEFINES_COLOUR},
+    {"iCCP", 4, UNBOUNDED, TP_ESSENTIAL | TP_DEPENDS_ON_MODEL | NAMED},
+    {"sRGB", 1, 1, TP_ESSENTIAL},
+    {"gAMA", 4, 4, TP_ESSENTIAL},
+    {"cHRM", 32, 32, TP_ESSENTIAL},
+    {"cICP", 4, 4, TP_ESSENTIAL},
+    {"mDCV", 24, 24, TP_ESSENTIAL},
     {"cLLI", 8, 8, TP_DEPENDS_ON_SAMPLES},
     {"sBIT", 1, 4, TP_DEPENDS_ON_SAMPLES},
     {"sPLT", 3, UNBOUNDED, TP_DEPENDS_ON_SAMPLES | REPEATS | NAMED},
@@ -57,6 +59,15 @@ static bool has_keyword(const uint8_t *data, size_t size)
     return data[0] && memchr(data, 0, TP_MIN(size, longest + 1));
 }
 
+static bool has_chunk(const tp_metadata *metadata, const char *type)
+{
+    for (size_t i = 0; i < metadata->count; i++) {
+        if (metadata->items[i].chunk && memcmp(metadata->items[i].chunk, type, 4) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Why a known chunk must not be passed on, or NULL. */
 static const char *flaw(const struct kind *kind, const tp_reader *reader, bool late,
                         const uint8_t *data, size_t size)
@@ -66,18 +77,42 @@ static const char *flaw(const struct kind *kind, const tp_reader *reader, bool l
         return "it is malformed";
     if (late && !(kind->traits & ANYWHERE))
         return "it must come before the image data";
-    if (!(kind->traits & REPEATS) && (tp_metadata_find(&reader->metadata, kind->type) ||
-                                      tp_metadata_find(&reader->trailer, kind->type)))
+    if (!(kind->traits & REPEATS) &&
+        (has_chunk(&reader->metadata, kind->type) || has_chunk(&reader->trailer, kind->type)))
         return "it is the second of its kind";
     return NULL;
 }
 
-bool tp_png_keep_chunk(tp_reader *reader, bool late, const char *type, const uint8_t *data,
-                       size_t size, tp_error *error)
+static bool add_item(tp_metadata *metadata, const char *type, unsigned traits, const uint8_t *data,
+                     size_t size, const char **reason, tp_error *error)
 {
-    const int lower_case = 0x20;
-    if (!(type[0] & lower_case))
-        return tp_fail(error, "critical chunk %s is unknown or out of place", type);
+    if (strcmp(type, "pHYs") == 0) {
+        metadata->resolution[0] = tp_get_be32(data);
+        metadata->resolution[1] = tp_get_be32(data + 4);
+        metadata->per_metre = data[8] == 1;
+        return true;
+    }
+    tp_text room = {0}, chunk = {0};
+    tp_item item = {.traits = traits};
+    if (!tp_png_read_item(type, data, size, &item, &room))
+        *reason = "it is malformed";
+    tp_text_add(&chunk, type);
+    if (size)
+        tp_text_append(&chunk, (const char *)data, size);
+    item.chunk = (uint8_t *)chunk.data;
+    item.chunk_size = chunk.length;
+    if (item.kind == TP_ITEM_TEXT)
+        item.traits |= tp_text_traits(item.data, item.size);
+    bool ok = room.failed || chunk.failed ? tp_no_memory(error)
+                                          : *reason || tp_metadata_add(metadata, item, error);
+    tp_text_free(&room);
+    tp_text_free(&chunk);
+    return ok;
+}
+
+static bool keep(tp_reader *reader, tp_metadata *metadata, bool late, const char *type,
+                 const uint8_t *data, size_t size, tp_error *error)
+{
     if (strcmp(type, "acTL") == 0) {
         tp_warn(reader->observer, "%s: only the still image of an animated PNG is read",
                 reader->name);
@@ -87,21 +122,44 @@ bool tp_png_keep_chunk(tp_reader *reader, bool late, const char *type, const uin
     if (kind && kind->traits & DROPPED)
         return true;
     const char *reason = kind ? flaw(kind, reader, late, data, size) : NULL;
-    if (!kind && !(type[3] & lower_case))
+    if (!kind && !(type[3] & LOWER_CASE))
         reason = "it is marked as unsafe to copy";
-    if (reason) {
+    bool ok = reason || add_item(metadata, type, kind ? kind->traits & ~RULES : 0, data, size,
+                                 &reason, error);
+    if (reason)
         tp_warn(reader->observer, "%s: chunk %s is dropped: %s", reader->name, type, reason);
-        return true;
+    return ok;
+}
+
+bool tp_png_keep_chunk(tp_reader *reader, bool late, const char *type, const uint8_t *data,
+                       size_t size, tp_error *error)
+{
+    if (!(type[0] & LOWER_CASE))
+        return tp_fail(error, "critical chunk %s is unknown or out of place", type);
+    return (late && S_ISREG(reader->input->status.st_mode)) ||
+           keep(reader, late ? &reader->trailer : &reader->metadata, late, type, data, size, error);
+}
+
+/* It stops at anything that looks wrong, and leaves reporting that to the reading proper. */
+bool tp_png_keep_late_chunks(tp_reader *reader, uint32_t length, tp_error *error)
+{
+    const tp_input *input = reader->input;
+    char head[TP_PNG_HEAD + 1] = "", *type = head + 4;
+    bool ok = true;
+    for (uint64_t at = input->taken + length + TP_PNG_TAIL;
+         ok && tp_input_read_at(input, at, head, TP_PNG_HEAD) == TP_PNG_HEAD;
+         at += length + TP_PNG_TAIL) {
+        length = tp_get_be32((const uint8_t *)head);
+        at += TP_PNG_HEAD;
+        if (strcmp(type, "IDAT") == 0 || strcmp(type, "fdAT") == 0)
+            continue;
+        if (!(type[0] & LOWER_CASE) || !tp_is_chunk_type(type) ||
+            length > TP_MIN(TP_METADATA_LIMIT, input->size - at))
+            break;
+        uint8_t *data = tp_alloc(length, 1, error);
+        ok = data && keep(reader, &reader->metadata, true, type, data,
+                          tp_input_read_at(input, at, data, length), error);
+        free(data);
     }
-    tp_metadata *metadata = late ? &reader->trailer : &reader->metadata;
-    if (metadata->bytes + size > TP_PNG_METADATA_LIMIT)
-        return tp_fail(error, "its metadata is over the limit of %zu MiB",
-                       TP_PNG_METADATA_LIMIT / TP_MIB);
-    if (strcmp(type, "pHYs") == 0) {
-        metadata->resolution[0] = tp_get_be32(data);
-        metadata->resolution[1] = tp_get_be32(data + 4);
-        metadata->per_metre = data[8] == 1;
-        return true;
-    }
-    return tp_metadata_add(metadata, type, kind ? kind->traits & ~RULES : 0, data, size, error);
+    return ok;
 }

@@ -17,22 +17,11 @@ typedef struct png_reader {
     uint8_t *whole; /* an interlaced image */
 } png_reader;
 
-bool tp_png_fail_short(const tp_reader *reader, int rows, tp_error *error)
-{
-    if (reader->input->failure)
-        return tp_fail(error, "cannot read: %s", strerror(reader->input->failure));
-    if (reader->layout.height == 0)
-        return tp_fail(error, "the file ends before its image data");
-    if (rows < reader->layout.height)
-        return tp_fail(error, "image data ends at row %d of %d", rows, reader->layout.height);
-    return tp_fail(error, "the file is cut short after its last row");
-}
-
 static void on_error(png_structp png, const char *message)
 {
     png_reader *state = png_get_error_ptr(png);
     if (strcmp(message, "Not enough image data") == 0)
-        tp_png_fail_short(state->reader, state->rows_done, state->error);
+        tp_reader_fail_short(state->reader, state->rows_done, state->error);
     else
         tp_fail(state->error, "damaged PNG: %s", message);
     png_longjmp(png, 1);
@@ -52,7 +41,7 @@ static void on_read(png_structp png, uint8_t *data, size_t size)
 {
     png_reader *state = png_get_io_ptr(png);
     if (tp_input_read(state->reader->input, data, size) < size) {
-        tp_png_fail_short(state->reader, state->rows_done, state->error);
+        tp_reader_fail_short(state->reader, state->rows_done, state->error);
         png_longjmp(png, 1);
     }
     if (size == sizeof state->head)
@@ -100,18 +89,19 @@ static int on_chunk(png_structp png, png_unknown_chunkp chunk)
 static bool fit_significant_bits(png_reader *state, bool gains_alpha, tp_error *error)
 {
     tp_metadata *metadata = &state->reader->metadata;
-    tp_item *item = (tp_item *)tp_metadata_find(metadata, "sBIT");
+    tp_item *item = tp_metadata_find(metadata, TP_ITEM_PNG_CHUNK, "sBIT");
     if (!item)
         return true;
     size_t channels = (size_t)state->reader->layout.channels;
     uint8_t depth = (uint8_t)(8 * tp_sample_bytes(state->reader->layout.depth));
-    uint8_t *bits = tp_alloc(channels, 1, error);
+    uint8_t *bits = tp_alloc(channels + 1, 1, error);
     if (!bits)
         return false;
     for (size_t c = 0; c < channels; c++) {
         bool stated = c < item->size && c < channels - gains_alpha && item->data[c] > 0;
         bits[c] = stated ? TP_MIN(item->data[c], depth) : depth;
     }
+    tp_item_touch(item);
     free(item->data);
     item->data = bits;
     item->size = channels;
@@ -122,9 +112,11 @@ static bool read_header(png_reader *state, tp_error *error)
 {
     tp_reader *reader = state->reader;
     png_structp png = state->png;
+    if (S_ISREG(reader->input->status.st_mode) && !tp_input_make_seekable(reader->input, error))
+        return false;
     png_set_read_fn(png, state, on_read);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_chunk_malloc_max(png, TP_PNG_METADATA_LIMIT);
+    png_set_chunk_malloc_max(png, TP_METADATA_LIMIT);
     png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
     /* Ancillary chunks come to on_chunk as they are, so that they can be written as they were. */
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
@@ -146,7 +138,8 @@ static bool read_header(png_reader *state, tp_error *error)
         .channels = (palette ? 3 : png_get_channels(png, state->info)) + keyed,
         .depth = bits == 16 ? TP_DEPTH_U16 : TP_DEPTH_U8,
     };
-    if (!fit_significant_bits(state, keyed, error))
+    if (!fit_significant_bits(state, keyed, error) ||
+        !tp_png_keep_late_chunks(reader, tp_get_be32(state->head), error))
         return false;
     if (bits >= 8 && !palette && !keyed && !interlaced) {
         state->fast = tp_png_rows_open(reader, tp_get_be32(state->head), error);
@@ -201,15 +194,15 @@ static void read_with_libpng(png_reader *state, uint8_t *pixels, int y, int rows
         png_read_end(state->png, state->info);
 }
 
-bool tp_png_read_rows(tp_reader *reader, uint8_t *pixels, int y, int rows, tp_error *error)
+bool tp_png_read(tp_reader *reader, const tp_piece *piece, tp_error *error)
 {
     png_reader *state = reader->state;
     if (state->fast)
-        return tp_png_rows_read(state->fast, pixels, y, rows, error);
+        return tp_png_rows_read(state->fast, piece->pixels, piece->y, piece->rows, error);
     state->error = error;
     if (setjmp(png_jmpbuf(state->png)))
         return false;
-    read_with_libpng(state, pixels, y, rows);
+    read_with_libpng(state, piece->pixels, piece->y, piece->rows);
     return true;
 }
 

@@ -59,7 +59,7 @@ tp_png_rows *tp_png_rows_open(tp_reader *reader, uint32_t length, tp_error *erro
     if (!state)
         return NULL;
     size_t size = tp_row_bytes(&reader->layout);
-    tp_layout lines = {(int)size + 1, reader->layout.height, 1, TP_DEPTH_U8};
+    tp_layout lines = {(int)size + 1, reader->layout.height, 1, TP_DEPTH_U8, 0};
     int band_rows = (int)TP_CLAMP(reader->band_bytes / size, 1, (size_t)lines.height);
     state->reader = reader;
     state->threaded = reader->threads > 1 && band_rows < lines.height;

@@ -74,10 +74,7 @@ static bool leave_chunk(tp_png_stream *stream, tp_error *error)
         return tp_fail(error, "damaged PNG: chunk %s fails its CRC checksum", stream->type);
     if (in_chunk(stream, "IEND") || take(stream, head, sizeof head) < sizeof head)
         return true;
-    bool valid = tp_get_be32(head) <= INT32_MAX;
-    for (int i = 4; i < TP_PNG_HEAD; i++)
-        valid &= (head[i] | 0x20) >= 'a' && (head[i] | 0x20) <= 'z';
-    if (!valid)
+    if (tp_get_be32(head) > INT32_MAX || !tp_is_chunk_type((const char *)head + 4))
         return tp_fail(error, "damaged PNG: no valid chunk follows %s", stream->type);
     enter_chunk(stream, head + 4, tp_get_be32(head));
     return true;
@@ -118,9 +115,9 @@ static bool read_late_chunk(tp_png_stream *stream, tp_error *error)
     char type[sizeof stream->type];
     memcpy(type, stream->type, sizeof type);
     size_t size = stream->left;
-    if (size > TP_PNG_METADATA_LIMIT)
+    if (size > TP_METADATA_LIMIT)
         return tp_fail(error, "chunk %s is over the limit of %zu MiB", type,
-                       TP_PNG_METADATA_LIMIT / TP_MIB);
+                       TP_METADATA_LIMIT / TP_MIB);
     uint8_t *data = tp_alloc(size, 1, error);
     if (!data)
         return false;
@@ -143,7 +140,7 @@ static bool read_to_end(tp_png_stream *stream, tp_error *error)
         surplus |= stream->flow.out_size < sizeof rest;
     } while (stream->flow.out_size == 0);
     if (!stream->flow.ended)
-        return tp_png_fail_short(reader, reader->layout.height, error);
+        return tp_reader_fail_short(reader, reader->layout.height, error);
     if (surplus)
         tp_warn(reader->observer, "%s: image data beyond the last row is ignored", reader->name);
 
@@ -156,7 +153,7 @@ static bool read_to_end(tp_png_stream *stream, tp_error *error)
         if (!read_late_chunk(stream, error))
             return false;
     }
-    return !stream->cut || tp_png_fail_short(reader, reader->layout.height, error);
+    return !stream->cut || tp_reader_fail_short(reader, reader->layout.height, error);
 }
 
 bool tp_png_stream_read(tp_png_stream *stream, uint8_t *filtered, int y, int rows, tp_error *error)
@@ -167,6 +164,6 @@ bool tp_png_stream_read(tp_png_stream *stream, uint8_t *filtered, int y, int row
         return false;
     int missing = (int)TP_DIV_UP(stream->flow.out_size, line);
     if (missing)
-        return tp_png_fail_short(stream->reader, y + rows - missing, error);
+        return tp_reader_fail_short(stream->reader, y + rows - missing, error);
     return y + rows < layout->height || read_to_end(stream, error);
 }

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const uint8_t zlib_header[] = {0x78, 0x01}; /* deflate with a 32 KiB window */
-
 typedef struct png_writer {
     uint32_t adler;
 } png_writer;
@@ -71,12 +69,18 @@ static bool write_background(tp_writer *writer, const tp_metadata *metadata, tp_
 
 static bool write_metadata(tp_writer *writer, const tp_metadata *metadata, tp_error *error)
 {
-    bool has_profile = tp_metadata_find(metadata, "iCCP") != NULL;
+    bool has_profile = tp_metadata_find(metadata, TP_ITEM_PROFILE, NULL) != NULL;
     for (size_t i = 0; i < metadata->count; i++) {
         const tp_item *item = &metadata->items[i];
-        if (has_profile && strcmp(item->type, "sRGB") == 0)
+        if (has_profile && item->kind == TP_ITEM_PNG_CHUNK && strcmp(item->name, "sRGB") == 0)
             continue; /* only one is allowed, and the profile takes precedence */
-        if (!write_chunk(writer, item->type, item->data, item->size, error))
+        tp_text chunk = {0};
+        tp_png_make_chunk(item, &chunk);
+        bool ok = chunk.failed ? tp_no_memory(error)
+                               : write_chunk(writer, chunk.data, (const uint8_t *)chunk.data + 4,
+                                             chunk.length - 4, error);
+        tp_text_free(&chunk);
+        if (!ok)
             return false;
     }
     return write_resolution(writer, metadata, error) && write_background(writer, metadata, error);
@@ -109,7 +113,7 @@ void *tp_png_create_encoder(const tp_writer *writer, tp_error *error)
     encoder->filtered = malloc(band);
     encoder->recent = malloc(2 * size);
     encoder->chunk =
-        malloc(TP_PNG_HEAD + sizeof zlib_header + tp_deflate_bound(band) + TP_PNG_TAIL);
+        malloc(TP_PNG_HEAD + TP_ZLIB_HEADER_BYTES + tp_deflate_bound(band) + TP_PNG_TAIL);
     encoder->deflater = tp_deflater_create(writer->compression, error);
     if (encoder->filtered && encoder->recent && encoder->chunk && encoder->deflater)
         return encoder;
@@ -164,8 +168,8 @@ bool tp_png_encode(const tp_writer *writer, void *state, const tp_band *band, tp
     filter_band(writer, encoder, band);
     encoder->adler = tp_adler32(1, encoder->filtered, encoder->filtered_size);
     uint8_t *data = encoder->chunk + TP_PNG_HEAD;
-    size_t header = band->y == 0 ? sizeof zlib_header : 0;
-    memcpy(data, zlib_header, header);
+    size_t header = band->y == 0 ? TP_ZLIB_HEADER_BYTES : 0;
+    memcpy(data, tp_zlib_header, header);
     size_t packed = tp_deflate(encoder->deflater, encoder->filtered, encoder->filtered_size,
                                data + header, band->y + band->rows == writer->layout.height, error);
     encoder->chunk_size = seal_chunk(encoder->chunk, "IDAT", header + packed);
@@ -188,9 +192,4 @@ bool tp_png_finish(tp_writer *writer, const tp_metadata *trailer, tp_error *erro
     tp_put_be32(adler, file->adler);
     return write_chunk(writer, "IDAT", adler, sizeof adler, error) &&
            write_metadata(writer, trailer, error) && write_chunk(writer, "IEND", NULL, 0, error);
-}
-
-void tp_png_close_writer(tp_writer *writer)
-{
-    free(writer->state);
 }

@@ -56,6 +56,7 @@ typedef struct tp_layout {
     int width, height;
     int channels; /* 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA */
     tp_depth depth;
+    int bands; /* further samples after those, each filtered as a grey image of its own */
 } tp_layout;
 
 typedef struct tp_image {
@@ -193,10 +194,13 @@ typedef struct tp_options {
     bool linear;        /* stages see linear light: integer samples count as sRGB */
     bool raw;           /* colour samples are not scaled to 0..1 */
     tp_depth depth;     /* of the output */
-    int channels;       /* of the output */
+    int channels;       /* of the output; stating them leaves further bands out */
     const char *format; /* of the output, where its name does not tell */
     int compression;    /* 0 for the fast path, or TP_COMPRESSION(0..9) */
-    bool strip;         /* drop metadata, except what defines the colours */
+    int quality;        /* of a lossy format, 1 to 100; default 90 */
+    bool has_nodata;    /* else a file's output has the input's nodata, if any */
+    double nodata;      /* the output's stored value for NaN, which no other result rounds to */
+    bool strip;         /* drop metadata, except what defines colours and georeferencing */
     bool in_place;      /* let the output replace an input */
 
     int tile_columns, tile_rows; /* both 0: chosen for the device */

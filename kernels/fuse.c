@@ -37,8 +37,9 @@ static void decide(tp_graph *graph, node_state *states, int n)
     tp_node *node = &graph->nodes[n];
     node_state *state = &states[n];
     state->core = node->point ? -1 : n;
-    state->costly = node->stage->filter.costly;
-    bool rereads = !node->tuned && (node->stage->halo > 1 || node->stage->halo_varies);
+    state->costly = node->stage && node->stage->filter.costly;
+    bool rereads =
+        !node->point && !node->tuned && (node->stage->halo > 1 || node->stage->halo_varies);
     for (int i = 0; i < node->input_count; i++) {
         int input = node->inputs[i].node;
         if (input < 0)
@@ -52,7 +53,7 @@ static void decide(tp_graph *graph, node_state *states, int n)
             graph->nodes[input].stored = true; /* a pass has one kernel */
         state->fan_in += graph->nodes[input].stored ? 1 : states[input].fan_in;
     }
-    node->stored = n == graph->node_count - 1 || state->fan_in > TP_MAX_FAN_IN ||
+    node->stored = node->is_output || state->fan_in > TP_MAX_FAN_IN ||
                    (state->core >= 0 && (state->readers > 1 || state->read_by_kernel));
 }
 
@@ -78,7 +79,7 @@ static void gather(const tp_graph *graph, tp_pass *pass, uint64_t *stages)
             continue;
         }
         pass->cost += node->cost;
-        *stages |= (uint64_t)1 << (node->stage->number - 1);
+        *stages |= node->stage ? (uint64_t)1 << (node->stage->number - 1) : 0;
         for (int i = 0; i < node->input_count; i++) {
             if (node->inputs[i].node < 0)
                 continue;

@@ -1,5 +1,6 @@
 #include "kernels/graph.h"
 
+#include "base/text.h"
 #include "kernels/lexer.h"
 #include "kernels/recipe.h"
 
@@ -74,12 +75,18 @@ static bool add_srgb_table(tp_graph *graph, tp_depth depth, tp_error *error)
     return words != NULL;
 }
 
-static bool add_source(tp_graph *graph, const tp_layout *layout, const char *path, tp_error *error)
+static bool add_source(tp_graph *graph, const tp_picture *picture, const char *path,
+                       tp_error *error)
 {
-    tp_node source = {.layout = *layout, .path = path, .stored = true};
+    const tp_layout *layout = &picture->layout;
+    graph->table.words[graph->node_count].real = (float)picture->nodata;
+    tp_node source = {.has_nodata = picture->has_nodata && !graph->copies,
+                      .layout = *layout,
+                      .path = path,
+                      .stored = true};
     source.facts = (tp_is_grey(layout) ? TP_GREY : 0) |
                    (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
-                   (layout->depth == TP_DEPTH_F32 ? 0 : TP_FINITE);
+                   (layout->depth == TP_DEPTH_F32 || source.has_nodata ? 0 : TP_FINITE);
     graph->source_count = tp_graph_add(graph, &source) + 1;
     return !graph->options.linear || layout->depth == TP_DEPTH_F32 || graph->srgb[layout->depth] ||
            add_srgb_table(graph, layout->depth, error);
@@ -95,8 +102,14 @@ static double guess_cost(const tp_stage *stage)
     return usual_cost * pow(side, TP_MIN(loops, 2));
 }
 
+/* The node that each image is, as one copy of the chain sees them. */
+typedef struct images {
+    int sources[TP_MAX_SOURCES];
+    int results[TP_MAX_STAGES + 1]; /* of each stage, the original first */
+} images;
+
 static bool add_image_input(const tp_graph *graph, tp_node *node, tp_argument argument,
-                            const int *results, tp_error *error)
+                            const images *known, tp_error *error)
 {
     tp_need *need = &node->inputs[node->input_count++];
     *need = node->inputs[0];
@@ -104,9 +117,10 @@ static bool add_image_input(const tp_graph *graph, tp_node *node, tp_argument ar
     if (!argument.text)
         return true;
     bool file = argument.number < 0;
-    need->node = file ? 1 : results[(int)argument.number];
-    while (file && strcmp(graph->nodes[need->node].path, argument.text) != 0)
-        need->node++;
+    int source = 1;
+    while (file && strcmp(graph->nodes[source].path, argument.text) != 0)
+        source++;
+    need->node = file ? known->sources[source] : known->results[(int)argument.number];
     const tp_node *image = &graph->nodes[need->node];
     node->facts &= image->facts | TP_NO_ALPHA;
     if (image->layout.width == node->layout.width && image->layout.height == node->layout.height)
@@ -117,16 +131,16 @@ static bool add_image_input(const tp_graph *graph, tp_node *node, tp_argument ar
     return false;
 }
 
-/* `results` has the node of each earlier stage, the original first. */
-static bool add_stage(tp_graph *graph, const tp_stage *stage, const int *results, tp_error *error)
+static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *known, tp_error *error)
 {
     const tp_filter *filter = &stage->filter;
-    const tp_node *input = &graph->nodes[results[stage->number - 1]];
+    const tp_node *input = &graph->nodes[known->results[stage->number - 1]];
     tp_node node = {
-        .layout = {input->layout.width, input->layout.height, 4, TP_DEPTH_F32},
+        .layout = {input->layout.width, input->layout.height, 4, TP_DEPTH_F32, 0},
+        .in_band = input->in_band,
         .facts = input->facts & (filter->keeps | TP_NO_ALPHA),
         .stage = stage,
-        .inputs = {tp_halo_need(results[stage->number - 1], stage->halo, stage->halo)},
+        .inputs = {tp_halo_need(known->results[stage->number - 1], stage->halo, stage->halo)},
         .input_count = 1,
         .input_facts = input->facts,
         .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all,
@@ -137,7 +151,7 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const int *results
     node.inputs[0].whole = filter->halo_all;
     for (int i = 0; i < filter->param_count; i++) {
         if (filter->params[i].kind == TP_PARAM_IMAGE &&
-            !add_image_input(graph, &node, stage->arguments[i], results, error))
+            !add_image_input(graph, &node, stage->arguments[i], known, error))
             return false;
     }
     node.facts |= filter->makes;
@@ -164,10 +178,12 @@ static size_t header_words(const tp_stage *stage)
 
 static void fill_headers(tp_graph *graph)
 {
-    size_t next = 0;
+    size_t next = TP_FIRST_HEADER;
     for (int n = graph->source_count; n < graph->node_count; n++) {
         tp_node *node = &graph->nodes[n];
         const tp_stage *stage = node->stage;
+        if (!stage)
+            continue;
         node->header = next;
         next += header_words(stage);
         tp_word *header = graph->table.words + node->header;
@@ -194,48 +210,93 @@ static bool only_copies(const tp_chain *chain)
     return true;
 }
 
-static bool add_nodes(tp_graph *graph, const tp_layout *sources, tp_error *error)
+/* A second image with as many bands as the input gives the matching one, and any other itself. */
+static int pick_band(tp_graph *graph, int source)
 {
-    const tp_chain *chain = graph->chain;
-    const char *paths[TP_MAX_SOURCES] = {NULL};
-    int files = tp_chain_files(chain, paths + 1, error);
-    if (files < 0)
-        return false;
-    size_t headers = 0, start;
-    for (int i = 0; i < chain->count; i++)
-        headers += TP_MAX_STEPS * header_words(chain->stages[i]);
-    graph->nodes =
-        tp_alloc(1 + (size_t)files + TP_MAX_STEPS * (size_t)chain->count, sizeof(tp_node), error);
-    if (!graph->nodes || !add_words(&graph->table, headers, &start, error))
-        return false;
-    for (int i = 0; i <= files; i++) {
-        if (!add_source(graph, &sources[i], paths[i], error))
-            return false;
+    const tp_node *all = &graph->nodes[source];
+    tp_node band = {
+        .layout = {all->layout.width, all->layout.height, 1, TP_DEPTH_F32, 0},
+        .facts = TP_GREY | TP_OPAQUE | TP_NO_ALPHA | (all->facts & TP_FINITE),
+        .in_band = true,
+        .inputs = {tp_halo_need(source, 0, 0)},
+        .input_count = 1,
+        .point = true,
+    };
+    return all->layout.bands == graph->bands ? tp_graph_add(graph, &band) : source;
+}
+
+/* `output` gives all but the size. */
+static bool add_chain(tp_graph *graph, bool for_band, tp_layout output, tp_error *error)
+{
+    images known;
+    for (int i = 0; i < graph->source_count; i++)
+        known.sources[i] = for_band ? pick_band(graph, i) : i;
+    known.results[0] = known.sources[0];
+    for (int axis = 0; axis < 2; axis++) {
+        graph->origin[axis] = 0;
+        graph->scale[axis] = 1;
     }
-    int results[TP_MAX_STAGES + 1] = {0};
-    for (int i = 0; i < chain->count; i++) {
-        if (!add_stage(graph, chain->stages[i], results, error))
-            return tp_fail_in(error, "%s", chain->stages[i]->filter.name);
-        results[i + 1] = graph->node_count - 1;
+    for (int i = 0; i < graph->chain->count; i++) {
+        if (!add_stage(graph, graph->chain->stages[i], &known, error))
+            return tp_fail_in(error, "%s", graph->chain->stages[i]->filter.name);
+        known.results[i + 1] = graph->node_count - 1;
     }
-    fill_headers(graph);
+    tp_node *last = &graph->nodes[graph->node_count - 1];
+    output.width = last->layout.width;
+    output.height = last->layout.height;
+    last->layout = output;
+    last->is_output = true;
+    last->has_nodata = graph->options.has_nodata && !graph->copies;
+    graph->reports |= (for_band || tp_is_grey(&output)) && !(last->facts & TP_GREY);
+    graph->band_output = for_band ? graph->node_count - 1 : graph->band_output;
     return true;
 }
 
-bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_layout *sources,
+static bool add_sources(tp_graph *graph, const tp_picture *sources, tp_error *error)
+{
+    const tp_chain *chain = graph->chain;
+    const char *paths[TP_MAX_SOURCES] = {NULL};
+    int count = 1 + tp_chain_files(chain, paths + 1, error);
+    if (count == 0)
+        return false;
+    size_t copies = graph->bands ? 2 : 1, headers = TP_FIRST_HEADER, start;
+    for (int i = 0; i < chain->count; i++)
+        headers += copies * TP_MAX_STEPS * header_words(chain->stages[i]);
+    graph->nodes =
+        tp_alloc(copies * (size_t)(count + TP_MAX_STEPS * chain->count), sizeof(tp_node), error);
+    if (!graph->nodes || !add_words(&graph->table, headers, &start, error))
+        return false;
+    graph->table.words[TP_OUTPUT_NODATA].real = (float)graph->options.nodata;
+    for (int i = 0; i < count; i++) {
+        if (!add_source(graph, &sources[i], paths[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_picture *sources,
                     const tp_options *options, tp_error *error)
 {
-    int channels = options->channels ? options->channels : sources->channels;
-    tp_depth depth = options->depth ? options->depth : sources->depth;
-    *graph = (tp_graph){.chain = chain, .options = *options, .scale = {1, 1}};
-    graph->copies = only_copies(chain) && channels == sources->channels && depth == sources->depth;
+    tp_layout output = sources->layout;
+    output.depth = options->depth ? options->depth : output.depth;
+    output.channels = options->channels ? options->channels : output.channels;
+    output.bands = options->channels ? 0 : output.bands;
+    *graph =
+        (tp_graph){.chain = chain, .options = *options, .bands = output.bands, .band_output = -1};
+    if (options->has_nodata && !tp_is_sample(options->nodata, output.depth))
+        return tp_misuse(
+            error, "nodata %s does not fit the output's samples; give --nodata a value that does",
+            tp_number_text(options->nodata).text);
+    bool same_nodata = options->has_nodata == sources->has_nodata &&
+                       (!options->has_nodata || options->nodata == sources->nodata);
+    graph->copies = only_copies(chain) && tp_same_layout(&output, &sources->layout) &&
+                    (same_nodata || (isnan(options->nodata) && isnan(sources->nodata)));
     graph->options.linear &= !graph->copies;
-    if (!add_nodes(graph, sources, error))
+    if (!add_sources(graph, sources, error) ||
+        (graph->bands && !add_chain(graph, true, output, error)) ||
+        !add_chain(graph, false, output, error))
         return false;
-    tp_node *output = &graph->nodes[graph->node_count - 1];
-    output->layout.channels = channels;
-    output->layout.depth = depth;
-    graph->reports |= tp_is_grey(&output->layout) && !(output->facts & TP_GREY);
+    fill_headers(graph);
     return tp_graph_fuse(graph, error);
 }
 

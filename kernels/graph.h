@@ -2,7 +2,11 @@
  *
  * Each node is an image: a source, or the result of a stage or of one step of a stage. Stored
  * nodes pass through device memory, and each of those but the sources is made by one pass (one
- * launch a tile). The others are computed in passing, inside a neighbour's pass. */
+ * launch a tile). The others are computed in passing, inside a neighbour's pass.
+ *
+ * An image with further bands has the chain twice: first for one band, as a grey image, and then
+ * for the channels. The first copy's passes run once for each band, and both write the one output.
+ */
 #ifndef TP_KERNELS_GRAPH_H
 #define TP_KERNELS_GRAPH_H
 
@@ -64,7 +68,10 @@ typedef struct tp_node {
     tp_layout layout; /* as it is stored; a step's partial results have any number of channels */
     unsigned facts;
     const char *path;      /* of a second image's source */
-    const tp_stage *stage; /* NULL for a source */
+    const tp_stage *stage; /* NULL for a source, and for the point that picks a source's band */
+    bool has_nodata;       /* a source or an output; the value is in the table */
+    bool in_band;          /* it is computed once for each further band */
+    bool is_output;
 
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
@@ -120,6 +127,18 @@ typedef struct tp_table {
     size_t count;
 } tp_table;
 
+/* The table starts with the nodata value of each source, and then the output's. */
+enum {
+    TP_OUTPUT_NODATA = TP_MAX_SOURCES,
+    TP_FIRST_HEADER
+};
+
+typedef struct tp_picture {
+    tp_layout layout;
+    bool has_nodata;
+    double nodata;
+} tp_picture;
+
 typedef struct tp_graph {
     const tp_chain *chain;
     tp_options options;
@@ -128,10 +147,12 @@ typedef struct tp_graph {
     tp_pass *passes;
     int pass_count;
     tp_table table;
-    size_t srgb[TP_DEPTH_F32]; /* for each depth, where the table has its linear values */
-    double scale[2];           /* by resizing, across and down */
-    bool copies;               /* the output is the input's samples, untouched */
-    bool reports;              /* kernels may write notes */
+    size_t srgb[TP_DEPTH_F32];  /* for each depth, where the table has its linear values */
+    int bands;                  /* further ones, in the output */
+    int band_output;            /* the node that writes them, or -1 */
+    double origin[2], scale[2]; /* an edge at u in the input is at (u - origin) * scale */
+    bool copies;                /* the output is the input's samples, untouched */
+    bool reports;               /* kernels may write notes */
 } tp_graph;
 
 /* The files of the chain's second images, each once. Returns how many, or -1. */
@@ -139,7 +160,7 @@ int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1],
 
 /* `sources` is the input, then those files. options->depth and channels, where set, are the
  * output's. The graph refers to the chain. Free it even if this fails. */
-bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_layout *sources,
+bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_picture *sources,
                     const tp_options *options, tp_error *error);
 void tp_graph_free(tp_graph *graph);
 

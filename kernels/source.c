@@ -28,13 +28,32 @@ static int leaf_of(const tp_pass *pass, int node)
     return leaf;
 }
 
-static void put_fetch(writer *w, const tp_pass *pass, int n)
+/* TP_STORAGE of kernels/lib/samples.cl: for a node's channels, or for one band of it. */
+static void put_storage(writer *w, int n, bool band, unsigned facts)
 {
     const tp_graph *graph = w->graph;
     const tp_node *node = &graph->nodes[n];
-    size_t srgb = node->layout.depth == TP_DEPTH_F32 ? 0 : graph->srgb[node->layout.depth];
-    put(w, "tp_unpack(io, %d, x, y, %d, %d, %u, %zu)", leaf_of(pass, n), node->layout.depth,
-        node->layout.channels, node->facts, srgb);
+    const tp_layout *layout = &node->layout;
+    int nodata = !node->has_nodata ? -1 : node->is_output ? TP_OUTPUT_NODATA : n;
+    put(w, "%d, %d, %d, %s%d, %u, %d", layout->depth, band ? 1 : layout->channels,
+        layout->channels + layout->bands, band ? "io->band + " : "", band ? layout->channels : 0,
+        facts, nodata);
+}
+
+/* A stored node, or the band that a node picks. */
+static void put_fetch(writer *w, const tp_pass *pass, int n)
+{
+    const tp_node *nodes = w->graph->nodes;
+    int stored = nodes[n].stored ? n : nodes[n].inputs[0].node;
+    tp_depth depth = nodes[stored].layout.depth;
+    put(w, "tp_unpack(io, %d, x, y, ", leaf_of(pass, stored));
+    put_storage(w, stored, stored != n, nodes[n].facts);
+    put(w, ", %zu)", depth == TP_DEPTH_F32 ? 0 : w->graph->srgb[depth]);
+}
+
+static bool is_fetched(const tp_graph *graph, const tp_pass *pass, int n)
+{
+    return !graph->nodes[n].stage || (graph->nodes[n].stored && n != pass->output);
 }
 
 /* Writes statements that leave node `target` in v<target>, each node on the way computed once.
@@ -45,7 +64,7 @@ static void put_expression(writer *w, const tp_pass *pass, int target, int given
     memset(w->wanted, 0, (size_t)target);
     w->wanted[target] = true;
     for (int n = target; n >= 0; n--) {
-        bool computed = w->wanted[n] && n != given && (!nodes[n].stored || n == pass->output);
+        bool computed = w->wanted[n] && n != given && !is_fetched(w->graph, pass, n);
         for (int i = 0; computed && i < nodes[n].input_count; i++) {
             if (nodes[n].inputs[i].node >= 0)
                 w->wanted[nodes[n].inputs[i].node] = true;
@@ -57,7 +76,7 @@ static void put_expression(writer *w, const tp_pass *pass, int target, int given
         put(w, "    float4 v%d = ", n);
         if (n == given) {
             put(w, "v");
-        } else if (nodes[n].stored && n != pass->output) {
+        } else if (is_fetched(w->graph, pass, n)) {
             put_fetch(w, pass, n);
         } else {
             put(w, "tp_point_%d(io, x, y", n);
@@ -94,8 +113,9 @@ static void put_store(writer *w, const tp_pass *pass)
     put(w, "TP_INLINE void tp_store(const tp_io *io, int x, int y, float4 v) {\n");
     if (!output->partial) {
         put_expression(w, pass, pass->output, pass->core);
-        put(w, "    tp_pack(io, x, y, v%d, %d, %d, %u);\n", pass->output, output->layout.depth,
-            output->layout.channels, output->facts);
+        put(w, "    tp_pack(io, x, y, v%d, ", pass->output);
+        put_storage(w, pass->output, output->is_output && output->in_band, output->facts);
+        put(w, ");\n");
     }
     put(w, "}\n");
 }
@@ -224,7 +244,7 @@ bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces,
     put(&w, "%c", 0);
     /* Points come first, since a kernel calls those that follow it too. */
     for (int n = graph->source_count; n < graph->node_count; n++) {
-        if (graph->nodes[n].point)
+        if (graph->nodes[n].point && graph->nodes[n].stage)
             put_node(&w, n, NULL);
     }
     for (int i = 0; i < graph->pass_count; i++)

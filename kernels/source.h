@@ -22,6 +22,7 @@ enum {
     TP_ARG_WORKSPACE_BYTES, /* for each work-group */
     TP_ARG_FRAME,
     TP_ARG_ITERATION,
+    TP_ARG_BAND,
     TP_ARG_LEAVES
 };
 

@@ -17,6 +17,11 @@ typedef struct tp_source {
     tp_window *window;
     tp_alarm alarm;
     tp_crew crew;
+
+    tp_monitor monitor;
+    int64_t taken;   /* parts, counted through all bands */
+    int *parts_done; /* of each band */
+    int complete;    /* bands */
 } tp_source;
 
 /* Reads the header. `sharers` is how many sources divide the budget. */
@@ -41,23 +46,22 @@ typedef struct tp_sink {
     tp_crew crew;
 
     tp_monitor monitor;
-    int taken, appended; /* bands */
+    int64_t taken, appended; /* parts, counted through all bands */
     bool stopped;
 } tp_sink;
 
-/* Creates the draft. */
+/* Creates the draft and writes its header. Takes out of `metadata` what it cannot hold. */
 bool tp_sink_open(tp_sink *sink, const char *path, const tp_format *format, const tp_layout *layout,
-                  tp_drafts *drafts, tp_observer *observer, tp_error *error);
+                  tp_metadata *metadata, tp_drafts *drafts, tp_observer *observer, tp_error *error);
 
-/* Writes the header, sets `window` up to hold `rows` and what is being encoded, and starts. */
-bool tp_sink_start(tp_sink *sink, const tp_metadata *metadata, tp_window *window, int rows,
-                   tp_alarm alarm, tp_error *error);
+/* Sets `window` up to hold `rows` and what is being encoded, and starts. */
+bool tp_sink_start(tp_sink *sink, tp_window *window, int rows, tp_alarm alarm, tp_error *error);
 
 /* Waits for the last row, or for the window to be stopped. */
 void tp_sink_wait(tp_sink *sink);
 
 /* Ends the file and gives it its name. */
-bool tp_sink_commit(tp_sink *sink, const tp_metadata *trailer, tp_error *error);
+bool tp_sink_commit(tp_sink *sink, tp_metadata *trailer, tp_error *error);
 void tp_sink_close(tp_sink *sink);
 
 /* The plan leaves a quarter of the budget: half for decoding, half for encoding. */
@@ -73,15 +77,10 @@ static inline size_t tp_band_bytes(uint64_t share)
     return TP_MIN(512 * TP_KIB, share / 16);
 }
 
-/* What a source or a sink needs with bands of one row. */
-static inline uint64_t tp_least_codec_bytes(const tp_layout *layout)
+/* What a source or a sink needs at the least. A file's tiles set the height of its bands. */
+static inline uint64_t tp_least_codec_bytes(const tp_layout *layout, int band_rows, int parts)
 {
-    return 8 * tp_row_bytes(layout) + 400 * TP_KIB;
-}
-
-static inline int tp_rows_in(uint64_t bytes, const tp_layout *layout)
-{
-    return (int)TP_CLAMP(bytes / tp_row_bytes(layout), 1, (uint64_t)layout->height);
+    return (parts > 1 ? 4 * (uint64_t)band_rows : 8) * tp_row_bytes(layout) + 400 * TP_KIB;
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* File to file. Decoding starts first, so that it overlaps the start of OpenCL. */
 #include "pipeline/codecs.h"
+#include "pipeline/fit.h"
 #include "pipeline/run.h"
 
 #include <stdlib.h>
@@ -56,26 +57,29 @@ static bool open_sources(file_job *job, const char *input, const char *output, t
     return count > 0;
 }
 
-static const char *depth_name(tp_depth depth)
+static bool open_sink(file_job *job, const char *output, const tp_format *format, tp_error *error)
 {
-    return (const char *[]){"", "8", "16", "s16", "f32"}[depth];
-}
-
-/* The depth asked for, or the input's, or the nearest that the format holds. */
-static bool choose_depth(file_job *job, const tp_format *format, const char *output,
-                         tp_options *options, tp_error *error)
-{
-    tp_depth input = job->sources[0].reader.layout.depth;
-    if (options->depth)
-        return format->depths & 1U << options->depth ||
-               tp_misuse(error, "%s: %s cannot hold --depth %s", output, format->name,
-                         depth_name(options->depth));
-    if (format->depths & 1U << input)
-        return true;
-    options->depth = format->depths & 1U << TP_DEPTH_U16 ? TP_DEPTH_U16 : TP_DEPTH_U8;
-    tp_warn(&job->run.observer, "%s: %s cannot hold depth %s, so it gets depth %s", output,
-            format->name, depth_name(input), depth_name(options->depth));
-    return true;
+    const tp_reader *reader = &job->sources[0].reader;
+    const tp_graph *graph = &job->setup.graph;
+    job->change = (tp_change){
+        .from = reader->layout,
+        .to = tp_graph_output(graph)->layout,
+        .origin = {graph->origin[0], graph->origin[1]},
+        .scale = {graph->scale[0], graph->scale[1]},
+        .same_samples = graph->copies && reader->orientation <= 1,
+        .strip = graph->options.strip,
+    };
+    tp_metadata *metadata = &job->sources[0].reader.metadata;
+    tp_text lost = {0};
+    tp_metadata_adapt(metadata, &job->change, &lost);
+    if (lost.length)
+        tp_warn(&job->run.observer, "%s: dropped, as it may no longer be true: %s", output,
+                lost.data);
+    tp_text_free(&lost);
+    metadata->has_nodata |= graph->options.has_nodata;
+    metadata->nodata = graph->options.nodata;
+    return tp_sink_open(&job->sink, output, format, &job->change.to, metadata,
+                        &job->run.context->drafts, &job->run.observer, error);
 }
 
 /* Everything that can be checked without a device. */
@@ -89,21 +93,16 @@ static bool open_files(file_job *job, const char *input, const char *output, tp_
         tp_format_for_output(run->options.format, output, reader->format, error);
     if (!format)
         return tp_fail_in(error, "%s", output);
-    tp_layout layouts[TP_MAX_SOURCES];
-    for (int i = 0; i < job->source_count; i++)
-        layouts[i] = job->sources[i].reader.layout;
+    tp_picture pictures[TP_MAX_SOURCES];
+    for (int i = 0; i < job->source_count; i++) {
+        const tp_reader *source = &job->sources[i].reader;
+        pictures[i] =
+            (tp_picture){source->layout, source->metadata.has_nodata, source->metadata.nodata};
+    }
     tp_options options = run->options;
-    tp_graph *graph = &job->setup.graph;
-    if (!choose_depth(job, format, output, &options, error) ||
-        !tp_graph_build(graph, run->chain, layouts, &options, error))
-        return false;
-    job->change = (tp_change){reader->layout,
-                              tp_graph_output(graph)->layout,
-                              {graph->scale[0], graph->scale[1]},
-                              graph->copies,
-                              options.strip};
-    return tp_sink_open(&job->sink, output, format, &job->change.to, &run->context->drafts,
-                        &run->observer, error);
+    return tp_fit_output(reader, format, output, &options, error) &&
+           tp_graph_build(&job->setup.graph, run->chain, pictures, &options, error) &&
+           open_sink(job, output, format, error);
 }
 
 static bool start_decoding(file_job *job, tp_error *error)
@@ -120,27 +119,24 @@ static bool start_decoding(file_job *job, tp_error *error)
 static bool start_encoding(file_job *job, tp_error *error)
 {
     const tp_plan *plan = &job->setup.plan;
-    tp_metadata metadata = {0}; /* a copy, as the decoder still looks at its own */
-    bool ok = tp_metadata_copy(&metadata, &job->sources[0].reader.metadata, error);
-    if (ok && tp_metadata_adapt(&metadata, &job->change))
-        tp_warn(&job->run.observer, "%s: the colour profile is dropped: it is for %s images",
-                job->sink.name, tp_is_grey(&job->change.from) ? "grey" : "colour");
+    int rows = plan->places[plan->graph->node_count - 1].tile_rows;
     tp_lock(&job->monitor);
-    ok = ok && !job->run.outcome.failed &&
-         tp_sink_start(&job->sink, &metadata, &job->output,
-                       plan->places[plan->graph->node_count - 1].tile_rows, (tp_alarm){stop, job},
-                       error);
+    bool ok = !job->run.outcome.failed &&
+              tp_sink_start(&job->sink, &job->output, rows, (tp_alarm){stop, job}, error);
     tp_unlock(&job->monitor);
-    tp_metadata_free(&metadata);
     return ok;
 }
 
 static bool stream(file_job *job, tp_error *error)
 {
     tp_run *run = &job->run;
-    uint64_t codec_bytes = tp_least_codec_bytes(&job->change.to);
-    for (int i = 0; i < job->source_count; i++)
-        codec_bytes += tp_least_codec_bytes(&job->sources[i].reader.layout);
+    const tp_writer *writer = &job->sink.writer;
+    uint64_t codec_bytes = tp_least_codec_bytes(
+        &writer->layout, writer->band_rows, TP_DIV_UP(writer->layout.width, writer->part_width));
+    for (int i = 0; i < job->source_count; i++) {
+        const tp_reader *reader = &job->sources[i].reader;
+        codec_bytes += tp_least_codec_bytes(&reader->layout, reader->band_rows, reader->parts);
+    }
     if (!start_decoding(job, error))
         return false;
     tp_context_watch(run->context, stop, job);
@@ -173,8 +169,10 @@ static void wait_for_threads(file_job *job)
 
 static bool commit(file_job *job, tp_error *error)
 {
-    tp_metadata *trailer = &job->sources[0].reader.trailer;
-    tp_metadata_adapt(trailer, &job->change);
+    tp_metadata *trailer = tp_reader_trailer(&job->sources[0].reader);
+    tp_text lost = {0}; /* nothing that may follow the pixels */
+    tp_metadata_adapt(trailer, &job->change, &lost);
+    tp_text_free(&lost);
     if (!tp_sink_commit(&job->sink, trailer, error))
         return false;
     tp_run_warn_of_losses(&job->run, &job->task, job->sink.name);

@@ -18,6 +18,7 @@ typedef struct memory_job {
     tp_run run;
     tp_setup setup;
     tp_image images[TP_MAX_SOURCES]; /* the input, then second images, decoded once */
+    tp_picture pictures[TP_MAX_SOURCES];
     int image_count;
     frame frames[FRAMES_IN_FLIGHT];
 } memory_job;
@@ -27,16 +28,17 @@ static void stop(void *shared, const tp_error *cause)
     tp_outcome_fail(&((memory_job *)shared)->run.outcome, cause);
 }
 
-static bool read_image(tp_run *run, const char *path, bool pixels, tp_image *image, tp_error *error)
+static bool read_image(tp_run *run, const char *path, bool pixels, tp_image *image,
+                       tp_picture *picture, tp_error *error)
 {
     tp_source source = {0};
     tp_reader *reader = &source.reader;
     bool ok = tp_source_open(&source, path, &run->observer, 1, error);
     image->layout = reader->layout;
+    *picture = (tp_picture){reader->layout, reader->metadata.has_nodata, reader->metadata.nodata};
     if (ok && pixels) {
         image->pixels = tp_reader_alloc_whole(reader, "needed for every frame", error);
-        ok = (image->pixels &&
-              reader->format->read_rows(reader, image->pixels, 0, image->layout.height, error)) ||
+        ok = (image->pixels && tp_reader_read_whole(reader, image->pixels, error)) ||
              tp_fail_in(error, "%s", path);
     }
     tp_source_close(&source);
@@ -48,7 +50,7 @@ static bool read_second_images(memory_job *job, bool pixels, tp_error *error)
     const char *paths[TP_MAX_SOURCES] = {NULL};
     job->image_count = 1 + tp_chain_files(job->run.chain, paths + 1, error);
     for (int i = 1; i < job->image_count; i++) {
-        if (!read_image(&job->run, paths[i], pixels, &job->images[i], error))
+        if (!read_image(&job->run, paths[i], pixels, &job->images[i], &job->pictures[i], error))
             return false;
     }
     return job->image_count > 0;
@@ -57,10 +59,8 @@ static bool read_second_images(memory_job *job, bool pixels, tp_error *error)
 static bool build_graph(memory_job *job, const tp_layout *input, const tp_options *options,
                         tp_error *error)
 {
-    tp_layout layouts[TP_MAX_SOURCES] = {*input};
-    for (int i = 1; i < job->image_count; i++)
-        layouts[i] = job->images[i].layout;
-    return tp_graph_build(&job->setup.graph, job->run.chain, layouts, options, error);
+    job->pictures[0] = (tp_picture){.layout = *input};
+    return tp_graph_build(&job->setup.graph, job->run.chain, job->pictures, options, error);
 }
 
 static bool check_image(const tp_image *image, tp_error *error)
@@ -94,14 +94,16 @@ static bool set_up_for(memory_job *job, const tp_image *input, const tp_image *o
         tp_engine_drain(run->engine);
     tp_setup_free(&job->setup);
     tp_options options = run->options;
-    options.channels = output->layout.channels;
+    options.channels = output->layout.bands ? 0 : output->layout.channels;
     options.depth = output->layout.depth;
     if (!build_graph(job, &input->layout, &options, error))
         return false;
     const tp_layout *made = &tp_graph_output(graph)->layout;
     if (!tp_same_layout(made, &output->layout))
-        return tp_misuse(error, "the chain makes %dx%d, but the output is %dx%d", made->width,
-                         made->height, output->layout.width, output->layout.height);
+        return tp_misuse(
+            error, "the chain makes %dx%d with %d+%d samples, but the output is %dx%d with %d+%d",
+            made->width, made->height, made->channels, made->bands, output->layout.width,
+            output->layout.height, output->layout.channels, output->layout.bands);
     return tp_run_prepare(run, &job->setup, is_pinned(job, input) && is_pinned(job, output), 0,
                           error);
 }

@@ -26,6 +26,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
            in_range("depth", (int)options->depth, TP_DEPTH_F32, error) &&
            in_range("channels", options->channels, 4, error) &&
            in_range("compression", options->compression, TP_COMPRESSION(9), error) &&
+           in_range("quality", options->quality, 100, error) &&
            in_range("tile_columns", options->tile_columns, INT32_MAX, error) &&
            in_range("tile_rows", options->tile_rows, INT32_MAX, error) &&
            in_range("queues", (int)options->queues, TP_QUEUES_OUT_OF_ORDER, error) &&

@@ -4,7 +4,7 @@
 #include <string.h>
 
 bool tp_sink_open(tp_sink *sink, const char *path, const tp_format *format, const tp_layout *layout,
-                  tp_drafts *drafts, tp_observer *observer, tp_error *error)
+                  tp_metadata *metadata, tp_drafts *drafts, tp_observer *observer, tp_error *error)
 {
     sink->name = strcmp(path, "-") == 0 ? "standard output" : path;
     sink->observer = observer;
@@ -14,18 +14,26 @@ bool tp_sink_open(tp_sink *sink, const char *path, const tp_format *format, cons
         .output = tp_output_open(path, drafts, error),
         .layout = *layout,
         .compression = observer->options->compression,
+        .quality = observer->options->quality,
+        .whole_limit = observer->options->memory,
         .band_rows = tp_rows_in(tp_band_bytes(tp_codec_share(observer->options)), layout),
     };
-    return sink->writer.output || tp_fail_in(error, "%s", sink->name);
+    return (sink->writer.output && tp_writer_open(&sink->writer, metadata, error)) ||
+           tp_fail_in(error, "%s", sink->name);
 }
 
-static int count_bands(const tp_sink *sink)
+static int parts_across(const tp_writer *writer)
 {
-    return TP_DIV_UP(sink->writer.layout.height, sink->writer.band_rows);
+    return TP_DIV_UP(writer->layout.width, writer->part_width);
+}
+
+static int64_t count_parts(const tp_writer *writer)
+{
+    return (int64_t)TP_DIV_UP(writer->layout.height, writer->band_rows) * parts_across(writer);
 }
 
 /* False if another thread has failed. */
-static bool await_turn(tp_sink *sink, int index)
+static bool await_turn(tp_sink *sink, int64_t index)
 {
     tp_lock(&sink->monitor);
     while (sink->appended < index && !sink->stopped)
@@ -35,10 +43,12 @@ static bool await_turn(tp_sink *sink, int index)
     return !stopped;
 }
 
-static bool encode_band(tp_sink *sink, void **encoder, int thread, int index, tp_error *error)
+static bool encode_band(tp_sink *sink, void **encoder, int thread, int64_t index, tp_error *error)
 {
     tp_writer *writer = &sink->writer;
-    tp_band band = {.y = index * writer->band_rows};
+    tp_band band = {.x = (int)(index % parts_across(writer)) * writer->part_width,
+                    .y = (int)(index / parts_across(writer)) * writer->band_rows};
+    band.width = TP_MIN(writer->part_width, writer->layout.width - band.x);
     band.rows = TP_MIN(writer->band_rows, writer->layout.height - band.y);
     int end = band.y + band.rows;
     if (!tp_window_await(sink->window, end, error))
@@ -47,9 +57,10 @@ static bool encode_band(tp_sink *sink, void **encoder, int thread, int index, tp
     band.above = band.y ? tp_window_row(sink->window, band.y - 1) : NULL;
 
     double start = tp_now();
-    if (!*encoder)
+    if (!*encoder && writer->format->encode)
         *encoder = writer->format->create_encoder(writer, error);
-    if (!*encoder || !writer->format->encode(writer, *encoder, &band, error))
+    if (writer->format->encode &&
+        !(*encoder && writer->format->encode(writer, *encoder, &band, error)))
         return tp_fail_in(error, "%s", sink->name);
     tp_record_since(sink->observer, start, TP_LANE_ENCODE, thread, band.y, "encode");
     if (!await_turn(sink, index))
@@ -59,9 +70,11 @@ static bool encode_band(tp_sink *sink, void **encoder, int thread, int index, tp
     if (!writer->format->append(writer, *encoder, &band, error))
         return tp_fail_in(error, "%s", sink->name);
     tp_record_since(sink->observer, start, TP_LANE_ENCODE, thread, band.y, "save");
-    tp_window_release(sink->window, end - 1); /* the next band looks at the row above it */
-    uint64_t width = (uint64_t)writer->layout.width;
-    tp_progress(sink->observer, width * (uint64_t)end, width * (uint64_t)writer->layout.height);
+    if (band.x + band.width == writer->layout.width) {
+        tp_window_release(sink->window, end - 1); /* the next band looks at the row above it */
+        uint64_t width = (uint64_t)writer->layout.width;
+        tp_progress(sink->observer, width * (uint64_t)end, width * (uint64_t)writer->layout.height);
+    }
     tp_lock(&sink->monitor);
     sink->appended++;
     tp_wake_and_unlock(&sink->monitor);
@@ -75,9 +88,9 @@ static void encode(void *shared, int thread)
     tp_error error;
     for (;;) {
         tp_lock(&sink->monitor);
-        int index = sink->stopped ? count_bands(sink) : sink->taken++;
+        int64_t index = sink->stopped ? count_parts(&sink->writer) : sink->taken++;
         tp_unlock(&sink->monitor);
-        if (index >= count_bands(sink))
+        if (index >= count_parts(&sink->writer))
             break;
         if (!encode_band(sink, &encoder, thread, index, &error)) {
             sink->alarm.raise(sink->alarm.job, &error);
@@ -90,20 +103,19 @@ static void encode(void *shared, int thread)
         sink->writer.format->destroy_encoder(encoder);
 }
 
-bool tp_sink_start(tp_sink *sink, const tp_metadata *metadata, tp_window *window, int rows,
-                   tp_alarm alarm, tp_error *error)
+bool tp_sink_start(tp_sink *sink, tp_window *window, int rows, tp_alarm alarm, tp_error *error)
 {
     tp_writer *writer = &sink->writer;
-    if (!writer->format->open_writer(writer, metadata, error))
-        return tp_fail_in(error, "%s", sink->name);
     /* A thread's band in the window, one waiting there, two in its encoder, and its tables. */
-    uint64_t each = 4 * tp_row_bytes(&writer->layout) * (size_t)writer->band_rows + 320 * TP_KIB;
+    uint64_t each = 4 * tp_pixel_bytes(&writer->layout) * (size_t)writer->part_width *
+                        (size_t)writer->band_rows +
+                    320 * TP_KIB;
     const tp_options *options = sink->observer->options;
     int threads = (int)TP_CLAMP(tp_codec_share(options) / each, 1,
-                                (uint64_t)TP_MIN(options->threads, count_bands(sink)));
+                                (uint64_t)TP_MIN(options->threads, count_parts(&sink->writer)));
     sink->window = window;
     sink->alarm = alarm;
-    int64_t held = rows + 2 * (int64_t)threads * writer->band_rows;
+    int64_t held = rows + 2 * (int64_t)TP_DIV_UP(threads, parts_across(writer)) * writer->band_rows;
     return tp_window_init(window, &writer->layout, writer->band_rows,
                           (int)TP_MIN(held, writer->layout.height), error) &&
            tp_crew_start(&sink->crew, threads, encode, sink, error);
@@ -114,16 +126,18 @@ void tp_sink_wait(tp_sink *sink)
     tp_crew_join(&sink->crew);
 }
 
-bool tp_sink_commit(tp_sink *sink, const tp_metadata *trailer, tp_error *error)
+bool tp_sink_commit(tp_sink *sink, tp_metadata *trailer, tp_error *error)
 {
-    return (sink->writer.format->finish(&sink->writer, trailer, error) &&
-            tp_output_commit(sink->writer.output, error)) ||
-           tp_fail_in(error, "%s", sink->name);
+    tp_writer *writer = &sink->writer;
+    if (!tp_writer_finish(writer, trailer, error) || !tp_output_commit(writer->output, error))
+        return tp_fail_in(error, "%s", sink->name);
+    if (writer->dropped.length)
+        tp_warn(sink->observer, "%s: dropped, as %s cannot hold it: %s", sink->name,
+                writer->format->name, writer->dropped.data);
+    return true;
 }
 
 void tp_sink_close(tp_sink *sink)
 {
-    if (sink->writer.state)
-        sink->writer.format->close_writer(&sink->writer);
-    tp_output_close(sink->writer.output);
+    tp_writer_close(&sink->writer);
 }

@@ -58,7 +58,7 @@ def test_wrong_usage_says_what_is_valid(tp, args, message):
 def test_missing_paths_and_unknown_extensions_are_wrong_usage(tp):
     assert "IN and OUT" in tp.refuses(2)
     assert "IN and OUT" in tp.refuses(2, "in.png")
-    assert "did you mean 'png'" in tp.refuses(2, "in.png", "out.pgn")
+    assert "did you mean 'png'" in tp.refuses(2, "in.png", "out.pngg")
     assert "--format" in tp.refuses(2, "in.png", "out")
 
 

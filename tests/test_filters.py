@@ -217,7 +217,10 @@ def test_colour_written_as_grey_warns_unless_it_was_asked_for(tp):
 
 def test_a_colour_profile_does_not_follow_into_grey(tp):
     pngs.write("in.png", scene(30, 20), before=pngs.chunk(b"iCCP", b"p\0\0x\x9c\3\0\0\0\0\1"))
-    assert "profile is dropped" in tp("in.png", "out.png", "-fcopy", "--channels=grey").stderr
+    assert (
+        "no longer be true: the colour profile"
+        in tp("in.png", "out.png", "-fcopy", "--channels=grey").stderr
+    )
     assert b"iCCP" not in dict(pngs.chunks("out.png"))
 
 

@@ -46,6 +46,9 @@ void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int ro
     include(&tile->x, &tile->width, share(column, sweep->grid[0], whole->width));
     include(&tile->y, &tile->height, share(row, sweep->grid[1], whole->height));
 
+    if (graph->band_output >= 0 && graph->nodes[sweep->target].is_output)
+        rects[graph->band_output] = *tile;
+
     for (int p = graph->pass_count - 1; p >= 0; p--) {
         const tp_pass *pass = &graph->passes[p];
         tp_rect area = rects[pass->output];

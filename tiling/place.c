@@ -58,8 +58,10 @@ static void place_nodes(tp_plan *plan, tp_rect *rects, int *holders)
         if (plan->places[n].resident || n == graph->node_count - 1)
             plan->sweeps[plan->sweep_count++].target = n;
     }
-    for (int p = 0; p < graph->pass_count - 1; p++)
-        give_buffer(plan, graph->passes[p].output, p, holders);
+    for (int p = 0; p < graph->pass_count; p++) {
+        if (!graph->nodes[graph->passes[p].output].is_output)
+            give_buffer(plan, graph->passes[p].output, p, holders);
+    }
 }
 
 bool tp_plan_place(tp_plan *plan, tp_error *error)

@@ -81,8 +81,9 @@ static void add_up_memory(planner *p)
     for (int n = 0; n < graph->node_count; n++) {
         const tp_place *place = &plan->places[n];
         const tp_layout *layout = &graph->nodes[n].layout;
-        size_t bytes =
-            place->resident ? tp_image_bytes(layout) + TP_BUFFER_SLACK : place->tile_bytes;
+        size_t bytes = place->resident
+                           ? tp_plan_runs(graph, n) * tp_image_bytes(layout) + TP_BUFFER_SLACK
+                           : place->tile_bytes;
         if (place->buffer >= 0)
             plan->buffer_bytes[place->buffer] = TP_MAX(plan->buffer_bytes[place->buffer], bytes);
         if (n < graph->source_count || n == graph->node_count - 1) {

@@ -66,6 +66,12 @@ void tp_plan_free(tp_plan *plan);
  * empty. Down a sweep's rows, no rectangle's top ever moves up. */
 void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int row, tp_rect *rects);
 
+/* How many times a tile computes a node. A resident one has them one below the other. */
+static inline int tp_plan_runs(const tp_graph *graph, int node)
+{
+    return graph->nodes[node].in_band ? graph->bands : 1;
+}
+
 /* The work-groups of a launch that makes `area`. */
 size_t tp_plan_groups(const tp_plan *plan, const tp_pass *pass, tp_rect area);
 

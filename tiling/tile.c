@@ -10,6 +10,7 @@ typedef struct tile {
     const tp_plan *plan;
     const tp_rect *rects;
     tp_stats *stats;
+    int band;
 } tile;
 
 static size_t bytes_of(const tile *t, int node)
@@ -32,8 +33,9 @@ static bool set_image(const tile *t, cl_kernel kernel, int index, int node, tp_e
     cl_mem buffer = place->buffer >= 0           ? t->ring->buffers[place->buffer]
                     : node < graph->source_count ? t->slot->in[node].buffer
                                                  : t->slot->out.buffer;
+    int top = graph->nodes[node].in_band ? -t->band * layout->height : 0;
     tp_rect view =
-        place->resident ? (tp_rect){0, 0, layout->width, layout->height} : t->rects[node];
+        place->resident ? (tp_rect){0, top, layout->width, layout->height} : t->rects[node];
     return set_argument(kernel, index, sizeof(cl_mem), &buffer, error) &&
            set_argument(kernel, index + 1, sizeof view, &view, error);
 }
@@ -54,7 +56,8 @@ static bool launch(const tile *t, int index, tp_error *error)
               set_argument(kernel, TP_ARG_WORKSPACE, sizeof(cl_mem), &t->ring->workspace, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE_BYTES, sizeof workspace, &workspace, error) &&
               set_argument(kernel, TP_ARG_FRAME, sizeof task->frame, &task->frame, error) &&
-              set_argument(kernel, TP_ARG_ITERATION, sizeof(int), &task->iteration, error);
+              set_argument(kernel, TP_ARG_ITERATION, sizeof(int), &task->iteration, error) &&
+              set_argument(kernel, TP_ARG_BAND, sizeof t->band, &t->band, error);
     for (int i = 0; ok && i < pass->leaf_count; i++)
         ok = set_image(t, kernel, TP_ARG_LEAVES + 2 * i, pass->leaves[i], error);
 
@@ -125,10 +128,16 @@ static bool enqueue_reads(const tile *t, tp_error *error)
 bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stats *stats,
                      tp_error *error)
 {
-    const tile t = {ring, slot, slot->task->plan, rects, stats};
+    tile t = {ring, slot, slot->task->plan, rects, stats, 0};
     const tp_graph *graph = t.plan->graph;
     bool ok = enqueue_writes(&t, error);
-    for (int i = 0; ok && i < graph->pass_count; i++)
-        ok = rects[graph->passes[i].output].width == 0 || launch(&t, i, error);
+    for (; ok && t.band <= graph->bands; t.band++) { /* the last round is for the channels */
+        for (int i = 0; ok && i < graph->pass_count; i++) {
+            int node = graph->passes[i].output;
+            bool due =
+                rects[node].width > 0 && graph->nodes[node].in_band == (t.band < graph->bands);
+            ok = !due || launch(&t, i, error);
+        }
+    }
     return ok && enqueue_reads(&t, error) && tp_trail_flush(&slot->trail, error);
 }

@@ -23,7 +23,7 @@ typedef struct {
     int4 area; // to compute
     global const int *table;
     global uint *notes;
-    int frame, iteration;
+    int frame, iteration, band;
     global const uchar *leaves[TP_LEAVES];
     int4 views[TP_LEAVES];
 } tp_io;
@@ -39,11 +39,12 @@ typedef struct {
         global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
         global const int *restrict tp_table, global uint *restrict tp_notes,                       \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
-        int tp_iteration TP_EACH_LEAF(TP_LEAF_PARAMETERS))
+        int tp_iteration, int tp_band TP_EACH_LEAF(TP_LEAF_PARAMETERS))
 
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
-    tp_io tp_launch = {tp_out, tp_out_view, tp_area, tp_table, tp_notes, tp_frame, tp_iteration};  \
+    tp_io tp_launch = {tp_out,   tp_out_view, tp_area,      tp_table,                              \
+                       tp_notes, tp_frame,    tp_iteration, tp_band};                              \
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
     s = enter(&tp_launch)
 

@@ -1,28 +1,35 @@
 // Between stored samples and float RGBA. All arguments but the first few are constants.
 
+// A pixel is `stride` samples, of which `channels` count, from `first`. `nodata` is where the table
+// has that value, or -1.
+#define TP_STORAGE int depth, int channels, int stride, int first, int facts, int nodata
+
 // The stored value that reads as 1.
 TP_INLINE float tp_full_scale(int depth)
 {
     return depth == TP_U8 ? 255.0f : depth == TP_U16 ? 65535.0f : depth == TP_S16 ? 32767.0f : 1.0f;
 }
 
+#define TP_GATHER(type, at)                                                                        \
+    (type##4)((at)[0], (at)[channels > 2], (at)[channels > 2 ? 2 : 0], (at)[channels - 1])
+
 // Lanes that the image lacks hold anything. A CPU loads RGB fastest with a fourth sample.
 #define TP_LOAD_SAMPLES(type, at)                                                                  \
-    (channels == 1   ? (type##4)(((global const type *)(at))[index])                               \
-     : channels == 2 ? ((global const type##2 *)(at))[index].xxxy                                  \
-     : channels == 4 ? ((global const type##4 *)(at))[index]                                       \
-     : TP_CPU        ? vload4(0, (global const type *)(at) + 3 * index)                            \
-                     : vload3(index, (global const type *)(at)).xyzz)
+    (stride != channels ? TP_GATHER(type, (global const type *)(at) + index * stride + first)      \
+     : channels == 1    ? (type##4)(((global const type *)(at))[index])                            \
+     : channels == 2    ? ((global const type##2 *)(at))[index].xxxy                               \
+     : channels == 4    ? ((global const type##4 *)(at))[index]                                    \
+     : TP_CPU           ? vload4(0, (global const type *)(at) + 3 * index)                         \
+                        : vload3(index, (global const type *)(at)).xyzz)
 
 // `srgb` is where the table has the linear value of each sample, or 0.
-TP_INLINE float4 tp_unpack(const tp_io *io, int leaf, int x, int y, int depth, int channels,
-                           int facts, int srgb)
+TP_INLINE float4 tp_unpack(const tp_io *io, int leaf, int x, int y, TP_STORAGE, int srgb)
 {
     global const uchar *at = io->leaves[leaf];
     size_t index = tp_index(io->views[leaf], x, y);
-    float4 v;
+    float4 v, count;
     if (depth == TP_F32) {
-        v = TP_LOAD_SAMPLES(float, at);
+        v = count = TP_LOAD_SAMPLES(float, at);
     } else {
         int4 stored = depth == TP_U8    ? convert_int4(TP_LOAD_SAMPLES(uchar, at))
                       : depth == TP_U16 ? convert_int4(TP_LOAD_SAMPLES(ushort, at))
@@ -35,7 +42,7 @@ TP_INLINE float4 tp_unpack(const tp_io *io, int leaf, int x, int y, int depth, i
         float low = depth == TP_U8    ? 0x1.0101p-32f
                     : depth == TP_U16 ? 0x1.0001p-48f
                                       : 0x1.0002p-45f;
-        float4 count = convert_float4(stored);
+        count = convert_float4(stored);
         v = fma(count, high, count * low);
         if (TP_RAW)
             v.xyz = count.xyz;
@@ -45,13 +52,21 @@ TP_INLINE float4 tp_unpack(const tp_io *io, int leaf, int x, int y, int depth, i
                              linear[(ushort)stored.z]);
         }
     }
+    if (nodata >= 0)
+        v = tp_with_alpha(count == as_float(io->table[nodata]) ? (float4)NAN : v, v.w);
     return facts & TP_OPAQUE ? tp_with_alpha(v, 1.0f) : v;
 }
 
 #define TP_STORE_SAMPLES(type, at, v)                                                              \
     do {                                                                                           \
         type##4 samples = convert_##type##4(v);                                                    \
-        if (channels == 1)                                                                         \
+        global type *pixel_at = (global type *)(at) + index * stride + first;                      \
+        if (stride != channels) {                                                                  \
+            pixel_at[channels - 1] = samples.w;                                                    \
+            pixel_at[0] = samples.x;                                                               \
+            if (channels > 2)                                                                      \
+                vstore3(samples.xyz, 0, pixel_at);                                                 \
+        } else if (channels == 1)                                                                  \
             ((global type *)(at))[index] = samples.x;                                              \
         else if (channels == 2)                                                                    \
             ((global type##2 *)(at))[index] = samples.xw;                                          \
@@ -75,7 +90,18 @@ TP_INLINE int4 tp_round(float4 v, int depth)
     return as_int4(sum) - as_int(zero);
 }
 
-TP_INLINE void tp_pack(const tp_io *io, int x, int y, float4 v, int depth, int channels, int facts)
+// NaN becomes nodata, and a valid result that equals it becomes its neighbour.
+TP_INLINE int4 tp_mark_nodata(int4 rounded, float4 v, int depth, int nodata)
+{
+    float full = tp_full_scale(depth);
+    bool least = nodata == (depth == TP_S16 ? -32768 : 0), most = nodata == (int)full;
+    float4 exact = TP_RAW ? v : v * full;
+    int4 step = least ? (int4)1 : most ? (int4)-1 : exact < (float)nodata ? (int4)-1 : (int4)1;
+    int4 marked = isnan(v) ? (int4)nodata : rounded == nodata ? rounded + step : rounded;
+    return (int4)(marked.xyz, rounded.w);
+}
+
+TP_INLINE void tp_pack(const tp_io *io, int x, int y, float4 v, TP_STORAGE)
 {
     size_t index = tp_index(io->out_view, x, y);
     if (channels % 2 == 1 && !(facts & (TP_OPAQUE | TP_NO_ALPHA))) {
@@ -88,11 +114,18 @@ TP_INLINE void tp_pack(const tp_io *io, int x, int y, float4 v, int depth, int c
         if (!isnan(v.x))
             io->notes[TP_NOTE_LUMA] = 1;
     }
+    float hole = nodata >= 0 ? as_float(io->table[nodata]) : 0.0f;
     if (depth == TP_F32) {
+        float beside = hole == 0.0f ? FLT_MIN : as_float(as_int(hole) - 1);
+        if (nodata >= 0)
+            v = tp_with_alpha(isnan(v) ? (float4)hole : v == hole ? (float4)beside : v, v.w);
         TP_STORE_SAMPLES(float, io->out, v);
         return;
     }
-    int4 rounded = tp_round(TP_LINEAR ? tp_to_srgb(v) : v, depth);
+    v = TP_LINEAR ? tp_to_srgb(v) : v;
+    int4 rounded = tp_round(v, depth);
+    if (nodata >= 0)
+        rounded = tp_mark_nodata(rounded, v, depth, (int)hole);
     if (depth == TP_U8)
         TP_STORE_SAMPLES(uchar, io->out, rounded);
     else

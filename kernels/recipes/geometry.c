@@ -29,6 +29,8 @@ static bool expand_crop(tp_graph *graph, const tp_node *plain, tp_error *error)
     node.layout.width = length[0];
     node.layout.height = length[1];
     node.point = false;
+    for (int axis = 0; axis < 2; axis++)
+        graph->origin[axis] += start[axis] / graph->scale[axis];
     tp_graph_add(graph, &node);
     return true;
 }

@@ -10,7 +10,7 @@ enum {
     FRAMES = 9
 };
 
-static const tp_layout rgb = {WIDTH, HEIGHT, 3, TP_DEPTH_U8};
+static const tp_layout rgb = {WIDTH, HEIGHT, 3, TP_DEPTH_U8, 0};
 static tp_context *context;
 
 static void run(const tp_chain *chain, const tp_image *in, const tp_image *out, size_t frames,
@@ -87,7 +87,7 @@ TEST(frames_of_one_run_may_differ_in_size)
     tp_chain *chain = tp_chain_create(NULL);
     tp_image in[4], out[4];
     for (int i = 0; i < 4; i++) {
-        tp_layout layout = {random_from(1, 200), random_from(1, 200), 3, TP_DEPTH_U8};
+        tp_layout layout = {random_from(1, 200), random_from(1, 200), 3, TP_DEPTH_U8, 0};
         size_t bytes = (size_t)3 * layout.width * layout.height;
         in[i] = (tp_image){layout, random_bytes(bytes), 0};
         out[i] = (tp_image){layout, random_bytes(bytes), 0};
@@ -110,8 +110,8 @@ TEST(every_integer_sample_unpacks_to_the_correctly_rounded_float_and_back)
     for (tp_depth depth = TP_DEPTH_U8; depth <= TP_DEPTH_S16; depth++) {
         for (int i = 0; i < 65536; i++)
             samples[i] = (uint16_t)i;
-        tp_image image = {{256, 256, 1, depth}, samples, 0};
-        tp_image unpacked = {{256, 256, 1, TP_DEPTH_F32}, floats, 0};
+        tp_image image = {{256, 256, 1, depth, 0}, samples, 0};
+        tp_image unpacked = {{256, 256, 1, TP_DEPTH_F32, 0}, floats, 0};
         run(chain, &image, &unpacked, 1, (tp_options){0}, NULL);
         for (int i = 0; i < 65536; i++) {
             double exact = depth == TP_DEPTH_U8    ? ((uint8_t *)samples)[i] / 255.0
@@ -132,9 +132,9 @@ TEST(integer_output_saturates_and_writes_nan_as_zero)
     uint8_t bytes[8];
     int16_t shorts[8];
     tp_chain *chain = CHAIN("copy");
-    tp_image in = {{8, 1, 1, TP_DEPTH_F32}, floats, 0};
-    run(chain, &in, &(tp_image){{8, 1, 1, TP_DEPTH_U8}, bytes, 0}, 1, (tp_options){0}, NULL);
-    run(chain, &in, &(tp_image){{8, 1, 1, TP_DEPTH_S16}, shorts, 0}, 1, (tp_options){0}, NULL);
+    tp_image in = {{8, 1, 1, TP_DEPTH_F32, 0}, floats, 0};
+    run(chain, &in, &(tp_image){{8, 1, 1, TP_DEPTH_U8, 0}, bytes, 0}, 1, (tp_options){0}, NULL);
+    run(chain, &in, &(tp_image){{8, 1, 1, TP_DEPTH_S16, 0}, shorts, 0}, 1, (tp_options){0}, NULL);
     assert_memory_equal(bytes, ((uint8_t[]){0, 255, 0, 255, 0, 255, 0, 1}), sizeof bytes);
     assert_memory_equal(shorts, ((int16_t[]){0, 32767, -32768, 32767, -32768, 32767, 51, 77}),
                         sizeof shorts);
@@ -149,7 +149,7 @@ TEST(wrong_requests_are_usage_errors_that_say_why)
         tp_options options;
         const char *why;
     } cases[] = {
-        {{{WIDTH, 9, 3, TP_DEPTH_U8}, out, 0}, {.size = sizeof(tp_options)}, "makes 67x41"},
+        {{{WIDTH, 9, 3, TP_DEPTH_U8, 0}, out, 0}, {.size = sizeof(tp_options)}, "makes 67x41"},
         {{rgb, out, ROW - 1}, {.size = sizeof(tp_options)}, "stride"},
         {{rgb, NULL, 0}, {.size = sizeof(tp_options)}, "no pixels"},
         {{rgb, out, 0}, {.size = 0}, "size"},

@@ -25,7 +25,8 @@ typedef struct planned {
 static bool plan_for(planned *p, tp_chain *chain, int width, int height, tp_limits limits)
 {
     p->chain = chain;
-    REQUIRE(tp_graph_build(&p->graph, chain, &(tp_layout){width, height, 3, TP_DEPTH_U8},
+    REQUIRE(tp_graph_build(&p->graph, chain,
+                           &(tp_picture){.layout = {width, height, 3, TP_DEPTH_U8, 0}},
                            &(tp_options){0}, NULL));
     return tp_plan_make(&p->plan, &p->graph, &limits, &p->error);
 }

@@ -1,7 +1,7 @@
 #include "base/window.h"
 #include "unit.h"
 
-static const tp_layout layout = {1, 5000, 4, TP_DEPTH_U8};
+static const tp_layout layout = {1, 5000, 4, TP_DEPTH_U8, 0};
 
 static void produce(void *shared, int number)
 {

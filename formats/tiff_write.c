@@ -1,0 +1,279 @@
+/* Strips or tiles follow the header in order, and the directory comes last. */
+#include "formats/deflate.h"
+#include "formats/tiff.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct tiff_writer {
+    bool big, tiled, packs;
+    tp_ifd ifd;
+    uint64_t *offsets, *sizes;
+    size_t count;
+} tiff_writer;
+
+typedef struct tiff_encoder {
+    tp_deflater *deflater;
+    uint8_t *plain, *packed, *row;
+    const uint8_t *result;
+    size_t size;
+} tiff_encoder;
+
+static size_t line_bytes(const tp_writer *writer)
+{
+    return tp_pixel_bytes(&writer->layout) * (size_t)writer->part_width;
+}
+
+static bool add_number(tp_ifd *ifd, int tag, int type, int value, int repeats, tp_error *error)
+{
+    uint8_t data[4 * (TP_MAX_BANDS + 4)];
+    int bytes = (int)tp_field_type_bytes(type);
+    for (int i = 0; i < repeats; i++)
+        tp_put(data + i * bytes, bytes, TP_LITTLE_ENDIAN, (uint64_t)value);
+    return repeats == 0 || tp_ifd_add(ifd, tag, type, data, (size_t)repeats * (size_t)bytes, error);
+}
+
+static bool describe(tp_writer *writer, tiff_writer *state, tp_error *error)
+{
+    const tp_layout *layout = &writer->layout;
+    tp_depth depth = layout->depth;
+    int samples = layout->channels + layout->bands, tiled = state->tiled;
+    const struct {
+        int tag, type, value, repeats;
+    } fields[] = {
+        {TIFFTAG_IMAGEWIDTH, TP_FIELD_LONG, layout->width, 1},
+        {TIFFTAG_IMAGELENGTH, TP_FIELD_LONG, layout->height, 1},
+        {TIFFTAG_BITSPERSAMPLE, TP_FIELD_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
+        {TIFFTAG_COMPRESSION, TP_FIELD_SHORT,
+         state->packs ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
+        {TIFFTAG_PHOTOMETRIC, TP_FIELD_SHORT,
+         tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB, 1},
+        {TIFFTAG_SAMPLESPERPIXEL, TP_FIELD_SHORT, samples, 1},
+        {tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TP_FIELD_LONG, writer->band_rows, 1},
+        {TIFFTAG_TILEWIDTH, TP_FIELD_LONG, writer->part_width, tiled},
+        {TIFFTAG_PLANARCONFIG, TP_FIELD_SHORT, PLANARCONFIG_CONTIG, 1},
+        {TIFFTAG_PREDICTOR, TP_FIELD_SHORT,
+         depth == TP_DEPTH_F32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL, state->packs},
+        {TIFFTAG_SAMPLEFORMAT, TP_FIELD_SHORT,
+         depth == TP_DEPTH_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT,
+         depth >= TP_DEPTH_S16 ? samples : 0},
+    };
+    for (int i = 0; i < TP_COUNT(fields); i++) {
+        if (!add_number(&state->ifd, fields[i].tag, fields[i].type, fields[i].value,
+                        fields[i].repeats, error))
+            return false;
+    }
+    uint16_t extras[TP_MAX_BANDS + 1] = {tp_has_alpha(layout) ? EXTRASAMPLE_UNASSALPHA
+                                                              : EXTRASAMPLE_UNSPECIFIED};
+    size_t count = (size_t)layout->bands + tp_has_alpha(layout);
+    return count == 0 || tp_ifd_add(&state->ifd, TIFFTAG_EXTRASAMPLES, TP_FIELD_SHORT, extras,
+                                    count * sizeof *extras, error);
+}
+
+/* The input's tiles, unless TIFF forbids their size or they are too large to be of use. */
+static int tile_side(int wanted)
+{
+    return wanted % 16 == 0 && wanted <= 2048 ? wanted : 256;
+}
+
+static bool write_header(tp_writer *writer, uint64_t directory, tp_error *error)
+{
+    tp_text header = {0};
+    tp_ifd_write_header(&header, ((const tiff_writer *)writer->state)->big, directory);
+    bool ok = header.failed
+                  ? tp_no_memory(error)
+                  : tp_output_write_at(writer->output, 0, header.data, header.length, error);
+    tp_text_free(&header);
+    return ok;
+}
+
+static bool open_writer(tp_writer *writer, const tp_metadata *metadata, tp_error *error)
+{
+    tiff_writer *state = writer->state = tp_alloc(1, sizeof *state, error);
+    if (!state)
+        return false;
+    state->packs = writer->compression != TP_COMPRESSION(0);
+    state->tiled = metadata->tile[0] > 0;
+    if (state->tiled) {
+        writer->part_width = tile_side(metadata->tile[0]);
+        writer->band_rows = tile_side(metadata->tile[1]);
+    }
+    size_t chunks = (size_t)TP_DIV_UP(writer->layout.width, writer->part_width) *
+                    (size_t)TP_DIV_UP(writer->layout.height, writer->band_rows);
+    size_t each = line_bytes(writer) * (size_t)writer->band_rows;
+    if (each > INT32_MAX)
+        return tp_fail(error, "a strip or tile of %s is too large to write",
+                       tp_size_text(each).text);
+    each = (state->packs ? tp_deflate_bound(each) : each) + 16; /* with its place in the lists */
+    state->big = chunks * each + 2 * metadata->bytes + 64 * TP_KIB > UINT32_MAX;
+    state->offsets = tp_alloc(chunks, sizeof *state->offsets, error);
+    state->sizes = tp_alloc(chunks, sizeof *state->sizes, error);
+    return state->offsets && state->sizes && describe(writer, state, error) &&
+           tp_tiff_write_tags(writer, metadata, &state->ifd, error) &&
+           tp_output_make_seekable(writer->output, error) && write_header(writer, 0, error);
+}
+
+static void destroy_encoder(void *state)
+{
+    tiff_encoder *encoder = state;
+    tp_deflater_destroy(encoder->deflater);
+    free(encoder->plain);
+    free(encoder->packed);
+    free(encoder->row);
+    free(encoder);
+}
+
+static void *create_encoder(const tp_writer *writer, tp_error *error)
+{
+    tiff_encoder *encoder = tp_alloc(1, sizeof *encoder, error);
+    if (!encoder)
+        return NULL;
+    size_t size = line_bytes(writer) * (size_t)writer->band_rows;
+    encoder->deflater = tp_deflater_create(writer->compression, error);
+    encoder->plain = tp_alloc(size, 1, error);
+    encoder->packed = tp_alloc(TP_ZLIB_HEADER_BYTES + tp_deflate_bound(size) + 4, 1, error);
+    encoder->row = tp_alloc(line_bytes(writer), 1, error);
+    if (encoder->deflater && encoder->plain && encoder->packed && encoder->row)
+        return encoder;
+    destroy_encoder(encoder);
+    return NULL;
+}
+
+static void subtract_bytes(uint8_t *restrict to, const uint8_t *restrict from, size_t size,
+                           size_t step)
+{
+    memcpy(to, from, step);
+    for (size_t i = step; i < size; i++)
+        to[i] = (uint8_t)(from[i] - from[i - step]);
+}
+
+/* Each sample less the one to its left. Floats are first sorted into planes of their bytes. */
+static void predict(const tp_layout *layout, uint8_t *restrict to, const uint8_t *restrict from,
+                    size_t size, uint8_t *restrict spare)
+{
+    size_t step = (size_t)layout->channels + (size_t)layout->bands;
+    if (layout->depth == TP_DEPTH_U8) {
+        subtract_bytes(to, from, size, step);
+    } else if (layout->depth == TP_DEPTH_F32) {
+        for (size_t byte = 0; byte < 4; byte++) {
+            for (size_t i = 0; i < size / 4; i++)
+                spare[byte * (size / 4) + i] = from[4 * i + (TP_LITTLE_ENDIAN ? 3 - byte : byte)];
+        }
+        subtract_bytes(to, spare, size, step);
+    } else {
+        const uint16_t *samples = (const uint16_t *)from;
+        memcpy(to, from, 2 * step);
+        for (size_t i = step; i < size / 2; i++)
+            ((uint16_t *)to)[i] = (uint16_t)(samples[i] - samples[i - step]);
+    }
+}
+
+static bool encode(const tp_writer *writer, void *own, const tp_band *band, tp_error *error)
+{
+    const tiff_writer *state = writer->state;
+    tiff_encoder *encoder = own;
+    size_t line = line_bytes(writer), pixel = tp_pixel_bytes(&writer->layout);
+    size_t used = pixel * (size_t)band->width;
+    encoder->size = line * (size_t)(state->tiled ? writer->band_rows : band->rows);
+    encoder->result = state->tiled ? encoder->plain : band->pixels;
+    if (!state->tiled && !state->packs)
+        return true;
+    if (used * (size_t)band->rows < encoder->size) /* a tile that overhangs the image */
+        memset(encoder->plain, 0, encoder->size);
+    for (size_t y = 0; y < (size_t)band->rows; y++) {
+        const uint8_t *from =
+            band->pixels + tp_row_bytes(&writer->layout) * y + pixel * (size_t)band->x;
+        uint8_t *to = encoder->plain + line * y;
+        if (!state->packs || used < line)
+            memcpy(to, from, used);
+        if (state->packs && used < line) /* the predictor runs over the whole tile's width */
+            from = memcpy(encoder->packed, to, line);
+        if (state->packs)
+            predict(&writer->layout, to, from, line, encoder->row);
+    }
+    if (!state->packs)
+        return true;
+    uint8_t *data = encoder->packed + TP_ZLIB_HEADER_BYTES;
+    size_t packed = tp_deflate(encoder->deflater, encoder->plain, encoder->size, data, true, error);
+    memcpy(encoder->packed, tp_zlib_header, TP_ZLIB_HEADER_BYTES);
+    tp_put_be32(data + packed, tp_adler32(1, encoder->plain, encoder->size));
+    encoder->result = encoder->packed;
+    encoder->size = TP_ZLIB_HEADER_BYTES + packed + 4;
+    return packed > 0;
+}
+
+static bool append(tp_writer *writer, void *own, const tp_band *band, tp_error *error)
+{
+    (void)band;
+    tiff_writer *state = writer->state;
+    const tiff_encoder *encoder = own;
+    state->offsets[state->count] = writer->output->written;
+    state->sizes[state->count++] = encoder->size;
+    return tp_output_write(writer->output, encoder->result, encoder->size, error);
+}
+
+static bool add_list(tiff_writer *state, int tag, uint64_t *list, tp_error *error)
+{
+    int bytes = state->big ? 8 : 4;
+    for (size_t i = 0; i < state->count; i++)
+        tp_put((uint8_t *)list + i * (size_t)bytes, bytes, TP_LITTLE_ENDIAN, list[i]);
+    return tp_ifd_add(&state->ifd, tag, state->big ? TP_FIELD_LONG8 : TP_FIELD_LONG, list,
+                      state->count * (size_t)bytes, error);
+}
+
+static bool finish(tp_writer *writer, const tp_metadata *trailer, tp_error *error)
+{
+    (void)trailer;
+    tiff_writer *state = writer->state;
+    tp_output *output = writer->output;
+    if (!add_list(state, state->tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, state->offsets,
+                  error) ||
+        !add_list(state, state->tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
+                  state->sizes, error) ||
+        !tp_output_write(output, "", output->written % 2, error))
+        return false;
+    uint64_t start = output->written;
+    tp_text directory = {0};
+    tp_ifd_write(&directory, start, state->big, &state->ifd);
+    bool ok = directory.failed ? tp_no_memory(error)
+                               : tp_output_write(output, directory.data, directory.length, error);
+    tp_text_free(&directory);
+    return ok && write_header(writer, start, error);
+}
+
+static void close_writer(tp_writer *writer)
+{
+    tiff_writer *state = writer->state;
+    tp_ifd_free(&state->ifd);
+    free(state->offsets);
+    free(state->sizes);
+    free(state);
+}
+
+static bool recognise(const uint8_t *start, size_t size)
+{
+    uint64_t version =
+        size >= 4 && start[0] == start[1] ? tp_get(start + 2, 2, start[0] == 'I') : 0;
+    return (version == TIFF_VERSION_CLASSIC || version == TIFF_VERSION_BIG) &&
+           (start[0] == 'I' || start[0] == 'M');
+}
+
+const tp_format tp_tiff_format = {
+    .name = "tiff",
+    .extensions = {"tiff", "tif", "btf"},
+    .depths = 1 << TP_DEPTH_U8 | 1 << TP_DEPTH_U16 | 1 << TP_DEPTH_S16 | 1 << TP_DEPTH_F32,
+    .channels = TP_ANY_CHANNELS,
+    .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_TIFF_TAG | TP_HOLDS_NODATA |
+             TP_HOLDS_BANDS,
+    .recognise = recognise,
+    .open_reader = tp_tiff_open_reader,
+    .read = tp_tiff_read,
+    .close_reader = tp_tiff_close_reader,
+    .open_writer = open_writer,
+    .create_encoder = create_encoder,
+    .encode = encode,
+    .append = append,
+    .destroy_encoder = destroy_encoder,
+    .finish = finish,
+    .close_writer = close_writer,
+};
