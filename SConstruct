@@ -58,13 +58,12 @@ for package in [
     "libjpeg",
     "libtiff-4",
     "lcms2",
-    "stb",
     *([] if sys.platform == "darwin" else ["OpenCL"]),
 ]:
     if not use_package(package):
         Exit(f"pkg-config cannot find {package}; run ./dev build, or see the README")
-# Other people's headers are not ours to keep free of warnings.
-env.Append(CFLAGS=[f"-isystem{path}" for path in env["CPPPATH"][2:] if "stb" in str(path)])
+if not use_package("stb") or "stb" not in env["LIBS"]:  # only Debian builds it as a library
+    env.Append(CPPDEFINES=["TP_COMPILE_STB"], CFLAGS=["-isystem/usr/include/stb"])
 if env["isal"] and use_package("libisal"):
     env.Append(CPPDEFINES=["TP_HAVE_ISAL"])
 elif env["isal"]:

@@ -1,6 +1,7 @@
 """File to file, whole process, against the peers."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import peers
@@ -19,20 +20,39 @@ def ours(bench: Bench, *options: str) -> Peer:
     )
 
 
-def check(bench: Bench, peer: Peer, target: Path) -> str:
-    worst, mean = errors(load(target), bench.workloads.expected)
+Check = Callable[[Peer, Path], tuple[int, float]]
+
+
+def within_a_level(peer: Peer, found: tuple[int, float]) -> tuple[int, float]:
+    worst, mean = found
     if worst > 1 if peer.exact else mean > APPROXIMATE_MEAN_ERROR:
         raise Failed(f"{peer.name} is off by up to {worst} levels, {mean:.2f} on average")
-    return f"{worst}, {mean:.3f}"
+    return found
 
 
-def compare(bench: Bench, title: str, source: Path, rounds: int) -> None:
-    """The programs take turns, so that a slow minute of the machine slows them all."""
+def against_reference(bench: Bench) -> Check:
+    return lambda peer, target: within_a_level(peer, errors(load(target), bench.workloads.expected))
+
+
+def compare_png(bench: Bench, title: str, source: Path, rounds: int) -> None:
     own = [ours(bench), ours(bench, "--tiles", "8")]
-    everyone = own + peers.present(bench.peers)
+    compare(bench, title, source, rounds, own, peers.present(bench.peers), against_reference(bench))
+
+
+def compare(
+    bench: Bench,
+    title: str,
+    source: Path,
+    rounds: int,
+    own: list[Peer],
+    others: list[Peer],
+    check: Check,
+) -> None:
+    """The programs take turns, so that a slow minute of the machine slows them all."""
+    everyone = own + others
     timings = {peer.name: Timing() for peer in everyone}
     notes: dict[str, list[str]] = {}
-    target = bench.workloads.folder / "out.png"
+    target = source.with_stem("out")
     bench.measure(Timing(), own[0].command(source, target))  # fills the kernel cache
     for round_ in range(rounds):
         for peer in [peer for peer in everyone if round_ == 0 or peer.name in notes]:
@@ -45,10 +65,8 @@ def compare(bench: Bench, title: str, source: Path, rounds: int) -> None:
                 print(f"{peer.name} failed, and is left out: {failure}")
                 continue
             if round_ == 0:
-                notes[peer.name] = [
-                    f"{target.stat().st_size / 1e6:.1f}",
-                    check(bench, peer, target),
-                ]
+                worst, mean = check(peer, target)
+                notes[peer.name] = [f"{target.stat().st_size / 1e6:.1f}", f"{worst}, {mean:.3f}"]
     base = timings[own[0].name].seconds
     rows = [
         [name, t.spread(), f"{t.seconds / base:.2f}", f"{t.peak_bytes / 2**20:.0f}", *notes[name]]
@@ -66,7 +84,7 @@ def describe(bench: Bench, copies: int) -> str:
 
 def photo(bench: Bench) -> None:
     source, target = bench.workloads.png(1), bench.workloads.folder / "out.png"
-    compare(bench, f"The photo, {describe(bench, 1)}, PNG to PNG", source, bench.rounds)
+    compare_png(bench, f"The photo, {describe(bench, 1)}, PNG to PNG", source, bench.rounds)
     cold, tiny = Timing(), Timing()
     for _ in range(bench.rounds):
         with tempfile.TemporaryDirectory() as empty:
@@ -83,5 +101,5 @@ def photo(bench: Bench) -> None:
 def large(bench: Bench) -> None:
     source = bench.workloads.png(16)
     title = f"The photo stacked 16 times, {describe(bench, 16)}, PNG to PNG"
-    compare(bench, title, source, max(1, bench.rounds // 5))
+    compare_png(bench, title, source, max(1, bench.rounds // 5))
     source.unlink()

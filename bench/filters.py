@@ -6,16 +6,12 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import gpu_peers
 import numpy as np
 from harness import Bench, Failed, Timing, output_of, print_table
-from workloads import Pixels
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-reference = importlib.import_module("reference")
+from workloads import Pixels, reference
 
 
 @dataclass(frozen=True)

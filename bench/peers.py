@@ -20,16 +20,33 @@ from typing import Any
 TAPS = [math.exp(-0.5 * (offset / 1.4) ** 2) for offset in range(-5, 6)]
 
 
+VIPS_SAVING: dict[str, dict[str, object]] = {
+    ".png": {},
+    ".jpg": {"Q": 90},
+    ".tif": {"tile": True, "tile_width": 256, "tile_height": 256, "compression": "deflate"},
+}
+SHARPEN = [[-1, -1, -1], [-1, 16, -1], [-1, -1, -1]]
+
+
+def libvips_own_workload(pyvips: Any, source: str, target: str) -> None:
+    image = pyvips.Image.new_from_file(source, access="sequential")
+    image = image.crop(100, 100, image.width - 200, image.height - 200).resize(0.9, kernel="linear")
+    mask = pyvips.Image.new_from_array(SHARPEN, scale=8)
+    image.conv(mask, precision="integer").write_to_file(target)
+
+
 def libvips(pyvips: Any, source: str, target: str) -> None:
     image = pyvips.Image.new_from_file(source, access="sequential")
     mask = pyvips.Image.new_from_array([TAPS], scale=sum(TAPS))
-    image.convsep(mask, precision="float").sobel().write_to_file(target)
+    image.convsep(mask, precision="float").sobel().write_to_file(
+        target, **VIPS_SAVING[Path(target).suffix]
+    )
 
 
 def libvips_8_bit(pyvips: Any, source: str, target: str) -> None:
     """What its users would write: a shorter blur, rounded to 8 bits, then |gx| + |gy|."""
     image = pyvips.Image.new_from_file(source, access="sequential")
-    image.gaussblur(1.4).sobel().write_to_file(target)
+    image.gaussblur(1.4).sobel().write_to_file(target, **VIPS_SAVING[Path(target).suffix])
 
 
 def opencv(cv2: Any, source: str, target: str) -> None:
@@ -67,6 +84,7 @@ class Peer:
 MODULES: dict[str, tuple[str, Callable[[Any, str, str], None]]] = {
     "libvips": ("pyvips", libvips),
     "libvips-8-bit": ("pyvips", libvips_8_bit),
+    "libvips-own": ("pyvips", libvips_own_workload),
     "opencv": ("cv2", opencv),
 }
 
@@ -80,7 +98,7 @@ def module_peer(key: str) -> Peer | None:
     return Peer(
         f"{key} {version}",
         lambda source, target: [sys.executable, __file__, key, str(source), str(target)],
-        exact=key != "libvips-8-bit",
+        exact=not key.startswith("libvips-"),
     )
 
 
@@ -93,7 +111,7 @@ def program_peer(key: str) -> Peer | None:
     return Peer(f"{key} {words[2].split('-')[0]}", command, exact=False) if words[2:] else None
 
 
-NAMES = [*MODULES, "ffmpeg", "imagemagick"]
+NAMES = ["libvips", "libvips-8-bit", "opencv", "ffmpeg", "imagemagick"]
 
 
 def present(names: list[str]) -> list[Peer]:

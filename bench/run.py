@@ -16,11 +16,17 @@ import transfers
 from harness import Bench, Failed
 from workloads import Workloads
 
+import formats
+
 PHOTO = Path("/usr/share/backgrounds/mate/abstract/Elephants_5640x3172.jpg")
 PEERS = [*peers.NAMES, "npp", "cupy"]
 SUITES: dict[str, Callable[[Bench], None]] = {
     "photo": files.photo,
     "large": files.large,
+    "tiff": formats.tiff,
+    "jpeg": formats.jpeg,
+    "libvips-own": formats.libvips_own,
+    "huge": formats.huge,
     "queues": transfers.queues,
     "filters": filters.heavy,
 }

@@ -1,7 +1,9 @@
 """The inputs, made from one photo, and what the default chain must make of them."""
 
+import importlib
 import io
 import struct
+import sys
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,9 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tifffile
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+reference = importlib.import_module("reference")
 
 Pixels = NDArray[Any]
 
@@ -22,6 +28,8 @@ BLUR_TAPS /= BLUR_TAPS.sum()
 
 
 def load(path: Path) -> Pixels:
+    if path.suffix == ".tif":
+        return np.asarray(tifffile.imread(path))
     with Image.open(path) as image:
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 

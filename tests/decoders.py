@@ -1,5 +1,6 @@
 """Other people's decoders. Each gives height x width x samples."""
 
+import re
 from pathlib import Path
 
 import imagecodecs
@@ -29,20 +30,20 @@ def vips(path):
 def tiff(path):
     with tifffile.TiffFile(path) as file:
         page = file.pages[0]
-        pixels = page.asarray()
+        pixels, palette = page.asarray(), page.colormap
     if pixels.ndim == 3 and page.planarconfig == tifffile.PLANARCONFIG.SEPARATE:
         pixels = np.moveaxis(pixels, 0, -1)
     if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
-        return page.colormap.T[pixels]
+        return palette.T[pixels]
     if pixels.dtype == bool:
         pixels = 255 * pixels.astype(np.uint8)
     return three_axes(~pixels if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE else pixels)
 
 
 def netpbm(path):
-    """Binary PGM, PPM and PFM without comments, at any depth."""
+    """Binary PGM, PPM and PFM, at any depth."""
     data = Path(path).read_bytes()
-    kind, width, height, top = data.split(maxsplit=4)[:4]
+    kind, width, height, top = re.sub(rb"#.*", b"", data[:999]).split()[:4]
     shape = (int(height), int(width), 3 if kind in (b"P6", b"PF") else 1)
     floats = kind in (b"Pf", b"PF")
     dtype = ("<f4" if float(top) < 0 else ">f4") if floats else ">u2" if int(top) > 255 else "u1"

@@ -2,12 +2,14 @@
 
 import io
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pngs
 import pytest
 import reference
+from command import need
 from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -63,7 +65,7 @@ def test_lossless_formats_hold_the_pixels_and_read_back(tp, suffix):
         pngs.write("in.png", image)
         assert not tp("in.png", f"mid.{suffix}", *COPY, "-q", "--memory=4M").stderr
         assert_array_equal(decoders.decode(f"mid.{suffix}"), image, strict=True)
-        if suffix in ("tif", "pnm"):
+        if suffix == "tif":
             assert_array_equal(decoders.vips(f"mid.{suffix}"), image)
         tp(f"mid.{suffix}", "out.png", *COPY)
         assert_array_equal(pngs.read("out.png"), image, strict=True)
@@ -78,7 +80,6 @@ def test_float_formats(tp):
     tp("out.hdr", "back.pfm", *COPY)
     for decoded in map(decoders.decode, ["out.hdr", "back.pfm"]):
         assert (np.abs(decoded - image) <= image.max(axis=2, keepdims=True) / 128).all()
-    assert decoders.vips("out.hdr").shape[:2] == (21, 33)
     assert "not finite" in tp("in.pfm", "out.hdr", "-f", "invert").stderr
 
 
@@ -100,6 +101,14 @@ def test_float_formats(tp):
 def test_netpbm_forms_scale_by_their_maximum(tp, data, expected):
     tp("-", "out.png", *COPY, input=data)
     assert pngs.read("out.png").ravel().tolist() == expected
+
+
+@pytest.mark.parametrize("suffix", ["ppm", "pfm", "hdr"])
+def test_a_full_libvips_opens_what_its_wheel_has_no_loader_for(tp, suffix):
+    pngs.write("in.png", scene(33, 21))
+    tp("in.png", f"out.{suffix}")
+    subprocess.run([need("vips"), "copy", f"out.{suffix}", "seen.v"], check=True)
+    assert decoders.vips("seen.v").shape[:2] == (21, 33)
 
 
 def test_raw_keeps_the_counts_of_an_odd_maximum(tp):

@@ -35,6 +35,7 @@ def save(path, exif=None, xmp=XMP):
     text.add_itxt("XML:com.adobe.xmp", xmp.decode(), zip=True)
     if path.endswith("tif"):
         exif[700] = xmp
+        exif = exif.tobytes()
     PICTURE.save(path, icc_profile=PROFILE, dpi=(300, 150), exif=exif, xmp=xmp, pnginfo=text)
 
 
@@ -125,7 +126,11 @@ def test_cmyk_goes_through_its_profile(tp):
         image = Image.open(name)
         profile = io.BytesIO(image.info["icc_profile"])
         expected = ImageCms.profileToProfile(
-            image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB"
+            image,
+            profile,
+            ImageCms.createProfile("sRGB"),
+            outputMode="RGB",
+            flags=ImageCms.Flags.NOOPTIMIZE,
         )
         assert np.abs(pngs.read("out.png") - np.asarray(expected, int)).mean() < 1
         assert b"iCCP" not in dict(pngs.chunks("out.png"))

@@ -93,7 +93,7 @@ def test_palette_associated_alpha_cmyk_and_ycbcr(tp):
     tp(*COPY)
     reference.assert_close(result(), (1 - v[..., :3]) * (1 - v[..., 3:]))
 
-    write(colours := scene(48, 32), photometric="ycbcr", subsampling=(1, 1), tile=(16, 32))
+    write(colours := scene(48, 32), photometric="ycbcr", subsampling=(1, 1), tile=(32, 32))
     tp(*COPY)
     assert_allclose(
         result(), np.asarray(Image.fromarray(colours, "YCbCr").convert("RGB"), int), atol=2

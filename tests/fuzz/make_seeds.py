@@ -30,7 +30,9 @@ for suffix, modes in {
 }.items():
     for mode in modes.split():
         image = Image.fromarray(pixels[..., :3]).convert(mode)
-        image.save(folder / f"image/{mode}.{suffix}", exif=exif, icc_profile=profile, rle=True)
+        image.save(
+            folder / f"image/{mode}.{suffix}", exif=exif.tobytes(), icc_profile=profile, rle=True
+        )
 geo = [(33550, "d", 3, (1, 1, 0)), (33922, "d", 6, (0,) * 6), (42113, "s", 0, "7")]
 for i, how in enumerate([{"tile": (16, 16), "bigtiff": True}, {"planarconfig": "separate"}]):
     tifffile.imwrite(
