@@ -4,7 +4,18 @@ import os
 from pathlib import Path
 
 import pytest
-from command import Command
+from command import SANITIZED, Command
+
+
+def pytest_collection_modifyitems(config, items):
+    """Sanitizers see only the host's code, so they skip the tests that vary only the kernels."""
+    left_out = [item for item in items if SANITIZED and is_about_kernels(item)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+def is_about_kernels(item):
+    return "as-gpu" in item.name or item.get_closest_marker("kernels")
 
 
 @pytest.fixture

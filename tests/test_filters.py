@@ -44,6 +44,7 @@ def test_a_filter_follows_its_formula_in_each_layout_and_border(tp, stage):
 
 
 @pytest.mark.parametrize("stage", cases.TUNED)
+@pytest.mark.kernels
 def test_the_gpu_variant_does_too(tp, stage):
     tp.pass_as_gpu()
     for channels, dtype in [(1, np.uint8), (4, np.uint16)]:
@@ -65,6 +66,7 @@ def test_the_gpu_variant_does_too(tp, stage):
         "nlmeans:0.1,0,2",
     ],
 )
+@pytest.mark.kernels
 def test_other_radii_and_ties(any_tp, stage):
     image = scene(175, 61, 1, np.uint16)
     image[10:30, 20:90] = 0
@@ -116,11 +118,13 @@ def check_with_holes(tp, stage):
 
 
 @pytest.mark.parametrize("stage", cases.SIMPLE)
+@pytest.mark.kernels
 def test_simple_filters_give_nan_where_they_read_one(tp, stage):
     check_with_holes(tp, stage)
 
 
 @pytest.mark.parametrize("stage", cases.TUNED)
+@pytest.mark.kernels
 def test_tuned_filters_follow_their_rule_for_nan(any_tp, stage):
     check_with_holes(any_tp, stage)
 

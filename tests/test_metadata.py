@@ -132,5 +132,6 @@ def test_cmyk_goes_through_its_profile(tp):
             outputMode="RGB",
             flags=ImageCms.Flags.NOOPTIMIZE,
         )
-        assert np.abs(pngs.read("out.png") - np.asarray(expected, int)).mean() < 1
+        # Releases of Little CMS differ by about a level; the plain formula is off by 24.
+        assert np.abs(pngs.read("out.png") - np.asarray(expected, int)).mean() < 2
         assert b"iCCP" not in dict(pngs.chunks("out.png"))

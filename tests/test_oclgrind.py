@@ -6,10 +6,10 @@ import cases
 import numpy as np
 import pytest
 import reference
-from command import SANITIZED, need, stages
+from command import need, stages
 from images import scene
 
-pytestmark = pytest.mark.skipif(SANITIZED, reason="the same kernels as in the plain build")
+pytestmark = pytest.mark.kernels
 
 
 @pytest.fixture(params=[256, 128], ids=["gpu kernels", "cpu kernels"])

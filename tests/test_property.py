@@ -6,7 +6,7 @@ from pathlib import Path
 import cases
 import numpy as np
 import pytest
-from command import ROOT, stages
+from command import ROOT, SANITIZED, stages
 from images import scene
 from numpy.testing import assert_array_equal
 
@@ -39,7 +39,7 @@ def random_modes(rng):
     return [word for pair in modes.items() for word in pair]
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(16) if not SANITIZED else range(0, 16, 3))
 def test_the_pixels_of_one_tile(tp, seed):
     rng = random.Random(seed)
     if seed % 2:
