@@ -49,7 +49,7 @@ void tp_cmyk_convert(const tp_cmyk *cmyk, uint8_t *row, int width, int samples, 
             cmsDoTransform(cmyk->transform, inks, rgb, (cmsUInt32Number)count);
         for (int i = 0; i < count; i++, from += 4 * bytes + rest, row += 3 * bytes + rest) {
             for (size_t c = 0; c < 3; c++)
-                tp_set_sample(row, c, depth, (rgb[i][c] + unit / 2) / unit);
+                tp_set_sample(row, c, depth, rgb[i][c] / (double)unit + 0.5);
             memmove(row + 3 * bytes, from + 4 * bytes, rest);
         }
     }

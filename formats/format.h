@@ -31,7 +31,7 @@ typedef struct tp_reader {
     bool records_spans;   /* it has threads of its own, so the time of a call is not all work */
     int orientation;      /* as in TIFF; from 2, tp_reader_read turns the image upright */
     void *state;
-    struct tp_upright *upright;
+    struct tp_reading *reading;
 
     /* Set by reading the last row: metadata that follows the pixels in a pipe. */
     tp_metadata trailer;

@@ -195,10 +195,8 @@ void tp_ifd_write(tp_text *out, uint64_t start, bool big, const tp_ifd *ifd)
         const tp_field *field = &ifd->fields[i];
         put(out, 2, (uint64_t)field->tag);
         put(out, 2, field->child ? (big ? TP_FIELD_LONG8 : TP_FIELD_LONG) : (uint64_t)field->type);
-        put(out, word,
-            field->child  ? 1
-            : field->data ? field->size / tp_field_type_bytes(field->type)
-                          : 0);
+        size_t each = tp_field_type_bytes(field->type);
+        put(out, word, field->child ? 1 : field->data && each ? field->size / each : 0);
         put(out, word, 0);
     }
     put(out, word, 0);

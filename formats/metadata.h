@@ -105,7 +105,7 @@ typedef struct tp_change {
 void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
 
 /* Its parts. */
-void tp_exif_adapt(tp_item *exif, const tp_change *change);
+void tp_exif_adapt(tp_item *item, const tp_change *change);
 void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change);
 
 /* Returns the orientation (1 to 8) that EXIF states, and makes EXIF and XMP say "upright". */

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct tp_upright {
+typedef struct tp_reading {
     tp_reader stored; /* the format's own reader, which sees the image as the file has it */
-    uint8_t *whole;
-} tp_upright;
+    uint8_t *whole;   /* only for an image that must be turned */
+} tp_reading;
 
 bool tp_reader_may_hold(const tp_reader *reader, uint64_t bytes, const char *why, tp_error *error)
 {
@@ -45,9 +45,9 @@ static bool swaps_axes(int orientation)
     return orientation >= 5;
 }
 
-static bool stand_upright(tp_reader *reader, tp_upright *upright, tp_error *error)
+static bool stand_upright(tp_reader *reader, tp_reading *reading, tp_error *error)
 {
-    const tp_reader *stored = &upright->stored;
+    const tp_reader *stored = &reading->stored;
     reader->layout = stored->layout;
     reader->band_rows = 0;
     reader->parts = 1;
@@ -59,16 +59,16 @@ static bool stand_upright(tp_reader *reader, tp_upright *upright, tp_error *erro
         reader->metadata.resolution[1] = stored->metadata.resolution[0];
     }
     if (tp_size_check(reader->layout.width, reader->layout.height, error))
-        upright->whole = tp_reader_alloc_whole(stored, "rotated or mirrored", error);
-    return upright->whole != NULL;
+        reading->whole = tp_reader_alloc_whole(stored, "rotated or mirrored", error);
+    return reading->whole != NULL;
 }
 
 bool tp_reader_open(tp_reader *reader, const char *path, tp_error *error)
 {
-    tp_upright *upright = reader->upright = tp_alloc(1, sizeof *upright, error);
-    if (!upright)
+    tp_reading *reading = reader->reading = tp_alloc(1, sizeof *reading, error);
+    if (!reading)
         return false;
-    tp_reader *stored = &upright->stored;
+    tp_reader *stored = &reading->stored;
     reader->input = tp_input_open(path, error);
     reader->format = reader->input ? tp_format_of_input(reader->input, error) : NULL;
     *stored = *reader;
@@ -80,7 +80,7 @@ bool tp_reader_open(tp_reader *reader, const char *path, tp_error *error)
         return false;
     int stated = tp_metadata_take_orientation(&reader->metadata);
     reader->orientation = stored->orientation = stored->orientation ? stored->orientation : stated;
-    if (reader->orientation > 1 && !stand_upright(reader, upright, error))
+    if (reader->orientation > 1 && !stand_upright(reader, reading, error))
         return false;
     choose_bands(reader);
     return true;
@@ -102,14 +102,14 @@ static bool read_bands(tp_reader *reader, uint8_t *pixels,
 
 static void turn(const tp_reader *reader, const tp_piece *piece)
 {
-    const tp_layout *stored = &reader->upright->stored.layout;
+    const tp_layout *stored = &reader->reading->stored.layout;
     int orientation = reader->orientation;
     size_t pixel = tp_pixel_bytes(stored), row = tp_row_bytes(&reader->layout);
     ptrdiff_t steps[2] = {(ptrdiff_t)pixel, (ptrdiff_t)tp_row_bytes(stored)}; /* in the file */
     const bool reversed[2] = {orientation == 2 || orientation == 3 || orientation >= 7,
                               orientation == 3 || orientation == 4 || orientation == 6 ||
                                   orientation == 7};
-    const uint8_t *corner = reader->upright->whole;
+    const uint8_t *corner = reader->reading->whole;
     for (int axis = 0; axis < 2; axis++) {
         if (reversed[axis]) {
             corner += steps[axis] * ((axis ? stored->height : stored->width) - 1);
@@ -129,10 +129,10 @@ static void turn(const tp_reader *reader, const tp_piece *piece)
 
 bool tp_reader_read(tp_reader *reader, const tp_piece *piece, tp_error *error)
 {
-    tp_reader *stored = &reader->upright->stored;
-    if (!reader->upright->whole)
+    tp_reader *stored = &reader->reading->stored;
+    if (!reader->reading->whole)
         return stored->format->read(stored, piece, error);
-    if (piece->y == 0 && !read_bands(stored, reader->upright->whole, stored->format->read, error))
+    if (piece->y == 0 && !read_bands(stored, reader->reading->whole, stored->format->read, error))
         return false;
     turn(reader, piece);
     return true;
@@ -145,24 +145,24 @@ bool tp_reader_read_whole(tp_reader *reader, uint8_t *pixels, tp_error *error)
 
 tp_metadata *tp_reader_trailer(tp_reader *reader)
 {
-    return &reader->upright->stored.trailer;
+    return &reader->reading->stored.trailer;
 }
 
 void tp_reader_close(tp_reader *reader)
 {
     if (reader->input)
         reader->input->stopped = true;
-    tp_upright *upright = reader->upright;
-    if (upright) {
-        tp_reader *stored = &upright->stored;
+    tp_reading *reading = reader->reading;
+    if (reading) {
+        tp_reader *stored = &reading->stored;
         if (stored->state && stored->format->close_reader)
             stored->format->close_reader(stored);
         else
             free(stored->state);
         tp_metadata_free(&stored->metadata);
         tp_metadata_free(&stored->trailer);
-        free(upright->whole);
-        free(upright);
+        free(reading->whole);
+        free(reading);
     }
     tp_metadata_free(&reader->metadata);
     tp_input_close(reader->input);

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -209,6 +210,11 @@ def test_damage_in_the_middle_is_noticed(tp, suffix):
     assert "Corrupt" in message or "damaged" in message
 
 
+def bmp(compression, data):
+    """2x3, with one colour."""
+    return struct.pack("<2s8xIIiiHHI24x", b"BM", 58, 40, 2, 3, 1, 8, compression) + data
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
@@ -218,6 +224,11 @@ def test_damage_in_the_middle_is_noticed(tp, suffix):
         (b"P2 2 1 7 1 x", "not a number from 0 to 7"),
         (b"GIF89a\xff\xff\xff\xff\0\0\0,\0\0\0\0\1\0\1\0\0\2\0;", "must be decoded whole"),
         (b"#?RADIANCE\n\n-Y 900 +X 900\n\2\2\3\x84", "ends at row 0 of 900"),
+        (b"#?RADIANCE\n\n-Y 1 +X 8\n\2\2\0\x08\x89a", "runs of row 0 do not add up"),
+        (b"GIF89a\1\0\1\0\0\0\0?", "starts no known block"),
+        (b"\0\1\1\0\0\0\0\x18" + bytes(4) + b"\1\0\1\0\x08\0\0", "TGA palette is damaged"),
+        (bmp(4, b""), "compression 4 cannot be read"),
+        (bmp(1, b"\2\0\0\0"), "ends at row 1 of 3"),
         (b"v/1\1" + bytes(40), "OpenEXR files cannot be read"),
         (b"\0\0\0\x18ftypheic" + bytes(40), "HEIC files cannot be read"),
     ],
