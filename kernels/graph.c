@@ -228,7 +228,7 @@ static int pick_band(tp_graph *graph, int source)
 /* `output` gives all but the size. */
 static bool add_chain(tp_graph *graph, bool for_band, tp_layout output, tp_error *error)
 {
-    images known;
+    images known = {0};
     for (int i = 0; i < graph->source_count; i++)
         known.sources[i] = for_band ? pick_band(graph, i) : i;
     known.results[0] = known.sources[0];
