@@ -38,8 +38,8 @@ static void decide(tp_graph *graph, node_state *states, int n)
     node_state *state = &states[n];
     state->core = node->point ? -1 : n;
     state->costly = node->stage && node->stage->filter.costly;
-    bool rereads =
-        !node->point && !node->tuned && (node->stage->halo > 1 || node->stage->halo_varies);
+    bool rereads = node->stage && !node->point && !node->tuned &&
+                   (node->stage->halo > 1 || node->stage->halo_varies);
     for (int i = 0; i < node->input_count; i++) {
         int input = node->inputs[i].node;
         if (input < 0)
