@@ -1,5 +1,6 @@
 """The built-in filters against their formulas."""
 
+import os
 import re
 from pathlib import Path
 
@@ -15,8 +16,16 @@ from numpy.testing import assert_array_equal
 
 BORDERS = list(reference.MODES)
 LAYOUTS = [(channels, dtype) for channels in (1, 3, 4) for dtype in (np.uint8, np.uint16)]
-if SANITIZED:  # sanitizers see the host's code, which the layout hardly changes
-    LAYOUTS = LAYOUTS[-1:]
+
+
+def layouts_for(stage):
+    """Each layout costs a build. Unless TILEPIPE_FULL is set, a filter gets grey, RGB and RGBA at
+    alternating depths, and the next filter the other three."""
+    if SANITIZED:  # sanitizers see the host's code, which the layout hardly changes
+        return LAYOUTS[-1:]
+    if os.environ.get("TILEPIPE_FULL"):
+        return LAYOUTS
+    return [LAYOUTS[2 * i + (i + cases.ALL.index(stage)) % 2] for i in range(3)]
 
 
 def check(tp, image, chain, *args, borders=BORDERS, tiles="3x2"):
@@ -38,7 +47,7 @@ def test_the_reference_page_is_current(tp):
 
 @pytest.mark.parametrize("stage", cases.ALL)
 def test_a_filter_follows_its_formula_in_each_layout_and_border(tp, stage):
-    for channels, dtype in LAYOUTS:
+    for channels, dtype in layouts_for(stage):
         cases.write_files(71, 45, 3 if channels > 2 else 1)
         check(tp, scene(71, 45, channels, dtype), [stage])
 
