@@ -9,6 +9,7 @@ options.AddVariables(
     ("out", "the folder to build in", "build"),
     ("sanitize", "sanitizers, such as address,undefined", ""),
     BoolVariable("isal", "use ISA-L if it is installed", True),
+    BoolVariable("glfw", "build the preview window if GLFW is installed", True),
     BoolVariable("werror", "treat warnings as errors", False),
 )
 env = Environment(ENV=os.environ, variables=options, tools=["default", "compilation_db"])
@@ -42,9 +43,9 @@ if env["sanitize"]:
     env.Append(CFLAGS=[*flags, "-O1", "-fno-omit-frame-pointer"], LINKFLAGS=flags)
 
 
-def use_package(name: str) -> bool:
+def use_package(name: str, to: Environment = env) -> bool:
     try:
-        env.ParseConfig(f"{os.environ.get('PKG_CONFIG', 'pkg-config')} --cflags --libs {name} 2>&-")
+        to.ParseConfig(f"{os.environ.get('PKG_CONFIG', 'pkg-config')} --cflags --libs {name} 2>&-")
     except OSError:
         return False
     return True
@@ -73,7 +74,7 @@ elif env["isal"]:
 def embed(target: list[object], source: list[object], env: object) -> None:
     """Turns kernels/*/*.cl into the lists of kernels/embedded.h."""
     lines = ['#include "kernels/embedded.h"']
-    for folder in ("filters", "lib"):
+    for folder in ("filters", "steps", "lib"):
         lines.append(f"const tp_embedded tp_embedded_{folder}[] = {{")
         for path in sorted(Path(str(node)) for node in source):
             if path.parent.name == folder:
@@ -93,7 +94,13 @@ folders = ["base", "formats", "kernels", "kernels/recipes", "tiling", "pipeline"
 library = env.StaticLibrary(
     f"{out}/tilepipe", [*objects(*(f"{folder}/*.c" for folder in folders)), embedded]
 )
-Default(env.Program(f"{out}/tilepipe", [*objects("app/*.c"), library]))
+window = env.Clone()
+if env["glfw"] and use_package("glfw3", window):
+    viewer = [p for p in Path("viewer").glob("*.c") if p.name != "absent.c"]
+else:
+    viewer = list(Path("viewer").glob("absent.c"))
+viewer = [window.Object(f"{out}/objects/{p.with_suffix('')}", str(p)) for p in sorted(viewer)]
+Default(window.Program(f"{out}/tilepipe", [*objects("app/*.c"), *viewer, library]))
 
 extras = [env.CompilationDatabase(f"{out}/compile_commands.json")]
 for path in (

@@ -8,6 +8,7 @@
 #include "base/layout.h"
 #include "base/observer.h"
 #include "base/output.h"
+#include "base/yuv.h"
 #include "formats/metadata.h"
 
 typedef struct tp_format tp_format;
@@ -25,6 +26,7 @@ typedef struct tp_reader {
     const tp_format *format;
     tp_input *input;
     tp_layout layout;
+    tp_yuv yuv;
     tp_metadata metadata;
     int band_rows, parts; /* it is read in bands of so many rows, each in so many calls */
     bool concurrent;      /* calls may come in any order, from `threads` threads */
@@ -48,6 +50,7 @@ typedef struct tp_writer {
     const tp_format *format;
     tp_output *output;
     tp_layout layout;
+    tp_yuv yuv;
     int compression, quality; /* as in tp_options */
     int band_rows;            /* a wish, which opening may change */
     uint64_t whole_limit;     /* bytes, for a format that is encoded whole */
@@ -79,6 +82,8 @@ struct tp_format {
     const char *name;
     const char *extensions[5];
     unsigned depths, channels, holds; /* that it can write, as bits */
+    bool holds_frames;                /* it can write more than one */
+    bool is_video;
     bool (*recognise)(const uint8_t *start, size_t size);
 
     /* Opening reads only the header. The call that reads the last row also checks the rest of the

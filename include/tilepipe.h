@@ -11,8 +11,13 @@
  *     tp_context_destroy(context);
  *
  * The library never prints, exits or installs a signal handler. A context serves one call at a
- * time (tp_context_cancel aside); separate contexts are independent. Strings passed in are copied
- * or used only during the call. Every destroy function accepts NULL.
+ * time (tp_context_cancel and tp_context_tiles aside); separate contexts are independent, and may
+ * share a chain. Strings passed in are copied or used only during the call. Every destroy function
+ * accepts NULL.
+ *
+ * Later releases add functions, enumerators, and fields at the end of a struct. So a struct that
+ * you allocate begins with its size, unless it is final (tp_error, tp_layout, tp_image and
+ * tp_tile_state), and one that you are handed is read through its pointer.
  */
 #ifndef TILEPIPE_H
 #define TILEPIPE_H
@@ -26,6 +31,9 @@ extern "C" {
 #endif
 
 #define TP_VERSION "0.1.0"
+
+/* Of the library that is loaded, which may be newer than this header. */
+const char *tp_version(void);
 
 /* ---- Errors: a call that fails returns false or NULL and fills *error, which may be NULL. ---- */
 
@@ -87,20 +95,28 @@ typedef struct tp_device_info {
 bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool preferred),
                      void *user, tp_error *error);
 
-/* A device, with the programs and buffers that later runs on it can use again. */
+/* One device or several, with the programs and buffers that later runs can use again. */
 typedef struct tp_context tp_context;
 
 /* `device` is "auto" (or NULL), "gpu", "cpu", an index, or part of a device's or platform's name.
+ * With "all", or indices such as "0,2", each frame of a run goes to one of those devices.
  * OpenCL starts in the first call that needs it, so that a file can decode in the meantime. */
 tp_context *tp_context_create(const char *device, tp_error *error);
 void tp_context_destroy(tp_context *context);
 
-/* Starts OpenCL if need be. The result lives as long as the context. */
+/* The first device. Starts OpenCL if need be. The result lives as long as the context. */
 const tp_device_info *tp_context_device(tp_context *context, tp_error *error);
 
-/* Makes the run in progress, and every later one, fail with TP_CANCELLED. Call it from any thread,
- * but not from a signal handler. On return no unfinished file remains, so the process may end. */
+/* Each device, from 0. NULL past the last, or while OpenCL has not been started. */
+const tp_device_info *tp_context_device_at(const tp_context *context, int index);
+
+/* Makes the run in progress, and every later one, fail with TP_CANCELLED. Call it from any thread
+ * or callback, but not from a signal handler. On return no unfinished file remains, so the process
+ * may end. */
 void tp_context_cancel(tp_context *context);
+
+/* Between runs: lets a cancelled context run again. */
+void tp_context_reset(tp_context *context);
 
 /* Memory that crosses the bus at full speed with no copy on the host. What is not freed goes with
  * the context. */
@@ -118,6 +134,36 @@ void tp_chain_destroy(tp_chain *chain);
  * Kernel files and tables are read now, second images by each run. On failure the chain is as it
  * was. */
 bool tp_chain_add(tp_chain *chain, const char *stage, tp_error *error);
+
+int tp_chain_length(const tp_chain *chain);
+
+/* The name, or the kernel file's path, of a stage counted from 0. It lives as long as the chain. */
+const char *tp_chain_filter(const tp_chain *chain, int stage);
+
+/* True if a stage sees the previous frame, so that frames must go in order. */
+bool tp_chain_remembers(const tp_chain *chain);
+
+typedef enum tp_parameter_kind {
+    TP_PARAMETER_FLOAT,
+    TP_PARAMETER_INT,
+    TP_PARAMETER_IMAGE, /* a file, or @N */
+    TP_PARAMETER_CHOICE,
+    TP_PARAMETER_TEXT
+} tp_parameter_kind;
+
+/* Set `size` to sizeof(tp_parameter). Its strings live as long as the chain. */
+typedef struct tp_parameter {
+    size_t size;
+    tp_parameter_kind kind;
+    const char *name, *help;
+    const char *text;        /* as given, or the default; NULL if it is left out */
+    const char *preset;      /* the default, or NULL */
+    const char *choices;     /* "a|b|c", for a choice */
+    double value, low, high; /* of a number */
+} tp_parameter;
+
+/* A stage's parameters, from 0, in declared order. False past the last. */
+bool tp_chain_parameter(const tp_chain *chain, int stage, int index, tp_parameter *parameter);
 
 /* A built-in filter, as lines of text for people. */
 typedef struct tp_filter_info {
@@ -164,6 +210,15 @@ typedef enum tp_notify_mode {
     TP_NOTIFY_MAILBOX /* sleep, and poll a word that the device sends after it */
 } tp_notify_mode;
 
+/* How all input frames are combined into the one image that the chain then runs on. */
+typedef enum tp_stack {
+    TP_STACK_NONE,
+    TP_STACK_MEAN,
+    TP_STACK_MEDIAN, /* of an even count: the mean of the middle two */
+    TP_STACK_MIN,
+    TP_STACK_MAX
+} tp_stack;
+
 typedef enum tp_lane {
     TP_LANE_START, /* opening the device, building, allocating */
     TP_LANE_DECODE,
@@ -182,11 +237,27 @@ typedef struct tp_span {
     double start, end; /* seconds since the run began */
 } tp_span;
 
+/* A frame that is about to go through a device. Its tiles divide the output evenly. */
+typedef struct tp_frame_info {
+    int number; /* in an iteration, the pass's */
+    tp_layout input, output;
+    int tile_columns, tile_rows;
+} tp_frame_info;
+
+/* A rectangle of a frame. YUV is shown as RGB. It and its pixels are valid during the call. */
+typedef struct tp_tile {
+    int frame; /* its number */
+    int frame_width, frame_height;
+    int x, y;
+    tp_image image; /* with the rectangle's size, and a stride that is never 0 */
+    bool last;      /* of its frame */
+} tp_tile;
+
 /* Zero is the default of every field but `size`, which lets the struct grow:
  *
  *     tp_options options = {.size = sizeof options, .tile_rows = 8};
  *
- * On one device the pixels do not depend on any field of the second group. */
+ * On one device the pixels do not depend on any field from `tile_columns` on. */
 typedef struct tp_options {
     size_t size;
 
@@ -203,7 +274,18 @@ typedef struct tp_options {
     bool strip;         /* drop metadata, except what defines colours and georeferencing */
     bool in_place;      /* let the output replace an input */
 
+    bool has_frames;             /* only those numbered from first_frame to last_frame */
+    int first_frame, last_frame; /* in memory: the first frame's number, if has_frames; else 1 */
+    int shard, shard_count;      /* only that run of frames, from 0, of so many */
+    bool resume;                 /* skip frames whose output exists */
+    int fps[2];                  /* of video, as a fraction; default: the input's, else 25 */
+    int matrix;                  /* of YUV: 601, 709 or 2020; default: by its tag, else its size */
+    int iterate;                 /* file to file: apply the chain so many times to one image */
+    int every;                   /* and emit a frame after each so many passes, and the last */
+    tp_stack stack;              /* file to file */
+
     int tile_columns, tile_rows; /* both 0: chosen for the device */
+    int gather;                  /* the most small frames in one launch; default: a tile's worth */
     tp_queue_mode queues;
     tp_transfer_mode transfer;
     tp_notify_mode notify;
@@ -211,11 +293,19 @@ typedef struct tp_options {
     uint64_t memory;        /* bytes; default: half the RAM that this process may use */
     uint64_t device_memory; /* bytes; default: half the device's */
 
-    /* Called from the library's threads, one call at a time. */
+    /* Called from the library's threads, one call at a time. A call that waits holds the run up. */
     void *user;
     void (*on_warning)(void *user, const char *message);
+    /* The total is 0 while it is unknown, and an estimate while frames may differ in size. */
     void (*on_progress)(void *user, uint64_t pixels_done, uint64_t pixels_total);
     void (*on_span)(void *user, const tp_span *span); /* turns profiling on */
+    /* One file of a batch has failed. The others go on, and the run fails at its end. */
+    void (*on_failure)(void *user, const char *message);
+    void (*on_frame)(void *user, const tp_frame_info *frame);
+    /* The input that a tile reads, halo included, as it is sent. Of a stack: the first frame's. */
+    void (*on_input)(void *user, const tp_tile *tile);
+    /* Each tile of the output as it lands, while later ones are still on the device. */
+    void (*on_tile)(void *user, const tp_tile *tile);
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)
@@ -224,22 +314,39 @@ typedef struct tp_options {
 typedef struct tp_stats {
     size_t size;
     tp_layout input, output;
-    uint64_t frames;
-    uint64_t tiles; /* of one frame */
+    uint64_t frames;          /* that were made */
+    uint64_t skipped, failed; /* frames that `resume` passed over, and files that failed */
+    uint64_t tiles;           /* of one frame */
     int tile_columns, tile_rows;
     uint64_t writes, launches, reads; /* commands that move or compute tiles */
     uint64_t bytes_to_device, bytes_from_device;
     uint64_t peak_device_bytes;
-    uint64_t output_bytes; /* of the file */
+    uint64_t output_bytes; /* of all files */
     double seconds;
 } tp_stats;
 
 /* ---- Runs: `options` and `stats` may be NULL, and an empty chain copies. ---- */
 
-/* File to file; "-" is standard input or output. The output appears under its name only when it is
- * complete, so after a failure an older file of that name is intact. */
+/* File to file. `input` is a file, a video, "-", a folder, a glob or a pattern such as "f%04d.png";
+ * `output` is a file, "-", a folder or a pattern, or NULL for the callbacks alone. A file appears
+ * under its name only when it is complete, so after a failure an older one of that name is intact.
+ */
 bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, const char *output,
                  const tp_options *options, tp_stats *stats, tp_error *error);
+
+/* Set `size` to sizeof(tp_input_info). */
+typedef struct tp_input_info {
+    size_t size;
+    tp_layout layout; /* of the first frame; YUV counts as RGB */
+    bool has_nodata;
+    bool is_sequence;            /* it may have more than one frame */
+    int64_t frames;              /* 0 if only reading it all would tell */
+    int first_frame, last_frame; /* their numbers; the last is 0 if the count is unknown */
+    int fps[2];                  /* 0 if it has no rate */
+} tp_input_info;
+
+/* Reads the headers of what tp_run_file would take as `input`. That uses up the start of a pipe. */
+bool tp_probe(const char *input, const tp_options *options, tp_input_info *info, tp_error *error);
 
 /* The layout that the chain makes of `input`. Needs no device. */
 bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
@@ -251,6 +358,38 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
 bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
                    const tp_image *outputs, size_t frames, const tp_options *options,
                    tp_stats *stats, tp_error *error);
+
+/* ---- Streams: memory to memory, for frames that come one at a time. ---- */
+
+/* It is the context's one call in progress until it is closed. The chain must last as long. */
+typedef struct tp_stream tp_stream;
+
+tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_options *options,
+                          tp_error *error);
+
+/* Hands over a frame, as for tp_run_memory, and waits only if many are unfinished. Leave the pixels
+ * of both images alone until the frame is done. After a failure every call fails. */
+bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *output,
+                    tp_error *error);
+
+/* Waits until the first `frames` that were pushed are done. */
+bool tp_stream_wait(tp_stream *stream, uint64_t frames, tp_error *error);
+
+/* Waits for every frame, and frees the stream whether or not all went well. Accepts NULL. */
+bool tp_stream_close(tp_stream *stream, tp_stats *stats, tp_error *error);
+
+/* ---- Watching a run ---- */
+
+typedef struct tp_tile_state {
+    int frame;
+    int x, y, width, height; /* in the output */
+    tp_lane lane;            /* of the command that it is at: write, compute or read */
+    int stage;               /* compute: from 1 */
+} tp_tile_state;
+
+/* Asks the devices where their tiles are now, and returns how many states it filled, up to `most`.
+ * Call it from any thread but the callbacks'. It never waits for a device. */
+int tp_context_tiles(tp_context *context, tp_tile_state *states, int most);
 
 #ifdef __cplusplus
 }

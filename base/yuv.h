@@ -1,0 +1,43 @@
+/* YUV frames, which cross the bus as they are.
+ *
+ * In memory one is a grey image with a row for each row of chroma. That row holds the one or two
+ * rows of luma that it covers, then U, then V; so any strip of the picture is one block, and
+ * windows and slots need know nothing of planes. Below an odd height the second row of luma is
+ * unused. */
+#ifndef TP_BASE_YUV_H
+#define TP_BASE_YUV_H
+
+#include "base/layout.h"
+
+/* Zero is a frame that is not YUV. All fields are ints, so that memcmp compares two. */
+typedef struct tp_yuv {
+    int bits; /* 8 to 16; above 8, the low bits of 16 */
+    int width, height;
+    int mono;      /* luma alone; the shifts are then 0 */
+    int shift[2];  /* across and down: 1 where chroma has half the samples, else 0 */
+    int siting[2]; /* where it is 1: chroma lies on the first (0), between (1), on the second (2) */
+    int matrix;    /* 601, 709 or 2020 */
+    int full_range;
+} tp_yuv;
+
+static inline int tp_chroma_side(const tp_yuv *yuv, int axis)
+{
+    return TP_DIV_UP(axis ? yuv->height : yuv->width, 1 << yuv->shift[axis]);
+}
+
+/* As it lies in memory. */
+static inline tp_layout tp_yuv_storage(const tp_yuv *yuv)
+{
+    int chroma = yuv->mono ? 0 : 2 * tp_chroma_side(yuv, 0);
+    return (tp_layout){(yuv->width << yuv->shift[1]) + chroma, tp_chroma_side(yuv, 1), 1,
+                       yuv->bits > 8 ? TP_DEPTH_U16 : TP_DEPTH_U8, 0};
+}
+
+/* What users and stages see of an image that is stored as `layout`. `yuv` may be zero. */
+static inline tp_layout tp_seen_layout(const tp_layout *layout, const tp_yuv *yuv)
+{
+    return yuv->bits ? (tp_layout){yuv->width, yuv->height, yuv->mono ? 1 : 3, layout->depth, 0}
+                     : *layout;
+}
+
+#endif
