@@ -1,0 +1,12 @@
+/* What a build without GLFW has for a window. */
+#include "viewer/viewer.h"
+
+#include "base/common.h"
+
+viewer_result viewer_show(const viewer_request *request, tp_error *error)
+{
+    (void)request;
+    tp_error_set(error, TP_FAILED,
+                 "this build has no window; install GLFW (libglfw3-dev) and build again");
+    return VIEWER_UNAVAILABLE;
+}
