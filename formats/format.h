@@ -24,7 +24,8 @@ typedef struct tp_reader {
 
     /* Set by opening. */
     const tp_format *format;
-    tp_input *input;
+    struct tp_reel *reel;
+    tp_input *input; /* the reel's */
     tp_layout layout;
     tp_yuv yuv;
     tp_metadata metadata;
@@ -55,8 +56,9 @@ typedef struct tp_writer {
     int band_rows;            /* a wish, which opening may change */
     uint64_t whole_limit;     /* bytes, for a format that is encoded whole */
 
-    int part_width;  /* of a tile; opening leaves it as the image's otherwise */
-    tp_text dropped; /* names of what the file could not hold */
+    struct tp_reel_writer *reel; /* if it is one of its frames; `output` is then the reel's */
+    int part_width;              /* of a tile; opening leaves it as the image's otherwise */
+    tp_text dropped;             /* names of what the file could not hold */
     void *state;
 } tp_writer;
 
@@ -84,6 +86,7 @@ struct tp_format {
     unsigned depths, channels, holds; /* that it can write, as bits */
     bool holds_frames;                /* it can write more than one */
     bool is_video;
+    const struct tp_reel_format *reel;
     bool (*recognise)(const uint8_t *start, size_t size);
 
     /* Opening reads only the header. The call that reads the last row also checks the rest of the
@@ -112,7 +115,7 @@ const tp_format *tp_format_of_input(tp_input *input, tp_error *error);
 const tp_format *tp_format_for_output(const char *name, const char *path, const tp_format *fallback,
                                       tp_error *error);
 
-/* Close the reader even if this fails. */
+/* Opens the first frame of anything but a video. Close the reader even if this fails. */
 bool tp_reader_open(tp_reader *reader, const char *path, tp_error *error);
 bool tp_reader_read(tp_reader *reader, const tp_piece *piece, tp_error *error);
 tp_metadata *tp_reader_trailer(tp_reader *reader);

@@ -1,12 +1,13 @@
 /* What all readers share, turning an image upright included. */
-#include "formats/format.h"
+#include "formats/reeling.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct tp_reading {
-    tp_reader stored; /* the format's own reader, which sees the image as the file has it */
-    uint8_t *whole;   /* only for an image that must be turned */
+    tp_reader stored;  /* the format's own reader, which sees the image as the file has it */
+    uint8_t *whole;    /* only for an image that must be turned */
+    tp_reel *own_reel; /* if it was opened by its path */
 } tp_reading;
 
 bool tp_reader_may_hold(const tp_reader *reader, uint64_t bytes, const char *why, tp_error *error)
@@ -63,16 +64,17 @@ static bool stand_upright(tp_reader *reader, tp_reading *reading, tp_error *erro
     return reading->whole != NULL;
 }
 
-bool tp_reader_open(tp_reader *reader, const char *path, tp_error *error)
+bool tp_reader_open_frame(tp_reader *reader, tp_reel *reel, tp_error *error)
 {
     tp_reading *reading = reader->reading = tp_alloc(1, sizeof *reading, error);
     if (!reading)
         return false;
     tp_reader *stored = &reading->stored;
-    reader->input = tp_input_open(path, error);
-    reader->format = reader->input ? tp_format_of_input(reader->input, error) : NULL;
+    reader->reel = reel;
+    reader->input = reel->state->input;
+    reader->format = reel->format;
     *stored = *reader;
-    if (!reader->format || !reader->format->open_reader(stored, error))
+    if (!reader->format->open_reader(stored, error))
         return false;
     choose_bands(stored);
     *reader = *stored;
@@ -84,6 +86,27 @@ bool tp_reader_open(tp_reader *reader, const char *path, tp_error *error)
         return false;
     choose_bands(reader);
     return true;
+}
+
+bool tp_reader_open(tp_reader *reader, const char *path, tp_error *error)
+{
+    tp_reel *reel = tp_alloc(1, sizeof *reel, error);
+    if (!reel)
+        return false;
+    bool ended;
+    bool ok = tp_reel_open(reel, path, reader, error) &&
+              (!reel->is_video || tp_fail(error, "is a video, where one image is needed")) &&
+              tp_reel_next(reel, reader, &ended, error);
+    if (ok && reel->frames > 1)
+        tp_warn(reader->observer, "%s: only the first of its %s is read", reader->name,
+                reel->fps[0] ? "frames" : "pages");
+    if (reader->reading) {
+        reader->reading->own_reel = reel;
+    } else {
+        tp_reel_close(reel);
+        free(reel);
+    }
+    return ok;
 }
 
 static bool read_bands(tp_reader *reader, uint8_t *pixels,
@@ -150,7 +173,7 @@ tp_metadata *tp_reader_trailer(tp_reader *reader)
 
 void tp_reader_close(tp_reader *reader)
 {
-    if (reader->input)
+    if (reader->input && !reader->format->reel) /* it may have threads that wait on a pipe */
         reader->input->stopped = true;
     tp_reading *reading = reader->reading;
     if (reading) {
@@ -161,10 +184,12 @@ void tp_reader_close(tp_reader *reader)
             free(stored->state);
         tp_metadata_free(&stored->metadata);
         tp_metadata_free(&stored->trailer);
+        if (reading->own_reel)
+            tp_reel_close(reading->own_reel);
+        free(reading->own_reel);
         free(reading->whole);
         free(reading);
     }
     tp_metadata_free(&reader->metadata);
-    tp_input_close(reader->input);
     *reader = (tp_reader){0};
 }

@@ -49,5 +49,6 @@ void tp_writer_close(tp_writer *writer)
     else
         free(writer->state);
     tp_text_free(&writer->dropped);
-    tp_output_close(writer->output);
+    if (!writer->reel)
+        tp_output_close(writer->output);
 }
