@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REAL(name) (__extension__(__typeof__(&(name))) dlsym(RTLD_NEXT, #name))
+#define REAL(name) (__extension__(__typeof__(&(name))) real_function(#name))
 #define FAULT CL_OUT_OF_RESOURCES
 
 #define MAY_FAIL(detail)                                                                           \
@@ -21,7 +21,27 @@
 
 #define WAITS cl_uint wait_count, const cl_event *waits, cl_event *event
 #define PASS_WAITS wait_count, waits, event
-#define COMMAND(...) (&(layer_command){queue, wait_count, waits, event, __VA_ARGS__})
+#define COMMAND(...)                                                                               \
+    {                                                                                              \
+        queue, wait_count, waits, event, __VA_ARGS__                                               \
+    }
+
+/* A command that is to fail late becomes a marker, so that pixels show it if nobody asks. */
+#define ENQUEUE(call, ...)                                                                         \
+    layer_command command = COMMAND(__VA_ARGS__);                                                  \
+    if (!layer_has_memory_for(&command))                                                           \
+        return CL_MEM_OBJECT_ALLOCATION_FAILURE;                                                   \
+    command.fails_late = layer_fails_late(&command);                                               \
+    return enqueued(command.fails_late ? REAL(clEnqueueMarkerWithWaitList)(queue, PASS_WAITS)      \
+                                       : (call),                                                   \
+                    &command)
+
+/* A program that loads the library late, as Python does, has OpenCL out of RTLD_NEXT's sight. */
+static void *real_function(const char *name)
+{
+    void *function = dlsym(RTLD_NEXT, name);
+    return function ? function : dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), name);
+}
 
 static cl_int enqueued(cl_int code, const layer_command *command)
 {
@@ -72,7 +92,7 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint coun
 {
     MAY_FAIL_TO_CREATE(0)
     cl_context context = REAL(clCreateContext)(properties, count, devices, notify, user, code);
-    layer_created(CONTEXT, context, false);
+    layer_created(CONTEXT, context);
     return context;
 }
 
@@ -81,7 +101,7 @@ cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
 {
     MAY_FAIL_TO_CREATE(properties)
     cl_command_queue queue = REAL(clCreateCommandQueue)(context, device, properties, code);
-    layer_created(QUEUE, queue, false);
+    layer_created(QUEUE, queue);
     if (queue && properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
         layer_reorders(queue);
     return queue;
@@ -91,7 +111,7 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
 {
     MAY_FAIL_TO_CREATE(size)
     cl_mem buffer = REAL(clCreateBuffer)(context, flags, size, host, code);
-    layer_created(BUFFER, buffer, flags & CL_MEM_READ_ONLY);
+    layer_created_buffer(buffer, flags, size);
     return buffer;
 }
 
@@ -116,7 +136,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     cl_program program = REAL(clCreateProgramWithSource)(
         context, count, changed ? (const char **)&changed : sources, lengths, code);
     free(changed);
-    layer_created(PROGRAM, program, false);
+    layer_created(PROGRAM, program);
     return program;
 }
 
@@ -127,11 +147,18 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
     return REAL(clBuildProgram)(program, count, devices, options, notify, user);
 }
 
+cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info what,
+                             size_t room, void *value, size_t *size)
+{
+    MAY_FAIL(0);
+    return REAL(clGetProgramBuildInfo)(program, device, what, room, value, size);
+}
+
 cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *code)
 {
     MAY_FAIL_TO_CREATE(0)
     cl_kernel kernel = REAL(clCreateKernel)(program, name, code);
-    layer_created(KERNEL, kernel, false);
+    layer_created(KERNEL, kernel);
     return kernel;
 }
 
@@ -205,18 +232,16 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
                             size_t size, const void *host, WAITS)
 {
     MAY_FAIL(size);
-    return enqueued(
-        REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, offset, size, host, PASS_WAITS),
-        COMMAND(.blocking = blocking, .writes = buffer));
+    ENQUEUE(REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, offset, size, host, PASS_WAITS),
+            .blocking = blocking, .writes = buffer);
 }
 
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                            size_t size, void *host, WAITS)
 {
     MAY_FAIL(size);
-    return enqueued(
-        REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, size, host, PASS_WAITS),
-        COMMAND(.blocking = blocking, .reads = buffer));
+    ENQUEUE(REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, size, host, PASS_WAITS),
+            .blocking = blocking, .reads = buffer);
 }
 
 #define RECT                                                                                       \
@@ -228,36 +253,33 @@ cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool b
                                 const void *host, WAITS)
 {
     MAY_FAIL(region[0] * region[1]);
-    return enqueued(
-        REAL(clEnqueueWriteBufferRect)(queue, buffer, blocking, PASS_RECT, host, PASS_WAITS),
-        COMMAND(.blocking = blocking, .writes = buffer));
+    ENQUEUE(REAL(clEnqueueWriteBufferRect)(queue, buffer, blocking, PASS_RECT, host, PASS_WAITS),
+            .blocking = blocking, .writes = buffer);
 }
 
 cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocking, RECT,
                                void *host, WAITS)
 {
     MAY_FAIL(region[0] * region[1]);
-    return enqueued(
-        REAL(clEnqueueReadBufferRect)(queue, buffer, blocking, PASS_RECT, host, PASS_WAITS),
-        COMMAND(.blocking = blocking, .reads = buffer));
+    ENQUEUE(REAL(clEnqueueReadBufferRect)(queue, buffer, blocking, PASS_RECT, host, PASS_WAITS),
+            .blocking = blocking, .reads = buffer);
 }
 
 cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
                            size_t to_offset, size_t size, WAITS)
 {
     MAY_FAIL(size);
-    return enqueued(
-        REAL(clEnqueueCopyBuffer)(queue, from, to, from_offset, to_offset, size, PASS_WAITS),
-        COMMAND(.reads = from, .writes = to));
+    ENQUEUE(REAL(clEnqueueCopyBuffer)(queue, from, to, from_offset, to_offset, size, PASS_WAITS),
+            .reads = from, .writes = to);
 }
 
 cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
                            size_t pattern_size, size_t offset, size_t size, WAITS)
 {
     MAY_FAIL(size);
-    return enqueued(
+    ENQUEUE(
         REAL(clEnqueueFillBuffer)(queue, buffer, pattern, pattern_size, offset, size, PASS_WAITS),
-        COMMAND(.writes = buffer));
+        .writes = buffer);
 }
 
 void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
@@ -266,7 +288,9 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking
     MAY_FAIL_TO_CREATE(size)
     void *host =
         REAL(clEnqueueMapBuffer)(queue, buffer, blocking, flags, offset, size, PASS_WAITS, code);
-    if (enqueued(*code, COMMAND(.blocking = blocking, .writes = buffer)) == CL_SUCCESS)
+    layer_command command = COMMAND(.blocking = blocking, .writes = buffer);
+    command.fails_late = layer_fails_late(&command);
+    if (enqueued(*code, &command) == CL_SUCCESS)
         layer_mapped(buffer, 1);
     return host;
 }
@@ -275,15 +299,16 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem buffer, void *host
 {
     MAY_FAIL(0);
     layer_mapped(buffer, -1);
-    return enqueued(REAL(clEnqueueUnmapMemObject)(queue, buffer, host, PASS_WAITS),
-                    COMMAND(.writes = buffer));
+    layer_command command = COMMAND(.writes = buffer);
+    command.fails_late = layer_fails_late(&command);
+    return enqueued(REAL(clEnqueueUnmapMemObject)(queue, buffer, host, PASS_WAITS), &command);
 }
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                               const size_t *offset, const size_t *items, const size_t *group, WAITS)
 {
     MAY_FAIL(items[0]);
-    return enqueued(
+    ENQUEUE(
         REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, PASS_WAITS),
-        COMMAND(.kernel = kernel));
+        .kernel = kernel);
 }

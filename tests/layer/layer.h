@@ -10,7 +10,10 @@
  *
  *   LAYER_LOG=FILE      a line for each call: its name, and a size or a hash where it has one
  *   LAYER_FAIL=NAME:N   the N-th call of that name fails; N counts all calls if NAME is "any"
- *   LAYER_FAIL=late:N   the N-th command is enqueued, but reports later that it failed
+ *   LAYER_FAIL=lost:N   the N-th call fails, and so does every later one
+ *   LAYER_FAIL=late:N   the N-th command with an event is accepted, but left undone, and its event
+ *                       then says so
+ *   LAYER_MEMORY=N      buffers past the first N bytes fail at their first use, as NVIDIA's do
  *   LAYER_GPU=1         every device says that it is a discrete GPU
  *   LAYER_MAX_ALLOC=N   and that its largest buffer has N bytes
  *   LAYER_NO_LINE=1     the compiler ignores #line and calls the source <kernel>, as NVIDIA's does
@@ -21,6 +24,26 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdbool.h>
+
+/* ---- For a program that fails many calls in turn ---- */
+
+/* As LAYER_FAIL, counting from now. With an `nth` of 0 it only counts. */
+void layer_arm(const char *name, long nth);
+long layer_counted(void);
+
+/* How many objects are alive. */
+int layer_alive(void);
+
+/* While no command is unfinished: makes room to check the order of more. */
+void layer_forget_commands(void);
+
+/* ---- Within the layer ---- */
+
+/* ThreadSanitizer does not see this lock, so it orders nothing for the program. */
+void layer_lock(void);
+void layer_unlock(void);
+
+bool layer_is_armed(void);
 
 /* Counts and logs a call. True if it is to fail. */
 bool layer_call(const char *name, unsigned long long detail);
@@ -34,8 +57,8 @@ typedef enum object_kind {
     EVENT
 } object_kind;
 
-/* `read_only` is for buffers: kernels cannot write it. */
-void layer_created(object_kind kind, const void *handle, bool read_only);
+void layer_created(object_kind kind, const void *handle);
+void layer_created_buffer(cl_mem buffer, cl_mem_flags flags, size_t size);
 void layer_retained(const void *handle, int change);
 void layer_reorders(cl_command_queue queue);
 void layer_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value);
@@ -49,8 +72,11 @@ typedef struct layer_command {
     bool blocking;
     cl_mem reads, writes;
     cl_kernel kernel;
+    bool fails_late;
 } layer_command;
 
+bool layer_has_memory_for(const layer_command *command);
+bool layer_fails_late(const layer_command *command);
 void layer_enqueued(const layer_command *command);
 void layer_flushed(cl_command_queue queue, bool finished);
 

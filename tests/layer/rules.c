@@ -1,11 +1,11 @@
 /* What the layer remembers, and the rules that it checks. */
 #include "layer.h"
 
-#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <threads.h>
 #include <unistd.h>
 
 enum {
@@ -23,7 +23,8 @@ typedef struct object {
     object_kind kind;
     int references;
 
-    bool read_only; /* a buffer's */
+    bool read_only, unbacked; /* a buffer's */
+    size_t device_bytes;
     int mappings;
     command_set readers, writers;
 
@@ -35,14 +36,30 @@ typedef struct object {
 
     long number; /* an event's */
     cl_command_queue queue;
+    bool failed;
 } object;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mtx_t lock;
 static object objects[MOST_OBJECTS];
 static int object_count;
-static long command_count, late_failure = -1;
+static long command_count;
 static command_set before[TRACKED]; /* each command, and all that are sure to end before it */
 static command_set seen_done;       /* by the host */
+
+__attribute__((constructor)) static void make_lock(void)
+{
+    mtx_init(&lock, mtx_plain);
+}
+
+void layer_lock(void)
+{
+    mtx_lock(&lock);
+}
+
+void layer_unlock(void)
+{
+    mtx_unlock(&lock);
+}
 
 static void violation(const char *what)
 {
@@ -94,71 +111,98 @@ static bool covers(const command_set *set, const command_set *part)
     return true;
 }
 
-/* N of LAYER_FAIL=name:N, or 0. */
-static long failing_call(const char *name)
+void layer_created(object_kind kind, const void *handle)
 {
-    const char *fail = getenv("LAYER_FAIL");
-    size_t length = strlen(name);
-    bool named = fail && strncmp(fail, name, length) == 0 && fail[length] == ':';
-    return named ? strtol(fail + length + 1, NULL, 10) : 0;
-}
-
-bool layer_call(const char *name, unsigned long long detail)
-{
-    static FILE *log;
-    static long counted;
-    pthread_mutex_lock(&lock);
-    if (!log && getenv("LAYER_LOG"))
-        log = fopen(getenv("LAYER_LOG"), "w");
-    long nth = failing_call("any") + failing_call(name);
-    bool fails = nth > 0 && ++counted == nth;
-    if (log) {
-        fprintf(log, "%s %llu%s\n", name, detail, fails ? " failed" : "");
-        fflush(log);
-    }
-    pthread_mutex_unlock(&lock);
-    return fails;
-}
-
-void layer_created(object_kind kind, const void *handle, bool read_only)
-{
-    pthread_mutex_lock(&lock);
+    layer_lock();
     if (handle)
-        add(kind, handle)->read_only = read_only;
-    pthread_mutex_unlock(&lock);
+        add(kind, handle);
+    layer_unlock();
+}
+
+void layer_created_buffer(cl_mem handle, cl_mem_flags flags, size_t size)
+{
+    if (!handle)
+        return;
+    layer_lock();
+    object *buffer = add(BUFFER, handle);
+    buffer->read_only = flags & CL_MEM_READ_ONLY;
+    buffer->device_bytes = flags & (CL_MEM_ALLOC_HOST_PTR | CL_MEM_USE_HOST_PTR) ? 0 : size;
+    const char *memory = getenv("LAYER_MEMORY");
+    size_t total = 0;
+    for (int i = 0; memory && buffer->device_bytes && i < object_count; i++)
+        total += objects[i].references > 0 ? objects[i].device_bytes : 0;
+    buffer->unbacked = memory && total > strtoull(memory, NULL, 10);
+    layer_unlock();
+}
+
+static bool is_unbacked(cl_mem buffer)
+{
+    return buffer && find(buffer)->unbacked;
+}
+
+bool layer_has_memory_for(const layer_command *command)
+{
+    layer_lock();
+    bool lacks = is_unbacked(command->reads) || is_unbacked(command->writes);
+    for (int i = 0; command->kernel && i < MOST_ARGUMENTS; i++)
+        lacks |= is_unbacked(find(command->kernel)->arguments[i]);
+    layer_unlock();
+    return !lacks;
+}
+
+int layer_alive(void)
+{
+    layer_lock();
+    int alive = 0;
+    for (int i = 0; i < object_count; i++)
+        alive += objects[i].references > 0;
+    layer_unlock();
+    return alive;
+}
+
+void layer_forget_commands(void)
+{
+    layer_lock();
+    command_count = 0;
+    seen_done = (command_set){0};
+    for (object *o = objects; o < objects + object_count; o++) {
+        o->readers = o->writers = o->commands = seen_done;
+        o->flushed_to = 0;
+    }
+    layer_unlock();
 }
 
 void layer_retained(const void *handle, int change)
 {
-    pthread_mutex_lock(&lock);
+    layer_lock();
     object *o = find(handle);
     o->references += change;
-    if (o->references == 0 && o->mappings > 0 && !getenv("LAYER_FAIL"))
+    if (o->references == 0 && o->mappings > 0 && !layer_is_armed())
         violation("a buffer is released while it is mapped");
-    pthread_mutex_unlock(&lock);
+    layer_unlock();
 }
 
 void layer_reorders(cl_command_queue queue)
 {
-    pthread_mutex_lock(&lock);
+    layer_lock();
     find(queue)->reorders = true;
-    pthread_mutex_unlock(&lock);
+    layer_unlock();
 }
 
 void layer_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
-    pthread_mutex_lock(&lock);
+    layer_lock();
     cl_mem buffer = value && size == sizeof(cl_mem) ? *(const cl_mem *)value : NULL;
     if (index < MOST_ARGUMENTS)
         find(kernel)->arguments[index] = buffer;
-    pthread_mutex_unlock(&lock);
+    layer_unlock();
 }
 
 void layer_mapped(cl_mem buffer, int change)
 {
-    pthread_mutex_lock(&lock);
+    layer_lock();
     find(buffer)->mappings += change;
-    pthread_mutex_unlock(&lock);
+    layer_unlock();
 }
 
 static void require_flushed(const object *event, const char *what)
@@ -202,7 +246,7 @@ static void put_in_order(const layer_command *command, object *queue, long numbe
 
 void layer_enqueued(const layer_command *command)
 {
-    pthread_mutex_lock(&lock);
+    layer_lock();
     long number = command_count++;
     object *queue = find(command->queue);
     put_in_order(command, queue, number);
@@ -220,40 +264,38 @@ void layer_enqueued(const layer_command *command)
         object *event = add(EVENT, *command->event);
         event->number = number;
         event->queue = command->queue;
-        static long events;
-        if (!command->blocking && ++events == failing_call("late"))
-            late_failure = number;
+        event->failed = command->fails_late;
     }
-    pthread_mutex_unlock(&lock);
+    layer_unlock();
 }
 
 void layer_flushed(cl_command_queue queue, bool finished)
 {
-    pthread_mutex_lock(&lock);
+    layer_lock();
     find(queue)->flushed_to = command_count;
     if (finished)
         join(&seen_done, &find(queue)->commands);
-    pthread_mutex_unlock(&lock);
+    layer_unlock();
 }
 
 bool layer_waited(cl_event handle)
 {
-    pthread_mutex_lock(&lock);
+    layer_lock();
     long number = find(handle)->number;
     if (number < TRACKED)
         join(&seen_done, &before[number]);
-    bool fails = number == late_failure;
-    pthread_mutex_unlock(&lock);
+    bool fails = find(handle)->failed;
+    layer_unlock();
     return fails;
 }
 
 bool layer_polled(cl_event handle)
 {
-    pthread_mutex_lock(&lock);
+    layer_lock();
     const object *event = find(handle);
     require_flushed(event, "an event is polled whose queue was not flushed");
-    bool fails = event->number == late_failure;
-    pthread_mutex_unlock(&lock);
+    bool fails = event->failed;
+    layer_unlock();
     return fails;
 }
 
