@@ -1,8 +1,17 @@
-"""Builds build/tilepipe. `scons -h` lists the options; `scons all` adds tests and benchmarks."""
+"""Builds build/tilepipe and the libraries; `scons -h` lists the options.
 
+The other targets are `all` (with samples, tests and benchmarks), `install` and `uninstall`.
+"""
+
+import json
 import os
+import re
+import subprocess
 import sys
 from pathlib import Path
+
+VERSION = re.search(r'TP_VERSION "(.*)"', Path("include/tilepipe.h").read_text())[1]
+ABI = "0"  # the soname's number, which changes only if older programs would break
 
 options = Variables(None, ARGUMENTS)
 options.AddVariables(
@@ -11,6 +20,10 @@ options.AddVariables(
     BoolVariable("isal", "use ISA-L if it is installed", True),
     BoolVariable("glfw", "build the preview window if GLFW is installed", True),
     BoolVariable("werror", "treat warnings as errors", False),
+    ("PREFIX", "where to install", "/usr/local"),
+    ("LIBDIR", "where to install the libraries", "$PREFIX/lib"),
+    ("DESTDIR", "a folder to install under, for packaging", os.environ.get("DESTDIR", "")),
+    ("emulator", "what runs a cross-built tilepipe, whose --help becomes the man page", ""),
 )
 env = Environment(ENV=os.environ, variables=options, tools=["default", "compilation_db"])
 Help(options.GenerateHelpText(env))
@@ -21,7 +34,7 @@ SetOption("num_jobs", os.cpu_count() or 1)
 os.makedirs(out, exist_ok=True)
 env.SConsignFile(f"{out}/signatures")
 
-env["CC"] = os.environ.get("CC", env["CC"])
+env.Replace(**{tool: os.environ[tool] for tool in ("CC", "AR", "RANLIB") if tool in os.environ})
 env.Append(
     CFLAGS=["-std=c11", "-O3", "-g", "-pthread", "-Wall", "-Wextra", "-Wshadow", "-Wpedantic"],
     CPPDEFINES=["_GNU_SOURCE"],
@@ -34,8 +47,8 @@ if env["werror"]:
 if not os.environ.get("V"):
     env.Replace(CCCOMSTR="cc $SOURCE", SHCCCOMSTR="cc $SOURCE", LINKCOMSTR="link $TARGET")
     env.Replace(SHLINKCOMSTR="link $TARGET", ARCOMSTR="ar $TARGET", RANLIBCOMSTR="ranlib $TARGET")
-env.MergeFlags({"CFLAGS": Split(os.environ.get("CFLAGS", ""))})
-env.MergeFlags({"LINKFLAGS": Split(os.environ.get("LDFLAGS", ""))})
+for ours, usual in {"CFLAGS": "CFLAGS", "CPPFLAGS": "CPPFLAGS", "LINKFLAGS": "LDFLAGS"}.items():
+    env.Append(**{ours: Split(os.environ.get(usual, ""))})
 layer_env = env.Clone()  # preloaded into any build, so without sanitizers or libraries
 if env["sanitize"]:
     flags = [f"-fsanitize={env['sanitize']}", "-fno-sanitize-recover=all"]
@@ -74,7 +87,7 @@ elif env["isal"]:
 def embed(target: list[object], source: list[object], env: object) -> None:
     """Turns kernels/*/*.cl into the lists of kernels/embedded.h."""
     lines = ['#include "kernels/embedded.h"']
-    for folder in ("filters", "steps", "lib"):
+    for folder in ("filters", "lib"):
         lines.append(f"const tp_embedded tp_embedded_{folder}[] = {{")
         for path in sorted(Path(str(node)) for node in source):
             if path.parent.name == folder:
@@ -84,39 +97,85 @@ def embed(target: list[object], source: list[object], env: object) -> None:
     Path(str(target[0])).write_text("\n".join(lines) + "\n")
 
 
-def objects(*patterns: str) -> list[object]:
+def list_exports(target: list[object], source: list[object], env: object) -> None:
+    """Tells the linker to export the functions that the header declares, and no others."""
+    names = re.findall(r"^\w.*?\b(tp_\w+)\(", Path(str(source[0])).read_text(), re.MULTILINE)
+    if sys.platform == "darwin":
+        text = "".join(f"_{name}\n" for name in names)
+    else:
+        text = f"TILEPIPE_{ABI} {{ global: {'; '.join(names)}; local: *; }};\n"
+    Path(str(target[0])).write_text(text)
+
+
+def objects(*patterns: str, builder: object = env.Object) -> list[object]:
     paths = sorted(path for pattern in patterns for path in Path().glob(pattern))
-    return [env.Object(f"{out}/objects/{path.with_suffix('')}", str(path)) for path in paths]
+    return [builder(f"{out}/objects/{path.with_suffix('')}.o", str(path)) for path in paths]
 
 
+# Both libraries are made of the same objects. The command has the static one.
+pic = env.Clone()
+pic.Append(SHCCFLAGS=[] if sys.platform == "darwin" else ["-fno-semantic-interposition"])
 embedded = env.Command(f"{out}/embedded.c", Glob("kernels/*/*.cl"), Action(embed, "embed kernels"))
 folders = ["base", "formats", "kernels", "kernels/recipes", "tiling", "pipeline"]
-library = env.StaticLibrary(
-    f"{out}/tilepipe", [*objects(*(f"{folder}/*.c" for folder in folders)), embedded]
-)
+parts = objects(*(f"{folder}/*.c" for folder in folders), builder=pic.SharedObject)
+parts += pic.SharedObject(f"{out}/embedded.o", embedded)
+library = env.StaticLibrary(f"{out}/tilepipe", parts)
+exports = env.Command(f"{out}/exports", "include/tilepipe.h", Action(list_exports, "list exports"))
+if sys.platform == "darwin":
+    pic.Append(SHLINKFLAGS=[f"-Wl,-exported_symbols_list,{exports[0]}"])
+    pic.Append(SHLINKFLAGS=["-Wl,-install_name,@rpath/libtilepipe.dylib"])
+else:
+    pic.Append(SHLINKFLAGS=[f"-Wl,--version-script={exports[0]}", "-Wl,--as-needed"])
+    pic.Replace(SHLIBVERSION=VERSION, SOVERSION=ABI)
+shared = pic.SharedLibrary(f"{out}/tilepipe", parts)
+Depends(shared, exports)
+
 window = env.Clone()
 if env["glfw"] and use_package("glfw3", window):
     viewer = [p for p in Path("viewer").glob("*.c") if p.name != "absent.c"]
 else:
     viewer = list(Path("viewer").glob("absent.c"))
 viewer = [window.Object(f"{out}/objects/{p.with_suffix('')}", str(p)) for p in sorted(viewer)]
-Default(window.Program(f"{out}/tilepipe", [*objects("app/*.c"), *viewer, library]))
+Default(window.Program(f"{out}/tilepipe", [*objects("app/*.c"), *viewer, library]), shared)
 
-extras = [env.CompilationDatabase(f"{out}/compile_commands.json")]
+
+def installer(verb: str) -> object:
+    places = [f"--{key.lower()}={env.subst(f'${key}')}" for key in ("PREFIX", "LIBDIR", "DESTDIR")]
+    command = [sys.executable, "-B", "packaging/install.py", verb, f"--build={out}", *places]
+    command += [f"--emulator={env['emulator']}", f"--libs={env.subst('$_LIBDIRFLAGS $_LIBFLAGS')}"]
+    command += [f"--abi={ABI}"]
+    return Action(lambda target, source, env: subprocess.call(command), verb)
+
+
+AlwaysBuild(Alias("install", list(DEFAULT_TARGETS), installer("install")))
+AlwaysBuild(Alias("uninstall", [], installer("uninstall")))
+
+# With these the tests can run scons on this build without changing it.
+names = ("CC", "AR", "RANLIB", "CFLAGS", "CPPFLAGS", "LDFLAGS")
+arguments = {key: value for key, value in ARGUMENTS.items() if key.islower()}  # but the places
+settings = {"arguments": arguments, "environment": {name: os.environ.get(name) for name in names}}
+extras = env.Textfile(f"{out}/settings.json", [Value(json.dumps(settings))])
+extras += env.CompilationDatabase(f"{out}/compile_commands.json")
+client = env.Clone(CPPPATH=["#include"], CPPDEFINES=[], LIBS=["tilepipe"], LIBPATH=[out])
+client.Append(RPATH=[Dir(out).abspath])
+for path in Path().glob("samples/library/*.c"):
+    sources = objects(str(path), builder=client.Object)
+    extras += client.Program(f"{out}/{path.with_suffix('')}", sources)
 for path in (
     p for folder in ("samples", "bench", "tests/programs") for p in Path(folder).glob("*.c")
 ):
     extras += env.Program(f"{out}/{path.with_suffix('')}", [*objects(str(path)), library])
+for path in Path().glob("tests/programs/*/wrapped.c"):
+    wrapped = re.findall(r"^WRAP\(.*?, (\w+),", path.read_text(), re.MULTILINE)
+    linking = [*env["LINKFLAGS"], *(f"-Wl,--wrap={name}" for name in wrapped)]
+    sources = [*objects(f"{path.parent}/*.c"), library]
+    extras += env.Program(f"{out}/{path.parent}", sources, LINKFLAGS=linking)
 for path in Path().glob("tests/unit/test_*.c"):
     sources = [*objects(str(path)), library]
     extras += env.Program(f"{out}/tests/{path.stem}", sources, LIBS=[*env["LIBS"], "cmocka"])
 for path in Path().glob("tests/fuzz/*.c"):
     sources, linking = [*objects(str(path)), library], [*env["LINKFLAGS"], "-fsanitize=fuzzer"]
     Alias("fuzzers", env.Program(f"{out}/fuzz_{path.stem}", sources, LINKFLAGS=linking))
-layer = [
-    layer_env.SharedObject(f"{out}/objects/{path.with_suffix('')}", str(path))
-    for path in sorted(Path().glob("tests/layer/*.c"))
-]
-if layer:
-    extras += layer_env.SharedLibrary(f"{out}/tests/layer", layer)
+layer = objects("tests/layer/*.c", builder=layer_env.SharedObject)
+extras += layer_env.SharedLibrary(f"{out}/tests/layer", layer)
 Alias("all", [*DEFAULT_TARGETS, *extras])
