@@ -19,6 +19,7 @@ static bool inflate_all(const uint8_t *data, size_t size, tp_text *out)
         tp_text_append(out, (const char *)block, sizeof block - stream.avail_out);
     }
     inflateEnd(&stream);
+    out->failed |= code == Z_MEM_ERROR;
     return code == Z_STREAM_END;
 }
 
@@ -80,6 +81,7 @@ bool tp_png_read_item(const char *type, const uint8_t *data, size_t size, tp_ite
              profile ? "the colour profile"
              : xmp   ? "XMP"
                      : tp_text_string(&name));
+    room->failed |= name.failed;
     tp_text_free(&name);
     bool ok = read_body(type, data + strlen(keyword) + 1, data + size, room);
     item->kind = profile ? TP_ITEM_PROFILE : xmp ? TP_ITEM_XMP : TP_ITEM_TEXT;
