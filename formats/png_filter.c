@@ -1,19 +1,17 @@
 #include "formats/png_filter.h"
 
+#include "formats/simd.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #ifdef __x86_64__
 #include <immintrin.h>
-#define AVX2 __attribute__((target("avx2")))
 #endif
-
-/* Inlined into each caller, so that it is compiled for that caller's instructions and constants. */
-#define SPECIALISED static inline __attribute__((always_inline))
 
 /* The specification's three distances come down to where 3 * corner - left - up lies against the
  * lesser and the greater of left and up, which takes fewer steps. */
-SPECIALISED uint8_t paeth(uint8_t left, uint8_t up, uint8_t corner)
+TP_SPECIALISED uint8_t paeth(uint8_t left, uint8_t up, uint8_t corner)
 {
     int16_t low = TP_MIN(left, up), high = TP_MAX(left, up);
     int16_t mark = (int16_t)(3 * corner - left - up);
@@ -21,7 +19,7 @@ SPECIALISED uint8_t paeth(uint8_t left, uint8_t up, uint8_t corner)
     return (uint8_t)(mark > low ? choice : high);
 }
 
-SPECIALISED uint8_t predict(tp_png_filter filter, uint8_t left, uint8_t up, uint8_t corner)
+TP_SPECIALISED uint8_t predict(tp_png_filter filter, uint8_t left, uint8_t up, uint8_t corner)
 {
     switch (filter) {
     case TP_PNG_SUB:
@@ -38,9 +36,9 @@ SPECIALISED uint8_t predict(tp_png_filter filter, uint8_t left, uint8_t up, uint
 }
 
 /* Filtering subtracts a prediction from `from`; unfiltering adds one made from `to`. */
-SPECIALISED void apply(tp_png_filter filter, bool undo, uint8_t *restrict to,
-                       const uint8_t *restrict from, const uint8_t *restrict above, size_t size,
-                       size_t step)
+TP_SPECIALISED void apply(tp_png_filter filter, bool undo, uint8_t *restrict to,
+                          const uint8_t *restrict from, const uint8_t *restrict above, size_t size,
+                          size_t step)
 {
     const uint8_t *row = undo ? to : from;
     int sign = undo ? 1 : -1;
@@ -52,9 +50,9 @@ SPECIALISED void apply(tp_png_filter filter, bool undo, uint8_t *restrict to,
 }
 
 /* One loop for each filter, which the compiler vectorises unless a byte depends on the last. */
-SPECIALISED void apply_any(tp_png_filter filter, bool undo, uint8_t *restrict to,
-                           const uint8_t *restrict from, const uint8_t *restrict above, size_t size,
-                           size_t step)
+TP_SPECIALISED void apply_any(tp_png_filter filter, bool undo, uint8_t *restrict to,
+                              const uint8_t *restrict from, const uint8_t *restrict above,
+                              size_t size, size_t step)
 {
     if (filter == TP_PNG_SUB)
         apply(TP_PNG_SUB, undo, to, from, above, size, step);
@@ -86,12 +84,13 @@ void tp_png_unfilter_row_plain(tp_png_filter filter, uint8_t *restrict to,
 }
 
 /* The sum of the filtered bytes' magnitudes, over a sample of the row. */
-SPECIALISED size_t roughness(tp_png_filter filter, const uint8_t *row, const uint8_t *above,
-                             size_t size, size_t step)
+TP_SPECIALISED size_t roughness(tp_png_filter filter, const uint8_t *row, const uint8_t *above,
+                                size_t size, size_t step)
 {
     const size_t run = 128, period = 8 * run;
     size_t total = 0;
-    for (size_t start = step; start<size; start += size> 2 * period ? period : run) {
+    size_t stride = size > 2 * period ? period : run;
+    for (size_t start = step; start < size; start += stride) {
         size_t end = TP_MIN(start + run, size);
         uint16_t sum = 0;
         for (size_t i = start; i < end; i++) {
@@ -104,7 +103,8 @@ SPECIALISED size_t roughness(tp_png_filter filter, const uint8_t *row, const uin
     return total;
 }
 
-SPECIALISED tp_png_filter choose(const uint8_t *row, const uint8_t *above, size_t size, size_t step)
+TP_SPECIALISED tp_png_filter choose(const uint8_t *row, const uint8_t *above, size_t size,
+                                    size_t step)
 {
     const size_t scores[TP_PNG_FILTERS] = {
         roughness(TP_PNG_NONE, row, above, size, step),
@@ -121,30 +121,40 @@ SPECIALISED tp_png_filter choose(const uint8_t *row, const uint8_t *above, size_
     return best;
 }
 
+void tp_png_unfilter_part(tp_png_filter filter, uint8_t *restrict to, const uint8_t *restrict from,
+                          const uint8_t *restrict above, size_t first, size_t end, size_t step)
+{
+    size_t i = first;
+    for (; i < step; i++)
+        to[i] = from[i] + predict(filter, 0, above[i], 0);
+    for (; i < end; i++)
+        to[i] = from[i] + predict(filter, to[i - step], above[i], above[i - step]);
+}
+
 #ifdef __x86_64__
 
-AVX2 static void filter_avx2(tp_png_filter filter, uint8_t *restrict to,
-                             const uint8_t *restrict from, const uint8_t *restrict above,
-                             size_t size, size_t step)
+TP_AVX2 static void filter_avx2(tp_png_filter filter, uint8_t *restrict to,
+                                const uint8_t *restrict from, const uint8_t *restrict above,
+                                size_t size, size_t step)
 {
     apply_any(filter, false, to, from, above, size, step);
 }
 
-AVX2 static tp_png_filter choose_avx2(const uint8_t *row, const uint8_t *above, size_t size,
-                                      size_t step)
+TP_AVX2 static tp_png_filter choose_avx2(const uint8_t *row, const uint8_t *above, size_t size,
+                                         size_t step)
 {
     return choose(row, above, size, step);
 }
 
-AVX2 SPECIALISED __m128i load_widened(const uint8_t *bytes)
+TP_AVX2 TP_SPECIALISED __m128i load_widened(const uint8_t *bytes)
 {
     return _mm_cvtepu8_epi16(_mm_loadl_epi64((const __m128i *)bytes));
 }
 
 /* A pixel depends on the one before it, so the vector runs across a pixel's bytes, one in each
  * 16-bit lane. Spare lanes write junk that the next pixel overwrites. */
-AVX2 SPECIALISED void unfilter_pixels(tp_png_filter filter, uint8_t *to, const uint8_t *from,
-                                      const uint8_t *above, size_t size, size_t step)
+TP_AVX2 TP_SPECIALISED void unfilter_pixels(tp_png_filter filter, uint8_t *to, const uint8_t *from,
+                                            const uint8_t *above, size_t size, size_t step)
 {
     const size_t lanes = 8;
     __m128i left = _mm_setzero_si128(), corner = left;
@@ -165,13 +175,12 @@ AVX2 SPECIALISED void unfilter_pixels(tp_png_filter filter, uint8_t *to, const u
         corner = up;
         _mm_storel_epi64((__m128i *)(to + i), _mm_packus_epi16(left, left));
     }
-    for (; i < size; i++)
-        to[i] = from[i] + predict(filter, to[i - step], above[i], above[i - step]);
+    tp_png_unfilter_part(filter, to, from, above, i, size, step);
 }
 
-AVX2 static void unfilter_avx2(tp_png_filter filter, uint8_t *restrict to,
-                               const uint8_t *restrict from, const uint8_t *restrict above,
-                               size_t size, size_t step)
+TP_AVX2 static void unfilter_avx2(tp_png_filter filter, uint8_t *restrict to,
+                                  const uint8_t *restrict from, const uint8_t *restrict above,
+                                  size_t size, size_t step)
 {
     if (size < 16 || filter == TP_PNG_NONE || filter == TP_PNG_UP)
         tp_png_unfilter_row_plain(filter, to, from, above, size, step);
@@ -183,8 +192,7 @@ AVX2 static void unfilter_avx2(tp_png_filter filter, uint8_t *restrict to,
         unfilter_pixels(TP_PNG_PAETH, to, from, above, size, step);
 }
 
-#define BEST(avx2, plain, ...)                                                                     \
-    (__builtin_cpu_supports("avx2") ? avx2(__VA_ARGS__) : plain(__VA_ARGS__))
+#define BEST(avx2, plain, ...) (TP_HAS_AVX2 ? avx2(__VA_ARGS__) : plain(__VA_ARGS__))
 #else
 #define BEST(avx2, plain, ...) plain(__VA_ARGS__)
 #endif

@@ -24,6 +24,17 @@ tp_png_row_function tp_png_filter_row, tp_png_unfilter_row;
 /* What other processors run. */
 tp_png_row_function tp_png_filter_row_plain, tp_png_unfilter_row_plain;
 
+/* The bytes from `first` to before `end`, in whole pixels, of a row that is done up to there. */
+void tp_png_unfilter_part(tp_png_filter filter, uint8_t *restrict to, const uint8_t *restrict from,
+                          const uint8_t *restrict above, size_t first, size_t end, size_t step);
+
+#define TP_PNG_WAVE_ROWS 8
+
+/* Unfilters up to TP_PNG_WAVE_ROWS rows that touch, from `lines` that each start with a valid
+ * filter byte. It gives what tp_png_unfilter_row does for one after the other. */
+void tp_png_unfilter_rows(uint8_t *to, const uint8_t *lines, const uint8_t *above, int rows,
+                          size_t size, size_t step);
+
 /* The filter that is likely to compress the row best. */
 tp_png_filter tp_png_choose_filter(const uint8_t *row, const uint8_t *above, size_t size,
                                    size_t step);

@@ -20,7 +20,7 @@ struct tp_png_rows {
     bool threaded;
     tp_crew inflating;
     tp_outcome outcome;
-    uint8_t *recent; /* two unfiltered rows as the file has them, even and odd */
+    uint8_t *above; /* the last unfiltered row, in the file's byte order */
 };
 
 static bool inflate_band(tp_png_rows *state, tp_error *error)
@@ -64,8 +64,8 @@ tp_png_rows *tp_png_rows_open(tp_reader *reader, uint32_t length, tp_error *erro
     state->reader = reader;
     state->threaded = reader->threads > 1 && band_rows < lines.height;
     reader->records_spans = true;
-    state->recent = tp_alloc(2, size, error);
-    state->stream = state->recent ? tp_png_stream_open(reader, length, error) : NULL;
+    state->above = tp_alloc(1, size, error);
+    state->stream = state->above ? tp_png_stream_open(reader, length, error) : NULL;
     /* The thread starts now: once an OpenCL driver is loading, starting one waits for that. */
     if (state->stream &&
         tp_window_init(&state->filtered, &lines, band_rows, BANDS_AHEAD * band_rows, error) &&
@@ -83,7 +83,7 @@ void tp_png_rows_close(tp_png_rows *state)
     tp_crew_join(&state->inflating);
     tp_window_destroy(&state->filtered);
     tp_png_stream_close(state->stream);
-    free(state->recent);
+    free(state->above);
     free(state);
 }
 
@@ -97,20 +97,24 @@ static bool await_inflated(tp_png_rows *state, int end, tp_error *error)
     return false;
 }
 
-static bool unfilter(tp_png_rows *state, uint8_t *pixels, int y, tp_error *error)
+static bool unfilter(tp_png_rows *state, uint8_t *pixels, int y, int rows, tp_error *error)
 {
     const tp_layout *layout = &state->reader->layout;
     size_t size = tp_row_bytes(layout);
-    const uint8_t *line = tp_window_row(&state->filtered, y);
-    if (line[0] >= TP_PNG_FILTERS)
-        return tp_fail(error, "damaged PNG: row %d has the unknown filter %d", y, line[0]);
-    uint8_t *row = state->recent + size * (size_t)(y % 2);
-    const uint8_t *above = state->recent + size * (size_t)(1 - y % 2);
-    tp_png_unfilter_row(line[0], row, line + 1, above, size, tp_pixel_bytes(layout));
-    if (layout->depth == TP_DEPTH_U16)
-        tp_png_swap(pixels, row, size);
-    else
-        memcpy(pixels, row, size);
+    for (int row = y; row < y + rows; row++) {
+        int filter = *tp_window_row(&state->filtered, row);
+        if (filter >= TP_PNG_FILTERS)
+            return tp_fail(error, "damaged PNG: row %d has the unknown filter %d", row, filter);
+    }
+    tp_png_unfilter_rows(pixels, tp_window_row(&state->filtered, y), state->above, rows, size,
+                         tp_pixel_bytes(layout));
+    bool wide = layout->depth == TP_DEPTH_U16;
+    for (int i = wide ? 0 : rows - 1; i < rows; i++) {
+        uint8_t *row = pixels + size * (size_t)i;
+        memcpy(state->above, row, size);
+        if (wide)
+            tp_png_swap(row, state->above, size);
+    }
     return true;
 }
 
@@ -123,9 +127,12 @@ bool tp_png_rows_read(tp_png_rows *state, uint8_t *pixels, int y, int rows, tp_e
         if (!await_inflated(state, stop, error))
             return false;
         double start = tp_now();
-        for (; y < stop; y++, pixels += size) {
-            if (!unfilter(state, pixels, y, error))
+        while (y < stop) {
+            int count = TP_MIN(stop - y, TP_PNG_WAVE_ROWS);
+            if (!unfilter(state, pixels, y, count, error))
                 return false;
+            y += count;
+            pixels += size * (size_t)count;
         }
         tp_record_since(state->reader->observer, start, TP_LANE_DECODE, UNFILTER_TRACK, first,
                         "unfilter");

@@ -46,9 +46,43 @@ TEST(every_filter_matches_the_specification_at_every_pixel_size_and_width)
     }
 }
 
+static void check_rows(const uint8_t *lines, const uint8_t *above, int rows, size_t size,
+                       size_t step)
+{
+    uint8_t *expected = malloc(size * (size_t)rows), *got = malloc(size * (size_t)rows);
+    REQUIRE(expected && got);
+    tp_png_unfilter_rows(got, lines, above, rows, size, step);
+    for (size_t r = 0; r < (size_t)rows; r++, lines += size + 1) {
+        tp_png_unfilter_row_plain(lines[0], expected + r * size, lines + 1, above, size, step);
+        above = expected + r * size;
+    }
+    assert_memory_equal(got, expected, size * (size_t)rows);
+    free(expected);
+    free(got);
+}
+
+TEST(rows_unfiltered_together_match_rows_unfiltered_in_turn)
+{
+    for (size_t step = 1; step <= 8; step++) {
+        for (size_t size = step; size <= 70 * step; size += step) {
+            for (int rows = 1; rows <= TP_PNG_WAVE_ROWS; rows++) {
+                uint8_t *lines = random_bytes((size + 1) * (size_t)rows),
+                        *above = random_bytes(size);
+                int least = random_from(0, 1) ? TP_PNG_NONE : TP_PNG_AVERAGE;
+                for (size_t r = 0; r < (size_t)rows; r++)
+                    lines[r * (size + 1)] = (uint8_t)random_from(least, TP_PNG_PAETH);
+                check_rows(lines, above, rows, size, step);
+                free(lines);
+                free(above);
+            }
+        }
+    }
+}
+
 TEST(paeth_is_right_for_every_three_neighbours)
 {
-    static uint8_t row[2 * 65536], above[2 * 65536];
+    static uint8_t row[2 * 65536], above[2 * 65536], lines[2][1 + sizeof row], got[2][sizeof row];
+    lines[0][0] = lines[1][0] = TP_PNG_PAETH;
     for (int corner = 0; corner < 256; corner++) {
         for (size_t i = 0; i < 65536; i++) {
             above[2 * i] = (uint8_t)corner;
@@ -56,6 +90,9 @@ TEST(paeth_is_right_for_every_three_neighbours)
             row[2 * i] = (uint8_t)i;
         }
         check_row(TP_PNG_PAETH, row, above, sizeof row, 1);
+        tp_png_filter_row(TP_PNG_PAETH, lines[0] + 1, row, above, sizeof row, 1);
+        tp_png_unfilter_rows((uint8_t *)got, (uint8_t *)lines, above, 2, sizeof row, 1);
+        assert_memory_equal(got[0], row, sizeof row);
     }
 }
 
@@ -76,6 +113,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_filter_matches_the_specification_at_every_pixel_size_and_width),
+        cmocka_unit_test(rows_unfiltered_together_match_rows_unfiltered_in_turn),
         cmocka_unit_test(paeth_is_right_for_every_three_neighbours),
         cmocka_unit_test(the_chosen_filter_is_one_that_flattens_the_row),
     };
