@@ -1,11 +1,13 @@
 #include "base/input.h"
 
+#include "base/pipes.h"
 #include "base/spool.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,12 +15,22 @@
 
 tp_input *tp_input_open(const char *path, tp_error *error)
 {
+    int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                    : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        tp_fail(error, "%s", strerror(errno));
+    return fd < 0 ? NULL : tp_input_adopt(fd, error);
+}
+
+tp_input *tp_input_adopt(int fd, tp_error *error)
+{
     tp_input *input = tp_alloc(1, sizeof *input, error);
-    if (!input)
+    if (!input) {
+        close(fd);
         return NULL;
-    input->fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                       : open(path, O_RDONLY | O_CLOEXEC);
-    if (input->fd < 0 || fstat(input->fd, &input->status) != 0)
+    }
+    input->fd = fd;
+    if (fstat(input->fd, &input->status) != 0)
         tp_fail(error, "%s", strerror(errno));
     else if (S_ISDIR(input->status.st_mode))
         tp_fail(error, "is a folder, not a file");
@@ -36,15 +48,15 @@ void tp_input_close(tp_input *input)
 }
 
 /* Returns 0 at the end or on failure. */
-static size_t read_some(tp_input *input, void *data, size_t size)
+static size_t read_parts(tp_input *input, const struct iovec *parts, int count)
 {
-    const int stop_check_ms = 50;
     while (!input->failure) {
         struct pollfd ready = {.fd = input->fd, .events = POLLIN};
         if (input->stopped) {
             input->failure = ECANCELED;
-        } else if (S_ISREG(input->status.st_mode) || poll(&ready, 1, stop_check_ms) > 0) {
-            ssize_t got = read(input->fd, data, size);
+        } else if (S_ISREG(input->status.st_mode) || poll(&ready, 1, TP_STOP_CHECK_MS) > 0) {
+            ssize_t got = count == 1 ? read(input->fd, parts->iov_base, parts->iov_len)
+                                     : readv(input->fd, parts, count);
             if (got >= 0)
                 return (size_t)got;
             if (errno != EINTR && errno != EAGAIN)
@@ -52,6 +64,11 @@ static size_t read_some(tp_input *input, void *data, size_t size)
         }
     }
     return 0;
+}
+
+static size_t read_some(tp_input *input, void *data, size_t size)
+{
+    return read_parts(input, &(struct iovec){data, size}, 1);
 }
 
 size_t tp_input_peek(tp_input *input, size_t size)
@@ -76,6 +93,39 @@ size_t tp_input_read(tp_input *input, void *data, size_t size)
         }
         got = TP_MIN(size - done, input->end - input->at);
         memcpy(to + done, input->buffer + input->at, got);
+        input->at += got;
+    }
+    input->taken += done;
+    return done;
+}
+
+size_t tp_input_scatter(tp_input *input, const tp_scatter *scatter)
+{
+    for (size_t done = 0;;) {
+        struct iovec parts[TP_SCATTER_BATCH];
+        size_t buffered = input->end - input->at, got = 0;
+        int count = tp_scatter_next(scatter, done, buffered ? buffered : INT_MAX, parts);
+        for (int i = 0; buffered && i < count; i++)
+            got += tp_input_read(input, parts[i].iov_base, parts[i].iov_len);
+        if (!buffered && count > 0) {
+            got = read_parts(input, parts, count);
+            input->taken += got;
+        }
+        if (got == 0)
+            return done;
+        done += got;
+    }
+}
+
+uint64_t tp_input_skip(tp_input *input, uint64_t size)
+{
+    uint64_t done = 0;
+    for (size_t got = 1; done < size && got; done += got) {
+        if (input->at == input->end) {
+            input->at = 0;
+            input->end = read_some(input, input->buffer, sizeof input->buffer);
+        }
+        got = TP_MIN(size - done, input->end - input->at);
         input->at += got;
     }
     input->taken += done;
@@ -123,6 +173,21 @@ size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size
         done += (size_t)TP_MAX(got, 0);
     }
     return done;
+}
+
+size_t tp_input_scatter_at(const tp_input *input, uint64_t offset, const tp_scatter *scatter)
+{
+    for (size_t done = 0;;) {
+        struct iovec parts[TP_SCATTER_BATCH];
+        int count = tp_scatter_next(scatter, done, INT_MAX, parts);
+        errno = input->stopped ? ECANCELED : 0;
+        if (count == 0 || errno)
+            return done;
+        ssize_t got = preadv(input->fd, parts, count, (off_t)(input->start + offset + done));
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return done;
+        done += (size_t)TP_MAX(got, 0);
+    }
 }
 
 static bool read_all(const char *path, size_t limit, tp_text *text, tp_error *error)

@@ -2,7 +2,7 @@
 #ifndef TP_BASE_INPUT_H
 #define TP_BASE_INPUT_H
 
-#include "base/common.h"
+#include "base/scatter.h"
 
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -20,16 +20,22 @@ typedef struct tp_input {
 
 /* "-" is standard input. */
 tp_input *tp_input_open(const char *path, tp_error *error);
+tp_input *tp_input_adopt(int fd, tp_error *error); /* closes it on failure */
 void tp_input_close(tp_input *input);
 
-/* Both return fewer bytes than asked for only at the end or after a failure. Peeking leaves the
+/* All return fewer bytes than asked for only at the end or after a failure. Peeking leaves the
  * bytes unread at the start of `buffer`, and comes before any read. */
 size_t tp_input_peek(tp_input *input, size_t size);
 size_t tp_input_read(tp_input *input, void *data, size_t size);
+size_t tp_input_scatter(tp_input *input, const tp_scatter *scatter);
+uint64_t tp_input_skip(tp_input *input, uint64_t size);
 
 /* Before any read: copies a pipe to a temporary file. After it, any thread may read anywhere. */
 bool tp_input_make_seekable(tp_input *input, tp_error *error);
 size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size_t size);
+
+/* If it falls short, errno says why, or is 0 at the end. */
+size_t tp_input_scatter_at(const tp_input *input, uint64_t offset, const tp_scatter *scatter);
 
 /* A whole text file of at most `limit` bytes, to be freed. A byte-order mark is dropped, UTF-16
  * becomes UTF-8, and every line ends in '\n' alone. Errors name the file. */

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,66 +17,6 @@
 static bool fail_errno(tp_error *error, const char *doing)
 {
     return tp_fail(error, "cannot %s: %s", doing, strerror(errno));
-}
-
-bool tp_is_standard_output(const char *path)
-{
-    struct stat named, standard;
-    return strcmp(path, "-") == 0 ||
-           (lstat(path, &named) == 0 && S_ISLNK(named.st_mode) && stat(path, &named) == 0 &&
-            fstat(STDOUT_FILENO, &standard) == 0 && named.st_dev == standard.st_dev &&
-            named.st_ino == standard.st_ino);
-}
-
-bool tp_is_stream(const char *path)
-{
-    struct stat status;
-    return tp_is_standard_output(path) ||
-           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
-
-/* With its closing slash; 0 for a bare name. */
-static int folder_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
-}
-
-/* Unlike realpath, this also follows a link to a file that does not exist yet. */
-static char *follow_links(const char *path, tp_error *error)
-{
-    const int most_links = 40; /* as Linux */
-    tp_text name = {0};
-    tp_text_add(&name, path);
-    for (int links = 0; !name.failed && links < most_links; links++) {
-        char target[PATH_MAX];
-        ssize_t length = readlink(name.data, target, sizeof target);
-        if (length <= 0)
-            return name.data;
-        name.length = target[0] == '/' ? 0 : (size_t)folder_length(name.data);
-        tp_text_append(&name, target, (size_t)length);
-    }
-    errno = name.failed ? ENOMEM : ELOOP;
-    fail_errno(error, "create it");
-    tp_text_free(&name);
-    return NULL;
-}
-
-static bool is_same_node(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-bool tp_is_same_place(const char *a, const char *b)
-{
-    char folders[2][PATH_MAX];
-    snprintf(folders[0], PATH_MAX, "%.*s.", folder_length(a), a);
-    snprintf(folders[1], PATH_MAX, "%.*s.", folder_length(b), b);
-    return !tp_is_stream(a) &&
-           (is_same_node(a, b) || (strcmp(a + folder_length(a), b + folder_length(b)) == 0 &&
-                                   is_same_node(folders[0], folders[1])));
 }
 
 static tp_short_text descriptor_path(int fd)
@@ -91,13 +32,13 @@ static bool name_draft(tp_output *output, tp_error *error)
 {
     for (unsigned attempt = 0;; attempt++) {
         tp_text name = {0};
-        tp_text_printf(&name, "%.*s.tilepipe-%ld-%u.tmp", folder_length(output->target),
+        tp_text_printf(&name, "%.*s.tilepipe-%ld-%u.tmp", tp_folder_length(output->target),
                        output->target, (long)getpid(), attempt);
         if (name.failed)
             return tp_no_memory(error);
         int result;
         if (output->fd < 0)
-            result = output->fd = open(name.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+            result = output->fd = open(name.data, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         else
             result = linkat(AT_FDCWD, descriptor_path(output->fd).text, AT_FDCWD, name.data,
                             AT_SYMLINK_FOLLOW);
@@ -116,8 +57,8 @@ static void open_unnamed(tp_output *output)
 {
 #ifdef O_TMPFILE
     char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", folder_length(output->target), output->target);
-    output->fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    snprintf(folder, sizeof folder, "%.*s.", tp_folder_length(output->target), output->target);
+    output->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (output->fd >= 0 && access(descriptor_path(output->fd).text, F_OK) != 0) {
         close(output->fd); /* without /proc it could never be named */
         output->fd = -1;
@@ -136,7 +77,7 @@ static bool still_wanted(const tp_drafts *drafts, tp_error *error)
 
 static bool open_draft(tp_output *output, const char *path, tp_error *error)
 {
-    output->target = follow_links(path, error);
+    output->target = tp_follow_links(path, error);
     if (!output->target)
         return false;
     struct stat old;
@@ -160,7 +101,7 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
     return ok;
 }
 
-tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error)
+static tp_output *enlist(tp_drafts *drafts, tp_error *error)
 {
     tp_output *output = tp_alloc(1, sizeof *output, error);
     if (!output)
@@ -169,43 +110,79 @@ tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error)
     *output = (tp_output){.fd = -1, .stream = -1, .drafts = drafts, .next = drafts->first};
     drafts->first = output;
     tp_unlock(&drafts->monitor);
+    return output;
+}
 
-    bool ok;
-    if (tp_is_stream(path)) {
-        output->fd = tp_is_standard_output(path) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                                 : open(path, O_WRONLY | O_CLOEXEC);
-        ok = output->fd >= 0 || fail_errno(error, "open it");
-    } else {
-        ok = open_draft(output, path, error);
+tp_output *tp_output_adopt(int fd, tp_drafts *drafts, tp_error *error)
+{
+    tp_output *output = enlist(drafts, error);
+    if (!output) {
+        close(fd);
+        return NULL;
     }
-    if (ok)
+    output->fd = fd;
+    output->outlet = tp_outlet_prepare(&output->fd);
+    return output;
+}
+
+/* A named pipe opens only once it has a reader. */
+static int open_stream(const char *path, const tp_drafts *drafts, tp_error *error)
+{
+    struct stat status;
+    bool named_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+    while (still_wanted(drafts, error)) {
+        int fd = tp_is_standard_output(path)
+                     ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                     : open(path, O_WRONLY | O_CLOEXEC | (named_pipe ? O_NONBLOCK : 0));
+        if (fd >= 0 || (!(named_pipe && errno == ENXIO) && !fail_errno(error, "open it")))
+            return fd;
+        poll(NULL, 0, TP_STOP_CHECK_MS);
+    }
+    return -1;
+}
+
+tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error)
+{
+    if (tp_is_stream(path)) {
+        int fd = open_stream(path, drafts, error);
+        return fd < 0 ? NULL : tp_output_adopt(fd, drafts, error);
+    }
+    tp_output *output = enlist(drafts, error);
+    if (output && open_draft(output, path, error))
         return output;
     tp_output_close(output);
     return NULL;
 }
 
-bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error)
+bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *error)
 {
+    size_t size = 0;
+    for (int i = 0; i < TP_COUNT(scatter->runs); i++)
+        size += scatter->runs[i].total;
     for (size_t done = 0; done < size;) {
         if (!still_wanted(output->drafts, error))
             return false;
-        ssize_t wrote = write(output->fd, (const char *)data + done, size - done);
+        ssize_t wrote = tp_outlet_write(output->fd, output->outlet, scatter, done);
         if (wrote >= 0)
             done += (size_t)wrote;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
+        else if (errno != EAGAIN && errno != EINTR)
             return fail_errno(error, "write");
     }
     output->written += size;
     return true;
 }
 
+bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error)
+{
+    return tp_output_gather(output, &(tp_scatter){{tp_one_run(data, size)}}, error);
+}
+
 bool tp_output_make_seekable(tp_output *output, tp_error *error)
 {
-    if (output->target)
+    if (output->target || output->stream >= 0)
         return true;
     output->stream = output->fd;
+    output->outlet = TP_OUTLET_FILE;
     output->fd = tp_open_spool(error);
     return output->fd >= 0;
 }
@@ -217,7 +194,7 @@ bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, si
     bool ok = (lseek(output->fd, (off_t)offset, SEEK_SET) >= 0 || fail_errno(error, "write")) &&
               tp_output_write(output, data, size, error);
     output->written = end;
-    return ok;
+    return ok && (lseek(output->fd, (off_t)end, SEEK_SET) >= 0 || fail_errno(error, "write"));
 }
 
 static bool pour_spool(tp_output *output, tp_error *error)
@@ -226,6 +203,7 @@ static bool pour_spool(tp_output *output, tp_error *error)
     uint64_t size = output->written;
     output->fd = output->stream;
     output->stream = spool;
+    output->outlet = tp_outlet_prepare(&output->fd);
     for (output->written = 0; output->written < size;) {
         char block[64 * TP_KIB];
         ssize_t got = pread(spool, block, sizeof block, (off_t)output->written);
@@ -290,7 +268,10 @@ void tp_drafts_abandon(tp_drafts *drafts)
 {
     tp_lock(&drafts->monitor);
     drafts->abandoned = true;
-    for (tp_output *output = drafts->first; output; output = output->next)
+    for (tp_output *output = drafts->first; output; output = output->next) {
+        if (output->author)
+            kill(-output->author, SIGKILL);
         remove_draft(output);
+    }
     tp_unlock(&drafts->monitor);
 }

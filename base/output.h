@@ -5,6 +5,8 @@
 #ifndef TP_BASE_OUTPUT_H
 #define TP_BASE_OUTPUT_H
 
+#include "base/pipes.h"
+#include "base/places.h"
 #include "base/threads.h"
 
 /* The outputs that are not complete yet. Start it as {.monitor = TP_MONITOR}. */
@@ -14,7 +16,8 @@ typedef struct tp_drafts {
     atomic_bool abandoned;
 } tp_drafts;
 
-/* Removes every draft now, and lets no other be started or committed. For any thread. */
+/* Removes every draft now, ends the programs and writes that work on them, and lets no other be
+ * started or committed. For any thread. */
 void tp_drafts_abandon(tp_drafts *drafts);
 
 typedef struct tp_output {
@@ -23,16 +26,22 @@ typedef struct tp_output {
     uint64_t written; /* to the furthest byte */
     char *target;     /* the final name, links followed; NULL when writing directly */
     char *temporary;  /* the draft's name, while it has one */
+    tp_outlet outlet;
+    pid_t author; /* the process group that writes it for us, or 0; under the drafts' lock */
     tp_drafts *drafts;
     struct tp_output *next;
 } tp_output;
 
 /* "-" is standard output. */
 tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error);
+tp_output *tp_output_adopt(int fd, tp_drafts *drafts, tp_error *error); /* closes it on failure */
+
+/* A closed pipe is an error, and raises no signal. */
+bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *error);
 bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error);
 
 /* Before any write: has a stream collect in a temporary file, so that it can be written anywhere.
- */
+ * Plain writes still go to the end. */
 bool tp_output_make_seekable(tp_output *output, tp_error *error);
 bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, size_t size,
                         tp_error *error);
@@ -41,13 +50,5 @@ bool tp_output_commit(tp_output *output, tp_error *error);
 
 /* Discards an output that was not committed. */
 void tp_output_close(tp_output *output);
-
-bool tp_is_standard_output(const char *path);
-
-/* True if writing one path would replace the other, which need not exist yet. */
-bool tp_is_same_place(const char *a, const char *b);
-
-/* True for what is written directly: "-", a pipe or a device. */
-bool tp_is_stream(const char *path);
 
 #endif

@@ -6,6 +6,7 @@
 #include "formats/pnm.h"
 #include "formats/stb.h"
 #include "formats/tiff.h"
+#include "formats/y4m.h"
 
 #include <string.h>
 #include <strings.h>
@@ -14,7 +15,7 @@
 static const tp_format *const formats[] = {
     &tp_png_format, &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
     &tp_ppm_format, &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
-    &tp_gif_format, &tp_hdr_format,  &tp_tga_format,
+    &tp_gif_format, &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format,
 };
 
 /* Files that users will try, so that the error can say what they are. */
@@ -45,7 +46,6 @@ static const struct {
     {"DICOM", "DICM", 128},
     {"SVG", "<svg", 0},
     {"SVG or XML", "<?xml", 0},
-    {"Y4M", "YUV4MPEG2", 0},
     {"Matroska or WebM", "\x1a\x45\xdf\xa3", 0},
     {"AVI", "AVI ", 8},
 };
@@ -63,6 +63,9 @@ static tp_hint format_names(const char *typed, bool written)
 const tp_format *tp_format_of_input(tp_input *input, tp_error *error)
 {
     const size_t signature_bytes = 132;
+    /* A live pipe of small frames may not have that many yet. */
+    if (tp_y4m_format.recognise(input->buffer, tp_input_peek(input, strlen(TP_Y4M_MAGIC))))
+        return &tp_y4m_format;
     size_t size = tp_input_peek(input, signature_bytes);
     if (input->failure || size == 0) {
         tp_fail(error, "%s", input->failure ? strerror(input->failure) : "the file is empty");

@@ -16,6 +16,7 @@ bool tp_reel_open(tp_reel *reel, const char *path, const tp_reader *settings, tp
     if (!state)
         return false;
     *state = (tp_reeling){.settings = *settings, .path = path, .input = tp_input_open(path, error)};
+    state->timing.monitor = TP_MONITOR;
     reel->format = state->input ? tp_format_of_input(state->input, error) : NULL;
     if (!reel->format)
         return false;
@@ -32,6 +33,7 @@ void tp_reel_close(tp_reel *reel)
         if (state->own)
             (ways_of(reel->format)->close ? ways_of(reel->format)->close : free)(state->own);
         tp_input_close(state->input);
+        free(state->timing.times);
         free(state);
     }
     *reel = (tp_reel){0};
@@ -40,7 +42,7 @@ void tp_reel_close(tp_reel *reel)
 bool tp_reel_count(tp_reel *reel, tp_error *error)
 {
     const tp_reel_format *ways = ways_of(reel->format);
-    return reel->frames > 0 || !ways->count || ways->count(reel, error);
+    return !ways->count || ways->count(reel, error);
 }
 
 bool tp_reel_next(tp_reel *reel, tp_reader *reader, bool *ended, tp_error *error)

@@ -11,9 +11,10 @@ typedef struct tp_reel {
     /* Set by opening. */
     const tp_format *format;
     struct stat status;
-    int64_t frames; /* 0 while unknown */
-    bool is_video;  /* Y4M or FFmpeg's, as opposed to pages or an animation */
-    int fps[2];     /* 0 if it has no rate */
+    int64_t frames;   /* 0 while unknown */
+    int64_t estimate; /* of a video's frames meanwhile, for showing progress; may be 0 */
+    bool is_video;    /* Y4M or FFmpeg's, as opposed to pages or an animation */
+    int fps[2];       /* 0 if it has no rate */
     /* Each frame's reader must be closed before the next is asked for. Otherwise any number may be
      * open, on any threads. */
     bool serial;
@@ -43,9 +44,10 @@ typedef struct tp_reel_writer {
     const char *path; /* must last */
     tp_drafts *drafts;
     tp_observer *observer;
-    const tp_reel *source; /* whose rate, tags and sound go along; NULL for a list of stills */
-    int64_t first, count;  /* the source's frames that it gets, from 0; a count of 0 is the rest */
-    uint64_t planned;      /* frames, or 0 if unknown; TIFF needs it to choose BigTIFF */
+    const tp_reel
+        *source; /* whose rate, tags and sound go along, open until the last frame; or NULL */
+    int64_t first, count; /* the source's frames that it gets, from 0; a count of 0 is the rest */
+    uint64_t planned;     /* frames, or 0 if unknown; TIFF needs it to choose BigTIFF */
 
     uint64_t bytes; /* of the file, once committed */
     struct tp_reel_writing *state;

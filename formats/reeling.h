@@ -4,12 +4,21 @@
 
 #include "formats/reel.h"
 
+/* Its reader adds to it while a writer looks. */
+typedef struct tp_timing {
+    tp_monitor monitor;
+    double *times; /* seconds */
+    size_t count;
+    int base[2]; /* they are multiples of this fraction of a second */
+} tp_timing;
+
 typedef struct tp_reeling {
     tp_reader settings;
     const char *path; /* only while it is being opened */
     tp_input *input;
     int64_t passed; /* frames before the one at hand */
-    void *own;      /* the format's */
+    tp_timing timing;
+    void *own; /* the format's */
 } tp_reeling;
 
 typedef struct tp_reel_writing {
@@ -36,5 +45,12 @@ typedef struct tp_reel_format {
 
 /* Opens the reel's frame at hand. */
 bool tp_reader_open_frame(tp_reader *reader, tp_reel *reel, tp_error *error);
+
+/* When the next frame is shown, and when that one was; false if the reel does not say. */
+bool tp_reel_add_time(tp_reel *reel, double seconds, tp_error *error);
+bool tp_reel_time(const tp_reel *reel, int64_t index, double *seconds);
+
+/* Of small numbers, for a positive rate or aspect. */
+void tp_nearest_fraction(double value, int fraction[2]);
 
 #endif

@@ -1,0 +1,32 @@
+/* Pipes and sockets, for a library: no signal, and no wait without an end. */
+#ifndef TP_BASE_PIPES_H
+#define TP_BASE_PIPES_H
+
+#include "base/scatter.h"
+
+enum {
+    TP_STOP_CHECK_MS = 50 /* between looks at a flag that ends a wait */
+};
+
+/* How a descriptor can be written without waiting. */
+typedef enum tp_outlet {
+    TP_OUTLET_FILE, /* or a device: it takes what it is given */
+    TP_OUTLET_PIPE, /* one that does not block */
+    TP_OUTLET_SHARED_PIPE,
+    TP_OUTLET_SOCKET
+} tp_outlet;
+
+/* May replace *fd. What other processes share with it stays as it is. */
+tp_outlet tp_outlet_prepare(int *fd);
+
+/* Writes some of what follows the first `done` bytes, as writev does. A full pipe is EAGAIN after
+ * a short wait, and a closed one EPIPE without SIGPIPE. */
+ssize_t tp_outlet_write(int fd, tp_outlet outlet, const tp_scatter *scatter, size_t done);
+
+/* Where `fd` is a pipe and the system allows: fewer turns between its two ends. */
+void tp_enlarge_pipe(int fd);
+
+/* True for the error of a write to a closed pipe, at which a command ends with SIGPIPE. */
+bool tp_is_closed_pipe(const tp_error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* What an output's path leads to. */
+#ifndef TP_BASE_PLACES_H
+#define TP_BASE_PLACES_H
+
+#include "base/common.h"
+
+bool tp_is_standard_output(const char *path);
+
+/* True if writing one path would replace the other, which need not exist yet. */
+bool tp_is_same_place(const char *a, const char *b);
+
+/* True for what is written directly: "-", a pipe or a device. */
+bool tp_is_stream(const char *path);
+
+/* With its closing slash; 0 for a bare name. */
+int tp_folder_length(const char *path);
+
+/* To be freed. Unlike realpath, this also follows a link to a file that does not exist yet. */
+char *tp_follow_links(const char *path, tp_error *error);
+
+#endif
