@@ -56,7 +56,7 @@ static void remove_thumbnail(exif *e)
     patch(e, e->first.next_at, e->source.big ? 8 : 4, 0);
 }
 
-void tp_exif_adapt(tp_item *item, const tp_change *change)
+bool tp_exif_adapt(tp_item *item, const tp_change *change)
 {
     exif e;
     if (open_exif(&e, item) && !change->same_samples) {
@@ -72,6 +72,7 @@ void tp_exif_adapt(tp_item *item, const tp_change *change)
         remove_thumbnail(&e);
     }
     tp_ifd_free(&e.first);
+    return !e.source.starved;
 }
 
 /* As an attribute or as an element. */
@@ -99,6 +100,7 @@ int tp_metadata_take_orientation(tp_metadata *metadata)
     if (orientation > 1)
         set_number(&e, &e.first, TIFFTAG_ORIENTATION, 1);
     tp_ifd_free(&e.first);
+    metadata->starved |= e.source.starved;
     if (xmp)
         reset_xmp(xmp);
     return orientation;

@@ -1,6 +1,7 @@
 /* The table of formats, and choosing from it. */
 #include "formats/format.h"
 
+#include "formats/gif.h"
 #include "formats/jpeg.h"
 #include "formats/png.h"
 #include "formats/pnm.h"

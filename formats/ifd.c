@@ -78,14 +78,14 @@ static bool read_field(tp_ifd_source *source, const uint8_t *entry, uint64_t at,
     uint64_t count = tp_get(entry + 4, word, order), each = tp_field_type_bytes(field.type);
     if (field.tag == TIFFTAG_STRIPOFFSETS || field.tag == TIFFTAG_TILEOFFSETS)
         ifd->chunks = count;
-    if (field.tag == TIFFTAG_STRIPOFFSETS || field.tag == TIFFTAG_STRIPBYTECOUNTS ||
-        field.tag == TIFFTAG_TILEOFFSETS || field.tag == TIFFTAG_TILEBYTECOUNTS || each == 0 ||
-        count > source->size / each)
+    bool is_list = field.tag == TIFFTAG_STRIPOFFSETS || field.tag == TIFFTAG_STRIPBYTECOUNTS ||
+                   field.tag == TIFFTAG_TILEOFFSETS || field.tag == TIFFTAG_TILEBYTECOUNTS;
+    if ((is_list && !source->keeps_lists) || each == 0 || count > source->size / each)
         return true;
     field.size = count * each;
     field.at = field.size <= (size_t)word ? at + 4 + word : tp_get(entry + 4 + word, word, order);
     /* Photoshop keeps whole layers in a field, and those must not make the image unreadable. */
-    if (source->spent + field.size > TP_METADATA_LIMIT / 2)
+    if (!source->keeps_lists && source->spent + field.size > TP_METADATA_LIMIT / 2)
         return tp_ifd_move(ifd, &field, error);
     source->spent += field.size + sizeof field;
     field.data = tp_alloc(field.size + 1, 1, error);
@@ -105,13 +105,15 @@ static bool read_directory(tp_ifd_source *source, uint64_t at, tp_ifd *ifd, tp_e
     uint8_t bytes[20] = {0};
     bool whole = fetch(source, at, bytes, (size_t)head);
     uint64_t count = tp_get(bytes, head, source->little_endian);
-    if (!whole || count > 4096) /* as libtiff */
+    if (!whole || count > TP_MAX_FIELDS)
         return tp_fail(error, "its directory is damaged or lies beyond the end of the file");
     for (at += head; count > 0; count--, at += entry_bytes) {
         if (!fetch(source, at, bytes, (size_t)entry_bytes))
             return tp_fail(error, "its directory is cut short");
-        if (!read_field(source, bytes, at, ifd, error))
+        if (!read_field(source, bytes, at, ifd, error)) {
+            source->starved = true;
             return false;
+        }
     }
     if (fetch(source, at, bytes, (size_t)word)) {
         ifd->next_at = at;
@@ -120,7 +122,7 @@ static bool read_directory(tp_ifd_source *source, uint64_t at, tp_ifd *ifd, tp_e
     return true;
 }
 
-/* A child that cannot be read is left empty, as the image does not depend on it. */
+/* A child that is damaged is left empty, as the image does not depend on it. */
 static tp_ifd *read_child(tp_ifd_source *source, const tp_ifd *ifd, int tag)
 {
     tp_field *field = (tp_field *)tp_ifd_find(ifd, tag);
@@ -128,30 +130,34 @@ static tp_ifd *read_child(tp_ifd_source *source, const tp_ifd *ifd, int tag)
         return NULL;
     double at = tp_ifd_number(ifd, tag, 0);
     field->child = tp_alloc(1, sizeof *field->child, NULL);
+    source->starved |= !field->child;
     if (field->child && at > 0 && at < (double)source->size)
         read_directory(source, (uint64_t)at, field->child, NULL);
     return field->child;
 }
 
+bool tp_ifd_read_header(tp_ifd_source *source, uint64_t *first, tp_error *error)
+{
+    uint8_t header[16] = {0};
+    fetch(source, 0, header, TP_MIN(sizeof header, source->size));
+    source->little_endian = header[0] == 'I';
+    uint64_t version = tp_get(header + 2, 2, source->little_endian);
+    source->big = version == TIFF_VERSION_BIG;
+    int word = source->big ? 8 : 4;
+    *first = tp_get(header + word, word, source->little_endian);
+    return source->big || version == TIFF_VERSION_CLASSIC ||
+           tp_fail(error, "its header is not TIFF's");
+}
+
 bool tp_ifd_read(tp_ifd_source *source, uint64_t offset, tp_ifd *ifd, tp_error *error)
 {
     *ifd = (tp_ifd){0};
-    if (offset == 0) {
-        uint8_t header[16] = {0};
-        fetch(source, 0, header, TP_MIN(sizeof header, source->size));
-        source->little_endian = header[0] == 'I';
-        uint64_t version = tp_get(header + 2, 2, source->little_endian);
-        source->big = version == TIFF_VERSION_BIG;
-        if (!source->big && version != TIFF_VERSION_CLASSIC)
-            return tp_fail(error, "its header is not TIFF's");
-        int word = source->big ? 8 : 4;
-        offset = tp_get(header + word, word, source->little_endian);
-    }
-    if (!read_directory(source, offset, ifd, error))
+    if ((offset == 0 && !tp_ifd_read_header(source, &offset, error)) ||
+        !read_directory(source, offset, ifd, error))
         return false;
     read_child(source, read_child(source, ifd, TIFFTAG_EXIFIFD), TIFFTAG_INTEROPERABILITYIFD);
     read_child(source, ifd, TIFFTAG_GPSIFD);
-    return true;
+    return !source->starved || tp_no_memory(error);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): two levels at most

@@ -18,6 +18,10 @@ enum {
     TP_FIELD_LONG8 = 16
 };
 
+enum {
+    TP_MAX_FIELDS = 4096 /* in a directory, as libtiff has it */
+};
+
 /* 0 for a type that does not exist. */
 size_t tp_field_type_bytes(int type);
 
@@ -34,7 +38,7 @@ typedef struct tp_ifd {
     tp_field *fields;
     size_t count;
     uint64_t next, next_at; /* the following directory's offset, and where that was read */
-    uint64_t chunks;        /* how many strips or tiles it lists; the lists are not read */
+    uint64_t chunks;        /* how many strips or tiles it lists  */
 } tp_ifd;
 
 /* A file, or else bytes in memory. */
@@ -43,8 +47,12 @@ typedef struct tp_ifd_source {
     const uint8_t *bytes;
     uint64_t size;
     bool little_endian, big; /* from the header */
+    bool keeps_lists;        /* of strips and tiles, which are otherwise not read */
+    bool starved;            /* memory ran out, so what was read is not all that there is */
     uint64_t spent;          /* bytes of fields read */
 } tp_ifd_source;
+
+bool tp_ifd_read_header(tp_ifd_source *source, uint64_t *first, tp_error *error);
 
 /* Reads the directory at `offset`; 0 reads the header and the first. Fields that lie outside the
  * source are left out. Free it even if this fails. */

@@ -162,7 +162,7 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
         tp_item *item = &metadata->items[i];
         bool stripped = change->strip && !(item->traits & TP_ESSENTIAL);
         if (item->kind == TP_ITEM_EXIF)
-            tp_exif_adapt(item, change);
+            metadata->starved |= !tp_exif_adapt(item, change);
         if (item->kind == TP_ITEM_PHOTOSHOP && !change->same_samples)
             adapt_photoshop(item);
         bool unknown = item->kind == TP_ITEM_TIFF_TAG && item->traits & TP_DEPENDS_ON_SAMPLES;
@@ -171,6 +171,7 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
         if (item->traits & changed || stripped || (item->size == 0 && !item->chunk))
             tp_metadata_remove(metadata, item);
     }
+    metadata->starved |= lost->failed;
     tp_geotiff_adapt(metadata, change);
     for (int axis = 0; axis < 2; axis++)
         metadata->resolution[axis] *= change->strip ? 0 : change->scale[axis];

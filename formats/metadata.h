@@ -26,11 +26,12 @@ typedef enum tp_item_kind {
 
 /* An item is carried for as long as what it depends on has not changed. */
 enum {
-    TP_ESSENTIAL = 1,          /* colour and georeferencing, which survive --strip */
-    TP_DEPENDS_ON_MODEL = 2,   /* grey or RGB */
-    TP_DEPENDS_ON_SIZE = 4,    /* width and height */
-    TP_DEPENDS_ON_LAYOUT = 8,  /* size, channels and depth */
-    TP_DEPENDS_ON_SAMPLES = 16 /* their every value */
+    TP_ESSENTIAL = 1,           /* colour and georeferencing, which survive --strip */
+    TP_DEPENDS_ON_MODEL = 2,    /* grey or RGB */
+    TP_DEPENDS_ON_SIZE = 4,     /* width and height */
+    TP_DEPENDS_ON_LAYOUT = 8,   /* size, channels and depth */
+    TP_DEPENDS_ON_SAMPLES = 16, /* their every value */
+    TP_DEPENDS_ON_PAGES = 32    /* all of its file's, in their order */
 };
 
 typedef struct tp_item {
@@ -51,6 +52,7 @@ typedef struct tp_metadata {
     tp_item *items;
     size_t count;
     size_t bytes; /* of all that were ever added */
+    bool starved; /* memory ran out while it was corrected, so no file may get it */
 
     double resolution[2]; /* pixels a unit, across and down; 0 if not stated */
     bool per_metre;       /* else the two give only the pixels' aspect */
@@ -105,7 +107,7 @@ typedef struct tp_change {
 void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
 
 /* Its parts. */
-void tp_exif_adapt(tp_item *item, const tp_change *change);
+bool tp_exif_adapt(tp_item *item, const tp_change *change); /* false without memory */
 void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change);
 
 /* Returns the orientation (1 to 8) that EXIF states, and makes EXIF and XMP say "upright". */

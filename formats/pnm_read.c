@@ -136,7 +136,7 @@ bool tp_pnm_open_reader(tp_reader *reader, tp_error *error)
         return false;
     tp_text comments = {0};
     state->comments = &comments;
-    bool ok = read_header(reader, state, error) &&
+    bool ok = read_header(reader, state, error) && (!comments.failed || tp_no_memory(error)) &&
               (!comments.length || tp_metadata_add_text(&reader->metadata, "Comment", comments.data,
                                                         comments.length, error));
     state->comments = NULL;

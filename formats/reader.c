@@ -81,6 +81,8 @@ bool tp_reader_open_frame(tp_reader *reader, tp_reel *reel, tp_error *error)
     if (!tp_metadata_copy(&reader->metadata, &stored->metadata, error))
         return false;
     int stated = tp_metadata_take_orientation(&reader->metadata);
+    if (reader->metadata.starved)
+        return tp_no_memory(error);
     reader->orientation = stored->orientation = stored->orientation ? stored->orientation : stated;
     if (reader->orientation > 1 && !stand_upright(reader, reading, error))
         return false;

@@ -73,6 +73,22 @@ bool tp_reel_choose_yuv(const tp_format *format, const char *path, const tp_layo
            ways_of(format)->choose_yuv(format, path, seen, input, options, output, error);
 }
 
+/* A description of a file's dimensions is true only in a file of the same pages. */
+static void drop_false_descriptions(const tp_reel_writer *reel, tp_metadata *metadata)
+{
+    const tp_reel *source = reel->source;
+    bool alone = !reel->format->holds_frames || reel->planned == 1;
+    bool all = source && source->format == reel->format && reel->first == 0 &&
+               (reel->count == 0 || reel->count >= source->frames) &&
+               (reel->planned == 0 || reel->planned == (uint64_t)source->frames);
+    for (size_t i = metadata->count; i-- > 0;) {
+        tp_item *item = &metadata->items[i];
+        if (item->kind == TP_ITEM_TEXT && item->traits & TP_DEPENDS_ON_LAYOUT && !all &&
+            (!alone || item->traits & TP_DEPENDS_ON_PAGES))
+            tp_metadata_remove(metadata, item);
+    }
+}
+
 bool tp_reel_begin_frame(tp_reel_writer *reel, tp_writer *writer, tp_metadata *metadata,
                          tp_error *error)
 {
@@ -87,6 +103,7 @@ bool tp_reel_begin_frame(tp_reel_writer *reel, tp_writer *writer, tp_metadata *m
     if (!state->output)
         state->output = tp_output_open(reel->path, reel->drafts, error);
     writer->output = state->output;
+    drop_false_descriptions(reel, metadata);
     return writer->output && tp_writer_open(writer, metadata, error);
 }
 

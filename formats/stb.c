@@ -52,7 +52,6 @@ static bool open_reader(tp_reader *reader, tp_error *error)
         return file->failed ? tp_no_memory(error) : tp_reader_fail_short(reader, 0, error);
     return (format == &tp_bmp_format   ? tp_vet_bmp
             : format == &tp_tga_format ? tp_vet_tga
-            : format == &tp_gif_format ? tp_vet_gif
                                        : tp_vet_hdr)(reader, file, error);
 }
 
@@ -168,11 +167,6 @@ static bool recognise_bmp(const uint8_t *start, size_t size)
     return starts_with(start, size, "BM");
 }
 
-static bool recognise_gif(const uint8_t *start, size_t size)
-{
-    return starts_with(start, size, "GIF87a") || starts_with(start, size, "GIF89a");
-}
-
 static bool recognise_hdr(const uint8_t *start, size_t size)
 {
     return starts_with(start, size, "#?RADIANCE\n") || starts_with(start, size, "#?RGBE\n");
@@ -202,4 +196,3 @@ const tp_format tp_tga_format = {READ("tga", recognise_tga), .extensions = {"tga
                                  WRITTEN(TP_DEPTH_U8, TP_ANY_CHANNELS)};
 const tp_format tp_hdr_format = {READ("hdr", recognise_hdr), .extensions = {"hdr"},
                                  WRITTEN(TP_DEPTH_F32, 1 << 3)};
-const tp_format tp_gif_format = {READ("gif", recognise_gif), .extensions = {"gif"}};

@@ -1,4 +1,4 @@
-/* BMP, TGA, GIF and HDR, through stb_image and stb_image_write, which hold an image whole.
+/* BMP, TGA and HDR, through stb_image and stb_image_write, which hold an image whole.
  *
  * stb_image is not hardened, and pads a short file with zeros. So each file is vetted first, and
  * only one whose structure is complete reaches it. */
@@ -7,12 +7,11 @@
 
 #include "formats/format.h"
 
-extern const tp_format tp_bmp_format, tp_tga_format, tp_gif_format, tp_hdr_format;
+extern const tp_format tp_bmp_format, tp_tga_format, tp_hdr_format;
 
 /* Each checks a whole file and sets the reader's layout. Vetting a BMP may rewrite the file. */
 bool tp_vet_bmp(tp_reader *reader, tp_text *file, tp_error *error);
 bool tp_vet_tga(tp_reader *reader, tp_text *file, tp_error *error);
-bool tp_vet_gif(tp_reader *reader, tp_text *file, tp_error *error);
 bool tp_vet_hdr(tp_reader *reader, tp_text *file, tp_error *error);
 
 /* Sets the layout, if an image of that size may be held whole. */

@@ -1,17 +1,19 @@
 /* TIFF and BigTIFF:
  *
  *   tiff_file.c      libtiff's handles, one for each thread
+ *   tiff_pages.c     finding the pages
  *   tiff_read.c      strips and tiles, decoded by libtiff on all threads
  *   tiff_samples.c   from the file's samples to ours
  *   tiff_tags.c      metadata, both ways
  *   tiff_write.c     strips and tiles, predicted and deflated on all threads
+ *   tiff_chain.c     the header and the directories that are written
  */
 #ifndef TP_FORMATS_TIFF_H
 #define TP_FORMATS_TIFF_H
 
 #include "formats/colour.h"
-#include "formats/format.h"
 #include "formats/ifd.h"
+#include "formats/reeling.h"
 
 #include <tiffio.h>
 
@@ -29,15 +31,25 @@ enum {
     TP_TAG_RPC = 50844
 };
 
-/* One thread's view of the file. Zero is a closed one. */
+/* A reel's `own`. */
+typedef struct tp_tiff_pages {
+    bool renumbered; /* not all directories before the last page are pages */
+    uint64_t at[];
+} tp_tiff_pages;
+
+bool tp_tiff_open_pages(tp_reel *reel, tp_error *error);
+
+/* One thread's view of a page. Zero is a closed one. */
 typedef struct tp_tiff_file {
     TIFF *tiff;
     const tp_input *input;
+    uint64_t page; /* where its directory is */
     uint64_t position;
+    bool starved;        /* libtiff passes over a tag that it has no memory for */
     char complaint[256]; /* libtiff's first error, or warning of damage */
 } tp_tiff_file;
 
-bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, tp_error *error);
+bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error);
 void tp_tiff_file_close(tp_tiff_file *file);
 
 /* How a file's samples become ours. */
@@ -62,13 +74,30 @@ void tp_tiff_unpack(const tp_tiff_samples *samples, const uint8_t *from, int pla
                     uint8_t *row);
 void tp_tiff_finish_row(const tp_tiff_samples *samples, int width, uint8_t *row);
 
-/* Sets *chunks to how many strips or tiles the first page lists. */
-bool tp_tiff_read_tags(tp_reader *reader, uint64_t *chunks, tp_error *error);
+/* Sets *chunks to how many strips or tiles the page lists. */
+bool tp_tiff_read_tags(tp_reader *reader, uint64_t page, uint64_t *chunks, tp_error *error);
 bool tp_tiff_write_tags(tp_writer *writer, const tp_metadata *metadata, tp_ifd *ifd,
                         tp_error *error);
 
 bool tp_tiff_open_reader(tp_reader *reader, tp_error *error);
 bool tp_tiff_read(tp_reader *reader, const tp_piece *piece, tp_error *error);
 void tp_tiff_close_reader(tp_reader *reader);
+
+/* A reel writer's `own`. Zero is a file that has not been begun. */
+typedef struct tp_tiff_chain {
+    bool big;
+    uint64_t link; /* where the next directory's offset goes */
+
+    bool holds_back; /* the directories until the end, so that the pages' pixels touch */
+    tp_ifd *held;
+    size_t held_count, held_bytes;
+} tp_tiff_chain;
+
+/* For a page of at most `bytes`. Ending it may take the directory's fields. */
+bool tp_tiff_chain_begin_page(tp_tiff_chain *chain, tp_output *output, uint64_t bytes,
+                              uint64_t planned, tp_error *error);
+bool tp_tiff_chain_end_page(tp_tiff_chain *chain, tp_output *output, tp_ifd *ifd, tp_error *error);
+bool tp_tiff_chain_end(tp_reel_writer *reel, tp_error *error);
+void tp_tiff_chain_free(void *own);
 
 #endif

@@ -3,10 +3,20 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The header is made to point at the page, so libtiff never walks through those before it. */
 static tmsize_t on_read(thandle_t handle, void *data, tmsize_t size)
 {
     tp_tiff_file *file = handle;
     size_t got = tp_input_read_at(file->input, file->position, data, (size_t)size);
+    if (file->position < 16 && !file->tiff) {
+        uint8_t header[16] = {0};
+        tp_input_read_at(file->input, 0, header, sizeof header);
+        bool order = header[0] == 'I';
+        size_t word = tp_get(header + 2, 2, order) == TIFF_VERSION_BIG ? 8 : 4;
+        tp_put(header + word, (int)word, order, file->page);
+        if (file->position < 2 * word)
+            memcpy(data, header + file->position, TP_MIN(got, 2 * word - file->position));
+    }
     file->position += got;
     return (tmsize_t)got;
 }
@@ -34,10 +44,13 @@ static void complain(tp_tiff_file *file, bool warning, const char *format, va_li
 {
     static const char *const damage[] = {"orrupt JPEG", "remature", "length mismatch", "Discarding",
                                          "Terminating"};
+    static const char *const hunger[] = {"out of memory", "failed to allocate", "no space"};
     char message[sizeof file->complaint];
     vsnprintf(message, sizeof message, format, args);
     for (int i = 0; i < TP_COUNT(damage); i++)
         warning &= !strstr(message, damage[i]);
+    for (int i = 0; i < TP_COUNT(hunger); i++)
+        file->starved |= strcasestr(message, hunger[i]) != NULL;
     if (!warning && !*file->complaint)
         memcpy(file->complaint, message, sizeof message);
 }
@@ -101,13 +114,15 @@ static TIFF *open_handle(tp_tiff_file *file)
 
 #endif
 
-bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, tp_error *error)
+bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error)
 {
-    *file = (tp_tiff_file){.input = input};
+    *file = (tp_tiff_file){.input = input, .page = page};
     file->tiff = open_handle(file);
     if (!file->tiff)
         return tp_fail(error, "damaged TIFF: %s",
                        *file->complaint ? file->complaint : "it cannot be opened");
+    if (file->starved)
+        return tp_no_memory(error);
     *file->complaint = '\0'; /* about a tag that it can do without */
     uint16_t compression = COMPRESSION_NONE, photometric = 0;
     TIFFGetField(file->tiff, TIFFTAG_COMPRESSION, &compression);

@@ -13,6 +13,7 @@ typedef struct worker {
 } worker;
 
 typedef struct tiff_reader {
+    uint64_t page;
     tp_tiff_samples samples;
     bool tiled, by_rows;
     bool may_be_sparse; /* every chunk is listed, so an empty one is meant to be */
@@ -72,12 +73,16 @@ bool tp_tiff_open_reader(tp_reader *reader, tp_error *error)
 {
     tiff_reader *state = reader->state = tp_alloc(1, sizeof *state, error);
     uint64_t chunks;
-    if (!state || !tp_input_make_seekable(reader->input, error) ||
-        !tp_tiff_read_tags(reader, &chunks, error))
+    if (!state)
+        return false;
+    const tp_reeling *reeling = reader->reel->state;
+    state->page = ((const tp_tiff_pages *)reeling->own)->at[reeling->passed];
+    if (!tp_tiff_read_tags(reader, state->page, &chunks, error))
         return false;
     state->worker_count = TP_MAX(reader->threads, TP_MAX_BANDS + 5);
     state->workers = tp_alloc((size_t)state->worker_count, sizeof *state->workers, error);
-    if (!state->workers || !tp_tiff_file_open(&state->workers->file, reader->input, error))
+    if (!state->workers ||
+        !tp_tiff_file_open(&state->workers->file, reader->input, state->page, error))
         return false;
     TIFF *tiff = state->workers->file.tiff;
     uint32_t width = 0, height = 0, slices = 1;
@@ -138,7 +143,7 @@ static bool decode_plane(const tp_reader *reader, tp_tiff_file *file, tp_rect re
                          uint8_t *to, tp_error *error)
 {
     const tiff_reader *state = reader->state;
-    if (!file->tiff && !tp_tiff_file_open(file, reader->input, error))
+    if (!file->tiff && !tp_tiff_file_open(file, reader->input, state->page, error))
         return false;
     TIFF *tiff = file->tiff;
     uint32_t index = chunk_index(state, tiff, rect, plane);
@@ -223,7 +228,7 @@ bool tp_tiff_read(tp_reader *reader, const tp_piece *piece, tp_error *error)
     if (!w->row)
         w->row = tp_alloc(tp_tiff_row_room(&state->samples, state->chunk_width), 1, error);
     if (!w->chunk || !w->row ||
-        (!w->file.tiff && !tp_tiff_file_open(&w->file, reader->input, error)))
+        (!w->file.tiff && !tp_tiff_file_open(&w->file, reader->input, state->page, error)))
         return false;
     for (int done = 0; done < piece->rows; done += state->chunk_rows) {
         int x = piece->part * state->chunk_width;

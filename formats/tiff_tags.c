@@ -1,5 +1,6 @@
 #include "formats/tiff.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,30 +117,32 @@ static bool keep_fields(tp_reader *reader, tp_ifd *ifd, tp_error *error)
     return ok;
 }
 
-/* Overviews and masks are not pages. */
-static void warn_of_the_rest(tp_reader *reader, tp_ifd_source *source, const tp_ifd *first)
+/* ImageJ, OME and tifffile describe all the pages in the first. */
+static void check_description(tp_reader *reader)
 {
-    tp_ifd second = {0};
-    if (!first->next)
+    tp_item *item = tp_metadata_find(&reader->metadata, TP_ITEM_TEXT, "Description");
+    if (!item || !(item->traits & TP_DEPENDS_ON_LAYOUT))
         return;
-    bool page = tp_ifd_read(source, first->next, &second, NULL) &&
-                fmod(tp_ifd_number(&second, TIFFTAG_SUBFILETYPE, 0), 8) == 0;
-    page |= tp_ifd_number(&second, TIFFTAG_SUBFILETYPE, 0) == FILETYPE_PAGE;
-    tp_ifd_free(&second);
-    tp_warn(reader->observer,
-            page ? "%s: only the first of its pages is read"
-                 : "%s: its overviews or masks are not read",
-            reader->name);
-    tp_item *description = tp_metadata_find(&reader->metadata, TP_ITEM_TEXT, "Description");
-    if (page && description && description->traits & TP_DEPENDS_ON_LAYOUT)
-        tp_metadata_remove(&reader->metadata, description);
+    const tp_reel *reel = reader->reel;
+    const char *text = (const char *)item->data, *images = strstr(text, "\nimages=");
+    long stated = images && strncmp(text, "ImageJ=", 7) == 0 ? strtol(images + 8, NULL, 10) : 0;
+    if (stated > reel->frames && reel->state->passed == 0)
+        tp_warn(reader->observer,
+                "%s: ImageJ's description has %ld images, but only the %" PRId64
+                " with a directory can be read; save it as OME-TIFF",
+                reader->name, stated, reel->frames);
+    item->traits |= reel->frames > 1 ? TP_DEPENDS_ON_PAGES : 0;
+    if (stated > reel->frames || ((const tp_tiff_pages *)reel->state->own)->renumbered)
+        tp_metadata_remove(&reader->metadata, item);
 }
 
-bool tp_tiff_read_tags(tp_reader *reader, uint64_t *chunks, tp_error *error)
+bool tp_tiff_read_tags(tp_reader *reader, uint64_t page, uint64_t *chunks, tp_error *error)
 {
     tp_ifd_source source = {.input = reader->input, .size = reader->input->size};
-    tp_ifd ifd;
-    bool ok = (tp_ifd_read(&source, 0, &ifd, error) || tp_fail_in(error, "damaged TIFF")) &&
+    tp_ifd ifd = {0};
+    bool ok = ((tp_ifd_read_header(&source, &(uint64_t){0}, error) &&
+                tp_ifd_read(&source, page, &ifd, error)) ||
+               (!source.starved && tp_fail_in(error, "damaged TIFF"))) &&
               (!tp_ifd_find(&ifd, TIFFTAG_DNGVERSION) ||
                tp_fail(error, "DNG files cannot be read; develop it to a TIFF first")) &&
               keep_fields(reader, &ifd, error);
@@ -155,7 +158,7 @@ bool tp_tiff_read_tags(tp_reader *reader, uint64_t *chunks, tp_error *error)
         double orientation = tp_ifd_number(&ifd, TIFFTAG_ORIENTATION, 1);
         reader->orientation = orientation >= 1 && orientation <= 8 ? (int)orientation : 1;
         *chunks = ifd.chunks;
-        warn_of_the_rest(reader, &source, &ifd);
+        check_description(reader);
     }
     tp_ifd_free(&ifd);
     return ok;
@@ -164,8 +167,9 @@ bool tp_tiff_read_tags(tp_reader *reader, uint64_t *chunks, tp_error *error)
 static bool write_exif(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *error)
 {
     tp_ifd exif;
-    bool ok = true;
-    *held = tp_ifd_read(&(tp_ifd_source){.bytes = item->data, .size = item->size}, 0, &exif, NULL);
+    tp_ifd_source source = {.bytes = item->data, .size = item->size};
+    *held = tp_ifd_read(&source, 0, &exif, NULL);
+    bool ok = !source.starved || tp_no_memory(error);
     for (size_t i = 0; *held && ok && i < exif.count; i++) {
         tp_field *field = &exif.fields[i];
         if (is_from_camera(field->tag) || field->type == TP_FIELD_ASCII)

@@ -1,4 +1,4 @@
-/* Strips or tiles follow the header in order, and the directory comes last. */
+/* A page's strips or tiles come in order, and then its directory. */
 #include "formats/deflate.h"
 #include "formats/tiff.h"
 
@@ -6,7 +6,8 @@
 #include <string.h>
 
 typedef struct tiff_writer {
-    bool big, tiled, packs;
+    tp_tiff_chain *chain, alone; /* the reel's, or else its own */
+    bool tiled, packs;
     tp_ifd ifd;
     uint64_t *offsets, *sizes;
     size_t count;
@@ -76,15 +77,22 @@ static int tile_side(int wanted)
     return wanted % 16 == 0 && wanted <= 2048 ? wanted : 256;
 }
 
-static bool write_header(tp_writer *writer, uint64_t directory, tp_error *error)
+static bool join_chain(tp_writer *writer, const tp_metadata *metadata, uint64_t bytes,
+                       tp_error *error)
 {
-    tp_text header = {0};
-    tp_ifd_write_header(&header, ((const tiff_writer *)writer->state)->big, directory);
-    bool ok = header.failed
-                  ? tp_no_memory(error)
-                  : tp_output_write_at(writer->output, 0, header.data, header.length, error);
-    tp_text_free(&header);
-    return ok;
+    tiff_writer *state = writer->state;
+    tp_reel_writing *reel = writer->reel ? writer->reel->state : NULL;
+    if (reel && !reel->own)
+        reel->own = tp_alloc(1, sizeof *state->chain, error);
+    state->chain = reel ? reel->own : &state->alone;
+    if (!state->chain)
+        return false;
+    /* Those who read such a description take uncompressed pages for one block. */
+    const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
+    state->chain->holds_back |=
+        reel && !state->packs && description && description->traits & TP_DEPENDS_ON_PAGES;
+    return tp_tiff_chain_begin_page(state->chain, writer->output, bytes,
+                                    reel ? writer->reel->planned : 1, error);
 }
 
 static bool open_writer(tp_writer *writer, const tp_metadata *metadata, tp_error *error)
@@ -105,12 +113,12 @@ static bool open_writer(tp_writer *writer, const tp_metadata *metadata, tp_error
         return tp_fail(error, "a strip or tile of %s is too large to write",
                        tp_size_text(each).text);
     each = (state->packs ? tp_deflate_bound(each) : each) + 16; /* with its place in the lists */
-    state->big = chunks * each + 2 * metadata->bytes + 64 * TP_KIB > UINT32_MAX;
+    uint64_t directory = 2 * metadata->bytes + 512 + 6 * (size_t)writer->layout.bands;
     state->offsets = tp_alloc(chunks, sizeof *state->offsets, error);
     state->sizes = tp_alloc(chunks, sizeof *state->sizes, error);
     return state->offsets && state->sizes && describe(writer, state, error) &&
            tp_tiff_write_tags(writer, metadata, &state->ifd, error) &&
-           tp_output_make_seekable(writer->output, error) && write_header(writer, 0, error);
+           join_chain(writer, metadata, chunks * each + directory, error);
 }
 
 static void destroy_encoder(void *state)
@@ -214,10 +222,10 @@ static bool append(tp_writer *writer, void *own, const tp_band *band, tp_error *
 
 static bool add_list(tiff_writer *state, int tag, uint64_t *list, tp_error *error)
 {
-    int bytes = state->big ? 8 : 4;
+    int bytes = state->chain->big ? 8 : 4;
     for (size_t i = 0; i < state->count; i++)
         tp_put((uint8_t *)list + i * (size_t)bytes, bytes, TP_LITTLE_ENDIAN, list[i]);
-    return tp_ifd_add(&state->ifd, tag, state->big ? TP_FIELD_LONG8 : TP_FIELD_LONG, list,
+    return tp_ifd_add(&state->ifd, tag, state->chain->big ? TP_FIELD_LONG8 : TP_FIELD_LONG, list,
                       state->count * (size_t)bytes, error);
 }
 
@@ -225,20 +233,11 @@ static bool finish(tp_writer *writer, const tp_metadata *trailer, tp_error *erro
 {
     (void)trailer;
     tiff_writer *state = writer->state;
-    tp_output *output = writer->output;
-    if (!add_list(state, state->tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, state->offsets,
-                  error) ||
-        !add_list(state, state->tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
-                  state->sizes, error) ||
-        !tp_output_write(output, "", output->written % 2, error))
-        return false;
-    uint64_t start = output->written;
-    tp_text directory = {0};
-    tp_ifd_write(&directory, start, state->big, &state->ifd);
-    bool ok = directory.failed ? tp_no_memory(error)
-                               : tp_output_write(output, directory.data, directory.length, error);
-    tp_text_free(&directory);
-    return ok && write_header(writer, start, error);
+    return add_list(state, state->tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS,
+                    state->offsets, error) &&
+           add_list(state, state->tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
+                    state->sizes, error) &&
+           tp_tiff_chain_end_page(state->chain, writer->output, &state->ifd, error);
 }
 
 static void close_writer(tp_writer *writer)
@@ -265,6 +264,10 @@ const tp_format tp_tiff_format = {
     .channels = TP_ANY_CHANNELS,
     .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_TIFF_TAG | TP_HOLDS_NODATA |
              TP_HOLDS_BANDS,
+    .holds_frames = true,
+    .reel = &(const tp_reel_format){.open = tp_tiff_open_pages,
+                                    .end = tp_tiff_chain_end,
+                                    .close_writer = tp_tiff_chain_free},
     .recognise = recognise,
     .open_reader = tp_tiff_open_reader,
     .read = tp_tiff_read,

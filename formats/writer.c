@@ -27,6 +27,8 @@ static void keep_only(tp_writer *writer, tp_metadata *metadata, unsigned holds)
 bool tp_writer_open(tp_writer *writer, tp_metadata *metadata, tp_error *error)
 {
     unsigned holds = writer->format->holds;
+    if (metadata->starved)
+        return tp_no_memory(error);
     if (holds & 1U << TP_ITEM_PROFILE && !(holds & 1U << TP_ITEM_PNG_CHUNK) &&
         !tp_profile_from_chunks(metadata, tp_is_grey(&writer->layout), error))
         return false;
@@ -39,7 +41,8 @@ bool tp_writer_finish(tp_writer *writer, tp_metadata *trailer, tp_error *error)
 {
     unsigned holds = writer->format->holds; /* only PNG takes metadata after the pixels */
     keep_only(writer, trailer, holds & 1U << TP_ITEM_PNG_CHUNK ? holds : 0);
-    return !writer->format->finish || writer->format->finish(writer, trailer, error);
+    return (!writer->format->finish || writer->format->finish(writer, trailer, error)) &&
+           (!(writer->dropped.failed || trailer->starved) || tp_no_memory(error));
 }
 
 void tp_writer_close(tp_writer *writer)
