@@ -1,5 +1,6 @@
 /* Prints, as JSON, the best rates in GB/s at which TILEPIPE_DEVICE moves pinned memory: each way
- * alone, and each way while the other is busy too. */
+ * alone, and each way while the other is busy too. `copy` is within its own memory, and counts the
+ * bytes read and the bytes written. */
 #include "base/host.h"
 #include "tiling/queues.h"
 
@@ -33,6 +34,25 @@ static bool measure(rig *r, bool writes, bool reads, double *best, tp_error *err
     return true;
 }
 
+static bool measure_copy(rig *r, double *best, tp_error *error)
+{
+    const int rounds = 3, copies = 8; /* back to back, so that starting one counts for little */
+    cl_command_queue queue = r->queues.queues[1];
+    for (int i = 0; i < rounds; i++) {
+        double start = tp_now();
+        for (int n = 0; n < copies; n++) {
+            if (!TP_CL(error, clEnqueueCopyBuffer, queue, r->buffers[n % 2], r->buffers[1 - n % 2],
+                       0, 0, BYTES, 0, NULL, NULL))
+                return false;
+        }
+        if (!TP_CL(error, clFinish, queue))
+            return false;
+        double rate = 2e-9 * copies * BYTES / (tp_now() - start);
+        *best = TP_MAX(*best, rate);
+    }
+    return true;
+}
+
 static bool set_up(rig *r, tp_device *device, tp_error *error)
 {
     for (int i = 0; i < 2; i++) {
@@ -53,13 +73,14 @@ int main(void)
     const char *choice = getenv("TILEPIPE_DEVICE");
     tp_error error;
     rig r = {0};
-    double rates[3] = {0};
+    double rates[4] = {0};
     tp_device *device = tp_device_open(choice ? choice : "auto", &error);
     bool ok = device && set_up(&r, device, &error) && measure(&r, true, false, &rates[0], &error) &&
               measure(&r, false, true, &rates[1], &error) &&
-              measure(&r, true, true, &rates[2], &error);
+              measure(&r, true, true, &rates[2], &error) && measure_copy(&r, &rates[3], &error);
     if (ok)
-        printf("{\"write\": %.2f, \"read\": %.2f, \"both\": %.2f}\n", rates[0], rates[1], rates[2]);
+        printf("{\"write\": %.2f, \"read\": %.2f, \"both\": %.2f, \"copy\": %.2f}\n", rates[0],
+               rates[1], rates[2], rates[3]);
     else
         fprintf(stderr, "ceiling: %s\n", error.message);
     tp_queues_close(&r.queues);

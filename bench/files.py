@@ -7,16 +7,22 @@ from pathlib import Path
 import peers
 from harness import Bench, Failed, Timing, print_table
 from peers import Peer
-from workloads import errors, load
+from workloads import Pixels, Png, blur_and_sobel, errors, load, parallel, resized
 
 APPROXIMATE_MEAN_ERROR = 32  # levels; beyond this a peer has done something else altogether
 
 
 def ours(bench: Bench, *options: str) -> Peer:
-    program = str(bench.build / "tilepipe")
+    program = str(bench.program)
     return Peer(
         " ".join(["tilepipe", *options]),
         lambda source, target: [program, str(source), str(target), *options],
+    )
+
+
+def floor(bench: Bench) -> Peer:
+    return Peer(
+        "only opening the device", lambda source, target: [str(bench.build / "bench/floor")]
     )
 
 
@@ -30,13 +36,8 @@ def within_a_level(peer: Peer, found: tuple[int, float]) -> tuple[int, float]:
     return found
 
 
-def against_reference(bench: Bench) -> Check:
-    return lambda peer, target: within_a_level(peer, errors(load(target), bench.workloads.expected))
-
-
-def compare_png(bench: Bench, title: str, source: Path, rounds: int) -> None:
-    own = [ours(bench), ours(bench, "--tiles", "8")]
-    compare(bench, title, source, rounds, own, peers.present(bench.peers), against_reference(bench))
+def against(expected: Pixels) -> Check:
+    return lambda peer, target: within_a_level(peer, errors(load(target), expected))
 
 
 def compare(
@@ -47,34 +48,37 @@ def compare(
     own: list[Peer],
     others: list[Peer],
     check: Check,
+    warm_up: Path | None = None,
 ) -> None:
-    """The programs take turns, so that a slow minute of the machine slows them all."""
-    everyone = own + others
-    timings = {peer.name: Timing() for peer in everyone}
-    notes: dict[str, list[str]] = {}
-    target = source.with_stem("out")
-    bench.measure(Timing(), own[0].command(source, target))  # fills the kernel cache
+    """The programs take turns, so that a slow minute of the machine slows them all. Each one's
+    first output is kept, and checked when the timing is over."""
+    timings = {peer.name: Timing() for peer in own + others}
+    firsts = {peer: source.with_stem(f"first-{n}") for n, peer in enumerate(own + others)}
+    scrap = source.with_stem("out")
+    bench.measure(Timing(), own[0].command(warm_up or source, scrap))  # fills the kernel cache
     for round_ in range(rounds):
-        for peer in [peer for peer in everyone if round_ == 0 or peer.name in notes]:
-            target.unlink(missing_ok=True)
+        for peer in [peer for peer in firsts if peer in own or round_ < bench.peer_rounds]:
+            scrap.unlink(missing_ok=True)
+            target = scrap if round_ else firsts[peer]
             try:
                 bench.measure(timings[peer.name], peer.command(source, target))
             except Failed as failure:
                 if peer in own:
                     raise
                 print(f"{peer.name} failed, and is left out: {failure}")
-                continue
-            if round_ == 0:
-                worst, mean = check(peer, target)
-                notes[peer.name] = [f"{target.stat().st_size / 1e6:.1f}", f"{worst}, {mean:.3f}"]
-    base = timings[own[0].name].seconds
-    rows = [
-        [name, t.spread(), f"{t.seconds / base:.2f}", f"{t.peak_bytes / 2**20:.0f}", *notes[name]]
-        for name, t in timings.items()
-        if name in notes
-    ]
+                del firsts[peer]
+
+    def row(peer: Peer) -> list[str]:
+        timing, notes = timings[peer.name], ["", ""]
+        if peer.name != floor(bench).name:
+            worst, mean = check(peer, firsts[peer])
+            notes = [f"{firsts[peer].stat().st_size / 1e6:.1f}", f"{worst}, {mean:.3f}"]
+        ratio = timing.seconds / timings[own[0].name].seconds
+        peak = timing.peak_bytes / 2**20
+        return [peer.name, timing.spread(), f"{ratio:.2f}", f"{peak:.0f}", *notes]
+
     heads = ["Program", "Seconds", "Time ratio", "Peak MiB", "Output MB", "Error: most, mean"]
-    print_table(title, heads, rows)
+    print_table(title, heads, parallel(row, firsts))
 
 
 def describe(bench: Bench, copies: int) -> str:
@@ -82,15 +86,25 @@ def describe(bench: Bench, copies: int) -> str:
     return f"{width}x{copies * height} ({width * height * copies / 1e6:.0f} MP)"
 
 
+def compare_png(bench: Bench, title: str, copies: int, rounds: int, own: list[Peer]) -> None:
+    work, others = bench.workloads, peers.present(bench.peers)
+    title = f"{title}, {describe(bench, copies)}, PNG to PNG"
+    compare(
+        bench, title, work.png(copies), rounds, own, others, against(work.expected), work.png(1)
+    )
+
+
 def photo(bench: Bench) -> None:
+    own = [ours(bench), floor(bench), ours(bench, "--tiles", "8")]
+    compare_png(bench, "The photo", 1, bench.rounds, own)
     source, target = bench.workloads.png(1), bench.workloads.folder / "out.png"
-    compare_png(bench, f"The photo, {describe(bench, 1)}, PNG to PNG", source, bench.rounds)
     cold, tiny = Timing(), Timing()
-    for _ in range(bench.rounds):
-        with tempfile.TemporaryDirectory() as empty:
-            caches = dict.fromkeys(["POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"], empty)
-            bench.measure(cold, ours(bench).command(source, target), caches)
-        bench.measure(tiny, ours(bench).command(bench.workloads.tiny(), target))
+    for round_ in range(bench.rounds):
+        if round_ < bench.peer_rounds:  # it is as slow as a peer
+            with tempfile.TemporaryDirectory() as empty:
+                names = ["POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"]
+                bench.measure(cold, own[0].command(source, target), dict.fromkeys(names, empty))
+        bench.measure(tiny, own[0].command(bench.workloads.tiny(), target))
     rows = [
         [name, timing.spread(), f"{timing.peak_bytes / 2**20:.0f}"]
         for name, timing in (("The photo, kernel cache cold", cold), ("A 64x64 image", tiny))
@@ -99,7 +113,12 @@ def photo(bench: Bench) -> None:
 
 
 def large(bench: Bench) -> None:
-    source = bench.workloads.png(16)
-    title = f"The photo stacked 16 times, {describe(bench, 16)}, PNG to PNG"
-    compare_png(bench, title, source, max(1, bench.rounds // 5))
-    source.unlink()
+    own = [ours(bench), ours(bench, "--tiles", "8")]
+    compare_png(bench, "The photo stacked 16 times", 16, max(1, bench.rounds // 5), own)
+
+
+def small(bench: Bench) -> None:
+    image = resized(bench.workloads.photo, 512, 512)
+    source, own = Png(image).save(bench.workloads.folder / "in.png"), [ours(bench), floor(bench)]
+    others, check = peers.present(bench.peers), against(blur_and_sobel(image))
+    compare(bench, "512x512, PNG to PNG", source, bench.rounds, own, others, check)

@@ -1,17 +1,16 @@
-"""The heavy filters on the photo, pinned memory to pinned memory."""
+"""Filters on the photo, pinned memory to pinned memory."""
 
 import importlib
 import importlib.util
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import gpu_peers
 import numpy as np
-from harness import Bench, Failed, Timing, output_of, print_table
-from workloads import Pixels, reference
+from gpu_jobs import Outcome, ask_gpu_peer
+from harness import Bench, Failed, Timing, dimensions, figure, print_table
+from workloads import Pixels, parallel, reference
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Case:
     stage: str
     title: str
     halo: int
-    opencv: Callable[[Any, Pixels], object] | None
+    opencv: Callable[[Any, Pixels], object] | None = None
     bits: int = 8
     gpu_peer_rows: int | None = None  # where NPP and CuPy would take minutes for them all
 
@@ -39,9 +38,19 @@ CASES = [
 ]
 
 
+LIGHT_CASES = [
+    Case("blur:1.4", "blur, sigma 1.4", 5),
+    Case("median:1", "median 3x3", 1),
+    Case("bilateral:3", "bilateral 19x19", 9),
+    Case("erode:1", "erode 3x3", 1),
+    Case("resize:scale=0.5", "resize to a half, Lanczos", 8),
+    Case("resize:scale=1.5,kernel=linear", "resize by 1.5, linear", 4),
+]
+
+
 def input_for(case: Case, photo: Pixels) -> Pixels:
     if case.bits == 8:
-        return photo
+        return photo[: len(photo) // 2 * 2, : photo.shape[1] // 2 * 2]  # resizes are then exact
     low_bits = np.random.default_rng(0).integers(0, 256, photo.shape, np.uint16)
     wide: Pixels = 256 * photo.astype(np.uint16) + low_bits
     return wide
@@ -49,15 +58,19 @@ def input_for(case: Case, photo: Pixels) -> Pixels:
 
 def check(case: Case, image: Pixels, got: Pixels) -> None:
     """Against the double-precision formula, on squares from the top left to the bottom right."""
-    side = 2 * case.halo + 24
-    inside = (slice(case.halo, -case.halo),) * 2
-    for part in (0, 0.25, 0.5, 1):
-        y, x = (int(part * (size - side)) for size in image.shape[:2])
+    side, scale = 2 * case.halo + 24, len(got) / len(image)
+    inside = (slice(round(scale * case.halo), round(scale * (side - case.halo))),) * 2
+
+    def check_square(part: float) -> None:
+        y, x = (int(part * (size - side)) // 2 * 2 for size in image.shape[:2])
         expected = reference.apply(image[y:, x:][:side, :side], [case.stage])
+        square = got[round(scale * y) :, round(scale * x) :]
         try:
-            reference.assert_close(got[y:, x:][:side, :side][inside], expected[inside])
+            reference.assert_close(square[inside], expected[inside])
         except AssertionError:
             raise Failed(f"{case.stage} is wrong near {x},{y}") from None
+
+    parallel(check_square, (0, 0.25, 0.5, 1))
 
 
 def time_opencv(case: Case, image: Pixels, rounds: int) -> float | None:
@@ -71,41 +84,70 @@ def time_opencv(case: Case, image: Pixels, rounds: int) -> float | None:
     return timing.seconds
 
 
-def time_gpu_peer(bench: Bench, name: str, case: Case, image: Pixels, ours: Pixels) -> str:
-    if name not in gpu_peers.PEERS or not importlib.util.find_spec("cupy"):
-        return "-"
-    source, target = (bench.workloads.folder / file for file in ("in.npy", "out.npy"))
-    part = image[: case.gpu_peer_rows]
-    np.save(source, part)
-    try:
-        seconds = output_of([sys.executable, gpu_peers.__file__, name, source, target])[0][
-            "seconds"
-        ]
-    except Failed as failure:
-        return f"failed: {failure}"
-    rows = len(part) - case.halo
-    difference = np.abs(np.load(target)[:rows].astype(np.float32) - ours[:rows]).mean()
-    scaled = f", scaled from {len(part)} rows" if case.gpu_peer_rows else ""
-    return f"{1e3 * seconds * len(image) / len(part):,.1f} ({difference:.1f}){scaled}"
+def mean_difference(case: Case, theirs: Pixels, ours: Pixels) -> float:
+    rows = slice(0, len(theirs) - case.halo, 7)  # a sample is enough for a mean
+    return float(np.abs(theirs[rows].astype(np.float32) - ours[rows]).mean())
+
+
+def gpu_peer_cells(
+    bench: Bench, peer: str, cases: list[Case], results: list[Pixels]
+) -> list[tuple[str, float | None]]:
+    """For each case: what to print, and the seconds for the whole photo."""
+    photo = bench.workloads.photo
+    jobs = {case.stage: input_for(case, photo)[: case.gpu_peer_rows] for case in cases}
+    outcomes = ask_gpu_peer(bench, peer, jobs)
+
+    def cell(case: Case, ours: Pixels) -> tuple[str, float | None]:
+        outcome = outcomes.get(case.stage, "-")
+        if not isinstance(outcome, Outcome):
+            return outcome, None
+        seconds, scaled = outcome.seconds, ""
+        if case.gpu_peer_rows:
+            seconds *= len(photo) / case.gpu_peer_rows
+            scaled = f", scaled from {case.gpu_peer_rows} rows"
+        difference = mean_difference(case, outcome.pixels, ours)
+        return f"{figure(1e3 * seconds)} ({difference:.1f}){scaled}", seconds
+
+    return [cell(case, ours) for case, ours in zip(cases, results, strict=True)]
 
 
 def heavy(bench: Bench) -> None:
-    rows = []
+    rows, results = [], []
     for case in CASES:
         image = input_for(case, bench.workloads.photo)
-        timing, got = bench.stream(image, [case.stage])
+        (timing,), got = bench.stream(image, [case.stage])
         check(case, image, got)
-        row = [case.title, timing.spread(1e3), f"{1e3 * timing.kernel_seconds:.3g}"]
-        opencv = time_opencv(case, image, min(bench.rounds, 3)) if "opencv" in bench.peers else None
+        row = [case.title, timing.spread(1e3), figure(1e3 * timing.kernel_seconds)]
+        rounds = min(bench.peer_rounds, 3)
+        opencv = time_opencv(case, image, rounds) if "opencv" in bench.peers else None
         row += [f"{1e3 * opencv:,.0f}", f"{opencv / timing.seconds:.0f}"] if opencv else ["-", "-"]
-        for peer in ("NPP", "CuPy"):
-            wanted = peer.lower() in bench.peers
-            row += [
-                time_gpu_peer(bench, f"{peer} {case.stage}", case, image, got) if wanted else "-"
-            ]
         rows.append(row)
+        results.append(got)
+    for peer in ("npp", "cupy"):
+        for row, (text, _) in zip(rows, gpu_peer_cells(bench, peer, CASES, results), strict=True):
+            row.append(text)
     print_table(
         "Filters on the photo, in ms. NPP and CuPy: kernels alone (mean difference in levels)",
         ["Filter", "Pinned to pinned", "Kernels", "OpenCV", "Time ratio", "NPP", "CuPy"],
+        rows,
+    )
+
+
+def kernels(bench: Bench) -> None:
+    times, results, rows = [], [], []
+    for case in LIGHT_CASES:
+        image = input_for(case, bench.workloads.photo)
+        timings, got = bench.stream(image, [case.stage], ways=["default", "one-tile"])
+        check(case, image, got)
+        times.append([timing.kernel_seconds for timing in timings])
+        results.append(got)
+    columns = [gpu_peer_cells(bench, peer, LIGHT_CASES, results) for peer in ("npp", "cupy")]
+    for case, (tiled, whole), *cells in zip(LIGHT_CASES, times, *columns, strict=True):
+        best = min((seconds for _, seconds in cells if seconds), default=None)
+        own = [case.title, figure(1e3 * tiled), figure(1e3 * whole)]
+        rows.append([*own, *(text for text, _ in cells), f"{best / whole:.2f}" if best else "-"])
+    print_table(
+        f"Kernels alone on {dimensions(image)}, in ms (mean difference in levels)",
+        ["Filter", "Default tiles", "One tile", "NPP", "CuPy", "The faster peer, over one tile"],
         rows,
     )

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import peers
 import tifffile
-from files import APPROXIMATE_MEAN_ERROR, against_reference, compare, describe, ours, within_a_level
+from files import APPROXIMATE_MEAN_ERROR, against, compare, describe, ours, within_a_level
 from harness import Bench, Failed, Timing, print_table
 from peers import Peer
 from PIL import Image
-from workloads import Pixels, blur_and_sobel, errors, load, reference
+from workloads import CORES, Pixels, blur_and_sobel, errors, load, reference
 
 COPIES = 16
 TILE = (256, 256)
@@ -27,11 +27,17 @@ def vips_peers(bench: Bench) -> list[Peer]:
 def tiff(bench: Bench) -> None:
     source = bench.workloads.folder / "in.tif"
     stack = np.tile(bench.workloads.photo, (COPIES, 1, 1))
-    tifffile.imwrite(source, stack, tile=TILE, compression="zlib", predictor=True, maxworkers=16)
+    tifffile.imwrite(source, stack, tile=TILE, compression="zlib", predictor=True, maxworkers=CORES)
     title = f"{describe(bench, COPIES)}, tiled deflate TIFF to the same"
     rounds = max(1, bench.rounds // 5)
     compare(
-        bench, title, source, rounds, [ours(bench)], vips_peers(bench), against_reference(bench)
+        bench,
+        title,
+        source,
+        rounds,
+        [ours(bench)],
+        vips_peers(bench),
+        against(bench.workloads.expected),
     )
 
 
@@ -60,13 +66,18 @@ def jpeg(bench: Bench) -> None:
 
 def libvips_own(bench: Bench) -> None:
     """The workload that libvips publishes its speed with."""
-    side, photo, source = 10000, bench.workloads.photo, bench.workloads.folder / "in.tif"
+    side, photo = bench.size(10000, 1000), bench.workloads.photo
+    source = bench.workloads.folder / "in.tif"
     image = np.tile(photo, (side // photo.shape[0] + 1, side // photo.shape[1] + 1, 1))[
         :side, :side
     ]
-    tifffile.imwrite(source, image, tile=(128, 128))
+    tifffile.imwrite(source, image, tile=(128, 128), metadata=None)
     matrix = "/".join(" ".join(map(str, row)) for row in peers.SHARPEN)
-    chain = ["crop:100,100,9800,9800", "resize:scale=0.9,kernel=linear", f"convolve:{matrix}"]
+    chain = [
+        f"crop:100,100,{side - 200},{side - 200}",
+        "resize:scale=0.9,kernel=linear",
+        f"convolve:{matrix}",
+    ]
     own = ours(bench, "--compression", "0", *(word for stage in chain for word in ("-f", stage)))
     corner = reference.apply(image[100:600, 100:600], chain[1:])
     expected = np.rint(255 * corner.clip(0, 1)).astype(np.uint8)
@@ -75,7 +86,7 @@ def libvips_own(bench: Bench) -> None:
         return within_a_level(peer, errors(load(target)[:450, :450], expected))
 
     vips = peers.module_peer("libvips-own") if "libvips" in bench.peers else None
-    title = "10000x10000 uncompressed tiled TIFF: crop, shrink to 90%, sharpen"
+    title = f"{side}x{side} uncompressed tiled TIFF: crop, shrink to 90%, sharpen"
     compare(
         bench,
         title,
@@ -117,7 +128,7 @@ def bottom_of(path: Path, rows: int) -> Pixels:
 def huge(bench: Bench) -> None:
     """Past 4 GiB of samples, and a tenth of that. The last copy of each output is checked."""
     work, rows = bench.workloads, []
-    tenth = math.ceil(2e8 / (work.photo.size / 3))
+    tenth = math.ceil(bench.size(200_000_000, 1) / (work.photo.size / 3))
     program, tiny = ours(bench, "--device-memory", "256M"), Timing()
     for timing in (Timing(), tiny):  # the first fills the kernel cache
         bench.measure(timing, program.command(work.tiny(), work.folder / "out.png"))

@@ -1,9 +1,11 @@
 """The default chain in other tools.
 
 Run as `peers.py NAME IN OUT` for those that are Python modules. It then prints the seconds that
-the work took, so that Python's own start-up does not count against them.
+the work took, so that Python's own start-up does not count against them. With further pairs of IN
+and OUT it is one of several processes: it says when it is ready, and starts when its input ends.
 """
 
+import glob
 import importlib
 import importlib.util
 import json
@@ -55,6 +57,13 @@ def opencv(cv2: Any, source: str, target: str) -> None:
     cv2.imwrite(target, cv2.convertScaleAbs(edges))
 
 
+def numpy_median(tifffile: Any, source: str, target: str) -> None:
+    numpy = importlib.import_module("numpy")
+    frames = tifffile.imread(sorted(glob.glob(source)))
+    median = numpy.median(frames, axis=0, overwrite_input=True)
+    tifffile.imwrite(target, numpy.rint(median).astype(frames.dtype), photometric="rgb")
+
+
 def ffmpeg(source: Path, target: Path) -> list[str]:
     taps = " ".join(str(round(1000 * tap)) for tap in TAPS)
     blur = [
@@ -86,6 +95,7 @@ MODULES: dict[str, tuple[str, Callable[[Any, str, str], None]]] = {
     "libvips-8-bit": ("pyvips", libvips_8_bit),
     "libvips-own": ("pyvips", libvips_own_workload),
     "opencv": ("cv2", opencv),
+    "numpy": ("tifffile", numpy_median),
 }
 
 
@@ -125,11 +135,15 @@ def present(names: list[str]) -> list[Peer]:
     return [peer for peer in found.values() if peer]
 
 
-def main(key: str, source: str, target: str) -> None:
+def main(key: str, *paths: str) -> None:
     name, work = MODULES[key]
     module = importlib.import_module(name)
+    if paths[2:]:
+        print("ready", flush=True)
+        sys.stdin.read()
     start = time.perf_counter()
-    work(module, source, target)
+    for source, target in zip(paths[::2], paths[1::2], strict=True):
+        work(module, source, target)
     print(json.dumps({"seconds": time.perf_counter() - start}))
 
 

@@ -3,32 +3,50 @@
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 
 import files
 import filters
+import frames
 import peers
+import resident
+import sizes
 import transfers
+import video
 from harness import Bench, Failed
-from workloads import Workloads
+from workloads import CORES, Workloads
 
 import formats
 
 PHOTO = Path("/usr/share/backgrounds/mate/abstract/Elephants_5640x3172.jpg")
-PEERS = [*peers.NAMES, "npp", "cupy"]
-SUITES: dict[str, Callable[[Bench], None]] = {
-    "photo": files.photo,
-    "large": files.large,
-    "tiff": formats.tiff,
-    "jpeg": formats.jpeg,
-    "libvips-own": formats.libvips_own,
-    "huge": formats.huge,
-    "queues": transfers.queues,
-    "filters": filters.heavy,
+PEERS = [*peers.NAMES, "npp", "cupy", "numpy"]
+# Each suite, and the properties of Workloads that it uses.
+SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
+    "photo": (files.photo, {"photo_png", "expected"}),
+    "small": (files.small, set()),
+    "large": (files.large, {"photo_png", "expected"}),
+    "tiff": (formats.tiff, {"expected"}),
+    "jpeg": (formats.jpeg, set()),
+    "libvips-own": (formats.libvips_own, set()),
+    "huge": (formats.huge, {"photo_png", "expected"}),
+    "sizes": (sizes.sizes, {"expected"}),
+    "frames": (frames.png_frames, {"frame_pngs", "frame_expected"}),
+    "y4m": (video.y4m, {"frame"}),
+    "y4m-ffmpeg": (video.against_ffmpeg, set()),
+    "gather": (transfers.gather, set()),
+    "queues": (transfers.queues, {"frame_expected"}),
+    "pinned": (transfers.pinned, {"frame_expected"}),
+    "iterate": (resident.iterate, set()),
+    "stack": (resident.stack, set()),
+    "filters": (filters.heavy, set()),
+    "kernels": (filters.kernels, set()),
 }
 
 
@@ -39,37 +57,62 @@ def parse() -> argparse.Namespace:
     add("--only", nargs="+", choices=SUITES, default=list(SUITES), help="the suites to run")
     add("--peers", nargs="*", choices=PEERS, default=PEERS)
     add("--device", help="as for tilepipe")
-    add("--rounds", type=int, default=5, help="for the photo; large images get a fifth")
+    add("--rounds", type=int, help="default: 5, or 1 with --small; large images get a fifth")
+    add("--peer-rounds", type=int, help="the most that a peer gets; default: --rounds")
+    add("--small", action="store_true", help="tiny inputs, to see that the suites work")
     add("--build", type=Path, default=Path(__file__).parent.parent / "build")
     add("--folder", type=Path, help="for the files; default: the RAM disk, if there is one")
     args = parser.parse_args()
     if not args.photo.is_file():
         parser.error(f"there is no {args.photo}; name a photo")
+    if any(count is not None and count < 1 for count in (args.rounds, args.peer_rounds)):
+        parser.error("rounds count from 1")
+    args.rounds = args.rounds or (1 if args.small else 5)
+    args.peer_rounds = min(args.peer_rounds or args.rounds, args.rounds)
     return args
 
 
 def print_machine(build: Path) -> None:
     cpus = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpus.read_text()) if cpus.exists() else None
-    print(f"{model[1] if model else 'A processor'}, {len(os.sched_getaffinity(0))} cores")
+    print(f"{model[1] if model else 'A processor'}, {CORES} cores")
     print(f"Device: {os.environ.get('TILEPIPE_DEVICE', 'auto')}, of", flush=True)
     subprocess.run([build / "tilepipe", "--list-devices"], check=True)
 
 
+def run_suite(bench: Bench, name: str) -> bool:
+    """Whatever goes wrong, the other suites still run."""
+    start, folder = time.perf_counter(), bench.workloads.folder
+    folder.mkdir()
+    try:
+        SUITES[name][0](bench)
+    except Failed as failure:
+        print(f"\n{name} FAILED: {failure}")
+        return False
+    except Exception:
+        print(f"\n{name} FAILED:\n{traceback.format_exc()}")
+        return False
+    finally:
+        shutil.rmtree(folder)
+        print(f"\n({name} took {time.perf_counter() - start:.1f} s)", flush=True)
+    return True
+
+
 def main() -> None:
-    args = parse()
+    args, start = parse(), time.perf_counter()
     if args.device:
         os.environ["TILEPIPE_DEVICE"] = args.device
     print_machine(args.build)
     ram_disk = Path("/dev/shm")
     parent = args.folder or (ram_disk if ram_disk.is_dir() else None)
     with tempfile.TemporaryDirectory(dir=parent) as folder:
-        bench = Bench(args.build, Workloads(args.photo, Path(folder)), args.rounds, args.peers)
-        try:
-            for name in args.only:
-                SUITES[name](bench)
-        except Failed as failure:
-            sys.exit(f"bench: {failure}")
+        workloads = Workloads(args.photo, Path(folder) / "files", args.small)
+        workloads.prepare({need for name in args.only for need in SUITES[name][1]})
+        print(f"\n(making the inputs took {time.perf_counter() - start:.1f} s)", flush=True)
+        bench = Bench(args.build, workloads, args.rounds, args.peer_rounds, args.peers)
+        failed = [name for name in args.only if not run_suite(bench, name)]
+    if failed:
+        sys.exit(f"bench: failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,24 +1,33 @@
 /* Times a chain from pinned memory to pinned memory, through the public interface.
  *
- *     stream IN OUT WIDTH HEIGHT BITS FRAMES ROUNDS QUEUES STAGE...
+ *     stream IN OUT WIDTH HEIGHT BITS FRAMES ROUNDS WAY[,WAY]... STAGE...
  *
- * IN holds one raw RGB frame, which is copied FRAMES times. OUT gets the result, once all frames
- * are seen to agree. Prints, as JSON, each round's seconds and the kernels' time in one more. */
-#include "tilepipe.h"
+ * IN holds raw RGB frames, which are repeated to make FRAMES. OUT gets their results, once all
+ * repeats and all ways are seen to agree. For each way it prints a line of JSON: each round's
+ * seconds, and the kernels' time in a few more. */
+#include "base/common.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_FRAMES = 256
+static const struct way {
+    const char *name;
+    tp_options options;
+} ways[] = {
+    {"default", {0}},
+    {"one-queue", {.queues = TP_QUEUES_ONE}},
+    {"out-of-order", {.queues = TP_QUEUES_OUT_OF_ORDER}},
+    {"one-tile", {.tile_columns = 1, .tile_rows = 1}},
+    {"one-by-one", {.gather = 1}},
 };
 
 typedef struct stream {
     tp_context *context;
     tp_chain *chain;
-    size_t frames;
-    tp_image in[MOST_FRAMES], out[MOST_FRAMES];
+    size_t frames, distinct;
+    tp_image *in, *out;
+    uint8_t *results; /* of the distinct frames, by the first way */
     tp_error error;
 } stream;
 
@@ -32,22 +41,33 @@ static size_t bytes_of(tp_layout layout)
     return (size_t)layout.width * (size_t)layout.height * (layout.depth == TP_DEPTH_U8 ? 3 : 6);
 }
 
-static bool pin(stream *s, tp_image *images, tp_layout layout)
+static bool pin(stream *s, tp_image **images, tp_layout layout)
 {
-    uint8_t *memory = tp_pinned_alloc(s->context, s->frames * bytes_of(layout), &s->error);
+    *images = tp_alloc(s->frames, sizeof **images, &s->error);
+    uint8_t *memory =
+        *images ? tp_pinned_alloc(s->context, s->frames * bytes_of(layout), &s->error) : NULL;
     for (size_t i = 0; memory && i < s->frames; i++)
-        images[i] = (tp_image){layout, memory + i * bytes_of(layout), 0};
+        (*images)[i] = (tp_image){layout, memory + i * bytes_of(layout), 0};
     return memory != NULL;
 }
 
-static bool move_frame(stream *s, const char *path, const tp_image *image, bool saves)
+static bool load(stream *s, const char *path)
 {
-    FILE *file = fopen(path, saves ? "wb" : "rb");
-    size_t bytes = bytes_of(image->layout);
-    bool ok = file && (saves ? fwrite(image->pixels, bytes, 1, file)
-                             : fread(image->pixels, bytes, 1, file)) == 1;
-    snprintf(s->error.message, sizeof s->error.message, "cannot use %s", path);
-    return file && fclose(file) == 0 && ok;
+    FILE *file = fopen(path, "rb");
+    size_t bytes = bytes_of(s->in->layout);
+    s->distinct = file ? fread(s->in->pixels, bytes, s->frames, file) : 0;
+    if (!file || fclose(file) != 0 || !s->distinct)
+        return tp_fail(&s->error, "cannot read %s", path);
+    for (size_t i = s->distinct; i < s->frames; i++)
+        memcpy(s->in[i].pixels, s->in[i % s->distinct].pixels, bytes);
+    return true;
+}
+
+static bool save(stream *s, const char *path)
+{
+    FILE *file = fopen(path, "wb");
+    bool ok = file && fwrite(s->out->pixels, s->distinct * bytes_of(s->out->layout), 1, file) == 1;
+    return (file && fclose(file) == 0 && ok) || tp_fail(&s->error, "cannot write %s", path);
 }
 
 static void add_kernel_time(void *total, const tp_span *span)
@@ -56,25 +76,49 @@ static void add_kernel_time(void *total, const tp_span *span)
         *(double *)total += span->end - span->start;
 }
 
-static bool time_rounds(stream *s, int rounds, const char *queues)
+static bool time_rounds(stream *s, int rounds, tp_options options)
 {
-    double kernels = 0;
-    tp_options options = {.size = sizeof options, .user = &kernels};
-    options.queues = strcmp(queues, "1") == 0     ? TP_QUEUES_ONE
-                     : strcmp(queues, "ooo") == 0 ? TP_QUEUES_OUT_OF_ORDER
-                                                  : TP_QUEUES_THREE;
+    double kernels;
+    options.size = sizeof options;
+    options.user = &kernels;
     tp_stats stats = {.size = sizeof stats};
     printf("{\"seconds\": [");
-    for (int round = -1; round <= rounds; round++) { /* one to warm up, and one profiled */
-        options.on_span = round == rounds ? add_kernel_time : NULL;
+    for (int round = -1; round < rounds + TP_MIN(rounds, 3); round++) { /* one warms up */
+        options.on_span = round >= rounds ? add_kernel_time : NULL;
+        kernels = 0;
         memset(s->out->pixels, 0xa5, s->frames * bytes_of(s->out->layout));
         if (!tp_run_memory(s->context, s->chain, s->in, s->out, s->frames, &options, &stats,
                            &s->error))
             return false;
-        if (round >= 0 && round < rounds)
-            printf("%s%.6f", round ? ", " : "", stats.seconds);
+        const char *before = round == rounds ? "], \"kernel_seconds\": [" : round ? ", " : "";
+        if (round >= 0)
+            printf("%s%.7f", before, round < rounds ? stats.seconds : kernels);
     }
-    printf("], \"kernel_seconds\": %.6f, \"tiles\": %d}\n", kernels, (int)stats.tiles);
+    printf("], \"launches\": %llu, \"width\": %d, \"height\": %d}\n",
+           (unsigned long long)stats.launches, s->out->layout.width, s->out->layout.height);
+    return true;
+}
+
+static bool try_way(stream *s, const char *name, int rounds)
+{
+    const struct way *way = ways;
+    while (strcmp(way->name, name) != 0) {
+        if (++way == ways + TP_COUNT(ways))
+            return tp_fail(&s->error, "there is no way named %s", name);
+    }
+    if (!time_rounds(s, rounds, way->options))
+        return false;
+    size_t bytes = bytes_of(s->out->layout);
+    if (!s->results) {
+        s->results = tp_alloc(s->distinct, bytes, &s->error);
+        if (!s->results)
+            return false;
+        memcpy(s->results, s->out->pixels, s->distinct * bytes);
+    }
+    for (size_t i = 0; i < s->frames; i++) {
+        if (memcmp(s->out[i].pixels, s->results + i % s->distinct * bytes, bytes) != 0)
+            return tp_fail(&s->error, "%s: frame %zu differs", name, i + 1);
+    }
     return true;
 }
 
@@ -87,27 +131,22 @@ static bool run(stream *s, int argc, char **argv)
         if (!tp_chain_add(s->chain, argv[i], &s->error))
             return false;
     }
-    if (!tp_chain_output(s->chain, &in, NULL, &out, &s->error) || !pin(s, s->in, in) ||
-        !pin(s, s->out, out) || !move_frame(s, argv[1], s->in, false))
+    if (!tp_chain_output(s->chain, &in, NULL, &out, &s->error) || !pin(s, &s->in, in) ||
+        !pin(s, &s->out, out) || !load(s, argv[1]))
         return false;
-    for (size_t i = 1; i < s->frames; i++)
-        memcpy(s->in[i].pixels, s->in->pixels, bytes_of(in));
-    if (!time_rounds(s, number(argv[7]), argv[8]))
-        return false;
-    for (size_t i = 1; i < s->frames; i++) {
-        if (memcmp(s->out[i].pixels, s->out->pixels, bytes_of(out)) != 0) {
-            snprintf(s->error.message, sizeof s->error.message, "frame %zu differs", i + 1);
+    for (char *rest = argv[8]; rest;) {
+        if (!try_way(s, strsep(&rest, ","), number(argv[7])))
             return false;
-        }
     }
-    return move_frame(s, argv[2], s->out, true);
+    return save(s, argv[2]);
 }
 
 int main(int argc, char **argv)
 {
     static stream s;
-    if (argc < 10 || number(argv[6]) < 1 || number(argv[6]) > MOST_FRAMES) {
-        fputs("usage: stream IN OUT WIDTH HEIGHT BITS FRAMES ROUNDS QUEUES STAGE...\n", stderr);
+    if (argc < 10 || number(argv[6]) < 1 || number(argv[7]) < 1) {
+        fputs("usage: stream IN OUT WIDTH HEIGHT BITS FRAMES ROUNDS WAY[,WAY]... STAGE...\n",
+              stderr);
         return 2;
     }
     s.frames = (size_t)number(argv[6]);
@@ -116,6 +155,9 @@ int main(int argc, char **argv)
     bool ok = s.context && s.chain && run(&s, argc, argv);
     if (!ok)
         fprintf(stderr, "stream: %s\n", s.error.message);
+    free(s.results);
+    free(s.in);
+    free(s.out);
     tp_chain_destroy(s.chain);
     tp_context_destroy(s.context);
     return !ok;

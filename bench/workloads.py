@@ -1,14 +1,15 @@
 """The inputs, made from one photo, and what the default chain must make of them."""
 
 import importlib
-import io
+import os
 import struct
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import tifffile
@@ -20,11 +21,22 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 reference = importlib.import_module("reference")
 
 Pixels = NDArray[Any]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 Image.MAX_IMAGE_PIXELS = None
+CORES = len(os.sched_getaffinity(0))
+STRIP = 128  # rows that a thread takes at a time
+SHOTS = 4  # different frames, which a sequence repeats
 MARGIN = 8  # peers differ in their border rules, so outputs are compared inside this frame
 BLUR_TAPS = np.exp(-0.5 * (np.arange(-5, 6) / 1.4) ** 2)
 BLUR_TAPS /= BLUR_TAPS.sum()
+
+
+def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Threads are enough: NumPy, SciPy, zlib and the decoders let go of Python's lock."""
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(function, items))
 
 
 def load(path: Path) -> Pixels:
@@ -34,16 +46,28 @@ def load(path: Path) -> Pixels:
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
+def edges(image: Pixels, taps: Pixels = BLUR_TAPS) -> Pixels:
+    """A blur, then Sobel's magnitude, in double precision. The image wraps around, so the result
+    also holds for stacked copies, and rolls with it."""
+    halo, height = len(taps) // 2 + 1, len(image)
+    result = np.empty(image.shape, np.float32)
+
+    def fill(top: int) -> None:
+        rows = np.arange(top - halo, min(top + STRIP, height) + halo) % height
+        for channel in range(image.shape[2]):
+            plane = image[rows, :, channel].astype(np.float64)
+            for axis in (0, 1):
+                plane = ndimage.correlate1d(plane, taps, axis, mode="wrap")
+            slopes = (ndimage.sobel(plane, axis, mode="wrap") for axis in (0, 1))
+            result[top : top + STRIP, :, channel] = np.hypot(*slopes)[halo:-halo]
+
+    parallel(fill, range(0, height, STRIP))
+    return result
+
+
 def blur_and_sobel(image: Pixels) -> Pixels:
-    """In double precision. Rows wrap around, so the result also holds for stacked copies."""
-    planes = []
-    for channel in range(image.shape[2]):
-        plane = image[..., channel].astype(np.float64)
-        for axis in (0, 1):
-            plane = ndimage.correlate1d(plane, BLUR_TAPS, axis, mode="wrap")
-        edges = np.hypot(*(ndimage.sobel(plane, axis, mode="wrap") for axis in (0, 1)))
-        planes.append(np.rint(edges.clip(0, 255)).astype(np.uint8))
-    return np.stack(planes, axis=2)
+    rounded: Pixels = np.rint(edges(image).clip(0, 255)).astype(np.uint8)
+    return rounded
 
 
 def errors(got: Pixels, expected: Pixels) -> tuple[int, float]:
@@ -51,74 +75,113 @@ def errors(got: Pixels, expected: Pixels) -> tuple[int, float]:
     height = expected.shape[0]
     if got.shape[0] % height or got.shape[1:] != expected.shape[1:]:
         raise ValueError(f"the output is {got.shape}, which is no stack of {expected.shape}")
-    worst, means = 0, []
-    for top in range(0, got.shape[0], height):
-        part = got[top : top + height]
-        rows = slice(MARGIN if top == 0 else 0, -MARGIN if top + height == len(got) else None)
-        difference = (np.maximum(part, expected) - np.minimum(part, expected))[rows, MARGIN:-MARGIN]
-        worst = max(worst, int(difference.max()))
-        means.append(difference.mean())
-    return worst, float(np.mean(means))
+
+    def compare(top: int) -> tuple[int, int, int]:
+        part = got[top : min(top + STRIP, len(got) - MARGIN)]
+        wanted = expected[np.arange(top, top + len(part)) % height]
+        difference = (np.maximum(part, wanted) - np.minimum(part, wanted))[:, MARGIN:-MARGIN]
+        return int(difference.max()), int(difference.sum()), difference.size
+
+    worst, sums, sizes = zip(
+        *parallel(compare, range(MARGIN, len(got) - MARGIN, STRIP)), strict=True
+    )
+    return max(worst), sum(sums) / sum(sizes)
 
 
 def chunk(kind: bytes, data: bytes) -> bytes:
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
-def image_data(file: bytes) -> Iterator[bytes]:
-    at = 8
-    while at < len(file):
-        size, kind = struct.unpack_from(">I4s", file, at)
-        if kind == b"IDAT":
-            yield file[at + 8 : at + 8 + size]
-        at += 12 + size
+def filtered_rows(image: Pixels) -> bytes:
+    """Each by the filter with the least sum of magnitudes, as libpng chooses. The first has none,
+    so that it may follow any other."""
+    padded = np.pad(image.reshape(len(image), -1), ((1, 0), (3, 0)))
+
+    def strip(top: int) -> bytes:
+        part = padded[top : top + STRIP + 1].astype(np.int16)
+        rows, left, up, corner = part[1:, 3:], part[1:, :-3], part[:-1, 3:], part[:-1, :-3]
+        a, b, c = (abs(left + up - corner - near) for near in (left, up, corner))
+        paeth = np.where((a <= b) & (a <= c), left, np.where(b <= c, up, corner))
+        guesses = (0, left, up, (left + up) >> 1, paeth)
+        tries = np.array([(rows - guess).astype(np.int8) for guess in guesses])
+        kinds = np.abs(tries).view(np.uint8).sum(axis=2, dtype=np.uint32).argmin(axis=0)
+        kinds[0] *= top > 0
+        return np.column_stack([kinds.astype(np.int8), tries[kinds, range(len(rows))]]).tobytes()
+
+    return b"".join(parallel(strip, range(0, len(image), STRIP)))
+
+
+class Png:
+    """8-bit RGB at zlib's default level. It is compressed by one thread, as other programs' files
+    are: pieces made side by side would be easier to inflate side by side."""
+
+    def __init__(self, image: Pixels) -> None:
+        self.height, self.width, _ = image.shape
+        self.rows = filtered_rows(image)
+        packer, step = zlib.compressobj(6, wbits=-15, strategy=zlib.Z_FILTERED), 1 << 16
+        packed = packer.compress(self.rows) + packer.flush(zlib.Z_SYNC_FLUSH)
+        parts = (packed[at : at + step] for at in range(0, len(packed), step))
+        self.chunks = b"".join(chunk(b"IDAT", part) for part in parts)
+
+    def save(self, path: Path, copies: int = 1) -> Path:
+        """Copies are stacked, never side by side, where deflate would see the repetition."""
+        adler = 1
+        with path.open("wb") as file:
+            header = struct.pack(">IIBBBBB", self.width, copies * self.height, 8, 2, 0, 0, 0)
+            file.write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", b"\x78\x9c"))
+            for _ in range(copies):
+                adler = zlib.adler32(self.rows, adler)
+                file.write(self.chunks)
+            file.write(chunk(b"IDAT", b"\3\0" + struct.pack(">I", adler)) + chunk(b"IEND", b""))
+        return path
+
+
+def shot(frame: Pixels, number: int) -> Pixels:
+    """A sequence's frame, counted from 0: the picture moves sideways, by an even step."""
+    return np.roll(frame, number % SHOTS * 2 * (frame.shape[1] // 32), axis=1)
+
+
+def resized(image: Pixels, width: int, height: int) -> Pixels:
+    return np.asarray(Image.fromarray(image).resize((width, height)))
 
 
 class Workloads:
-    """Copies are stacked, never side by side, where deflate would see the repetition."""
+    """What is costly to make is made once, and kept in memory for the suites that follow."""
 
-    def __init__(self, photo: Path, folder: Path) -> None:
-        self.photo = load(photo)
+    def __init__(self, photo: Path, folder: Path, small: bool) -> None:
+        self.photo = resized(load(photo), 704, 396) if small else load(photo)
         self.folder = folder
+        self.small = small
+
+    def prepare(self, names: set[str]) -> None:
+        """Makes those properties side by side, before anything is timed."""
+        if any(name.startswith("frame") for name in names):
+            _ = self.frame  # the others would each make it
+        parallel(lambda name: getattr(self, name), names)
 
     @cached_property
     def expected(self) -> Pixels:
         return blur_and_sobel(self.photo)
 
     @cached_property
+    def photo_png(self) -> Png:
+        return Png(self.photo)
+
+    @cached_property
     def frame(self) -> Pixels:
         """A 4K frame."""
-        return np.asarray(Image.fromarray(self.photo).resize((3840, 2160)))
+        return resized(self.photo, *((384, 216) if self.small else (3840, 2160)))
 
     @cached_property
-    def _rows(self) -> bytes:
-        """Filtered as Pillow chooses, but for the first row, which then may follow any other."""
-        file = io.BytesIO()
-        Image.fromarray(self.photo).save(file, "PNG", compress_level=1)
-        rows = zlib.decompress(b"".join(image_data(file.getvalue())))
-        first = b"\0" + bytes(self.photo[0])
-        return first + rows[len(first) :]
+    def frame_expected(self) -> Pixels:
+        return blur_and_sobel(self.frame)
 
     @cached_property
-    def _packed(self) -> bytes:
-        packer = zlib.compressobj(6, wbits=-15, strategy=zlib.Z_FILTERED)
-        return packer.compress(self._rows) + packer.flush(zlib.Z_SYNC_FLUSH)
+    def frame_pngs(self) -> list[Png]:
+        return parallel(lambda number: Png(shot(self.frame, number)), range(SHOTS))
 
     def png(self, copies: int) -> Path:
-        """At zlib's default level; one copy is compressed, and its blocks repeated."""
-        height, width, _ = self.photo.shape
-        path, adler, step = self.folder / f"photo-{copies}.png", 1, 1 << 16
-        with path.open("wb") as file:
-            header = struct.pack(">IIBBBBB", width, copies * height, 8, 2, 0, 0, 0)
-            file.write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", b"\x78\x9c"))
-            for _ in range(copies):
-                adler = zlib.adler32(self._rows, adler)
-                for at in range(0, len(self._packed), step):
-                    file.write(chunk(b"IDAT", self._packed[at : at + step]))
-            file.write(chunk(b"IDAT", b"\3\0" + struct.pack(">I", adler)) + chunk(b"IEND", b""))
-        return path
+        return self.photo_png.save(self.folder / f"photo-{copies}.png", copies)
 
     def tiny(self) -> Path:
-        path = self.folder / "tiny.png"
-        Image.fromarray(self.photo[:64, :64]).save(path)
-        return path
+        return Png(self.photo[:64, :64]).save(self.folder / "tiny.png")

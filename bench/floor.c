@@ -1,0 +1,16 @@
+/* Opens TILEPIPE_DEVICE and closes it again: what any program that uses it must spend. */
+#include "tilepipe.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int main(void)
+{
+    tp_error error;
+    tp_context *context = tp_context_create(getenv("TILEPIPE_DEVICE"), &error);
+    bool ok = context && tp_context_device(context, &error);
+    if (!ok)
+        fprintf(stderr, "floor: %s\n", error.message);
+    tp_context_destroy(context);
+    return !ok;
+}
