@@ -3,8 +3,6 @@
 #include "formats/deflate_codes.h"
 #include "formats/deflate_pack.h"
 
-#include <math.h>
-
 enum {
     PROBE_BYTES = 1024,
     PROBE_PERIOD = 128 * 1024,
@@ -12,12 +10,14 @@ enum {
     STRIDE = 13, /* of the places remembered in the window; a prime, so it suits any pixel size */
     HASH_BITS = 12,
     WORD = 8,
-    MATCH_BITS = 20, /* about what a match costs */
-    RUN_BYTES = 10   /* tp_pack spends about as much on a whole run as on so many of its bytes */
+    BIT = 16,
+    MATCH_COST = 20 * BIT, /* or thereabouts */
+    RUN_BYTES = 10 /* tp_pack spends about as much on a whole run as on so many of its bytes */
 };
 
+/* In sixteenths of a bit, like all costs here. */
 typedef struct tally {
-    float bits, saved;
+    int64_t cost, saved;
 } tally;
 
 static unsigned hash(const uint8_t *at)
@@ -25,15 +25,22 @@ static unsigned hash(const uint8_t *at)
     return (unsigned)(tp_load_le64(at) * 0x9e3779b97f4a7c15U >> (64 - HASH_BITS));
 }
 
-/* The bits that tp_pack would spend on the stretch before each of its bytes, and on all. */
-static void add_up_bits(const uint8_t *data, size_t size, float *before)
+/* The logarithm to base 2, taken as straight between powers of two. */
+static int cost_of_choice(unsigned among)
+{
+    int whole = 31 - __builtin_clz(among | 1);
+    return BIT * (whole - 1) + (int)(BIT * among >> whole);
+}
+
+/* What tp_pack would spend on the stretch before each of its bytes, and on all. */
+static void add_up_costs(const uint8_t *data, size_t size, int *before)
 {
     uint16_t counts[256] = {0};
-    float costs[256];
+    int costs[256];
     for (size_t i = 0; i < size; i++)
         counts[data[i]]++;
     for (int i = 0; i < 256; i++)
-        costs[i] = counts[i] ? TP_MAX(1, log2f((float)size / (float)counts[i])) : 0;
+        costs[i] = TP_MAX(BIT, cost_of_choice((unsigned)size) - cost_of_choice(counts[i]));
     before[0] = 0;
     for (size_t i = 0, same = 0; i < size; i++) {
         same = i > 0 && data[i] == data[i - 1] ? same + 1 : 0;
@@ -45,9 +52,9 @@ static void add_up_bits(const uint8_t *data, size_t size, float *before)
 static void probe(const uint8_t *window, size_t first, size_t size, tally *sums)
 {
     uint16_t seen[1 << HASH_BITS] = {0};
-    float before[PROBE_BYTES + 1];
-    add_up_bits(window + first, size - first, before);
-    sums->bits += before[size - first];
+    int before[PROBE_BYTES + 1];
+    add_up_costs(window + first, size - first, before);
+    sums->cost += before[size - first];
     for (size_t at = 0; at < first && at + WORD <= size; at += STRIDE)
         seen[hash(window + at)] = (uint16_t)at;
     for (size_t at = first, floor = first; at + WORD <= size; at++) {
@@ -60,7 +67,7 @@ static void probe(const uint8_t *window, size_t first, size_t size, tally *sums)
             start--;
         while (end < size && window[end] == window[end - distance])
             end++;
-        float saved = before[end - first] - before[start - first] - MATCH_BITS;
+        int saved = before[end - first] - before[start - first] - MATCH_COST;
         sums->saved += TP_MAX(saved, 0);
         floor = end;
         at = end - 1;
@@ -78,7 +85,7 @@ static bool is_blank(const uint8_t *data)
 
 bool tp_repeats_itself(const uint8_t *in, size_t size)
 {
-    const float worthwhile = 0.15F; /* a matcher also takes matches that do not pay */
+    const int least_percent = 15; /* a matcher also takes matches that do not pay */
     size_t probes = TP_DIV_UP(size, PROBE_PERIOD);
     tally sums = {0, 0};
     for (size_t i = 0; i < probes; i++) {
@@ -88,5 +95,5 @@ bool tp_repeats_itself(const uint8_t *in, size_t size)
         size_t end = TP_MIN(size, at + PROBE_BYTES), span = TP_MIN(end, TP_WINDOW_BYTES);
         probe(in + end - span, span - TP_MIN(span, PROBE_BYTES), span, &sums);
     }
-    return sums.saved > worthwhile * sums.bits;
+    return 100 * sums.saved > least_percent * sums.cost;
 }
