@@ -26,40 +26,6 @@ uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size)
     return (uint32_t)adler32_z(adler, data + most, size - most);
 }
 
-struct tp_inflater {
-    struct inflate_state state;
-};
-
-tp_inflater *tp_inflater_create(tp_error *error)
-{
-    tp_inflater *inflater = tp_alloc(1, sizeof *inflater, error);
-    if (inflater) {
-        isal_inflate_init(&inflater->state);
-        inflater->state.crc_flag = ISAL_ZLIB;
-    }
-    return inflater;
-}
-
-void tp_inflater_destroy(tp_inflater *inflater)
-{
-    free(inflater);
-}
-
-bool tp_inflate(tp_inflater *inflater, tp_flow *flow, tp_error *error)
-{
-    struct inflate_state *state = &inflater->state;
-    state->next_in = flow->in;
-    state->avail_in = (uint32_t)flow->in_size;
-    state->next_out = flow->out;
-    state->avail_out = (uint32_t)flow->out_size;
-    int code = isal_inflate(state);
-    *flow = (tp_flow){state->next_in, state->next_out, state->avail_in, state->avail_out,
-                      state->block_state == ISAL_BLOCK_FINISH};
-    if (code == ISAL_INCORRECT_CHECKSUM)
-        return tp_fail(error, "the image data fails its Adler-32 checksum");
-    return code == ISAL_DECOMP_OK || tp_fail(error, "the compressed image data is damaged");
-}
-
 #else
 
 uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size)
@@ -70,43 +36,6 @@ uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size)
 uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size)
 {
     return (uint32_t)adler32_z(adler, data, size);
-}
-
-struct tp_inflater {
-    z_stream stream;
-};
-
-tp_inflater *tp_inflater_create(tp_error *error)
-{
-    tp_inflater *inflater = tp_alloc(1, sizeof *inflater, error);
-    if (inflater && inflateInit(&inflater->stream) != Z_OK) {
-        tp_no_memory(error);
-        free(inflater);
-        return NULL;
-    }
-    return inflater;
-}
-
-void tp_inflater_destroy(tp_inflater *inflater)
-{
-    if (inflater)
-        inflateEnd(&inflater->stream);
-    free(inflater);
-}
-
-bool tp_inflate(tp_inflater *inflater, tp_flow *flow, tp_error *error)
-{
-    z_stream *stream = &inflater->stream;
-    stream->next_in = flow->in;
-    stream->avail_in = (uInt)flow->in_size;
-    stream->next_out = flow->out;
-    stream->avail_out = (uInt)flow->out_size;
-    int code = inflate(stream, Z_NO_FLUSH);
-    *flow = (tp_flow){stream->next_in, stream->next_out, stream->avail_in, stream->avail_out,
-                      code == Z_STREAM_END};
-    return code == Z_OK || code == Z_STREAM_END || code == Z_BUF_ERROR ||
-           tp_fail(error, "the compressed image data is damaged or fails its checksum (%s)",
-                   stream->msg ? stream->msg : zError(code));
 }
 
 #endif
@@ -177,10 +106,10 @@ struct matcher {
 static size_t deflate_with_isal(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out,
                                 bool last, tp_error *error)
 {
+    if (!deflater->matcher) /* zeroed, as ISA-L's own set-up leaves some fields as they are */
+        deflater->matcher = tp_alloc(1, sizeof *deflater->matcher, error);
     if (!deflater->matcher)
-        deflater->matcher = malloc(sizeof *deflater->matcher);
-    if (!deflater->matcher)
-        return tp_no_memory(error);
+        return 0;
     struct isal_zstream *isal = &deflater->matcher->isal;
     isal_deflate_stateless_init(isal);
     isal->level = 1;

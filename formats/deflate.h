@@ -1,4 +1,5 @@
-/* Deflate and its checksums: ISA-L where the build has it, else zlib. */
+/* Deflating, and the checksums. What needs a library gets ISA-L where the build has it, else zlib.
+ */
 #ifndef TP_FORMATS_DEFLATE_H
 #define TP_FORMATS_DEFLATE_H
 
@@ -12,21 +13,6 @@ extern const uint8_t tp_zlib_header[TP_ZLIB_HEADER_BYTES];
 uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size);
 uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size);
 uint32_t tp_adler32_join(uint32_t first, uint32_t second, size_t second_size);
-
-/* Unpacks one zlib stream, a piece at a time, and checks its Adler-32. */
-typedef struct tp_inflater tp_inflater;
-
-typedef struct tp_flow {
-    uint8_t *in, *out;
-    size_t in_size, out_size; /* under 4 GiB */
-    bool ended;
-} tp_flow;
-
-tp_inflater *tp_inflater_create(tp_error *error);
-void tp_inflater_destroy(tp_inflater *inflater);
-
-/* Advances `flow` until the input is used up, the output is full or the stream ends. */
-bool tp_inflate(tp_inflater *inflater, tp_flow *flow, tp_error *error);
 
 /* Packs blocks into raw deflate data that can be joined: each ends on a byte and refers to no
  * other. */

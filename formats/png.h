@@ -3,6 +3,7 @@
  *   png_read.c     the header and the uncommon layouts, through libpng
  *   png_rows.c     the fast path for 8 and 16 bits: inflate on one thread, unfilter on another
  *   png_stream.c   the chunks from the first IDAT on, for the fast path
+ *   png_filter.c   the row filters; png_wave.c undoes them for several rows at once
  *   png_chunks.c   which ancillary chunks are carried
  *   png_items.c    chunks to and from the items that other formats know
  *   png_write.c    filtering and deflating in bands

@@ -1,19 +1,24 @@
 #include "formats/deflate.h"
+#include "formats/inflate.h"
 #include "formats/png.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SEGMENT_BYTES = 256 * 1024, /* about twenty of zlib's blocks */
+    MOST_HELPERS = 8            /* more would wait for the threads that follow them */
+};
+
 struct tp_png_stream {
     tp_reader *reader;
     tp_inflater *inflater;
-    tp_flow flow;
     char type[5];  /* of the chunk that the input stands in */
     uint32_t left; /* of its bytes */
     uint32_t crc;  /* of its bytes so far */
     bool cut;      /* the input has run out */
-    /* Small chunks are joined, since the inflater is slow near the end of its input. */
-    uint8_t packed[256 * TP_KIB];
+    bool damaged;  /* a chunk of image data is, which may lie ahead of the inflater */
+    tp_error damage;
 };
 
 static void enter_chunk(tp_png_stream *stream, const uint8_t *type, uint32_t length)
@@ -26,27 +31,6 @@ static void enter_chunk(tp_png_stream *stream, const uint8_t *type, uint32_t len
 static bool in_chunk(const tp_png_stream *stream, const char *type)
 {
     return strcmp(stream->type, type) == 0;
-}
-
-tp_png_stream *tp_png_stream_open(tp_reader *reader, uint32_t length, tp_error *error)
-{
-    tp_png_stream *stream = tp_alloc(1, sizeof *stream, error);
-    if (!stream)
-        return NULL;
-    stream->reader = reader;
-    enter_chunk(stream, (const uint8_t *)"IDAT", length);
-    stream->inflater = tp_inflater_create(error);
-    if (stream->inflater)
-        return stream;
-    free(stream);
-    return NULL;
-}
-
-void tp_png_stream_close(tp_png_stream *stream)
-{
-    if (stream)
-        tp_inflater_destroy(stream->inflater);
-    free(stream);
 }
 
 static size_t take(tp_png_stream *stream, uint8_t *data, size_t size)
@@ -80,34 +64,66 @@ static bool leave_chunk(tp_png_stream *stream, tp_error *error)
     return true;
 }
 
-/* Leaves the flow's input empty if there is no more image data. */
-static bool refill(tp_png_stream *stream, tp_error *error)
+/* Joins chunks. It gives nothing of a piece in which one proves damaged. */
+static size_t read_image_data(void *source, uint8_t *data, size_t room)
 {
+    tp_png_stream *stream = source;
     size_t size = 0;
-    while (size < sizeof stream->packed && in_chunk(stream, "IDAT") && !stream->cut) {
-        size += take_data(stream, stream->packed + size, sizeof stream->packed - size);
-        if (stream->left == 0 && !leave_chunk(stream, error))
-            return false;
+    while (size < room && in_chunk(stream, "IDAT") && !stream->cut && !stream->damaged) {
+        size += take_data(stream, data + size, room - size);
+        stream->damaged = stream->left == 0 && !leave_chunk(stream, &stream->damage);
     }
-    stream->flow.in = stream->packed;
-    stream->flow.in_size = size;
-    return true;
+    return stream->damaged ? 0 : size;
 }
 
-/* Leaves room in the flow's output if the data ends first. */
-static bool inflate_into(tp_png_stream *stream, uint8_t *out, size_t size, tp_error *error)
+static bool check_chunks(const tp_png_stream *stream, tp_error *error)
 {
-    tp_flow *flow = &stream->flow;
-    flow->out = out;
-    flow->out_size = size;
-    for (bool more = true; more && flow->out_size > 0 && !flow->ended;) {
-        if (flow->in_size == 0 && !refill(stream, error))
-            return false;
-        more = flow->in_size > 0; /* with none, the inflater may still hold some output */
-        if (!tp_inflate(stream->inflater, flow, error))
-            return false;
+    return !stream->damaged || tp_fail(error, "%s", stream->damage.message);
+}
+
+/* A lone one would only move the work to another thread. */
+static int count_helpers(const tp_reader *reader)
+{
+    uint64_t memory = TP_MIN(64 * (uint64_t)reader->band_bytes, reader->whole_limit / 16);
+    int helpers = TP_MIN(reader->threads / 2, tp_inflate_helpers_in(memory, SEGMENT_BYTES));
+    uint64_t busy = TP_MIN(reader->input->size / SEGMENT_BYTES / 2, MOST_HELPERS);
+    helpers = TP_MIN(helpers, (int)busy);
+    return helpers >= 2 ? helpers : 0;
+}
+
+tp_png_stream *tp_png_stream_open(tp_reader *reader, uint32_t length, tp_error *error)
+{
+    tp_png_stream *stream = tp_alloc(1, sizeof *stream, error);
+    if (!stream)
+        return NULL;
+    stream->reader = reader;
+    enter_chunk(stream, (const uint8_t *)"IDAT", length);
+    tp_inflate_options options = {read_image_data, stream, SEGMENT_BYTES, 0};
+    if (S_ISREG(
+            reader->input->status.st_mode)) { /* in a pipe, reading ahead would hold back rows */
+        options.segment_bytes = TP_CLAMP(reader->input->size, 4 * TP_KIB, SEGMENT_BYTES);
+        options.helpers = count_helpers(reader);
     }
-    return true;
+    stream->inflater = tp_inflater_create(&options, error);
+    if (stream->inflater)
+        return stream;
+    free(stream);
+    return NULL;
+}
+
+void tp_png_stream_close(tp_png_stream *stream)
+{
+    if (stream)
+        tp_inflater_destroy(stream->inflater);
+    free(stream);
+}
+
+/* Makes fewer bytes if the data ends first. */
+static bool inflate_into(tp_png_stream *stream, uint8_t *out, size_t size, size_t *made,
+                         tp_error *error)
+{
+    return tp_inflate(stream->inflater, out, size, made, error) &&
+           (*made == size || tp_inflater_ended(stream->inflater) || check_chunks(stream, error));
 }
 
 static bool read_late_chunk(tp_png_stream *stream, tp_error *error)
@@ -133,21 +149,20 @@ static bool read_to_end(tp_png_stream *stream, tp_error *error)
 {
     tp_reader *reader = stream->reader;
     bool surplus = false;
-    do {
-        uint8_t rest[4 * TP_KIB];
-        if (!inflate_into(stream, rest, sizeof rest, error))
+    uint8_t rest[4 * TP_KIB];
+    for (size_t made = sizeof rest; made == sizeof rest; surplus |= made > 0) {
+        if (!inflate_into(stream, rest, sizeof rest, &made, error))
             return false;
-        surplus |= stream->flow.out_size < sizeof rest;
-    } while (stream->flow.out_size == 0);
-    if (!stream->flow.ended)
+    }
+    if (!tp_inflater_ended(stream->inflater))
         return tp_reader_fail_short(reader, reader->layout.height, error);
     if (surplus)
         tp_warn(reader->observer, "%s: image data beyond the last row is ignored", reader->name);
 
-    while (in_chunk(stream, "IDAT") && !stream->cut) {
-        if (!refill(stream, error))
-            return false;
-    }
+    for (size_t got = 1; got > 0;)
+        got = read_image_data(stream, rest, sizeof rest);
+    if (!check_chunks(stream, error))
+        return false;
     for (bool last = false; !last && !stream->cut;) {
         last = in_chunk(stream, "IEND");
         if (!read_late_chunk(stream, error))
@@ -159,11 +174,10 @@ static bool read_to_end(tp_png_stream *stream, tp_error *error)
 bool tp_png_stream_read(tp_png_stream *stream, uint8_t *filtered, int y, int rows, tp_error *error)
 {
     const tp_layout *layout = &stream->reader->layout;
-    size_t line = tp_row_bytes(layout) + 1;
-    if (!inflate_into(stream, filtered, line * (size_t)rows, error))
+    size_t line = tp_row_bytes(layout) + 1, made;
+    if (!inflate_into(stream, filtered, line * (size_t)rows, &made, error))
         return false;
-    int missing = (int)TP_DIV_UP(stream->flow.out_size, line);
-    if (missing)
-        return tp_reader_fail_short(stream->reader, y + rows - missing, error);
+    if (made < line * (size_t)rows)
+        return tp_reader_fail_short(stream->reader, y + (int)(made / line), error);
     return y + rows < layout->height || read_to_end(stream, error);
 }

@@ -1,5 +1,6 @@
 """Reading and writing PNG."""
 
+import re
 import shutil
 import struct
 import subprocess
@@ -191,6 +192,32 @@ def test_damage_is_named_and_the_old_output_stays(tp, key):
         Path("in.png").write_bytes(data)
         cause = cause_in(tp.refuses(1, *COPY, "--memory", "4M"), "in.png")
         assert any(words in cause for words in causes.split("|")), (causes, cause)
+
+
+def test_a_large_file_gives_the_same_pixels_and_errors_on_many_threads(tp):
+    image = scene(1000, 900)
+    stream = zlib.compress(pngs.filtered(image, (4, 3, 1)), 1)
+    assert len(stream) > 6 << 18  # segments for three helpers
+
+    def encode(stream):
+        return pngs.encode(image, stream=stream, idat_size=30000)
+
+    whole = encode(stream)
+    Path("in.png").write_bytes(whole)
+    tp(*COPY, "--threads", 8)
+    assert_array_equal(np.asarray(Image.open("out.png")), image)
+    broken = encode(stream[:600000] + b"\xff" * 40000 + stream[640000:])
+    for data, cause in [
+        (whole[:1200000], "image data ends at row"),
+        (flip(whole, 1200000), "CRC"),
+        (encode(flip(stream, -1)), "Adler-32"),
+        (flip(broken, 1200000), "the compressed image data is damaged|unknown filter"),
+        (flip(encode(stream + bytes(600000)), -20), "CRC"),
+    ]:
+        Path("in.png").write_bytes(data)
+        alone, helped = (tp.refuses(1, *COPY, "--threads", n) for n in (2, 8))
+        assert re.search(cause, alone)
+        assert helped == alone
 
 
 def test_surplus_image_data_is_ignored_with_a_warning(tp):

@@ -7,12 +7,12 @@ enum {
     SIZE = 90000
 };
 
-/* Noise, then runs: what does not pack and what packs well. */
+/* Noise, runs and repeats, so that bands take every way of packing. */
 static uint8_t *mixed_bytes(void)
 {
     uint8_t *data = random_bytes(SIZE);
     for (int i = SIZE / 2; i < SIZE; i++)
-        data[i] = data[i / 300];
+        data[i] = data[i < 3 * SIZE / 4 ? i / 300 : i % 100];
     return data;
 }
 
@@ -51,33 +51,16 @@ TEST(bands_join_into_a_stream_that_zlib_accepts)
     free(data);
 }
 
-/* Returns whether the stream ended well. Its input is cut in two at `cut`. */
-static bool unpack(uint8_t *packed, size_t size, size_t cut, uint8_t *back)
+TEST(a_band_that_repeats_itself_gets_matches)
 {
-    tp_inflater *inflater = tp_inflater_create(NULL);
-    REQUIRE(inflater);
-    tp_flow flow = {packed, back, cut, SIZE + 1, false};
-    bool ok = tp_inflate(inflater, &flow, NULL);
-    assert_false(flow.ended);
-    flow.in_size += size - cut;
-    ok = ok && tp_inflate(inflater, &flow, NULL) && flow.ended && flow.out_size == 1;
-    tp_inflater_destroy(inflater);
-    return ok;
-}
-
-TEST(the_checksum_counts_wherever_the_input_is_cut)
-{
-    static uint8_t packed[2 * SIZE], back[SIZE + 1];
-    uint8_t *data = mixed_bytes();
-    uLongf size = sizeof packed;
-    assert_int_equal(compress(packed, &size, data, SIZE), Z_OK);
-    for (size_t short_by = 1; short_by < 40; short_by++) {
-        assert_true(unpack(packed, size, size - short_by, back));
-        assert_memory_equal(back, data, SIZE);
-        packed[size - 1 - short_by % 4] ^= 1;
-        assert_false(unpack(packed, size, size - short_by, back));
-        packed[size - 1 - short_by % 4] ^= 1;
-    }
+    static uint8_t packed[2 * SIZE];
+    uint8_t *data = random_bytes(SIZE);
+    for (int i = 1000; i < SIZE; i++)
+        data[i] = data[i - 1000];
+    tp_deflater *deflater = tp_deflater_create(0, NULL);
+    REQUIRE(deflater);
+    assert_in_range(tp_deflate(deflater, data, SIZE, packed, true, NULL), 1000, SIZE / 10);
+    tp_deflater_destroy(deflater);
     free(data);
 }
 
@@ -85,7 +68,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bands_join_into_a_stream_that_zlib_accepts),
-        cmocka_unit_test(the_checksum_counts_wherever_the_input_is_cut),
+        cmocka_unit_test(a_band_that_repeats_itself_gets_matches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
