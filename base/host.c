@@ -1,6 +1,7 @@
 #include "base/host.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,4 +85,16 @@ double tp_now(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static pthread_mutex_t environment = PTHREAD_MUTEX_INITIALIZER;
+
+void tp_lock_environment(void)
+{
+    pthread_mutex_lock(&environment);
+}
+
+void tp_unlock_environment(void)
+{
+    pthread_mutex_unlock(&environment);
 }

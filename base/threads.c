@@ -1,5 +1,6 @@
 #include "base/threads.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,15 +36,22 @@ void tp_crew_join(tp_crew *crew)
     crew->threads = NULL;
 }
 
-void tp_outcome_fail(tp_outcome *outcome, const tp_error *error)
+bool tp_outcome_fail(tp_outcome *outcome, const tp_error *error)
 {
-    if (!atomic_exchange(&outcome->failed, true))
+    bool first = !atomic_exchange(&outcome->claimed, true);
+    if (first) {
         outcome->error = *error;
+        outcome->failed = true;
+    }
+    while (!outcome->failed)
+        sched_yield(); /* the first is still copying its message */
+    return first;
 }
 
 bool tp_outcome_get(const tp_outcome *outcome, tp_error *error)
 {
-    if (outcome->failed && error)
+    bool failed = outcome->failed;
+    if (failed && error)
         *error = outcome->error;
-    return !outcome->failed;
+    return !failed;
 }

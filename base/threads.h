@@ -54,11 +54,12 @@ void tp_crew_join(tp_crew *crew);
 
 /* The first failure among threads; the later ones are its consequences. Zero is none yet. */
 typedef struct tp_outcome {
-    atomic_bool failed;
-    tp_error error; /* read it once the threads are joined */
+    atomic_bool claimed, failed;
+    tp_error error; /* complete once `failed` is set */
 } tp_outcome;
 
-void tp_outcome_fail(tp_outcome *outcome, const tp_error *error);
+/* True if this failure is the first. */
+bool tp_outcome_fail(tp_outcome *outcome, const tp_error *error);
 
 /* True if nothing failed; else false, with the failure in `error`. */
 bool tp_outcome_get(const tp_outcome *outcome, tp_error *error);

@@ -1,7 +1,9 @@
 #include "base/window.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 bool tp_window_init(tp_window *window, const tp_layout *layout, int band_rows, int rows,
                     tp_error *error)
@@ -29,6 +31,21 @@ bool tp_window_borrow(tp_window *window, const tp_image *image, bool pinned, tp_
     window->bands[window->last++] = image->pixels;
     window->published = height;
     return true;
+}
+
+tp_window tp_spooled_window(const tp_layout *layout, int spool, uint64_t offset)
+{
+    return (tp_window){
+        .layout = *layout,
+        .stride = tp_row_bytes(layout),
+        .band_rows = layout->height,
+        .borrowed = true,
+        .spooled = true,
+        .spool = spool,
+        .offset = offset,
+        .monitor = TP_MONITOR,
+        .published = layout->height,
+    };
 }
 
 static void *take_spare(tp_window *window)
@@ -126,16 +143,38 @@ void tp_window_stop(tp_window *window)
     tp_wake_and_unlock(&window->monitor);
 }
 
-void tp_window_get(const tp_window *window, tp_rect rect, uint8_t *block)
+static bool read_spool(int spool, uint64_t offset, uint8_t *to, size_t bytes, tp_error *error)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t got = pread(spool, to + done, bytes - done, (off_t)(offset + done));
+        if (got <= 0 && (got == 0 || errno != EINTR))
+            return tp_fail(error, "cannot read a temporary file: %s", strerror(got ? errno : EIO));
+        done += (size_t)TP_MAX(got, 0);
+    }
+    return true;
+}
+
+bool tp_window_get(const tp_window *window, tp_rect rect, uint8_t *block, tp_error *error)
 {
     size_t pixel = tp_pixel_bytes(&window->layout), bytes = pixel * (size_t)rect.width;
-    for (int y = rect.y; y < rect.y + rect.height; y++, block += bytes)
-        memcpy(block, tp_window_row(window, y) + pixel * (size_t)rect.x, bytes);
+    size_t left = pixel * (size_t)rect.x;
+    int step = window->borrowed && bytes == window->stride ? rect.height : 1;
+    bytes *= (size_t)step;
+    for (int y = rect.y; y < rect.y + rect.height; y += step, block += bytes) {
+        if (!window->spooled)
+            memcpy(block, tp_window_row(window, y) + left, bytes);
+        else if (!read_spool(window->spool, window->offset + window->stride * (size_t)y + left,
+                             block, bytes, error))
+            return false;
+    }
+    return true;
 }
 
 void tp_window_put(tp_window *window, tp_rect rect, const uint8_t *block)
 {
     size_t pixel = tp_pixel_bytes(&window->layout), bytes = pixel * (size_t)rect.width;
-    for (int y = rect.y; y < rect.y + rect.height; y++, block += bytes)
+    int step = window->borrowed && bytes == window->stride ? rect.height : 1;
+    bytes *= (size_t)step;
+    for (int y = rect.y; y < rect.y + rect.height; y += step, block += bytes)
         memcpy(tp_window_row(window, y) + pixel * (size_t)rect.x, block, bytes);
 }

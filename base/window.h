@@ -16,6 +16,9 @@ typedef struct tp_window {
     int band_rows;
     bool borrowed; /* one band, which is the caller's whole image */
     bool pinned;
+    bool spooled; /* it has no bands: the whole image is in `spool`, from `offset` */
+    int spool;
+    uint64_t offset;
 
     tp_monitor monitor;
     uint8_t **bands;
@@ -32,6 +35,9 @@ bool tp_window_init(tp_window *window, const tp_layout *layout, int band_rows, i
 
 /* A window on a whole image in memory. It never blocks. */
 bool tp_window_borrow(tp_window *window, const tp_image *image, bool pinned, tp_error *error);
+
+/* A window on a whole image in a file, which serves only tp_window_get. It never blocks. */
+tp_window tp_spooled_window(const tp_layout *layout, int spool, uint64_t offset);
 
 /* Accepts a zeroed window. */
 void tp_window_destroy(tp_window *window);
@@ -57,7 +63,7 @@ static inline uint8_t *tp_window_row(const tp_window *window, int y)
 }
 
 /* Copy between a rectangle of the window and a block whose rows touch. */
-void tp_window_get(const tp_window *window, tp_rect rect, uint8_t *block);
+bool tp_window_get(const tp_window *window, tp_rect rect, uint8_t *block, tp_error *error);
 void tp_window_put(tp_window *window, tp_rect rect, const uint8_t *block);
 
 #endif

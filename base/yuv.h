@@ -40,4 +40,31 @@ static inline tp_layout tp_seen_layout(const tp_layout *layout, const tp_yuv *yu
                      : *layout;
 }
 
+/* Likewise for a rectangle, which in YUV is whole rows. */
+static inline tp_rect tp_seen_rect(tp_rect rect, const tp_yuv *yuv)
+{
+    int top = rect.y << yuv->shift[1], rows = rect.height << yuv->shift[1];
+    return yuv->bits ? (tp_rect){0, top, yuv->width, TP_MIN(rows, yuv->height - top)} : rect;
+}
+
+/* The weights of red and blue in luma, and how samples stand for luma from 0 to 1 and chroma from
+ * -0.5 to 0.5. */
+typedef struct tp_yuv_terms {
+    double red, blue;
+    double black, luma_range, neutral, chroma_range;
+} tp_yuv_terms;
+
+static inline tp_yuv_terms tp_terms_of(const tp_yuv *yuv)
+{
+    double step = 1 << (yuv->bits - 8), full = (1 << yuv->bits) - 1;
+    return (tp_yuv_terms){
+        .red = yuv->matrix == 601 ? 0.299 : yuv->matrix == 709 ? 0.2126 : 0.2627,
+        .blue = yuv->matrix == 601 ? 0.114 : yuv->matrix == 709 ? 0.0722 : 0.0593,
+        .black = yuv->full_range ? 0 : 16 * step,
+        .luma_range = yuv->full_range ? full : 219 * step,
+        .neutral = 128 * step,
+        .chroma_range = yuv->full_range ? full : 224 * step,
+    };
+}
+
 #endif

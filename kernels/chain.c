@@ -189,3 +189,25 @@ bool tp_chain_add(tp_chain *chain, const char *text, tp_error *error)
     destroy_stage(stage);
     return false;
 }
+
+bool tp_chain_remembers(const tp_chain *chain)
+{
+    for (int i = 0; i < chain->count; i++) {
+        if (chain->stages[i]->filter.remembers)
+            return true;
+    }
+    return false;
+}
+
+bool tp_chain_sees_original(const tp_chain *chain)
+{
+    for (int s = 0; s < chain->count; s++) {
+        const tp_stage *stage = chain->stages[s];
+        for (int i = 0; i < stage->filter.param_count; i++) {
+            if (stage->filter.params[i].kind == TP_PARAM_IMAGE && stage->arguments[i].text &&
+                stage->arguments[i].number == 0)
+                return true;
+        }
+    }
+    return false;
+}

@@ -15,7 +15,7 @@ typedef struct tp_argument {
 } tp_argument;
 
 typedef struct tp_stage {
-    int number; /* from 1 */
+    int number; /* from 1; 0 for a step of our own, such as a conversion */
     tp_filter filter;
     const struct tp_recipe *recipe; /* NULL for a filter that is just a `pixel` function */
     char *words;                    /* what the arguments' texts point into */
@@ -33,5 +33,8 @@ struct tp_chain {
 
 /* The parameter must exist. */
 const tp_argument *tp_stage_argument(const tp_stage *stage, const char *name);
+
+/* True if a stage takes @0 as a second image. */
+bool tp_chain_sees_original(const tp_chain *chain);
 
 #endif

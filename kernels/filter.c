@@ -66,8 +66,10 @@ bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error)
     filter->costly = !filter->built_in;
     if (!filter->name)
         return tp_no_memory(error);
-    return (filter->built_in ? load_built_in(filter, error) : load_file(filter, error)) &&
-           tp_read_directives(filter, error);
+    if (!(filter->built_in ? load_built_in(filter, error) : load_file(filter, error)))
+        return false;
+    filter->remembers = tp_has_call(filter->source, "tp_previous");
+    return tp_read_directives(filter, error);
 }
 
 void tp_filter_free(tp_filter *filter)

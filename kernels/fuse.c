@@ -79,7 +79,8 @@ static void gather(const tp_graph *graph, tp_pass *pass, uint64_t *stages)
             continue;
         }
         pass->cost += node->cost;
-        *stages |= node->stage ? (uint64_t)1 << (node->stage->number - 1) : 0;
+        if (node->stage && node->stage->number)
+            *stages |= (uint64_t)1 << (node->stage->number - 1);
         for (int i = 0; i < node->input_count; i++) {
             if (node->inputs[i].node < 0)
                 continue;
@@ -89,8 +90,15 @@ static void gather(const tp_graph *graph, tp_pass *pass, uint64_t *stages)
     }
 }
 
-static void name_pass(const tp_chain *chain, tp_pass *pass, uint64_t stages)
+static void name_pass(const tp_graph *graph, tp_pass *pass, uint64_t stages)
 {
+    const tp_chain *chain = graph->chain;
+    const tp_node *core = &graph->nodes[pass->core];
+    pass->track = core->stage->number;
+    if (!pass->track) {
+        pass->track = core->strips ? chain->count : 1;
+        snprintf(pass->label, sizeof pass->label, "%s", core->stage->filter.name);
+    }
     for (int i = 0; i < chain->count; i++) {
         const char *name = chain->stages[i]->filter.name, *slash = strrchr(name, '/');
         size_t used = strlen(pass->label);
@@ -119,7 +127,7 @@ bool tp_graph_fuse(tp_graph *graph, tp_error *error)
         graph->nodes[pass->core].point = false; /* with no neighbour to join, it is the kernel */
         uint64_t stages = 0;
         gather(graph, pass, &stages);
-        name_pass(graph->chain, pass, stages);
+        name_pass(graph, pass, stages);
     }
     free(states);
     return true;

@@ -8,34 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int find_path(const char *const *paths, int count, const char *path)
-{
-    int i = 0;
-    while (i < count && strcmp(paths[i], path) != 0)
-        i++;
-    return i;
-}
-
-int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1], tp_error *error)
-{
-    int count = 0;
-    for (int s = 0; s < chain->count; s++) {
-        const tp_stage *stage = chain->stages[s];
-        for (int i = 0; i < stage->filter.param_count; i++) {
-            tp_argument argument = stage->arguments[i];
-            if (stage->filter.params[i].kind != TP_PARAM_IMAGE || argument.number >= 0 ||
-                find_path(paths, count, argument.text) < count)
-                continue;
-            if (count == TP_MAX_SOURCES - 1) {
-                tp_misuse(error, "the chain is over the limit of %d second images", count);
-                return -1;
-            }
-            paths[count++] = argument.text;
-        }
-    }
-    return count;
-}
-
 int tp_graph_add(tp_graph *graph, const tp_node *node)
 {
     graph->nodes[graph->node_count] = *node;
@@ -83,13 +55,18 @@ static bool add_source(tp_graph *graph, const tp_picture *picture, const char *p
     tp_node source = {.has_nodata = picture->has_nodata && !graph->copies,
                       .layout = *layout,
                       .path = path,
+                      .kept = picture->kept,
+                      .layers = graph->node_count == 0 ? graph->brief.layers : 0,
+                      .partial = picture->yuv.bits && !graph->copies,
                       .stored = true};
-    source.facts = (tp_is_grey(layout) ? TP_GREY : 0) |
-                   (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
-                   (layout->depth == TP_DEPTH_F32 || source.has_nodata ? 0 : TP_FINITE);
+    source.facts = picture->is_state
+                       ? picture->facts
+                       : (tp_is_grey(layout) ? TP_GREY : 0) |
+                             (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
+                             (layout->depth == TP_DEPTH_F32 || source.has_nodata ? 0 : TP_FINITE);
     graph->source_count = tp_graph_add(graph, &source) + 1;
-    return !graph->options.linear || layout->depth == TP_DEPTH_F32 || graph->srgb[layout->depth] ||
-           add_srgb_table(graph, layout->depth, error);
+    return !graph->options.linear || layout->depth == TP_DEPTH_F32 || source.partial ||
+           graph->srgb[layout->depth] || add_srgb_table(graph, layout->depth, error);
 }
 
 /* Nothing but its loops says how much of its halo a user's kernel reads. */
@@ -106,6 +83,8 @@ static double guess_cost(const tp_stage *stage)
 typedef struct images {
     int sources[TP_MAX_SOURCES];
     int results[TP_MAX_STAGES + 1]; /* of each stage, the original first */
+    int latest;                     /* what the next stage reads */
+    int repeat;
 } images;
 
 static bool add_image_input(const tp_graph *graph, tp_node *node, tp_argument argument,
@@ -134,16 +113,17 @@ static bool add_image_input(const tp_graph *graph, tp_node *node, tp_argument ar
 static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *known, tp_error *error)
 {
     const tp_filter *filter = &stage->filter;
-    const tp_node *input = &graph->nodes[known->results[stage->number - 1]];
+    const tp_node *input = &graph->nodes[known->latest];
     tp_node node = {
         .layout = {input->layout.width, input->layout.height, 4, TP_DEPTH_F32, 0},
         .in_band = input->in_band,
+        .repeat = known->repeat,
         .facts = input->facts & (filter->keeps | TP_NO_ALPHA),
         .stage = stage,
-        .inputs = {tp_halo_need(known->results[stage->number - 1], stage->halo, stage->halo)},
+        .inputs = {tp_halo_need(known->latest, stage->halo, stage->halo)},
         .input_count = 1,
         .input_facts = input->facts,
-        .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all,
+        .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all && !filter->remembers,
         .shapes = {[TP_VARIANT_GPU] = {.group = {32, 8}, .block = {32, 16}},
                    [TP_VARIANT_CPU] = {.group = {1, 1}, .block = {256, 16}}},
         .cost = guess_cost(stage),
@@ -155,8 +135,7 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *know
             return false;
     }
     node.facts |= filter->makes;
-    if (node.facts & TP_GREY)
-        node.layout.channels = node.facts & TP_OPAQUE ? 1 : 2;
+    node.layout.channels = tp_channels_for(node.facts);
 
     tp_word *data = tp_graph_add_data(graph, &node, stage->data_count, error);
     if (!data)
@@ -192,6 +171,7 @@ static void fill_headers(tp_graph *graph)
         header[TP_HEADER_HALO].whole = stage->halo;
         header[TP_HEADER_BORDER].whole = (int32_t)graph->options.border;
         header[TP_HEADER_DATA].whole = (int32_t)node->data;
+        header[TP_HEADER_REPEAT].whole = node->repeat;
         for (int i = 0; i < stage->filter.param_count; i++) {
             double value = stage->arguments[i].number;
             header[TP_HEADER_ARGUMENTS + i] = stage->filter.params[i].kind == TP_PARAM_FLOAT
@@ -225,76 +205,124 @@ static int pick_band(tp_graph *graph, int source)
     return all->layout.bands == graph->bands ? tp_graph_add(graph, &band) : source;
 }
 
-/* `output` gives all but the size. */
-static bool add_chain(tp_graph *graph, bool for_band, tp_layout output, tp_error *error)
+/* The image that the first stage reads. */
+static bool add_opening(tp_graph *graph, bool for_band, images *known, tp_error *error)
+{
+    const tp_brief *brief = &graph->brief;
+    for (int i = 0; i < graph->source_count; i++)
+        known->sources[i] = for_band ? pick_band(graph, i) : i;
+    known->latest = known->sources[0];
+    if (graph->nodes[0].partial && !tp_add_from_yuv(graph, &known->latest, error))
+        return false;
+    if (brief->layers && !tp_add_stack(graph, &known->latest, error))
+        return false;
+    bool has_original = graph->source_count > 1 && !graph->nodes[graph->source_count - 1].path;
+    known->results[0] = has_original ? known->sources[graph->source_count - 1] : known->latest;
+    return true;
+}
+
+static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
+{
+    tp_picture *made = &graph->made;
+    tp_node *last = &graph->nodes[graph->node_count - 1];
+    *made = graph->brief.output;
+    made->layout.width = last->layout.width;
+    made->layout.height = last->layout.height;
+    if (made->is_state) {
+        made->layout.channels = tp_channels_for(last->facts);
+        made->layout.depth = TP_DEPTH_F32;
+        made->facts = last->facts;
+        made->input_depth = tp_input_depth(graph);
+    }
+    graph->reports |= (for_band || tp_is_grey(&made->layout)) && !(last->facts & TP_GREY);
+    if (made->yuv.bits) {
+        made->layout = tp_yuv_storage(&made->yuv);
+        if (!graph->copies && !tp_add_to_yuv(graph, error))
+            return false;
+        last = &graph->nodes[graph->node_count - 1];
+        last->strips = true;
+    }
+    last->layout = made->layout;
+    last->is_output = true;
+    last->kept = made->kept;
+    last->has_nodata = made->has_nodata && !graph->copies;
+    if (for_band)
+        graph->band_output = graph->node_count - 1;
+    else if (graph->bands)
+        graph->nodes[graph->band_output].layout = made->layout;
+    return true;
+}
+
+static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
 {
     images known = {0};
-    for (int i = 0; i < graph->source_count; i++)
-        known.sources[i] = for_band ? pick_band(graph, i) : i;
-    known.results[0] = known.sources[0];
+    if (!add_opening(graph, for_band, &known, error))
+        return false;
     for (int axis = 0; axis < 2; axis++) {
         graph->origin[axis] = 0;
         graph->scale[axis] = 1;
     }
-    for (int i = 0; i < graph->chain->count; i++) {
-        if (!add_stage(graph, graph->chain->stages[i], &known, error))
-            return tp_fail_in(error, "%s", graph->chain->stages[i]->filter.name);
-        known.results[i + 1] = graph->node_count - 1;
+    for (; known.repeat < TP_MAX(graph->brief.repeats, 1); known.repeat++) {
+        for (int i = 0; i < graph->chain->count; i++) {
+            if (!add_stage(graph, graph->chain->stages[i], &known, error))
+                return tp_fail_in(error, "%s", graph->chain->stages[i]->filter.name);
+            known.latest = known.results[i + 1] = graph->node_count - 1;
+        }
     }
-    tp_node *last = &graph->nodes[graph->node_count - 1];
-    output.width = last->layout.width;
-    output.height = last->layout.height;
-    last->layout = output;
-    last->is_output = true;
-    last->has_nodata = graph->options.has_nodata && !graph->copies;
-    graph->reports |= (for_band || tp_is_grey(&output)) && !(last->facts & TP_GREY);
-    graph->band_output = for_band ? graph->node_count - 1 : graph->band_output;
-    return true;
+    return add_ending(graph, for_band, error);
 }
 
-static bool add_sources(tp_graph *graph, const tp_picture *sources, tp_error *error)
+static bool add_sources(tp_graph *graph, tp_error *error)
 {
     const tp_chain *chain = graph->chain;
+    const tp_brief *brief = &graph->brief;
     const char *paths[TP_MAX_SOURCES] = {NULL};
-    int count = 1 + tp_chain_files(chain, paths + 1, error);
-    if (count == 0)
+    if (tp_chain_files(chain, paths + 1, error) < 0)
         return false;
-    size_t copies = graph->bands ? 2 : 1, headers = TP_FIRST_HEADER, start;
+    size_t copies = graph->bands ? 2 : 1, repeats = (size_t)TP_MAX(brief->repeats, 1), start;
+    size_t headers = TP_FIRST_HEADER + copies * TP_MAX_OWN_STEPS * TP_HEADER_ARGUMENTS;
+    size_t steps = TP_MAX_OWN_STEPS + repeats * TP_MAX_STEPS * (size_t)chain->count;
     for (int i = 0; i < chain->count; i++)
-        headers += copies * TP_MAX_STEPS * header_words(chain->stages[i]);
-    graph->nodes =
-        tp_alloc(copies * (size_t)(count + TP_MAX_STEPS * chain->count), sizeof(tp_node), error);
+        headers += copies * repeats * TP_MAX_STEPS * header_words(chain->stages[i]);
+    graph->nodes = tp_alloc(copies * ((size_t)brief->source_count + steps), sizeof(tp_node), error);
     if (!graph->nodes || !add_words(&graph->table, headers, &start, error))
         return false;
-    graph->table.words[TP_OUTPUT_NODATA].real = (float)graph->options.nodata;
-    for (int i = 0; i < count; i++) {
-        if (!add_source(graph, &sources[i], paths[i], error))
+    graph->table.words[TP_OUTPUT_NODATA].real = (float)brief->output.nodata;
+    for (int i = 0; i < brief->source_count; i++) {
+        if (!add_source(graph, &brief->sources[i], paths[i], error))
             return false;
     }
     return true;
 }
 
-bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_picture *sources,
+static bool leaves_samples_alone(const tp_chain *chain, const tp_brief *brief)
+{
+    tp_picture output = brief->output;
+    output.layout.width = brief->sources->layout.width;
+    output.layout.height = brief->sources->layout.height;
+    if (output.yuv.bits)
+        output.layout = tp_yuv_storage(&output.yuv);
+    return only_copies(chain) && !brief->layers && !output.is_state &&
+           tp_same_picture(&output, brief->sources);
+}
+
+bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_brief *brief,
                     const tp_options *options, tp_error *error)
 {
-    tp_layout output = sources->layout;
-    output.depth = options->depth ? options->depth : output.depth;
-    output.channels = options->channels ? options->channels : output.channels;
-    output.bands = options->channels ? 0 : output.bands;
-    *graph =
-        (tp_graph){.chain = chain, .options = *options, .bands = output.bands, .band_output = -1};
-    if (options->has_nodata && !tp_is_sample(options->nodata, output.depth))
+    const tp_picture *output = &brief->output;
+    *graph = (tp_graph){.chain = chain,
+                        .options = *options,
+                        .brief = *brief,
+                        .bands = output->layout.bands,
+                        .band_output = -1};
+    if (output->has_nodata && !tp_is_sample(output->nodata, output->layout.depth))
         return tp_misuse(
             error, "nodata %s does not fit the output's samples; give --nodata a value that does",
-            tp_number_text(options->nodata).text);
-    bool same_nodata = options->has_nodata == sources->has_nodata &&
-                       (!options->has_nodata || options->nodata == sources->nodata);
-    graph->copies = only_copies(chain) && tp_same_layout(&output, &sources->layout) &&
-                    (same_nodata || (isnan(options->nodata) && isnan(sources->nodata)));
+            tp_number_text(output->nodata).text);
+    graph->copies = leaves_samples_alone(chain, brief);
     graph->options.linear &= !graph->copies;
-    if (!add_sources(graph, sources, error) ||
-        (graph->bands && !add_chain(graph, true, output, error)) ||
-        !add_chain(graph, false, output, error))
+    if (!add_sources(graph, error) || (graph->bands && !add_chain(graph, true, error)) ||
+        !add_chain(graph, false, error))
         return false;
     fill_headers(graph);
     return tp_graph_fuse(graph, error);

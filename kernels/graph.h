@@ -10,12 +10,10 @@
 #ifndef TP_KERNELS_GRAPH_H
 #define TP_KERNELS_GRAPH_H
 
-#include "base/layout.h"
-#include "kernels/chain.h"
+#include "kernels/brief.h"
 
 enum {
     TP_MAX_INPUTS = TP_MAX_IMAGES + 1,
-    TP_MAX_SOURCES = 32,
     /* A node that is not stored is computed from at most this many stored ones, so a pass's
      * arguments fit the 1,024 bytes that every device takes. */
     TP_MAX_FAN_IN = 3,
@@ -72,6 +70,10 @@ typedef struct tp_node {
     bool has_nodata;       /* a source or an output; the value is in the table */
     bool in_band;          /* it is computed once for each further band */
     bool is_output;
+    bool kept;   /* a source or an output that the caller holds whole on the device */
+    bool strips; /* an output whose tiles must be whole rows */
+    int layers;  /* before a stack's frames are combined, how many lie one below the other; else 0 */
+    int repeat;  /* which copy of the chain it is in, from 0 */
 
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
@@ -97,6 +99,7 @@ typedef struct tp_pass {
     int leaf_count;
     double cost;
     char label[96]; /* "blur+invert" */
+    int track;      /* the stage that it is shown under */
 } tp_pass;
 
 /* A node's header in the table: these, then its stage's arguments. kernels/lib/stage.cl agrees. */
@@ -106,6 +109,7 @@ enum {
     TP_HEADER_HALO,
     TP_HEADER_BORDER,
     TP_HEADER_DATA,
+    TP_HEADER_REPEAT,
     TP_HEADER_ARGUMENTS
 };
 
@@ -133,15 +137,11 @@ enum {
     TP_FIRST_HEADER
 };
 
-typedef struct tp_picture {
-    tp_layout layout;
-    bool has_nodata;
-    double nodata;
-} tp_picture;
-
 typedef struct tp_graph {
     const tp_chain *chain;
     tp_options options;
+    tp_brief brief;
+    tp_picture made; /* the output */
     tp_node *nodes; /* each after its inputs; sources first, the output last */
     int node_count, source_count;
     tp_pass *passes;
@@ -155,18 +155,27 @@ typedef struct tp_graph {
     bool reports;               /* kernels may write notes */
 } tp_graph;
 
-/* The files of the chain's second images, each once. Returns how many, or -1. */
-int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1], tp_error *error);
-
-/* `sources` is the input, then those files. options->depth and channels, where set, are the
- * output's. The graph refers to the chain. Free it even if this fails. */
-bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_picture *sources,
+/* Of the options only the border, `linear`, `raw` and `stack` count. The graph refers to the chain.
+ * Free it even if this fails. */
+bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_brief *brief,
                     const tp_options *options, tp_error *error);
 void tp_graph_free(tp_graph *graph);
 
 static inline const tp_node *tp_graph_output(const tp_graph *graph)
 {
     return &graph->nodes[graph->node_count - 1];
+}
+
+/* The depth that kernels take for the input's. */
+static inline tp_depth tp_input_depth(const tp_graph *graph)
+{
+    const tp_picture *input = graph->brief.sources;
+    return input->is_state ? input->input_depth : input->layout.depth;
+}
+
+static inline int tp_layers_of(const tp_node *node)
+{
+    return TP_MAX(node->layers, 1);
 }
 
 /* Decides which nodes are stored, and makes the passes. The last step of building. */

@@ -5,7 +5,8 @@
 #include "kernels/graph.h"
 
 enum {
-    TP_MAX_STEPS = 4
+    TP_MAX_STEPS = 4,
+    TP_MAX_OWN_STEPS = 3 /* before and after the chain */
 };
 
 typedef struct tp_recipe {
@@ -40,6 +41,18 @@ int tp_weighted_floats(const tp_node *plain);
 
 /* Lets `step` read the stage's input at its own position, as its last input. */
 void tp_step_reads_centre(tp_node *step, const tp_node *plain);
+
+/* The floats that a computed image with those facts is stored in. */
+static inline int tp_channels_for(unsigned facts)
+{
+    return !(facts & TP_GREY) ? 4 : facts & TP_OPAQUE ? 1 : 2;
+}
+
+/* Our own steps. The first two read node *latest and set it to their own; the last reads the
+ * graph's last node. */
+bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error);
+bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error);
+bool tp_add_to_yuv(tp_graph *graph, tp_error *error);
 
 extern const tp_recipe tp_bilateral_recipe, tp_blur_recipe, tp_box_recipe, tp_convolve_recipe,
     tp_crop_recipe, tp_dilate_recipe, tp_erode_recipe, tp_levels_recipe, tp_lut_recipe,

@@ -173,6 +173,7 @@ static void put_node_macros(writer *w, const tp_node *node)
     put(w, "#define TP_POINT %d\n#define TP_TUNED %d\n", node->point, node->tuned);
     put(w, "#define TP_HALO_ALL %d\n#define TP_CHECKED %d\n", filter->halo_all,
         !filter->built_in && !filter->halo_all);
+    put(w, "#define TP_REMEMBERS %d\n#define TP_IN_BAND %d\n", filter->remembers, node->in_band);
     put_arguments(w, filter);
     put_defines(w, node->defines);
 }
@@ -218,7 +219,7 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *sourc
         {"BORDER_ZERO", TP_BORDER_ZERO},
         {"LINEAR", options->linear},
         {"RAW", options->raw},
-        {"INPUT_DEPTH", graph->nodes[0].layout.depth},
+        {"INPUT_DEPTH", tp_input_depth(graph)},
         {"U8", TP_DEPTH_U8},
         {"U16", TP_DEPTH_U16},
         {"S16", TP_DEPTH_S16},

@@ -23,6 +23,8 @@ enum {
     TP_ARG_FRAME,
     TP_ARG_ITERATION,
     TP_ARG_BAND,
+    TP_ARG_PREVIOUS, /* the stage's whole result for the frame before, or NULL */
+    TP_ARG_PRESENT,  /* where it keeps this frame's, or NULL */
     TP_ARG_LEAVES
 };
 

@@ -43,21 +43,27 @@ static bool create_context(tp_device *device, cl_platform_id platform, tp_error 
     return tp_cl_check(code, "clCreateCommandQueue", error);
 }
 
-tp_device *tp_device_open(const char *choice, tp_error *error)
+tp_device *tp_device_create(const tp_found_device *found, tp_error *error)
 {
-    tp_found_device found;
-    const char *advice;
-    if (!tp_choose_device(choice, &found, &advice, error))
-        return NULL;
     tp_device *device = tp_alloc(1, sizeof *device, error);
     if (!device)
         return NULL;
-    *device = (tp_device){.info = found.info, .advice = advice, .id = found.id};
-    if (read_abilities(device, error) && create_context(device, found.platform, error))
+    *device = (tp_device){.info = found->info, .id = found->id, .monitor = TP_MONITOR};
+    if (read_abilities(device, error) && create_context(device, found->platform, error))
         return device;
     tp_error_prefix(error, "%s", device->info.name);
     tp_device_close(device);
     return NULL;
+}
+
+tp_device *tp_device_open(const char *choice, tp_error *error)
+{
+    int count;
+    const char *advice;
+    tp_found_device *found = tp_choose_devices(choice, &count, &advice, error);
+    tp_device *device = found ? tp_device_create(found, error) : NULL;
+    free(found);
+    return device;
 }
 
 void tp_device_close(tp_device *device)
@@ -113,13 +119,16 @@ void *tp_device_pin(tp_device *device, size_t bytes, tp_error *error)
     tp_pinned *pinned = tp_alloc(1, sizeof *pinned, error);
     if (!pinned)
         return NULL;
-    *pinned = (tp_pinned){.bytes = bytes, .next = device->pinned};
+    *pinned = (tp_pinned){.bytes = bytes};
     pinned->buffer = tp_device_buffer(device, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, error);
     if (pinned->buffer)
         pinned->memory =
             tp_device_map(device, pinned->buffer, CL_MAP_WRITE_INVALIDATE_REGION, bytes, error);
     if (pinned->memory) {
+        tp_lock(&device->monitor);
+        pinned->next = device->pinned;
         device->pinned = pinned;
+        tp_unlock(&device->monitor);
         return pinned->memory;
     }
     tp_release_buffer(&pinned->buffer);
@@ -129,24 +138,29 @@ void *tp_device_pin(tp_device *device, size_t bytes, tp_error *error)
 
 void tp_device_unpin(tp_device *device, void *memory)
 {
-    for (tp_pinned **link = &device->pinned; *link; link = &(*link)->next) {
-        tp_pinned *pinned = *link;
-        if (pinned->memory == memory) {
-            *link = pinned->next;
-            tp_device_unmap(device, pinned->buffer, memory);
-            tp_release_buffer(&pinned->buffer);
-            free(pinned);
-            return;
-        }
-    }
+    tp_lock(&device->monitor);
+    tp_pinned **link = &device->pinned;
+    while (*link && (*link)->memory != memory)
+        link = &(*link)->next;
+    tp_pinned *pinned = *link;
+    if (pinned)
+        *link = pinned->next;
+    tp_unlock(&device->monitor);
+    if (!pinned)
+        return;
+    tp_device_unmap(device, pinned->buffer, memory);
+    tp_release_buffer(&pinned->buffer);
+    free(pinned);
 }
 
-bool tp_device_is_pinned(const tp_device *device, const void *memory, size_t bytes)
+bool tp_device_is_pinned(tp_device *device, const void *memory, size_t bytes)
 {
-    for (const tp_pinned *pinned = device->pinned; pinned; pinned = pinned->next) {
+    bool found = false;
+    tp_lock(&device->monitor);
+    for (const tp_pinned *pinned = device->pinned; pinned && !found; pinned = pinned->next) {
         uintptr_t offset = (uintptr_t)memory - (uintptr_t)pinned->memory;
-        if (offset < pinned->bytes && bytes <= pinned->bytes - offset)
-            return true;
+        found = offset < pinned->bytes && bytes <= pinned->bytes - offset;
     }
-    return false;
+    tp_unlock(&device->monitor);
+    return found;
 }

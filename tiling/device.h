@@ -3,6 +3,7 @@
 #define TP_TILING_DEVICE_H
 
 #include "base/text.h"
+#include "base/threads.h"
 #include "kernels/graph.h"
 #include "tiling/discovery.h"
 
@@ -12,7 +13,6 @@ enum {
 
 typedef struct tp_device {
     tp_device_info info;
-    const char *advice; /* a way to a better device, or NULL */
     cl_device_id id;
     cl_context context;
     cl_command_queue service; /* for mapping, outside any tile */
@@ -20,6 +20,7 @@ typedef struct tp_device {
     uint64_t largest_buffer;
     bool reorders; /* it has out-of-order queues */
 
+    tp_monitor monitor; /* for `pinned`, which any thread may use */
     struct tp_pinned *pinned;
     struct {
         tp_text pieces;
@@ -27,6 +28,9 @@ typedef struct tp_device {
     } built[TP_KEPT_PROGRAMS]; /* the latest first */
 } tp_device;
 
+tp_device *tp_device_create(const tp_found_device *found, tp_error *error);
+
+/* The first device of a choice, as for tp_context_create. */
 tp_device *tp_device_open(const char *choice, tp_error *error);
 void tp_device_close(tp_device *device);
 
@@ -45,6 +49,6 @@ void tp_device_unmap(tp_device *device, cl_mem buffer, void *memory);
 /* Host memory that the device can reach directly. Unpinning accepts NULL. */
 void *tp_device_pin(tp_device *device, size_t bytes, tp_error *error);
 void tp_device_unpin(tp_device *device, void *memory);
-bool tp_device_is_pinned(const tp_device *device, const void *memory, size_t bytes);
+bool tp_device_is_pinned(tp_device *device, const void *memory, size_t bytes);
 
 #endif

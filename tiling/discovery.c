@@ -1,18 +1,19 @@
 #include "tiling/discovery.h"
 
+#include "base/host.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_PLATFORMS = 16,
-    MOST_DEVICES = 64
+    MOST_PLATFORMS = 16
 };
 
 typedef struct device_list {
-    tp_found_device devices[MOST_DEVICES];
+    tp_found_device devices[TP_MOST_DEVICES];
     int count;
     bool has_nvidia;
     tp_error skipped; /* why the last platform or device was */
@@ -57,19 +58,19 @@ static bool describe(cl_device_id id, tp_device_info *info, tp_error *error)
 static void add_platform(device_list *list, cl_platform_id platform)
 {
     tp_found_device device = {.platform = platform};
-    cl_device_id ids[MOST_DEVICES];
+    cl_device_id ids[TP_MOST_DEVICES];
     cl_uint count = 0;
     if (!TP_CL(&list->skipped, clGetPlatformInfo, platform, CL_PLATFORM_NAME,
                sizeof device.info.platform, device.info.platform, NULL))
         return;
     tidy_name(device.info.platform, sizeof device.info.platform);
     list->has_nvidia |= strstr(device.info.platform, "NVIDIA") != NULL;
-    if (!TP_CL(&list->skipped, clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, ids,
+    if (!TP_CL(&list->skipped, clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL, TP_MOST_DEVICES, ids,
                &count)) {
         tp_error_prefix(&list->skipped, "%s", device.info.platform);
         return;
     }
-    for (cl_uint i = 0; i < TP_MIN(count, MOST_DEVICES) && list->count < MOST_DEVICES; i++) {
+    for (cl_uint i = 0; i < TP_MIN(count, TP_MOST_DEVICES) && list->count < TP_MOST_DEVICES; i++) {
         device.id = ids[i];
         device.info.index = list->count;
         if (describe(device.id, &device.info, &list->skipped))
@@ -108,11 +109,13 @@ static device_list *find_devices(tp_error *error)
         return NULL;
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint count = 0;
+    tp_lock_environment();
     cl_int code = clGetPlatformIDs(MOST_PLATFORMS, platforms, &count);
     if (code != no_platform && tp_cl_check(code, "clGetPlatformIDs", &list->skipped)) {
         for (cl_uint i = 0; i < TP_MIN(count, MOST_PLATFORMS); i++)
             add_platform(list, platforms[i]);
     }
+    tp_unlock_environment();
     if (list->count > 0)
         return list;
     refuse_none(list, error);
@@ -171,24 +174,70 @@ static void refuse_choice(const device_list *list, const char *choice, tp_error 
     tp_text_free(&known);
 }
 
-bool tp_choose_device(const char *choice, tp_found_device *chosen, const char **advice,
-                      tp_error *error)
+static bool choose_one(const device_list *list, const char *choice, tp_found_device *chosen,
+                       int *count, tp_error *error)
 {
-    device_list *list = find_devices(error);
-    if (!list)
-        return false;
     const tp_found_device *best = best_match(list, choice);
     best = best ? best : match_number_in_name(list, choice);
-    if (best) {
-        *chosen = *best;
-        bool settled = strcasecmp(choice, "auto") == 0 && best->info.type != TP_DEVICE_GPU;
-        *advice = settled ? nvidia_advice(list) : NULL;
-    } else {
+    if (!best) {
         refuse_choice(list, choice, error);
+        return false;
     }
-    bool found = best != NULL;
+    for (int i = 0; i < *count; i++) {
+        if (chosen[i].id == best->id)
+            return tp_misuse(error, "device %s is listed twice", choice);
+    }
+    chosen[(*count)++] = *best;
+    return true;
+}
+
+static bool choose_listed(const device_list *list, const char *choice, tp_found_device *chosen,
+                          int *count, tp_error *error)
+{
+    for (const char *at = choice;; at++) {
+        char index[8];
+        size_t length = strcspn(at, ",");
+        if (length == 0 || length >= sizeof index)
+            return tp_misuse(error, "a list of devices is indices, as in 0,2; not '%s'", choice);
+        snprintf(index, sizeof index, "%.*s", (int)length, at);
+        if (!choose_one(list, index, chosen, count, error))
+            return false;
+        at += length;
+        if (!*at)
+            return true;
+    }
+}
+
+/* Beside a GPU, a CPU device would only take the cores that decode and hold frames up. */
+static void choose_all(const device_list *list, tp_found_device *chosen, int *count)
+{
+    bool has_gpu = best_match(list, "gpu") != NULL;
+    for (int i = 0; i < list->count; i++) {
+        if (!has_gpu || list->devices[i].info.type != TP_DEVICE_CPU)
+            chosen[(*count)++] = list->devices[i];
+    }
+}
+
+tp_found_device *tp_choose_devices(const char *choice, int *count, const char **advice,
+                                   tp_error *error)
+{
+    device_list *list = find_devices(error);
+    tp_found_device *chosen = list ? tp_alloc((size_t)list->count, sizeof *chosen, error) : NULL;
+    bool all = strcasecmp(choice, "all") == 0, ok = chosen != NULL;
+    *count = 0;
+    if (ok && all)
+        choose_all(list, chosen, count);
+    else if (ok && strchr(choice, ',') && !choice[strspn(choice, "0123456789,")])
+        ok = choose_listed(list, choice, chosen, count, error);
+    else if (ok)
+        ok = choose_one(list, choice, chosen, count, error);
+    bool settled = ok && (all || strcasecmp(choice, "auto") == 0) && chosen->info.type != TP_DEVICE_GPU;
+    *advice = settled ? nvidia_advice(list) : NULL;
     free(list);
-    return found;
+    if (ok)
+        return chosen;
+    free(chosen);
+    return NULL;
 }
 
 bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool preferred),

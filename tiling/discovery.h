@@ -4,14 +4,19 @@
 
 #include "tiling/opencl.h"
 
+enum {
+    TP_MOST_DEVICES = 64
+};
+
 typedef struct tp_found_device {
     cl_platform_id platform;
     cl_device_id id;
     tp_device_info info;
 } tp_found_device;
 
-/* `choice` as for tp_context_create. *advice becomes a way to a better device, or NULL. */
-bool tp_choose_device(const char *choice, tp_found_device *chosen, const char **advice,
-                      tp_error *error);
+/* `choice` as for tp_context_create. Returns the devices, to be freed, or NULL. *advice becomes a
+ * way to a better device, or NULL. */
+tp_found_device *tp_choose_devices(const char *choice, int *count, const char **advice,
+                                   tp_error *error);
 
 #endif

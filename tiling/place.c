@@ -9,7 +9,7 @@ static void keep_sources_read_twice(tp_plan *plan, tp_rect *rects)
     const tp_graph *graph = plan->graph;
     int readers[TP_MAX_SOURCES] = {0};
     for (int n = graph->source_count; n < graph->node_count; n++) {
-        if (!plan->places[n].resident && n < graph->node_count - 1)
+        if ((!plan->places[n].resident || graph->nodes[n].kept) && n < graph->node_count - 1)
             continue;
         tp_plan_tile(plan, &(tp_sweep){n, {1, 1}}, 0, 0, rects);
         for (int source = 0; source < graph->source_count; source++)
@@ -50,9 +50,13 @@ static void place_nodes(tp_plan *plan, tp_rect *rects, int *holders)
             plan->places[graph->passes[p].needs[i].node].resident |=
                 graph->passes[p].needs[i].whole;
     }
+    for (int n = 0; n < graph->node_count; n++)
+        plan->places[n].resident |= graph->nodes[n].kept;
     keep_sources_read_twice(plan, rects);
     for (int n = 0; n < graph->node_count; n++) {
         plan->places[n].buffer = -1;
+        if (graph->nodes[n].kept && n < graph->node_count - 1)
+            continue;
         if (plan->places[n].resident && n < graph->source_count)
             give_buffer(plan, n, 0, holders);
         if (plan->places[n].resident || n == graph->node_count - 1)

@@ -32,7 +32,8 @@ static int side(const tp_plan *plan, int node, int axis)
 static int most_tiles(const tp_plan *plan, const tp_sweep *sweep, int axis, int least)
 {
     assert(least > 0);
-    bool strips = axis == 0 && sweep->target < plan->graph->source_count;
+    bool strips = axis == 0 && (sweep->target < plan->graph->source_count ||
+ plan->graph->nodes[sweep->target].strips);
     return strips ? 1 : TP_DIV_UP(side(plan, sweep->target, axis), least);
 }
 
@@ -57,7 +58,8 @@ static void measure_sweep(planner *p, const tp_sweep *sweep)
     find_largest(p, sweep);
     for (int n = 0; n < graph->node_count; n++) {
         tp_place *place = &plan->places[n];
-        size_t bytes = tp_rect_pixels(p->largest[n]) * tp_pixel_bytes(&graph->nodes[n].layout);
+        size_t bytes = tp_rect_pixels(p->largest[n]) * tp_pixel_bytes(&graph->nodes[n].layout) *
+                       (size_t)(tp_layers_of(&graph->nodes[n]) * plan->gather);
         place->tile_bytes = TP_MAX(place->tile_bytes, bytes + TP_BUFFER_SLACK);
         place->tile_rows = TP_MAX(place->tile_rows, p->largest[n].height);
     }
@@ -66,7 +68,7 @@ static void measure_sweep(planner *p, const tp_sweep *sweep)
         size_t workspace = graph->nodes[pass->core].shapes[plan->limits.variant].workspace *
                            tp_plan_groups(plan, pass, area);
         plan->workspace_bytes = TP_MAX(plan->workspace_bytes, workspace);
-        p->work = TP_MAX(p->work, pass->cost * (double)tp_rect_pixels(area));
+        p->work = TP_MAX(p->work, pass->cost * (double)tp_rect_pixels(area) * plan->gather);
     }
     plan->tiles += (uint64_t)sweep->grid[0] * (uint64_t)sweep->grid[1];
 }
@@ -76,11 +78,17 @@ static void add_up_memory(planner *p)
     tp_plan *plan = p->plan;
     const tp_graph *graph = plan->graph;
     const tp_limits *limits = &plan->limits;
-    uint64_t slots = 0, windows = 0;
+    uint64_t slots = 0, windows = 0, history = 0;
     p->largest_buffer = plan->workspace_bytes;
     for (int n = 0; n < graph->node_count; n++) {
         const tp_place *place = &plan->places[n];
         const tp_layout *layout = &graph->nodes[n].layout;
+        if (tp_node_remembers(&graph->nodes[n]) && !limits->one_frame) {
+            history += 2 * tp_history_bytes(graph, n);
+            p->largest_buffer = TP_MAX(p->largest_buffer, tp_history_bytes(graph, n));
+        }
+        if (graph->nodes[n].kept)
+            continue;
         size_t bytes = place->resident
                            ? tp_plan_runs(graph, n) * tp_image_bytes(layout) + TP_BUFFER_SLACK
                            : place->tile_bytes;
@@ -88,11 +96,12 @@ static void add_up_memory(planner *p)
             plan->buffer_bytes[place->buffer] = TP_MAX(plan->buffer_bytes[place->buffer], bytes);
         if (n < graph->source_count || n == graph->node_count - 1) {
             slots += (uint64_t)plan->slots * place->tile_bytes;
-            windows += (uint64_t)place->tile_rows * tp_row_bytes(layout);
+            windows += (uint64_t)place->tile_rows * tp_row_bytes(layout) *
+ (uint64_t)TP_MIN(tp_layers_of(&graph->nodes[n]), TP_MOST_OPEN_LAYERS);
         }
         p->largest_buffer = TP_MAX(p->largest_buffer, bytes);
     }
-    plan->device_bytes = slots + plan->workspace_bytes + graph->table.count * sizeof(tp_word) +
+    plan->device_bytes = slots + history + limits->held_bytes + plan->workspace_bytes + graph->table.count * sizeof(tp_word) +
                          (uint64_t)plan->slots * (TP_NOTES + 1) * sizeof(uint32_t);
     for (int i = 0; i < plan->buffer_count; i++)
         plan->device_bytes += plan->buffer_bytes[i];
@@ -151,8 +160,13 @@ static void choose_grid(planner *p, tp_sweep *sweep)
         /* Grey floats aside, a computed image takes about five times its samples' room. */
         size_t share = n < graph->source_count || n == graph->node_count - 1 ? 1 : 6;
         size_t own = tp_rect_pixels(p->rects[n]) * tp_pixel_bytes(&graph->nodes[n].layout) / share;
-        bytes = TP_MAX(bytes, own);
+        /* Each frame of a stack is a write of its own, so its tiles may be some times larger. */
+        own *= (size_t)TP_DIV_UP(tp_layers_of(&graph->nodes[n]), 8);
+        bytes = TP_MAX(bytes, graph->nodes[n].kept ? 0 : own);
     }
+    /* With nothing to transfer, a GPU has nothing to gain from tiles. */
+    if (tp_graph_output(graph)->kept && graph->nodes->kept && plan->limits.variant == TP_VARIANT_GPU)
+        bytes = 0;
     int64_t tiles = (int64_t)TP_DIV_UP(bytes, plan->limits.tile_bytes);
     /* A pass with a workspace has large blocks, and a tile needs enough to fill the device. */
     for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
@@ -208,6 +222,8 @@ static bool refuse(const planner *p, tp_error *error)
     const tp_limits *limits = &plan->limits;
     const char *what = plan->sweep_count > 1
                            ? "'halo all' keeps a whole image on the device, so the job needs"
+                       : tp_chain_remembers(plan->graph->chain) && !limits->one_frame
+                           ? "the previous frame stays on the device, so the job needs"
                            : "even with the smallest tiles the job needs";
     if (p->largest_buffer > limits->buffer_bytes)
         return tp_fail(error, "%s one buffer of %s; the device allows %s", what,
@@ -249,9 +265,25 @@ static bool choose_grids(planner *p, tp_error *error)
     return measure(p) == 0 || refuse(p, error);
 }
 
+/* A frame this small takes the host longer to enqueue than the device to make. */
+static void gather_small_frames(planner *p)
+{
+    const size_t small_bytes = 512 * TP_KIB;
+    tp_plan *plan = p->plan;
+    const tp_graph *graph = plan->graph;
+    size_t bytes = TP_MAX(plan->places[0].tile_bytes, plan->places[graph->node_count - 1].tile_bytes);
+    if (plan->tiles > 1 || plan->workspace_bytes || bytes > small_bytes || graph->brief.layers ||
+        graph->nodes->kept || tp_graph_output(graph)->kept || tp_chain_remembers(graph->chain))
+        return;
+    int most = TP_CLAMP(plan->limits.gather, 1, TP_MOST_GATHERED);
+    plan->gather = (int)TP_CLAMP(plan->limits.tile_bytes / bytes, 1, (size_t)most);
+    while ((measure(p) > 0 || p->work > plan->limits.launch_work) && plan->gather > 1)
+        plan->gather /= 2;
+}
+
 bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, tp_error *error)
 {
-    *plan = (tp_plan){.graph = graph, .limits = *limits};
+    *plan = (tp_plan){.graph = graph, .limits = *limits, .gather = 1};
     size_t nodes = (size_t)graph->node_count;
     planner p = {
         .plan = plan,
@@ -261,6 +293,8 @@ bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits,
     };
     bool ok =
         p.rects && p.largest && p.saved && tp_plan_place(plan, error) && choose_grids(&p, error);
+    if (ok)
+        gather_small_frames(&p);
     free(p.rects);
     free(p.largest);
     free(p.saved);

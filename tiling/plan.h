@@ -11,7 +11,9 @@
 #include "kernels/graph.h"
 
 enum {
-    TP_MAX_SLOTS = 4
+    TP_MAX_SLOTS = 4,
+    TP_MOST_GATHERED = 256,
+    TP_MOST_OPEN_LAYERS = 64 /* of a stack; the others are spooled, and need no window */
 };
 
 typedef struct tp_limits {
@@ -20,10 +22,12 @@ typedef struct tp_limits {
     double launch_work; /* operations that one launch should not exceed */
     int slots;
     bool one_frame; /* so it needs no more slots than it has tiles */
+    int gather;     /* the most frames that may share a tile */
     tp_variant variant;
     int groups; /* that run at once in a pass with a workspace */
 
     uint64_t device_bytes, buffer_bytes, host_bytes;
+    uint64_t held_bytes; /* of the device's, by whole images that the caller keeps there */
     bool staged;        /* each slot has host memory as well as device memory */
     bool shares_memory; /* device memory is host memory too */
     /* Not 0: rows pass through windows, and the codecs get a quarter of `host_bytes` or, if that
@@ -53,6 +57,7 @@ typedef struct tp_plan {
     int buffer_count;
     size_t workspace_bytes;
     int slots;
+    int gather;             /* frames that fit in a tile; above 1, the grid is 1x1 */
     uint64_t tiles;                    /* of all sweeps */
     uint64_t device_bytes, host_bytes; /* that it needs */
     const char *subdivided_for;        /* the limit that took more tiles than were asked for */
@@ -70,6 +75,19 @@ void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int ro
 static inline int tp_plan_runs(const tp_graph *graph, int node)
 {
     return graph->nodes[node].in_band ? graph->bands : 1;
+}
+
+/* Of the whole result of a node that remembers. There are two: the last frame's and this one's. */
+static inline size_t tp_history_bytes(const tp_graph *graph, int node)
+{
+    const tp_layout *layout = &graph->nodes[node].layout;
+    return 4 * sizeof(float) * (size_t)tp_plan_runs(graph, node) * (size_t)layout->width *
+           (size_t)layout->height;
+}
+
+static inline bool tp_node_remembers(const tp_node *node)
+{
+    return node->stage && node->stage->filter.remembers;
 }
 
 /* The work-groups of a launch that makes `area`. */

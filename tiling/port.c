@@ -9,8 +9,8 @@ static const tp_command around_reading = {.lane = TP_LANE_READ};
 
 bool tp_port_is_direct(tp_transfer_mode mode, const tp_window *window)
 {
-    return (mode == TP_TRANSFER_PINNED && window->pinned) ||
-           (mode == TP_TRANSFER_PAGEABLE && window->borrowed);
+    return window && ((mode == TP_TRANSFER_PINNED && window->pinned) ||
+           (mode == TP_TRANSFER_PAGEABLE && window->borrowed && !window->spooled));
 }
 
 bool tp_port_open(tp_port *port, tp_device *device, tp_transfer_mode mode, bool inbound,
@@ -71,22 +71,14 @@ static bool unmap(tp_port *port, tp_trail *trail, tp_command command, tp_error *
     return true;
 }
 
-/* A tile in host memory, with `stride` bytes from row to row. */
-typedef struct block {
-    uint8_t *start;
-    size_t row_bytes, rows, stride;
-} block;
-
-static block locate(const tp_port *port, const tp_window *window, tp_rect rect)
+tp_block tp_block_in(const tp_window *window, tp_rect rect)
 {
-    size_t pixel = tp_pixel_bytes(&window->layout), row_bytes = pixel * (size_t)rect.width;
-    if (!tp_port_is_direct(port->mode, window))
-        return (block){port->host, row_bytes, (size_t)rect.height, row_bytes};
-    return (block){tp_window_row(window, rect.y) + pixel * (size_t)rect.x, row_bytes,
-                   (size_t)rect.height, window->stride};
+    size_t pixel = tp_pixel_bytes(&window->layout);
+    return (tp_block){tp_window_row(window, rect.y) + pixel * (size_t)rect.x,
+                      pixel * (size_t)rect.width, (size_t)rect.height, window->stride};
 }
 
-static bool transfer(tp_port *port, tp_trail *trail, block tile, tp_error *error)
+bool tp_port_move(tp_port *port, tp_trail *trail, tp_block tile, tp_error *error)
 {
     size_t bytes = tile.row_bytes * tile.rows;
     const size_t origin[3] = {0, 0, 0}, region[3] = {tile.row_bytes, tile.rows, 1};
@@ -103,19 +95,16 @@ static bool transfer(tp_port *port, tp_trail *trail, block tile, tp_error *error
                       origin, origin, region, tile.row_bytes, 0, tile.stride, 0, tile.start);
 }
 
-bool tp_port_send(tp_port *port, tp_trail *trail, const tp_window *window, tp_rect rect,
-                  tp_error *error)
+bool tp_port_send(tp_port *port, tp_trail *trail, size_t from, size_t end, tp_error *error)
 {
-    block tile = locate(port, window, rect);
-    if (!tp_port_is_direct(port->mode, window))
-        tp_window_get(window, rect, port->host);
     if (port->mode == TP_TRANSFER_AUTO)
         return unmap(port, trail, writing, error);
     if (port->mode == TP_TRANSFER_MAPPED)
         return unmap(port, trail, before_writing, error) &&
                TP_ENQUEUE(trail, writing, error, clEnqueueCopyBuffer, port->mappable, port->buffer,
-                          0, 0, tile.row_bytes * tile.rows);
-    return transfer(port, trail, tile, error);
+                          from, from, end - from);
+    return TP_ENQUEUE(trail, writing, error, clEnqueueWriteBuffer, port->buffer, CL_FALSE, from,
+                      end - from, port->host + from);
 }
 
 /* Mapping again as part of this tile's trail means that the next tile never waits for a map. */
@@ -129,21 +118,13 @@ bool tp_port_yield(tp_port *port, tp_trail *trail, tp_error *error)
     return !port->mappable || !port->host || unmap(port, trail, before_writing, error);
 }
 
-bool tp_port_fetch(tp_port *port, tp_trail *trail, tp_window *window, tp_rect rect, tp_error *error)
+bool tp_port_fetch(tp_port *port, tp_trail *trail, size_t bytes, tp_error *error)
 {
-    block tile = locate(port, window, rect);
-    size_t bytes = tile.row_bytes * tile.rows;
     if (port->mode == TP_TRANSFER_AUTO)
         return map(port, trail, reading, bytes, error);
     if (port->mode == TP_TRANSFER_MAPPED)
         return TP_ENQUEUE(trail, reading, error, clEnqueueCopyBuffer, port->buffer, port->mappable,
                           0, 0, bytes) &&
                map(port, trail, around_reading, bytes, error);
-    return transfer(port, trail, tile, error);
-}
-
-void tp_port_deliver(const tp_port *port, tp_window *window, tp_rect rect)
-{
-    if (!tp_port_is_direct(port->mode, window))
-        tp_window_put(window, rect, port->host);
+    return tp_port_move(port, trail, (tp_block){port->host, bytes, 1, bytes}, error);
 }

@@ -27,15 +27,30 @@ bool tp_port_open(tp_port *port, tp_device *device, tp_transfer_mode mode, bool 
 /* No command may be using it. Accepts a zeroed port. */
 void tp_port_close(tp_port *port, tp_device *device);
 
-/* An inbound port's two parts of a tile's trail: before the kernels and after them. */
-bool tp_port_send(tp_port *port, tp_trail *trail, const tp_window *window, tp_rect rect,
-                  tp_error *error);
+/* A tile in the caller's own memory, with `stride` bytes from row to row. */
+typedef struct tp_block {
+    uint8_t *start;
+    size_t row_bytes, rows, stride;
+} tp_block;
+
+tp_block tp_block_in(const tp_window *window, tp_rect rect);
+
+/* Writes or reads a tile that is direct. */
+bool tp_port_move(tp_port *port, tp_trail *trail, tp_block tile, tp_error *error);
+
+/* True if part of `host` can be sent while the rest is still being filled. */
+static inline bool tp_port_sends_parts(const tp_port *port)
+{
+    return !port->mappable;
+}
+
+/* An inbound port's two parts of a tile's trail: before the kernels, sending those bytes of `host`,
+ * and after them. */
+bool tp_port_send(tp_port *port, tp_trail *trail, size_t from, size_t end, tp_error *error);
 bool tp_port_reclaim(tp_port *port, tp_trail *trail, tp_error *error);
 
-/* An outbound port's two parts, and the copy into the window once the trail is complete. */
+/* An outbound port's two parts. `host` has the bytes once the trail is complete. */
 bool tp_port_yield(tp_port *port, tp_trail *trail, tp_error *error);
-bool tp_port_fetch(tp_port *port, tp_trail *trail, tp_window *window, tp_rect rect,
-                   tp_error *error);
-void tp_port_deliver(const tp_port *port, tp_window *window, tp_rect rect);
+bool tp_port_fetch(tp_port *port, tp_trail *trail, size_t bytes, tp_error *error);
 
 #endif

@@ -23,10 +23,15 @@ bool tp_queues_open(tp_queues *queues, tp_device *device, tp_queue_mode mode, bo
     return true;
 }
 
-void tp_queues_finish(tp_queues *queues)
+void tp_queues_wait(const tp_queues *queues)
 {
     for (int i = 0; i < TP_COUNT(queues->queues) && queues->queues[i]; i++)
         clFinish(queues->queues[i]);
+}
+
+void tp_queues_finish(tp_queues *queues)
+{
+    tp_queues_wait(queues);
     if (queues->last_compute)
         clReleaseEvent(queues->last_compute);
     queues->last_compute = NULL;
@@ -137,6 +142,19 @@ static cl_int status_of(cl_event event)
 bool tp_trail_has_ended(const tp_trail *trail)
 {
     return status_of(trail->commands[trail->count - 1].event) <= CL_COMPLETE;
+}
+
+const tp_command *tp_trail_position(const tp_trail *trail)
+{
+    const tp_command *found = NULL;
+    for (size_t i = 0; i < trail->count; i++) {
+        if (!trail->commands[i].label)
+            continue;
+        found = &trail->commands[i];
+        if (status_of(found->event) > CL_COMPLETE)
+            break;
+    }
+    return found;
 }
 
 bool tp_trail_wait(const tp_trail *trail, tp_error *error)

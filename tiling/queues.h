@@ -23,6 +23,7 @@ typedef struct tp_queues {
 /* Close them even if this fails. */
 bool tp_queues_open(tp_queues *queues, tp_device *device, tp_queue_mode mode, bool profiled,
                     tp_error *error);
+void tp_queues_wait(const tp_queues *queues); /* for any thread */
 void tp_queues_finish(tp_queues *queues);
 void tp_queues_close(tp_queues *queues);
 
@@ -66,6 +67,9 @@ bool tp_trail_flush(tp_trail *trail, tp_error *error);
 
 /* False while the last command is still to come; a failure counts as its end. */
 bool tp_trail_has_ended(const tp_trail *trail);
+
+/* The first labelled command that is not complete, or else the last one; NULL if there is none. */
+const tp_command *tp_trail_position(const tp_trail *trail);
 
 /* Waits for every command, and fails if one did. */
 bool tp_trail_wait(const tp_trail *trail, tp_error *error);

@@ -20,10 +20,11 @@ typedef struct tp_slot {
     tp_trail trail;
 
     /* The tile in it. */
-    tp_task *task;
+    tp_task *task; /* the first, if it has gathered several */
     int64_t number; /* in the run */
     tp_rect rect;   /* of the output; empty in a sweep that leaves its result on the device */
     bool ends_row, ends_frame;
+    bool landed; /* under the engine's monitor: its trail is no longer to be looked at */
 } tp_slot;
 
 typedef struct tp_ring {
@@ -39,20 +40,30 @@ typedef struct tp_ring {
     cl_mem workspace;
     size_t workspace_bytes;
     tp_mailbox *mailboxes;
-    uint64_t device_bytes, host_bytes; /* as planned */
 } tp_ring;
 
 /* True if the task can run in the ring as it is, within the task's budgets. */
 bool tp_ring_suits(const tp_ring *ring, const tp_task *task);
 
-/* The ring must be empty. Empty it again even if this fails. */
-bool tp_ring_fill(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error *error);
+/* What the task's plan needs, and what the ring has beyond that from earlier ones. */
+uint64_t tp_ring_device_bytes(const tp_ring *ring, const tp_task *task);
+
+/* Grows the ring to suit the task, or starts it afresh if the budgets ask for that. No command may
+ * be using it. Empty it even if this fails. */
+bool tp_ring_fit(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error *error);
 
 /* No command may be using it. */
 void tp_ring_empty(tp_ring *ring);
 
+/* True if a task's tiles go straight between this window of it and the device. */
+bool tp_ring_is_direct(const tp_ring *ring, const tp_task *task, const tp_window *window);
+
 /* Enqueues the slot's tile, whose rectangles are `rects`: its writes, launches and reads. */
 bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stats *stats,
                      tp_error *error);
+
+/* Enqueues every tile of every one of the task's `passes`. `rects` is room for a tile's. */
+bool tp_ring_enqueue_passes(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_stats *stats,
+                            tp_error *error);
 
 #endif

@@ -10,7 +10,8 @@ typedef struct tile {
     const tp_plan *plan;
     const tp_rect *rects;
     tp_stats *stats;
-    int band;
+    int frames; /* gathered */
+    int pass, band;
 } tile;
 
 static size_t bytes_of(const tile *t, int node)
@@ -24,16 +25,27 @@ static bool set_argument(cl_kernel kernel, int index, size_t size, const void *v
     return TP_CL(error, clSetKernelArg, kernel, (cl_uint)index, size, value);
 }
 
+static cl_mem kept_buffer(const tile *t, int node)
+{
+    const tp_task *task = t->slot->task;
+    bool is_output = t->plan->graph->nodes[node].is_output;
+    if (node > 0 && !is_output)
+        return task->kept[node];
+    return is_output != (t->pass % 2 == 1) ? task->kept_output : task->kept[0];
+}
+
 /* Sets a node's buffer and view as the two arguments from `index`. */
 static bool set_image(const tile *t, cl_kernel kernel, int index, int node, tp_error *error)
 {
     const tp_graph *graph = t->plan->graph;
     const tp_place *place = &t->plan->places[node];
     const tp_layout *layout = &graph->nodes[node].layout;
-    cl_mem buffer = place->buffer >= 0           ? t->ring->buffers[place->buffer]
+    cl_mem buffer = graph->nodes[node].kept      ? kept_buffer(t, node)
+                    : place->buffer >= 0           ? t->ring->buffers[place->buffer]
                     : node < graph->source_count ? t->slot->in[node].buffer
                                                  : t->slot->out.buffer;
-    int top = graph->nodes[node].in_band ? -t->band * layout->height : 0;
+    bool apart = graph->nodes[node].in_band && !graph->nodes[node].is_output;
+    int top = apart ? -t->band * layout->height : 0;
     tp_rect view =
         place->resident ? (tp_rect){0, top, layout->width, layout->height} : t->rects[node];
     return set_argument(kernel, index, sizeof(cl_mem), &buffer, error) &&
@@ -49,6 +61,9 @@ static bool launch(const tile *t, int index, tp_error *error)
     cl_kernel kernel = task->program->kernels[index];
     tp_rect area = t->rects[pass->output];
     cl_uint workspace = (cl_uint)shape->workspace;
+    int iteration = task->iteration + t->pass;
+    cl_mem previous = tp_history_previous(task->history, core);
+    cl_mem present = tp_history_present(task->history, core);
     bool ok = set_image(t, kernel, TP_ARG_OUT, pass->output, error) &&
               set_argument(kernel, TP_ARG_AREA, sizeof area, &area, error) &&
               set_argument(kernel, TP_ARG_TABLE, sizeof(cl_mem), &task->program->table, error) &&
@@ -56,19 +71,21 @@ static bool launch(const tile *t, int index, tp_error *error)
               set_argument(kernel, TP_ARG_WORKSPACE, sizeof(cl_mem), &t->ring->workspace, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE_BYTES, sizeof workspace, &workspace, error) &&
               set_argument(kernel, TP_ARG_FRAME, sizeof task->frame, &task->frame, error) &&
-              set_argument(kernel, TP_ARG_ITERATION, sizeof(int), &task->iteration, error) &&
+              set_argument(kernel, TP_ARG_ITERATION, sizeof iteration, &iteration, error) &&
+              set_argument(kernel, TP_ARG_PREVIOUS, sizeof(cl_mem), &previous, error) &&
+              set_argument(kernel, TP_ARG_PRESENT, sizeof(cl_mem), &present, error) &&
               set_argument(kernel, TP_ARG_BAND, sizeof t->band, &t->band, error);
     for (int i = 0; ok && i < pass->leaf_count; i++)
         ok = set_image(t, kernel, TP_ARG_LEAVES + 2 * i, pass->leaves[i], error);
 
-    /* One dimension, since drivers limit the others to 65,535 groups. */
-    size_t group = (size_t)shape->group[0] * (size_t)shape->group[1];
-    size_t items = group * tp_plan_groups(t->plan, pass, area);
-    tp_command command = {
-        .lane = TP_LANE_COMPUTE, .track = core->stage->number, .label = pass->label};
+    /* A frame's blocks are all in the first dimension, since drivers limit the others to 65,535. */
+    const size_t group[2] = {(size_t)shape->group[0] * (size_t)shape->group[1], 1};
+    const size_t items[2] = {group[0] * tp_plan_groups(t->plan, pass, area),
+                             (size_t)(t->frames * tp_layers_of(core))};
+    tp_command command = {.lane = TP_LANE_COMPUTE, .track = pass->track, .label = pass->label};
     t->stats->launches++;
-    return ok && TP_ENQUEUE(&t->slot->trail, command, error, clEnqueueNDRangeKernel, kernel, 1,
-                            NULL, &items, &group);
+    return ok && TP_ENQUEUE(&t->slot->trail, command, error, clEnqueueNDRangeKernel, kernel, 2,
+                            NULL, items, group);
 }
 
 static bool keep_source(const tile *t, int node, tp_error *error)
@@ -79,65 +96,144 @@ static bool keep_source(const tile *t, int node, tp_error *error)
                       t->ring->buffers[t->plan->places[node].buffer], 0, offset, bytes_of(t, node));
 }
 
-static bool enqueue_writes(const tile *t, tp_error *error)
+static void show_input(const tile *t, tp_task *task, const uint8_t *pixels, size_t stride)
 {
-    tp_slot *slot = t->slot;
+    if (task->show)
+        task->show(task, true, t->rects[0], pixels, stride, t->slot->ends_frame);
+}
+
+/* Copies a source's frames or layers into the slot, one after the other, and writes them as they
+ * come: a stack's each on its own, and small frames once there is enough to outweigh a command. */
+static bool stage(const tile *t, int node, tp_error *error)
+{
+    const size_t least_write = 256 * TP_KIB;
+    tp_port *port = &t->slot->in[node];
+    tp_rect rect = t->rects[node];
+    int layers = tp_layers_of(&t->plan->graph->nodes[node]);
+    size_t each = bytes_of(t, node), filled = 0, sent = 0;
+    for (tp_task *task = t->slot->task; task; task = task->next) {
+        for (int layer = 0; layer < layers; layer++) {
+            if (!tp_window_get(tp_task_window(task, node, layer), rect, port->host + filled, error))
+                return false;
+            if (node == 0 && layer == 0)
+                show_input(t, task, port->host + filled, each / (size_t)rect.height);
+            filled += each;
+            bool due = tp_port_sends_parts(port) && (layers > 1 || filled - sent >= least_write);
+            if (!due && (task->next || layer < layers - 1))
+                continue;
+            t->stats->writes++;
+            if (!tp_port_send(port, &t->slot->trail, sent, filled, error))
+                return false;
+            sent = filled;
+        }
+    }
+    t->stats->bytes_to_device += filled;
+    return true;
+}
+
+static bool send(const tile *t, int node, tp_error *error)
+{
+    tp_task *task = t->slot->task;
+    if (!tp_ring_is_direct(t->ring, task, &task->sources[node]))
+        return stage(t, node, error);
+    tp_block block = tp_block_in(&task->sources[node], t->rects[node]);
+    if (node == 0)
+        show_input(t, task, block.start, block.stride);
+    t->stats->writes++;
+    t->stats->bytes_to_device += bytes_of(t, node);
+    return tp_port_move(&t->slot->in[node], &t->slot->trail, block, error);
+}
+
+static bool clear_notes(tp_slot *slot, tp_error *error)
+{
     const uint32_t zero = 0;
     if (slot->has_notes &&
         !TP_ENQUEUE(&slot->trail, (tp_command){.lane = TP_LANE_WRITE}, error, clEnqueueFillBuffer,
                     slot->notes, &zero, sizeof zero, 0, sizeof slot->mailbox->notes))
         return false;
     slot->has_notes = false;
-    if (!tp_port_yield(&slot->out, &slot->trail, error))
-        return false;
-    for (int n = 0; n < t->plan->graph->source_count; n++) {
-        if (t->rects[n].width == 0)
-            continue;
-        t->stats->writes++;
-        t->stats->bytes_to_device += bytes_of(t, n);
-        if (!tp_port_send(&slot->in[n], &slot->trail, &slot->task->sources[n], t->rects[n],
-                          error) ||
-            (t->plan->places[n].resident && !keep_source(t, n, error)))
-            return false;
-    }
     return true;
+}
+
+static bool enqueue_writes(const tile *t, tp_error *error)
+{
+    bool ok = tp_port_yield(&t->slot->out, &t->slot->trail, error);
+    for (int n = 0; ok && n < t->plan->graph->source_count; n++) {
+        if (t->rects[n].width > 0)
+            ok = send(t, n, error) && (!t->plan->places[n].resident || keep_source(t, n, error));
+    }
+    return ok;
+}
+
+static bool enqueue_launches(tile *t, tp_error *error)
+{
+    const tp_graph *graph = t->plan->graph;
+    bool ok = true;
+    for (t->band = 0; ok && t->band <= graph->bands; t->band++) { /* the last is the channels' */
+        for (int i = 0; ok && i < graph->pass_count; i++) {
+            int node = graph->passes[i].output;
+            bool due = t->rects[node].width > 0 &&
+                       graph->nodes[node].in_band == (t->band < graph->bands);
+            ok = !due || launch(t, i, error);
+        }
+    }
+    return ok;
 }
 
 static bool enqueue_reads(const tile *t, tp_error *error)
 {
     const tp_graph *graph = t->plan->graph;
-    const tp_command housekeeping = {.lane = TP_LANE_READ};
     tp_slot *slot = t->slot;
     for (int n = 0; n < graph->source_count; n++) {
         if (t->rects[n].width > 0 && !tp_port_reclaim(&slot->in[n], &slot->trail, error))
             return false;
     }
-    if (slot->rect.width > 0) {
-        t->stats->reads++;
-        t->stats->bytes_from_device += bytes_of(t, graph->node_count - 1);
-        if (!tp_port_fetch(&slot->out, &slot->trail, slot->task->output, slot->rect, error))
+    if (slot->rect.width == 0 || tp_graph_output(graph)->kept)
+        return true;
+    size_t bytes = bytes_of(t, graph->node_count - 1) * (size_t)t->frames;
+    t->stats->reads++;
+    t->stats->bytes_from_device += bytes;
+    const tp_window *output = slot->task->output;
+    return tp_ring_is_direct(t->ring, slot->task, output)
+               ? tp_port_move(&slot->out, &slot->trail, tp_block_in(output, slot->rect), error)
+               : tp_port_fetch(&slot->out, &slot->trail, bytes, error);
+}
+
+static bool end_trail(const tile *t, tp_error *error)
+{
+    tp_slot *slot = t->slot;
+    if (t->ring->polled || t->plan->graph->reports) {
+        slot->mailbox->arrived = 0;
+        if (!TP_ENQUEUE(&slot->trail, (tp_command){.lane = TP_LANE_READ}, error, clEnqueueReadBuffer,
+                        slot->notes, CL_FALSE, 0, sizeof *slot->mailbox, slot->mailbox))
             return false;
     }
-    if (!t->ring->polled && !graph->reports)
-        return true;
-    slot->mailbox->arrived = 0;
-    return TP_ENQUEUE(&slot->trail, housekeeping, error, clEnqueueReadBuffer, slot->notes, CL_FALSE,
-                      0, sizeof *slot->mailbox, slot->mailbox);
+    return tp_trail_flush(&slot->trail, error);
 }
 
 bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stats *stats,
                      tp_error *error)
 {
-    tile t = {ring, slot, slot->task->plan, rects, stats, 0};
-    const tp_graph *graph = t.plan->graph;
-    bool ok = enqueue_writes(&t, error);
-    for (; ok && t.band <= graph->bands; t.band++) { /* the last round is for the channels */
-        for (int i = 0; ok && i < graph->pass_count; i++) {
-            int node = graph->passes[i].output;
-            bool due =
-                rects[node].width > 0 && graph->nodes[node].in_band == (t.band < graph->bands);
-            ok = !due || launch(&t, i, error);
+    tile t = {.ring = ring, .slot = slot, .plan = slot->task->plan, .rects = rects, .stats = stats};
+    for (const tp_task *task = slot->task; task; task = task->next)
+        t.frames++;
+    return clear_notes(slot, error) && enqueue_writes(&t, error) && enqueue_launches(&t, error) &&
+           enqueue_reads(&t, error) && end_trail(&t, error);
+}
+
+bool tp_ring_enqueue_passes(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_stats *stats,
+                            tp_error *error)
+{
+    const tp_plan *plan = slot->task->plan;
+    tile t = {.ring = ring, .slot = slot, .plan = plan, .rects = rects, .stats = stats, .frames = 1};
+    bool ok = clear_notes(slot, error);
+    for (; ok && t.pass < slot->task->passes; t.pass++) {
+        for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count; sweep++) {
+            for (int64_t i = 0; ok && i < (int64_t)sweep->grid[0] * sweep->grid[1]; i++) {
+                tp_plan_tile(plan, sweep, (int)(i % sweep->grid[0]), (int)(i / sweep->grid[0]), rects);
+                ok = enqueue_launches(&t, error);
+            }
         }
     }
-    return ok && enqueue_reads(&t, error) && tp_trail_flush(&slot->trail, error);
+    return ok && end_trail(&t, error);
 }

@@ -24,6 +24,8 @@ typedef struct {
     global const int *table;
     global uint *notes;
     int frame, iteration, band;
+    global const float4 *previous;
+    global float4 *present;
     global const uchar *leaves[TP_LEAVES];
     int4 views[TP_LEAVES];
 } tp_io;
@@ -31,7 +33,14 @@ typedef struct {
 #define TP_LEAF_PARAMETERS(i) , global const uchar *restrict tp_leaf##i, int4 tp_view##i
 #define TP_LEAF_TO_IO(i)                                                                           \
     tp_launch.leaves[i] = tp_leaf##i;                                                              \
-    tp_launch.views[i] = tp_view##i;
+    tp_launch.views[i] = tp_own_layer(tp_view##i);
+
+// A launch's second dimension counts frames, which lie one below the other in each buffer.
+TP_INLINE int4 tp_own_layer(int4 view)
+{
+    view.y -= (int)get_group_id(1) * view.w;
+    return view;
+}
 
 // The head of a pass's kernel, in the order of kernels/source.h.
 #define TP_KERNEL                                                                                  \
@@ -39,12 +48,13 @@ typedef struct {
         global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
         global const int *restrict tp_table, global uint *restrict tp_notes,                       \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
-        int tp_iteration, int tp_band TP_EACH_LEAF(TP_LEAF_PARAMETERS))
+        int tp_iteration, int tp_band, global const float4 *restrict tp_before, \
+ global float4 *restrict tp_now TP_EACH_LEAF(TP_LEAF_PARAMETERS))
 
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
-    tp_io tp_launch = {tp_out,   tp_out_view, tp_area,      tp_table,                              \
-                       tp_notes, tp_frame,    tp_iteration, tp_band};                              \
+    tp_io tp_launch = {tp_out, tp_own_layer(tp_out_view), tp_area, tp_table, tp_notes, \
+ tp_frame + (int)get_group_id(1), tp_iteration, tp_band, tp_before, tp_now}; \
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
     s = enter(&tp_launch)
 

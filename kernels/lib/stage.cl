@@ -28,7 +28,7 @@ typedef struct {
 TP_INLINE tp_stage tp_enter(const tp_io *io)
 {
     global const int *header = io->table + TP_HEADER; // as in kernels/graph.h
-    tp_stage s = {.tp_io = io, .frame = io->frame, .iteration = io->iteration};
+    tp_stage s = {.tp_io = io, .frame = io->frame, .iteration = io->iteration + header[5]};
     s.width = header[0];
     s.height = header[1];
     s.tp_halo = TP_FIXED_HALO >= 0 ? TP_FIXED_HALO : header[2];
@@ -90,6 +90,21 @@ TP_INLINE float4 tp_sample(tp_stage s, float2 at)
     float4 top = tp_sample_row(s, x, y, part.x);
     return part.y > 0.0f ? fma(part.y, tp_sample_row(s, x, y + 1, part.x) - top, top) : top;
 }
+
+#if TP_REMEMBERS
+
+TP_INLINE size_t tp_history_index(tp_stage s, int x, int y)
+{
+    return ((size_t)(TP_IN_BAND ? s.tp_io->band : 0) * s.height + y) * s.width + x;
+}
+
+TP_INLINE float4 tp_previous(tp_stage s)
+{
+    return s.tp_io->previous ? s.tp_io->previous[tp_history_index(s, s.tp_x, s.tp_y)]
+                             : tp_load(s.tp_io, 0, s.tp_x, s.tp_y);
+}
+
+#endif
 
 #if TP_TUNED
 
@@ -156,6 +171,10 @@ TP_KERNEL
                 s.tp_inside = false;
                 v = tp_call_pixel(s, x, y);
             }
+#if TP_REMEMBERS
+            if (s.tp_io->present)
+                s.tp_io->present[tp_history_index(s, x, y)] = v;
+#endif
             tp_store(s.tp_io, x, y, v);
         }
     }

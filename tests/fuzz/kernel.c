@@ -7,12 +7,14 @@
 
 static void write_program(const tp_chain *chain, const char *log)
 {
-    tp_picture sources[TP_MAX_SOURCES];
-    for (int i = 0; i < TP_MAX_SOURCES; i++)
-        sources[i] = (tp_picture){.layout = {9, 7, 3, TP_DEPTH_U8, 1}};
+    const char *paths[TP_MAX_SOURCES];
+    tp_brief brief = {.source_count = 1 + tp_chain_files(chain, paths, NULL),
+                      .output.layout = {9, 7, 3, TP_DEPTH_U8, 1}};
+    for (int i = 0; i < brief.source_count; i++)
+        brief.sources[i] = brief.output;
     tp_graph graph;
     tp_text pieces = {0}, program = {0};
-    if (tp_graph_build(&graph, chain, sources, &(tp_options){0}, NULL) &&
+    if (tp_graph_build(&graph, chain, &brief, &(tp_options){0}, NULL) &&
         tp_write_pieces(&graph, TP_VARIANT_GPU, &pieces, NULL) &&
         tp_join_pieces(&pieces, &program, NULL))
         tp_explain_build_log(&graph, program.data, log, NULL);

@@ -24,7 +24,7 @@ TEST(overlapping_ranges_arrive_whole_through_a_few_bands)
         int rows[20];
         tp_window_release(&window, top);
         REQUIRE(tp_window_await(&window, top + held, NULL));
-        tp_window_get(&window, (tp_rect){0, top, 1, held}, (uint8_t *)rows);
+        assert_true(tp_window_get(&window, (tp_rect){0, top, 1, held}, (uint8_t *)rows, NULL));
         for (int i = 0; i < held; i++)
             assert_int_equal(rows[i], top + i);
     }

@@ -1,0 +1,50 @@
+/* A brief: what a chain is given and what it must make, which is all that its graph depends on. */
+#ifndef TP_KERNELS_BRIEF_H
+#define TP_KERNELS_BRIEF_H
+
+#include "base/yuv.h"
+#include "kernels/chain.h"
+
+enum {
+    TP_MAX_SOURCES = 32,
+    TP_MAX_LAYERS = 65535 /* the work-groups that every driver takes in a second dimension */
+};
+
+typedef struct tp_picture {
+    tp_layout layout; /* as it is stored */
+    tp_yuv yuv;
+    bool has_nodata;
+    double nodata;
+    bool kept; /* whole on the device, so that no tile of it is written or read */
+
+    /* A state is an image between two passes of an iteration: floats, as between two stages. */
+    bool is_state;
+    unsigned facts;       /* of a state */
+    tp_depth input_depth; /* that a state stems from */
+} tp_picture;
+
+typedef struct tp_brief {
+    /* The input, then tp_chain_files, then in an iteration the original if the chain sees it. */
+    tp_picture sources[TP_MAX_SOURCES];
+    int source_count;
+    int layers;  /* of a stack: how many frames the input is; else 0 */
+    int repeats; /* of the chain, if more than one */
+    /* The graph works out the size, and a state's layout. For YUV, the layout is what is seen. */
+    tp_picture output;
+} tp_brief;
+
+/* The files of the chain's second images, each once. Returns how many, or -1. */
+int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1], tp_error *error);
+
+/* The output that the options' depth, channels and nodata ask for, of an input `seen` as that. */
+tp_picture tp_asked_output(const tp_layout *seen, const tp_options *options);
+
+bool tp_same_picture(const tp_picture *a, const tp_picture *b);
+bool tp_same_brief(const tp_brief *a, const tp_brief *b);
+
+static inline tp_layout tp_seen(const tp_picture *picture)
+{
+    return tp_seen_layout(&picture->layout, &picture->yuv);
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* The steps before and after a chain: from and to YUV, and combining a stack's frames. */
+#include "kernels/recipe.h"
+
+#define OWN_STAGE(label, lib)                                                                      \
+    {                                                                                              \
+        .filter = {.name = (label), .source = "", .built_in = true, .libs = {lib}, .lib_count = 1} \
+    }
+
+static const tp_stage from_yuv = OWN_STAGE("from YUV", "yuv"), to_yuv = OWN_STAGE("to YUV", "yuv"),
+                      stack = OWN_STAGE("stack", "stack");
+
+static const tp_shape gpu_shape = {.group = {64, 4}, .block = {64, 8}};
+static const tp_shape cpu_shape = {.group = {1, 1}, .block = {256, 16}};
+
+static tp_node plain_node(const tp_stage *stage, int width, int height, unsigned facts)
+{
+    return (tp_node){
+        .layout = {width, height, tp_channels_for(facts), TP_DEPTH_F32, 0},
+        .facts = facts,
+        .input_facts = facts,
+        .stage = stage,
+        .input_count = 1,
+    };
+}
+
+/* In the order of frame_terms in kernels/lib/yuv.cl. */
+static bool add_yuv_step(tp_graph *graph, const tp_yuv *yuv, tp_node *step, tp_error *error)
+{
+    tp_yuv_terms t = tp_terms_of(yuv);
+    double green = 1 - t.red - t.blue, per_blue = 2 - 2 * t.blue, per_red = 2 - 2 * t.red;
+    const int wholes[] = {yuv->width, yuv->height, tp_chroma_side(yuv, 0), tp_chroma_side(yuv, 1),
+                          yuv->siting[0], yuv->siting[1]};
+    const double up[] = {t.black,   1 / t.luma_range,
+                         t.neutral, per_blue / t.chroma_range, per_red / t.chroma_range,
+                         t.blue / green, t.red / green, 0};
+    const double down[] = {t.black, t.luma_range,
+                           t.neutral, t.chroma_range / per_blue, t.chroma_range / per_red,
+                           t.blue, t.red, (1 << yuv->bits) - 1};
+    tp_word *data = tp_graph_add_data(graph, step, TP_COUNT(wholes) + TP_COUNT(up), error);
+    if (!data)
+        return false;
+    for (int i = 0; i < TP_COUNT(wholes); i++)
+        data++->whole = wholes[i];
+    for (int i = 0; i < TP_COUNT(up); i++)
+        data++->real = (float)(step->stage == &from_yuv ? up[i] : down[i]);
+    tp_graph_add(graph, step);
+    return true;
+}
+
+static tp_node yuv_step(const tp_node *plain, tp_need need, const tp_yuv *yuv, int samples_a_site)
+{
+    tp_shape gpu = gpu_shape, cpu = cpu_shape;
+    gpu.block[0] *= samples_a_site;
+    cpu.block[0] *= samples_a_site;
+    return tp_step(plain, need, gpu, cpu, 32, "%s SAMPLE=%s MONO=%d SHIFT_X=%d SHIFT_Y=%d",
+                   plain->stage == &from_yuv ? "UP" : "DOWN", yuv->bits > 8 ? "ushort" : "uchar",
+                   yuv->mono, yuv->shift[0], yuv->shift[1]);
+}
+
+static const tp_reach whole_row = {.divisor = 1, .after = INT32_MAX};
+
+bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error)
+{
+    const tp_yuv *yuv = &graph->brief.sources->yuv;
+    int halved = yuv->shift[1];
+    tp_node plain = plain_node(&from_yuv, yuv->width, yuv->height,
+                               TP_OPAQUE | TP_NO_ALPHA | TP_FINITE | (yuv->mono ? TP_GREY : 0));
+    plain.layers = graph->brief.layers;
+    tp_need need = {.node = *latest, .reach = {whole_row, {1, 1 << halved, halved, halved}}};
+    tp_node step = yuv_step(&plain, need, yuv, 1);
+    *latest = graph->node_count;
+    return add_yuv_step(graph, yuv, &step, error);
+}
+
+bool tp_add_to_yuv(tp_graph *graph, tp_error *error)
+{
+    const tp_yuv *yuv = &graph->brief.output.yuv;
+    int halved = yuv->shift[1], input = graph->node_count - 1;
+    tp_node plain = plain_node(&to_yuv, yuv->width, yuv->height, graph->nodes[input].facts);
+    plain.partial = true;
+    tp_need need = {.node = input, .reach = {whole_row, {1 << halved, 1, halved, 2 * halved}}};
+    tp_node step = yuv_step(&plain, need, yuv, yuv->mono ? 1 : 2 + (1 << (yuv->shift[0] + halved)));
+    return add_yuv_step(graph, yuv, &step, error);
+}
+
+bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error)
+{
+    static const char *const methods[] = {"", "MEAN", "MEDIAN", "LEAST", "MOST"};
+    const double median_rounds = 12; /* about, for thousands of frames */
+    const tp_node *input = &graph->nodes[*latest];
+    tp_stack method = graph->options.stack;
+    tp_node plain = plain_node(&stack, input->layout.width, input->layout.height, input->facts);
+    plain.in_band = input->in_band;
+    double cost = 16.0 * graph->brief.layers * (method == TP_STACK_MEDIAN ? median_rounds : 1);
+    tp_node step = tp_step(&plain, tp_halo_need(*latest, 0, 0), (tp_shape){.group = {128, 2}, .block = {128, 2}},
+                           (tp_shape){.group = {1, 1}, .block = {256, 1}}, cost, "%s", methods[method]);
+    tp_word *data = tp_graph_add_data(graph, &step, 1, error);
+    if (!data)
+        return false;
+    data->whole = graph->brief.layers;
+    *latest = tp_graph_add(graph, &step);
+    return true;
+}

@@ -1,0 +1,137 @@
+/* The engine's second thread, which hands tiles on as they land. */
+#include "tiling/workings.h"
+
+#include <time.h>
+
+/* The word says when to look. Only the wait that follows makes the tile's memory safe to read. */
+static void watch_mailbox(const tp_slot *slot)
+{
+    const long longest_nap_ns = 500000;
+    struct timespec nap = {.tv_nsec = 10000};
+    while (!slot->mailbox->arrived) {
+        if (nap.tv_nsec == longest_nap_ns && tp_trail_has_ended(&slot->trail))
+            return; /* a failed command sends no word */
+        nanosleep(&nap, NULL);
+        nap.tv_nsec = TP_MIN(nap.tv_nsec + nap.tv_nsec / 2, longest_nap_ns);
+    }
+}
+
+/* The first stage that read beyond its halo, or NULL. */
+static const tp_stage *find_overreach(const tp_task *task)
+{
+    const tp_chain *chain = task->plan->graph->chain;
+    for (int i = 0; i < chain->count; i++) {
+        if (task->notes[chain->stages[i]->number])
+            return chain->stages[i];
+    }
+    return NULL;
+}
+
+static void take_notes(tp_slot *slot, tp_task *task)
+{
+    for (int i = 0; i < TP_NOTES && task->plan->graph->reports; i++) {
+        slot->has_notes |= slot->mailbox->notes[i] != 0;
+        task->notes[i] = TP_MAX(task->notes[i], slot->mailbox->notes[i]);
+    }
+}
+
+static bool refuse_overreach(const tp_stage *stage, uint32_t reach, tp_error *error)
+{
+    if (reach > TP_MAX_HALO)
+        return tp_fail(error,
+                       "%s: it reads %u pixels away, beyond its halo of %d; it needs "
+                       "'//! halo all'",
+                       stage->filter.name, reach, stage->halo);
+    return tp_fail(error, "%s: it reads beyond its halo of %d; it needs '//! halo %u'",
+                   stage->filter.name, stage->halo, reach);
+}
+
+/* Delivers the part of the tile that is the slot's frame number `place`. After a read beyond a halo
+ * no tile is delivered, but all still run, to learn the halo needed. */
+static bool deliver(const tp_ring *ring, tp_slot *slot, tp_task *task, size_t place, tp_error *error)
+{
+    take_notes(slot, task);
+    const tp_stage *stage = find_overreach(task);
+    if (stage && slot->ends_frame)
+        return refuse_overreach(stage, task->notes[stage->number], error);
+    const tp_node *output = tp_graph_output(task->plan->graph);
+    tp_rect rect = slot->rect;
+    if (stage || rect.width == 0 || output->kept || task->outcome->failed)
+        return true;
+    bool direct = tp_ring_is_direct(ring, task, task->output);
+    size_t row_bytes = tp_pixel_bytes(&output->layout) * (size_t)rect.width;
+    tp_block tile = direct ? tp_block_in(task->output, rect)
+                           : (tp_block){slot->out.host + place * row_bytes * (size_t)rect.height,
+                                        .stride = row_bytes};
+    int end = rect.y + rect.height;
+    if (task->output && !direct) {
+        if (!tp_window_claim(task->output, end, error))
+            return false;
+        tp_window_put(task->output, rect, tile.start);
+    }
+    if (task->show)
+        task->show(task, false, rect, tile.start, tile.stride, slot->ends_frame);
+    if (task->output && slot->ends_row)
+        tp_window_publish(task->output, end);
+    return true;
+}
+
+static void collect_tile(tp_engine *engine, tp_slot *slot)
+{
+    tp_error error;
+    if (engine->ring.polled)
+        watch_mailbox(slot);
+    bool ok = tp_trail_wait(&slot->trail, &error) &&
+              tp_trail_record(&slot->trail, engine->observer, slot->number, &error);
+    if (!ok)
+        tp_engine_fail(engine, slot->task, &error);
+    else if (!(ok = tp_outcome_get(&engine->health, &error)))
+        tp_task_fail(slot->task, &error); /* it may have read what a failed command left */
+    size_t place = 0;
+    for (tp_task *task = slot->task; ok && task; task = task->next) {
+        ok = deliver(&engine->ring, slot, task, place++, &error);
+        if (!ok)
+            tp_task_fail(task, &error);
+    }
+    tp_lock(&engine->monitor);
+    slot->landed = true;
+    tp_unlock(&engine->monitor);
+    tp_trail_clear(&slot->trail);
+    tp_task_let_go(slot->task);
+}
+
+void tp_collect(void *shared, int number)
+{
+    (void)number;
+    tp_engine *engine = shared;
+    for (;;) {
+        tp_lock(&engine->monitor);
+        while (engine->collected == engine->fed && !engine->ending)
+            tp_wait(&engine->monitor);
+        bool done = engine->collected == engine->fed;
+        tp_unlock(&engine->monitor);
+        if (done)
+            return;
+        collect_tile(engine, &engine->ring.slots[engine->collected % engine->ring.slot_count]);
+        tp_lock(&engine->monitor);
+        engine->collected++;
+        tp_wake_and_unlock(&engine->monitor);
+    }
+}
+
+int tp_engine_tiles(tp_engine *engine, tp_tile_state *states, int most)
+{
+    int count = 0;
+    tp_lock(&engine->monitor);
+    for (int64_t i = engine->collected; i < engine->fed && count < most; i++) {
+        const tp_slot *slot = &engine->ring.slots[i % engine->ring.slot_count];
+        const tp_command *at = slot->landed ? NULL : tp_trail_position(&slot->trail);
+        if (!at || slot->rect.width == 0)
+            continue;
+        tp_rect rect = tp_seen_rect(slot->rect, &slot->task->plan->graph->made.yuv);
+        states[count++] = (tp_tile_state){slot->task->frame, rect.x,   rect.y,   rect.width,
+                                          rect.height,       at->lane, at->track};
+    }
+    tp_unlock(&engine->monitor);
+    return count;
+}
