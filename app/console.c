@@ -28,13 +28,20 @@ void app_console_progress(app_console *console, uint64_t done, uint64_t total)
 {
     const double redraw_seconds = 0.1;
     double now = tp_now();
-    if (!console->wants_bar || (now - console->last_drawn < redraw_seconds && done < total))
+    if (!console->wants_bar || (now - console->last_drawn < redraw_seconds && done != total))
         return;
     double rate = (double)(done - console->first_done) /
                   (now - (console->first_done ? console->first_time : console->start));
     if (!console->first_done) {
         console->first_time = now;
         console->first_done = done;
+    }
+    console->last_drawn = now;
+    console->shows_bar = true;
+    if (total == 0) {
+        fprintf(stderr, CLEAR_LINE "%.0f MP so far, %.0f MP/s", (double)done / 1e6, rate / 1e6);
+        fflush(stderr);
+        return;
     }
     double part = (double)done / (double)total, left = (double)(total - done) / TP_MAX(rate, 1);
     char figures[64];
@@ -50,8 +57,6 @@ void app_console_progress(app_console *console, uint64_t done, uint64_t total)
     }
     fprintf(stderr, "%.*s", columns - 1, figures);
     fflush(stderr);
-    console->last_drawn = now;
-    console->shows_bar = true;
 }
 
 void app_console_say(app_console *console, const char *format, ...)

@@ -1,9 +1,9 @@
 #include "app/options.h"
 
+#include "app/shard.h"
+#include "app/values.h"
 #include "base/text.h"
 
-#include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -18,8 +18,7 @@ typedef enum kind {
     COUNT,
     SIZE,
     STAGE,
-    TILES,
-    NODATA
+    OTHER /* `read` reads it */
 } kind;
 
 typedef struct option {
@@ -28,6 +27,7 @@ typedef struct option {
     size_t field;
     int first;
     char letter;
+    bool (*read)(const char *text, tp_options *to, tp_error *error);
 } option;
 
 #define IN(name) .field = offsetof(app_command, name)
@@ -43,6 +43,17 @@ static const option options[] = {
     {FLAG, "--linear", NULL, "Filter in linear light; integer samples count as sRGB.",
      IN(options.linear)},
     {FLAG, "--raw", NULL, "Give stages the stored counts, not 0..1.", IN(options.raw)},
+    {COUNT, "--iterate", "N", "Apply the chain N times to one image.", IN(options.iterate)},
+    {COUNT, "--every", "K", "Emit a frame after each K-th pass and the last.", IN(options.every)},
+    {CHOICE, "--stack", "mean|median|min|max", "Combine all frames into one image; the chain (default: copy) runs on that.", IN(options.stack), TP_STACK_MEAN},
+    {FLAG, "--view", NULL, "Open the preview window. Without OUT it only previews.", IN(view)},
+
+    {HEADING, .help = "Frames"},
+    {OTHER, "--frames", "A-B|N", "Only these, by the numbers in a pattern's names or else counted from 1.", .read = app_read_frames},
+    {FLAG, "--resume", NULL, "Skip frames whose output exists.", IN(options.resume)},
+    {OTHER, "--shard", "I/N|auto", "Do the I-th (from 0) of N runs of frames; auto asks Slurm or MPI.", .read = app_read_shard},
+    {OTHER, "--fps", "RATE", "Of video. Default: the input's, or 25.", .read = app_read_fps},
+    {OTHER, "--matrix", "601|709|2020", "Of YUV. Default: the stream's tag, else 709 from 720 rows up and 601 below.", .read = app_read_matrix},
 
     {HEADING, .help = "The output"},
     {CHOICE, "--depth", "8|16|s16|f32", "Default: the input's.", IN(options.depth), TP_DEPTH_U8},
@@ -50,16 +61,18 @@ static const option options[] = {
     {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
      IN(options.compression), TP_COMPRESSION(0)},
-    {COUNT, "--quality", "1..100", "Of JPEG. Default: 90.", IN(options.quality)},
-    {NODATA, "--nodata", "V", .help = "The stored value that marks no data. Default: the input's."},
+    {COUNT, "--quality", "1..100", "Of JPEG and video. Default: 90.", IN(options.quality)},
+    {OTHER, "--nodata", "V", "The stored value that marks no data. Default: the input's.", .read = app_read_nodata},
     {FLAG, "--strip", NULL, "Drop metadata, except the colour profile and georeferencing.",
      IN(options.strip)},
     {FLAG, "--in-place", NULL, "Let OUT replace an input.", IN(options.in_place)},
 
     {HEADING, .help = "How it runs (on one device, none of these changes a pixel)"},
-    {TEXT, "--device", "auto|gpu|cpu|INDEX|TEXT",
-     "Default: $TILEPIPE_DEVICE, or auto: a discrete GPU, an integrated one, the CPU.", IN(device)},
-    {TILES, "--tiles", "N|CxR", .help = "N strips, or a grid. Default: chosen for the device."},
+    {TEXT, "--device", "auto|gpu|cpu|all|INDEX[,INDEX]|TEXT",
+     "Default: $TILEPIPE_DEVICE, or auto: a discrete GPU, an integrated one, the CPU.\n"
+ "With all (every GPU) or a list, each frame goes to one of them.", IN(device)},
+    {OTHER, "--tiles", "N|CxR", "N strips, or a grid. Default: chosen for the device.", .read = app_read_tiles},
+    {COUNT, "--gather", "N", "The most small frames in one launch. Default: a tile's worth.", IN(options.gather)},
     {CHOICE, "--queues", "3|1|ooo",
      "Write, compute and read queues (default), one queue, or one out of order.",
      IN(options.queues)},
@@ -92,11 +105,14 @@ static const option options[] = {
 void app_print_help(FILE *file)
 {
     fputs("Usage: tilepipe IN OUT [-f FILTER]... [OPTION]...\n\n"
-          "Streams an image through a chain of filters on an OpenCL device, tile by tile.\n"
-          "IN and OUT are files, or - for standard input and output.\n"
-          "Formats: PNG, JPEG, TIFF, PNM, PFM, BMP, TGA, HDR, and GIF as input.\n\n"
+          "Streams images and video through a chain of filters on an OpenCL device, tile by tile.\n"
+          "IN and OUT are files, folders, patterns such as f%04d.png, or - for standard input and\n"
+          "output. IN may be a quoted glob.\n"
+          "Formats: PNG, JPEG, TIFF, PNM, PFM, BMP, TGA, HDR, Y4M, GIF as input, and video by FFmpeg.\n\n"
           "  tilepipe in.png out.png --tiles 8\n"
-          "  tilepipe in.png out.png -f blur:3 --border mirror\n",
+          "  tilepipe photos/ small/ -f resize:width=1600\n"
+          "  tilepipe clip.mp4 clean.mp4 -f nlmeans\n"
+          "  tilepipe in.png -f emboss.cl --view\n",
           file);
     for (const option *o = options; o < options + TP_COUNT(options); o++) {
         if (o->kind == HEADING) {
@@ -129,54 +145,29 @@ static bool read_choice(const option *o, const char *text, int *value, tp_error 
     return tp_fail_in(error, "%s", o->name);
 }
 
-/* Reads digits, and returns what follows them or, if they are not a positive number, NULL. */
-static const char *read_count(const char *text, int *count)
+static bool add_word(const char ***words, size_t *count, const char *word, tp_error *error)
 {
-    char *end = NULL;
-    long long value = isdigit((unsigned char)*text) ? strtoll(text, &end, 10) : 0;
-    *count = (int)TP_MIN(value, INT32_MAX);
-    return value > 0 ? end : NULL;
-}
-
-static bool read_tiles(const char *text, tp_options *to, tp_error *error)
-{
-    to->tile_columns = 1;
-    const char *rest = read_count(text, &to->tile_rows);
-    if (rest && tolower((unsigned char)*rest) == 'x') {
-        to->tile_columns = to->tile_rows;
-        rest = read_count(rest + 1, &to->tile_rows);
-    }
-    return (rest && !*rest) ||
-           tp_misuse(error, "--tiles takes N or CxR, each at least 1, as in 8 or 4x3; not '%s'",
-                     text);
-}
-
-static bool read_size(const option *o, const char *text, uint64_t *bytes, tp_error *error)
-{
-    static const char units[] = "KMGT";
-    char number[32];
-    size_t digits = strspn(text, "0123456789.");
-    snprintf(number, sizeof number, "%.*s", (int)digits, text);
-    const char *rest = text + digits;
-    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-    rest += unit ? 1 + (rest[1] == 'i') : 0;
-    double value;
-    if (tp_parse_number(number, &value) && (!*rest || strcasecmp(rest, "B") == 0)) {
-        *bytes = (uint64_t)fmin(ldexp(value, unit ? 10 * (int)(unit - units + 1) : 0), 0x1p60);
-        if (*bytes > 0)
-            return true;
-    }
-    return tp_misuse(error, "%s takes a size such as 512M or 2G, not '%s'", o->name, text);
+    const char **grown = tp_grow(*words, *count, sizeof *grown, error);
+    if (!grown)
+        return false;
+    *words = grown;
+    grown[(*count)++] = word;
+    return true;
 }
 
 static bool add_stage(app_command *command, const char *text, tp_error *error)
 {
-    const char **stages = tp_grow(command->stages, command->stage_count, sizeof *stages, error);
-    if (!stages)
-        return false;
-    command->stages = stages;
-    stages[command->stage_count++] = text;
-    return true;
+    return add_word(&command->stages, &command->stage_count, text, error);
+}
+
+/* Notes an option for the command that the window prints, unless it is about this run alone. */
+static bool note_flag(app_command *command, const option *o, const char *value, tp_error *error)
+{
+    size_t options_at = offsetof(app_command, options);
+    bool lasts = o->kind == OTHER || o->field == offsetof(app_command, device) ||
+                 (o->field >= options_at && o->field < options_at + sizeof command->options);
+    return !lasts || (add_word(&command->flags, &command->flag_count, o->name, error) &&
+                      (!value || add_word(&command->flags, &command->flag_count, value, error)));
 }
 
 static bool set_value(app_command *command, const option *o, const char *text, tp_error *error)
@@ -185,22 +176,14 @@ static bool set_value(app_command *command, const option *o, const char *text, t
     switch (o->kind) {
     case CHOICE:
         return read_choice(o, text, field, error);
-    case COUNT: {
-        const char *rest = read_count(text, field);
-        return (rest && !*rest) ||
-               tp_misuse(error, "%s takes a whole number from 1, not '%s'", o->name, text);
-    }
+    case COUNT:
+        return app_read_count(o->name, text, field, error);
     case SIZE:
-        return read_size(o, text, field, error);
-    case NODATA:
-        command->options.has_nodata = true;
-        command->options.nodata = NAN;
-        return strcasecmp(text, "nan") == 0 || tp_parse_number(text, &command->options.nodata) ||
-               tp_misuse(error, "--nodata takes a number or nan, not '%s'", text);
+        return app_read_size(o->name, text, field, error);
     case STAGE:
         return add_stage(command, text, error);
-    case TILES:
-        return read_tiles(text, &command->options, error);
+    case OTHER:
+        return o->read(text, &command->options, error);
     default:
         *(const char **)field = text;
         return true;
@@ -240,14 +223,14 @@ static bool read_option(app_command *command, char ***words, tp_error *error)
     if (o->value) {
         if (!value && (*words)[1])
             value = *++*words;
-        return value && *value ? set_value(command, o, value, error)
+        return value && *value ? set_value(command, o, value, error) && note_flag(command, o, value, error)
                                : tp_misuse(error, "%s needs a value: %s", o->name, o->value);
     }
     if (o->kind == ACTION)
         command->action = (app_action)o->first;
     else
         *(bool *)((char *)command + o->field) = true;
-    return !value || tp_misuse(error, "%s takes no value", o->name);
+    return value ? tp_misuse(error, "%s takes no value", o->name) : note_flag(command, o, NULL, error);
 }
 
 static bool add_path(app_command *command, const char *path, tp_error *error)
@@ -261,7 +244,7 @@ static bool add_path(app_command *command, const char *path, tp_error *error)
 bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
 {
     *command =
-        (app_command){.device = getenv("TILEPIPE_DEVICE"), .options.size = sizeof(tp_options)};
+        (app_command){.program = argv[0], .device = getenv("TILEPIPE_DEVICE"), .options.size = sizeof(tp_options)};
     bool only_paths = false;
     for (char **word = argv + 1; word < argv + argc; word++) {
         if (!only_paths && strcmp(*word, "--") == 0)
@@ -272,8 +255,16 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
     }
     if (command->action != APP_RUN)
         return true;
-    if (!command->output)
+    if (!command->output && !(command->input && command->view))
         return tp_misuse(error, "give IN and OUT, as in: tilepipe in.png out.png (see --help)");
-    return command->stage_count > 0 ||
-           (add_stage(command, "blur", error) && add_stage(command, "sobel", error));
+    if (command->stage_count > 0)
+        return true;
+    return command->options.stack ? add_stage(command, "copy", error)
+                                  : add_stage(command, "blur", error) && add_stage(command, "sobel", error);
+}
+
+void app_command_free(app_command *command)
+{
+    free(command->stages);
+    free(command->flags);
 }

@@ -17,17 +17,21 @@ typedef enum app_action {
 /* Its strings are the arguments' own. */
 typedef struct app_command {
     app_action action;
-    const char *input, *output;
+    const char *program, *input, *output;
     const char **stages;
     size_t stage_count;
     const char *device;
     tp_options options;
-    bool quiet, stats;
+    const char **flags; /* the words of the options that make or shape the output */
+    size_t flag_count;
+    bool quiet, stats, view;
     const char *stats_json, *trace;
 } app_command;
 
-/* Free `stages` even if this fails. */
+/* Free it even if this fails. */
 bool app_parse(app_command *command, int argc, char **argv, tp_error *error);
+
+void app_command_free(app_command *command);
 
 void app_print_help(FILE *file);
 

@@ -9,6 +9,8 @@ static void *watch(void *argument)
     if (sigwait(&signals->watched, &number) != 0)
         return NULL;
     tp_lock(&signals->monitor);
+    if (signals->guarded)
+        tp_context_cancel(signals->guarded);
     if (signals->context) {
         tp_context_cancel(signals->context);
         tp_drafts_abandon(signals->drafts);
@@ -39,6 +41,13 @@ bool app_signals_watch(app_signals *signals, tp_context *context, tp_drafts *dra
         return tp_fail(error, "cannot start a thread: %s", strerror(code));
     pthread_detach(signals->thread);
     return true;
+}
+
+void app_signals_guard(app_signals *signals, tp_context *context)
+{
+    tp_lock(&signals->monitor);
+    signals->guarded = context;
+    tp_unlock(&signals->monitor);
 }
 
 void app_signals_release(app_signals *signals)

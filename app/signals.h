@@ -7,7 +7,7 @@
 #include <signal.h>
 
 typedef struct app_signals {
-    tp_context *context;
+    tp_context *context, *guarded;
     tp_drafts *drafts;
     sigset_t watched;
     tp_monitor monitor; /* the thread holds it from a signal on, until the process ends */
@@ -18,6 +18,9 @@ typedef struct app_signals {
  * `signals` must last as long as the process. */
 bool app_signals_watch(app_signals *signals, tp_context *context, tp_drafts *drafts,
                        tp_error *error);
+
+/* Has a signal cancel a second context as well, or with NULL no longer. */
+void app_signals_guard(app_signals *signals, tp_context *context);
 
 /* Lets go of the context and the drafts. Does not return if a signal has come. */
 void app_signals_release(app_signals *signals);

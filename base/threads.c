@@ -36,6 +36,15 @@ void tp_crew_join(tp_crew *crew)
     crew->threads = NULL;
 }
 
+void tp_work_together(int count, void (*work)(void *shared, int number), void *shared)
+{
+    tp_crew others = {0};
+    if (count > 1)
+        tp_crew_start(&others, count - 1, work, shared, NULL);
+    work(shared, count - 1);
+    tp_crew_join(&others);
+}
+
 bool tp_outcome_fail(tp_outcome *outcome, const tp_error *error)
 {
     bool first = !atomic_exchange(&outcome->claimed, true);

@@ -52,6 +52,9 @@ bool tp_crew_start(tp_crew *crew, int count, void (*work)(void *shared, int numb
 /* Waits for the threads and leaves the crew idle. */
 void tp_crew_join(tp_crew *crew);
 
+/* Runs `work` on this thread and on up to `count` - 1 others, as many as start, and waits. */
+void tp_work_together(int count, void (*work)(void *shared, int number), void *shared);
+
 /* The first failure among threads; the later ones are its consequences. Zero is none yet. */
 typedef struct tp_outcome {
     atomic_bool claimed, failed;

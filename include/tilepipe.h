@@ -323,6 +323,7 @@ typedef struct tp_stats {
     uint64_t peak_device_bytes;
     uint64_t output_bytes; /* of all files */
     double seconds;
+    int devices; /* that made a frame */
 } tp_stats;
 
 /* ---- Runs: `options` and `stats` may be NULL, and an empty chain copies. ---- */

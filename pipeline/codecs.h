@@ -3,7 +3,8 @@
 #define TP_PIPELINE_CODECS_H
 
 #include "base/window.h"
-#include "formats/format.h"
+#include "formats/reel.h"
+#include "kernels/brief.h"
 
 /* Where a thread's failure goes. It must stop the windows. */
 typedef struct tp_alarm {
@@ -11,9 +12,18 @@ typedef struct tp_alarm {
     void *job;
 } tp_alarm;
 
-/* Fills `window` from a file. Zero is a closed one. */
+/* "-" by what messages call it. */
+const char *tp_input_name(const char *path);
+
+/* The fields of a reader that its caller sets. `sharers` is how many divide the budget. */
+tp_reader tp_reader_settings(const char *path, tp_observer *observer, int threads, int sharers);
+
+tp_picture tp_picture_of(const tp_reader *reader);
+
+/* Fills a window from an open reader. Zero is a closed one. */
 typedef struct tp_source {
     tp_reader reader;
+    int track; /* of its first thread's spans */
     tp_window *window;
     tp_alarm alarm;
     tp_crew crew;
@@ -24,44 +34,45 @@ typedef struct tp_source {
     int complete;    /* bands */
 } tp_source;
 
-/* Reads the header. `sharers` is how many sources divide the budget. */
-bool tp_source_open(tp_source *source, const char *path, tp_observer *observer, int sharers,
-                    tp_error *error);
+/* Sets `window` up to hold what may be decoded ahead of the engine. */
+bool tp_source_window(const tp_source *source, tp_window *window, int sharers, tp_error *error);
 
-/* Sets `window` up to hold what may be decoded ahead of the engine, and starts decoding. */
-bool tp_source_start(tp_source *source, tp_window *window, int sharers, tp_alarm alarm,
-                     tp_error *error);
+/* Both decode into `window`, in the background or until done. Failures go to the alarm. */
+void tp_source_start(tp_source *source, tp_window *window, tp_alarm alarm);
+void tp_source_run(tp_source *source, tp_window *window, tp_alarm alarm);
 
 /* Waits for the end of the file, or for the window to be stopped. */
 void tp_source_wait(tp_source *source);
 void tp_source_close(tp_source *source);
 
-/* Empties `window` into a file. Zero is a closed one. */
+/* Empties a window into one frame of a file. Zero is a closed one. */
 typedef struct tp_sink {
+    /* Set by the caller. */
     const char *name;
-    tp_observer *observer;
+    tp_reel_writer *reel;
+    int threads;   /* opening lowers it to what the frame and the budget can use */
+    int track;     /* of its first thread's spans */
+    bool advances; /* the progress */
+
     tp_writer writer;
     tp_window *window;
     tp_alarm alarm;
-    tp_crew crew;
-
     tp_monitor monitor;
     int64_t taken, appended; /* parts, counted through all bands */
     bool stopped;
 } tp_sink;
 
-/* Creates the draft and writes its header. Takes out of `metadata` what it cannot hold. */
-bool tp_sink_open(tp_sink *sink, const char *path, const tp_format *format, const tp_layout *layout,
-                  tp_metadata *metadata, tp_drafts *drafts, tp_observer *observer, tp_error *error);
+/* Begins the frame. Takes out of `metadata` what it cannot hold. */
+bool tp_sink_open(tp_sink *sink, const tp_picture *picture, tp_metadata *metadata, tp_error *error);
 
-/* Sets `window` up to hold `rows` and what is being encoded, and starts. */
-bool tp_sink_start(tp_sink *sink, tp_window *window, int rows, tp_alarm alarm, tp_error *error);
+/* Sets `window` up to hold `rows` and what is being encoded. */
+bool tp_sink_window(const tp_sink *sink, tp_window *window, int rows, tp_error *error);
 
-/* Waits for the last row, or for the window to be stopped. */
-void tp_sink_wait(tp_sink *sink);
+/* Encodes until the last row, or until the window is stopped. Failures go to the alarm. */
+void tp_sink_run(tp_sink *sink, tp_window *window, tp_alarm alarm);
 
-/* Ends the file and gives it its name. */
-bool tp_sink_commit(tp_sink *sink, tp_metadata *trailer, tp_error *error);
+/* Ends the frame. */
+bool tp_sink_finish(tp_sink *sink, tp_metadata *trailer, tp_error *error);
 void tp_sink_close(tp_sink *sink);
 
 /* The plan leaves a quarter of the budget: half for decoding, half for encoding. */
@@ -77,10 +88,12 @@ static inline size_t tp_band_bytes(uint64_t share)
     return TP_MIN(512 * TP_KIB, share / 16);
 }
 
-/* What a source or a sink needs at the least. A file's tiles set the height of its bands. */
-static inline uint64_t tp_least_codec_bytes(const tp_layout *layout, int band_rows, int parts)
+/* What a source or a sink needs at the least. A file's tiles set the height of its bands, and YUV
+ * has but one. */
+static inline uint64_t tp_least_codec_bytes(const tp_layout *layout, const tp_yuv *yuv, int band_rows, int parts)
 {
-    return (parts > 1 ? 4 * (uint64_t)band_rows : 8) * tp_row_bytes(layout) + 400 * TP_KIB;
+    uint64_t rows = yuv->bits ? (uint64_t)band_rows : parts > 1 ? 4 * (uint64_t)band_rows : 8;
+    return rows * tp_row_bytes(layout) + 400 * TP_KIB;
 }
 
 #endif

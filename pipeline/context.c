@@ -18,21 +18,61 @@ tp_context *tp_context_create(const char *device, tp_error *error)
     return NULL;
 }
 
+const char *tp_version(void)
+{
+    return TP_VERSION;
+}
+
+static void close_units(tp_context *context)
+{
+    for (tp_unit *unit = context->units; unit < context->units + TP_MOST_DEVICES; unit++) {
+        tp_engine_close(unit->engine);
+        tp_device_close(unit->device);
+        unit->device = NULL;
+    }
+}
+
 void tp_context_destroy(tp_context *context)
 {
     if (!context)
         return;
-    tp_engine_close(context->engine);
-    tp_device_close(context->device);
+    close_units(context);
     free(context->choice);
     free(context);
 }
 
 const tp_device_info *tp_context_device(tp_context *context, tp_error *error)
 {
-    if (!context->device)
-        context->device = tp_device_open(context->choice, error);
-    return context->device ? &context->device->info : NULL;
+    if (context->unit_count > 0)
+        return &context->units->device->info;
+    int count = 0, opened = 0;
+    tp_found_device *found = tp_choose_devices(context->choice, &count, &context->advice, error);
+    while (found && opened < count &&
+           (context->units[opened].device = tp_device_create(&found[opened], error)))
+        opened++;
+    if (found && opened == count)
+        context->unit_count = count;
+    else
+        close_units(context);
+    free(found);
+    return tp_context_device_at(context, 0);
+}
+
+const tp_device_info *tp_context_device_at(const tp_context *context, int index)
+{
+    return index >= 0 && index < context->unit_count ? &context->units[index].device->info : NULL;
+}
+
+int tp_context_tiles(tp_context *context, tp_tile_state *states, int most)
+{
+    int count = 0;
+    tp_lock(&context->monitor);
+    for (int i = 0; i < context->unit_count; i++) {
+        if (context->units[i].engine)
+            count += tp_engine_tiles(context->units[i].engine, states + count, most - count);
+    }
+    tp_unlock(&context->monitor);
+    return count;
 }
 
 static void stop_if_cancelled(tp_context *context)
@@ -49,6 +89,11 @@ void tp_context_cancel(tp_context *context)
     tp_unlock(&context->monitor);
 }
 
+void tp_context_reset(tp_context *context)
+{
+    context->drafts.abandoned = false;
+}
+
 void tp_context_watch(tp_context *context, void (*stop)(void *job, const tp_error *cause),
                       void *job)
 {
@@ -61,11 +106,13 @@ void tp_context_watch(tp_context *context, void (*stop)(void *job, const tp_erro
 
 void *tp_pinned_alloc(tp_context *context, size_t bytes, tp_error *error)
 {
-    return tp_context_device(context, error) ? tp_device_pin(context->device, bytes, error) : NULL;
+    if (!tp_context_device(context, error))
+        return NULL;
+    return tp_device_pin(context->units->device, TP_MAX(bytes, 1), error);
 }
 
 void tp_pinned_free(tp_context *context, void *memory)
 {
-    if (context->device)
-        tp_device_unpin(context->device, memory);
+    if (context->unit_count > 0)
+        tp_device_unpin(context->units->device, memory);
 }

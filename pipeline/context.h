@@ -4,10 +4,16 @@
 #include "base/output.h"
 #include "tiling/engine.h"
 
+typedef struct tp_unit {
+    tp_device *device;
+    tp_engine *engine; /* the last run's, with its buffers; changed under the context's monitor */
+} tp_unit;
+
 struct tp_context {
     char *choice;
-    tp_device *device; /* NULL until something needs it */
-    tp_engine *engine; /* the last run's, with its buffers */
+    tp_unit units[TP_MOST_DEVICES];
+    atomic_int unit_count; /* 0 until something needs a device */
+    const char *advice;    /* a way to a better device, or NULL */
     tp_drafts drafts;
 
     /* Under `monitor`: how tp_context_cancel reaches the run in progress. */

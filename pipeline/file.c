@@ -1,209 +1,146 @@
-/* File to file. Decoding starts first, so that it overlaps the start of OpenCL. */
-#include "pipeline/codecs.h"
-#include "pipeline/fit.h"
-#include "pipeline/run.h"
+/* File to file: finds the frames, and runs the kind of job that the options ask for. */
+#include "pipeline/job.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-typedef struct file_job {
-    tp_run run;
-    tp_setup setup;
-    tp_task task;
-    tp_change change;
-    tp_source sources[TP_MAX_SOURCES];
-    int source_count;
-    tp_sink sink;
-
-    tp_monitor monitor; /* held while a window is set up or stopped */
-    tp_window windows[TP_MAX_SOURCES], output;
-} file_job;
-
-static void stop(void *shared, const tp_error *cause)
+/* Returns whether it went well; *ends_run says if a failure would be the next job's too. */
+static bool run_job(tp_run *run, const tp_listing *listing, bool *nested, bool *ends_run,
+                    tp_error *error)
 {
-    file_job *job = shared;
-    tp_outcome_fail(&job->run.outcome, cause);
-    tp_lock(&job->monitor);
-    for (int i = 0; i < job->source_count; i++) {
-        tp_window_stop(&job->windows[i]);
-        if (job->sources[i].reader.input)
-            job->sources[i].reader.input->stopped = true;
-    }
-    tp_window_stop(&job->output);
-    tp_unlock(&job->monitor);
-}
-
-static bool is_same_file(const struct stat *input, const char *output)
-{
-    struct stat other;
-    int result = strcmp(output, "-") == 0 ? fstat(STDOUT_FILENO, &other) : stat(output, &other);
-    return result == 0 && S_ISREG(other.st_mode) && other.st_dev == input->st_dev &&
-           other.st_ino == input->st_ino;
-}
-
-static bool open_sources(file_job *job, const char *input, const char *output, tp_error *error)
-{
-    const char *paths[TP_MAX_SOURCES] = {input};
-    int count = 1 + tp_chain_files(job->run.chain, paths + 1, error);
-    for (int i = 0; i < count; i++) {
-        tp_source *source = &job->sources[job->source_count++];
-        if (!tp_source_open(source, paths[i], &job->run.observer, count, error))
-            return false;
-        if (is_same_file(&source->reader.input->status, output) && !job->run.options.in_place)
-            return tp_misuse(error, "%s: it is also an input; --in-place allows replacing it",
-                             output);
-    }
-    return count > 0;
-}
-
-static bool open_sink(file_job *job, const char *output, const tp_format *format, tp_error *error)
-{
-    const tp_reader *reader = &job->sources[0].reader;
-    const tp_graph *graph = &job->setup.graph;
-    job->change = (tp_change){
-        .from = reader->layout,
-        .to = tp_graph_output(graph)->layout,
-        .origin = {graph->origin[0], graph->origin[1]},
-        .scale = {graph->scale[0], graph->scale[1]},
-        .same_samples = graph->copies && reader->orientation <= 1,
-        .strip = graph->options.strip,
-    };
-    tp_metadata *metadata = &job->sources[0].reader.metadata;
-    tp_text lost = {0};
-    tp_metadata_adapt(metadata, &job->change, &lost);
-    if (lost.length)
-        tp_warn(&job->run.observer, "%s: dropped, as it may no longer be true: %s", output,
-                lost.data);
-    tp_text_free(&lost);
-    metadata->has_nodata |= graph->options.has_nodata;
-    metadata->nodata = graph->options.nodata;
-    return tp_sink_open(&job->sink, output, format, &job->change.to, metadata,
-                        &job->run.context->drafts, &job->run.observer, error);
-}
-
-/* Everything that can be checked without a device. */
-static bool open_files(file_job *job, const char *input, const char *output, tp_error *error)
-{
-    tp_run *run = &job->run;
-    if (!open_sources(job, input, output, error))
+    const tp_options *options = &run->options;
+    tp_job *job = tp_alloc(1, sizeof *job, error);
+    *ends_run = true;
+    if (!job)
         return false;
-    tp_reader *reader = &job->sources[0].reader;
-    const tp_format *format =
-        tp_format_for_output(run->options.format, output, reader->format, error);
-    if (!format)
-        return tp_fail_in(error, "%s", output);
-    tp_picture pictures[TP_MAX_SOURCES];
-    for (int i = 0; i < job->source_count; i++) {
-        const tp_reader *source = &job->sources[i].reader;
-        pictures[i] =
-            (tp_picture){source->layout, source->metadata.has_nodata, source->metadata.nodata};
+    *job = (tp_job){.run = run, .listing = listing, .monitor = TP_MONITOR,
+                    .makes_frames = options->iterate || options->stack};
+    if (!tp_intake_open(&job->intake, listing, nested != NULL, &run->observer, error)) {
+        tp_outcome_fail(&job->outcome, error);
+    } else if (job->intake.count != 0) {
+        tp_context_watch(run->context, tp_job_stop, job);
+        if (options->iterate)
+            tp_run_iteration(job);
+        else if (options->stack)
+            tp_run_stack(job);
+        else
+            tp_run_sequence(job, nested);
+        tp_outlet_close(job);
+        tp_context_watch(run->context, NULL, NULL);
     }
-    tp_options options = run->options;
-    return tp_fit_output(reader, format, output, &options, error) &&
-           tp_graph_build(&job->setup.graph, run->chain, pictures, &options, error) &&
-           open_sink(job, output, format, error);
-}
-
-static bool start_decoding(file_job *job, tp_error *error)
-{
-    bool ok = true;
-    tp_lock(&job->monitor);
-    for (int i = 0; ok && i < job->source_count; i++)
-        ok = tp_source_start(&job->sources[i], &job->windows[i], job->source_count,
-                             (tp_alarm){stop, job}, error);
-    tp_unlock(&job->monitor);
+    tp_intake_close(&job->intake);
+    tp_lock(&run->monitor);
+    run->stats.frames += job->shared.path && job->outcome.failed ? 0 : (uint64_t)job->made;
+    run->stats.skipped += (uint64_t)job->intake.skipped;
+    tp_unlock(&run->monitor);
+    bool ok = tp_outcome_get(&job->outcome, error) && tp_outcome_get(&job->flaw, error);
+    *ends_run = job->outcome.failed && (nested || job->ends_run || error->status == TP_CANCELLED);
+    free(job);
     return ok;
 }
 
-static bool start_encoding(file_job *job, tp_error *error)
+static bool run_nested(tp_run *run, tp_entry *entry, bool *ends_run, tp_error *error)
 {
-    const tp_plan *plan = &job->setup.plan;
-    int rows = plan->places[plan->graph->node_count - 1].tile_rows;
-    tp_lock(&job->monitor);
-    bool ok = !job->run.outcome.failed &&
-              tp_sink_start(&job->sink, &job->output, rows, (tp_alarm){stop, job}, error);
-    tp_unlock(&job->monitor);
-    return ok;
-}
-
-static bool stream(file_job *job, tp_error *error)
-{
-    tp_run *run = &job->run;
-    const tp_writer *writer = &job->sink.writer;
-    uint64_t codec_bytes = tp_least_codec_bytes(
-        &writer->layout, writer->band_rows, TP_DIV_UP(writer->layout.width, writer->part_width));
-    for (int i = 0; i < job->source_count; i++) {
-        const tp_reader *reader = &job->sources[i].reader;
-        codec_bytes += tp_least_codec_bytes(&reader->layout, reader->band_rows, reader->parts);
+    tp_listing one = {.entries = entry, .count = 1, .target = TP_TO_FILE, .output = entry->output};
+    tp_history_clear(&run->history);
+    *ends_run = false;
+    if (tp_make_folders_for(entry->output, error) && run_job(run, &one, NULL, ends_run, error))
+        return true;
+    if (!*ends_run) {
+        TP_NOTIFY(&run->observer, on_failure, error->message);
+        tp_lock(&run->monitor);
+        run->stats.failed++;
+        tp_unlock(&run->monitor);
     }
-    if (!start_decoding(job, error))
-        return false;
-    tp_context_watch(run->context, stop, job);
-    if (!tp_run_prepare(run, &job->setup, false, codec_bytes, error) || !start_encoding(job, error))
-        return false;
-    for (int i = 0; i < job->source_count; i++)
-        tp_window_widen(&job->windows[i], job->setup.plan.places[i].tile_rows);
-    job->task = (tp_task){
-        .plan = &job->setup.plan,
-        .program = &job->setup.program,
-        .sources = job->windows,
-        .output = &job->output,
-        .outcome = &run->outcome,
-        .frame = 1,
-    };
-    tp_engine_submit(run->engine, &job->task);
-    return true;
+    return false;
 }
 
-static void wait_for_threads(file_job *job)
+static bool run_listing(tp_run *run, const tp_listing *listing, tp_error *error)
 {
-    tp_run_stop_engine(&job->run);
-    if (job->run.outcome.failed)
-        stop(job, &(tp_error){0}); /* the engine stops windows, but not a read from a pipe */
-    tp_sink_wait(&job->sink);
-    for (int i = 0; i < job->source_count; i++)
-        tp_source_wait(&job->sources[i]);
-    tp_context_watch(job->run.context, NULL, NULL);
-}
-
-static bool commit(file_job *job, tp_error *error)
-{
-    tp_metadata *trailer = tp_reader_trailer(&job->sources[0].reader);
-    tp_text lost = {0}; /* nothing that may follow the pixels */
-    tp_metadata_adapt(trailer, &job->change, &lost);
-    tp_text_free(&lost);
-    if (!tp_sink_commit(&job->sink, trailer, error))
-        return false;
-    tp_run_warn_of_losses(&job->run, &job->task, job->sink.name);
-    job->run.stats.frames = 1;
-    job->run.stats.output_bytes = job->sink.writer.output->written;
-    return true;
+    bool *nested = tp_alloc(listing->count, sizeof *nested, error), ends_run = true;
+    bool ok = nested && run_job(run, listing, nested, &ends_run, error);
+    for (size_t i = 0; !ends_run && i < listing->count; i++) {
+        tp_error cause;
+        if (nested[i] && !run_nested(run, &listing->entries[i], &ends_run, &cause) && (ok || ends_run)) {
+            *error = cause;
+            ok = false;
+        }
+    }
+    free(nested);
+    uint64_t failed = run->stats.failed;
+    if (ok || ends_run || !failed)
+        return ok;
+    error->status = TP_FAILED;
+    if (run->options.on_failure) /* it has heard each cause */
+        return tp_fail(error, "%" PRIu64 " of %zu files failed", failed, listing->count);
+    return tp_fail_in(error, "%" PRIu64 " of %zu files failed; the first", failed, listing->count);
 }
 
 bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, const char *output,
                  const tp_options *options, tp_stats *stats, tp_error *error)
 {
-    file_job *job = tp_alloc(1, sizeof *job, error);
-    if (!job)
+    tp_run *run = tp_alloc(1, sizeof *run, error);
+    if (!run)
         return false;
-    job->monitor = TP_MONITOR;
+    tp_listing listing = {0};
     tp_error cause = {0};
-    if (!tp_run_begin(&job->run, context, chain, options, &cause) ||
-        !open_files(job, input, output, &cause) || !stream(job, &cause))
-        stop(job, &cause);
-    wait_for_threads(job);
-    if (!job->run.outcome.failed && !commit(job, &cause))
-        tp_outcome_fail(&job->run.outcome, &cause);
+    bool ok = tp_run_begin(run, context, chain, options, &cause) &&
+              tp_listing_find(&listing, input, &run->observer, &cause) &&
+              tp_seconds_open(run, &cause) &&
+              tp_listing_route(&listing, output, run->seconds.paths, run->seconds.count,
+                               tp_chain_remembers(run->chain), &run->observer, &cause);
+    run->stats.skipped = listing.skipped;
+    if (!ok || !run_listing(run, &listing, &cause))
+        tp_outcome_fail(&run->outcome, &cause);
+    tp_listing_free(&listing);
+    ok = tp_run_end(run, stats, error);
+    free(run);
+    return ok;
+}
 
-    tp_sink_close(&job->sink);
-    tp_window_destroy(&job->output);
-    for (int i = 0; i < job->source_count; i++) {
-        tp_source_close(&job->sources[i]);
-        tp_window_destroy(&job->windows[i]);
+static bool describe_input(tp_run *run, const tp_listing *listing, tp_input_info *info, tp_error *error)
+{
+    tp_intake intake;
+    tp_shot shot = {0};
+    bool ended, ok = tp_intake_open(&intake, listing, false, &run->observer, error) &&
+                     tp_intake_take(&intake, &shot, 1, 1, &ended, error);
+    if (ok) {
+        tp_picture picture = tp_picture_of(&shot.source.reader);
+        int64_t frames = TP_MAX(intake.count, 0);
+        *info = (tp_input_info){
+            .layout = tp_seen(&picture),
+            .has_nodata = picture.has_nodata,
+            .is_sequence = frames != 1,
+            .frames = frames,
+            .first_frame = shot.number,
+            .last_frame = listing->is_batch ? listing->entries[frames - 1].number : (int)frames,
+            .fps = {intake.reel.fps[0], intake.reel.fps[1]},
+        };
     }
-    tp_setup_free(&job->setup);
-    bool ok = tp_run_end(&job->run, stats, error);
-    free(job);
+    tp_shot_close(&intake, &shot);
+    tp_intake_close(&intake);
+    return ok;
+}
+
+bool tp_probe(const char *input, const tp_options *options, tp_input_info *info, tp_error *error)
+{
+    tp_run *run = tp_alloc(1, sizeof *run, error);
+    if (!run)
+        return false;
+    tp_listing listing = {0};
+    tp_input_info found;
+    tp_error cause;
+    if (tp_run_begin(run, NULL, NULL, options, &cause) &&
+        tp_listing_find(&listing, input, &run->observer, &cause) &&
+        describe_input(run, &listing, &found, &cause)) {
+        found.size = TP_MIN(info->size, sizeof found);
+        memcpy(info, &found, found.size);
+    } else {
+        tp_outcome_fail(&run->outcome, &cause);
+    }
+    tp_listing_free(&listing);
+    bool ok = tp_run_end(run, NULL, error);
+    free(run);
     return ok;
 }

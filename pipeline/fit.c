@@ -21,10 +21,10 @@ static int first_held(const int choices[4], unsigned held)
     return choices[i];
 }
 
-bool tp_fit_output(const tp_reader *input, const tp_format *format, const char *name,
-                   tp_options *options, tp_error *error)
+bool tp_fit_output(const tp_picture *input, const tp_format *format, const char *name,
+ tp_observer *observer, tp_options *options, tp_error *error)
 {
-    const tp_layout *from = &input->layout;
+    const tp_layout seen = tp_seen(input), *from = &seen;
     if (options->depth && !(format->depths & 1U << options->depth))
         return tp_misuse(error, "%s: %s cannot hold --depth %s", name, format->name,
                          depth_names[options->depth]);
@@ -35,24 +35,23 @@ bool tp_fit_output(const tp_reader *input, const tp_format *format, const char *
         options->depth = (tp_depth)first_held(next_best_depths[from->depth], format->depths);
         if (options->depth != from->depth && options->depth != TP_DEPTH_F32 &&
             from->depth != TP_DEPTH_U8)
-            tp_warn(input->observer, "%s: %s cannot hold depth %s, so it gets depth %s", name,
+            tp_warn(observer, "%s: %s cannot hold depth %s, so it gets depth %s", name,
                     format->name, depth_names[from->depth], depth_names[options->depth]);
     }
     if (!options->channels && !(format->holds & TP_HOLDS_BANDS)) {
         options->channels = first_held(next_best_channels[from->channels], format->channels);
         if (tp_has_alpha(from) && options->channels % 2)
-            tp_warn(input->observer, "%s: %s has no alpha, so the image is put over white", name,
+            tp_warn(observer, "%s: %s has no alpha, so the image is put over white", name,
                     format->name);
     }
     if (options->channels && from->bands)
-        tp_warn(input->observer, "%s: it has only the %s channels, and not the further bands (%d)",
+        tp_warn(observer, "%s: it has only the %s channels, and not the further bands (%d)",
                 name, channel_names[options->channels], from->bands);
     /* Where the value could not be marked anyway, one that does not fit need not stop the job. */
-    const tp_metadata *metadata = &input->metadata;
-    if (!options->has_nodata && metadata->has_nodata &&
-        (format->holds & TP_HOLDS_NODATA || tp_is_sample(metadata->nodata, options->depth))) {
+    if (!options->has_nodata && input->has_nodata &&
+        (format->holds & TP_HOLDS_NODATA || tp_is_sample(input->nodata, options->depth))) {
         options->has_nodata = true;
-        options->nodata = metadata->nodata;
+        options->nodata = input->nodata;
     }
     return true;
 }

@@ -3,10 +3,11 @@
 #define TP_PIPELINE_FIT_H
 
 #include "formats/format.h"
+#include "kernels/brief.h"
 
 /* Settles the depth, channels and nodata of `options`, and warns of what that loses. What was asked
  * for and does not fit is wrong usage. */
-bool tp_fit_output(const tp_reader *input, const tp_format *format, const char *name,
-                   tp_options *options, tp_error *error);
+bool tp_fit_output(const tp_picture *input, const tp_format *format, const char *name,
+ tp_observer *observer, tp_options *options, tp_error *error);
 
 #endif

@@ -1,66 +1,33 @@
-/* Memory to memory. */
-#include "pipeline/codecs.h"
+/* Memory to memory: streams, and tp_run_memory as a stream of known length. */
 #include "pipeline/run.h"
 
 #include <stdlib.h>
 
-/* A frame has at least one tile, so this many frames back none is still in a slot. */
+/* Enough to fill every slot with gathered frames. */
 enum {
-    FRAMES_IN_FLIGHT = TP_MAX_SLOTS + 1
+    MOST_UNFINISHED = TP_MAX_SLOTS * TP_MOST_GATHERED
 };
 
-typedef struct frame {
-    tp_task task;
-    tp_window sources[TP_MAX_SOURCES], output;
-} frame;
-
-typedef struct memory_job {
+struct tp_stream {
     tp_run run;
-    tp_setup setup;
-    tp_image images[TP_MAX_SOURCES]; /* the input, then second images, decoded once */
-    tp_picture pictures[TP_MAX_SOURCES];
-    int image_count;
-    frame frames[FRAMES_IN_FLIGHT];
-} memory_job;
+    tp_brief brief;
+    uint64_t pushed;
+
+    tp_monitor monitor;
+    uint64_t finished;             /* all frames before this one are done */
+    bool is_done[MOST_UNFINISHED]; /* of the later ones, since devices may overtake each other */
+};
+
+typedef struct pushed {
+    tp_frame frame;
+    tp_stream *stream;
+    uint64_t place;
+    tp_window output, sources[];
+} pushed;
 
 static void stop(void *shared, const tp_error *cause)
 {
-    tp_outcome_fail(&((memory_job *)shared)->run.outcome, cause);
-}
-
-static bool read_image(tp_run *run, const char *path, bool pixels, tp_image *image,
-                       tp_picture *picture, tp_error *error)
-{
-    tp_source source = {0};
-    tp_reader *reader = &source.reader;
-    bool ok = tp_source_open(&source, path, &run->observer, 1, error);
-    image->layout = reader->layout;
-    *picture = (tp_picture){reader->layout, reader->metadata.has_nodata, reader->metadata.nodata};
-    if (ok && pixels) {
-        image->pixels = tp_reader_alloc_whole(reader, "needed for every frame", error);
-        ok = (image->pixels && tp_reader_read_whole(reader, image->pixels, error)) ||
-             tp_fail_in(error, "%s", path);
-    }
-    tp_source_close(&source);
-    return ok;
-}
-
-static bool read_second_images(memory_job *job, bool pixels, tp_error *error)
-{
-    const char *paths[TP_MAX_SOURCES] = {NULL};
-    job->image_count = 1 + tp_chain_files(job->run.chain, paths + 1, error);
-    for (int i = 1; i < job->image_count; i++) {
-        if (!read_image(&job->run, paths[i], pixels, &job->images[i], &job->pictures[i], error))
-            return false;
-    }
-    return job->image_count > 0;
-}
-
-static bool build_graph(memory_job *job, const tp_layout *input, const tp_options *options,
-                        tp_error *error)
-{
-    job->pictures[0] = (tp_picture){.layout = *input};
-    return tp_graph_build(&job->setup.graph, job->run.chain, job->pictures, options, error);
+    tp_outcome_fail(&((tp_stream *)shared)->run.outcome, cause);
 }
 
 static bool check_image(const tp_image *image, tp_error *error)
@@ -74,121 +41,199 @@ static bool check_image(const tp_image *image, tp_error *error)
                      tp_row_bytes(&image->layout));
 }
 
-static bool is_pinned(const memory_job *job, const tp_image *image)
+/* Memory is pinned for the first device only, so with several all of it is copied. */
+static bool is_pinned(const tp_stream *stream, const tp_image *image)
 {
     size_t row = tp_row_bytes(&image->layout), stride = image->stride ? image->stride : row;
-    const tp_device *device = job->run.context->device;
-    return device &&
-           tp_device_is_pinned(device, image->pixels, stride * (image->layout.height - 1U) + row);
+    const tp_context *context = stream->run.context;
+    return context->unit_count == 1 &&
+           tp_device_is_pinned(context->units->device, image->pixels,
+                               stride * (image->layout.height - 1U) + row);
 }
 
-static bool set_up_for(memory_job *job, const tp_image *input, const tp_image *output,
-                       tp_error *error)
+static void destroy(pushed *p)
 {
-    tp_run *run = &job->run;
-    const tp_graph *graph = &job->setup.graph;
-    if (graph->nodes && tp_same_layout(&graph->nodes[0].layout, &input->layout) &&
-        tp_same_layout(&tp_graph_output(graph)->layout, &output->layout))
-        return true;
-    if (run->engine)
-        tp_engine_drain(run->engine);
-    tp_setup_free(&job->setup);
-    tp_options options = run->options;
-    options.channels = output->layout.bands ? 0 : output->layout.channels;
-    options.depth = output->layout.depth;
-    if (!build_graph(job, &input->layout, &options, error))
+    for (int i = 0; i < p->frame.task.window_count; i++)
+        tp_window_destroy(&p->sources[i]);
+    tp_window_destroy(&p->output);
+    tp_setup_drop(&p->stream->run.setups, p->frame.setup);
+    free(p);
+}
+
+static void done(tp_task *task)
+{
+    pushed *p = (pushed *)task;
+    tp_stream *stream = p->stream;
+    uint64_t place = p->place;
+    destroy(p);
+    tp_lock(&stream->monitor);
+    stream->is_done[place % MOST_UNFINISHED] = true;
+    while (stream->is_done[stream->finished % MOST_UNFINISHED])
+        stream->is_done[stream->finished++ % MOST_UNFINISHED] = false;
+    tp_wake_and_unlock(&stream->monitor);
+}
+
+static void await_finished(tp_stream *stream, uint64_t frames)
+{
+    tp_lock(&stream->monitor);
+    while (stream->finished < frames)
+        tp_wait(&stream->monitor);
+    tp_unlock(&stream->monitor);
+}
+
+static bool set_up(pushed *p, const tp_image *input, const tp_image *output, tp_error *error)
+{
+    tp_stream *stream = p->stream;
+    tp_run *run = &stream->run;
+    const tp_layout *to = &output->layout;
+    if (to->bands && to->bands != input->layout.bands)
+        return tp_misuse(error, "the output has %d further bands, but the input has %d", to->bands,
+                         input->layout.bands);
+    stream->brief.sources->layout = input->layout;
+    stream->brief.output = tp_asked_output(&input->layout, &run->options);
+    stream->brief.output.layout = *to;
+    p->frame.setup = tp_setup_take(&run->setups, run->chain, &stream->brief, &run->options, error);
+    if (!p->frame.setup)
         return false;
-    const tp_layout *made = &tp_graph_output(graph)->layout;
-    if (!tp_same_layout(made, &output->layout))
-        return tp_misuse(
-            error, "the chain makes %dx%d with %d+%d samples, but the output is %dx%d with %d+%d",
-            made->width, made->height, made->channels, made->bands, output->layout.width,
-            output->layout.height, output->layout.channels, output->layout.bands);
-    return tp_run_prepare(run, &job->setup, is_pinned(job, input) && is_pinned(job, output), 0,
-                          error);
+    const tp_layout *made = &p->frame.setup->graph.made.layout;
+    if (!tp_same_layout(made, to))
+        return tp_misuse(error, "the chain makes %dx%d, but the output is %dx%d", made->width,
+                         made->height, to->width, to->height);
+    bool ok = tp_window_borrow(&p->output, output, is_pinned(stream, output), error) &&
+              tp_window_borrow(p->sources, input, is_pinned(stream, input), error);
+    for (int i = 0; ok && i < run->seconds.count; i++)
+        ok = tp_window_borrow(&p->sources[1 + i], &run->seconds.images[i], false, error);
+    p->frame.demands.direct = p->output.pinned && p->sources->pinned;
+    return ok;
 }
 
-static void clear_frame(frame *f, int sources)
+static bool push(tp_stream *stream, const tp_image *input, const tp_image *output, tp_error *error)
 {
-    for (int i = 0; i < sources; i++)
-        tp_window_destroy(&f->sources[i]);
-    tp_window_destroy(&f->output);
-}
-
-static bool submit_frame(memory_job *job, const tp_image *input, const tp_image *output,
-                         size_t index, tp_error *error)
-{
-    if (!check_image(input, error) || !check_image(output, error) ||
-        !set_up_for(job, input, output, error))
+    tp_run *run = &stream->run;
+    if (!check_image(input, error) || !check_image(output, error))
         return false;
-    frame *f = &job->frames[index % FRAMES_IN_FLIGHT];
-    clear_frame(f, job->image_count);
-    job->images[0] = *input;
-    for (int i = 0; i < job->image_count; i++) {
-        if (!tp_window_borrow(&f->sources[i], &job->images[i], is_pinned(job, &job->images[i]),
-                              error))
-            return false;
+    if (stream->pushed >= MOST_UNFINISHED)
+        await_finished(stream, stream->pushed - MOST_UNFINISHED + 1);
+    int windows = stream->brief.source_count;
+    pushed *p = tp_alloc(1, sizeof *p + (size_t)windows * sizeof *p->sources, error);
+    if (!p)
+        return false;
+    uint64_t first = run->options.has_frames ? (uint64_t)run->options.first_frame : 1;
+    p->stream = stream;
+    p->place = stream->pushed;
+    p->frame.is_whole = p->frame.advances = true;
+    p->frame.task = (tp_task){.sources = p->sources,
+                              .window_count = windows,
+                              .output = &p->output,
+                              .outcome = &run->outcome,
+                              .frame = (int)((first + p->place) & INT32_MAX),
+                              .done = done};
+    if (!set_up(p, input, output, error) || !tp_run_start(run, error)) {
+        destroy(p);
+        return false;
     }
-    if (!tp_window_borrow(&f->output, output, is_pinned(job, output), error))
-        return false;
-    f->task = (tp_task){
-        .plan = &job->setup.plan,
-        .program = &job->setup.program,
-        .sources = f->sources,
-        .output = &f->output,
-        .outcome = &job->run.outcome,
-        .frame = (int)index + 1,
-    };
-    tp_engine_submit(job->run.engine, &f->task);
-    job->run.stats.frames++;
+    stream->pushed++;
+    tp_run_send(run, &p->frame);
     return true;
 }
 
-static bool end_job(memory_job *job, tp_stats *stats, tp_error *error)
+bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *output,
+                    tp_error *error)
 {
-    tp_run_stop_engine(&job->run);
-    for (int i = 0; i < FRAMES_IN_FLIGHT; i++)
-        clear_frame(&job->frames[i], job->image_count);
-    for (int i = 1; i < job->image_count; i++)
-        free(job->images[i].pixels);
-    tp_setup_free(&job->setup);
-    bool ok = tp_run_end(&job->run, stats, error);
-    free(job);
+    tp_error cause;
+    if (!stream->run.outcome.failed && !push(stream, input, output, &cause))
+        stop(stream, &cause);
+    return tp_outcome_get(&stream->run.outcome, error);
+}
+
+bool tp_stream_wait(tp_stream *stream, uint64_t frames, tp_error *error)
+{
+    await_finished(stream, TP_MIN(frames, stream->pushed));
+    return tp_outcome_get(&stream->run.outcome, error) &&
+           (frames <= stream->pushed || tp_misuse(error, "fewer frames than that have been pushed"));
+}
+
+bool tp_stream_close(tp_stream *stream, tp_stats *stats, tp_error *error)
+{
+    if (!stream)
+        return true;
+    await_finished(stream, stream->pushed);
+    if (stream->run.context)
+        tp_context_watch(stream->run.context, NULL, NULL);
+    tp_run_stop_feeders(&stream->run);
+    stream->run.stats.frames = stream->run.outcome.failed ? 0 : stream->pushed;
+    bool ok = tp_run_end(&stream->run, stats, error);
+    free(stream);
     return ok;
+}
+
+/* A stream that has failed to open is still to be closed. Without a context it reads no pixels. */
+static tp_stream *open_stream(tp_context *context, const tp_chain *chain, const tp_options *options,
+                              tp_error *error)
+{
+    tp_stream *stream = tp_alloc(1, sizeof *stream, error);
+    if (!stream)
+        return NULL;
+    tp_run *run = &stream->run;
+    stream->monitor = TP_MONITOR;
+    tp_error cause;
+    bool ok = tp_run_begin(run, context, chain, options, &cause) &&
+              (!context || !(run->options.iterate || run->options.every || run->options.stack) ||
+               tp_misuse(&cause, "iterating and stacking are for tp_run_file")) &&
+              tp_seconds_open(run, &cause) && (!context || tp_seconds_load(run, &cause));
+    if (ok)
+        tp_run_brief(run, &(tp_picture){0}, &stream->brief);
+    else
+        stop(stream, &cause);
+    if (context)
+        tp_context_watch(context, stop, stream);
+    return stream;
+}
+
+tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_options *options,
+                          tp_error *error)
+{
+    tp_stream *stream = open_stream(context, chain, options, error);
+    if (!stream || !stream->run.outcome.failed)
+        return stream;
+    tp_stream_close(stream, NULL, error);
+    return NULL;
 }
 
 bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
                    const tp_image *outputs, size_t frames, const tp_options *options,
                    tp_stats *stats, tp_error *error)
 {
-    memory_job *job = tp_alloc(1, sizeof *job, error);
-    if (!job)
+    tp_stream *stream = open_stream(context, chain, options, error);
+    if (!stream)
         return false;
-    tp_error cause;
-    bool ok = tp_run_begin(&job->run, context, chain, options, &cause) &&
-              read_second_images(job, true, &cause);
-    job->run.many_frames = frames > 1;
-    tp_context_watch(context, stop, job);
-    for (size_t i = 0; ok && i < frames && !job->run.outcome.failed; i++)
-        ok = submit_frame(job, &inputs[i], &outputs[i], i, &cause);
-    if (!ok)
-        stop(job, &cause);
-    tp_context_watch(context, NULL, NULL);
-    return end_job(job, stats, error);
+    stream->run.frames = (int64_t)frames;
+    uint64_t pixels = 0;
+    for (size_t i = 0; i < frames; i++)
+        pixels += (uint64_t)outputs[i].layout.width * (uint64_t)outputs[i].layout.height;
+    tp_expect(&stream->run.observer, pixels);
+    for (size_t i = 0; i < frames && tp_stream_push(stream, &inputs[i], &outputs[i], NULL);)
+        i++;
+    return tp_stream_close(stream, stats, error);
 }
 
 bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
                      tp_layout *output, tp_error *error)
 {
-    memory_job *job = tp_alloc(1, sizeof *job, error);
-    if (!job)
+    tp_stream *stream = open_stream(NULL, chain, options, error);
+    if (!stream)
         return false;
-    tp_error cause;
-    if (tp_run_begin(&job->run, NULL, chain, options, &cause) && tp_layout_check(input, &cause) &&
-        read_second_images(job, false, &cause) &&
-        build_graph(job, input, &job->run.options, &cause))
-        *output = tp_graph_output(&job->setup.graph)->layout;
+    tp_run *run = &stream->run;
+    tp_error cause = {0};
+    tp_setup *setup = NULL;
+    stream->brief.sources->layout = *input;
+    stream->brief.output = tp_asked_output(input, &run->options);
+    if (!run->outcome.failed && tp_layout_check(input, &cause))
+        setup = tp_setup_take(&run->setups, run->chain, &stream->brief, &run->options, &cause);
+    if (setup)
+        *output = setup->graph.made.layout;
     else
-        stop(job, &cause);
-    return end_job(job, NULL, error);
+        stop(stream, &cause);
+    tp_setup_drop(&run->setups, setup);
+    return tp_stream_close(stream, NULL, error);
 }

@@ -22,7 +22,22 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
         memcpy(options, given, TP_MIN(given->size, sizeof *options));
     if (options->linear && options->raw)
         return tp_misuse(error, "--linear and --raw exclude each other: raw samples are not sRGB");
-    return in_range("border", (int)options->border, TP_BORDER_ZERO, error) &&
+    if (options->matrix && options->matrix != 601 && options->matrix != 709 && options->matrix != 2020)
+        return tp_misuse(error, "the option matrix must be 601, 709 or 2020, not %d", options->matrix);
+    if (!options->fps[0] != !options->fps[1])
+        return tp_misuse(error, "the option fps needs a numerator and a denominator");
+    if (options->has_frames && options->first_frame > options->last_frame && options->last_frame)
+        return tp_misuse(error, "the first frame, %d, comes after the last, %d", options->first_frame,
+                         options->last_frame);
+    return in_range("shard_count", options->shard_count, INT32_MAX, error) &&
+           in_range("shard", options->shard, TP_MAX(options->shard_count - 1, 0), error) &&
+           in_range("first_frame", options->first_frame, INT32_MAX, error) &&
+           in_range("fps", TP_MIN(options->fps[0], options->fps[1]), INT32_MAX, error) &&
+           in_range("iterate", options->iterate, INT32_MAX, error) &&
+           in_range("every", options->every, INT32_MAX, error) &&
+           in_range("stack", (int)options->stack, TP_STACK_MAX, error) &&
+           in_range("gather", options->gather, INT32_MAX, error) &&
+           in_range("border", (int)options->border, TP_BORDER_ZERO, error) &&
            in_range("depth", (int)options->depth, TP_DEPTH_F32, error) &&
            in_range("channels", options->channels, 4, error) &&
            in_range("compression", options->compression, TP_COMPRESSION(9), error) &&
@@ -38,7 +53,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
 bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
                   const tp_options *options, tp_error *error)
 {
-    *run = (tp_run){.context = context, .chain = chain};
+    *run = (tp_run){.context = context, .chain = chain, .setups.monitor = TP_MONITOR, .opening = TP_MONITOR, .monitor = TP_MONITOR};
     tp_observer_init(&run->observer, &run->options);
     if (!read_options(&run->options, options, error))
         return false;
@@ -47,89 +62,30 @@ bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
     run->options.threads = TP_MIN(run->options.threads, MOST_THREADS);
     if (!run->options.memory)
         run->options.memory = tp_host_memory() / 2;
-    if (chain->count > 0)
-        return true;
-    run->chain = run->own_chain = tp_chain_create(error);
-    return run->own_chain && tp_chain_add(run->own_chain, "copy", error);
+    if (!chain || chain->count == 0)
+        run->chain = tp_run_copy_chain(run, error);
+    return run->chain != NULL;
+}
+
+const tp_chain *tp_run_copy_chain(tp_run *run, tp_error *error)
+{
+    if (!run->copy)
+        run->copy = tp_chain_create(error);
+    return run->copy && (run->copy->count || tp_chain_add(run->copy, "copy", error)) ? run->copy : NULL;
 }
 
 bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
 {
-    tp_chain_destroy(run->own_chain);
+    tp_run_stop_feeders(run);
+    tp_history_clear(&run->history);
+    tp_setups_free(&run->setups);
+    tp_seconds_close(&run->seconds);
+    tp_chain_destroy(run->copy);
+    tp_warn_of_the_rest(&run->observer);
     run->stats.seconds = tp_now() - run->observer.epoch;
     if (stats) {
         run->stats.size = TP_MIN(stats->size, sizeof *stats);
         memcpy(stats, &run->stats, run->stats.size);
     }
     return tp_outcome_get(&run->outcome, error);
-}
-
-static bool start_engine(tp_run *run, tp_error *error)
-{
-    tp_context *context = run->context;
-    double start = tp_now();
-    bool opens = !context->device;
-    if (!tp_context_device(context, error))
-        return false;
-    if (opens && context->device->advice)
-        tp_warn(&run->observer, "running on the CPU. %s", context->device->advice);
-    if (!context->engine || !tp_engine_suits(context->engine, &run->options)) {
-        tp_engine_close(context->engine);
-        context->engine = tp_engine_open(context->device, &run->options, error);
-    }
-    if (!context->engine || !tp_engine_begin(context->engine, &run->observer, &run->stats, error))
-        return false;
-    run->engine = context->engine;
-    tp_record_since(&run->observer, start, TP_LANE_START, 0, 0, "open device");
-    return true;
-}
-
-void tp_run_stop_engine(tp_run *run)
-{
-    if (run->engine)
-        tp_engine_end(run->engine);
-    run->engine = NULL;
-}
-
-bool tp_run_prepare(tp_run *run, tp_setup *setup, bool direct, uint64_t codec_bytes,
-                    tp_error *error)
-{
-    if (!run->engine && !start_engine(run, error))
-        return false;
-    tp_limits limits = tp_engine_limits(run->engine, &run->options, direct);
-    limits.codec_bytes = codec_bytes;
-    limits.one_frame = !run->many_frames;
-    tp_plan *plan = &setup->plan;
-    if (!tp_plan_make(plan, &setup->graph, &limits, error))
-        return false;
-    const int *grid = plan->sweeps[plan->sweep_count - 1].grid;
-    if (plan->subdivided_for)
-        tp_warn(&run->observer, "the tiles are subdivided to %dx%d, to stay within %s", grid[0],
-                grid[1], plan->subdivided_for);
-    run->stats.input = setup->graph.nodes[0].layout;
-    run->stats.output = tp_graph_output(&setup->graph)->layout;
-    run->stats.tile_columns = grid[0];
-    run->stats.tile_rows = grid[1];
-    run->stats.tiles = (uint64_t)grid[0] * (uint64_t)grid[1];
-
-    double start = tp_now();
-    if (!tp_program_load(&setup->program, run->context->device, &setup->graph, error))
-        return false;
-    tp_record_since(&run->observer, start, TP_LANE_START, 0, 0, "build");
-    return true;
-}
-
-void tp_run_warn_of_losses(tp_run *run, const tp_task *task, const char *name)
-{
-    if (task->notes[TP_NOTE_LUMA] && !run->options.channels)
-        tp_warn(&run->observer,
-                "%s: the result has colour, which is written as grey; --channels rgb keeps it",
-                name);
-}
-
-void tp_setup_free(tp_setup *setup)
-{
-    tp_program_free(&setup->program);
-    tp_plan_free(&setup->plan);
-    tp_graph_free(&setup->graph);
 }

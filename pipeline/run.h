@@ -1,46 +1,97 @@
-/* What every kind of run shares: its options, its counts and its turn on the engine. */
+/* What every kind of run shares: its options, its counts, and the way of its frames to the devices.
+ *
+ * Frames wait in one queue. Each device has a feeder thread that takes the next one, with any small
+ * ones like it that are already waiting, and submits them to its engine. */
 #ifndef TP_PIPELINE_RUN_H
 #define TP_PIPELINE_RUN_H
 
 #include "pipeline/context.h"
+#include "pipeline/setup.h"
+
+/* The caller sets the task's windows, outcome, numbers, kept images and `done`. */
+typedef struct tp_frame {
+    tp_task task;
+    struct tp_run *run;
+    tp_setup *setup;
+    tp_demands demands;
+    bool is_whole;     /* all its rows are there, so it may be gathered */
+    bool is_rehearsal; /* it is made ready, but not run */
+    bool is_hidden;    /* from the callbacks */
+    bool advances;     /* the progress, as its tiles land */
+    /* Called with the task's plan set, before the first tile. May be NULL. */
+    bool (*planned)(struct tp_frame *frame, tp_error *error);
+
+    atomic_bool at_fault; /* its failure says nothing of other frames or the device */
+    struct tp_frame *queued;
+} tp_frame;
+
+/* The chain's second images. Zero is none. */
+typedef struct tp_seconds {
+    int count;
+    const char *paths[TP_MAX_SOURCES];
+    struct tp_source *sources;
+    tp_picture pictures[TP_MAX_SOURCES];
+    tp_image images[TP_MAX_SOURCES]; /* once loaded */
+} tp_seconds;
 
 typedef struct tp_run {
     tp_context *context;
     const tp_chain *chain; /* never empty */
-    tp_chain *own_chain;
-    tp_options options; /* with `threads` and `memory` filled in */
-    bool many_frames;
+    tp_chain *copy;        /* a chain of `copy` alone, once something has needed it */
+    tp_options options;    /* with `threads` and `memory` filled in */
     tp_observer observer;
-    tp_stats stats;
     tp_outcome outcome;
-    tp_engine *engine; /* once started */
+    tp_setups setups;
+    tp_seconds seconds;
+
+    /* Set before the first frame. */
+    int64_t frames; /* that go through the chain; 0 if unknown */
+
+    tp_monitor opening; /* held while the devices are opened */
+    tp_outcome health;  /* a failure to open them or to build, which every frame would repeat */
+    tp_history history;
+    _Atomic(tp_device *) pinning_device; /* where frames in pinned memory would save a copy */
+
+    tp_monitor monitor; /* for the rest */
+    tp_stats stats;
+    tp_frame *first, *last;
+    bool started, ending;
+    tp_crew feeder, other_feeders;
 } tp_run;
 
 /* Checks the options; touches no device. End the run even if this fails. */
 bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
                   const tp_options *options, tp_error *error);
 
-/* Returns whether it succeeded. */
+/* Every frame must be done. Returns whether the run succeeded. */
 bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error);
 
-/* A chain made ready for one layout. Zero is an empty one. */
-typedef struct tp_setup {
-    tp_graph graph;
-    tp_plan plan;
-    tp_program program;
-} tp_setup;
+/* Not for two threads at once. */
+const tp_chain *tp_run_copy_chain(tp_run *run, tp_error *error);
 
-/* Starts the device and the engine if need be, then plans and builds setup->graph. `direct` says
- * that the pixels are in pinned memory; `codec_bytes` is as in tp_limits. */
-bool tp_run_prepare(tp_run *run, tp_setup *setup, bool direct, uint64_t codec_bytes,
-                    tp_error *error);
+/* Opens the devices in the background, unless that has begun. It comes before the first frame. */
+bool tp_run_start(tp_run *run, tp_error *error);
 
-/* Waits for every task, and gives the engine back. */
-void tp_run_stop_engine(tp_run *run);
+/* The first device, once it is open. */
+tp_device *tp_run_device(tp_run *run, tp_error *error);
 
-/* Warns of what a finished task's pixels lost on the way to `name`. */
-void tp_run_warn_of_losses(tp_run *run, const tp_task *task, const char *name);
+tp_limits tp_run_limits(const tp_run *run, const tp_device *device, const tp_demands *demands);
 
-void tp_setup_free(tp_setup *setup);
+/* Queues a frame and returns at once. */
+void tp_run_send(tp_run *run, tp_frame *frame);
+
+/* Waits for the queued frames and the feeders. */
+void tp_run_stop_feeders(tp_run *run);
+
+/* Makes the calls that come before a planned frame's tiles, and has those shown. */
+void tp_frame_announce(tp_frame *frame);
+
+/* Reads the second images' headers, and then, if asked, all their pixels. */
+bool tp_seconds_open(tp_run *run, tp_error *error);
+bool tp_seconds_load(tp_run *run, tp_error *error);
+void tp_seconds_close(tp_seconds *seconds);
+
+/* A brief with that input and the second images, and no output yet. */
+void tp_run_brief(const tp_run *run, const tp_picture *input, tp_brief *brief);
 
 #endif

@@ -7,20 +7,30 @@
 /* About what decodes while a GPU's driver starts. */
 static const uint64_t most_read_ahead = 128 * TP_MIB;
 
-bool tp_source_open(tp_source *source, const char *path, tp_observer *observer, int sharers,
-                    tp_error *error)
+const char *tp_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+tp_reader tp_reader_settings(const char *path, tp_observer *observer, int threads, int sharers)
 {
     const tp_options *options = observer->options;
-    source->reader = (tp_reader){
-        .name = strcmp(path, "-") == 0 ? "standard input" : path,
+    return (tp_reader){
+        .name = tp_input_name(path),
         .observer = observer,
-        .threads = options->threads,
+        .threads = threads,
         .band_bytes = tp_band_bytes(tp_codec_share(options) / (uint64_t)sharers),
         .whole_limit = options->memory,
         .raw = options->raw,
     };
-    return tp_reader_open(&source->reader, path, error) ||
-           tp_fail_in(error, "%s", source->reader.name);
+}
+
+tp_picture tp_picture_of(const tp_reader *reader)
+{
+    return (tp_picture){.layout = reader->layout,
+                        .yuv = reader->yuv,
+                        .has_nodata = reader->metadata.has_nodata,
+                        .nodata = reader->metadata.nodata};
 }
 
 static int count_bands(const tp_reader *reader)
@@ -42,7 +52,7 @@ static bool decode_part(tp_source *source, int64_t index, int thread, tp_error *
     if (!tp_reader_read(reader, &piece, error))
         return tp_fail_in(error, "%s", reader->name);
     if (!reader->records_spans)
-        tp_record_since(reader->observer, start, TP_LANE_DECODE, thread, piece.y, "decode");
+        tp_record_since(reader->observer, start, TP_LANE_DECODE, source->track + thread, piece.y, "decode");
 
     tp_lock(&source->monitor);
     source->parts_done[band]++;
@@ -72,22 +82,43 @@ static void decode(void *shared, int thread)
     }
 }
 
-bool tp_source_start(tp_source *source, tp_window *window, int sharers, tp_alarm alarm,
-                     tp_error *error)
+bool tp_source_window(const tp_source *source, tp_window *window, int sharers, tp_error *error)
 {
     const tp_reader *reader = &source->reader;
     uint64_t ahead = TP_MIN(most_read_ahead, tp_codec_share(reader->observer->options) / 2);
+    return tp_window_init(window, &reader->layout, reader->band_rows,
+                          tp_rows_in(ahead / (uint64_t)sharers, &reader->layout), error);
+}
+
+/* Returns how many threads it can use, or 0 after raising the alarm. */
+static int prepare(tp_source *source, tp_window *window, tp_alarm alarm)
+{
+    const tp_reader *reader = &source->reader;
+    tp_error error;
     source->window = window;
     source->alarm = alarm;
     source->monitor = TP_MONITOR;
-    source->parts_done = tp_alloc((size_t)count_bands(reader), sizeof *source->parts_done, error);
+    source->parts_done = tp_alloc((size_t)count_bands(reader), sizeof *source->parts_done, &error);
     int64_t parts = (int64_t)count_bands(reader) * reader->parts;
-    return source->parts_done &&
-           tp_window_init(window, &reader->layout, reader->band_rows,
-                          tp_rows_in(ahead / (uint64_t)sharers, &reader->layout), error) &&
-           tp_crew_start(&source->crew,
-                         reader->concurrent ? (int)TP_MIN(reader->threads, parts) : 1, decode,
-                         source, error);
+    if (source->parts_done)
+        return reader->concurrent ? (int)TP_MIN(reader->threads, parts) : 1;
+    alarm.raise(alarm.job, &error);
+    return 0;
+}
+
+void tp_source_start(tp_source *source, tp_window *window, tp_alarm alarm)
+{
+    tp_error error;
+    int threads = prepare(source, window, alarm);
+    if (threads && !tp_crew_start(&source->crew, threads, decode, source, &error))
+        alarm.raise(alarm.job, &error);
+}
+
+void tp_source_run(tp_source *source, tp_window *window, tp_alarm alarm)
+{
+    int threads = prepare(source, window, alarm);
+    if (threads)
+        tp_work_together(threads, decode, source);
 }
 
 void tp_source_wait(tp_source *source)
@@ -99,4 +130,5 @@ void tp_source_close(tp_source *source)
 {
     tp_reader_close(&source->reader);
     free(source->parts_done);
+    source->parts_done = NULL;
 }

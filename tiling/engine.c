@@ -7,7 +7,7 @@ void tp_task_fail(tp_task *task, const tp_error *error)
 {
     for (; task; task = task->next) {
         tp_outcome_fail(task->outcome, error);
-        for (int i = 0; task->sources && i < tp_task_window_count(task->plan->graph); i++)
+        for (int i = 0; i < task->window_count; i++)
             tp_window_stop(&task->sources[i]);
         if (task->output)
             tp_window_stop(task->output);
@@ -65,9 +65,8 @@ bool tp_engine_suits(const tp_engine *engine, const tp_options *options)
            engine->ring.polled == (options->notify == TP_NOTIFY_MAILBOX);
 }
 
-tp_limits tp_engine_limits(const tp_engine *engine, const tp_options *options, bool direct)
+tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, bool direct)
 {
-    const tp_device *device = engine->device;
     bool gpu = device->variant == TP_VARIANT_GPU;
     int units = device->info.compute_units;
     return (tp_limits){
@@ -88,7 +87,7 @@ tp_limits tp_engine_limits(const tp_engine *engine, const tp_options *options, b
         .device_bytes = options->device_memory ? options->device_memory : device->info.memory / 2,
         .buffer_bytes = device->largest_buffer,
         .host_bytes = options->memory,
-        .staged = engine->ring.transfer != TP_TRANSFER_AUTO,
+        .staged = transfer_mode(device, options) != TP_TRANSFER_AUTO,
         .shares_memory = device->info.shares_memory,
     };
 }
@@ -122,12 +121,12 @@ void tp_engine_await_slot(tp_engine *engine)
 static bool await_rows(tp_task *task, const tp_rect *rects, tp_error *error)
 {
     const tp_graph *graph = task->plan->graph;
-    for (int i = 0; i < tp_task_window_count(graph); i++) {
+    for (int i = 0; i < task->window_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
         if (rect.width > 0)
             tp_window_release(&task->sources[i], rect.y);
     }
-    for (int i = 0; i < tp_task_window_count(graph); i++) {
+    for (int i = 0; i < task->window_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
         if (rect.width > 0 && !tp_window_await(&task->sources[i], rect.y + rect.height, error))
             return false;
@@ -224,7 +223,7 @@ static void feed_tiles(tp_engine *engine, tp_task *task, tp_rect *rects)
                 ok = feed_tile(engine, task, sweep, column, row, rects);
         }
     }
-    for (int i = 0; task->sources && i < tp_task_window_count(plan->graph); i++)
+    for (int i = 0; i < task->window_count; i++)
         tp_window_release(&task->sources[i], task->sources[i].layout.height);
     if (ok && task->history)
         task->history->frames++;

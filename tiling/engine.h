@@ -19,7 +19,7 @@ void tp_engine_close(tp_engine *engine);
 bool tp_engine_suits(const tp_engine *engine, const tp_options *options);
 
 /* What to plan with for this device. What depends on the job is left 0. */
-tp_limits tp_engine_limits(const tp_engine *engine, const tp_options *options, bool direct);
+tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, bool direct);
 
 /* A run: begin, submit any number of tasks, end. */
 bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_error *error);

@@ -83,7 +83,7 @@ static void add_up_memory(planner *p)
     for (int n = 0; n < graph->node_count; n++) {
         const tp_place *place = &plan->places[n];
         const tp_layout *layout = &graph->nodes[n].layout;
-        if (tp_node_remembers(&graph->nodes[n]) && !limits->one_frame) {
+        if (tp_node_remembers(&graph->nodes[n]) && limits->has_history) {
             history += 2 * tp_history_bytes(graph, n);
             p->largest_buffer = TP_MAX(p->largest_buffer, tp_history_bytes(graph, n));
         }
@@ -222,7 +222,7 @@ static bool refuse(const planner *p, tp_error *error)
     const tp_limits *limits = &plan->limits;
     const char *what = plan->sweep_count > 1
                            ? "'halo all' keeps a whole image on the device, so the job needs"
-                       : tp_chain_remembers(plan->graph->chain) && !limits->one_frame
+                       : tp_chain_remembers(plan->graph->chain) && limits->has_history
                            ? "the previous frame stays on the device, so the job needs"
                            : "even with the smallest tiles the job needs";
     if (p->largest_buffer > limits->buffer_bytes)

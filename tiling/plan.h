@@ -22,6 +22,7 @@ typedef struct tp_limits {
     double launch_work; /* operations that one launch should not exceed */
     int slots;
     bool one_frame; /* so it needs no more slots than it has tiles */
+    bool has_history; /* else a stage that remembers has no frame to remember */
     int gather;     /* the most frames that may share a tile */
     tp_variant variant;
     int groups; /* that run at once in a pass with a workspace */

@@ -13,6 +13,7 @@ typedef struct tp_task {
     /* One for each of the graph's sources, then a stack's frames after its first. Each holds its
      * place's `tile_rows`. */
     tp_window *sources;
+    int window_count;
     tp_window *output; /* likewise; NULL if the tiles are only shown, or kept */
     tp_outcome *outcome;
     int frame, iteration;
@@ -35,11 +36,6 @@ typedef struct tp_task {
     uint32_t notes[TP_NOTES]; /* the greatest that any tile reported */
     atomic_int holders;       /* the feeder, and each slot with one of its tiles */
 } tp_task;
-
-static inline int tp_task_window_count(const tp_graph *graph)
-{
-    return graph->source_count + tp_layers_of(graph->nodes) - 1;
-}
 
 static inline tp_window *tp_task_window(const tp_task *task, int source, int layer)
 {

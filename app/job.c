@@ -1,0 +1,192 @@
+#include "app/job.h"
+
+#include "viewer/viewer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define FORWARD(job, call, ...)                                                                    \
+    do {                                                                                           \
+        if ((job)->watcher && (job)->watcher->call)                                                \
+            (job)->watcher->call((job)->watcher->user, __VA_ARGS__);                               \
+    } while (0)
+
+static void say_as(app_job *job, const char *kind, const char *message)
+{
+    tp_lock(&job->speaking);
+    app_console_say(&job->console, "%s%s", kind, message);
+    tp_unlock(&job->speaking);
+}
+
+static void say(void *job, const char *line)
+{
+    say_as(job, "", line);
+}
+
+static void on_warning(void *user, const char *message)
+{
+    say_as(user, "warning: ", message);
+    FORWARD((app_job *)user, on_warning, message);
+}
+
+static void on_failure(void *user, const char *message)
+{
+    say(user, message);
+    FORWARD((app_job *)user, on_failure, message);
+}
+
+static void on_progress(void *user, uint64_t done, uint64_t total)
+{
+    app_job *job = user;
+    tp_lock(&job->speaking);
+    app_console_progress(&job->console, done, total);
+    tp_unlock(&job->speaking);
+    FORWARD(job, on_progress, done, total);
+}
+
+static void on_span(void *user, const tp_span *span)
+{
+    app_timeline_add(&((app_job *)user)->timeline, span);
+    FORWARD((app_job *)user, on_span, span);
+}
+
+static void on_frame(void *user, const tp_frame_info *frame)
+{
+    FORWARD((app_job *)user, on_frame, frame);
+}
+
+static void on_input(void *user, const tp_tile *tile)
+{
+    FORWARD((app_job *)user, on_input, tile);
+}
+
+static void on_tile(void *user, const tp_tile *tile)
+{
+    FORWARD((app_job *)user, on_tile, tile);
+}
+
+static bool make_chain(app_job *job, tp_error *error)
+{
+    const app_command *command = &job->command;
+    job->chain = tp_chain_create(error);
+    for (size_t i = 0; job->chain && i < command->stage_count; i++) {
+        if (!tp_chain_add(job->chain, command->stages[i], error))
+            return false;
+        tp_text_printf(&job->chain_text, "%s%s", i ? " > " : "", command->stages[i]);
+    }
+    return job->chain != NULL;
+}
+
+static void say_done(app_job *job, const app_report *report)
+{
+    const tp_stats *stats = report->stats;
+    double bytes = (double)stats->output_bytes;
+    tp_text line = {0};
+    tp_text_printf(&line, "%s: ", strcmp(report->output, "-") == 0 ? "standard output" : report->output);
+    if (stats->frames != 1)
+        tp_text_printf(&line, "%" PRIu64 " frames, ", stats->frames);
+    if (stats->skipped)
+        tp_text_printf(&line, "%" PRIu64 " already there, ", stats->skipped);
+    if (stats->frames) {
+        tp_text_printf(&line, "%dx%d, %.1f %s, %s", stats->output.width, stats->output.height,
+                       bytes / (bytes < 1e6 ? 1e3 : 1e6), bytes < 1e6 ? "kB" : "MB", report->chain);
+        if (job->command.options.iterate)
+            tp_text_printf(&line, " %d times", job->command.options.iterate);
+        tp_text_printf(&line, ", %" PRIu64 " %s, %s", stats->tiles, stats->tiles == 1 ? "tile" : "tiles",
+                       report->device->name);
+        if (stats->devices > 1)
+            tp_text_printf(&line, " and %d more", stats->devices - 1);
+        tp_text_add(&line, ", ");
+    }
+    tp_text_printf(&line, "%.2f s", stats->seconds);
+    say(job, tp_text_string(&line));
+    tp_text_free(&line);
+}
+
+static bool run(void *shared, const tp_options *watcher, tp_error *error)
+{
+    static const tp_device_info unused = {.name = "none", .type = TP_DEVICE_OTHER};
+    app_job *job = shared;
+    const app_command *command = &job->command;
+    tp_options options = command->options;
+    job->watcher = watcher;
+    job->timeline.keeps_spans = command->trace != NULL;
+    options.user = job;
+    options.on_warning = on_warning;
+    options.on_failure = on_failure;
+    options.on_progress = on_progress;
+    options.on_span = command->stats || job->reports.count || (watcher && watcher->on_span) ? on_span : NULL;
+    options.on_frame = watcher && watcher->on_frame ? on_frame : NULL;
+    options.on_input = watcher && watcher->on_input ? on_input : NULL;
+    options.on_tile = watcher && watcher->on_tile ? on_tile : NULL;
+    tp_stats stats = {.size = sizeof stats};
+    bool ok = tp_run_file(job->context, job->chain, command->input, command->output, &options, &stats, error);
+    /* A batch that went on past a damaged file has results to report. */
+    if (!command->output || (!ok && !(stats.failed && stats.frames && error->status == TP_FAILED)))
+        return ok;
+    const tp_device_info *device = tp_context_device_at(job->context, 0);
+    app_report report = {&job->timeline, &stats, device ? device : &unused, command->input, command->output,
+                         tp_text_string(&job->chain_text)};
+    if (!command->quiet)
+        say_done(job, &report);
+    if (command->stats)
+        app_write_stats(job->reports.takes_stdout ? stderr : stdout, &report);
+    return app_reports_write(&job->reports, &report, ok ? error : NULL) && ok;
+}
+
+static void guard(void *job, tp_context *context)
+{
+    app_signals_guard(&((app_job *)job)->signals, context);
+}
+
+static bool view(app_job *job, tp_error *error)
+{
+    const app_command *command = &job->command;
+    viewer_request request = {
+        .program = command->program,
+        .input = command->input,
+        .output = command->output,
+        .stages = command->stages,
+        .stage_count = command->stage_count,
+        .flags = command->flags,
+        .flag_count = command->flag_count,
+        .device = command->device,
+        .options = command->options,
+        .run = run,
+        .context = job->context,
+        .say = say,
+        .guard = guard,
+        .app = job,
+    };
+    viewer_result result = viewer_show(&request, error);
+    if (result != VIEWER_UNAVAILABLE || !command->output)
+        return result == VIEWER_DONE;
+    tp_lock(&job->speaking);
+    app_console_say(&job->console, "warning: %s; going on without the window", error->message);
+    tp_unlock(&job->speaking);
+    return run(job, NULL, error);
+}
+
+bool app_job_run(app_job *job, tp_error *error)
+{
+    const app_command *command = &job->command;
+    job->speaking = job->drafts.monitor = TP_MONITOR;
+    if (!command->output && (command->stats || command->stats_json || command->trace))
+        return tp_misuse(error, "reports are of a job that writes; give OUT");
+    if (!make_chain(job, error))
+        return false;
+    job->context = tp_context_create(command->device, error);
+    if (!job->context || !app_signals_watch(&job->signals, job->context, &job->drafts, error) ||
+        (command->output && !app_reports_open(&job->reports, command, &job->drafts, error)))
+        return false;
+    return command->view ? view(job, error) : run(job, NULL, error);
+}
+
+void app_job_close(app_job *job)
+{
+    tp_context_destroy(job->context);
+    tp_chain_destroy(job->chain);
+    tp_text_free(&job->chain_text);
+    app_timeline_free(&job->timeline);
+    app_command_free(&job->command);
+}

@@ -1,0 +1,28 @@
+/* The job that a command line asks for, with its messages and reports. */
+#ifndef TP_APP_JOB_H
+#define TP_APP_JOB_H
+
+#include "app/console.h"
+#include "app/reports.h"
+#include "app/signals.h"
+#include "base/text.h"
+
+typedef struct app_job {
+    app_command command;
+    app_console console;
+    tp_monitor speaking; /* for the console */
+    app_timeline timeline;
+    app_reports reports;
+    app_signals signals;
+    tp_drafts drafts;
+    tp_chain *chain;
+    tp_text chain_text;
+    tp_context *context;
+    const tp_options *watcher; /* the window's callbacks, or NULL */
+} app_job;
+
+/* Runs it, in the window if the command asks for one. Close it even if this fails. */
+bool app_job_run(app_job *job, tp_error *error);
+void app_job_close(app_job *job);
+
+#endif

@@ -1,0 +1,16 @@
+/* The values of options. Each fails as wrong usage, with an example. */
+#ifndef TP_APP_VALUES_H
+#define TP_APP_VALUES_H
+
+#include "base/common.h"
+
+bool app_read_count(const char *name, const char *text, int *count, tp_error *error);
+bool app_read_size(const char *name, const char *text, uint64_t *bytes, tp_error *error);
+
+bool app_read_tiles(const char *text, tp_options *to, tp_error *error);
+bool app_read_nodata(const char *text, tp_options *to, tp_error *error);
+bool app_read_frames(const char *text, tp_options *to, tp_error *error);
+bool app_read_fps(const char *text, tp_options *to, tp_error *error);
+bool app_read_matrix(const char *text, tp_options *to, tp_error *error);
+
+#endif

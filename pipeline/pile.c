@@ -1,0 +1,225 @@
+#include "pipeline/pile.h"
+
+#include "base/spool.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static tp_short_text describe(const tp_picture *picture)
+{
+    static const char *const depths[] = {"", "8", "16", "s16", "f32"};
+    static const char *const channels[] = {"", "grey", "greya", "rgb", "rgba"};
+    tp_short_text text;
+    snprintf(text.text, sizeof text.text, "%s%s at depth %s",
+             picture->yuv.bits ? "YUV" : channels[picture->layout.channels],
+             picture->layout.bands ? " with bands" : "", depths[picture->layout.depth]);
+    return text;
+}
+
+static bool check_alike(const tp_pile *pile, const tp_shot *shot, tp_error *error)
+{
+    const tp_picture *first = &pile->origin.picture, picture = tp_picture_of(&shot->source.reader);
+    tp_layout a = tp_seen(&picture), b = tp_seen(first);
+    if (tp_same_picture(&picture, first))
+        return true;
+    if (a.width != b.width || a.height != b.height)
+        tp_fail(error, "it is %dx%d, but the stack's first frame is %dx%d", a.width, a.height, b.width, b.height);
+    else if (!tp_same_layout(&a, &b) || !picture.yuv.bits != !first->yuv.bits)
+        tp_fail(error, "it is %s, but the stack's first frame is %s", describe(&picture).text, describe(first).text);
+    else
+        tp_fail(error, "its %s differs from that of the stack's first frame", first->yuv.bits ? "kind of YUV" : "nodata");
+    if (!shot->entry)
+        tp_error_prefix(error, "frame %d", shot->number);
+    return tp_fail_in(error, "%s", shot->source.reader.name);
+}
+
+/* Looks at every header of a batch. A file that opens only with room for a whole image is one that
+ * would hold it for as long as it stays open. */
+static bool survey(tp_pile *pile, tp_error *error)
+{
+    tp_job *job = pile->job;
+    tp_options options = job->run->options;
+    options.on_warning = NULL;
+    tp_observer quiet;
+    tp_observer_init(&quiet, &options);
+    bool ok = true;
+    for (size_t i = 0; ok && i < job->listing->count && !job->outcome.failed; i++) {
+        tp_listing one = {.is_batch = true, .entries = &job->listing->entries[i], .count = 1};
+        for (int spools = i >= (size_t)pile->most_open; spools < 2; spools++) {
+            tp_intake intake;
+            tp_shot shot = {0};
+            bool ended;
+            options.memory = spools ? job->run->options.memory : TP_MIB;
+            ok = tp_intake_open(&intake, &one, false, &quiet, error) &&
+                 tp_intake_take(&intake, &shot, 1, 1, &ended, error) && check_alike(pile, &shot, error);
+            if (i < (size_t)pile->most_open)
+                pile->must_spool[i] = spools || shot.own.is_video;
+            tp_shot_close(&intake, &shot);
+            if (ok)
+                break;
+        }
+    }
+    return ok;
+}
+
+static int count_most_open(const tp_job *job)
+{
+    const uint64_t reader_bytes = 4 * TP_MIB; /* its buffers and its share of rows, about */
+    struct rlimit files = {.rlim_cur = 1024};
+    getrlimit(RLIMIT_NOFILE, &files);
+    uint64_t most = TP_MIN(files.rlim_cur / 8, job->run->options.memory / 4 / reader_bytes);
+    most = TP_MIN(most, job->listing->is_batch ? job->listing->count : 1);
+    return (int)TP_CLAMP(most, 1, TP_MOST_OPEN_LAYERS);
+}
+
+static bool take(tp_pile *pile, tp_shot *shot, bool *ended, tp_error *error)
+{
+    tp_job *job = pile->job;
+    int threads = job->run->options.threads;
+    int64_t count = job->intake.count < 0 ? threads : job->intake.count;
+    return tp_intake_take(&job->intake, shot, (int)TP_DIV_UP(threads, count),
+                          pile->most_open + job->run->seconds.count, ended, error);
+}
+
+bool tp_pile_open(tp_pile *pile, tp_job *job, tp_error *error)
+{
+    *pile = (tp_pile){.job = job, .most_open = count_most_open(job), .monitor = TP_MONITOR};
+    if (job->intake.count > TP_MAX_LAYERS && job->intake.reel.frames + job->listing->is_batch > 0)
+        return tp_fail(error, "the stack is over the limit of %d frames", TP_MAX_LAYERS);
+    pile->shots = tp_alloc((size_t)pile->most_open, sizeof *pile->shots, error);
+    pile->must_spool = tp_alloc((size_t)pile->most_open, sizeof *pile->must_spool, error);
+    bool ended = false;
+    if (!pile->shots || !pile->must_spool || !take(pile, pile->shots, &ended, error))
+        return false;
+    if (ended)
+        return tp_outcome_get(&job->outcome, error) && tp_fail(error, "there is no frame");
+    pile->origin = tp_origin_of(pile->shots);
+    pile->origin.entry = NULL;
+    pile->number = pile->shots->number;
+    pile->count = 1;
+    tp_shot_warn_of_the_rest(pile->shots);
+    if (!tp_metadata_copy(&pile->metadata, pile->origin.metadata, error))
+        return false;
+    pile->origin.metadata = &pile->metadata;
+    pile->must_spool[0] = job->intake.count != 1;
+    return job->intake.count == 1 || !job->listing->is_batch || survey(pile, error);
+}
+
+static bool write_spool(int spool, uint64_t offset, const uint8_t *from, size_t bytes, tp_error *error)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t put = pwrite(spool, from + done, bytes - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return tp_fail(error, "cannot keep the stack's frames in a temporary file: %s; TMPDIR says where",
+                           strerror(errno));
+        done += (size_t)TP_MAX(put, 0);
+    }
+    return true;
+}
+
+static bool spool_frame(tp_pile *pile, tp_shot *shot, tp_error *error)
+{
+    tp_reader *reader = &shot->source.reader;
+    tp_lock(&pile->monitor);
+    if (!pile->has_spool)
+        pile->has_spool = (pile->spool = tp_open_spool(error)) >= 0;
+    bool ok = pile->has_spool;
+    tp_unlock(&pile->monitor);
+    size_t row = tp_row_bytes(&reader->layout);
+    uint64_t offset = (uint64_t)shot->ticket * tp_image_bytes(&reader->layout);
+    uint8_t *band = ok ? tp_alloc((size_t)reader->band_rows, row, error) : NULL;
+    ok = band != NULL;
+    for (int y = 0; ok && y < reader->layout.height; y += reader->band_rows) {
+        tp_piece piece = {band, y, TP_MIN(reader->band_rows, reader->layout.height - y), 0, 0};
+        for (; ok && piece.part < reader->parts; piece.part++)
+            ok = tp_reader_read(reader, &piece, error) || tp_fail_in(error, "%s", reader->name);
+        ok = ok && tp_outcome_get(&pile->job->outcome, error) &&
+             write_spool(pile->spool, offset + row * (size_t)y, band, row * (size_t)piece.rows, error);
+    }
+    free(band);
+    tp_shot_close(&pile->job->intake, shot);
+    return ok;
+}
+
+static void fill(void *shared, int number)
+{
+    tp_pile *pile = shared;
+    tp_job *job = pile->job;
+    tp_error error;
+    bool ok = true;
+    (void)number;
+    for (int i; ok && (i = pile->looked_at++) < pile->most_open;)
+        ok = !pile->must_spool[i] || spool_frame(pile, &pile->shots[i], &error);
+    for (bool ended = false; ok && !ended;) {
+        tp_shot shot = {0};
+        ok = take(pile, &shot, &ended, &error) &&
+             (ended || (check_alike(pile, &shot, &error) &&
+                        (++pile->count <= TP_MAX_LAYERS ||
+                         tp_fail(&error, "the stack is over the limit of %d frames", TP_MAX_LAYERS))));
+        if (ok && !ended) {
+            tp_shot_warn_of_the_rest(&shot);
+            ok = spool_frame(pile, &shot, &error);
+        }
+        tp_shot_close(&job->intake, &shot);
+    }
+    if (!ok)
+        tp_job_stop(job, &error);
+}
+
+bool tp_pile_fill(tp_pile *pile)
+{
+    tp_job *job = pile->job;
+    tp_error error;
+    bool ok = true, ended = false;
+    for (int i = 1; ok && i < pile->most_open; i++) {
+        tp_shot *shot = &pile->shots[pile->count++];
+        shot->source.track = i;
+        ok = take(pile, shot, &ended, &error) && tp_outcome_get(&job->outcome, &error) &&
+             check_alike(pile, shot, &error);
+        if (ok)
+            tp_shot_warn_of_the_rest(shot);
+    }
+    if (!ok)
+        tp_job_stop(job, &error);
+    else if (job->intake.count != 1)
+        tp_work_together(job->intake.reel.serial ? 1 : job->run->options.threads, fill, pile);
+    return !job->outcome.failed;
+}
+
+void tp_pile_run(tp_pile *pile, tp_work *work, int64_t ticket, tp_source *others, int other_count)
+{
+    const tp_layout *layout = &pile->origin.picture.layout;
+    tp_error error;
+    tp_source **sources = tp_alloc((size_t)work->frame.task.window_count, sizeof(tp_source *), &error);
+    if (!sources) {
+        tp_job_stop(pile->job, &error);
+        tp_work_destroy(work);
+        return;
+    }
+    for (int i = 0; i < other_count; i++)
+        sources[1 + i] = &others[i];
+    for (int frame = 0; frame < pile->count; frame++) {
+        int window = frame ? other_count + frame : 0;
+        if (frame < pile->most_open && !pile->must_spool[frame])
+            sources[window] = &pile->shots[frame].source;
+        else
+            work->windows[window] = tp_spooled_window(layout, pile->spool, (uint64_t)frame * tp_image_bytes(layout));
+    }
+    tp_work_run_streaming(work, ticket, sources);
+    free(sources);
+}
+
+void tp_pile_close(tp_pile *pile)
+{
+    for (int i = 0; pile->shots && i < pile->most_open; i++)
+        tp_shot_close(&pile->job->intake, &pile->shots[i]);
+    if (pile->has_spool)
+        close(pile->spool);
+    tp_metadata_free(&pile->metadata);
+    free(pile->shots);
+    free(pile->must_spool);
+}

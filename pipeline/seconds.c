@@ -1,0 +1,54 @@
+/* A chain's second images. One frame streams them; several share one decoded copy. */
+#include "pipeline/codecs.h"
+#include "pipeline/run.h"
+
+#include <stdlib.h>
+
+bool tp_seconds_open(tp_run *run, tp_error *error)
+{
+    tp_seconds *seconds = &run->seconds;
+    int count = tp_chain_files(run->chain, seconds->paths, error);
+    if (count <= 0)
+        return count == 0;
+    seconds->sources = tp_alloc((size_t)count, sizeof *seconds->sources, error);
+    while (seconds->sources && seconds->count < count) {
+        int i = seconds->count++;
+        tp_reader *reader = &seconds->sources[i].reader;
+        *reader = tp_reader_settings(seconds->paths[i], &run->observer, run->options.threads, count + 1);
+        if (!tp_reader_open(reader, seconds->paths[i], error))
+            return tp_fail_in(error, "%s", tp_input_name(seconds->paths[i]));
+        seconds->pictures[i] = tp_picture_of(reader);
+    }
+    return seconds->sources != NULL;
+}
+
+bool tp_seconds_load(tp_run *run, tp_error *error)
+{
+    tp_seconds *seconds = &run->seconds;
+    for (int i = 0; i < seconds->count; i++) {
+        tp_reader *reader = &seconds->sources[i].reader;
+        tp_image *image = &seconds->images[i];
+        if (image->pixels)
+            continue;
+        *image = (tp_image){reader->layout, tp_reader_alloc_whole(reader, "needed for every frame", error), 0};
+        if (!image->pixels || !tp_reader_read_whole(reader, image->pixels, error))
+            return tp_fail_in(error, "%s", reader->name);
+    }
+    return true;
+}
+
+void tp_seconds_close(tp_seconds *seconds)
+{
+    for (int i = 0; i < seconds->count; i++) {
+        tp_source_close(&seconds->sources[i]);
+        free(seconds->images[i].pixels);
+    }
+    free(seconds->sources);
+}
+
+void tp_run_brief(const tp_run *run, const tp_picture *input, tp_brief *brief)
+{
+    *brief = (tp_brief){.sources = {*input}, .source_count = 1 + run->seconds.count};
+    for (int i = 0; i < run->seconds.count; i++)
+        brief->sources[1 + i] = run->seconds.pictures[i];
+}
