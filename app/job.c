@@ -74,7 +74,7 @@ static bool make_chain(app_job *job, tp_error *error)
             return false;
         tp_text_printf(&job->chain_text, "%s%s", i ? " > " : "", command->stages[i]);
     }
-    return job->chain != NULL;
+    return job->chain && (!job->chain_text.failed || tp_no_memory(error));
 }
 
 static void say_done(app_job *job, const app_report *report)
@@ -82,7 +82,8 @@ static void say_done(app_job *job, const app_report *report)
     const tp_stats *stats = report->stats;
     double bytes = (double)stats->output_bytes;
     tp_text line = {0};
-    tp_text_printf(&line, "%s: ", strcmp(report->output, "-") == 0 ? "standard output" : report->output);
+    tp_text_printf(&line,
+                   "%s: ", strcmp(report->output, "-") == 0 ? "standard output" : report->output);
     if (stats->frames != 1)
         tp_text_printf(&line, "%" PRIu64 " frames, ", stats->frames);
     if (stats->skipped)
@@ -92,8 +93,8 @@ static void say_done(app_job *job, const app_report *report)
                        bytes / (bytes < 1e6 ? 1e3 : 1e6), bytes < 1e6 ? "kB" : "MB", report->chain);
         if (job->command.options.iterate)
             tp_text_printf(&line, " %d times", job->command.options.iterate);
-        tp_text_printf(&line, ", %" PRIu64 " %s, %s", stats->tiles, stats->tiles == 1 ? "tile" : "tiles",
-                       report->device->name);
+        tp_text_printf(&line, ", %" PRIu64 " %s, %s", stats->tiles,
+                       stats->tiles == 1 ? "tile" : "tiles", report->device->name);
         if (stats->devices > 1)
             tp_text_printf(&line, " and %d more", stats->devices - 1);
         tp_text_add(&line, ", ");
@@ -115,18 +116,20 @@ static bool run(void *shared, const tp_options *watcher, tp_error *error)
     options.on_warning = on_warning;
     options.on_failure = on_failure;
     options.on_progress = on_progress;
-    options.on_span = command->stats || job->reports.count || (watcher && watcher->on_span) ? on_span : NULL;
+    options.on_span =
+        command->stats || job->reports.count || (watcher && watcher->on_span) ? on_span : NULL;
     options.on_frame = watcher && watcher->on_frame ? on_frame : NULL;
     options.on_input = watcher && watcher->on_input ? on_input : NULL;
     options.on_tile = watcher && watcher->on_tile ? on_tile : NULL;
     tp_stats stats = {.size = sizeof stats};
-    bool ok = tp_run_file(job->context, job->chain, command->input, command->output, &options, &stats, error);
+    bool ok = tp_run_file(job->context, job->chain, command->input, command->output, &options,
+                          &stats, error);
     /* A batch that went on past a damaged file has results to report. */
     if (!command->output || (!ok && !(stats.failed && stats.frames && error->status == TP_FAILED)))
         return ok;
     const tp_device_info *device = tp_context_device_at(job->context, 0);
-    app_report report = {&job->timeline, &stats, device ? device : &unused, command->input, command->output,
-                         tp_text_string(&job->chain_text)};
+    app_report report = {&job->timeline, &stats,          device ? device : &unused,
+                         command->input, command->output, tp_text_string(&job->chain_text)};
     if (!command->quiet)
         say_done(job, &report);
     if (command->stats)

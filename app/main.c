@@ -1,5 +1,6 @@
 #include "app/job.h"
 #include "app/lists.h"
+#include "base/pipes.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -36,6 +37,8 @@ int main(int argc, char **argv)
 
     app_reports_close(&a.reports);
     app_signals_release(&a.signals);
+    if (!ok && tp_is_closed_pipe(&error))
+        raise(SIGPIPE); /* as any filter would end, unless the signal is ignored */
     if (!ok)
         app_console_say(&a.console, "%s", error.message);
     app_job_close(&a);

@@ -45,15 +45,22 @@ static const option options[] = {
     {FLAG, "--raw", NULL, "Give stages the stored counts, not 0..1.", IN(options.raw)},
     {COUNT, "--iterate", "N", "Apply the chain N times to one image.", IN(options.iterate)},
     {COUNT, "--every", "K", "Emit a frame after each K-th pass and the last.", IN(options.every)},
-    {CHOICE, "--stack", "mean|median|min|max", "Combine all frames into one image; the chain (default: copy) runs on that.", IN(options.stack), TP_STACK_MEAN},
+    {CHOICE, "--stack", "mean|median|min|max",
+     "Combine all frames into one image; the chain (default: copy) runs on that.",
+     IN(options.stack), TP_STACK_MEAN},
     {FLAG, "--view", NULL, "Open the preview window. Without OUT it only previews.", IN(view)},
 
     {HEADING, .help = "Frames"},
-    {OTHER, "--frames", "A-B|N", "Only these, by the numbers in a pattern's names or else counted from 1.", .read = app_read_frames},
+    {OTHER, "--frames", "A-B|N",
+     "Only these, by the numbers in a pattern's names or else counted from 1.",
+     .read = app_read_frames},
     {FLAG, "--resume", NULL, "Skip frames whose output exists.", IN(options.resume)},
-    {OTHER, "--shard", "I/N|auto", "Do the I-th (from 0) of N runs of frames; auto asks Slurm or MPI.", .read = app_read_shard},
+    {OTHER, "--shard", "I/N|auto",
+     "Do the I-th (from 0) of N runs of frames; auto asks Slurm or MPI.", .read = app_read_shard},
     {OTHER, "--fps", "RATE", "Of video. Default: the input's, or 25.", .read = app_read_fps},
-    {OTHER, "--matrix", "601|709|2020", "Of YUV. Default: the stream's tag, else 709 from 720 rows up and 601 below.", .read = app_read_matrix},
+    {OTHER, "--matrix", "601|709|2020",
+     "Of YUV. Default: the stream's tag, else 709 from 720 rows up and 601 below.",
+     .read = app_read_matrix},
 
     {HEADING, .help = "The output"},
     {CHOICE, "--depth", "8|16|s16|f32", "Default: the input's.", IN(options.depth), TP_DEPTH_U8},
@@ -62,7 +69,8 @@ static const option options[] = {
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
      IN(options.compression), TP_COMPRESSION(0)},
     {COUNT, "--quality", "1..100", "Of JPEG and video. Default: 90.", IN(options.quality)},
-    {OTHER, "--nodata", "V", "The stored value that marks no data. Default: the input's.", .read = app_read_nodata},
+    {OTHER, "--nodata", "V", "The stored value that marks no data. Default: the input's.",
+     .read = app_read_nodata},
     {FLAG, "--strip", NULL, "Drop metadata, except the colour profile and georeferencing.",
      IN(options.strip)},
     {FLAG, "--in-place", NULL, "Let OUT replace an input.", IN(options.in_place)},
@@ -70,9 +78,12 @@ static const option options[] = {
     {HEADING, .help = "How it runs (on one device, none of these changes a pixel)"},
     {TEXT, "--device", "auto|gpu|cpu|all|INDEX[,INDEX]|TEXT",
      "Default: $TILEPIPE_DEVICE, or auto: a discrete GPU, an integrated one, the CPU.\n"
- "With all (every GPU) or a list, each frame goes to one of them.", IN(device)},
-    {OTHER, "--tiles", "N|CxR", "N strips, or a grid. Default: chosen for the device.", .read = app_read_tiles},
-    {COUNT, "--gather", "N", "The most small frames in one launch. Default: a tile's worth.", IN(options.gather)},
+     "With all (every GPU) or a list, each frame goes to one of them.",
+     IN(device)},
+    {OTHER, "--tiles", "N|CxR", "N strips, or a grid. Default: chosen for the device.",
+     .read = app_read_tiles},
+    {COUNT, "--gather", "N", "The most small frames in one launch. Default: a tile's worth.",
+     IN(options.gather)},
     {CHOICE, "--queues", "3|1|ooo",
      "Write, compute and read queues (default), one queue, or one out of order.",
      IN(options.queues)},
@@ -108,7 +119,8 @@ void app_print_help(FILE *file)
           "Streams images and video through a chain of filters on an OpenCL device, tile by tile.\n"
           "IN and OUT are files, folders, patterns such as f%04d.png, or - for standard input and\n"
           "output. IN may be a quoted glob.\n"
-          "Formats: PNG, JPEG, TIFF, PNM, PFM, BMP, TGA, HDR, Y4M, GIF as input, and video by FFmpeg.\n\n"
+          "Formats: PNG, JPEG, TIFF, PNM, PFM, BMP, TGA, HDR, Y4M, GIF as input, and video by "
+          "FFmpeg.\n\n"
           "  tilepipe in.png out.png --tiles 8\n"
           "  tilepipe photos/ small/ -f resize:width=1600\n"
           "  tilepipe clip.mp4 clean.mp4 -f nlmeans\n"
@@ -223,14 +235,16 @@ static bool read_option(app_command *command, char ***words, tp_error *error)
     if (o->value) {
         if (!value && (*words)[1])
             value = *++*words;
-        return value && *value ? set_value(command, o, value, error) && note_flag(command, o, value, error)
-                               : tp_misuse(error, "%s needs a value: %s", o->name, o->value);
+        return value && *value
+                   ? set_value(command, o, value, error) && note_flag(command, o, value, error)
+                   : tp_misuse(error, "%s needs a value: %s", o->name, o->value);
     }
     if (o->kind == ACTION)
         command->action = (app_action)o->first;
     else
         *(bool *)((char *)command + o->field) = true;
-    return value ? tp_misuse(error, "%s takes no value", o->name) : note_flag(command, o, NULL, error);
+    return value ? tp_misuse(error, "%s takes no value", o->name)
+                 : note_flag(command, o, NULL, error);
 }
 
 static bool add_path(app_command *command, const char *path, tp_error *error)
@@ -243,8 +257,9 @@ static bool add_path(app_command *command, const char *path, tp_error *error)
 
 bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
 {
-    *command =
-        (app_command){.program = argv[0], .device = getenv("TILEPIPE_DEVICE"), .options.size = sizeof(tp_options)};
+    *command = (app_command){.program = argv[0],
+                             .device = getenv("TILEPIPE_DEVICE"),
+                             .options.size = sizeof(tp_options)};
     bool only_paths = false;
     for (char **word = argv + 1; word < argv + argc; word++) {
         if (!only_paths && strcmp(*word, "--") == 0)
@@ -259,8 +274,9 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
         return tp_misuse(error, "give IN and OUT, as in: tilepipe in.png out.png (see --help)");
     if (command->stage_count > 0)
         return true;
-    return command->options.stack ? add_stage(command, "copy", error)
-                                  : add_stage(command, "blur", error) && add_stage(command, "sobel", error);
+    return command->options.stack
+               ? add_stage(command, "copy", error)
+               : add_stage(command, "blur", error) && add_stage(command, "sobel", error);
 }
 
 void app_command_free(app_command *command)

@@ -52,7 +52,8 @@ bool app_read_size(const char *name, const char *text, uint64_t *bytes, tp_error
 bool app_read_count(const char *name, const char *text, int *count, tp_error *error)
 {
     const char *rest = read_count(text, count);
-    return (rest && !*rest) || tp_misuse(error, "%s takes a whole number from 1, not '%s'", name, text);
+    return (rest && !*rest) ||
+           tp_misuse(error, "%s takes a whole number from 1, not '%s'", name, text);
 }
 
 bool app_read_nodata(const char *text, tp_options *to, tp_error *error)
@@ -86,11 +87,13 @@ bool app_read_frames(const char *text, tp_options *to, tp_error *error)
 bool app_read_fps(const char *text, tp_options *to, tp_error *error)
 {
     const char *rest = read_count(text, &to->fps[0]);
-    if (rest && (*rest == '/' || *rest == ':') && (rest = read_count(rest + 1, &to->fps[1])) && !*rest)
+    if (rest && (*rest == '/' || *rest == ':') && (rest = read_count(rest + 1, &to->fps[1])) &&
+        !*rest)
         return true;
     double rate;
     if (!tp_parse_number(text, &rate) || rate < 0.001 || rate > 100000)
-        return tp_misuse(error, "--fps takes a rate such as 25, 29.97 or 30000/1001, not '%s'", text);
+        return tp_misuse(error, "--fps takes a rate such as 25, 29.97 or 30000/1001, not '%s'",
+                         text);
     /* 23.976, 29.97 and 59.94 are how people write NTSC's rates. */
     double whole = round(rate * 1.001);
     bool is_ntsc = whole >= 24 && fmod(whole, 6) == 0 && fabs(rate - whole / 1.001) < 0.005;

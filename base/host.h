@@ -11,8 +11,8 @@ uint64_t tp_host_memory(void);
 /* Seconds on a clock that never steps. */
 double tp_now(void);
 
-/* OpenCL drivers call setenv as they start, and PoCL crashes if two threads start it at once. So one
- * lock, the library's only global, is held to find devices and to read the environment. */
+/* OpenCL drivers call setenv as they start, and PoCL crashes if two threads start it at once. So
+ * one lock, the library's only global, is held to find devices and to read the environment. */
 void tp_lock_environment(void);
 void tp_unlock_environment(void);
 

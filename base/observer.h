@@ -12,7 +12,7 @@ typedef struct tp_observer {
 
     /* A long sequence would give the same warning for each frame. */
     struct tp_repeated {
-        char cause[160]; /* what follows the name */
+        char cause[160];    /* what follows the name */
         uint32_t last_name; /* hashed */
         uint64_t count;
     } warned[16];

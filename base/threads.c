@@ -25,7 +25,10 @@ bool tp_crew_start(tp_crew *crew, int count, void (*work)(void *shared, int numb
         code = pthread_create(&crew->threads[crew->started], NULL, run_member, crew);
         crew->started += !code;
     }
-    return crew->started > 0 || tp_fail(error, "cannot start a thread: %s", strerror(code));
+    if (crew->started > 0)
+        return true;
+    tp_crew_join(crew);
+    return tp_fail(error, "cannot start a thread: %s", strerror(code));
 }
 
 void tp_crew_join(tp_crew *crew)

@@ -58,8 +58,12 @@ static inline tp_yuv_terms tp_terms_of(const tp_yuv *yuv)
 {
     double step = 1 << (yuv->bits - 8), full = (1 << yuv->bits) - 1;
     return (tp_yuv_terms){
-        .red = yuv->matrix == 601 ? 0.299 : yuv->matrix == 709 ? 0.2126 : 0.2627,
-        .blue = yuv->matrix == 601 ? 0.114 : yuv->matrix == 709 ? 0.0722 : 0.0593,
+        .red = yuv->matrix == 601   ? 0.299
+               : yuv->matrix == 709 ? 0.2126
+                                    : 0.2627,
+        .blue = yuv->matrix == 601   ? 0.114
+                : yuv->matrix == 709 ? 0.0722
+                                     : 0.0593,
         .black = yuv->full_range ? 0 : 16 * step,
         .luma_range = yuv->full_range ? full : 219 * step,
         .neutral = 128 * step,

@@ -257,6 +257,7 @@ typedef struct tp_tile {
  *
  *     tp_options options = {.size = sizeof options, .tile_rows = 8};
  *
+ * An older library refuses a field that it does not know, unless that is zero.
  * On one device the pixels do not depend on any field from `tile_columns` on. */
 typedef struct tp_options {
     size_t size;

@@ -48,7 +48,7 @@ typedef struct tp_filter {
     char *words; /* the //! lines cut up; the other strings point into it */
     bool built_in;
     bool remembers; /* it calls tp_previous */
-    bool costly; /* worth storing, rather than computing again for each of many reads */
+    bool costly;    /* worth storing, rather than computing again for each of many reads */
     char *about;
     const char *example;
     tp_param params[TP_MAX_PARAMS];

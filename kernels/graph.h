@@ -72,8 +72,8 @@ typedef struct tp_node {
     bool is_output;
     bool kept;   /* a source or an output that the caller holds whole on the device */
     bool strips; /* an output whose tiles must be whole rows */
-    int layers;  /* before a stack's frames are combined, how many lie one below the other; else 0 */
-    int repeat;  /* which copy of the chain it is in, from 0 */
+    int layers; /* before a stack's frames are combined, how many lie one below the other; else 0 */
+    int repeat; /* which copy of the chain it is in, from 0 */
 
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
@@ -142,7 +142,7 @@ typedef struct tp_graph {
     tp_options options;
     tp_brief brief;
     tp_picture made; /* the output */
-    tp_node *nodes; /* each after its inputs; sources first, the output last */
+    tp_node *nodes;  /* each after its inputs; sources first, the output last */
     int node_count, source_count;
     tp_pass *passes;
     int pass_count;

@@ -90,7 +90,8 @@ static inline size_t tp_band_bytes(uint64_t share)
 
 /* What a source or a sink needs at the least. A file's tiles set the height of its bands, and YUV
  * has but one. */
-static inline uint64_t tp_least_codec_bytes(const tp_layout *layout, const tp_yuv *yuv, int band_rows, int parts)
+static inline uint64_t tp_least_codec_bytes(const tp_layout *layout, const tp_yuv *yuv,
+                                            int band_rows, int parts)
 {
     uint64_t rows = yuv->bits ? (uint64_t)band_rows : parts > 1 ? 4 * (uint64_t)band_rows : 8;
     return rows * tp_row_bytes(layout) + 400 * TP_KIB;

@@ -213,7 +213,8 @@ static void feed_first(void *shared, int number)
     tp_error error;
     tp_device *device = tp_run_device(run, NULL);
     int others = device && spreads(run) ? run->context->unit_count - 1 : 0;
-    if (device && !others && !device->info.shares_memory && run->options.transfer <= TP_TRANSFER_PINNED)
+    if (device && !others && !device->info.shares_memory &&
+        run->options.transfer <= TP_TRANSFER_PINNED)
         run->pinning_device = device;
     if (others && !tp_crew_start(&run->other_feeders, others, feed_other, run, &error))
         tp_outcome_fail(&run->health, &error);
@@ -226,8 +227,6 @@ bool tp_run_start(tp_run *run, tp_error *error)
     tp_lock(&run->monitor);
     run->started = run->started || tp_crew_start(&run->feeder, 1, feed_first, run, error);
     bool started = run->started;
-    if (!started)
-        tp_crew_join(&run->feeder);
     tp_unlock(&run->monitor);
     return started;
 }

@@ -14,7 +14,9 @@ static bool run_job(tp_run *run, const tp_listing *listing, bool *nested, bool *
     *ends_run = true;
     if (!job)
         return false;
-    *job = (tp_job){.run = run, .listing = listing, .monitor = TP_MONITOR,
+    *job = (tp_job){.run = run,
+                    .listing = listing,
+                    .monitor = TP_MONITOR,
                     .makes_frames = options->iterate || options->stack};
     if (!tp_intake_open(&job->intake, listing, nested != NULL, &run->observer, error)) {
         tp_outcome_fail(&job->outcome, error);
@@ -62,7 +64,8 @@ static bool run_listing(tp_run *run, const tp_listing *listing, tp_error *error)
     bool ok = nested && run_job(run, listing, nested, &ends_run, error);
     for (size_t i = 0; !ends_run && i < listing->count; i++) {
         tp_error cause;
-        if (nested[i] && !run_nested(run, &listing->entries[i], &ends_run, &cause) && (ok || ends_run)) {
+        if (nested[i] && !run_nested(run, &listing->entries[i], &ends_run, &cause) &&
+            (ok || ends_run)) {
             *error = cause;
             ok = false;
         }
@@ -99,7 +102,8 @@ bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, 
     return ok;
 }
 
-static bool describe_input(tp_run *run, const tp_listing *listing, tp_input_info *info, tp_error *error)
+static bool describe_input(tp_run *run, const tp_listing *listing, tp_input_info *info,
+                           tp_error *error)
 {
     tp_intake intake;
     tp_shot shot = {0};

@@ -22,7 +22,7 @@ static int first_held(const int choices[4], unsigned held)
 }
 
 bool tp_fit_output(const tp_picture *input, const tp_format *format, const char *name,
- tp_observer *observer, tp_options *options, tp_error *error)
+                   tp_observer *observer, tp_options *options, tp_error *error)
 {
     const tp_layout seen = tp_seen(input), *from = &seen;
     if (options->depth && !(format->depths & 1U << options->depth))
@@ -45,8 +45,8 @@ bool tp_fit_output(const tp_picture *input, const tp_format *format, const char 
                     format->name);
     }
     if (options->channels && from->bands)
-        tp_warn(observer, "%s: it has only the %s channels, and not the further bands (%d)",
-                name, channel_names[options->channels], from->bands);
+        tp_warn(observer, "%s: it has only the %s channels, and not the further bands (%d)", name,
+                channel_names[options->channels], from->bands);
     /* Where the value could not be marked anyway, one that does not fit need not stop the job. */
     if (!options->has_nodata && input->has_nodata &&
         (format->holds & TP_HOLDS_NODATA || tp_is_sample(input->nodata, options->depth))) {

@@ -8,6 +8,6 @@
 /* Settles the depth, channels and nodata of `options`, and warns of what that loses. What was asked
  * for and does not fit is wrong usage. */
 bool tp_fit_output(const tp_picture *input, const tp_format *format, const char *name,
- tp_observer *observer, tp_options *options, tp_error *error);
+                   tp_observer *observer, tp_options *options, tp_error *error);
 
 #endif

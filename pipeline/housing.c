@@ -63,10 +63,11 @@ static bool try_steps(tp_iteration *it, const tp_device *device, int repeats, tp
         if (!try_brief(it, it->job->run->chain, &brief, device, &made, error))
             return false;
         if (made.layout.width != from.layout.width || made.layout.height != from.layout.height)
-            return tp_misuse(error,
-                             "--iterate needs a chain that keeps the size, as each pass is the next "
-                             "one's input; this one makes %dx%d of %dx%d",
-                             made.layout.width, made.layout.height, from.layout.width, from.layout.height);
+            return tp_misuse(
+                error,
+                "--iterate needs a chain that keeps the size, as each pass is the next "
+                "one's input; this one makes %dx%d of %dx%d",
+                made.layout.width, made.layout.height, from.layout.width, from.layout.height);
         make_room(&it->states[0], &made);
         make_room(&it->states[it->source_count], &made);
         if (tp_same_picture(&made, brief.sources))
@@ -121,8 +122,10 @@ static int count_passes_a_visit(tp_iteration *it, const tp_device *device)
         const tp_stage *stage = run->chain->stages[i];
         halo += stage->filter.halo_all ? most_halo : stage->halo;
     }
-    int between = run->options.every ? TP_MIN(run->options.every, run->options.iterate) : run->options.iterate;
-    int passes = TP_MIN(TP_MIN(most_stages / run->chain->count, most_halo / TP_MAX(halo, 1)), between);
+    int between = run->options.every ? TP_MIN(run->options.every, run->options.iterate)
+                                     : run->options.iterate;
+    int passes =
+        TP_MIN(TP_MIN(most_stages / run->chain->count, most_halo / TP_MAX(halo, 1)), between);
     while (passes > 1 && !try_steps(it, device, passes, NULL))
         passes /= 2;
     return TP_MAX(passes, 1);

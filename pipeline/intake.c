@@ -55,7 +55,8 @@ static bool open_frame(tp_intake *intake, tp_shot *shot, int threads, int sharer
         bool selected = intake->place > intake->first;
         bool wanted = selected && !(intake->is_done && intake->is_done(intake->job, shot->number));
         if (wanted)
-            *reader = tp_reader_settings(intake->listing->entries->input, intake->observer, threads, sharers);
+            *reader = tp_reader_settings(intake->listing->entries->input, intake->observer, threads,
+                                         sharers);
         if (!tp_reel_next(&intake->reel, wanted ? reader : NULL, ended, error)) {
             *ended = false;
             return tp_fail_in(error, "%s", intake->name);
@@ -64,7 +65,8 @@ static bool open_frame(tp_intake *intake, tp_shot *shot, int threads, int sharer
             *ended = false;
             return shot->number == 1
                        ? tp_fail(error, "%s: it has no frames", intake->name)
-                       : tp_fail(error, "%s: it ends after frame %d, before those of --frames", intake->name, shot->number - 1);
+                       : tp_fail(error, "%s: it ends after frame %d, before those of --frames",
+                                 intake->name, shot->number - 1);
         }
         if (wanted || *ended)
             return true;
@@ -87,7 +89,8 @@ bool tp_intake_take(tp_intake *intake, tp_shot *shot, int threads, int sharers, 
     if (*ended)
         return true;
     if (is_batch)
-        return open_entry(intake, shot, &intake->listing->entries[shot->ticket], threads, sharers, error);
+        return open_entry(intake, shot, &intake->listing->entries[shot->ticket], threads, sharers,
+                          error);
 
     bool ok = open_frame(intake, shot, threads, sharers, ended, error);
     tp_lock(&intake->monitor);

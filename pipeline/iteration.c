@@ -3,11 +3,13 @@
 #include <stdlib.h>
 
 /* A work that makes state `to`, or NULL once the job has failed. */
-static tp_work *make_step(tp_iteration *it, const tp_chain *chain, const tp_brief *brief, tp_state *to)
+static tp_work *make_step(tp_iteration *it, const tp_chain *chain, const tp_brief *brief,
+                          tp_state *to)
 {
     tp_job *job = it->job;
     tp_run *run = job->run;
-    tp_work *work = tp_work_create(job, brief->source_count + TP_MAX(brief->layers, 1) - 1, it->pile.number);
+    tp_work *work =
+        tp_work_create(job, brief->source_count + TP_MAX(brief->layers, 1) - 1, it->pile.number);
     if (!work)
         return NULL;
     tp_error error;
@@ -48,7 +50,9 @@ static int step(tp_iteration *it, tp_state **latest, int done, int most)
     tp_state *from = *latest, *turns[2] = {it->states, it->states + it->source_count};
     tp_state *to = turns[from == turns[0]];
     bool on_device = it->home == TP_ON_DEVICE;
-    int passes = on_device ? TP_MIN(most, it->passes_a_step) : most >= it->passes_a_step ? it->passes_a_step : 1;
+    int passes = on_device                   ? TP_MIN(most, it->passes_a_step)
+                 : most >= it->passes_a_step ? it->passes_a_step
+                                             : 1;
     tp_brief brief;
     tp_step_brief(it, &from->picture, on_device ? 1 : passes, &brief);
     tp_work *work = make_step(it, it->job->run->chain, &brief, to);
@@ -61,13 +65,15 @@ static int step(tp_iteration *it, tp_state **latest, int done, int most)
             tp_job_stop(it->job, &error);
     }
     /* Two states can change places only if they are alike, and neither is the original. */
-    bool swaps = (from == turns[0] || from == turns[1]) && tp_same_picture(&from->picture, &to->picture);
+    bool swaps =
+        (from == turns[0] || from == turns[1]) && tp_same_picture(&from->picture, &to->picture);
     if (on_device)
         task->passes = passes = swaps ? passes : 1;
     *latest = on_device && passes % 2 == 0 ? from : to;
     task->iteration = done;
     work->frame.is_hidden = true;
-    work->pixels = (uint64_t)to->picture.layout.width * (uint64_t)to->picture.layout.height * (uint64_t)passes;
+    work->pixels =
+        (uint64_t)to->picture.layout.width * (uint64_t)to->picture.layout.height * (uint64_t)passes;
     tp_work_run_whole(work, it->tickets++, NULL);
     return passes;
 }
@@ -127,12 +133,14 @@ static void run_passes(tp_iteration *it)
     tp_job *job = it->job;
     const tp_options *options = &job->run->options;
     const tp_layout *layout = &it->states->picture.layout;
-    tp_expect(&job->run->observer, (uint64_t)layout->width * (uint64_t)layout->height * (uint64_t)options->iterate);
+    tp_expect(&job->run->observer,
+              (uint64_t)layout->width * (uint64_t)layout->height * (uint64_t)options->iterate);
     tp_state *latest = &it->states[it->has_original ? it->source_count - 1 : 0];
     load(it, latest);
     tp_reader *first = &it->pile.shots->source.reader;
     tp_error error;
-    if (tp_line_await(job, 0) && first->reading && !tp_metadata_copy(&it->trailer, tp_reader_trailer(first), &error))
+    if (tp_line_await(job, 0) && first->reading &&
+        !tp_metadata_copy(&it->trailer, tp_reader_trailer(first), &error))
         tp_job_stop(job, &error);
     if (it->outputs > 1 && it->home == TP_ON_DEVICE && !job->outcome.failed)
         rehearse_snapshot(it, latest);
@@ -153,8 +161,11 @@ static bool pick_one_frame(tp_job *job, tp_error *error)
     if (job->run->options.stack || intake->count == 1)
         return true;
     if (job->listing->is_batch || intake->reel.is_video)
-        return tp_misuse(error, "--iterate takes one image; pick a frame with --frames, or combine them with --stack");
-    tp_warn(intake->observer, "%s: only the first of its frames is used; --frames picks another", intake->name);
+        return tp_misuse(
+            error,
+            "--iterate takes one image; pick a frame with --frames, or combine them with --stack");
+    tp_warn(intake->observer, "%s: only the first of its frames is used; --frames picks another",
+            intake->name);
     intake->count = 1;
     return true;
 }

@@ -15,7 +15,8 @@ typedef struct tp_iteration {
     const tp_chain *copy;
     tp_metadata trailer;
     int64_t outputs;
-    /* In the order of a step's sources: the two that take turns are the first and one beyond the last. */
+    /* In the order of a step's sources: the two that take turns are the first and one beyond the
+     * last. */
     tp_state states[TP_MAX_SOURCES + 1];
     int source_count;
     bool has_original; /* as the last source */

@@ -49,9 +49,9 @@ typedef struct tp_job {
     tp_run *run;
     const tp_listing *listing;
     tp_intake intake;
-    tp_outcome outcome; /* a failure that ends the job */
-    tp_outcome flaw;    /* the first frame that failed, where the others go on */
-    atomic_bool ends_run;      /* the failure is not this job's files' */
+    tp_outcome outcome;   /* a failure that ends the job */
+    tp_outcome flaw;      /* the first frame that failed, where the others go on */
+    atomic_bool ends_run; /* the failure is not this job's files' */
 
     /* The output. */
     const tp_format *format; /* NULL if each input decides, or there is none */
@@ -141,7 +141,8 @@ bool tp_work_settle(tp_work *work, const tp_origin *origin, const tp_chain *chai
 
 /* ---- The kinds of job. Each runs the line to its end; failures go to the job. ---- */
 
-/* Entries that are to be jobs of their own, as they have several frames, are marked in `nested`, which is NULL for such a job. */
+/* Entries that are to be jobs of their own, as they have several frames, are marked in `nested`,
+ * which is NULL for such a job. */
 void tp_run_sequence(tp_job *job, bool *nested);
 void tp_run_stack(tp_job *job);
 void tp_run_iteration(tp_job *job);

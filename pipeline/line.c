@@ -107,7 +107,8 @@ static int most_outputs(const tp_job *job, const tp_work *work)
 {
     const uint64_t small_frames_bytes = 16 * TP_MIB;
     const tp_graph *graph = work->frame.setup ? &work->frame.setup->graph : NULL;
-    bool is_raw = graph && graph->brief.sources->yuv.bits && (graph->made.yuv.bits || !work->sink.reel);
+    bool is_raw =
+        graph && graph->brief.sources->yuv.bits && (graph->made.yuv.bits || !work->sink.reel);
     int busy = TP_MIN(2 * job->run->options.threads + 2, is_raw ? 8 : INT32_MAX);
     int devices = TP_MAX(job->run->context->unit_count, 1);
     uint64_t small = small_frames_bytes / TP_MAX(work->bytes, 1);
@@ -253,7 +254,8 @@ static void encode(void *shared, int number)
 
 bool tp_line_open(tp_job *job, int64_t frames, uint64_t budget, tp_error *error)
 {
-    const uint64_t most_bytes = 2048 * TP_MIB; /* two 4K frames, in and out, for each of 20 threads */
+    const uint64_t most_bytes =
+        2048 * TP_MIB; /* two 4K frames, in and out, for each of 20 threads */
     int threads = job->run->options.threads;
     job->pool = (tp_pool){.monitor = TP_MONITOR, .limit = TP_MIN(budget, most_bytes)};
     job->threads_each = threads;

@@ -150,7 +150,8 @@ bool tp_stream_wait(tp_stream *stream, uint64_t frames, tp_error *error)
 {
     await_finished(stream, TP_MIN(frames, stream->pushed));
     return tp_outcome_get(&stream->run.outcome, error) &&
-           (frames <= stream->pushed || tp_misuse(error, "fewer frames than that have been pushed"));
+           (frames <= stream->pushed ||
+            tp_misuse(error, "fewer frames than that have been pushed"));
 }
 
 bool tp_stream_close(tp_stream *stream, tp_stats *stats, tp_error *error)

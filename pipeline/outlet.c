@@ -55,7 +55,8 @@ static bool narrow_to_one(tp_job *job, const char *name, tp_error *error)
                          name, job->format->name, job->format->extensions[0],
                          job->makes_frames ? "" : ", or pick one with --frames");
     tp_warn(intake->observer,
-            "%s: only the first frame of %" PRId64 " is written; a pattern such as f%%04d.%s takes all",
+            "%s: only the first frame of %" PRId64
+            " is written; a pattern such as f%%04d.%s takes all",
             name, intake->count, job->format->extensions[0]);
     intake->end = intake->first + 1;
     intake->count = 1;
@@ -104,7 +105,8 @@ bool tp_outlet_open(tp_job *job, int64_t frames, tp_error *error)
     if (listing->target == TP_TO_PATTERN || !(is_still || job->format->holds_frames))
         return true;
     if (!is_still && options->shard_count)
-        return tp_misuse(error, "%s: --shard needs a file for each frame; write to a pattern", listing->output);
+        return tp_misuse(error, "%s: --shard needs a file for each frame; write to a pattern",
+                         listing->output);
     job->shared_path = tp_listing_name(listing, 1, true, job->format, error);
     return job->shared_path && tp_make_folders_for(job->shared_path, error) &&
            share_one_file(job, job->shared_path, frames, error);
@@ -113,7 +115,8 @@ bool tp_outlet_open(tp_job *job, int64_t frames, tp_error *error)
 void tp_outlet_close(tp_job *job)
 {
     tp_error error;
-    if (job->shared.path && job->made > 0 && !job->outcome.failed && !tp_reel_commit(&job->shared, &error)) {
+    if (job->shared.path && job->made > 0 && !job->outcome.failed &&
+        !tp_reel_commit(&job->shared, &error)) {
         tp_error_prefix(&error, "%s", output_name(job->shared.path));
         tp_outcome_fail(&job->outcome, &error);
     }
@@ -138,15 +141,20 @@ static bool choose_file(tp_work *work, const tp_origin *origin, tp_error *error)
     if (job->shared.path) {
         work->sink.reel = &job->shared;
     } else if (job->listing->target != TP_TO_NOWHERE) {
-        const tp_format *format = job->format ? job->format : tp_outlet_format(job, origin->format, error);
+        const tp_format *format =
+            job->format ? job->format : tp_outlet_format(job, origin->format, error);
         if (!format)
             return false;
         if (!origin->entry || job->makes_frames)
-            work->path = tp_listing_name(job->listing, work->frame.task.frame, false, format, error);
+            work->path =
+                tp_listing_name(job->listing, work->frame.task.frame, false, format, error);
         else if (!(work->path = strdup(origin->entry->output)))
             tp_no_memory(error);
-        work->own = (tp_reel_writer){.format = format, .path = work->path, .drafts = &run->context->drafts,
-                                     .observer = &run->observer, .planned = 1};
+        work->own = (tp_reel_writer){.format = format,
+                                     .path = work->path,
+                                     .drafts = &run->context->drafts,
+                                     .observer = &run->observer,
+                                     .planned = 1};
         work->sink.reel = &work->own;
         if (!work->path)
             return false;
@@ -157,12 +165,14 @@ static bool choose_file(tp_work *work, const tp_origin *origin, tp_error *error)
     return true;
 }
 
-static bool choose_layout(const tp_work *work, const tp_picture *input, tp_picture *output, tp_error *error)
+static bool choose_layout(const tp_work *work, const tp_picture *input, tp_picture *output,
+                          tp_error *error)
 {
     tp_run *run = work->job->run;
     tp_options options = run->options;
     tp_layout seen = tp_seen(input);
-    if (work->sink.reel && !tp_fit_output(input, work->sink.reel->format, work->sink.name, &run->observer, &options, error))
+    if (work->sink.reel && !tp_fit_output(input, work->sink.reel->format, work->sink.name,
+                                          &run->observer, &options, error))
         return false;
     *output = tp_asked_output(&seen, &options);
     if (!work->sink.reel && !output->has_nodata && input->has_nodata &&
@@ -214,7 +224,8 @@ static bool adapt_metadata(tp_work *work, const tp_origin *origin, tp_error *err
     tp_text lost = {0};
     tp_metadata_adapt(&work->metadata, &work->change, &lost);
     if (lost.length)
-        tp_warn(&run->observer, "%s: dropped, as it may no longer be true: %s", work->sink.name, lost.data);
+        tp_warn(&run->observer, "%s: dropped, as it may no longer be true: %s", work->sink.name,
+                lost.data);
     bool told = !lost.failed;
     tp_text_free(&lost);
     work->metadata.has_nodata |= graph->made.has_nodata;
@@ -226,7 +237,8 @@ bool tp_work_settle(tp_work *work, const tp_origin *origin, const tp_chain *chai
                     tp_error *error)
 {
     work->is_output = true;
-    if (!choose_file(work, origin, error) || !choose_layout(work, &origin->picture, &brief->output, error)) {
+    if (!choose_file(work, origin, error) ||
+        !choose_layout(work, &origin->picture, &brief->output, error)) {
         if (error->status == TP_USAGE) /* every frame would say the same */
             tp_job_stop(work->job, error);
         return false;

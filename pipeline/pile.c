@@ -27,11 +27,14 @@ static bool check_alike(const tp_pile *pile, const tp_shot *shot, tp_error *erro
     if (tp_same_picture(&picture, first))
         return true;
     if (a.width != b.width || a.height != b.height)
-        tp_fail(error, "it is %dx%d, but the stack's first frame is %dx%d", a.width, a.height, b.width, b.height);
+        tp_fail(error, "it is %dx%d, but the stack's first frame is %dx%d", a.width, a.height,
+                b.width, b.height);
     else if (!tp_same_layout(&a, &b) || !picture.yuv.bits != !first->yuv.bits)
-        tp_fail(error, "it is %s, but the stack's first frame is %s", describe(&picture).text, describe(first).text);
+        tp_fail(error, "it is %s, but the stack's first frame is %s", describe(&picture).text,
+                describe(first).text);
     else
-        tp_fail(error, "its %s differs from that of the stack's first frame", first->yuv.bits ? "kind of YUV" : "nodata");
+        tp_fail(error, "its %s differs from that of the stack's first frame",
+                first->yuv.bits ? "kind of YUV" : "nodata");
     if (!shot->entry)
         tp_error_prefix(error, "frame %d", shot->number);
     return tp_fail_in(error, "%s", shot->source.reader.name);
@@ -55,7 +58,8 @@ static bool survey(tp_pile *pile, tp_error *error)
             bool ended;
             options.memory = spools ? job->run->options.memory : TP_MIB;
             ok = tp_intake_open(&intake, &one, false, &quiet, error) &&
-                 tp_intake_take(&intake, &shot, 1, 1, &ended, error) && check_alike(pile, &shot, error);
+                 tp_intake_take(&intake, &shot, 1, 1, &ended, error) &&
+                 check_alike(pile, &shot, error);
             if (i < (size_t)pile->most_open)
                 pile->must_spool[i] = spools || shot.own.is_video;
             tp_shot_close(&intake, &shot);
@@ -109,13 +113,15 @@ bool tp_pile_open(tp_pile *pile, tp_job *job, tp_error *error)
     return job->intake.count == 1 || !job->listing->is_batch || survey(pile, error);
 }
 
-static bool write_spool(int spool, uint64_t offset, const uint8_t *from, size_t bytes, tp_error *error)
+static bool write_spool(int spool, uint64_t offset, const uint8_t *from, size_t bytes,
+                        tp_error *error)
 {
     for (size_t done = 0; done < bytes;) {
         ssize_t put = pwrite(spool, from + done, bytes - done, (off_t)(offset + done));
         if (put < 0 && errno != EINTR)
-            return tp_fail(error, "cannot keep the stack's frames in a temporary file: %s; TMPDIR says where",
-                           strerror(errno));
+            return tp_fail(
+                error, "cannot keep the stack's frames in a temporary file: %s; TMPDIR says where",
+                strerror(errno));
         done += (size_t)TP_MAX(put, 0);
     }
     return true;
@@ -138,7 +144,8 @@ static bool spool_frame(tp_pile *pile, tp_shot *shot, tp_error *error)
         for (; ok && piece.part < reader->parts; piece.part++)
             ok = tp_reader_read(reader, &piece, error) || tp_fail_in(error, "%s", reader->name);
         ok = ok && tp_outcome_get(&pile->job->outcome, error) &&
-             write_spool(pile->spool, offset + row * (size_t)y, band, row * (size_t)piece.rows, error);
+             write_spool(pile->spool, offset + row * (size_t)y, band, row * (size_t)piece.rows,
+                         error);
     }
     free(band);
     tp_shot_close(&pile->job->intake, shot);
@@ -157,9 +164,10 @@ static void fill(void *shared, int number)
     for (bool ended = false; ok && !ended;) {
         tp_shot shot = {0};
         ok = take(pile, &shot, &ended, &error) &&
-             (ended || (check_alike(pile, &shot, &error) &&
-                        (++pile->count <= TP_MAX_LAYERS ||
-                         tp_fail(&error, "the stack is over the limit of %d frames", TP_MAX_LAYERS))));
+             (ended ||
+              (check_alike(pile, &shot, &error) &&
+               (++pile->count <= TP_MAX_LAYERS ||
+                tp_fail(&error, "the stack is over the limit of %d frames", TP_MAX_LAYERS))));
         if (ok && !ended) {
             tp_shot_warn_of_the_rest(&shot);
             ok = spool_frame(pile, &shot, &error);
@@ -194,7 +202,8 @@ void tp_pile_run(tp_pile *pile, tp_work *work, int64_t ticket, tp_source *others
 {
     const tp_layout *layout = &pile->origin.picture.layout;
     tp_error error;
-    tp_source **sources = tp_alloc((size_t)work->frame.task.window_count, sizeof(tp_source *), &error);
+    tp_source **sources =
+        tp_alloc((size_t)work->frame.task.window_count, sizeof(tp_source *), &error);
     if (!sources) {
         tp_job_stop(pile->job, &error);
         tp_work_destroy(work);
@@ -207,7 +216,8 @@ void tp_pile_run(tp_pile *pile, tp_work *work, int64_t ticket, tp_source *others
         if (frame < pile->most_open && !pile->must_spool[frame])
             sources[window] = &pile->shots[frame].source;
         else
-            work->windows[window] = tp_spooled_window(layout, pile->spool, (uint64_t)frame * tp_image_bytes(layout));
+            work->windows[window] =
+                tp_spooled_window(layout, pile->spool, (uint64_t)frame * tp_image_bytes(layout));
     }
     tp_work_run_streaming(work, ticket, sources);
     free(sources);

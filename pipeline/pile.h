@@ -12,12 +12,12 @@ typedef struct tp_pile {
     tp_job *job;
     tp_origin origin; /* of the first frame */
     tp_metadata metadata;
-    int number;       /* of the first frame */
+    int number; /* of the first frame */
     atomic_int count;
 
     tp_shot *shots; /* frame i, for i below `most_open`; without a reader if it is spooled */
     int most_open;
-    bool *must_spool; /* for those of a batch */
+    bool *must_spool;     /* for those of a batch */
     atomic_int looked_at; /* of those, by the threads that spool */
     int spool;
     bool has_spool;

@@ -40,7 +40,8 @@ static tp_buffer *find(tp_pool *pool, size_t bytes, const tp_device *device, tp_
 {
     for (tp_buffer **link = &pool->spare; *link; link = &(*link)->next) {
         tp_buffer *found = *link;
-        if (found->pinned_by == device && found->bytes >= bytes && found->bytes - bytes <= bytes / 8) {
+        if (found->pinned_by == device && found->bytes >= bytes &&
+            found->bytes - bytes <= bytes / 8) {
             *link = found->next;
             return found;
         }

@@ -20,15 +20,22 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
         return tp_misuse(error, "set the options' size to sizeof(tp_options)");
     if (given)
         memcpy(options, given, TP_MIN(given->size, sizeof *options));
+    for (size_t i = sizeof *options; given && i < given->size; i++) {
+        if (((const uint8_t *)given)[i])
+            return tp_misuse(error,
+                             "an option is set that is newer than this library, " TP_VERSION);
+    }
     if (options->linear && options->raw)
         return tp_misuse(error, "--linear and --raw exclude each other: raw samples are not sRGB");
-    if (options->matrix && options->matrix != 601 && options->matrix != 709 && options->matrix != 2020)
-        return tp_misuse(error, "the option matrix must be 601, 709 or 2020, not %d", options->matrix);
+    if (options->matrix && options->matrix != 601 && options->matrix != 709 &&
+        options->matrix != 2020)
+        return tp_misuse(error, "the option matrix must be 601, 709 or 2020, not %d",
+                         options->matrix);
     if (!options->fps[0] != !options->fps[1])
         return tp_misuse(error, "the option fps needs a numerator and a denominator");
     if (options->has_frames && options->first_frame > options->last_frame && options->last_frame)
-        return tp_misuse(error, "the first frame, %d, comes after the last, %d", options->first_frame,
-                         options->last_frame);
+        return tp_misuse(error, "the first frame, %d, comes after the last, %d",
+                         options->first_frame, options->last_frame);
     return in_range("shard_count", options->shard_count, INT32_MAX, error) &&
            in_range("shard", options->shard, TP_MAX(options->shard_count - 1, 0), error) &&
            in_range("first_frame", options->first_frame, INT32_MAX, error) &&
@@ -53,7 +60,11 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
 bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
                   const tp_options *options, tp_error *error)
 {
-    *run = (tp_run){.context = context, .chain = chain, .setups.monitor = TP_MONITOR, .opening = TP_MONITOR, .monitor = TP_MONITOR};
+    *run = (tp_run){.context = context,
+                    .chain = chain,
+                    .setups.monitor = TP_MONITOR,
+                    .opening = TP_MONITOR,
+                    .monitor = TP_MONITOR};
     tp_observer_init(&run->observer, &run->options);
     if (!read_options(&run->options, options, error))
         return false;
@@ -71,7 +82,8 @@ const tp_chain *tp_run_copy_chain(tp_run *run, tp_error *error)
 {
     if (!run->copy)
         run->copy = tp_chain_create(error);
-    return run->copy && (run->copy->count || tp_chain_add(run->copy, "copy", error)) ? run->copy : NULL;
+    return run->copy && (run->copy->count || tp_chain_add(run->copy, "copy", error)) ? run->copy
+                                                                                     : NULL;
 }
 
 bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)

@@ -14,7 +14,8 @@ bool tp_seconds_open(tp_run *run, tp_error *error)
     while (seconds->sources && seconds->count < count) {
         int i = seconds->count++;
         tp_reader *reader = &seconds->sources[i].reader;
-        *reader = tp_reader_settings(seconds->paths[i], &run->observer, run->options.threads, count + 1);
+        *reader =
+            tp_reader_settings(seconds->paths[i], &run->observer, run->options.threads, count + 1);
         if (!tp_reader_open(reader, seconds->paths[i], error))
             return tp_fail_in(error, "%s", tp_input_name(seconds->paths[i]));
         seconds->pictures[i] = tp_picture_of(reader);
@@ -30,7 +31,8 @@ bool tp_seconds_load(tp_run *run, tp_error *error)
         tp_image *image = &seconds->images[i];
         if (image->pixels)
             continue;
-        *image = (tp_image){reader->layout, tp_reader_alloc_whole(reader, "needed for every frame", error), 0};
+        *image = (tp_image){reader->layout,
+                            tp_reader_alloc_whole(reader, "needed for every frame", error), 0};
         if (!image->pixels || !tp_reader_read_whole(reader, image->pixels, error))
             return tp_fail_in(error, "%s", reader->name);
     }

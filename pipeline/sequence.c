@@ -24,8 +24,9 @@ static void expect(sequence *s, const tp_work *work, const tp_shot *shot)
     uint64_t each = (uint64_t)made.width * (uint64_t)made.height;
     uint64_t so_far = atomic_fetch_add(&s->pixels, each) + each;
     int64_t before = shot->entry ? shot->ticket : shot->number - 1 - intake->first;
-    uint64_t rest = (uint64_t)TP_MAX(intake->count - before - 1, 0) * each;
-    tp_expect(&s->job->run->observer, intake->count < 0 ? 0 : so_far + rest);
+    int64_t count = intake->count < 0 ? intake->reel.estimate - intake->first : intake->count;
+    uint64_t rest = (uint64_t)TP_MAX(count - before - 1, 0) * each;
+    tp_expect(&s->job->run->observer, count > 0 ? so_far + rest : 0);
 }
 
 static bool settle(sequence *s, tp_work *work, const tp_shot *shot, tp_error *error)

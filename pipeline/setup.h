@@ -7,8 +7,8 @@
 
 /* What a frame asks of its plan, beyond the options. */
 typedef struct tp_demands {
-    bool direct;   /* the pixels are in pinned memory */
-    bool one_tile; /* unless the options say otherwise */
+    bool direct;                                  /* the pixels are in pinned memory */
+    bool one_tile;                                /* unless the options say otherwise */
     uint64_t host_bytes, codec_bytes, held_bytes; /* as in tp_limits */
 } tp_demands;
 

@@ -11,17 +11,21 @@ static void yuv_to_rgb(const tp_yuv *yuv, const uint8_t *from, size_t stride, co
     size_t width = (size_t)yuv->width, u = width << yuv->shift[1];
     size_t v = u + (size_t)tp_chroma_side(yuv, 0), channels = (size_t)to->layout.channels;
     double full = tp_full_scale(depth), per_luma = full / t.luma_range;
-    double per_blue = full * (2 - 2 * t.blue) / t.chroma_range, blue_in_green = t.blue / (1 - t.red - t.blue);
-    double per_red = full * (2 - 2 * t.red) / t.chroma_range, red_in_green = t.red / (1 - t.red - t.blue);
+    double per_blue = full * (2 - 2 * t.blue) / t.chroma_range,
+           blue_in_green = t.blue / (1 - t.red - t.blue);
+    double per_red = full * (2 - 2 * t.red) / t.chroma_range,
+           red_in_green = t.red / (1 - t.red - t.blue);
     for (int y = 0; y < to->layout.height; y++) {
         const uint8_t *row = from + stride * (size_t)(y >> yuv->shift[1]);
         uint8_t *out = (uint8_t *)to->pixels + to->stride * (size_t)y;
         for (size_t x = 0; x < width; x++) {
             size_t site = x >> yuv->shift[0], place = x + width * (size_t)(y & yuv->shift[1]);
             double luma = (tp_sample_at(row, place, depth) - t.black) * per_luma + 0.5;
-            double blue = yuv->mono ? 0 : (tp_sample_at(row, u + site, depth) - t.neutral) * per_blue;
+            double blue =
+                yuv->mono ? 0 : (tp_sample_at(row, u + site, depth) - t.neutral) * per_blue;
             double red = yuv->mono ? 0 : (tp_sample_at(row, v + site, depth) - t.neutral) * per_red;
-            const double rgb[3] = {luma + red, luma - blue_in_green * blue - red_in_green * red, luma + blue};
+            const double rgb[3] = {luma + red, luma - blue_in_green * blue - red_in_green * red,
+                                   luma + blue};
             for (size_t c = 0; c < channels && c < 3; c++)
                 tp_set_sample(out, channels * x + c, depth, TP_CLAMP(rgb[c], 0, full));
         }
@@ -41,7 +45,9 @@ static void show(tp_task *task, bool is_input, tp_rect stored, const uint8_t *pi
     if (picture->is_state || !(is_input ? observer->options->on_input : observer->options->on_tile))
         return;
     tp_layout whole = tp_seen(picture);
-    tp_tile tile = {task->frame, whole.width, whole.height, rect.x, rect.y, {whole, (void *)pixels, stride}, last};
+    tp_tile tile = {task->frame, whole.width, whole.height,
+                    rect.x,      rect.y,      {whole, (void *)pixels, stride},
+                    last};
     tile.image.layout.width = rect.width;
     tile.image.layout.height = rect.height;
     void *converted = NULL;

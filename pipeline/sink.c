@@ -112,7 +112,8 @@ static void encode(void *shared, int thread)
 bool tp_sink_window(const tp_sink *sink, tp_window *window, int rows, tp_error *error)
 {
     const tp_writer *writer = &sink->writer;
-    int64_t held = rows + 2 * (int64_t)TP_DIV_UP(sink->threads, parts_across(writer)) * writer->band_rows;
+    int64_t held =
+        rows + 2 * (int64_t)TP_DIV_UP(sink->threads, parts_across(writer)) * writer->band_rows;
     return tp_window_init(window, &writer->layout, writer->band_rows,
                           (int)TP_MIN(held, writer->layout.height), error);
 }

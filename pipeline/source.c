@@ -52,7 +52,8 @@ static bool decode_part(tp_source *source, int64_t index, int thread, tp_error *
     if (!tp_reader_read(reader, &piece, error))
         return tp_fail_in(error, "%s", reader->name);
     if (!reader->records_spans)
-        tp_record_since(reader->observer, start, TP_LANE_DECODE, source->track + thread, piece.y, "decode");
+        tp_record_since(reader->observer, start, TP_LANE_DECODE, source->track + thread, piece.y,
+                        "decode");
 
     tp_lock(&source->monitor);
     source->parts_done[band]++;

@@ -16,9 +16,11 @@ static void *map_file(size_t bytes, tp_error *error)
     if (file < 0)
         return NULL;
     ssize_t put = 0;
-    for (size_t done = 0; done < bytes && (put >= 0 || errno == EINTR); done += (size_t)TP_MAX(put, 0))
+    for (size_t done = 0; done < bytes && (put >= 0 || errno == EINTR);
+         done += (size_t)TP_MAX(put, 0))
         put = write(file, zeros, TP_MIN(sizeof zeros, bytes - done));
-    void *memory = put < 0 ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *memory =
+        put < 0 ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (memory == MAP_FAILED)
         tp_fail(error, "cannot keep %s between passes in a temporary file: %s; TMPDIR says where",
                 tp_size_text(bytes).text, strerror(errno));
@@ -32,9 +34,11 @@ bool tp_state_allocate(tp_state *state, tp_home home, tp_device *device, tp_erro
     if (state->bytes == 0)
         return true;
     if (home == TP_ON_DEVICE)
-        return (state->buffer = tp_device_buffer(device, CL_MEM_READ_WRITE, state->bytes, NULL, error)) ||
+        return (state->buffer =
+                    tp_device_buffer(device, CL_MEM_READ_WRITE, state->bytes, NULL, error)) ||
                tp_fail_in(error, "%s", device->info.name);
-    state->memory = home == TP_IN_MEMORY ? tp_alloc(state->bytes, 1, error) : map_file(state->bytes, error);
+    state->memory =
+        home == TP_IN_MEMORY ? tp_alloc(state->bytes, 1, error) : map_file(state->bytes, error);
     return state->memory != NULL;
 }
 
@@ -51,5 +55,6 @@ bool tp_state_lend(const tp_state *state, cl_mem *kept, tp_window *window, tp_er
 {
     *kept = state->buffer;
     return state->buffer ||
-           tp_window_borrow(window, &(tp_image){state->picture.layout, state->memory, 0}, false, error);
+           tp_window_borrow(window, &(tp_image){state->picture.layout, state->memory, 0}, false,
+                            error);
 }

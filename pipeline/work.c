@@ -33,7 +33,8 @@ void tp_work_size(tp_work *work, bool is_one_of_several)
 
 static bool open_sink(tp_work *work, tp_error *error)
 {
-    if (work->path && work->job->listing->target != TP_TO_FILE && !tp_make_folders_for(work->path, error))
+    if (work->path && work->job->listing->target != TP_TO_FILE &&
+        !tp_make_folders_for(work->path, error))
         return false;
     return tp_sink_open(&work->sink, &graph_of(work)->made, &work->metadata, error);
 }
@@ -52,7 +53,8 @@ static bool borrow(tp_work *work, const tp_picture *picture, tp_buffer **buffer,
                    tp_error *error)
 {
     size_t bytes = tp_image_bytes(&picture->layout);
-    tp_device *device = picture->yuv.bits && bytes >= TP_MIB ? work->job->run->pinning_device : NULL;
+    tp_device *device =
+        picture->yuv.bits && bytes >= TP_MIB ? work->job->run->pinning_device : NULL;
     *buffer = tp_pool_take(&work->job->pool, bytes, device, error);
     return *buffer && tp_window_borrow(window, &(tp_image){picture->layout, (*buffer)->memory, 0},
                                        device != NULL, error);
@@ -73,8 +75,10 @@ void tp_work_run_whole(tp_work *work, int64_t ticket, tp_source *source)
         const tp_graph *graph = graph_of(work);
         if (work->sink.reel)
             work->frame.task.output = &work->output;
-        if ((source && !borrow(work, graph->brief.sources, &work->input_buffer, work->windows, &error)) ||
-            (work->sink.reel && !borrow(work, &graph->made, &work->output_buffer, &work->output, &error)))
+        if ((source &&
+             !borrow(work, graph->brief.sources, &work->input_buffer, work->windows, &error)) ||
+            (work->sink.reel &&
+             !borrow(work, &graph->made, &work->output_buffer, &work->output, &error)))
             tp_work_fail(work, &error);
         show_windows(work);
         if (source && !work->outcome.failed) {
@@ -93,12 +97,14 @@ static bool open_windows(tp_frame *frame, tp_error *error)
     const tp_graph *graph = plan->graph;
     for (int i = 0; i < frame->task.window_count; i++) {
         if (work->windows[i].bands)
-            tp_window_widen(&work->windows[i], plan->places[i < graph->source_count ? i : 0].tile_rows);
+            tp_window_widen(&work->windows[i],
+                            plan->places[i < graph->source_count ? i : 0].tile_rows);
     }
     tp_lock(&work->job->monitor);
-    bool ok = tp_outcome_get(&work->outcome, error) &&
-              (!work->sink.reel ||
-               tp_sink_window(&work->sink, &work->output, plan->places[graph->node_count - 1].tile_rows, error));
+    bool ok =
+        tp_outcome_get(&work->outcome, error) &&
+        (!work->sink.reel || tp_sink_window(&work->sink, &work->output,
+                                            plan->places[graph->node_count - 1].tile_rows, error));
     work->is_planned = ok;
     tp_wake_and_unlock(&work->job->monitor);
     return ok;
@@ -115,7 +121,8 @@ static bool prepare_to_stream(tp_work *work, tp_source *const *sources, tp_error
         if (reader && !tp_source_window(sources[i], &work->windows[i], sharers, error))
             return false;
         if (reader)
-            frame->demands.codec_bytes += tp_least_codec_bytes(&reader->layout, &reader->yuv, reader->band_rows, reader->parts);
+            frame->demands.codec_bytes += tp_least_codec_bytes(&reader->layout, &reader->yuv,
+                                                               reader->band_rows, reader->parts);
     }
     frame->planned = open_windows;
     if (!work->sink.reel)
@@ -124,8 +131,9 @@ static bool prepare_to_stream(tp_work *work, tp_source *const *sources, tp_error
         return false;
     const tp_writer *writer = &work->sink.writer;
     frame->task.output = &work->output;
-    frame->demands.codec_bytes += tp_least_codec_bytes(&writer->layout, &writer->yuv, writer->band_rows,
-                                                       TP_DIV_UP(writer->layout.width, writer->part_width));
+    frame->demands.codec_bytes +=
+        tp_least_codec_bytes(&writer->layout, &writer->yuv, writer->band_rows,
+                             TP_DIV_UP(writer->layout.width, writer->part_width));
     return true;
 }
 
@@ -177,7 +185,8 @@ void tp_work_finish(tp_work *work)
     tp_text_free(&lost);
     bool ok = tp_sink_finish(&work->sink, &work->trailer, &error);
     tp_sink_close(&work->sink);
-    if (!ok || (work->path && !tp_reel_commit(&work->own, &error) && !tp_fail_in(&error, "%s", work->path))) {
+    if (!ok || (work->path && !tp_reel_commit(&work->own, &error) &&
+                !tp_fail_in(&error, "%s", work->path))) {
         tp_work_fail(work, &error);
         return;
     }

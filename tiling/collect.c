@@ -48,7 +48,8 @@ static bool refuse_overreach(const tp_stage *stage, uint32_t reach, tp_error *er
 
 /* Delivers the part of the tile that is the slot's frame number `place`. After a read beyond a halo
  * no tile is delivered, but all still run, to learn the halo needed. */
-static bool deliver(const tp_ring *ring, tp_slot *slot, tp_task *task, size_t place, tp_error *error)
+static bool deliver(const tp_ring *ring, tp_slot *slot, tp_task *task, size_t place,
+                    tp_error *error)
 {
     take_notes(slot, task);
     const tp_stage *stage = find_overreach(task);

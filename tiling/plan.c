@@ -33,7 +33,7 @@ static int most_tiles(const tp_plan *plan, const tp_sweep *sweep, int axis, int 
 {
     assert(least > 0);
     bool strips = axis == 0 && (sweep->target < plan->graph->source_count ||
- plan->graph->nodes[sweep->target].strips);
+                                plan->graph->nodes[sweep->target].strips);
     return strips ? 1 : TP_DIV_UP(side(plan, sweep->target, axis), least);
 }
 
@@ -97,11 +97,12 @@ static void add_up_memory(planner *p)
         if (n < graph->source_count || n == graph->node_count - 1) {
             slots += (uint64_t)plan->slots * place->tile_bytes;
             windows += (uint64_t)place->tile_rows * tp_row_bytes(layout) *
- (uint64_t)TP_MIN(tp_layers_of(&graph->nodes[n]), TP_MOST_OPEN_LAYERS);
+                       (uint64_t)TP_MIN(tp_layers_of(&graph->nodes[n]), TP_MOST_OPEN_LAYERS);
         }
         p->largest_buffer = TP_MAX(p->largest_buffer, bytes);
     }
-    plan->device_bytes = slots + history + limits->held_bytes + plan->workspace_bytes + graph->table.count * sizeof(tp_word) +
+    plan->device_bytes = slots + history + limits->held_bytes + plan->workspace_bytes +
+                         graph->table.count * sizeof(tp_word) +
                          (uint64_t)plan->slots * (TP_NOTES + 1) * sizeof(uint32_t);
     for (int i = 0; i < plan->buffer_count; i++)
         plan->device_bytes += plan->buffer_bytes[i];
@@ -165,7 +166,8 @@ static void choose_grid(planner *p, tp_sweep *sweep)
         bytes = TP_MAX(bytes, graph->nodes[n].kept ? 0 : own);
     }
     /* With nothing to transfer, a GPU has nothing to gain from tiles. */
-    if (tp_graph_output(graph)->kept && graph->nodes->kept && plan->limits.variant == TP_VARIANT_GPU)
+    if (tp_graph_output(graph)->kept && graph->nodes->kept &&
+        plan->limits.variant == TP_VARIANT_GPU)
         bytes = 0;
     int64_t tiles = (int64_t)TP_DIV_UP(bytes, plan->limits.tile_bytes);
     /* A pass with a workspace has large blocks, and a tile needs enough to fill the device. */
@@ -271,7 +273,8 @@ static void gather_small_frames(planner *p)
     const size_t small_bytes = 512 * TP_KIB;
     tp_plan *plan = p->plan;
     const tp_graph *graph = plan->graph;
-    size_t bytes = TP_MAX(plan->places[0].tile_bytes, plan->places[graph->node_count - 1].tile_bytes);
+    size_t bytes =
+        TP_MAX(plan->places[0].tile_bytes, plan->places[graph->node_count - 1].tile_bytes);
     if (plan->tiles > 1 || plan->workspace_bytes || bytes > small_bytes || graph->brief.layers ||
         graph->nodes->kept || tp_graph_output(graph)->kept || tp_chain_remembers(graph->chain))
         return;

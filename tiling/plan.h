@@ -21,16 +21,16 @@ typedef struct tp_limits {
     size_t tile_bytes;  /* a good size for one transfer */
     double launch_work; /* operations that one launch should not exceed */
     int slots;
-    bool one_frame; /* so it needs no more slots than it has tiles */
+    bool one_frame;   /* so it needs no more slots than it has tiles */
     bool has_history; /* else a stage that remembers has no frame to remember */
-    int gather;     /* the most frames that may share a tile */
+    int gather;       /* the most frames that may share a tile */
     tp_variant variant;
     int groups; /* that run at once in a pass with a workspace */
 
     uint64_t device_bytes, buffer_bytes, host_bytes;
     uint64_t held_bytes; /* of the device's, by whole images that the caller keeps there */
-    bool staged;        /* each slot has host memory as well as device memory */
-    bool shares_memory; /* device memory is host memory too */
+    bool staged;         /* each slot has host memory as well as device memory */
+    bool shares_memory;  /* device memory is host memory too */
     /* Not 0: rows pass through windows, and the codecs get a quarter of `host_bytes` or, if that
      * is more, this. */
     uint64_t codec_bytes;
@@ -58,7 +58,7 @@ typedef struct tp_plan {
     int buffer_count;
     size_t workspace_bytes;
     int slots;
-    int gather;             /* frames that fit in a tile; above 1, the grid is 1x1 */
+    int gather;                        /* frames that fit in a tile; above 1, the grid is 1x1 */
     uint64_t tiles;                    /* of all sweeps */
     uint64_t device_bytes, host_bytes; /* that it needs */
     const char *subdivided_for;        /* the limit that took more tiles than were asked for */

@@ -10,7 +10,7 @@ static const tp_command around_reading = {.lane = TP_LANE_READ};
 bool tp_port_is_direct(tp_transfer_mode mode, const tp_window *window)
 {
     return window && ((mode == TP_TRANSFER_PINNED && window->pinned) ||
-           (mode == TP_TRANSFER_PAGEABLE && window->borrowed && !window->spooled));
+                      (mode == TP_TRANSFER_PAGEABLE && window->borrowed && !window->spooled));
 }
 
 bool tp_port_open(tp_port *port, tp_device *device, tp_transfer_mode mode, bool inbound,

@@ -9,7 +9,8 @@ static bool needs_mailboxes(const tp_ring *ring, const tp_task *task)
 
 bool tp_ring_is_direct(const tp_ring *ring, const tp_task *task, const tp_window *window)
 {
-    return task->plan->gather == 1 && (window == task->output || !task->plan->graph->brief.layers) &&
+    return task->plan->gather == 1 &&
+           (window == task->output || !task->plan->graph->brief.layers) &&
            tp_port_is_direct(ring->transfer, window);
 }
 
@@ -166,8 +167,10 @@ bool tp_ring_fit(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error
         ok = fit_ports(ring, task, i, error);
     for (int i = 0; ok && i < plan->buffer_count; i++)
         ok = (i < ring->buffer_count || add_buffer(ring, error)) &&
-             fit_buffer(ring, &ring->buffers[i], &ring->buffer_bytes[i], plan->buffer_bytes[i], error);
-    return ok && fit_buffer(ring, &ring->workspace, &ring->workspace_bytes, plan->workspace_bytes, error);
+             fit_buffer(ring, &ring->buffers[i], &ring->buffer_bytes[i], plan->buffer_bytes[i],
+                        error);
+    return ok &&
+           fit_buffer(ring, &ring->workspace, &ring->workspace_bytes, plan->workspace_bytes, error);
 }
 
 void tp_ring_empty(tp_ring *ring)

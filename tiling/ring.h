@@ -20,7 +20,7 @@ typedef struct tp_slot {
     tp_trail trail;
 
     /* The tile in it. */
-    tp_task *task; /* the first, if it has gathered several */
+    tp_task *task;  /* the first, if it has gathered several */
     int64_t number; /* in the run */
     tp_rect rect;   /* of the output; empty in a sweep that leaves its result on the device */
     bool ends_row, ends_frame;

@@ -41,7 +41,7 @@ static bool set_image(const tile *t, cl_kernel kernel, int index, int node, tp_e
     const tp_place *place = &t->plan->places[node];
     const tp_layout *layout = &graph->nodes[node].layout;
     cl_mem buffer = graph->nodes[node].kept      ? kept_buffer(t, node)
-                    : place->buffer >= 0           ? t->ring->buffers[place->buffer]
+                    : place->buffer >= 0         ? t->ring->buffers[place->buffer]
                     : node < graph->source_count ? t->slot->in[node].buffer
                                                  : t->slot->out.buffer;
     bool apart = graph->nodes[node].in_band && !graph->nodes[node].is_output;
@@ -172,8 +172,8 @@ static bool enqueue_launches(tile *t, tp_error *error)
     for (t->band = 0; ok && t->band <= graph->bands; t->band++) { /* the last is the channels' */
         for (int i = 0; ok && i < graph->pass_count; i++) {
             int node = graph->passes[i].output;
-            bool due = t->rects[node].width > 0 &&
-                       graph->nodes[node].in_band == (t->band < graph->bands);
+            bool due =
+                t->rects[node].width > 0 && graph->nodes[node].in_band == (t->band < graph->bands);
             ok = !due || launch(t, i, error);
         }
     }
@@ -204,8 +204,9 @@ static bool end_trail(const tile *t, tp_error *error)
     tp_slot *slot = t->slot;
     if (t->ring->polled || t->plan->graph->reports) {
         slot->mailbox->arrived = 0;
-        if (!TP_ENQUEUE(&slot->trail, (tp_command){.lane = TP_LANE_READ}, error, clEnqueueReadBuffer,
-                        slot->notes, CL_FALSE, 0, sizeof *slot->mailbox, slot->mailbox))
+        if (!TP_ENQUEUE(&slot->trail, (tp_command){.lane = TP_LANE_READ}, error,
+                        clEnqueueReadBuffer, slot->notes, CL_FALSE, 0, sizeof *slot->mailbox,
+                        slot->mailbox))
             return false;
     }
     return tp_trail_flush(&slot->trail, error);
@@ -225,12 +226,15 @@ bool tp_ring_enqueue_passes(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_sta
                             tp_error *error)
 {
     const tp_plan *plan = slot->task->plan;
-    tile t = {.ring = ring, .slot = slot, .plan = plan, .rects = rects, .stats = stats, .frames = 1};
+    tile t = {
+        .ring = ring, .slot = slot, .plan = plan, .rects = rects, .stats = stats, .frames = 1};
     bool ok = clear_notes(slot, error);
     for (; ok && t.pass < slot->task->passes; t.pass++) {
-        for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count; sweep++) {
+        for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count;
+             sweep++) {
             for (int64_t i = 0; ok && i < (int64_t)sweep->grid[0] * sweep->grid[1]; i++) {
-                tp_plan_tile(plan, sweep, (int)(i % sweep->grid[0]), (int)(i / sweep->grid[0]), rects);
+                tp_plan_tile(plan, sweep, (int)(i % sweep->grid[0]), (int)(i / sweep->grid[0]),
+                             rects);
                 ok = enqueue_launches(&t, error);
             }
         }

@@ -48,13 +48,16 @@ TP_INLINE int4 tp_own_layer(int4 view)
         global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
         global const int *restrict tp_table, global uint *restrict tp_notes,                       \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
-        int tp_iteration, int tp_band, global const float4 *restrict tp_before, \
- global float4 *restrict tp_now TP_EACH_LEAF(TP_LEAF_PARAMETERS))
+        int tp_iteration, int tp_band, global const float4 *restrict tp_before,                    \
+        global float4 *restrict tp_now TP_EACH_LEAF(TP_LEAF_PARAMETERS))
 
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
-    tp_io tp_launch = {tp_out, tp_own_layer(tp_out_view), tp_area, tp_table, tp_notes, \
- tp_frame + (int)get_group_id(1), tp_iteration, tp_band, tp_before, tp_now}; \
+    tp_io tp_launch = {tp_out,       tp_own_layer(tp_out_view),                                    \
+                       tp_area,      tp_table,                                                     \
+                       tp_notes,     tp_frame + (int)get_group_id(1),                              \
+                       tp_iteration, tp_band,                                                      \
+                       tp_before,    tp_now};                                                      \
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
     s = enter(&tp_launch)
 

@@ -65,7 +65,8 @@ TP_INLINE float4 combine(tp_stage s, int frames, int x, int y)
     while (low.x < high.x || low.y < high.y || low.z < high.z || low.w < high.w) {
         split middle = split_at(s, frames, x, y, low + ((high - low) >> 1));
         high = select(high, middle.below, middle.count > rank);
-        low = select(select(middle.above, low, middle.count > rank), high, middle.count == rank + 1);
+        low =
+            select(select(middle.above, low, middle.count > rank), high, middle.count == rank + 1);
     }
     split last = split_at(s, frames, x, y, low);
     float4 first = value_of(low), second = value_of(last.above);

@@ -13,8 +13,9 @@ TP_INLINE frame_terms read_terms(tp_stage s)
 {
     global const int *whole = (global const int *)s.tp_data;
     global const float *real = s.tp_data + 6;
-    return (frame_terms){vload2(0, whole), vload2(1, whole), vload2(2, whole), real[0], real[1],
-                         real[2], vload2(0, real + 3), vload2(0, real + 5), real[7]};
+    return (frame_terms){
+        vload2(0, whole), vload2(1, whole),    vload2(2, whole),    real[0], real[1],
+        real[2],          vload2(0, real + 3), vload2(0, real + 5), real[7]};
 }
 
 #ifdef UP
@@ -104,7 +105,8 @@ TP_INLINE float4 weigh_pair(int siting, float4 first, float4 second, float4 beyo
 }
 
 // One row of a site, weighed for chroma. If it `writes`, its luma goes to `to`.
-TP_INLINE float4 site_row(tp_stage s, frame_terms t, int site, int y, global SAMPLE *to, bool writes)
+TP_INLINE float4 site_row(tp_stage s, frame_terms t, int site, int y, global SAMPLE *to,
+                          bool writes)
 {
     int x = site << SHIFT_X;
     float4 first = shown_at(s, t, x, y);

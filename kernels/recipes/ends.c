@@ -3,7 +3,13 @@
 
 #define OWN_STAGE(label, lib)                                                                      \
     {                                                                                              \
-        .filter = {.name = (label), .source = "", .built_in = true, .libs = {lib}, .lib_count = 1} \
+        .filter = {                                                                                \
+            .name = (label),                                                                       \
+            .source = "",                                                                          \
+            .built_in = true,                                                                      \
+            .libs = {lib},                                                                         \
+            .lib_count = 1                                                                         \
+        }                                                                                          \
     }
 
 static const tp_stage from_yuv = OWN_STAGE("from YUV", "yuv"), to_yuv = OWN_STAGE("to YUV", "yuv"),
@@ -28,14 +34,25 @@ static bool add_yuv_step(tp_graph *graph, const tp_yuv *yuv, tp_node *step, tp_e
 {
     tp_yuv_terms t = tp_terms_of(yuv);
     double green = 1 - t.red - t.blue, per_blue = 2 - 2 * t.blue, per_red = 2 - 2 * t.red;
-    const int wholes[] = {yuv->width, yuv->height, tp_chroma_side(yuv, 0), tp_chroma_side(yuv, 1),
-                          yuv->siting[0], yuv->siting[1]};
-    const double up[] = {t.black,   1 / t.luma_range,
-                         t.neutral, per_blue / t.chroma_range, per_red / t.chroma_range,
-                         t.blue / green, t.red / green, 0};
-    const double down[] = {t.black, t.luma_range,
-                           t.neutral, t.chroma_range / per_blue, t.chroma_range / per_red,
-                           t.blue, t.red, (1 << yuv->bits) - 1};
+    const int wholes[] = {
+        yuv->width,     yuv->height,   tp_chroma_side(yuv, 0), tp_chroma_side(yuv, 1),
+        yuv->siting[0], yuv->siting[1]};
+    const double up[] = {t.black,
+                         1 / t.luma_range,
+                         t.neutral,
+                         per_blue / t.chroma_range,
+                         per_red / t.chroma_range,
+                         t.blue / green,
+                         t.red / green,
+                         0};
+    const double down[] = {t.black,
+                           t.luma_range,
+                           t.neutral,
+                           t.chroma_range / per_blue,
+                           t.chroma_range / per_red,
+                           t.blue,
+                           t.red,
+                           (1 << yuv->bits) - 1};
     tp_word *data = tp_graph_add_data(graph, step, TP_COUNT(wholes) + TP_COUNT(up), error);
     if (!data)
         return false;
@@ -92,8 +109,9 @@ bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error)
     tp_node plain = plain_node(&stack, input->layout.width, input->layout.height, input->facts);
     plain.in_band = input->in_band;
     double cost = 16.0 * graph->brief.layers * (method == TP_STACK_MEDIAN ? median_rounds : 1);
-    tp_node step = tp_step(&plain, tp_halo_need(*latest, 0, 0), (tp_shape){.group = {128, 2}, .block = {128, 2}},
-                           (tp_shape){.group = {1, 1}, .block = {256, 1}}, cost, "%s", methods[method]);
+    tp_node step = tp_step(
+        &plain, tp_halo_need(*latest, 0, 0), (tp_shape){.group = {128, 2}, .block = {128, 2}},
+        (tp_shape){.group = {1, 1}, .block = {256, 1}}, cost, "%s", methods[method]);
     tp_word *data = tp_graph_add_data(graph, &step, 1, error);
     if (!data)
         return false;
