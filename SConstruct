@@ -136,7 +136,8 @@ if env["glfw"] and use_package("glfw3", window):
 else:
     viewer = list(Path("viewer").glob("absent.c"))
 viewer = [window.Object(f"{out}/objects/{p.with_suffix('')}", str(p)) for p in sorted(viewer)]
-Default(window.Program(f"{out}/tilepipe", [*objects("app/*.c"), *viewer, library]), shared)
+app = [*objects("app/*.c"), *viewer, library]
+Default(window.Program(f"{out}/tilepipe", app), shared)
 
 
 def installer(verb: str) -> object:
@@ -165,11 +166,18 @@ for path in (
     p for folder in ("samples", "bench", "tests/programs") for p in Path(folder).glob("*.c")
 ):
     extras += env.Program(f"{out}/{path.with_suffix('')}", [*objects(str(path)), library])
-for path in Path().glob("tests/programs/*/wrapped.c"):
-    wrapped = re.findall(r"^WRAP\(.*?, (\w+),", path.read_text(), re.MULTILINE)
-    linking = [*env["LINKFLAGS"], *(f"-Wl,--wrap={name}" for name in wrapped)]
-    sources = [*objects(f"{path.parent}/*.c"), library]
-    extras += env.Program(f"{out}/{path.parent}", sources, LINKFLAGS=linking)
+# These two can fail any allocation, thread start or write of ours.
+wrappers = Path("tests/programs/sweep/wrapped.c")
+wrapped = re.findall(r"^WRAP\(.*?, (\w+),", wrappers.read_text(), re.MULTILINE)
+wrapping = [*window["LINKFLAGS"], *(f"-Wl,--wrap={name}" for name in wrapped)]
+for name, sources in {
+    "sweep": [
+        *objects(f"{wrappers.parent}/*.c", "app/options.c", "app/values.c", "app/shard.c"),
+        library,
+    ],
+    "faulty": [*objects(str(wrappers)), *app],
+}.items():
+    extras += window.Program(f"{out}/tests/{name}", sources, LINKFLAGS=wrapping)
 for path in Path().glob("tests/unit/test_*.c"):
     sources = [*objects(str(path)), library]
     extras += env.Program(f"{out}/tests/{path.stem}", sources, LIBS=[*env["LIBS"], "cmocka"])

@@ -1,43 +1,274 @@
-"""OpenCL calls that fail: the right pixels or status 1, and never a leak or a partial file."""
+"""Calls that fail: the right pixels, or status 1 and the cause. No hang, leak or half a file.
 
+tests/programs/sweep does the failing. Unless TILEPIPE_FULL is set, it fails a sample of the calls.
+"""
+
+import contextlib
 import os
-from collections import Counter
+import re
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pngs
 import pytest
+import reference
+import tifffile
+from command import BUILD, ROOT, SANITIZED, TIMEOUT
 from images import scene
+from PIL import Image, ImageCms
+from test_library import ARCHIVE, symbols
 
-JOB = ["in.png", "out.png", "--tiles", 5, "--stats"]
-MODES = [
-    ["--transfer", "pinned"],
-    ["--transfer", "mapped", "--queues", "ooo", "--notify", "mailbox"],
-]
+FULL = bool(os.environ.get("TILEPIPE_FULL"))
+FRAMES = [scene(24, 20, seed=seed) for seed in range(3)]
+EDGES = ["blur", "sobel"]
+
+OPENCL = "CL_OUT_OF_RESOURCES"
+CAUSES = {
+    "any": OPENCL,
+    "lost": OPENCL,
+    "late": f"clEnqueue.*{OPENCL}",
+    "alloc": "out of memory|Cannot allocate memory",
+    "starved": "out of memory|Cannot allocate memory",
+    "thread": "cannot start a thread",
+    "crowded": "cannot start a thread",
+    "write": "No space left on device",
+    "file": "Input/output error",
+    "short": None,
+}
+DEVICE = ["any", "lost", "late"]
+HOST = ["alloc", "starved", "thread", "crowded"]
+FILES = ["write", "file", "short"]
+ALL = DEVICE + HOST + FILES
+
+PINNED = " -f blur -f sobel --tiles 2 --transfer pinned"
+# Each job, and what is failed in it.
+JOBS = {
+    "still": ("in/1.png out/a.png --stats" + PINNED, ALL),
+    "batch": ("in/ out/ --threads 3" + PINNED, ALL),
+    "iteration": ("in/1.png out/%d.png --iterate 3 --every 2" + PINNED, ALL),
+    "median": ("in/ out/a.png --stack median" + PINNED, ALL),
+    "stream": ("stream out/a.raw" + PINNED, DEVICE + HOST),
+    "mapped": (
+        "in/1.png out/a.png --tiles 5 --transfer mapped --queues ooo --notify mailbox",
+        DEVICE,
+    ),
+}
+MORE_JOBS = {
+    "shared-memory": ("in/1.png out/a.png --tiles 5 --queues 1 --threads 1", ALL),
+    "gathered": ("in/ out/", ALL),
+    "two-devices": ("in/ out/ --device all" + PINNED, DEVICE + HOST),
+    "mean": ("in/ out/a.png --stack mean" + PINNED, ALL),
+    "memory": ("memory out/a.raw --transfer pageable", DEVICE + HOST),
+    "remembering": ("memory out/a.raw -f smooth --tiles 2 --transfer pinned", DEVICE + HOST),
+    "kernels": ("in/1.png out/a.png -f lens.cl -f subtract:in/2.png -f lut:a.cube --tiles 2", ALL),
+    "video": ("a.y4m out/a.y4m" + PINNED, ALL),
+    "to-video": ("in/ out/a.y4m", HOST + FILES),
+    "pages": ("pages.tif out/a.tif", HOST + FILES),
+    "from-pages": ("pages.tif out/%d.ppm", HOST + FILES),
+    "animation": ("a.gif out/%d.bmp", HOST + FILES),
+    "jpeg-to-tiff": ("a.jpg out/a.tif", HOST + FILES),
+    "jpeg-to-png": ("a.jpg out/a.png --compression 6", HOST + FILES),
+    "png-to-jpeg": ("tagged.png out/a.jpg", HOST + FILES),
+    "cmyk": ("cmyk.jpg out/a.pfm", HOST + FILES),
+    "palette": ("palette.png out/a.tga", HOST + FILES),
+    "pnm": ("a.ppm out/a.hdr", HOST + FILES),
+}
 
 
-@pytest.mark.parametrize("mode", MODES, ids=["pinned", "mapped"])
-def test_each_kind_of_call_may_fail_at_first_or_at_last(tp, mode):
-    pngs.write("in.png", scene(50, 50))
-    counts = Counter(name for name, _ in tp.calls(*JOB, *mode))
+@pytest.fixture(autouse=True)
+def inputs(tp):
+    for folder in ("in", "out"):
+        os.mkdir(folder)
+    for number, frame in enumerate(FRAMES, 1):
+        pngs.write(f"in/{number}.png", frame)
+
+
+def write_more_inputs():
+    first, *rest = (Image.fromarray(frame) for frame in FRAMES)
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x013B: "an artist"})  # a quarter turn
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    for name in ("a.jpg", "tagged.png"):
+        first.save(name, exif=exif, icc_profile=profile, dpi=(300, 300), comment="words")
+    first.save("a.ppm")
+    first.save("a.gif", save_all=True, append_images=rest)
+    first.convert("CMYK").save("cmyk.jpg")
+    first.convert("P").save("palette.png")
+    tifffile.imwrite("pages.tif", np.stack(FRAMES), photometric="rgb", compression="zlib")
+    planes = b"".join(b"FRAME\n" + frame.tobytes()[: 24 * 30] for frame in FRAMES)
+    Path("a.y4m").write_bytes(b"YUV4MPEG2 W24 H20 F25:1 C420jpeg\n" + planes)
+    Path("a.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
+    Path("lens.cl").write_text((ROOT / "samples/kernels/lens.cl").read_text())
+
+
+def sweep(tp, job, kinds, step, start):
+    """It ends by itself if a run hangs."""
+    command = [BUILD / "tests/sweep", ",".join(kinds), str(step), start, *job.split()]
+    result = subprocess.run(command, env=tp.env, capture_output=True, text=True)
+    runs = result.stdout.splitlines()
+    assert result.returncode == 0, f"{result.stderr}The last run: {runs[-1:]}"
+    assert result.stderr == ""
+    for kind in kinds:
+        of_kind = [run for run in runs if run.startswith(f"{kind}:")]
+        failures = [run for run in of_kind if not run.endswith(" 0")]
+        vague = [run for run in failures if not CAUSES[kind] or not re.search(CAUSES[kind], run)]
+        assert not vague, "\n".join(vague)
+        assert len(of_kind) > 1, f"{kind}: no call was reached"
+        assert failures or not CAUSES[kind], f"{kind}: no run failed"
+
+
+def check_last_run(name):
+    """The sweep compares each run's files with the first one's; this, those with the formula."""
+    expected = {
+        "still": {"a.png": reference.apply(FRAMES[0], EDGES)},
+        "batch": {f"{i}.png": reference.apply(frame, EDGES) for i, frame in enumerate(FRAMES, 1)},
+        "iteration": {f"{i}.png": reference.apply(FRAMES[0], EDGES * i) for i in (2, 3)},
+        "median": {"a.png": reference.apply(np.sort(FRAMES, axis=0)[1], EDGES)},
+    }
+    for file, pixels in expected.get(name, {}).items():
+        reference.assert_close(pngs.read(f"out/{file}"), pixels)
+
+
+CASES = {**JOBS, **(MORE_JOBS if FULL else {})}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_call_of_a_run_may_fail(tp, name):
+    write_more_inputs()
+    if name == "two-devices":
+        tp.env["POCL_DEVICES"] = "pthread pthread"
+    sweep(tp, *CASES[name], 1 if FULL else 7 if SANITIZED else 2, "warm")
+    check_last_run(name)
+
+
+def test_each_call_of_a_first_run_may_fail(tp):
+    kinds = ["any", "alloc", *["lost", "starved", "thread"] * FULL]
+    sweep(tp, JOBS["still"][0], kinds, 1 if FULL else 13, "cold")
+
+
+@pytest.mark.kernels
+def test_no_call_escapes_the_sweep():
+    used = symbols("--undefined-only", ARCHIVE)
+    layered = symbols("--dynamic", "--defined-only", BUILD / "tests/liblayer.so")
+    assert {name for name in used if re.match("cl[A-Z]", name)} - layered == set()
+    wrapped = symbols("--defined-only", BUILD / "tests/sweep")
+    risky = re.compile(
+        "(m|c|re|v)alloc|reallocarray|aligned_alloc|(posix_)?memalign|strn?dup|v?asprintf|mmap"
+        "|getline|scandir|open_memstream|pthread_create|p?writev?|fwrite|fputs|fprintf"
+    )
+    assert {
+        name for name in used if risky.fullmatch(name) and f"__wrap_{name}" not in wrapped
+    } == set()
+
+
+def run_faulty(tp, fault):
+    """The command itself, with its reports. Returns whether the fault ended it."""
+    for name in ("a.png", "a.json", "a.svg"):
+        Path("out", name).write_text("old")
+    job = f"in/1.png out/a.png {PINNED} --stats-json out/a.json --trace out/a.svg"
+    env = {**tp.env, "WRAPPED_FAIL": fault}
+    command = [BUILD / "tests/faulty", *job.split()]
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=TIMEOUT)
+    assert result.returncode in (0, 1), (fault, result.stderr)
+    assert not result.returncode or re.search(CAUSES[fault.partition(":")[0]], result.stderr), fault
+    assert sorted(os.listdir("out")) == ["a.json", "a.png", "a.svg"]
+    for name, ending in {
+        "a.png": pngs.chunk(b"IEND"),
+        "a.json": b"}\n",
+        "a.svg": b"</svg>\n",
+    }.items():
+        data = Path("out", name).read_bytes()
+        assert data.endswith(ending) or (result.returncode and data == b"old"), (fault, name)
+    if not result.returncode:
+        check_last_run("still")
+        assert "blur > sobel" in result.stderr, fault
+    return result.returncode == 1
+
+
+@pytest.mark.parametrize("kind", ["alloc", "thread", "write"])
+def test_the_command_ends_with_status_1_and_the_cause(tp, kind):
+    """A process for each fault is slow, so without TILEPIPE_FULL only the first calls fail."""
+    assert run_faulty(tp, f"{kind}:1")
+    nth, survived = 1, 0
+    while survived < 12 and (FULL or nth < 3):
+        nth += 1
+        survived = 0 if run_faulty(tp, f"{kind}:{nth}") else survived + 1
+
+
+def test_a_device_that_runs_out_of_memory_gives_the_same_pixels_or_says_so(tp):
+    pngs.write("big.png", scene(400, 300))
+    job = ["big.png", "out.png", "--transfer", "pinned", "--tiles", 2]
+    peak = tp.stats(*job)["peak_device_bytes"]
     good = Path("out.png").read_bytes()
-    failures = 0
-    for name, count in counts.items():
-        for nth in {1, count}:
-            Path("out.png").write_bytes(b"old")
-            result = tp(*JOB, *mode, env={"LAYER_FAIL": f"{name}:{nth}"}, status=None)
-            assert result.returncode in (0, 1), (name, nth, result.stderr)
-            assert Path("out.png").read_bytes() == (b"old" if result.returncode else good)
-            assert sorted(os.listdir()) == ["in.png", "out.png"]
-            if result.returncode:
-                assert "CL_OUT_OF_RESOURCES" in result.stderr or "no OpenCL" in result.stderr
-                failures += 1
-    assert failures > len(counts)
+    message = tp.refuses(1, *job, env={"LAYER_MEMORY": "1000"})
+    assert "CL_MEM_OBJECT_ALLOCATION_FAILURE" in message
+    assert "--device-memory" in message
+
+    small = {"LAYER_MEMORY": str(peak // 3)}
+    assert tp(*job, env=small, status=None).returncode in (0, 1)
+    assert Path("out.png").read_bytes() == good
+    os.remove("out.png")
+    tp(*job, "--device-memory", peak // 3, env=small)
+    assert Path("out.png").read_bytes() == good
 
 
-@pytest.mark.parametrize("mode", MODES, ids=["pinned", "mapped"])
-def test_a_command_that_fails_after_it_was_enqueued_fails_the_run(tp, mode):
-    pngs.write("in.png", scene(50, 50))
-    for nth in (1, 3, 5, 14, 25):
-        message = tp.refuses(1, *JOB, *mode, env={"LAYER_FAIL": f"late:{nth}"})
-        assert "clEnqueue" in message
-        assert "CL_OUT_OF_RESOURCES" in message
+def feed_frames_for_ever(pipe):
+    with contextlib.suppress(BrokenPipeError), pipe:
+        pipe.write(b"YUV4MPEG2 W64 H48 F25:1\n")
+        while True:
+            pipe.write(b"FRAME\n" + bytes(64 * 72))
+
+
+@pytest.mark.parametrize("disposition", [signal.SIG_DFL, signal.SIG_IGN], ids=["signal", "error"])
+def test_a_closed_pipe_ends_a_video_that_has_no_end(tp, disposition):
+    how = {
+        "stdin": subprocess.PIPE,
+        "preexec_fn": lambda: signal.signal(signal.SIGPIPE, disposition),
+    }
+    with tp.start("-", "-", "-f", "copy", **how) as process, ThreadPoolExecutor() as pool:
+        try:
+            pool.submit(feed_frames_for_ever, process.stdin)
+            assert len(process.stdout.read(50_000)) == 50_000
+            process.stdout.close()
+            status = process.wait(TIMEOUT)
+        finally:
+            process.kill()
+        if disposition == signal.SIG_DFL:
+            assert status == -signal.SIGPIPE
+        else:
+            assert (status, b"Broken pipe" in process.stderr.read()) == (1, True)
+
+
+@pytest.mark.parametrize("fault", ["full", "device"])
+def test_a_failure_ends_the_run_while_its_input_is_silent(tp, fault):
+    """The reader is then blocked on a pipe that stays open."""
+    env = {"LAYER_FAIL": "clEnqueueNDRangeKernel:1"} if fault == "device" else {}
+    out = ["out/a.y4m"] if fault == "device" else ["/dev/full", "--format", "y4m"]
+    with tp.start("-", *out, "-f", "invert", stdin=subprocess.PIPE, env=env) as process:
+        try:
+            process.stdin.write(b"YUV4MPEG2 W64 H48 F25:1\n" + 2 * (b"FRAME\n" + bytes(64 * 72)))
+            process.stdin.flush()
+            assert process.wait(TIMEOUT) == 1
+        finally:
+            process.kill()
+    assert os.listdir("out") == []
+
+
+def test_a_signal_in_a_batch_leaves_only_whole_files(tp):
+    tp.env["LAYER_NO_TMPFILE"] = "1"
+    for number in range(4, 3000):
+        os.link("in/1.png", f"in/{number}.png")
+    with tp.start("in/", "out/", *PINNED.split()) as process:
+        while not Path("out/9.png").exists():
+            assert process.poll() is None
+            time.sleep(0.002)
+        process.terminate()
+        assert process.wait(TIMEOUT) == -signal.SIGTERM
+    whole = Path("out/9.png").read_bytes()
+    for path in Path("out").iterdir():
+        assert re.fullmatch(r"\d+\.png", path.name)
+        assert path.stem in ("2", "3") or path.read_bytes() == whole
