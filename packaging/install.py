@@ -66,7 +66,7 @@ def list_files(args: argparse.Namespace) -> dict[Path, Content]:
     }
     files |= {libdir / name: content for name, content in shared_library(build, args.abi).items()}
     for folder, patterns, place in [
-        (ROOT / "samples", ["kernels/*.cl", "library/*.c", "library/*.py"], share / "tilepipe"),
+        (ROOT / "samples", ["*/*.cl", "*/*.c", "*/*.py", "*/*.sbatch"], share / "tilepipe"),
         (ROOT / "docs", ["*.md", "pictures/**/*.*"], share / "doc/tilepipe"),
     ]:
         for path in sorted(path for pattern in patterns for path in folder.glob(pattern)):

@@ -1,0 +1,237 @@
+/* The binary interface of libtilepipe.so.0 on 64-bit systems, which programs that are already built
+ * rely on. A test compiles this file. Add a line with each addition; never change or remove one. */
+#include "tilepipe.h"
+
+#define VALUE(name, value) _Static_assert((name) == (value), #name " has changed")
+#define FIELD(type, name, offset, bytes)                                                           \
+    VALUE(offsetof(type, name), offset);                                                           \
+    VALUE(sizeof(((type *)0)->name), bytes)
+
+VALUE(TP_OK, 0);
+VALUE(TP_FAILED, 1);
+VALUE(TP_USAGE, 2);
+VALUE(TP_CANCELLED, 3);
+VALUE(TP_DEPTH_SAME, 0);
+VALUE(TP_DEPTH_U8, 1);
+VALUE(TP_DEPTH_U16, 2);
+VALUE(TP_DEPTH_S16, 3);
+VALUE(TP_DEPTH_F32, 4);
+VALUE(TP_DEVICE_GPU, 0);
+VALUE(TP_DEVICE_CPU, 1);
+VALUE(TP_DEVICE_OTHER, 2);
+VALUE(TP_PARAMETER_FLOAT, 0);
+VALUE(TP_PARAMETER_INT, 1);
+VALUE(TP_PARAMETER_IMAGE, 2);
+VALUE(TP_PARAMETER_CHOICE, 3);
+VALUE(TP_PARAMETER_TEXT, 4);
+VALUE(TP_BORDER_CLAMP, 0);
+VALUE(TP_BORDER_MIRROR, 1);
+VALUE(TP_BORDER_ZERO, 2);
+VALUE(TP_QUEUES_THREE, 0);
+VALUE(TP_QUEUES_ONE, 1);
+VALUE(TP_QUEUES_OUT_OF_ORDER, 2);
+VALUE(TP_TRANSFER_AUTO, 0);
+VALUE(TP_TRANSFER_PINNED, 1);
+VALUE(TP_TRANSFER_MAPPED, 2);
+VALUE(TP_TRANSFER_PAGEABLE, 3);
+VALUE(TP_NOTIFY_AUTO, 0);
+VALUE(TP_NOTIFY_EVENT, 1);
+VALUE(TP_NOTIFY_MAILBOX, 2);
+VALUE(TP_STACK_NONE, 0);
+VALUE(TP_STACK_MEAN, 1);
+VALUE(TP_STACK_MEDIAN, 2);
+VALUE(TP_STACK_MIN, 3);
+VALUE(TP_STACK_MAX, 4);
+VALUE(TP_LANE_START, 0);
+VALUE(TP_LANE_DECODE, 1);
+VALUE(TP_LANE_WRITE, 2);
+VALUE(TP_LANE_COMPUTE, 3);
+VALUE(TP_LANE_READ, 4);
+VALUE(TP_LANE_ENCODE, 5);
+VALUE(TP_COMPRESSION(0), 1);
+
+FIELD(tp_error, status, 0, 4);
+FIELD(tp_error, message, 4, 4096);
+VALUE(sizeof(tp_error), 4100);
+
+FIELD(tp_layout, width, 0, 4);
+FIELD(tp_layout, height, 4, 4);
+FIELD(tp_layout, channels, 8, 4);
+FIELD(tp_layout, depth, 12, 4);
+FIELD(tp_layout, bands, 16, 4);
+VALUE(sizeof(tp_layout), 20);
+
+FIELD(tp_image, layout, 0, 20);
+FIELD(tp_image, pixels, 24, 8);
+FIELD(tp_image, stride, 32, 8);
+VALUE(sizeof(tp_image), 40);
+
+FIELD(tp_device_info, index, 0, 4);
+FIELD(tp_device_info, name, 4, 256);
+FIELD(tp_device_info, platform, 260, 256);
+FIELD(tp_device_info, driver, 516, 256);
+FIELD(tp_device_info, type, 772, 4);
+FIELD(tp_device_info, shares_memory, 776, 1);
+FIELD(tp_device_info, compute_units, 780, 4);
+FIELD(tp_device_info, memory, 784, 8);
+
+FIELD(tp_parameter, size, 0, 8);
+FIELD(tp_parameter, kind, 8, 4);
+FIELD(tp_parameter, name, 16, 8);
+FIELD(tp_parameter, help, 24, 8);
+FIELD(tp_parameter, text, 32, 8);
+FIELD(tp_parameter, preset, 40, 8);
+FIELD(tp_parameter, choices, 48, 8);
+FIELD(tp_parameter, value, 56, 8);
+FIELD(tp_parameter, low, 64, 8);
+FIELD(tp_parameter, high, 72, 8);
+
+FIELD(tp_filter_info, name, 0, 8);
+FIELD(tp_filter_info, usage, 8, 8);
+FIELD(tp_filter_info, about, 16, 8);
+FIELD(tp_filter_info, example, 24, 8);
+FIELD(tp_filter_info, argument_count, 32, 4);
+FIELD(tp_filter_info, arguments, 40, 8);
+
+FIELD(tp_span, lane, 0, 4);
+FIELD(tp_span, track, 4, 4);
+FIELD(tp_span, item, 8, 8);
+FIELD(tp_span, label, 16, 8);
+FIELD(tp_span, start, 24, 8);
+FIELD(tp_span, end, 32, 8);
+
+FIELD(tp_frame_info, number, 0, 4);
+FIELD(tp_frame_info, input, 4, 20);
+FIELD(tp_frame_info, output, 24, 20);
+FIELD(tp_frame_info, tile_columns, 44, 4);
+FIELD(tp_frame_info, tile_rows, 48, 4);
+
+FIELD(tp_tile, frame, 0, 4);
+FIELD(tp_tile, frame_width, 4, 4);
+FIELD(tp_tile, frame_height, 8, 4);
+FIELD(tp_tile, x, 12, 4);
+FIELD(tp_tile, y, 16, 4);
+FIELD(tp_tile, image, 24, 40);
+FIELD(tp_tile, last, 64, 1);
+
+FIELD(tp_options, size, 0, 8);
+FIELD(tp_options, border, 8, 4);
+FIELD(tp_options, linear, 12, 1);
+FIELD(tp_options, raw, 13, 1);
+FIELD(tp_options, depth, 16, 4);
+FIELD(tp_options, channels, 20, 4);
+FIELD(tp_options, format, 24, 8);
+FIELD(tp_options, compression, 32, 4);
+FIELD(tp_options, quality, 36, 4);
+FIELD(tp_options, has_nodata, 40, 1);
+FIELD(tp_options, nodata, 48, 8);
+FIELD(tp_options, strip, 56, 1);
+FIELD(tp_options, in_place, 57, 1);
+FIELD(tp_options, has_frames, 58, 1);
+FIELD(tp_options, first_frame, 60, 4);
+FIELD(tp_options, last_frame, 64, 4);
+FIELD(tp_options, shard, 68, 4);
+FIELD(tp_options, shard_count, 72, 4);
+FIELD(tp_options, resume, 76, 1);
+FIELD(tp_options, fps, 80, 8);
+FIELD(tp_options, matrix, 88, 4);
+FIELD(tp_options, iterate, 92, 4);
+FIELD(tp_options, every, 96, 4);
+FIELD(tp_options, stack, 100, 4);
+FIELD(tp_options, tile_columns, 104, 4);
+FIELD(tp_options, tile_rows, 108, 4);
+FIELD(tp_options, gather, 112, 4);
+FIELD(tp_options, queues, 116, 4);
+FIELD(tp_options, transfer, 120, 4);
+FIELD(tp_options, notify, 124, 4);
+FIELD(tp_options, threads, 128, 4);
+FIELD(tp_options, memory, 136, 8);
+FIELD(tp_options, device_memory, 144, 8);
+FIELD(tp_options, user, 152, 8);
+FIELD(tp_options, on_warning, 160, 8);
+FIELD(tp_options, on_progress, 168, 8);
+FIELD(tp_options, on_span, 176, 8);
+FIELD(tp_options, on_failure, 184, 8);
+FIELD(tp_options, on_frame, 192, 8);
+FIELD(tp_options, on_input, 200, 8);
+FIELD(tp_options, on_tile, 208, 8);
+
+FIELD(tp_stats, size, 0, 8);
+FIELD(tp_stats, input, 8, 20);
+FIELD(tp_stats, output, 28, 20);
+FIELD(tp_stats, frames, 48, 8);
+FIELD(tp_stats, skipped, 56, 8);
+FIELD(tp_stats, failed, 64, 8);
+FIELD(tp_stats, tiles, 72, 8);
+FIELD(tp_stats, tile_columns, 80, 4);
+FIELD(tp_stats, tile_rows, 84, 4);
+FIELD(tp_stats, writes, 88, 8);
+FIELD(tp_stats, launches, 96, 8);
+FIELD(tp_stats, reads, 104, 8);
+FIELD(tp_stats, bytes_to_device, 112, 8);
+FIELD(tp_stats, bytes_from_device, 120, 8);
+FIELD(tp_stats, peak_device_bytes, 128, 8);
+FIELD(tp_stats, output_bytes, 136, 8);
+FIELD(tp_stats, seconds, 144, 8);
+FIELD(tp_stats, devices, 152, 4);
+
+FIELD(tp_input_info, size, 0, 8);
+FIELD(tp_input_info, layout, 8, 20);
+FIELD(tp_input_info, has_nodata, 28, 1);
+FIELD(tp_input_info, is_sequence, 29, 1);
+FIELD(tp_input_info, frames, 32, 8);
+FIELD(tp_input_info, first_frame, 40, 4);
+FIELD(tp_input_info, last_frame, 44, 4);
+FIELD(tp_input_info, fps, 48, 8);
+
+FIELD(tp_tile_state, frame, 0, 4);
+FIELD(tp_tile_state, x, 4, 4);
+FIELD(tp_tile_state, y, 8, 4);
+FIELD(tp_tile_state, width, 12, 4);
+FIELD(tp_tile_state, height, 16, 4);
+FIELD(tp_tile_state, lane, 20, 4);
+FIELD(tp_tile_state, stage, 24, 4);
+VALUE(sizeof(tp_tile_state), 28);
+
+FIELD(struct tp_argument_info, name, 0, 8);
+FIELD(struct tp_argument_info, accepts, 8, 8);
+FIELD(struct tp_argument_info, preset, 16, 8);
+FIELD(struct tp_argument_info, help, 24, 8);
+VALUE(sizeof(struct tp_argument_info), 32);
+
+/* A declaration that differs from the header's does not compile. */
+const char *tp_version(void);
+bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool preferred),
+                     void *user, tp_error *error);
+tp_context *tp_context_create(const char *device, tp_error *error);
+void tp_context_destroy(tp_context *context);
+const tp_device_info *tp_context_device(tp_context *context, tp_error *error);
+const tp_device_info *tp_context_device_at(const tp_context *context, int index);
+void tp_context_cancel(tp_context *context);
+void tp_context_reset(tp_context *context);
+void *tp_pinned_alloc(tp_context *context, size_t bytes, tp_error *error);
+void tp_pinned_free(tp_context *context, void *memory);
+tp_chain *tp_chain_create(tp_error *error);
+void tp_chain_destroy(tp_chain *chain);
+bool tp_chain_add(tp_chain *chain, const char *stage, tp_error *error);
+int tp_chain_length(const tp_chain *chain);
+const char *tp_chain_filter(const tp_chain *chain, int stage);
+bool tp_chain_remembers(const tp_chain *chain);
+bool tp_chain_parameter(const tp_chain *chain, int stage, int index, tp_parameter *parameter);
+bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), void *user,
+                     tp_error *error);
+bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, const char *output,
+                 const tp_options *options, tp_stats *stats, tp_error *error);
+bool tp_probe(const char *input, const tp_options *options, tp_input_info *info, tp_error *error);
+bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
+                     tp_layout *output, tp_error *error);
+bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
+                   const tp_image *outputs, size_t frames, const tp_options *options,
+                   tp_stats *stats, tp_error *error);
+tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_options *options,
+                          tp_error *error);
+bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *output,
+                    tp_error *error);
+bool tp_stream_wait(tp_stream *stream, uint64_t frames, tp_error *error);
+bool tp_stream_close(tp_stream *stream, tp_stats *stats, tp_error *error);
+int tp_context_tiles(tp_context *context, tp_tile_state *states, int most);
