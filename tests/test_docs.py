@@ -1,0 +1,125 @@
+"""The README's commands run, and the manual's links and options exist."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import cases
+import pytest
+from command import PROGRAM, ROOT, TIMEOUT, need, snapshot
+from images import scene
+from PIL import Image
+
+pytestmark = pytest.mark.kernels  # other tests take the same paths through the host's code
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+CALL = re.compile(r"(?:^|\| |(?:srun|mpirun)\b.*? )(?:build/)?tilepipe ([^|\n]*)")
+VIDEO = (".mp4", ".mov", ".mkv", ".y4m")
+
+
+def commands(page):
+    """The lines of a page's blocks of shell that call tilepipe."""
+    text = page.read_text()
+    blocks = [body for language, body in FENCED.findall(text) if language in ("sh", "bash")]
+    blocks += re.findall("^    (.*)", FENCED.sub("", text), re.MULTILINE)
+    lines = "\n".join(blocks).replace("\\\n", "").splitlines()
+    return [
+        re.sub(r"\s+#(\s.*)?$", "", line).strip() for line in lines if CALL.search(line.strip())
+    ]
+
+
+def make_input(name):
+    """Whatever the name suggests, small."""
+    if name.endswith(VIDEO):
+        source = ["-f", "lavfi", "-i", "testsrc=size=64x48:rate=25:duration=0.12"]
+        subprocess.run(
+            [need("ffmpeg"), "-v", "error", *source, "-pix_fmt", "yuv420p", name], check=True
+        )
+        return
+    pattern = re.sub(r"\*|#+", "%04d", name + "*.jpg" * name.endswith("/"))
+    Path(pattern).parent.mkdir(exist_ok=True)
+    for number in (1, 2, 3) if "%" in pattern else (1,):
+        Image.fromarray(scene(64, 48, seed=number)).save(
+            pattern % number if "%" in pattern else name
+        )
+
+
+def make_inputs(line):
+    source = shlex.split(CALL.search(line)[1])[0]
+    for name in [source, *re.findall(r"ffmpeg .*?-i (\S+)", line)]:
+        if not name.startswith("-"):
+            make_input(name)
+    for name in re.findall(r"[\w/]+\.cl\b", line):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / "samples/kernels" / Path(name).name, name)
+    for name in re.findall(r"\w+\.cube\b", line):
+        Path(name).write_text(cases.cube_text())
+
+
+def test_the_readme_has_the_main_job():
+    assert any("in.png out.png --tiles 8" in line for line in commands(PAGES[0]))
+
+
+@pytest.mark.parametrize("line", commands(PAGES[0]))
+def test_a_command_of_the_readme_runs(tp, line):
+    make_inputs(line)
+    os.symlink(PROGRAM.parent, "build")
+    env = {**tp.env, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):  # a window would wait to be closed
+        env.pop(name, None)
+    before = snapshot()
+    command = ["bash", "-o", "pipefail", "-c", re.sub("ffplay .*", "cat >played", line)]
+    result = subprocess.run(
+        command, env=env, input="", capture_output=True, text=True, timeout=TIMEOUT
+    )
+    if "--view" in line:
+        assert result.returncode in (0, 1), result.stderr
+        assert re.search("display|GLFW", result.stderr)
+    else:
+        assert result.returncode == 0, result.stderr
+        assert result.stdout or any(data for path, data in snapshot().items() if path not in before)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_calls_only_options_and_filters_that_exist(tp, page):
+    options = re.findall(r"--[\w-]+", tp("--help").stdout.decode())
+    for line in commands(page):
+        for arguments in CALL.findall(line):
+            assert set(re.findall(r"--[\w-]+", arguments)) <= set(options), line
+            for name in re.findall(r"-f '?([a-z]+)(?![\w./])", arguments):
+                assert (ROOT / f"kernels/filters/{name}.cl").exists(), line
+
+
+def anchors(page):
+    """As GitHub names them."""
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    prose = re.sub("`[^`\n]*`", "", FENCED.sub("", page.read_text()))
+    targets = re.findall(r'\]\(([^)\s]+)\)|(?:src|href)="(.*?)"', prose)
+    found = ("".join(target).partition("#") for target in targets)
+    return [
+        ((page.parent / path).resolve() if path else page, anchor)
+        for path, _, anchor in found
+        if "://" not in path
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_of_a_page_resolve(page):
+    for path, anchor in links(page):
+        assert path.exists()
+        assert not anchor or anchor in anchors(path), path
+
+
+def test_every_page_is_reached_from_the_readme():
+    reached = [PAGES[0]]
+    for page in reached:
+        reached += {path for path, _ in links(page) if path in PAGES} - set(reached)
+    assert set(PAGES) - set(reached) == set()
