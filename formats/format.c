@@ -1,6 +1,7 @@
 /* The table of formats, and choosing from it. */
 #include "formats/format.h"
 
+#include "formats/ffmpeg.h"
 #include "formats/gif.h"
 #include "formats/jpeg.h"
 #include "formats/png.h"
@@ -32,7 +33,7 @@ static const struct {
     {"Canon raw", "ftypcrx", 4},
     {"Canon raw", "CR\2", 8},
     {"Fuji raw", "FUJIFILM", 0},
-    {"MP4 or MOV", "ftyp", 4},
+    {"HEIF", "ftypmsf", 4},
     {"JPEG XL", "\xff\x0a", 0},
     {"JPEG XL", "JXL ", 4},
     {"JPEG 2000", "jP  ", 4},
@@ -47,16 +48,20 @@ static const struct {
     {"DICOM", "DICM", 128},
     {"SVG", "<svg", 0},
     {"SVG or XML", "<?xml", 0},
-    {"Matroska or WebM", "\x1a\x45\xdf\xa3", 0},
-    {"AVI", "AVI ", 8},
 };
+
+/* Our own, then FFmpeg's, up to a NULL. */
+static const tp_format *format_at(int index)
+{
+    return index < TP_COUNT(formats) ? formats[index] : tp_container_at(index - TP_COUNT(formats));
+}
 
 static tp_hint format_names(const char *typed, bool written)
 {
     tp_hint hint = {.typed = typed};
-    for (int i = 0; i < TP_COUNT(formats); i++) {
-        if (written ? formats[i]->open_writer != NULL : formats[i]->recognise != NULL)
-            tp_hint_add(&hint, formats[i]->name);
+    for (int i = 0; format_at(i); i++) {
+        if (written ? format_at(i)->open_writer != NULL : format_at(i)->recognise != NULL)
+            tp_hint_add(&hint, format_at(i)->name);
     }
     return hint;
 }
@@ -88,18 +93,24 @@ const tp_format *tp_format_of_input(tp_input *input, tp_error *error)
             return NULL;
         }
     }
+    if (!found || found == &tp_tga_format) {
+        const tp_format *video =
+            tp_container_of(input->buffer, tp_input_peek(input, TP_CONTAINER_SIGNATURE_BYTES));
+        found = video ? video : found;
+    }
     if (!found)
-        tp_fail(error, "not an image in a known format (%s), or its signature is damaged",
+        tp_fail(error,
+                "not an image in a known format (%s) nor a video, or its signature is damaged",
                 known.valid);
     return found;
 }
 
 static const tp_format *find_format(const char *extension)
 {
-    for (int i = 0; i < TP_COUNT(formats); i++) {
-        for (const char *const *known = formats[i]->extensions; *known; known++) {
+    for (int i = 0; format_at(i); i++) {
+        for (const char *const *known = format_at(i)->extensions; *known; known++) {
             if (strcasecmp(extension, *known) == 0)
-                return formats[i];
+                return format_at(i);
         }
     }
     return NULL;
@@ -115,7 +126,9 @@ const tp_format *tp_format_for_output(const char *name, const char *path, const 
     if (format && format->open_writer)
         return format;
     if (!name && tp_is_stream(path))
-        return fallback->open_writer ? fallback : &tp_png_format;
+        return fallback->open_writer ? fallback
+               : fallback->is_video  ? &tp_y4m_format
+                                     : &tp_png_format;
     tp_hint hint = format_names(name ? name : "", true);
     if (format)
         tp_misuse(error, "%s is read but not written. Valid: %s", format->name, hint.valid);

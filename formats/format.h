@@ -111,7 +111,7 @@ struct tp_format {
 const tp_format *tp_format_of_input(tp_input *input, tp_error *error);
 
 /* The format that `name` (if not NULL) or else the path's extension asks for. A stream with
- * neither gets `fallback`, or PNG if that cannot be written. */
+ * neither gets `fallback`, or PNG or Y4M if that cannot be written. */
 const tp_format *tp_format_for_output(const char *name, const char *path, const tp_format *fallback,
                                       tp_error *error);
 

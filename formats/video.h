@@ -7,9 +7,10 @@
 /* The `own` of a video's reel starts with one. */
 typedef struct tp_video {
     tp_yuv yuv;
-    tp_layout layout; /* as it is stored */
-    int aspect[2];    /* of a pixel; 0 if not stated */
-    char interlace;   /* as in Y4M: p, t, b, m or ? */
+    tp_layout layout;      /* as it is stored */
+    int aspect[2];         /* of a pixel; 0 if not stated */
+    char interlace;        /* as in Y4M: p, t, b, m or ? */
+    const char *beside[3]; /* names of what else its file has; any may be NULL */
 
     uint64_t at;     /* where the frame at hand starts, if the reel is not serial */
     uint64_t unread; /* of the frame at hand, if it is */
@@ -54,8 +55,9 @@ typedef struct tp_filming {
     tp_video video;
     const tp_video *source; /* or NULL */
     int fps[2];
-    bool timed; /* frames keep the times that they had in the source */
-    double start;
+    bool timed;   /* frames keep the times that they had in the source */
+    double start; /* of the first there */
+    int base[2];  /* of those times, if they are kept */
     bool warned_of_rate;
 } tp_filming;
 

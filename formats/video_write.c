@@ -64,6 +64,8 @@ static void settle(tp_filming *filming, const tp_reel_writer *reel, const tp_met
     filming->timed =
         from && tp_reel_time(from, reel->first, &filming->start) &&
         (int64_t)filming->fps[0] * from->fps[1] == (int64_t)filming->fps[1] * from->fps[0];
+    if (filming->timed)
+        memcpy(filming->base, from->state->timing.base, sizeof filming->base);
 
     tp_video *video = &filming->video;
     settle_aspect(video, source, metadata);

@@ -79,6 +79,10 @@ static void compose_header(const tp_filming *filming, tp_writer *writer, tp_text
 
 static bool write_header(const tp_filming *filming, tp_writer *writer, tp_error *error)
 {
+    for (int i = 0; filming->source && i < TP_COUNT(filming->source->beside); i++) {
+        if (filming->source->beside[i])
+            tp_list_name(&writer->dropped, filming->source->beside[i]);
+    }
     tp_text header = {0};
     if (header_holds(filming, writer->reel))
         tp_text_add(&header, ((const tp_y4m *)filming->source)->header);

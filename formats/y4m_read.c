@@ -150,7 +150,11 @@ static bool read_mark(const tp_reel *reel, uint64_t *at, int64_t number, bool *e
                        number - 1);
     if (!whole && strncmp(line, "FRAME", TP_MIN(strlen(line), 5)) == 0)
         return tp_fail(error, "frame %" PRId64 " is cut short before its samples", number);
-    return tp_fail(error, "damaged Y4M: frame %" PRId64 " does not start with FRAME", number);
+    const tp_yuv *yuv = &((const tp_video *)reel->state->own)->yuv;
+    return tp_fail(error, "damaged Y4M: frame %" PRId64 " does not start with FRAME%s", number,
+                   yuv->bits > 8 && yuv->width & yuv->shift[0]
+                       ? "; FFmpeg 5 leaves bytes out at an odd width and this depth"
+                       : "");
 }
 
 static size_t frame_bytes(const tp_y4m *y4m)

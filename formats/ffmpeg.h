@@ -1,0 +1,141 @@
+/* Video that the ffmpeg program decodes and encodes:
+ *
+ *   ffmpeg.c          the containers
+ *   ffmpeg_probe.c    what ffprobe says of a file
+ *   ffmpeg_read.c     frames and their times, from a decoder
+ *   ffmpeg_write.c    frames to an encoder, wrapped by nut.c
+ *   ffmpeg_codec.c    choosing the codec, and the tags of the picture
+ *   ffmpeg_sound.c    what goes from the source to the output beside the picture
+ */
+#ifndef TP_FORMATS_FFMPEG_H
+#define TP_FORMATS_FFMPEG_H
+
+#include "base/child.h"
+#include "formats/video.h"
+
+typedef enum tp_codec_family {
+    TP_CODEC_H264, /* or, for what it cannot hold, the container's `rich` */
+    TP_CODEC_VP9,
+    TP_CODEC_FFV1,
+    TP_CODEC_PRORES,
+    /* These are for 8 bits of 4:2:0 at an even rate. */
+    TP_CODEC_MPEG4,
+    TP_CODEC_MPEG2,
+    TP_CODEC_THEORA,
+    TP_CODEC_WMV
+} tp_codec_family;
+
+typedef struct tp_container {
+    tp_format format;
+    const char *muxer; /* with its options */
+    tp_codec_family codec, rich;
+    const char *sounds; /* codecs that it takes as they are, each between spaces; NULL for any, and
+                           empty if it has no sound */
+    enum {
+        TP_BROADCAST = 1, /* a recording may start and end anywhere, so damage is usual */
+        TP_UNTAGGED = 2   /* it says nothing of colour */
+    } traits;
+} tp_container;
+
+/* Those that are written, up to a NULL. */
+const tp_format *tp_container_at(int index);
+
+enum {
+    TP_CONTAINER_SIGNATURE_BYTES = 400
+};
+
+/* By its first bytes, or NULL. */
+const tp_format *tp_container_of(const uint8_t *start, size_t size);
+
+#define TP_FFMPEG_MISSING "install FFmpeg for any video but Y4M"
+
+/* Versions of libavformat, as 1000 * major + minor. */
+enum {
+    TP_FFMPEG_5_0 = 59016,
+    TP_FFMPEG_5_1 = 59027,
+    TP_FFMPEG_7_1 = 61007
+};
+
+/* From the first number in the text. One that it does not tell is taken to be new. */
+int tp_ffmpeg_version(const char *text);
+
+/* A reel's `own`. Once it has given a frame, a writer may read all but the decoder. */
+typedef struct tp_movie {
+    tp_video video;
+    tp_input *file; /* the reel's input is the decoder's pipe */
+    tp_text name;   /* as FFmpeg gets it */
+    tp_text facts;  /* ffprobe's lines of key=value */
+    int version, stream;
+    tp_yuv stored; /* before any conversion to RGB; `bits` is 0 if it is RGB already */
+    tp_child decoder;
+    bool warned;
+} tp_movie;
+
+/* Empty if it is not known. Holds nothing that FFmpeg would take for a separator. */
+tp_short_text tp_fact(const tp_movie *movie, const char *format, ...) TP_PRINTF(2);
+tp_short_text tp_stream_fact(const tp_movie *movie, int stream, const char *key);
+double tp_fact_number(tp_short_text fact); /* 0 if it is none */
+
+static inline bool tp_is(tp_short_text fact, const char *value)
+{
+    return strcmp(fact.text, value) == 0;
+}
+
+/* Fills in the movie and the reel, but for the picture's size and aspect. */
+bool tp_movie_probe(tp_reel *reel, tp_error *error);
+
+/* The words that open it as a local file of a kind that names no others. */
+void tp_movie_add_input(const tp_movie *movie, tp_text *command);
+
+/* When the frame is shown that comes `count` after the one at `start`; INFINITY if none does. */
+bool tp_movie_find_end(const tp_movie *movie, const tp_reel_writer *reel, double start, double *end,
+                       tp_error *error);
+
+/* Those that keep each frame and its time. */
+const char *tp_passthrough_words(int version);
+
+/* FFmpeg's name for frames that are stored so. */
+tp_short_text tp_pixel_format(const tp_yuv *yuv, const tp_layout *layout);
+
+bool tp_movie_open(tp_reel *reel, tp_error *error);
+bool tp_movie_count(tp_reel *reel, tp_error *error);
+bool tp_movie_advance(tp_reel *reel, bool *ended, tp_error *error);
+bool tp_movie_read(tp_reader *reader, const tp_piece *piece, tp_error *error);
+void tp_movie_close(void *own);
+
+/* A reel writer's `own`. */
+typedef struct tp_encoding {
+    tp_filming filming;
+    const tp_movie *source; /* or NULL */
+    tp_text about;          /* what ffmpeg says of its version */
+    int version;
+    bool even;    /* the codec has only even rates */
+    int base[2];  /* seconds a tick */
+    double lead;  /* seconds before the first frame */
+    int64_t tick; /* of the last frame */
+    bool pushed;  /* that was later than its own time */
+    tp_child encoder;
+    tp_output *pipe, *output; /* to the encoder, and the reel's */
+} tp_encoding;
+
+static inline const tp_container *tp_container_for(const tp_format *format)
+{
+    return (const tp_container *)format;
+}
+
+bool tp_encoding_choose_yuv(const tp_format *format, const char *path, const tp_layout *seen,
+                            const tp_yuv *input, const tp_options *options, tp_yuv *output,
+                            tp_error *error);
+void tp_encoding_add_picture(const tp_encoding *encoding, const tp_reel_writer *reel,
+                             tp_text *command);
+
+/* Adds any source as the second input, then the container and its streams. Sets `lead`. */
+bool tp_encoding_add_sound(tp_encoding *encoding, const tp_reel_writer *reel, tp_text *command,
+                           tp_error *error);
+
+bool tp_encoding_open_writer(tp_writer *writer, const tp_metadata *metadata, tp_error *error);
+bool tp_encoding_append(tp_writer *writer, void *encoder, const tp_band *band, tp_error *error);
+bool tp_encoding_end(tp_reel_writer *reel, tp_error *error);
+void tp_encoding_close(void *own);
+
+#endif
