@@ -124,11 +124,9 @@ static const char *choose_extension(const tp_routing *routing, const char *input
     const char *own = tp_extension(input);
     if (!format)
         return strcasecmp(own, "gif") == 0 && !format_by_extension(own) ? "png" : own;
-    bool asked = format == routing->format;
-    /* One video format stands for many containers, which only the extension tells apart. */
-    if (format_by_extension(own) == format && !(asked && format->is_video))
+    if (format_by_extension(own) == format)
         return own;
-    return asked ? routing->options->format : format->extensions[0];
+    return format == routing->format ? routing->options->format : format->extensions[0];
 }
 
 static char *make_name(const tp_listing *listing, const char *input, int number, bool alone,
