@@ -76,7 +76,9 @@ static int spawn(pid_t *pid, char **words, const posix_spawn_file_actions_t *act
     sigemptyset(&none);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    tp_lock_environment();
     code = posix_spawnp(pid, words[0], actions, &attributes, words, environ);
+    tp_unlock_environment();
     posix_spawnattr_destroy(&attributes);
     return code;
 }

@@ -139,15 +139,19 @@ static bool copy_to_spool(tp_input *input, tp_error *error)
         return false;
     for (size_t got = input->end; got > 0;
          got = read_some(input, input->buffer, sizeof input->buffer)) {
-        errno = ENOSPC; /* what a short write means */
-        if (write(spool, input->buffer, got) != (ssize_t)got)
-            input->failure = errno;
+        for (size_t done = 0; done < got && !input->failure;) {
+            ssize_t wrote = write(spool, input->buffer + done, got - done);
+            if (wrote < 0 && errno != EINTR)
+                input->failure = errno;
+            done += (size_t)TP_MAX(wrote, 0);
+        }
     }
     close(input->fd);
     input->fd = spool;
     input->end = 0;
-    return (!input->failure && lseek(spool, 0, SEEK_SET) == 0) ||
-           tp_fail(error, "cannot copy it to a temporary file: %s", strerror(input->failure));
+    int failure = input->failure ? input->failure : lseek(spool, 0, SEEK_SET) == 0 ? 0 : errno;
+    input->failure = 0; /* it need not be one of reading */
+    return !failure || tp_fail(error, "cannot copy it to a temporary file: %s", strerror(failure));
 }
 
 bool tp_input_make_seekable(tp_input *input, tp_error *error)
@@ -168,6 +172,8 @@ size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size
     while (done < size && offset < input->size) {
         ssize_t got = pread(input->fd, (char *)data + done, size - done,
                             (off_t)(input->start + offset + done));
+        if (got < 0 && errno != EINTR)
+            ((tp_input *)input)->failure = errno;
         if (got == 0 || (got < 0 && errno != EINTR))
             break;
         done += (size_t)TP_MAX(got, 0);
@@ -175,19 +181,28 @@ size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size
     return done;
 }
 
-size_t tp_input_scatter_at(const tp_input *input, uint64_t offset, const tp_scatter *scatter)
+size_t tp_input_scatter_at(tp_input *input, uint64_t offset, const tp_scatter *scatter)
 {
     for (size_t done = 0;;) {
         struct iovec parts[TP_SCATTER_BATCH];
         int count = tp_scatter_next(scatter, done, INT_MAX, parts);
-        errno = input->stopped ? ECANCELED : 0;
-        if (count == 0 || errno)
+        if (input->stopped)
+            input->failure = ECANCELED;
+        if (count == 0 || input->failure)
             return done;
         ssize_t got = preadv(input->fd, parts, count, (off_t)(input->start + offset + done));
-        if (got == 0 || (got < 0 && errno != EINTR))
+        if (got < 0 && errno != EINTR)
+            input->failure = errno;
+        if (got == 0)
             return done;
         done += (size_t)TP_MAX(got, 0);
     }
+}
+
+bool tp_input_check(const tp_input *input, bool ok, tp_error *error)
+{
+    int failure = input ? input->failure : 0;
+    return failure ? tp_fail(error, "cannot read: %s", strerror(failure)) : ok;
 }
 
 static bool read_all(const char *path, size_t limit, tp_text *text, tp_error *error)

@@ -12,7 +12,7 @@ typedef struct tp_input {
     struct stat status;
     uint64_t taken;       /* bytes, by tp_input_read */
     uint64_t start, size; /* of the data in `fd`, once it is seekable */
-    int failure;          /* errno of a read that failed */
+    atomic_int failure;   /* errno of a read that failed */
     atomic_bool stopped;  /* set it to end a read that waits on a pipe */
     size_t at, end;       /* the unread part of `buffer` */
     uint8_t buffer[64 * TP_KIB];
@@ -33,9 +33,10 @@ uint64_t tp_input_skip(tp_input *input, uint64_t size);
 /* Before any read: copies a pipe to a temporary file. After it, any thread may read anywhere. */
 bool tp_input_make_seekable(tp_input *input, tp_error *error);
 size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size_t size);
+size_t tp_input_scatter_at(tp_input *input, uint64_t offset, const tp_scatter *scatter);
 
-/* If it falls short, errno says why, or is 0 at the end. */
-size_t tp_input_scatter_at(const tp_input *input, uint64_t offset, const tp_scatter *scatter);
+/* `ok`, unless a read has failed: that may have passed for the end of the file, or for damage. */
+bool tp_input_check(const tp_input *input, bool ok, tp_error *error);
 
 /* A whole text file of at most `limit` bytes, to be freed. A byte-order mark is dropped, UTF-16
  * becomes UTF-8, and every line ends in '\n' alone. Errors name the file. */

@@ -1,5 +1,7 @@
 #include "base/spool.h"
 
+#include "base/host.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,10 +12,13 @@
 
 int tp_open_spool(tp_error *error)
 {
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/tilepipe-XXXXXX", folder);
+    static const char name[] = "/tilepipe-XXXXXX";
+    char folder[PATH_MAX - sizeof name], path[PATH_MAX];
+    tp_lock_environment();
+    const char *stated = getenv("TMPDIR");
+    snprintf(folder, sizeof folder, "%s", stated && *stated ? stated : "/tmp");
+    tp_unlock_environment();
+    snprintf(path, sizeof path, "%s%s", folder, name);
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
         tp_fail(error, "cannot create a temporary file in %s: %s", folder, strerror(errno));

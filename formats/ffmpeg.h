@@ -51,8 +51,8 @@ const tp_format *tp_container_of(const uint8_t *start, size_t size);
 
 /* Versions of libavformat, as 1000 * major + minor. */
 enum {
-    TP_FFMPEG_5_0 = 59016,
     TP_FFMPEG_5_1 = 59027,
+    TP_FFMPEG_7_0 = 61001,
     TP_FFMPEG_7_1 = 61007
 };
 
@@ -112,6 +112,7 @@ typedef struct tp_encoding {
     bool even;    /* the codec has only even rates */
     int base[2];  /* seconds a tick */
     double lead;  /* seconds before the first frame */
+    double limit; /* seconds, from which on the encoder would drop frames */
     int64_t tick; /* of the last frame */
     bool pushed;  /* that was later than its own time */
     tp_child encoder;
@@ -129,7 +130,8 @@ bool tp_encoding_choose_yuv(const tp_format *format, const char *path, const tp_
 void tp_encoding_add_picture(const tp_encoding *encoding, const tp_reel_writer *reel,
                              tp_text *command);
 
-/* Adds any source as the second input, then the container and its streams. Sets `lead`. */
+/* Adds any source as the second input, then the container and its streams. Sets `lead` and `limit`.
+ */
 bool tp_encoding_add_sound(tp_encoding *encoding, const tp_reel_writer *reel, tp_text *command,
                            tp_error *error);
 

@@ -236,26 +236,28 @@ static int compare_times(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Listing packets needs no decoding. Those of some containers have no times. */
+/* Listing packets needs no decoding. Older containers have only their times of decoding, which
+ * run as those of showing do, but earlier. */
 bool tp_movie_find_end(const tp_movie *movie, const tp_reel_writer *reel, double start, double *end,
                        tp_error *error)
 {
+    bool older = tp_container_for(reel->source->format)->codec >= TP_CODEC_MPEG4;
     const int64_t spare = 1000; /* packets that are out of order, or before the first frame */
     char question[160];
     snprintf(question, sizeof question,
-             "-of csv=p=0 -select_streams %d -show_entries packet=pts_time -read_intervals "
+             "-of csv=p=0 -select_streams %d -show_entries packet=%s_time -read_intervals "
              "%%+#%" PRId64,
-             movie->stream,
+             movie->stream, older ? "dts" : "pts",
              TP_MIN(reel->first + TP_MIN(reel->count, INT32_MAX) + spare, INT32_MAX));
-    packets p = {.start = start - 2e-6};
+    packets p = {.start = older ? -INFINITY : start - 2e-6};
     bool ok =
         ask(movie, question, (tp_line_taker){keep_time, &p, &reel->drafts->abandoned}, error) &&
         (!p.failed || tp_no_memory(error));
-    const int *fps = reel->source->fps;
-    *end = fps[0] ? start + (double)reel->count * fps[1] / fps[0] : INFINITY;
-    if (p.times && tp_container_for(reel->source->format)->codec < TP_CODEC_MPEG4) {
+    uint64_t first = older ? (uint64_t)reel->first : 0, next = first + (uint64_t)reel->count;
+    *end = INFINITY;
+    if (p.times && next < p.count) {
         qsort(p.times, p.count, sizeof *p.times, compare_times);
-        *end = (uint64_t)reel->count < p.count ? p.times[reel->count] : INFINITY;
+        *end = p.times[next] + (older ? start - p.times[first] : 0);
     }
     free(p.times);
     return ok;

@@ -1,7 +1,6 @@
 /* The decoder writes each frame twice to one pipe: as a line with its time, then as samples. */
 #include "formats/ffmpeg.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,9 +128,8 @@ bool tp_movie_count(tp_reel *reel, tp_error *error)
 static bool finish(tp_reel *reel, tp_error *error)
 {
     tp_movie *movie = reel->state->own;
-    if (reel->state->input->failure)
-        return tp_video_fail_short(NULL, 0, 0, reel->state->input->failure, error);
-    return (!movie->decoder.pid || tp_child_finish(&movie->decoder, error)) &&
+    return tp_input_check(reel->state->input, true, error) &&
+           (!movie->decoder.pid || tp_child_finish(&movie->decoder, error)) &&
            check_damage(reel, &movie->decoder, error) &&
            (reel->state->passed > 0 ||
             tp_child_blame(&movie->decoder, "finds no frame in it", error));

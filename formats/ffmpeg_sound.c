@@ -103,16 +103,18 @@ static int64_t microseconds(double seconds)
     return llround(fmin(fmax(seconds, -1e12), 1e12) * 1e6);
 }
 
-/* Keeps the packets from 0 to `end`. The option for that would cut the picture too. */
-static void add_cut(tp_text *command, int version, bool cuts_start, double end)
+/* Keeps the packets from 0 to `end`. The option for that cuts the picture too, but in older
+ * versions the filter that does without it is told the wrong unit of time. */
+static void add_cut(tp_encoding *encoding, tp_text *command, bool cuts_start, double end)
 {
-    if (version >= TP_FFMPEG_5_0) {
+    if (encoding->version >= TP_FFMPEG_7_0) {
         for (const char *type = "as"; *type; type++)
             tp_add_words(command,
                          "-bsf:%c noise=drop=%d*lt(pts\\,0)+gte(pts*tb*1000000\\,%" PRId64 ")",
                          *type, cuts_start, microseconds(end));
         return;
     }
+    encoding->limit = end;
     if (cuts_start)
         tp_add_words(command, "-ss 0 -copypriorss 0");
     if (isfinite(end))
@@ -135,7 +137,7 @@ static bool add_source(tp_encoding *encoding, const carriage *c, tp_text *comman
     tp_add_words(command, "-map 0:0 -map_metadata:g %s -map_chapters %d",
                  reel->observer->options->strip ? "-1" : "1:g", whole && c->timed ? 1 : -1);
     if (carries && !whole)
-        add_cut(command, encoding->version, reel->first > 0, end - origin);
+        add_cut(encoding, command, reel->first > 0, end - origin);
     return true;
 }
 

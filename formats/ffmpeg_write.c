@@ -74,6 +74,7 @@ static bool start_encoder(tp_encoding *encoding, const tp_reel_writer *reel, tp_
     encoding->source =
         source && source->format->reel == reel->format->reel ? source->state->own : NULL;
     encoding->output = output;
+    encoding->limit = INFINITY;
     encoding->encoder = (tp_child){.harmless = harmless, .missing = TP_FFMPEG_MISSING};
     choose_ticks(encoding, reel);
     tp_text command = {0};
@@ -155,11 +156,14 @@ bool tp_encoding_open_writer(tp_writer *writer, const tp_metadata *metadata, tp_
     if (!encoding || !tp_filming_begin(&encoding->filming, writer, metadata, error) ||
         (first && !start_encoder(encoding, reel, error)))
         return false;
+    uint64_t tick = next_tick(encoding, reel);
+    if ((double)tick * encoding->base[0] / encoding->base[1] >= encoding->limit)
+        return tp_fail(error, "the input's times are too uneven to cut its sound with this ffmpeg; "
+                              "use FFmpeg 7 or later, or take all the rest of the frames");
     tp_text start = {0};
     if (first)
         tp_nut_add_header(&start, &encoding->filming.video, encoding->base, encoding->filming.fps);
-    tp_nut_add_frame(&start, next_tick(encoding, reel),
-                     tp_video_frame_bytes(&writer->yuv, &writer->layout));
+    tp_nut_add_frame(&start, tick, tp_video_frame_bytes(&writer->yuv, &writer->layout));
     bool ok = start.failed
                   ? tp_no_memory(error)
                   : send(encoding, &(tp_scatter){{tp_one_run(start.data, start.length)}}, error);

@@ -155,12 +155,12 @@ static void turn(const tp_reader *reader, const tp_piece *piece)
 bool tp_reader_read(tp_reader *reader, const tp_piece *piece, tp_error *error)
 {
     tp_reader *stored = &reader->reading->stored;
-    if (!reader->reading->whole)
-        return stored->format->read(stored, piece, error);
-    if (piece->y == 0 && !read_bands(stored, reader->reading->whole, stored->format->read, error))
-        return false;
-    turn(reader, piece);
-    return true;
+    uint8_t *whole = reader->reading->whole;
+    bool ok = whole ? piece->y > 0 || read_bands(stored, whole, stored->format->read, error)
+                    : stored->format->read(stored, piece, error);
+    if (ok && whole)
+        turn(reader, piece);
+    return tp_input_check(reader->input, ok, error);
 }
 
 bool tp_reader_read_whole(tp_reader *reader, uint8_t *pixels, tp_error *error)

@@ -23,7 +23,8 @@ bool tp_reel_open(tp_reel *reel, const char *path, const tp_reader *settings, tp
     reel->status = state->input->status;
     reel->is_video = reel->format->is_video;
     reel->frames = !reel->is_video;
-    return !ways_of(reel->format)->open || ways_of(reel->format)->open(reel, error);
+    bool ok = !ways_of(reel->format)->open || ways_of(reel->format)->open(reel, error);
+    return tp_input_check(state->input, ok, error);
 }
 
 void tp_reel_close(tp_reel *reel)
@@ -42,20 +43,21 @@ void tp_reel_close(tp_reel *reel)
 bool tp_reel_count(tp_reel *reel, tp_error *error)
 {
     const tp_reel_format *ways = ways_of(reel->format);
-    return !ways->count || ways->count(reel, error);
+    return tp_input_check(reel->state->input, !ways->count || ways->count(reel, error), error);
 }
 
 bool tp_reel_next(tp_reel *reel, tp_reader *reader, bool *ended, tp_error *error)
 {
     const tp_reel_format *ways = ways_of(reel->format);
     *ended = !reel->is_video && reel->state->passed == reel->frames;
-    if (!*ended && ways->advance && !ways->advance(reel, ended, error))
+    bool ok = *ended || !ways->advance || ways->advance(reel, ended, error);
+    if (!tp_input_check(reel->state->input, ok, error))
         return false;
     if (*ended)
         return true;
-    bool ok = !reader || tp_reader_open_frame(reader, reel, error);
+    ok = !reader || tp_reader_open_frame(reader, reel, error);
     reel->state->passed++;
-    return ok;
+    return tp_input_check(reel->state->input, ok, error);
 }
 
 void tp_reel_stop(tp_reel *reel)

@@ -29,9 +29,8 @@ bool tp_video_read_line(tp_input *input, char *line, size_t room);
 /* Takes what is left of a serial reel's frame at hand. */
 bool tp_video_pass_rest(tp_reel *reel, tp_error *error);
 
-/* Explains why frame `number` ends after `got` bytes. Is false. */
-bool tp_video_fail_short(const tp_video *video, int64_t number, uint64_t got, int failure,
-                         tp_error *error);
+/* Says that frame `number` ends after `got` bytes. Is false. */
+bool tp_video_fail_short(const tp_video *video, int64_t number, uint64_t got, tp_error *error);
 
 bool tp_video_open_reader(tp_reader *reader, tp_error *error);
 bool tp_video_read(tp_reader *reader, const tp_piece *piece, tp_error *error);

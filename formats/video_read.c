@@ -1,7 +1,6 @@
 /* A video's frames, from a file or a pipe straight into the caller's rows. */
 #include "formats/video.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -40,11 +39,8 @@ bool tp_video_read_line(tp_input *input, char *line, size_t room)
     return byte == '\n';
 }
 
-bool tp_video_fail_short(const tp_video *video, int64_t number, uint64_t got, int failure,
-                         tp_error *error)
+bool tp_video_fail_short(const tp_video *video, int64_t number, uint64_t got, tp_error *error)
 {
-    if (failure)
-        return tp_fail(error, "cannot read: %s", strerror(failure));
     return tp_fail(error, "frame %" PRId64 " is cut short: it has %" PRIu64 " of %zu bytes", number,
                    got, tp_video_frame_bytes(&video->yuv, &video->layout));
 }
@@ -52,9 +48,8 @@ bool tp_video_fail_short(const tp_video *video, int64_t number, uint64_t got, in
 static bool fail_unread(const tp_reel *reel, int64_t number, tp_error *error)
 {
     const tp_video *video = reel->state->own;
-    return tp_video_fail_short(video, number,
-                               tp_video_frame_bytes(&video->yuv, &video->layout) - video->unread,
-                               reel->state->input->failure, error);
+    return tp_video_fail_short(
+        video, number, tp_video_frame_bytes(&video->yuv, &video->layout) - video->unread, error);
 }
 
 bool tp_video_pass_rest(tp_reel *reel, tp_error *error)
@@ -102,7 +97,7 @@ bool tp_video_read(tp_reader *reader, const tp_piece *piece, tp_error *error)
     } else {
         size_t got = tp_input_scatter_at(reader->input, state->at, &scatter);
         if (got < size)
-            return tp_video_fail_short(video, state->number, got, errno, error);
+            return tp_video_fail_short(video, state->number, got, error);
     }
     if (yuv->height & yuv->shift[1]) { /* so that nothing undefined goes to a device */
         size_t row = tp_sample_bytes(reader->layout.depth) * (size_t)yuv->width;

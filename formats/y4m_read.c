@@ -2,7 +2,6 @@
 #include "formats/y4m.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -139,8 +138,8 @@ static bool read_mark(const tp_reel *reel, uint64_t *at, int64_t number, bool *e
     char line[1024];
     bool at_end = *at >= input->size, whole = read_line(reel, at, line, sizeof line);
     *ended = !whole && !*line && (reel->serial || at_end);
-    if (input->failure || input->stopped)
-        return tp_video_fail_short(NULL, 0, 0, input->failure ? input->failure : ECANCELED, error);
+    if (input->stopped)
+        return tp_fail(error, "stopped");
     if (*ended)
         return number > 1 || tp_fail(error, "the Y4M has no frames");
     if (whole && (strcmp(line, "FRAME") == 0 || after(line, "FRAME ")))
@@ -189,8 +188,7 @@ bool tp_y4m_open(tp_reel *reel, tp_error *error)
         tp_enlarge_pipe(input->fd);
     if (!read_line(reel, &y4m->first, y4m->header, sizeof y4m->header) ||
         !after(y4m->header, TP_Y4M_MAGIC))
-        return input->failure ? tp_video_fail_short(NULL, 0, 0, input->failure, error)
-                              : tp_fail(error, "its Y4M header is cut short or too long");
+        return tp_fail(error, "its Y4M header is cut short or too long");
     if (!parse_header(reel, y4m, error))
         return false;
     y4m->next = y4m->first;
@@ -225,7 +223,7 @@ bool tp_y4m_advance(tp_reel *reel, bool *ended, tp_error *error)
     if (*ended)
         return true;
     if (!reel->serial && frame_bytes(y4m) > size - at)
-        return tp_video_fail_short(&y4m->video, number, size - at, 0, error);
+        return tp_video_fail_short(&y4m->video, number, size - at, error);
     y4m->video.at = at;
     y4m->video.unread = reel->serial ? frame_bytes(y4m) : 0;
     y4m->next = at + frame_bytes(y4m);

@@ -1,5 +1,5 @@
-/* Every reader, and the way of its metadata into the formats that hold some. */
-#include "formats/format.h"
+/* Every reel but FFmpeg's, and the way of its metadata into the formats that hold some. */
+#include "formats/y4m.h"
 #include "fuzz.h"
 
 static void write_header(const tp_reader *reader, const char *format)
@@ -24,26 +24,72 @@ static void write_header(const tp_reader *reader, const char *format)
     tp_writer_close(&writer);
 }
 
+static bool needs_ffmpeg(const char *path)
+{
+    tp_input *input = tp_input_open(path, NULL);
+    const tp_format *format = input ? tp_format_of_input(input, NULL) : NULL;
+    tp_input_close(input);
+    return format && format->is_video && format != &tp_y4m_format;
+}
+
+/* One that holds all the input, which a pipe of the usual size does. */
+static const char *as_pipe(const uint8_t *data, size_t size, int *fd)
+{
+    static char path[32];
+    int ends[2];
+    if (pipe(ends) != 0 || write(ends[1], data, size) != (ssize_t)size)
+        abort();
+    close(ends[1]);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", *fd = ends[0]);
+    return path;
+}
+
+static void read_frame(tp_reader *reader, size_t choice)
+{
+    tp_error error;
+    uint8_t *pixels = tp_reader_alloc_whole(reader, "fuzzed", &error);
+    if (pixels)
+        tp_reader_read_whole(reader, pixels, &error);
+    free(pixels);
+    if (reader->metadata.count)
+        write_header(reader, (const char *[]){"png", "jpeg", "tiff"}[choice % 3]);
+}
+
+/* The input's size chooses how it is read. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    const int most_frames = 8;
+    const char *path = as_file(data, size);
+    if (needs_ffmpeg(path))
+        return 0;
+    int fd = -1;
+    if (size % 5 == 0 && size <= 32 * TP_KIB)
+        path = as_pipe(data, size, &fd);
     tp_options options = {0};
     tp_observer observer;
     tp_observer_init(&observer, &options);
-    tp_reader reader = {.name = "",
-                        .observer = &observer,
-                        .threads = 1,
-                        .band_bytes = 4 * TP_KIB,
-                        .whole_limit = TP_MIB,
-                        .raw = size % 2};
+    const tp_reader settings = {.name = "",
+                                .observer = &observer,
+                                .threads = 1,
+                                .band_bytes = 4 * TP_KIB,
+                                .whole_limit = TP_MIB,
+                                .raw = size % 2};
     tp_error error;
-    if (tp_reader_open(&reader, as_file(data, size), &error)) {
-        uint8_t *pixels = tp_reader_alloc_whole(&reader, "fuzzed", &error);
-        if (pixels)
-            tp_reader_read_whole(&reader, pixels, &error);
-        free(pixels);
-        if (reader.metadata.count)
-            write_header(&reader, (const char *[]){"png", "jpeg", "tiff"}[size % 3]);
+    tp_reel reel;
+    bool ok = tp_reel_open(&reel, path, &settings, &error), ended = false;
+    bool counted = ok && tp_reel_count(&reel, &error);
+    for (int i = 0; ok && !ended && i < most_frames; i++) {
+        tp_reader reader = settings;
+        bool wanted = (size_t)i != 1 + size % 7;
+        ok = tp_reel_next(&reel, wanted ? &reader : NULL, &ended, &error);
+        if (ok && counted && ended != (i == reel.frames))
+            abort();
+        if (ok && wanted && !ended)
+            read_frame(&reader, size);
+        tp_reader_close(&reader);
     }
-    tp_reader_close(&reader);
+    tp_reel_close(&reel);
+    if (fd >= 0)
+        close(fd);
     return 0;
 }

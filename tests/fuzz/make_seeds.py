@@ -38,6 +38,13 @@ for i, how in enumerate([{"tile": (16, 16), "bigtiff": True}, {"planarconfig": "
     tifffile.imwrite(
         folder / f"image/{i}.tif", pixels[:4].astype("i2"), photometric="rgb", extratags=geo, **how
     )
+first, *rest = (Image.fromarray(np.roll(pixels, i, 0)) for i in range(3))
+for name in ("frames.gif", "pages.tif"):
+    first.save(folder / "image" / name, save_all=True, append_images=rest, disposal=[1, 3, 2])
+for tag, size in {"420mpeg2": 17, "422p10": 42, "mono": 9}.items():
+    header = f"YUV4MPEG2 W3 H3 F25:1 It A4:3 C{tag} XCOLORRANGE=FULL XMATRIX=709\n".encode()
+    frames = b"".join(mark + bytes(size) for mark in (b"FRAME\n", b"FRAME Ip\n", b"FRAME\n"))
+    (folder / f"image/{tag}.y4m").write_bytes(header + frames)
 (folder / "image/a.hdr").write_bytes(
     b"#?RGBE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 8\n\2\2\0\x08" + b"\x88a" * 4
 )
