@@ -11,16 +11,27 @@ typedef struct png_reader {
     tp_error *error;           /* of the call in progress */
     uint8_t head[TP_PNG_HEAD]; /* the last chunk head that libpng read */
     bool past_header;
+    bool out_of_memory; /* libpng would drop a chunk, warn and go on */
     int rows_done;
     int passes;
     tp_png_rows *fast;
     uint8_t *whole; /* an interlaced image */
 } png_reader;
 
+static void *on_alloc(png_structp png, png_alloc_size_t size)
+{
+    png_reader *state = png_get_mem_ptr(png);
+    void *memory = malloc(size);
+    state->out_of_memory |= !memory;
+    return memory;
+}
+
 static void on_error(png_structp png, const char *message)
 {
     png_reader *state = png_get_error_ptr(png);
-    if (strcmp(message, "Not enough image data") == 0)
+    if (state->out_of_memory)
+        tp_no_memory(state->error);
+    else if (strcmp(message, "Not enough image data") == 0)
         tp_reader_fail_short(state->reader, state->rows_done, state->error);
     else
         tp_fail(state->error, "damaged PNG: %s", message);
@@ -32,7 +43,8 @@ static void on_warning(png_structp png, const char *message)
     png_reader *state = png_get_error_ptr(png);
     /* libpng gives the cause of a bad header, and a bad Adler-32, only as a warning. */
     bool surplus = strstr(message, "Too much") || strstr(message, "Extra compressed");
-    if (strstr(message, "IHDR") || (strncmp(message, "IDAT", 4) == 0 && !surplus))
+    if (state->out_of_memory || strstr(message, "IHDR") ||
+        (strncmp(message, "IDAT", 4) == 0 && !surplus))
         on_error(png, message);
     tp_warn(state->reader->observer, "%s: %s", state->reader->name, message);
 }
@@ -165,7 +177,8 @@ bool tp_png_open_reader(tp_reader *reader, tp_error *error)
         return false;
     state->reader = reader;
     state->error = error;
-    state->png = png_create_read_struct(PNG_LIBPNG_VER_STRING, state, on_error, on_warning);
+    state->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, state, on_error, on_warning, state,
+                                          on_alloc, NULL);
     state->info = state->png ? png_create_info_struct(state->png) : NULL;
     if (!state->info)
         return tp_no_memory(error);
