@@ -63,6 +63,19 @@ static inline unpacked unpack_with_zlib(packed in, uint8_t *out, size_t room)
                       .damaged = code == Z_DATA_ERROR || code == Z_NEED_DICT};
 }
 
+/* zlib reads a header that has no code of its own to the end before it objects. */
+static inline bool zlib_objects_with_more(packed in, uint8_t *out, size_t room)
+{
+    const size_t more = 64;
+    uint8_t *longer = calloc(in.size + more, 1);
+    if (!longer)
+        abort();
+    memcpy(longer, in.data, in.size);
+    bool damaged = unpack_with_zlib((packed){longer, in.size + more}, out, room).damaged;
+    free(longer);
+    return damaged;
+}
+
 /* Whether helpers change nothing, and zlib agrees. Where the input runs out, zlib may get one
  * literal further, or see damage in the last few bits. */
 static inline bool unpacks_rightly(packed in, size_t room, size_t segment_bytes, int helpers,
@@ -81,7 +94,8 @@ static inline bool unpacks_rightly(packed in, size_t room, size_t segment_bytes,
     if (zlib.size < room)
         right &= helped.ended == alone.ended &&
                  strcmp(helped.error.message, alone.error.message) == 0 &&
-                 alone.ended == zlib.ended && (!alone.damaged || zlib.damaged);
+                 alone.ended == zlib.ended &&
+                 (!alone.damaged || zlib.damaged || zlib_objects_with_more(in, out, room));
     free(out);
     *result = helped;
     return right;

@@ -113,6 +113,12 @@ TEST(a_match_may_not_reach_back_before_the_stream)
     assert_in_range(result.size, 19000, 20010);
 }
 
+TEST(a_header_without_a_code_is_damaged_however_soon_the_input_ends)
+{
+    const uint8_t start[] = {0x78, 0x01, 0x1c, 0x0f, 0, 0, 0};
+    assert_true(check((packed){start, sizeof start}, SEGMENT, 0).damaged);
+}
+
 TEST(damage_is_met_at_the_same_byte_with_and_without_helpers)
 {
     make_data(10, 10);
@@ -168,6 +174,7 @@ int main(void)
         cmocka_unit_test(a_guess_stops_where_its_room_ends),
         cmocka_unit_test(blocks_that_are_only_data_are_not_taken_for_the_stream),
         cmocka_unit_test(a_match_may_not_reach_back_before_the_stream),
+        cmocka_unit_test(a_header_without_a_code_is_damaged_however_soon_the_input_ends),
         cmocka_unit_test(damage_is_met_at_the_same_byte_with_and_without_helpers),
         cmocka_unit_test(a_stream_ends_only_with_its_whole_checksum),
         cmocka_unit_test(the_plain_decoder_gives_the_data_as_bytes_and_as_marks),
