@@ -20,6 +20,7 @@ SIMPLE = [
     "diffuse:0.1,0.25",
     "convolve:1 0 -2 3 1/0 4 1 -1 2/2 1 0 0 -3,offset=0.1",
     "crop:5,3,40,21",
+    "smooth:0.3",
 ]
 # These have kernels of their own, in one variant for GPUs and one for CPUs.
 TUNED = [

@@ -236,6 +236,11 @@ def diffuse(v, border, k=0.05, rate=0.2):
     return v + rate * sum(d / (1 + (d / k) ** 2) for d in steps)
 
 
+def smooth(v, border, weight=0.25):
+    """A still is a first frame."""
+    return v
+
+
 def crop(v, border, x=0, y=0, width=None, height=None):
     return v[y:, x:][:height, :width]
 

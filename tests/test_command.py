@@ -70,6 +70,7 @@ def test_options_stand_anywhere_in_either_form(tp):
 @pytest.mark.parametrize("name", ["-x.png", "a b é.png", "%04d.png", "##[1]*.png", "%s%n.png"])
 def test_odd_names_are_just_names(tp, name):
     shutil.copy("in.png", name)
+    Path(name + ".png").touch()  # or it could be a pattern
     assert name in tp("-f", "copy", "--", name, name + ".png").stderr
     assert_array_equal(pngs.read(name + ".png"), pngs.read("in.png"))
 

@@ -73,10 +73,10 @@ def test_an_input_is_replaced_only_when_asked(tp):
 
 
 def test_bad_paths_name_the_cause(tp):
-    os.mkdir("folder.png")
     assert "gone.png: No such file" in tp.refuses(1, "gone.png", "out.png")
     assert "a/b.png: cannot create it: No such file" in tp.refuses(1, "in.png", "a/b.png")
-    assert "is a folder" in tp.refuses(1, "in.png", "folder.png")
+    os.makedirs("folder/in.png")
+    assert "is a folder" in tp.refuses(1, "in.png", "folder")
     assert "a/t.svg: cannot create it" in tp.refuses(1, "in.png", "out.png", "--trace", "a/t.svg")
 
 
