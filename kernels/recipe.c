@@ -37,6 +37,15 @@ tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, 
     return step;
 }
 
+tp_node tp_columns_step(const tp_node *plain)
+{
+    /* Each walk reads its halo's rows first, so wider windows walk further. */
+    int radius = plain->stage->halo, rows = radius > 1 ? 16 : 8;
+    return tp_step(plain, plain->inputs[0], (tp_shape){.group = {64, 2}, .block = {64, 2 * rows}},
+                   (tp_shape){.group = {1, 1}, .block = {256, rows}}, 16.0 * (2 * radius + 1),
+                   "COLUMNS");
+}
+
 int tp_graph_add_partial(tp_graph *graph, const tp_node *step, int floats)
 {
     tp_node partial = *step;

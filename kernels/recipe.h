@@ -36,6 +36,9 @@ tp_word *tp_graph_add_data(tp_graph *graph, tp_node *node, size_t count, tp_erro
 tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, double cost,
                 const char *defines, ...) TP_PRINTF(6);
 
+/* `plain` as the one step of kernels/lib/columns.cl. */
+tp_node tp_columns_step(const tp_node *plain);
+
 /* The size of what kernels/lib/weighted.cl calls a tp_sum. */
 int tp_weighted_floats(const tp_node *plain);
 

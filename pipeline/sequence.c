@@ -33,7 +33,7 @@ static bool settle(sequence *s, tp_work *work, const tp_shot *shot, tp_error *er
 {
     tp_job *job = s->job;
     tp_run *run = job->run;
-    if (is_nested(job, shot)) {
+    if (s->nested && is_nested(job, shot)) {
         s->nested[shot->ticket] = true;
         return true;
     }

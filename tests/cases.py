@@ -30,6 +30,7 @@ TUNED = [
     "box:9",
     "erode:6",
     "dilate:1",
+    "median:1",
     "median:2",
     "median:5",
     "bilateral:1.5,0.15",

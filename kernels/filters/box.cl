@@ -2,7 +2,7 @@
 //! param int radius 1 0 4096  The window is `2 radius + 1` wide.
 //! halo radius
 //! keeps grey opaque finite
-//! uses weighted separable running
+//! uses weighted separable running columns
 //! example box:6
 tp_sum nothing(void)
 {

@@ -3,10 +3,11 @@
 //! param int radius 1 0 50  The window is `2 radius + 1` wide.
 //! halo radius
 //! keeps grey opaque finite
-//! uses planes median_network median_ranks
+//! uses planes median_network median_ranks columns
 //! example median:5
 
 // Small windows go through a network of comparisons. For large ones, each block is sorted once.
+#ifndef COLUMNS
 TP_KERNEL
 {
     TP_STAGE(s);
@@ -21,3 +22,4 @@ TP_KERNEL
     }
 #endif
 }
+#endif

@@ -9,6 +9,13 @@ typedef float4 tp_sum;
 #define TP_COLOUR(v) (v)
 #endif
 
+// On a CPU a comparison is one instruction and fmin several, but it serves only without NaN.
+#ifdef COLUMNS
+#define TP_MAY_COMPARE (TP_CPU && TP_FACTS & TP_FINITE)
+#else
+#define TP_MAY_COMPARE 0
+#endif
+
 TP_INLINE tp_sum tp_weigh(float4 v)
 {
     return TP_COLOUR(v);

@@ -86,4 +86,42 @@ TP_INLINE void median_by_network(tp_stage s, tp_planes planes)
     }
 }
 
+#elif defined COLUMNS
+
+// Three by three, without NaN. Once the rows are sorted, the median is that of three: the greatest
+// of their least, the median of their middles, and the least of their greatest.
+typedef struct {
+    float4 low, middle, high;
+    float alpha;
+} tp_row;
+
+TP_INLINE float4 least(float4 a, float4 b)
+{
+    return TP_CPU ? (a < b ? a : b) : fmin(a, b);
+}
+
+TP_INLINE float4 greatest(float4 a, float4 b)
+{
+    return TP_CPU ? (a > b ? a : b) : fmax(a, b);
+}
+
+TP_INLINE float4 middle_of(float4 a, float4 b, float4 c)
+{
+    return greatest(least(a, b), least(greatest(a, b), c));
+}
+
+TP_INLINE tp_row row_at(tp_stage s, int x, int y)
+{
+    float4 a = tp_read(s, x - 1, y), b = tp_read(s, x, y), c = tp_read(s, x + 1, y);
+    return (tp_row){least(least(a, b), c), middle_of(a, b, c), greatest(greatest(a, b), c), b.w};
+}
+
+TP_INLINE float4 from_rows(tp_stage s, int x, int y, const tp_row *rows)
+{
+    float4 median = middle_of(greatest(greatest(rows[0].low, rows[1].low), rows[2].low),
+                              middle_of(rows[0].middle, rows[1].middle, rows[2].middle),
+                              least(least(rows[0].high, rows[1].high), rows[2].high));
+    return tp_with_alpha(median, rows[1].alpha);
+}
+
 #endif

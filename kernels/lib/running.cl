@@ -7,6 +7,30 @@ TP_INLINE tp_sum nothing(void);
 TP_INLINE tp_sum combine(tp_sum a, tp_sum b);
 TP_INLINE tp_sum conclude(tp_sum all, int count);
 
+#ifdef COLUMNS // a window so small that it is faster to read it all
+
+typedef tp_sum tp_row;
+
+TP_INLINE tp_row row_at(tp_stage s, int x, int y)
+{
+    tp_sum all = tp_weigh(tp_read(s, x - TP_FIXED_HALO, y));
+#pragma unroll
+    for (int i = 1 - TP_FIXED_HALO; i <= TP_FIXED_HALO; i++)
+        all = combine(all, tp_weigh(tp_read(s, x + i, y)));
+    return conclude(all, 2 * TP_FIXED_HALO + 1);
+}
+
+TP_INLINE float4 from_rows(tp_stage s, int x, int y, const tp_row *rows)
+{
+    tp_sum all = rows[0];
+#pragma unroll
+    for (int i = 1; i <= 2 * TP_FIXED_HALO; i++)
+        all = combine(all, rows[i]);
+    return tp_unweigh(conclude(all, 2 * TP_FIXED_HALO + 1), tp_centre(s, x, y));
+}
+
+#else
+
 TP_INLINE void put(tp_stage s, int x, int y, tp_sum all)
 {
     all = conclude(all, 2 * s.tp_halo + 1);
@@ -26,29 +50,6 @@ TP_INLINE void put(tp_stage s, int x, int y, tp_sum all)
 #define BESIDE(x, y) (x)
 #define AT(along, beside) beside, along
 #endif
-
-#ifdef DIRECT // a window so small that it is faster to read it all
-
-TP_KERNEL
-{
-    TP_STAGE(s);
-    int4 block = TP_OWN_BLOCK;
-    int radius = s.tp_halo, size = ALONG(s.width, s.height);
-    TP_EACH_PIXEL (block, x, y) {
-        int first = ALONG(x, y) - radius;
-        tp_sum all = nothing();
-        if (first >= 0 && first + 2 * radius < size) {
-            for (int i = 0; i <= 2 * radius; i++)
-                all = combine(all, tp_term_inside(s, x, y, first + i));
-        } else {
-            for (int i = 0; i <= 2 * radius; i++)
-                all = combine(all, tp_term(s, x, y, first + i));
-        }
-        put(s, x, y, all);
-    }
-}
-
-#else
 
 #define LINES BESIDE(TP_BLOCK_X, TP_BLOCK_Y)
 #define BATCH (LINES / TP_ITEMS) // lines that a work-item takes side by side

@@ -13,7 +13,7 @@ TP_INLINE tp_sum tp_term(tp_stage s, int x, int y, int i)
     return tp_weigh(tp_read(s, i, y));
 }
 
-#else
+#elif defined DOWN
 
 TP_INLINE tp_sum tp_term_inside(tp_stage s, int x, int y, int i)
 {
@@ -27,10 +27,10 @@ TP_INLINE tp_sum tp_term(tp_stage s, int x, int y, int i)
     return tp_term_inside(s, x, y, tp_fold(s.tp_border, i, s.height));
 }
 
+#endif
+
 // The stage's input at (x, y), if the recipe asked for it.
 TP_INLINE float4 tp_centre(tp_stage s, int x, int y)
 {
     return TP_INPUTS > 1 ? tp_load(s.tp_io, 1, x, y) : TP_BLACK;
 }
-
-#endif

@@ -21,9 +21,6 @@ static tp_node make_step(const tp_node *plain, int input, int axis, int sum_floa
     int radius = plain->stage->halo, side = 2 * radius + 1;
     const char *name = axis ? "DOWN" : "ACROSS";
     tp_need need = tp_halo_need(input, axis ? 0 : radius, axis ? radius : 0);
-    if (radius <= largest_direct_radius)
-        return tp_step(plain, need, plain->shapes[TP_VARIANT_GPU], plain->shapes[TP_VARIANT_CPU],
-                       8.0 * side, "%s DIRECT", name);
     size_t bytes = sizeof(float) * (size_t)sum_floats;
     return tp_step(plain, need, running_shape(axis, 64, 64, side, bytes),
                    running_shape(axis, axis ? 64 : 4, 1, side, bytes), 64.0 + side / 16.0, "%s",
@@ -32,12 +29,14 @@ static tp_node make_step(const tp_node *plain, int input, int axis, int sum_floa
 
 static void add_steps(tp_graph *graph, const tp_node *plain, int sum_floats, bool reads_centre)
 {
-    tp_node across = make_step(plain, plain->inputs[0].node, 0, sum_floats);
-    tp_node down =
-        make_step(plain, tp_graph_add_partial(graph, &across, sum_floats), 1, sum_floats);
+    tp_node last = tp_columns_step(plain);
+    if (plain->stage->halo > largest_direct_radius) {
+        tp_node across = make_step(plain, plain->inputs[0].node, 0, sum_floats);
+        last = make_step(plain, tp_graph_add_partial(graph, &across, sum_floats), 1, sum_floats);
+    }
     if (reads_centre)
-        tp_step_reads_centre(&down, plain);
-    tp_graph_add(graph, &down);
+        tp_step_reads_centre(&last, plain);
+    tp_graph_add(graph, &last);
 }
 
 static bool expand_box(tp_graph *graph, const tp_node *plain, tp_error *error)

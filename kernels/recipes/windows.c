@@ -49,7 +49,9 @@ static bool expand_median(tp_graph *graph, const tp_node *plain, tp_error *error
     const int largest_network_radius = 3;
     int radius = plain->stage->halo;
     tp_node step;
-    if (radius > largest_network_radius) {
+    if (radius == 1 && plain->input_facts & TP_FINITE) {
+        step = tp_columns_step(plain);
+    } else if (radius > largest_network_radius) {
         /* About twice the window: less sorts mostly halo, more makes the pivot's walks long. */
         int bits = radius <= 14 ? 6 : radius <= 36 ? 7 : 8, side = 1 << bits;
         int block = side - 2 * radius;

@@ -1,0 +1,41 @@
+// A small square window in one pass, for a filter that can sum up each of its rows on its own. A
+// work-item walks down a column and keeps the window's rows in registers, so each pixel costs one
+// new row. The filter has defined tp_row, row_at and from_rows.
+#ifdef COLUMNS
+
+#define ROWS_EACH (TP_BLOCK_Y / TP_GROUP_Y)
+
+TP_INLINE void walk_column(tp_stage s, int x, int top, int end)
+{
+    tp_row rows[2 * TP_FIXED_HALO + 1];
+#pragma unroll
+    for (int i = 1; i <= 2 * TP_FIXED_HALO; i++)
+        rows[i] = row_at(s, x, top - TP_FIXED_HALO - 1 + i);
+    for (int y = top; y < end; y++) {
+#pragma unroll
+        for (int i = 0; i < 2 * TP_FIXED_HALO; i++)
+            rows[i] = rows[i + 1];
+        rows[2 * TP_FIXED_HALO] = row_at(s, x, y + TP_FIXED_HALO);
+        tp_write(s, x, y, from_rows(s, x, y, rows));
+    }
+}
+
+// The image's interior runs a copy without the border rule.
+TP_KERNEL
+{
+    TP_STAGE(s);
+    int4 block = TP_OWN_BLOCK;
+    int top = block.y + TP_ITEM_Y * ROWS_EACH, end = min(top + ROWS_EACH, block.y + block.w);
+    bool inner_rows = top >= TP_FIXED_HALO && end <= s.height - TP_FIXED_HALO;
+    for (int x = block.x + TP_ITEM_X; x < block.x + block.z && top < end; x += TP_GROUP_X) {
+        if (inner_rows && x >= TP_FIXED_HALO && x < s.width - TP_FIXED_HALO) {
+            s.tp_inside = true;
+            walk_column(s, x, top, end);
+        } else {
+            s.tp_inside = false;
+            walk_column(s, x, top, end);
+        }
+    }
+}
+
+#endif
