@@ -147,7 +147,7 @@ def against_ffmpeg(bench: Bench) -> None:
         return
     work = bench.workloads
     frame = resized(work.photo, bench.size(1920, 384), bench.size(1080, 216))
-    clip = Clip(frame, bench.size(100, 6), work.folder / "in.y4m")
+    clip = Clip(frame, bench.size(40, 6), work.folder / "in.y4m")
     short, target = Clip(frame, 1, work.folder / "short.y4m"), work.folder / "out.y4m"
     device = bench.stats(short.path, target)["device"]
     chains = {"tilepipe": [], "tilepipe -f box -f sobel": ["-f", "box", "-f", "sobel"]}

@@ -12,7 +12,7 @@ static const char pictures[] =
     "png apng jpg jpeg jpe jfif tif tiff btf pbm pgm ppm pnm pam pfm bmp tga gif hdr "
     "exr heic heif hif avif webp jxl jp2 j2k psd qoi dpx cin dds fits fit fts dcm "
     "cr2 cr3 nef arw dng raf orf rw2 pef "
-    "y4m mp4 m4v mov mkv webm avi mxf mpg mpeg mts m2ts wmv flv ogv";
+    "y4m mp4 m4v mov mkv webm avi mxf mpg mpeg mts m2ts wmv flv ogv 3gp qt vob nut ivf";
 
 /* Notes that could start like an image, then images that only accompany or predate another. */
 static const char sidecars[] = "txt md csv json xml xmp log ini ovr msk thm bak orig tmp part";
@@ -29,7 +29,8 @@ static bool is_among(const char *word, const char *list)
     return false;
 }
 
-/* TGA has no signature, and FFmpeg also takes sound and subtitles: they need their extensions. */
+/* TGA has no signature, and a video's container may hold only sound: they need their extensions.
+ * That of a transport stream is also TypeScript's, so it needs both. */
 static bool starts_as_image(const char *path)
 {
     tp_input *input = tp_input_open(path, NULL);
@@ -38,7 +39,8 @@ static bool starts_as_image(const char *path)
     tp_error ignored;
     const tp_format *format = tp_format_of_input(input, &ignored);
     tp_input_close(input);
-    return format && format != &tp_tga_format && !format->is_video;
+    return format && format != &tp_tga_format &&
+           (!format->is_video || strcasecmp(tp_extension(path), "ts") == 0);
 }
 
 bool tp_is_stray(const char *path, bool is_regular, const char *asked)

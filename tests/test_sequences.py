@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, SANITIZED
+from command import BUILD, SANITIZED, need
 from images import noise, scene
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -150,6 +151,20 @@ def test_from_folder_to_folder_a_file_keeps_its_pages(tp):
     assert numbers_in("flat") == {"1.png": 1, "2.png": 20, "3.png": 3}
     tp("in/f2.tif", "split/", *COPY, "--format", "png")
     assert numbers_in("split") == {f"f2_000{n + 1}.png": 20 + n for n in range(3)}
+
+
+def test_videos_in_a_folder_keep_their_frames_and_sound_files_are_strays(tp):
+    write_frames("in/{}.png", [1])
+    Path("in/code.ts").write_text("export {};")
+    ffmpeg = [need("ffmpeg"), "-v", "error", "-nostdin"]
+    sources = "-f lavfi -i testsrc=s=64x48:d=0.2 -f lavfi -i sine=d=0.2"
+    targets = "-map 0 -pix_fmt yuv420p in/a.y4m -map 0 in/b.ts -map 1 in/c.m4a"
+    subprocess.run([*ffmpeg, *sources.split(), *targets.split()], check=True)
+    tp("in", "out/", *COPY)
+    assert names("out") == ["1.png", "a.y4m", "b.ts"]
+    for name in ("a.y4m", "b.ts"):
+        decoding = ["-i", f"out/{name}", "-f", "rawvideo", "-pix_fmt", "gray", "-"]
+        assert len(subprocess.check_output([*ffmpeg, *decoding])) == 5 * 64 * 48
 
 
 def test_two_inputs_with_one_output_are_refused(tp):
