@@ -127,6 +127,27 @@ static bool describe_input(tp_run *run, const tp_listing *listing, tp_input_info
     return ok;
 }
 
+static bool describe_selection(tp_run *run, tp_listing *listing, tp_input_info *info,
+                               tp_error *error)
+{
+    tp_options *options = &run->options;
+    options->resume = false;
+    options->shard = options->shard_count = 0;
+    if ((listing->is_batch && options->has_frames &&
+         !tp_listing_route(listing, NULL, NULL, 0, false, &run->observer, error)) ||
+        !describe_input(run, listing, info, error))
+        return false;
+    int64_t first, end;
+    if (listing->is_batch || !options->has_frames)
+        return true;
+    if (!tp_select_frames(options, info->frames, &first, &end, error))
+        return false;
+    info->first_frame = (int)first + 1;
+    info->last_frame = info->frames ? (int)end : 0;
+    info->frames = info->frames ? end - first : 0;
+    return true;
+}
+
 bool tp_probe(const char *input, const tp_options *options, tp_input_info *info, tp_error *error)
 {
     tp_run *run = tp_alloc(1, sizeof *run, error);
@@ -137,7 +158,7 @@ bool tp_probe(const char *input, const tp_options *options, tp_input_info *info,
     tp_error cause;
     if (tp_run_begin(run, NULL, NULL, options, &cause) &&
         tp_listing_find(&listing, input, &run->observer, &cause) &&
-        describe_input(run, &listing, &found, &cause)) {
+        describe_selection(run, &listing, &found, &cause)) {
         found.size = TP_MIN(info->size, sizeof found);
         memcpy(info, &found, found.size);
     } else {
