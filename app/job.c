@@ -65,6 +65,12 @@ static void on_tile(void *user, const tp_tile *tile)
     FORWARD((app_job *)user, on_tile, tile);
 }
 
+static bool wants_tiles(void *user, int frame)
+{
+    const tp_options *watcher = ((app_job *)user)->watcher;
+    return watcher->wants_tiles(watcher->user, frame);
+}
+
 static bool make_chain(app_job *job, tp_error *error)
 {
     const app_command *command = &job->command;
@@ -121,6 +127,7 @@ static bool run(void *shared, const tp_options *watcher, tp_error *error)
     options.on_frame = watcher && watcher->on_frame ? on_frame : NULL;
     options.on_input = watcher && watcher->on_input ? on_input : NULL;
     options.on_tile = watcher && watcher->on_tile ? on_tile : NULL;
+    options.wants_tiles = watcher && watcher->wants_tiles ? wants_tiles : NULL;
     tp_stats stats = {.size = sizeof stats};
     bool ok = tp_run_file(job->context, job->chain, command->input, command->output, &options,
                           &stats, error);

@@ -307,6 +307,8 @@ typedef struct tp_options {
     void (*on_input)(void *user, const tp_tile *tile);
     /* Each tile of the output as it lands, while later ones are still on the device. */
     void (*on_tile)(void *user, const tp_tile *tile);
+    /* Asked after on_frame. If false, on_input and on_tile leave that frame out, at no cost. */
+    bool (*wants_tiles)(void *user, int frame);
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)

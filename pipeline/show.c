@@ -42,7 +42,8 @@ static void show(tp_task *task, bool is_input, tp_rect stored, const uint8_t *pi
     tp_rect rect = tp_seen_rect(stored, &picture->yuv);
     if (!is_input && frame->advances)
         tp_advance(observer, tp_rect_pixels(rect));
-    if (picture->is_state || !(is_input ? observer->options->on_input : observer->options->on_tile))
+    if (picture->is_state || frame->is_unwanted ||
+        !(is_input ? observer->options->on_input : observer->options->on_tile))
         return;
     tp_layout whole = tp_seen(picture);
     tp_tile tile = {task->frame, whole.width, whole.height,
@@ -88,6 +89,12 @@ void tp_frame_announce(tp_frame *frame)
     run->stats.tile_rows = grid[1];
     run->stats.tiles = (uint64_t)grid[0] * (uint64_t)grid[1];
     tp_unlock(&run->monitor);
-    if (!graph->made.is_state)
-        TP_NOTIFY(&run->observer, on_frame, &info);
+    if (graph->made.is_state)
+        return;
+    TP_NOTIFY(&run->observer, on_frame, &info);
+    if (run->options.wants_tiles) {
+        tp_lock(&run->observer.monitor);
+        frame->is_unwanted = !run->options.wants_tiles(run->options.user, info.number);
+        tp_unlock(&run->observer.monitor);
+    }
 }

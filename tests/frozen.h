@@ -155,6 +155,7 @@ FIELD(tp_options, on_failure, 184, 8);
 FIELD(tp_options, on_frame, 192, 8);
 FIELD(tp_options, on_input, 200, 8);
 FIELD(tp_options, on_tile, 208, 8);
+FIELD(tp_options, wants_tiles, 216, 8);
 
 FIELD(tp_stats, size, 0, 8);
 FIELD(tp_stats, input, 8, 20);

@@ -172,6 +172,23 @@ TEST(tiles_land_while_later_ones_are_unsent_and_progress_reaches_its_total)
     assert_int_equal(w.total, w.done);
 }
 
+static bool is_first(void *user, int frame)
+{
+    (void)user;
+    return frame == 1;
+}
+
+TEST(frames_that_are_not_wanted_are_made_but_not_shown)
+{
+    watch w = {0};
+    tp_options options = watched_by(&w);
+    options.wants_tiles = is_first;
+    check_run(3, &options, NULL);
+    assert_int_equal(w.frames, 3);
+    assert_int_equal(w.sent + w.landed, 2 * 32);
+    assert_int_equal(w.done, 3 * WIDTH * HEIGHT);
+}
+
 TEST(a_callback_can_cancel_and_a_reset_lets_the_context_run_again)
 {
     watch w = {.cancel_at = 3};
@@ -294,6 +311,7 @@ int main(void)
         cmocka_unit_test(
             a_rectangle_of_a_larger_buffer_is_filtered_and_its_surroundings_are_left_alone),
         cmocka_unit_test(tiles_land_while_later_ones_are_unsent_and_progress_reaches_its_total),
+        cmocka_unit_test(frames_that_are_not_wanted_are_made_but_not_shown),
         cmocka_unit_test(a_callback_can_cancel_and_a_reset_lets_the_context_run_again),
         cmocka_unit_test(a_frame_of_a_stream_is_done_before_the_next_is_pushed),
         cmocka_unit_test(a_stream_that_is_misused_or_cancelled_fails_and_leaves_the_context_sound),
