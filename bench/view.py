@@ -1,0 +1,129 @@
+"""The preview window, under Xvfb: what it adds to a job, and how soon a change shows."""
+
+import importlib
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import Bench, Failed, Timing, dimensions, print_table
+from workloads import CORES, Pixels
+
+desktop = importlib.import_module("desktop")  # of tests/, which workloads puts on the path
+
+SCREEN = (1440, 900)  # it holds the window at its usual 1280x800
+# A chain, and two values of its first parameter.
+CHANGES = [(["gamma:0.6"], "2.2", "0.6"), (["blur", "sobel"], "3", "1.4")]
+
+
+@contextmanager
+def running(bench: Bench, display: Any, *args: object) -> Iterator[subprocess.Popen[bytes]]:
+    command, env = [str(word) for word in (bench.program, *args)], {**os.environ, **display.env}
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def seconds_to_write(bench: Bench, display: Any, source: Path, target: Path, *flags: str) -> float:
+    """From the start of the process until the output has its name."""
+    target.unlink(missing_ok=True)
+    start = time.perf_counter()
+    with running(bench, display, source, target, *flags) as process:
+        while not target.exists():
+            if process.poll() is not None and not target.exists():
+                raise Failed(f"tilepipe {' '.join(flags)} ended with status {process.returncode}")
+            time.sleep(0.002)
+        seconds = time.perf_counter() - start
+        if flags:
+            desktop.Window(display, process).close()
+    return seconds
+
+
+def overhead(bench: Bench, display: Any) -> None:
+    rows = []
+    for name, copies in ("The photo", 1), ("Stacked 4 times", 4):
+        source = bench.workloads.png(copies)
+        targets = [source.with_stem(stem) for stem in ("plain", "viewed")]
+        plain, viewed = Timing(), Timing()
+        seconds_to_write(bench, display, source, targets[1], "--view")  # fills the caches
+        for _ in range(bench.rounds):
+            plain.rounds.append(seconds_to_write(bench, display, source, targets[0]))
+            viewed.rounds.append(seconds_to_write(bench, display, source, targets[1], "--view"))
+        if targets[0].read_bytes() != targets[1].read_bytes():
+            raise Failed("--view changed the output")
+        added = viewed.seconds / plain.seconds - 1
+        rows.append([name, plain.spread(), viewed.spread(), f"{added:.0%}"])
+    title = f"PNG to PNG, until the file is there; the window is drawn by the same {CORES} cores"
+    print_table(title, ["Image", "Seconds", "With --view", "Added"], rows)
+
+
+def has_changed(picture: Pixels, old: Pixels) -> bool:
+    """In each of eight bands, so that the last tile counts."""
+    rows = np.flatnonzero((old != old[0, 0]).any(axis=(1, 2)))
+    return all((picture[band] != old[band]).mean() > 0.2 for band in np.array_split(rows, 8))
+
+
+def wait_for_result(window: Any) -> None:
+    """Until then the input stands in, dimmed to less than half."""
+    window.wait(lambda: window.area()[:, 64:].max() > 128, "the first result", 0.2)
+
+
+def wait_for_rest(window: Any) -> None:
+    """Until the status line and the lanes stand still, so that no work is left."""
+    seen = [window.grab()]
+
+    def is_still() -> bool:
+        seen[:] = [*seen[-2:], window.grab()]
+        return len(seen) == 3 and all(np.array_equal(seen[0], other) for other in seen)
+
+    window.wait(is_still, "rest", 0.4)
+
+
+def seconds_to_show(window: Any, value: str) -> float:
+    """It includes xdotool's start and a screenshot, some 20 ms in all."""
+    strip = (window.area_width // 2 - 32, 0, window.area_width // 2 + 32, window.area_height)
+    window.keys("Return", *("period" if letter == "." else letter for letter in value))
+    wait_for_rest(window)
+    old, start = window.grab(strip), time.perf_counter()
+    window.keys("Return")
+    window.wait(lambda: has_changed(window.grab(strip), old), "the new picture", 0.01)
+    return time.perf_counter() - start
+
+
+def latency(bench: Bench, display: Any) -> None:
+    rows = []
+    for chain, *values in CHANGES:
+        stages = [word for stage in chain for word in ("-f", stage)]
+        with running(bench, display, bench.workloads.png(1), *stages, "--view") as process:
+            window, row, turns = (
+                desktop.Window(display, process),
+                [" > ".join(chain)],
+                cycle(values),
+            )
+            window.keys("t", "Down")
+            wait_for_result(window)
+            for zoom in ("f", "1"):
+                window.keys(zoom)
+                times = [seconds_to_show(window, next(turns)) for _ in range(bench.rounds + 2)]
+                row.append(Timing(times[2:]).spread(1e3))  # the first two may compile
+            window.close()
+        rows.append(row)
+    title = f"From a changed parameter to the new picture, {dimensions(bench.workloads.photo)}"
+    print_table(title, ["Chain", "Whole image, ms", "Region at 1:1, ms"], rows)
+
+
+def window(bench: Bench) -> None:
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        print("\nThe window is left out, as it needs Xvfb and xdotool.")
+        return
+    with desktop.Display(*SCREEN) as display:
+        overhead(bench, display)
+        latency(bench, display)

@@ -1,0 +1,135 @@
+#include "viewer/command.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+static bool is_among(const char *word, const char *const *words, int count)
+{
+    while (count > 0 && strcasecmp(word, words[count - 1]) != 0)
+        count--;
+    return count > 0;
+}
+
+/* IN's extension, if files of that kind can be written; else one that holds what IN may. */
+static const char *choose_extension(const viewer_request *request, const char *own, bool many)
+{
+    static const char *const stills[] = {"png", "jpg", "jpeg", "tif", "tiff", "pnm", "ppm",
+                                         "pgm", "pam", "pfm",  "bmp", "tga",  "hdr"};
+    static const char *const reels[] = {"tif", "tiff", "y4m", "mp4", "mkv", "mov", "webm", "avi"};
+    if (request->options.format)
+        return request->options.format;
+    if (many ? is_among(own, reels, TP_COUNT(reels)) : is_among(own, stills, TP_COUNT(stills)))
+        return own;
+    return many && strcasecmp(own, "gif") != 0 ? "mkv" : "tif";
+}
+
+/* Appends IN without its extension or, if it is many files, their folder. Returns the extension. */
+static const char *add_stem(const char *input, bool is_listing, tp_text *stem)
+{
+    const char *name = strrchr(input, '/') ? strrchr(input, '/') + 1 : input;
+    const char *dot = strrchr(name, '.');
+    struct stat status;
+    if (!is_listing) {
+        tp_text_append(stem, input, dot && dot > name ? (size_t)(dot - input) : strlen(input));
+        return dot ? dot + 1 : "";
+    }
+    bool is_folder = stat(input, &status) == 0;
+    size_t length = is_folder ? strlen(input) : strcspn(input, "*?[%#");
+    while (!is_folder && length > 0 && input[length - 1] != '/')
+        length--;
+    while (length > 0 && input[length - 1] == '/')
+        length--;
+    tp_text_append(stem, input, length);
+    if (length == 0 || input[length - 1] == '.') /* it has no name of its own */
+        tp_text_add(stem, length || input[0] == '/' ? "/frames" : "frames");
+    return dot && !is_folder ? dot + 1 : "";
+}
+
+static bool can_write_again(const char *output)
+{
+    struct stat status;
+    return output && strcmp(output, "-") != 0 &&
+           (stat(output, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+void view_choose_target(const viewer_request *request, bool is_sequence, tp_text *target)
+{
+    if (can_write_again(request->output)) {
+        tp_text_add(target, request->output);
+        return;
+    }
+    struct stat status;
+    bool is_standard = strcmp(request->input, "-") == 0;
+    bool is_listing =
+        !is_standard && (stat(request->input, &status) != 0 || S_ISDIR(status.st_mode));
+    bool numbered = request->options.iterate && request->options.every;
+    bool to_folder =
+        numbered || (is_listing && !request->options.stack && !request->options.iterate);
+    tp_text stem = {0};
+    const char *own = add_stem(is_standard ? "input" : request->input, is_listing, &stem);
+    const char *extension = choose_extension(request, own, is_sequence && !to_folder);
+    for (size_t i = stem.length; i > 0 && stem.data[i - 1] != '/'; i--) {
+        if (strchr("%#", stem.data[i - 1])) /* which would make it a pattern */
+            stem.data[i - 1] = '_';
+    }
+    int copy = 1;
+    do {
+        tp_text_free(target);
+        tp_text_printf(target, copy > 1 ? "%s-tuned-%d" : "%s-tuned", tp_text_string(&stem), copy);
+        if (!to_folder)
+            tp_text_printf(target, ".%s", extension);
+    } while (copy++ < INT_MAX - 1 && lstat(tp_text_string(target), &status) == 0);
+    if (to_folder)
+        tp_text_printf(target, numbered ? "/%%04d.%s" : "/", extension);
+    target->failed |= stem.failed;
+    tp_text_free(&stem);
+}
+
+static void add_word(tp_text *command, const char *prefix, const char *word)
+{
+    bool starts_line = !command->length || command->data[command->length - 1] == '\n';
+    bool plain = *word != '\0' && *word != '=', has_control = false;
+    for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
+        plain &= *at < 0x80 && (isalnum(*at) || strchr("%+,-./:=@_", *at));
+        has_control |= *at < ' ' || *at == 0x7f;
+    }
+    tp_text_printf(command, "%s%s%s", starts_line ? "" : " ",
+                   plain         ? ""
+                   : has_control ? "$'"
+                                 : "'",
+                   prefix);
+    for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
+        if (has_control && (*at < ' ' || strchr("\x7f'\\", *at)))
+            tp_text_printf(command, "\\%03o", *at);
+        else if (*at == '\'')
+            tp_text_add(command, "'\\''");
+        else
+            tp_text_append(command, (const char *)at, 1);
+    }
+    tp_text_add(command, plain ? "" : "'");
+}
+
+static void add_path(tp_text *command, const char *path)
+{
+    add_word(command, path[0] == '-' && path[1] ? "./" : "", path);
+}
+
+void view_write_command(const viewer_request *request, const tp_text *stages, const char *target,
+                        tp_text *command)
+{
+    add_word(command, "", request->program);
+    add_path(command, request->input);
+    add_path(command, target);
+    for (const char *stage = NULL; (stage = view_next_stage(stages, stage));) {
+        add_word(command, "", "-f");
+        add_word(command, "", stage);
+    }
+    for (size_t i = 0; i < request->flag_count; i++) {
+        if (strcmp(request->flags[i], "--resume") != 0) /* it would keep the untuned files */
+            add_word(command, "", request->flags[i]);
+    }
+    command->failed |= stages->failed;
+}

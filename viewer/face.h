@@ -1,0 +1,34 @@
+/* The shapes of letters: from a font of the system, or stb_easy_font's where there is none. */
+#ifndef TP_VIEWER_FACE_H
+#define TP_VIEWER_FACE_H
+
+#include "base/layout.h"
+
+typedef enum view_style {
+    VIEW_PLAIN,
+    VIEW_BOLD,
+    VIEW_MONO,
+    VIEW_SMALL,
+    VIEW_STYLES
+} view_style;
+
+enum {
+    VIEW_MAX_GLYPH = 128 /* pixels a side */
+};
+
+typedef struct view_bitmap {
+    tp_rect rect; /* from the pen's place, halfway up a capital */
+    int advance;
+    uint8_t coverage[VIEW_MAX_GLYPH][VIEW_MAX_GLYPH];
+} view_bitmap;
+
+typedef struct view_faces view_faces;
+
+view_faces *view_faces_open(tp_error *error);
+void view_faces_close(view_faces *faces);
+
+/* `bitmap` must be zero. `scale` is the screen's density. */
+void view_render_glyph(const view_faces *faces, view_style style, double scale, int code,
+                       view_bitmap *bitmap);
+
+#endif

@@ -1,0 +1,182 @@
+#include "viewer/paint.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    SURVEY_SIDE = 64,
+    CHEQUER = 8 /* pixels a square, behind what is transparent */
+};
+
+static int compare_floats(const void *a, const void *b)
+{
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+view_tone view_stretch(const view_pile *pile, bool has_nodata)
+{
+    const struct view_layer *layer = &pile->layers[TP_MAX(pile->count - 1, 0)];
+    if (pile->count == 0 || layer->cover.count == 0)
+        return (view_tone){0};
+    const tp_layout *frame = &layer->sheet->frame;
+    tp_rect rect = layer->cover.rects[0];
+    float values[3 * SURVEY_SIDE * SURVEY_SIDE];
+    size_t count = 0, first = 0;
+    for (int i = 0; i < SURVEY_SIDE * SURVEY_SIDE; i++) {
+        const uint8_t *pixel =
+            view_sheet_pixel(layer->sheet, rect.x + i % SURVEY_SIDE * rect.width / SURVEY_SIDE,
+                             rect.y + i / SURVEY_SIDE * rect.height / SURVEY_SIDE);
+        for (int channel = 0; channel < (tp_is_grey(frame) ? 1 : 3); channel++) {
+            values[count] = (float)tp_sample_at(pixel, (size_t)channel, frame->depth);
+            count += isfinite(values[count]) != 0;
+        }
+    }
+    qsort(values, count, sizeof *values, compare_floats);
+    /* Nodata is an extreme value in practice. */
+    while (has_nodata && first < count && values[first] == values[0])
+        first++;
+    for (size_t top = count - 1; has_nodata && first < count && values[count - 1] == values[top];)
+        count--;
+    if (first == count)
+        return (view_tone){0};
+    size_t margin = (count - first) / 500;
+    view_tone tone = {values[first + margin], values[count - 1 - margin], false};
+    return tone.white > tone.black ? tone : (view_tone){0};
+}
+
+int view_taps(const view_brush *brush)
+{
+    double ratio = fmax(brush->ratio[0], brush->ratio[1]) / brush->sheet->step;
+    double times = 1 / ratio;
+    if (times > 8 || (times > 0.999 && fabs(times - round(times)) < 1e-6))
+        return 1; /* each pixel is a crisp square */
+    return (int)fmin(fmax(2, ceil(ratio - 1e-6)), brush->most_taps);
+}
+
+/* The offsets in bytes of each pixel's taps along one axis. */
+static void place_taps(const view_brush *brush, int axis, int start, int count, int taps,
+                       size_t *offsets)
+{
+    const view_sheet *sheet = brush->sheet;
+    int first = axis ? brush->source.y : brush->source.x;
+    int last = first + (axis ? brush->source.height : brush->source.width) - 1;
+    int corner = axis ? sheet->rect.y : sheet->rect.x;
+    size_t size = axis ? sheet->image.stride : tp_pixel_bytes(&sheet->frame);
+    for (int i = 0; i < count * taps; i++) {
+        double at = brush->origin[axis] + (start + (i + 0.5) / taps) * brush->ratio[axis];
+        offsets[i] = (size_t)(((int)TP_CLAMP(at, first, last) - corner) / sheet->step) * size;
+    }
+}
+
+typedef struct stroke {
+    const uint8_t *samples;
+    const size_t *rows, *columns;
+    int taps, width;
+    uint8_t (*out)[4];
+} stroke;
+
+/* 8 bits without alpha. It is inlined for each count of taps. */
+static inline void paint_plain_row(const stroke *s, int taps, size_t next_channel)
+{
+    for (int x = 0; x < s->width; x++) {
+        unsigned sums[3] = {0}, count = (unsigned)(taps * taps);
+        for (int i = 0; i < taps; i++) {
+            for (int j = 0; j < taps; j++) {
+                const uint8_t *pixel = s->samples + s->rows[i] + s->columns[x * taps + j];
+                for (size_t channel = 0; channel < 3; channel++)
+                    sums[channel] += pixel[channel * next_channel];
+            }
+        }
+        for (int channel = 0; channel < 3; channel++)
+            s->out[x][channel] = (uint8_t)((sums[channel] + count / 2) / count);
+        s->out[x][3] = UINT8_MAX;
+    }
+}
+
+static float encode(float light)
+{
+    return light <= 0.0031308F ? 12.92F * light : 1.055F * powf(light, 1 / 2.4F) - 0.055F;
+}
+
+/* Adds a pixel's premultiplied colour, and its alpha. NaN is transparent. */
+static inline void add_tap(float sums[4], const uint8_t *pixel, const tp_layout *frame,
+                           tp_depth depth, float black, float gain)
+{
+    float alpha = 1, values[3];
+    if (tp_has_alpha(frame))
+        alpha = (float)tp_sample_at(pixel, (size_t)frame->channels - 1, depth) *
+                (float)(1 / tp_full_scale(depth));
+    for (size_t channel = 0; channel < 3; channel++) {
+        values[channel] = (float)tp_sample_at(pixel, tp_is_grey(frame) ? 0 : channel, depth);
+        if (depth == TP_DEPTH_F32 && (isnan(values[channel]) || isnan(alpha)))
+            return;
+    }
+    alpha = TP_CLAMP(alpha, 0, 1);
+    for (int channel = 0; channel < 3; channel++)
+        sums[channel] += alpha * TP_CLAMP((values[channel] - black) * gain, 0, 1);
+    sums[3] += alpha;
+}
+
+/* It is inlined for each depth. */
+static inline void paint_any_row(const stroke *s, const view_brush *brush, tp_depth depth, int left,
+                                 int y)
+{
+    view_tone tone = brush->tone;
+    float gain =
+        1 / (tone.white > tone.black ? tone.white - tone.black : (float)tp_full_scale(depth));
+    float share = 1.0F / (float)(s->taps * s->taps);
+    for (int x = 0; x < s->width; x++) {
+        float sums[4] = {0};
+        for (int i = 0; i < s->taps; i++) {
+            for (int j = 0; j < s->taps; j++)
+                add_tap(sums, s->samples + s->rows[i] + s->columns[x * s->taps + j],
+                        &brush->sheet->frame, depth, tone.black, gain);
+        }
+        float behind = ((left + x) / CHEQUER + y / CHEQUER) % 2 ? 0.3F : 0.4F;
+        for (int channel = 0; channel < 3; channel++) {
+            float value = sums[channel] * share;
+            if (tone.linear && depth == TP_DEPTH_F32 && sums[3] > 0)
+                value = encode(sums[channel] / sums[3]) * sums[3] * share;
+            value += behind * (1 - sums[3] * share);
+            s->out[x][channel] = (uint8_t)(int)(UINT8_MAX * value + 0.5F);
+        }
+        s->out[x][3] = UINT8_MAX;
+    }
+}
+
+static void paint_row(const stroke *s, const view_brush *brush, int left, int y)
+{
+    const tp_layout *frame = &brush->sheet->frame;
+    size_t next_channel = !tp_is_grey(frame);
+    if (frame->depth == TP_DEPTH_U8 && !tp_has_alpha(frame) && brush->tone.white == 0) {
+        if (s->taps == 1)
+            paint_plain_row(s, 1, next_channel);
+        else if (s->taps == 2)
+            paint_plain_row(s, 2, next_channel);
+        else
+            paint_plain_row(s, s->taps, next_channel);
+    } else if (frame->depth == TP_DEPTH_U8) {
+        paint_any_row(s, brush, TP_DEPTH_U8, left, y);
+    } else if (frame->depth == TP_DEPTH_U16) {
+        paint_any_row(s, brush, TP_DEPTH_U16, left, y);
+    } else {
+        paint_any_row(s, brush, frame->depth, left, y);
+    }
+}
+
+void view_paint(const view_brush *brush, tp_rect part, uint8_t cell[VIEW_CELL][VIEW_CELL][4])
+{
+    size_t columns[VIEW_CELL * VIEW_MAX_TAPS] = {0}, rows[VIEW_CELL * VIEW_MAX_TAPS] = {0};
+    int taps = view_taps(brush);
+    place_taps(brush, 0, part.x, part.width, taps, columns);
+    place_taps(brush, 1, part.y, part.height, taps, rows);
+    for (int y = 0; y < part.height; y++) {
+        stroke s = {brush->sheet->image.pixels,
+                    rows + y * taps,
+                    columns,
+                    taps,
+                    part.width,
+                    &cell[part.y % VIEW_CELL + y][part.x % VIEW_CELL]};
+        paint_row(&s, brush, part.x, part.y + y);
+    }
+}

@@ -1,0 +1,169 @@
+/* What the window shares with the threads that make its pictures.
+ *
+ * The window states a wish: these stages, this frame, this region first. Three workers, each with
+ * a context, answer it by hanging shots in the gallery:
+ *
+ *   the writer   runs the command line's job, and later each save
+ *   the player   reads the input, and waits in a callback for the next frame to be wanted
+ *   the tuner    runs the chain on the frame that the player has left in memory
+ *
+ * Where a frame cannot be tuned from memory, the player runs the chain itself, and the tuner only
+ * fetches the visible region from the file. The lock is held for bookkeeping alone: never while
+ * pixels are copied or drawn, nor across a call on a running context. */
+#ifndef TP_VIEWER_STUDIO_H
+#define TP_VIEWER_STUDIO_H
+
+#include "base/threads.h"
+#include "viewer/gallery.h"
+#include "viewer/viewer.h"
+
+enum {
+    VIEW_MAX_SPANS = 1024
+};
+
+/* What is known of the input. */
+typedef struct view_source {
+    tp_layout layout;
+    bool once; /* a pipe, or a file that the job has replaced */
+    bool has_nodata, is_sequence, has_gaps;
+    int first, last, stride; /* frame numbers; `last` is INT_MAX while it is unknown */
+    double fps;
+} view_source;
+
+typedef struct view_wish {
+    unsigned serial, edition; /* count all changes, and those of the stages */
+    tp_text stages;
+    int stage_count;
+    bool remembers;
+    int frame;      /* or, if there is none of that number, the next */
+    bool backwards; /* or the previous */
+    bool playing;
+    tp_rect visible; /* of the output */
+    int step;        /* how many of its pixels, at least, lie under one of the screen */
+} view_wish;
+
+/* The run that the lanes and the status line tell of. */
+typedef struct view_activity {
+    const void *owner; /* NULL once it has ended */
+    tp_context *context;
+    double began, ended;
+    uint64_t done, total; /* pixels */
+    int frames;
+    char device[256];
+    struct view_span {
+        tp_lane lane;
+        int track;
+        double start, end;
+    } spans[VIEW_MAX_SPANS]; /* a ring */
+    size_t span_count;
+} view_activity;
+
+typedef struct view_worker {
+    tp_crew crew;
+    tp_context *context;
+    bool busy;
+    bool dropped; /* what it is doing is no longer wanted */
+    double began;
+} view_worker;
+
+typedef enum view_writing {
+    VIEW_NOT_WRITING,
+    VIEW_JOB,
+    VIEW_SAVE
+} view_writing;
+
+typedef struct view_studio {
+    const viewer_request *request;
+    void (*wake)(void); /* the window; not for callbacks, as it may wait for the display */
+    uint64_t budget;    /* bytes for one sheet */
+
+    tp_monitor monitor; /* guards all that follows */
+    bool closing;
+    view_source source;
+    view_wish wish;
+    bool found;       /* the player has reached the wish's frame */
+    int found_frame;  /* the last one that it reached */
+    unsigned settled; /* the last wish that has its whole picture, or has failed */
+    bool too_large;   /* a frame did not fit the budget */
+    view_sheet *held; /* the whole input of `held_frame` */
+    int held_frame;
+    view_gallery gallery;
+    view_activity activity;
+    tp_error problem; /* of the last wish, or TP_OK */
+    char notice[512];
+    double noticed_at;
+
+    view_worker writer, player, tuner;
+    struct { /* the player's run */
+        bool copies, spent;
+        unsigned edition;
+        int passed; /* it can still deliver the frames after `passed` */
+    } reel;
+    unsigned tuned; /* the wish that the tuner last worked on */
+    int tuned_frame;
+    struct { /* the tuner's last region, and whether that is what it is working on */
+        unsigned serial;
+        tp_rect rect;
+        int step;
+        bool running;
+    } region;
+    view_writing writing;
+    tp_error job;     /* how the job ended, until a save makes good a failure */
+    tp_error saving;  /* how the last save ended */
+    tp_text target;   /* of the last save */
+    unsigned written; /* the edition that `target` holds, or 0 */
+} view_studio;
+
+/* ---- For the window, without the lock ---- */
+
+/* Reads the input's headers. Close the studio even if this fails. */
+bool view_studio_open(view_studio *studio, const viewer_request *request, tp_error *error);
+
+/* Starts the workers, and the job if there is one. */
+bool view_studio_start(view_studio *studio, void (*wake)(void), tp_error *error);
+
+/* Cancels whatever runs, and waits for it. */
+void view_studio_stop(view_studio *studio);
+void view_studio_close(view_studio *studio);
+
+void view_wish_stages(view_studio *studio, const tp_text *stages, bool remembers);
+void view_wish_playing(view_studio *studio, bool playing);
+void view_wish_region(view_studio *studio, tp_rect visible, int step);
+
+/* False if that is the frame already, or cannot be reached. */
+bool view_wish_frame(view_studio *studio, int frame, bool backwards);
+
+/* Cancels work that is no longer wanted. Call it often while the studio is busy. */
+void view_studio_prune(view_studio *studio);
+
+/* Starts writing the wish's stages to `target`, or leaves a notice of why not. */
+void view_studio_save(view_studio *studio, const char *target);
+
+void view_notice(view_studio *studio, const char *format, ...) TP_PRINTF(2);
+
+/* ---- For the workers, with the lock ---- */
+
+void view_worker_begin(view_worker *worker);
+bool view_in_memory(const view_studio *studio);
+void view_settle(view_studio *studio, unsigned serial, const tp_error *failure);
+
+/* Keeps a frame's input for the tuner, if it is all there. */
+bool view_hold(view_studio *studio, const view_shot *shot);
+
+/* The request's options, less those that only concern writing. */
+tp_options view_preview_options(const view_studio *studio);
+
+/* Has a file's run cover the frames from `first` to `last`, and those that they depend on. Returns
+ * the number that it will start from. */
+int view_select_frames(const view_studio *studio, int first, int last, tp_options *options);
+
+bool view_player_is_stale(const view_studio *studio);
+bool view_tuner_is_stale(const view_studio *studio);
+bool view_wants_region(const view_studio *studio);
+
+/* The threads; they take the lock themselves. */
+void view_run_job(void *shared, int number);
+void view_run_player(void *shared, int number);
+void view_run_tuner(void *shared, int number);
+
+#endif
