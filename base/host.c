@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -97,4 +98,21 @@ void tp_lock_environment(void)
 void tp_unlock_environment(void)
 {
     pthread_mutex_unlock(&environment);
+}
+
+void *tp_alloc_pages(size_t bytes, tp_error *error)
+{
+    const size_t huge_page = 2 * TP_MIB;
+    void *memory = NULL;
+    if (bytes < huge_page)
+        memory = malloc(bytes);
+    else if (posix_memalign(&memory, huge_page, bytes) != 0)
+        memory = NULL;
+    if (!memory)
+        tp_no_memory(error);
+#ifdef MADV_HUGEPAGE
+    if (memory && bytes >= huge_page)
+        madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+    return memory;
 }

@@ -8,6 +8,10 @@
 int tp_host_cores(void);
 uint64_t tp_host_memory(void);
 
+/* As malloc, but on huge pages where it is large enough and the system has them: a fault on every
+ * 4 KiB costs more than filling them, and holds up a driver that is starting. */
+void *tp_alloc_pages(size_t bytes, tp_error *error);
+
 /* Seconds on a clock that never steps. */
 double tp_now(void);
 

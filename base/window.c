@@ -1,5 +1,7 @@
 #include "base/window.h"
 
+#include "base/host.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,20 +50,39 @@ tp_window tp_spooled_window(const tp_layout *layout, int spool, uint64_t offset)
     };
 }
 
-static void *take_spare(tp_window *window)
+static void *pop(void **list)
 {
-    void *band = window->spare;
-    if (band)
-        window->spare = *(void **)band;
-    return band;
+    void *first = *list;
+    *list = *(void **)first;
+    return first;
+}
+
+/* A window that may hold many bands takes them several at a time, to get huge pages. */
+static void *new_band(tp_window *window, tp_error *error)
+{
+    const size_t line = 64, slab_bytes = 8 * TP_MIB;
+    size_t bytes = TP_DIV_UP(window->stride * (size_t)window->band_rows, line) * line;
+    if (window->uncut_bands == 0) {
+        int rest = TP_DIV_UP(window->layout.height, window->band_rows) - window->last;
+        int room = window->most_bands - (window->last - window->first);
+        int count = (int)TP_CLAMP(slab_bytes / bytes, 1, (size_t)TP_MIN(rest, room));
+        uint8_t *slab = tp_alloc_pages(line + bytes * (size_t)count, error);
+        if (!slab)
+            return NULL;
+        *(void **)slab = window->slabs;
+        window->slabs = slab;
+        window->uncut = slab + line;
+        window->uncut_bands = count;
+    }
+    window->uncut_bands--;
+    window->uncut += bytes;
+    return window->uncut - bytes;
 }
 
 void tp_window_destroy(tp_window *window)
 {
-    for (int i = window->first; i < window->last && !window->borrowed; i++)
-        free(window->bands[i]);
-    while (window->spare)
-        free(take_spare(window));
+    while (window->slabs)
+        free(pop(&window->slabs));
     free(window->bands);
     *window = (tp_window){0};
 }
@@ -81,7 +102,6 @@ static bool stopped(tp_error *error)
 
 bool tp_window_claim(tp_window *window, int end, tp_error *error)
 {
-    size_t bytes = TP_MAX(window->stride * (size_t)window->band_rows, sizeof(void *));
     bool ok = true;
     tp_lock(&window->monitor);
     while (ok && !window->stopped && window->last < TP_DIV_UP(end, window->band_rows)) {
@@ -89,11 +109,10 @@ bool tp_window_claim(tp_window *window, int end, tp_error *error)
             tp_wait(&window->monitor);
             continue;
         }
-        void *band = window->spare ? take_spare(window) : malloc(bytes);
-        if (band)
+        void *band = window->spare ? pop(&window->spare) : new_band(window, error);
+        ok = band != NULL;
+        if (ok)
             window->bands[window->last++] = band;
-        else
-            ok = tp_no_memory(error);
     }
     ok = ok && (!window->stopped || stopped(error));
     tp_unlock(&window->monitor);

@@ -1,6 +1,6 @@
 /* A row window: the few rows of an image that are between a producer and a consumer.
  *
- * Rows live in bands, each one block of memory that is used again once its rows are released. The
+ * Rows live in bands, each one stretch of memory that is used again once its rows are released. The
  * producer claims rows, fills them and publishes them; the consumer awaits rows, reads them and
  * releases them. All four take the row that the range ends before, and go from top to bottom. A
  * full window blocks the producer, which bounds memory whatever the image's height. */
@@ -22,7 +22,10 @@ typedef struct tp_window {
 
     tp_monitor monitor;
     uint8_t **bands;
-    void *spare;     /* freed bands, each holding a pointer to the next */
+    void *spare;    /* freed bands, each holding a pointer to the next */
+    void *slabs;    /* that bands are cut from, each starting with a pointer to the next */
+    uint8_t *uncut; /* of the latest slab */
+    int uncut_bands;
     int first, last; /* the bands from `first` to before `last` have memory */
     int most_bands;
     int published, released;

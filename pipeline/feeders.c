@@ -35,6 +35,15 @@ tp_device *tp_run_device(tp_run *run, tp_error *error)
     return context->units->device;
 }
 
+tp_device *tp_run_pinning_device(tp_run *run)
+{
+    tp_device *device = tp_run_device(run, NULL);
+    bool is_alone = run->context->unit_count == 1 || !spreads(run);
+    bool copies =
+        device && !device->info.shares_memory && run->options.transfer <= TP_TRANSFER_PINNED;
+    return is_alone && copies ? device : NULL;
+}
+
 tp_limits tp_run_limits(const tp_run *run, const tp_device *device, const tp_demands *demands)
 {
     tp_limits limits = tp_engine_limits(device, &run->options, demands->direct);
@@ -213,9 +222,6 @@ static void feed_first(void *shared, int number)
     tp_error error;
     tp_device *device = tp_run_device(run, NULL);
     int others = device && spreads(run) ? run->context->unit_count - 1 : 0;
-    if (device && !others && !device->info.shares_memory &&
-        run->options.transfer <= TP_TRANSFER_PINNED)
-        run->pinning_device = device;
     if (others && !tp_crew_start(&run->other_feeders, others, feed_other, run, &error))
         tp_outcome_fail(&run->health, &error);
     feed(run, number);

@@ -17,6 +17,7 @@ static bool run_job(tp_run *run, const tp_listing *listing, bool *nested, bool *
     *job = (tp_job){.run = run,
                     .listing = listing,
                     .monitor = TP_MONITOR,
+                    .pool.monitor = TP_MONITOR,
                     .makes_frames = options->iterate || options->stack};
     if (!tp_intake_open(&job->intake, listing, nested != NULL, &run->observer, error)) {
         tp_outcome_fail(&job->outcome, error);

@@ -154,6 +154,22 @@ static void run_passes(tp_iteration *it)
     }
 }
 
+/* While the driver starts there is time to get the pages for the first snapshots. */
+static void stock_pool(tp_iteration *it)
+{
+    tp_pool *pool = &it->job->pool;
+    tp_layout seen = tp_seen(&it->pile.origin.picture);
+    tp_layout made = tp_asked_output(&seen, &it->job->run->options).layout;
+    made.width = seen.width;
+    made.height = seen.height;
+    size_t bytes = tp_image_bytes(&made);
+    tp_buffer *buffers[TP_MAX_SLOTS] = {0};
+    for (int i = 0; i < TP_MAX_SLOTS && i < it->outputs && (i + 2U) * bytes <= pool->limit; i++)
+        buffers[i] = tp_pool_take(pool, bytes, NULL, NULL);
+    for (int i = 0; i < TP_MAX_SLOTS; i++)
+        tp_pool_give(pool, &buffers[i]);
+}
+
 /* Pages count as their first, as they do for a single image. */
 static bool pick_one_frame(tp_job *job, tp_error *error)
 {
@@ -187,9 +203,10 @@ void tp_run_iteration(tp_job *job)
               tp_outlet_open(job, it->outputs, &error) && tp_pile_open(&it->pile, job, &error) &&
               tp_iteration_measure(it, &error) && tp_run_start(run, &error) &&
               tp_line_open(job, it->outputs, it->outputs > 1 ? options->memory / 4 : 0, &error) &&
-              (tp_pile_fill(&it->pile) || tp_outcome_get(&job->outcome, &error)) &&
-              tp_iteration_house(it, &error);
+              (tp_pile_fill(&it->pile) || tp_outcome_get(&job->outcome, &error));
     if (ok)
+        stock_pool(it);
+    if (ok && tp_iteration_house(it, &error))
         run_passes(it);
     else
         tp_job_stop(job, &error);

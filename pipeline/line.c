@@ -109,7 +109,7 @@ static int most_outputs(const tp_job *job, const tp_work *work)
     const tp_graph *graph = work->frame.setup ? &work->frame.setup->graph : NULL;
     bool is_raw =
         graph && graph->brief.sources->yuv.bits && (graph->made.yuv.bits || !work->sink.reel);
-    int busy = TP_MIN(2 * job->run->options.threads + 2, is_raw ? 8 : INT32_MAX);
+    int busy = TP_MIN(2 * job->run->options.threads + 2, is_raw ? 10 : INT32_MAX);
     int devices = TP_MAX(job->run->context->unit_count, 1);
     uint64_t small = small_frames_bytes / TP_MAX(work->bytes, 1);
     return TP_MAX(busy + 4 * (devices - 1), (int)TP_MIN(small, TP_MAX_SLOTS * TP_MOST_GATHERED));
@@ -232,8 +232,11 @@ static void retire(tp_job *job, tp_work *work)
     job->last = work->next ? job->last : before;
     job->made += work->is_output && !work->outcome.failed;
     count_in(job, work, -1);
+    bool is_closed = job->is_closed;
     tp_wake_and_unlock(&job->monitor);
     tp_work_destroy(work);
+    if (is_closed) /* unmapping takes long, so it is not left to the end */
+        tp_pool_free(&job->pool);
 }
 
 static void encode(void *shared, int number)
@@ -257,7 +260,7 @@ bool tp_line_open(tp_job *job, int64_t frames, uint64_t budget, tp_error *error)
     const uint64_t most_bytes =
         2048 * TP_MIB; /* two 4K frames, in and out, for each of 20 threads */
     int threads = job->run->options.threads;
-    job->pool = (tp_pool){.monitor = TP_MONITOR, .limit = TP_MIN(budget, most_bytes)};
+    job->pool.limit = TP_MIN(budget, most_bytes);
     job->threads_each = threads;
     bool in_turn = job->shared.path || job->listing->target == TP_TO_NOWHERE;
     int encoders = in_turn ? 1 : (int)TP_MIN(threads, frames > 0 ? frames : threads);

@@ -1,7 +1,8 @@
 #include "pipeline/pool.h"
 
+#include "base/host.h"
+
 #include <stdlib.h>
-#include <sys/mman.h>
 
 static void destroy_all(tp_buffer *buffer)
 {
@@ -19,18 +20,9 @@ static void destroy_all(tp_buffer *buffer)
 /* The pages are touched here, so that the one thread that collects tiles does not wait for them. */
 static uint8_t *allocate(size_t bytes, tp_error *error)
 {
-    const size_t page = 4 * TP_KIB, huge_page = 2 * TP_MIB;
-    uint8_t *memory = malloc(bytes);
-    if (!memory) {
-        tp_no_memory(error);
-        return NULL;
-    }
-#ifdef MADV_HUGEPAGE
-    size_t lead = -(uintptr_t)memory % page;
-    if (bytes >= 2 * huge_page)
-        madvise(memory + lead, (bytes - lead) / page * page, MADV_HUGEPAGE);
-#endif
-    for (size_t at = 0; at < bytes; at += page)
+    const size_t page = 4 * TP_KIB;
+    uint8_t *memory = tp_alloc_pages(bytes, error);
+    for (size_t at = 0; memory && at < bytes; at += page)
         memory[at] = 0;
     return memory;
 }
@@ -87,6 +79,11 @@ void tp_pool_give(tp_pool *pool, tp_buffer **buffer)
 
 void tp_pool_free(tp_pool *pool)
 {
-    destroy_all(pool->spare);
+    tp_lock(&pool->monitor);
+    tp_buffer *spare = pool->spare;
     pool->spare = NULL;
+    for (const tp_buffer *buffer = spare; buffer; buffer = buffer->next)
+        pool->bytes -= buffer->bytes;
+    tp_unlock(&pool->monitor);
+    destroy_all(spare);
 }

@@ -24,6 +24,7 @@ tp_buffer *tp_pool_take(tp_pool *pool, size_t bytes, tp_device *device, tp_error
 /* Accepts and leaves NULL. */
 void tp_pool_give(tp_pool *pool, tp_buffer **buffer);
 
+/* Frees the spare buffers. */
 void tp_pool_free(tp_pool *pool);
 
 #endif

@@ -51,7 +51,6 @@ typedef struct tp_run {
     tp_monitor opening; /* held while the devices are opened */
     tp_outcome health;  /* a failure to open them or to build, which every frame would repeat */
     tp_history history;
-    _Atomic(tp_device *) pinning_device; /* where frames in pinned memory would save a copy */
 
     tp_monitor monitor; /* for the rest */
     tp_stats stats;
@@ -75,6 +74,9 @@ bool tp_run_start(tp_run *run, tp_error *error);
 
 /* The first device, once it is open. */
 tp_device *tp_run_device(tp_run *run, tp_error *error);
+
+/* The same if frames in its pinned memory would save a copy; else NULL. */
+tp_device *tp_run_pinning_device(tp_run *run);
 
 tp_limits tp_run_limits(const tp_run *run, const tp_device *device, const tp_demands *demands);
 

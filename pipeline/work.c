@@ -48,43 +48,45 @@ static void take_trailer(tp_work *work, tp_source *source)
     *trailer = (tp_metadata){0};
 }
 
-/* Only YUV is worth pinning: nothing else comes and goes fast enough for a copy to matter. */
+/* Only YUV is worth pinning, and waiting for the device to do so: nothing else comes and goes fast
+ * enough for a copy to matter. */
+static tp_device *pinning_device(const tp_work *work, const tp_picture *picture)
+{
+    bool pays = picture->yuv.bits && tp_image_bytes(&picture->layout) >= TP_MIB;
+    return pays ? tp_run_pinning_device(work->job->run) : NULL;
+}
+
 static bool borrow(tp_work *work, const tp_picture *picture, tp_buffer **buffer, tp_window *window,
                    tp_error *error)
 {
-    size_t bytes = tp_image_bytes(&picture->layout);
-    tp_device *device =
-        picture->yuv.bits && bytes >= TP_MIB ? work->job->run->pinning_device : NULL;
-    *buffer = tp_pool_take(&work->job->pool, bytes, device, error);
-    return *buffer && tp_window_borrow(window, &(tp_image){picture->layout, (*buffer)->memory, 0},
-                                       device != NULL, error);
-}
-
-static void show_windows(tp_work *work)
-{
-    tp_lock(&work->job->monitor);
+    tp_device *device = pinning_device(work, picture);
+    *buffer = tp_pool_take(&work->job->pool, tp_image_bytes(&picture->layout), device, error);
+    if (!*buffer)
+        return false;
+    tp_lock(&work->job->monitor); /* another thread may be stopping the windows */
+    bool ok = tp_window_borrow(window, &(tp_image){picture->layout, (*buffer)->memory, 0},
+                               device != NULL, error);
     work->has_windows = true;
     tp_unlock(&work->job->monitor);
+    return ok;
 }
 
 void tp_work_run_whole(tp_work *work, int64_t ticket, tp_source *source)
 {
     tp_error error;
     tp_work_admit(work, ticket);
-    if (work->frame.setup && !work->outcome.failed) {
-        const tp_graph *graph = graph_of(work);
-        if (work->sink.reel)
-            work->frame.task.output = &work->output;
-        if ((source &&
-             !borrow(work, graph->brief.sources, &work->input_buffer, work->windows, &error)) ||
-            (work->sink.reel &&
-             !borrow(work, &graph->made, &work->output_buffer, &work->output, &error)))
-            tp_work_fail(work, &error);
-        show_windows(work);
-        if (source && !work->outcome.failed) {
+    if (source && work->frame.setup && !work->outcome.failed) {
+        if (borrow(work, graph_of(work)->brief.sources, &work->input_buffer, work->windows, &error))
             tp_source_run(source, work->windows, (tp_alarm){tp_work_fail, work});
-            take_trailer(work, source);
-        }
+        else
+            tp_work_fail(work, &error);
+        take_trailer(work, source);
+    }
+    if (work->sink.reel && !work->outcome.failed) {
+        work->frame.task.output = &work->output;
+        if (!borrow(work, &graph_of(work)->made, &work->output_buffer, &work->output, &error))
+            tp_work_fail(work, &error);
+        work->frame.demands.direct = source && work->windows->pinned && work->output.pinned;
     }
     tp_work_ready(work);
 }
@@ -145,7 +147,9 @@ void tp_work_run_streaming(tp_work *work, int64_t ticket, tp_source *const *sour
     tp_work_admit(work, ticket);
     if (!work->outcome.failed && !prepare_to_stream(work, sources, &error))
         tp_work_fail(work, &error);
-    show_windows(work);
+    tp_lock(&work->job->monitor);
+    work->has_windows = true;
+    tp_unlock(&work->job->monitor);
     for (int i = 0; i < count && !work->outcome.failed; i++) {
         if (sources[i])
             tp_source_start(sources[i], &work->windows[i], (tp_alarm){tp_work_fail, work});

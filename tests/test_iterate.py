@@ -109,6 +109,8 @@ def test_reaction_and_diffusion_follow_their_formula(tp):
         300,
         "--depth",
         "f32",
+        "--compression",
+        0,
     )
     u, v = np.where(image[..., 1] > 0, 0.5, 1), np.where(image[..., 1] > 0, 0.25, 0)
     for _ in range(300):

@@ -62,7 +62,7 @@ def test_floats_of_any_size_with_nan_left_out(tp, method):
     frames[rng.random(frames.shape) < 0.3] = np.nan
     frames[:, 0, 0], frames[:3, 0, 1], frames[:, 0, 2] = np.nan, np.inf, -np.inf
     tifffile.imwrite("pages.tif", frames, photometric="minisblack")
-    tp("pages.tif", "out.tif", "--stack", method)
+    tp("pages.tif", "out.tif", "--stack", method, "--compression", 0)
     with warnings.catch_warnings(action="ignore"):
         expected = getattr(np, "nan" + method)(frames.astype(float), axis=0)
     assert_allclose(tifffile.imread("out.tif"), expected, rtol=1e-5)

@@ -76,7 +76,7 @@ tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, b
          * half a millisecond a MiB. On a CPU a tile's floats should stay in the cache. */
         .tile_bytes = !gpu     ? TP_MAX(TP_MIB, (size_t)units * 128 * TP_KIB)
                       : direct ? 8 * TP_MIB
-                               : 4 * TP_MIB,
+                               : 2 * TP_MIB,
         /* Under a second on the slowest compute units: desktop drivers end longer launches. */
         .launch_work = 4e9 * units,
         /* One for each queue. Without copies on the host, one more hides the host's latency. */
@@ -223,8 +223,10 @@ static void feed_tiles(tp_engine *engine, tp_task *task, tp_rect *rects)
                 ok = feed_tile(engine, task, sweep, column, row, rects);
         }
     }
-    for (int i = 0; i < task->window_count; i++)
-        tp_window_release(&task->sources[i], task->sources[i].layout.height);
+    for (int i = 0; i < task->window_count; i++) {
+        if (task->sources[i].bands) /* a kept source has no window */
+            tp_window_release(&task->sources[i], task->sources[i].layout.height);
+    }
     if (ok && task->history)
         task->history->frames++;
 }

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image, ImageCms
 
 ROOT = Path(__file__).parents[2]
 folder = Path(sys.argv[1])
-for name in ("image", "cube", "kernel"):
+for name in ("image", "cube", "kernel", "inflate"):
     (folder / name).mkdir(parents=True, exist_ok=True)
 
 pixels = np.random.default_rng(0).integers(0, 256, (9, 10, 4), np.uint8)
@@ -60,3 +61,9 @@ for path in Path(os.environ.get("TILEPIPE_CORPUS", folder / "none")).glob("*/*")
 shutil.copytree(ROOT / "samples/kernels", folder / "kernel", dirs_exist_ok=True)
 for i, stage in enumerate(["convolve:1 2 1/0 1 0/1 2 1,scale=2", "crop:1,y=2", "flatfield:a,@0"]):
     (folder / f"kernel/{i}").write_text(stage + "\n<kernel>:9: tp_stage_file_1 <Spelling=<a>>")
+
+# A first byte of settings, then raw deflate data with short blocks.
+for i, strategy in enumerate([zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_HUFFMAN_ONLY]):
+    packer = zlib.compressobj(6, wbits=-15, memLevel=1, strategy=strategy)
+    grain = np.random.default_rng(i).geometric(0.4, 3000).astype(np.uint8).tobytes()
+    (folder / f"inflate/{i}").write_bytes(b"\x21" + packer.compress(grain * 2) + packer.flush())
