@@ -7,7 +7,8 @@ from interface import Interface
 
 ENVIRONMENT = {
     "TILEPIPE_DEVICE": "The default of --device.",
-    "TMPDIR": "Where a stream is kept whose format needs seeking.",
+    "TILEPIPE_FONT": "A TrueType file for the text of --view.",
+    "TMPDIR": "Where data is kept that must be sought in, or does not fit in memory.",
     "PATH": "Where ffmpeg is looked for, which reads and writes compressed video.",
 }
 

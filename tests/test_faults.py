@@ -17,7 +17,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, ROOT, SANITIZED, TIMEOUT
+from command import BUILD, ROOT, SANITIZED, TIMEOUT, need
 from images import scene
 from PIL import Image, ImageCms
 from test_library import ARCHIVE, symbols
@@ -45,6 +45,7 @@ FILES = ["write", "file", "short"]
 ALL = DEVICE + HOST + FILES
 
 PINNED = " -f blur -f sobel --tiles 2 --transfer pinned"
+DIFFUSE = " -f diffuse --iterate 2"
 # Each job, and what is failed in it.
 JOBS = {
     "still": ("in/1.png out/a.png --stats" + PINNED, ALL),
@@ -56,23 +57,28 @@ JOBS = {
         "in/1.png out/a.png --tiles 5 --transfer mapped --queues ooo --notify mailbox",
         DEVICE,
     ),
+    "gathered": ("in/ out/", ALL),
+    "video": ("a.y4m out/a.y4m" + PINNED, ALL),
+    "pages": ("pages.tif out/a.tif", HOST + FILES),
+    "jpeg-to-tiff": ("a.jpg out/a.tif", HOST + FILES),
+    "png-to-jpeg": ("tagged.png out/a.jpg", HOST + FILES),
 }
+# With TILEPIPE_FULL.
 MORE_JOBS = {
     "shared-memory": ("in/1.png out/a.png --tiles 5 --queues 1 --threads 1", ALL),
-    "gathered": ("in/ out/", ALL),
     "two-devices": ("in/ out/ --device all" + PINNED, DEVICE + HOST),
     "mean": ("in/ out/a.png --stack mean" + PINNED, ALL),
+    "iteration-in-memory": ("square.png out/a.png --device-memory 120K" + DIFFUSE, ALL),
+    "iteration-in-a-file": ("big.png out/a.png --memory 1200K" + DIFFUSE, HOST + FILES),
+    "from-ffmpeg": ("a.mkv out/a.y4m -f copy", HOST + FILES),
+    "to-ffmpeg": ("a.y4m out/a.mp4 -f copy", [*HOST, "file", "short"]),  # a pipe is never full
     "memory": ("memory out/a.raw --transfer pageable", DEVICE + HOST),
     "remembering": ("memory out/a.raw -f smooth --tiles 2 --transfer pinned", DEVICE + HOST),
     "kernels": ("in/1.png out/a.png -f lens.cl -f subtract:in/2.png -f lut:a.cube --tiles 2", ALL),
-    "video": ("a.y4m out/a.y4m" + PINNED, ALL),
     "to-video": ("in/ out/a.y4m", HOST + FILES),
-    "pages": ("pages.tif out/a.tif", HOST + FILES),
     "from-pages": ("pages.tif out/%d.ppm", HOST + FILES),
     "animation": ("a.gif out/%d.bmp", HOST + FILES),
-    "jpeg-to-tiff": ("a.jpg out/a.tif", HOST + FILES),
     "jpeg-to-png": ("a.jpg out/a.png --compression 6", HOST + FILES),
-    "png-to-jpeg": ("tagged.png out/a.jpg", HOST + FILES),
     "cmyk": ("cmyk.jpg out/a.pfm", HOST + FILES),
     "palette": ("palette.png out/a.tga", HOST + FILES),
     "pnm": ("a.ppm out/a.hdr", HOST + FILES),
@@ -95,6 +101,8 @@ def write_more_inputs():
     for name in ("a.jpg", "tagged.png"):
         first.save(name, exif=exif, icc_profile=profile, dpi=(300, 300), comment="words")
     first.save("a.ppm")
+    pngs.write("big.png", scene(256, 128))
+    pngs.write("square.png", scene(64, 64))
     first.save("a.gif", save_all=True, append_images=rest)
     first.convert("CMYK").save("cmyk.jpg")
     first.convert("P").save("palette.png")
@@ -139,9 +147,11 @@ CASES = {**JOBS, **(MORE_JOBS if FULL else {})}
 @pytest.mark.parametrize("name", CASES)
 def test_each_call_of_a_run_may_fail(tp, name):
     write_more_inputs()
+    if "ffmpeg" in name:
+        subprocess.run([need("ffmpeg"), "-i", "a.y4m", "-c", "ffv1", "a.mkv"], check=True)
     if name == "two-devices":
         tp.env["POCL_DEVICES"] = "pthread pthread"
-    sweep(tp, *CASES[name], 1 if FULL else 7 if SANITIZED else 2, "warm")
+    sweep(tp, *CASES[name], 1 if FULL else 5 if SANITIZED else 2, "warm")
     check_last_run(name)
 
 
@@ -200,7 +210,7 @@ def test_the_command_ends_with_status_1_and_the_cause(tp, kind):
 
 
 def test_a_device_that_runs_out_of_memory_gives_the_same_pixels_or_says_so(tp):
-    pngs.write("big.png", scene(400, 300))
+    write_more_inputs()
     job = ["big.png", "out.png", "--transfer", "pinned", "--tiles", 2]
     peak = tp.stats(*job)["peak_device_bytes"]
     good = Path("out.png").read_bytes()
