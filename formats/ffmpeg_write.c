@@ -121,8 +121,14 @@ static bool send(tp_encoding *encoding, const tp_scatter *scatter, tp_error *err
 {
     if (!encoding->pipe)
         return tp_fail(error, "ffmpeg has stopped");
-    return tp_output_gather(encoding->pipe, scatter, error) ||
-           (finish(encoding, error) && tp_child_blame(&encoding->encoder, "stopped early", error));
+    tp_error cause;
+    if (tp_output_gather(encoding->pipe, scatter, &cause))
+        return true;
+    if (tp_is_closed_pipe(&cause))
+        return finish(encoding, error) &&
+               tp_child_blame(&encoding->encoder, "stopped early", error);
+    tp_error_set(error, cause.status, "%s", cause.message);
+    return false;
 }
 
 /* Every frame is kept, even where times repeat or run backwards. */

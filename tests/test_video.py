@@ -54,9 +54,9 @@ def probe(path):
 @pytest.fixture(scope="module")
 def clips(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
-    tags = "-colorspace bt709 -color_primaries bt470bg -color_trc gamma28 -color_range pc"
+    tags = "setparams=colorspace=bt709:color_primaries=bt470bg:color_trc=bt470bg:range=pc"
     ffmpeg(
-        f"{PICTURE} -f lavfi -i anoisesrc=d=1:r=16000 {H264} -vf setsar=4/3 {tags} "
+        f"{PICTURE} -f lavfi -i anoisesrc=d=1:r=16000 {H264} -vf setsar=4/3,format=yuv420p,{tags} "
         f"-metadata title=Mine -movflags faststart {folder}/clip.mp4 {H264} -an {folder}/mute.mkv"
     )
     return folder
@@ -229,6 +229,18 @@ def test_the_encoders_failure_is_ours_and_leaves_the_old_file(tp):
     message = tp.refuses(1, "in.y4m", "out.mxf", *COPY)
     assert "out.mxf: ffmpeg failed" in message
     assert "rate" in message
+
+
+@pytest.mark.parametrize("frames", [3, 150], ids=["at-the-end", "midway"])
+def test_a_full_disk_under_the_encoder_leaves_no_file(tp, frames):
+    wrapper = tp.scratch / "ffmpeg"  # a limit on us too would stop the driver's compiler
+    wrapper.write_text(f'#!/bin/sh\ntrap "" XFSZ; ulimit -f 8; exec {need("ffmpeg")} "$@"\n')
+    wrapper.chmod(0o755)
+    tp.env["PATH"] = f"{tp.scratch}:{os.environ['PATH']}"
+    y4ms.write("in.y4m", Kind().noise(64, 48, frames))
+    message = tp.refuses(1, "in.y4m", "out.mp4", *COPY, "--quality=100")
+    assert "out.mp4: ffmpeg failed" in message
+    assert "File too large" in message
 
 
 def children_of(process):
