@@ -146,12 +146,13 @@ class Window:
         return round(left + place * (right - left)), y * self.scale
 
     def keys(self, *keys):
-        self.display.xdotool("key", "--delay", 0, *keys)
+        """xdotool pauses between them, as it must: GLFW drops a press in the same millisecond."""
+        self.display.xdotool("key", *keys)
 
     def enter(self, text):
         """Types the chosen parameter's value."""
         self.keys("Return")
-        self.display.xdotool("type", "--delay", 0, "--", text)
+        self.display.xdotool("type", "--", text)
         self.keys("Return")
 
     def resize(self, width, height):

@@ -140,7 +140,8 @@ viewer_result viewer_show(const viewer_request *request, tp_error *error)
     view_canvas_free(&w->canvases[VIEW_AFTER]);
     view_ink_destroy(w->ink);
     view_pen_destroy(w->pen);
-    glfwTerminate();
+    if (w->glfw) /* no glfwTerminate: Mesa leaks when it is unloaded, and the process ends anyway */
+        glfwDestroyWindow(w->glfw);
     free(w);
     return result;
 }
