@@ -79,6 +79,21 @@ def test_the_chain_runs_on_the_stack_and_may_be_iterated(tp):
         reference.assert_close(pngs.read("out.png"), reference.apply(mean, chain))
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("kind", ["rgb", "minisblack"])
+def test_a_stack_that_is_read_before_and_after_a_warp(tp, kind):
+    Path("flip.cl").write_text("""
+        //! halo all
+        float4 pixel(tp_stage s, int x, int y) { return tp_read(s, x, s.height - 1 - y); }""")
+    frames = write_frames(40)
+    tifffile.imwrite("pages.tif", frames, photometric=kind, planarconfig="contig")
+    chain = ["-f", "convolve:0 0 0/0 -1 0/0 0 0,1,1", "-f", "flip.cl", "-f", "subtract:@0"]
+    stats = tp.stats("pages.tif", "out.tif", "--stack", "min", "--tiles", 20, *chain)
+    least = frames.min(axis=0).astype(int)
+    assert_array_equal(tifffile.imread("out.tif"), 65535 - least[::-1] - least)
+    assert kind != "rgb" or stats["peak_device_bytes"] < frames.nbytes / 2
+
+
 def test_a_video_is_stacked_in_rgb(tp):
     write_frames(5, 33, 21)
     tp("lights", "clip.y4m", "-f", "copy", "--depth", 8)

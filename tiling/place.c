@@ -3,20 +3,32 @@
 
 #include <stdlib.h>
 
-/* A source streams past once, so one that two sweeps read must be resident too. */
-static void keep_sources_read_twice(tp_plan *plan, tp_rect *rects)
+static bool is_read_twice(const tp_plan *plan, int source, tp_rect *rects)
 {
     const tp_graph *graph = plan->graph;
-    int readers[TP_MAX_SOURCES] = {0};
+    int readers = 0;
     for (int n = graph->source_count; n < graph->node_count; n++) {
         if ((!plan->places[n].resident || graph->nodes[n].kept) && n < graph->node_count - 1)
             continue;
         tp_plan_tile(plan, &(tp_sweep){n, {1, 1}}, 0, 0, rects);
-        for (int source = 0; source < graph->source_count; source++)
-            readers[source] += rects[source].width > 0;
+        readers += rects[source].width > 0;
+    }
+    return readers > 1;
+}
+
+/* A source streams past once, so one that two sweeps read must be resident too. Of a stack the
+ * combined image will do, unless it has bands, which are combined in sweeps of their own. */
+static void keep_sources_read_twice(tp_plan *plan, tp_rect *rects)
+{
+    const tp_graph *graph = plan->graph;
+    if (graph->brief.layers && !graph->bands && is_read_twice(plan, 0, rects)) {
+        const tp_pass *combining = graph->passes;
+        while (graph->nodes[combining->output].layers)
+            combining++;
+        plan->places[combining->output].resident = true;
     }
     for (int source = 0; source < graph->source_count; source++)
-        plan->places[source].resident |= readers[source] > 1;
+        plan->places[source].resident |= is_read_twice(plan, source, rects);
 }
 
 static bool is_read_from(const tp_graph *graph, int node, int first_pass)

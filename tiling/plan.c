@@ -89,9 +89,9 @@ static void add_up_memory(planner *p)
         }
         if (graph->nodes[n].kept)
             continue;
-        size_t bytes = place->resident
-                           ? tp_plan_runs(graph, n) * tp_image_bytes(layout) + TP_BUFFER_SLACK
-                           : place->tile_bytes;
+        size_t images = (size_t)tp_plan_runs(graph, n) * (size_t)tp_layers_of(&graph->nodes[n]);
+        size_t bytes =
+            place->resident ? images * tp_image_bytes(layout) + TP_BUFFER_SLACK : place->tile_bytes;
         if (place->buffer >= 0)
             plan->buffer_bytes[place->buffer] = TP_MAX(plan->buffer_bytes[place->buffer], bytes);
         if (n < graph->source_count || n == graph->node_count - 1) {

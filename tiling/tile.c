@@ -90,10 +90,16 @@ static bool launch(const tile *t, int index, tp_error *error)
 
 static bool keep_source(const tile *t, int node, tp_error *error)
 {
-    size_t offset = (size_t)t->rects[node].y * tp_row_bytes(&t->plan->graph->nodes[node].layout);
-    return TP_ENQUEUE(&t->slot->trail, (tp_command){.lane = TP_LANE_COMPUTE}, error,
-                      clEnqueueCopyBuffer, t->slot->in[node].buffer,
-                      t->ring->buffers[t->plan->places[node].buffer], 0, offset, bytes_of(t, node));
+    const tp_node *source = &t->plan->graph->nodes[node];
+    cl_mem whole = t->ring->buffers[t->plan->places[node].buffer];
+    size_t bytes = bytes_of(t, node),
+           top = (size_t)t->rects[node].y * tp_row_bytes(&source->layout);
+    bool ok = true;
+    for (size_t layer = 0; ok && layer < (size_t)tp_layers_of(source); layer++)
+        ok = TP_ENQUEUE(&t->slot->trail, (tp_command){.lane = TP_LANE_COMPUTE}, error,
+                        clEnqueueCopyBuffer, t->slot->in[node].buffer, whole, layer * bytes,
+                        layer * tp_image_bytes(&source->layout) + top, bytes);
+    return ok;
 }
 
 static void show_input(const tile *t, tp_task *task, const uint8_t *pixels, size_t stride)
