@@ -1,7 +1,9 @@
 """Runs the command under the OpenCL test layer."""
 
+import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,6 +16,7 @@ BUILD = Path(os.environ.get("TILEPIPE_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "tilepipe"
 SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
 TIMEOUT = 300
+ON_GPU = os.environ.get("TILEPIPE_DEVICE") == "gpu"
 
 ENVIRONMENT = {
     "LD_PRELOAD": str(BUILD / "tests/liblayer.so"),
@@ -31,6 +34,13 @@ def need(program):
     return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
+@functools.cache
+def pocl_version():
+    listing = subprocess.check_output([PROGRAM, "--list-devices"], env=os.environ | ENVIRONMENT)
+    found = re.search(rb"Portable Computing Language, driver (\d+)", listing)
+    return int(found[1]) if found else 0
+
+
 def stages(chain):
     return [word for stage in chain for word in ("-f", stage)]
 
@@ -44,10 +54,17 @@ class Command:
     def pass_as_gpu(self):
         """Makes any device get the kernels for GPUs. PoCL 3's vectoriser takes minutes over their
         unrolled loops and miscompiles loops around barriers, so it is turned off."""
+        if ON_GPU:
+            return
         self.env |= {"LAYER_GPU": "1", "POCL_WORK_GROUP_METHOD": "loops"}
 
     def start(self, *args, env=None, **popen):
         popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
+        ranks = any(re.fullmatch(r"median:([4-9]|\d\d)", str(arg)) for arg in args)
+        if ranks and "LAYER_GPU" in self.env and pocl_version() >= 5:
+            pytest.skip(
+                "PoCL 5 crashes in the median for GPUs, which NVIDIA and Oclgrind run cleanly"
+            )
         command = [*self.wrapper, PROGRAM, *map(str, args)]
         return subprocess.Popen(command, env={**self.env, **(env or {})}, **popen)
 

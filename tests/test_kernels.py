@@ -10,7 +10,7 @@ import numpy as np
 import pngs
 import pytest
 import reference
-from command import ROOT, stages
+from command import ON_GPU, ROOT, stages
 from images import noise, scene
 from numpy.testing import assert_array_equal
 from scipy import ndimage
@@ -193,7 +193,10 @@ def test_files_may_share_names_and_one_may_come_twice(tp):
     reference.assert_close(tp.filter(IMAGE, *stages(["a.cl", "b.cl"] * 2)), expected)
 
 
-COMPILERS = pytest.mark.parametrize("env", [{}, {"LAYER_NO_LINE": "1"}], ids=["native", "no-line"])
+IMITATION = pytest.mark.skipif(ON_GPU, reason="the imitation needs a compiler that obeys #line")
+COMPILERS = pytest.mark.parametrize(
+    "env", [{}, pytest.param({"LAYER_NO_LINE": "1"}, marks=IMITATION)], ids=["native", "no-line"]
+)
 
 
 @COMPILERS
