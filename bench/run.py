@@ -20,6 +20,7 @@ import resident
 import sizes
 import transfers
 import video
+import view
 from harness import Bench, Failed
 from workloads import CORES, Workloads
 
@@ -47,6 +48,7 @@ SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "stack": (resident.stack, set()),
     "filters": (filters.heavy, set()),
     "kernels": (filters.kernels, set()),
+    "view": (view.window, {"photo_png"}),
 }
 
 

@@ -6,14 +6,14 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from harness import Bench, Failed, Timing, dimensions, print_table
-from workloads import CORES, Pixels
+from workloads import CORES, Pixels, load
 
 desktop = importlib.import_module("desktop")  # of tests/, which workloads puts on the path
 
@@ -23,8 +23,12 @@ CHANGES = [(["gamma:0.6"], "2.2", "0.6"), (["blur", "sobel"], "3", "1.4")]
 
 
 @contextmanager
-def running(bench: Bench, display: Any, *args: object) -> Iterator[subprocess.Popen[bytes]]:
-    command, env = [str(word) for word in (bench.program, *args)], {**os.environ, **display.env}
+def running(
+    bench: Bench, display: Any, *args: object, cores: int = CORES
+) -> Iterator[subprocess.Popen[bytes]]:
+    command = [str(word) for word in (bench.program, *args, "--threads", cores)]
+    limits = dict.fromkeys(["POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"], str(cores))
+    env = {**os.environ, **display.env, **limits}
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE) as process:
         try:
             yield process
@@ -32,15 +36,28 @@ def running(bench: Bench, display: Any, *args: object) -> Iterator[subprocess.Po
             process.terminate()
 
 
-def seconds_to_write(bench: Bench, display: Any, source: Path, target: Path, *flags: str) -> float:
+def keep_apart(pid: int, has_window: bool) -> None:
+    """The window's thread and Mesa's get the last core, and the job's threads the others."""
+    *others, last = sorted(os.sched_getaffinity(0))
+    with suppress(OSError):  # a thread may end at any time
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            draws = task.name == str(pid) or (task / "comm").read_text().startswith("llvmpipe")
+            os.sched_setaffinity(int(task.name), [last] if draws and has_window else others)
+
+
+def seconds_to_write(
+    bench: Bench, display: Any, source: Path, target: Path, cores: int, *flags: str
+) -> float:
     """From the start of the process until the output has its name."""
     target.unlink(missing_ok=True)
     start = time.perf_counter()
-    with running(bench, display, source, target, *flags) as process:
+    with running(bench, display, source, target, *flags, cores=cores) as process:
         while not target.exists():
             if process.poll() is not None and not target.exists():
                 raise Failed(f"tilepipe {' '.join(flags)} ended with status {process.returncode}")
-            time.sleep(0.002)
+            if cores < CORES:
+                keep_apart(process.pid, bool(flags))
+            time.sleep(0.004)
         seconds = time.perf_counter() - start
         if flags:
             desktop.Window(display, process).close()
@@ -48,21 +65,22 @@ def seconds_to_write(bench: Bench, display: Any, source: Path, target: Path, *fl
 
 
 def overhead(bench: Bench, display: Any) -> None:
-    rows = []
-    for name, copies in ("The photo", 1), ("Stacked 4 times", 4):
-        source = bench.workloads.png(copies)
-        targets = [source.with_stem(stem) for stem in ("plain", "viewed")]
+    rows, source = [], bench.workloads.png(1)
+    targets = [source.with_stem(stem) for stem in ("plain", "viewed")]
+    for cores in sorted({max(CORES - 1, 1), CORES}):
         plain, viewed = Timing(), Timing()
-        seconds_to_write(bench, display, source, targets[1], "--view")  # fills the caches
+        seconds_to_write(bench, display, source, targets[1], cores, "--view")  # fills the caches
         for _ in range(bench.rounds):
-            plain.rounds.append(seconds_to_write(bench, display, source, targets[0]))
-            viewed.rounds.append(seconds_to_write(bench, display, source, targets[1], "--view"))
-        if targets[0].read_bytes() != targets[1].read_bytes():
+            plain.rounds.append(seconds_to_write(bench, display, source, targets[0], cores))
+            viewed.rounds.append(
+                seconds_to_write(bench, display, source, targets[1], cores, "--view")
+            )
+        if not np.array_equal(*map(load, targets)):
             raise Failed("--view changed the output")
         added = viewed.seconds / plain.seconds - 1
-        rows.append([name, plain.spread(), viewed.spread(), f"{added:.0%}"])
-    title = f"PNG to PNG, until the file is there; the window is drawn by the same {CORES} cores"
-    print_table(title, ["Image", "Seconds", "With --view", "Added"], rows)
+        rows.append([f"{cores} of {CORES}", plain.spread(), viewed.spread(), f"{added:.0%}"])
+    title = "The photo, PNG to PNG, until the file is there"
+    print_table(title, ["The job's cores", "Seconds", "With --view", "Added"], rows)
 
 
 def has_changed(picture: Pixels, old: Pixels) -> bool:
