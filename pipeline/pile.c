@@ -40,34 +40,45 @@ static bool check_alike(const tp_pile *pile, const tp_shot *shot, tp_error *erro
     return tp_fail_in(error, "%s", shot->source.reader.name);
 }
 
-/* Looks at every header of a batch. A file that opens only with room for a whole image is one that
- * would hold it for as long as it stays open. */
+/* Checks a batch's file, which may hold so many bytes of its image at once. */
+static bool try_file(const tp_pile *pile, size_t index, uint64_t bytes, bool *is_video,
+                     tp_error *error)
+{
+    tp_options options = pile->job->run->options;
+    options.on_warning = NULL;
+    options.memory = bytes;
+    tp_observer quiet;
+    tp_observer_init(&quiet, &options);
+    tp_listing one = {.is_batch = true, .entries = &pile->job->listing->entries[index], .count = 1};
+    tp_intake intake;
+    tp_shot shot = {0};
+    bool ended, ok = tp_intake_open(&intake, &one, false, &quiet, error) &&
+                     tp_intake_take(&intake, &shot, 1, 1, &ended, error) &&
+                     check_alike(pile, &shot, error);
+    *is_video = shot.own.is_video;
+    tp_shot_close(&intake, &shot);
+    return ok;
+}
+
+/* Looks at every header of a batch. A file that opens only with room for a whole image would hold
+ * it for as long as it stayed open, and limits how many can be spooled at once. */
 static bool survey(tp_pile *pile, tp_error *error)
 {
     tp_job *job = pile->job;
-    tp_options options = job->run->options;
-    options.on_warning = NULL;
-    tp_observer quiet;
-    tp_observer_init(&quiet, &options);
-    bool ok = true;
-    for (size_t i = 0; ok && i < job->listing->count && !job->outcome.failed; i++) {
-        tp_listing one = {.is_batch = true, .entries = &job->listing->entries[i], .count = 1};
-        for (int spools = i >= (size_t)pile->most_open; spools < 2; spools++) {
-            tp_intake intake;
-            tp_shot shot = {0};
-            bool ended;
-            options.memory = spools ? job->run->options.memory : TP_MIB;
-            ok = tp_intake_open(&intake, &one, false, &quiet, error) &&
-                 tp_intake_take(&intake, &shot, 1, 1, &ended, error) &&
-                 check_alike(pile, &shot, error);
-            if (i < (size_t)pile->most_open)
-                pile->must_spool[i] = spools || shot.own.is_video;
-            tp_shot_close(&intake, &shot);
-            if (ok)
-                break;
+    uint64_t memory = job->run->options.memory;
+    for (size_t i = 0; i < job->listing->count && !job->outcome.failed; i++) {
+        bool is_video, may_stay = i < (size_t)pile->most_open;
+        bool streams = may_stay && try_file(pile, i, TP_MIN(TP_MIB, memory), &is_video, error);
+        while (!streams &&
+               !try_file(pile, i, memory / (uint64_t)pile->spoolers, &is_video, error)) {
+            if (pile->spoolers == 1)
+                return false;
+            pile->spoolers /= 2;
         }
+        if (may_stay)
+            pile->must_spool[i] = !streams || is_video;
     }
-    return ok;
+    return true;
 }
 
 static int count_most_open(const tp_job *job)
@@ -110,6 +121,7 @@ bool tp_pile_open(tp_pile *pile, tp_job *job, tp_error *error)
         return false;
     pile->origin.metadata = &pile->metadata;
     pile->must_spool[0] = job->intake.count != 1;
+    pile->spoolers = job->intake.reel.serial ? 1 : job->run->options.threads;
     return job->intake.count == 1 || !job->listing->is_batch || survey(pile, error);
 }
 
@@ -152,50 +164,49 @@ static bool spool_frame(tp_pile *pile, tp_shot *shot, tp_error *error)
     return ok;
 }
 
+/* Opens the next frame in its place among the pile's shots or, beyond those, in *shot. */
+static bool take_next(tp_pile *pile, tp_shot **shot, bool *ended, tp_error *error)
+{
+    bool ok = true;
+    tp_lock(&pile->monitor); /* so that those with a place come in its order */
+    int place = pile->placed;
+    if (place < pile->most_open) {
+        *shot = &pile->shots[pile->placed++];
+        (*shot)->source.track = place;
+        ok = place == 0 || take(pile, *shot, ended, error);
+    }
+    tp_unlock(&pile->monitor);
+    ok = ok && (place < pile->most_open || take(pile, *shot, ended, error));
+    if (!ok || *ended || place == 0)
+        return ok;
+    tp_shot_warn_of_the_rest(*shot);
+    return check_alike(pile, *shot, error) &&
+           (++pile->count <= TP_MAX_LAYERS ||
+            tp_fail(error, "the stack is over the limit of %d frames", TP_MAX_LAYERS));
+}
+
 static void fill(void *shared, int number)
 {
     tp_pile *pile = shared;
-    tp_job *job = pile->job;
     tp_error error;
     bool ok = true;
     (void)number;
-    for (int i; ok && (i = pile->looked_at++) < pile->most_open;)
-        ok = !pile->must_spool[i] || spool_frame(pile, &pile->shots[i], &error);
     for (bool ended = false; ok && !ended;) {
-        tp_shot shot = {0};
-        ok = take(pile, &shot, &ended, &error) &&
-             (ended ||
-              (check_alike(pile, &shot, &error) &&
-               (++pile->count <= TP_MAX_LAYERS ||
-                tp_fail(&error, "the stack is over the limit of %d frames", TP_MAX_LAYERS))));
-        if (ok && !ended) {
-            tp_shot_warn_of_the_rest(&shot);
-            ok = spool_frame(pile, &shot, &error);
-        }
-        tp_shot_close(&job->intake, &shot);
+        tp_shot passing = {0}, *shot = &passing;
+        ok = take_next(pile, &shot, &ended, &error);
+        if (ok && !ended && (shot == &passing || pile->must_spool[shot->ticket]))
+            ok = spool_frame(pile, shot, &error);
+        tp_shot_close(&pile->job->intake, &passing);
     }
     if (!ok)
-        tp_job_stop(job, &error);
+        tp_job_stop(pile->job, &error);
 }
 
 bool tp_pile_fill(tp_pile *pile)
 {
-    tp_job *job = pile->job;
-    tp_error error;
-    bool ok = true, ended = false;
-    for (int i = 1; ok && i < pile->most_open; i++) {
-        tp_shot *shot = &pile->shots[pile->count++];
-        shot->source.track = i;
-        ok = take(pile, shot, &ended, &error) && tp_outcome_get(&job->outcome, &error) &&
-             check_alike(pile, shot, &error);
-        if (ok)
-            tp_shot_warn_of_the_rest(shot);
-    }
-    if (!ok)
-        tp_job_stop(job, &error);
-    else if (job->intake.count != 1)
-        tp_work_together(job->intake.reel.serial ? 1 : job->run->options.threads, fill, pile);
-    return !job->outcome.failed;
+    if (pile->job->intake.count != 1)
+        tp_work_together(pile->spoolers, fill, pile);
+    return !pile->job->outcome.failed;
 }
 
 void tp_pile_run(tp_pile *pile, tp_work *work, int64_t ticket, tp_source *others, int other_count)

@@ -17,8 +17,9 @@ typedef struct tp_pile {
 
     tp_shot *shots; /* frame i, for i below `most_open`; without a reader if it is spooled */
     int most_open;
-    bool *must_spool;     /* for those of a batch */
-    atomic_int looked_at; /* of those, by the threads that spool */
+    bool *must_spool; /* for each of those */
+    int placed;       /* of those, so far; under the monitor */
+    int spoolers;     /* threads */
     int spool;
     bool has_spool;
     tp_monitor monitor;

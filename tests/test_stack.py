@@ -1,5 +1,6 @@
 """--stack: all frames combined, a tile at a time."""
 
+import os
 import resource
 import warnings
 from pathlib import Path
@@ -134,6 +135,24 @@ def test_2000_files_under_a_limit_of_1024_open_ones(tp):
     for method in ("mean", "median"):
         tp("lights", "out.png", "--stack", method, preexec_fn=limit)
         assert_rounded(pngs.read("out.png"), METHODS[method](frames, axis=0))
+
+
+@pytest.mark.kernels
+def test_files_that_are_decoded_whole_take_turns_within_the_budget(tp):
+    Path("lights").mkdir()
+    Image.new("RGB", (2000, 1000), (9, 8, 7)).save("lights/0.bmp")
+    for number in range(1, 16):
+        Path(f"lights/{number}.bmp").hardlink_to("lights/0.bmp")
+
+    def peak(frames):
+        job = ["--stack", "max", "--memory", "256M", "--threads", 1, "--frames", frames]
+        process = tp.start("lights", "out.ppm", *job, "-q", stdout=None, stderr=None)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        assert process.returncode == 0
+        return usage.ru_maxrss << 10
+
+    peak("1-2")  # compiles
+    assert peak("1-16") - peak("1-2") < 7 * 6_000_000
 
 
 def test_device_memory_follows_the_tile(tp):
