@@ -190,6 +190,12 @@ def test_what_cannot_be_iterated_is_refused_with_the_reason(tp):
     assert "from 1" in tp.refuses(2, "in.png", "out.png", "--iterate", 0)
 
 
+def test_a_refusal_quotes_the_budget_as_it_was_given(tp):
+    pngs.write("in.png", scene(64, 48))
+    job = [*DIFFUSE, "--iterate", 4, "--every", 2, "--memory", "100K"]
+    assert "--memory is 100K, and whole images leave" in tp.refuses(1, "in.png", "out.tif", *job)
+
+
 def test_a_read_beyond_the_halo_in_a_late_pass_fails_the_run(tp):
     Path("late.cl").write_text("""
         //! halo 1

@@ -235,6 +235,11 @@ static bool refuse(const planner *p, tp_error *error)
         return tp_fail(error, "%s %s of device memory; --device-memory is %s", what,
                        tp_size_text(plan->device_bytes).text,
                        tp_size_text(limits->device_bytes).text);
+    uint64_t memory = plan->graph->options.memory;
+    if (limits->host_bytes < memory)
+        return tp_fail(error, "%s %s of memory; --memory is %s, and whole images leave %s of it",
+                       what, tp_size_text(plan->host_bytes).text, tp_size_text(memory).text,
+                       tp_size_text(limits->host_bytes).text);
     return tp_fail(error, "%s %s of memory; --memory is %s", what,
                    tp_size_text(plan->host_bytes).text, tp_size_text(limits->host_bytes).text);
 }
