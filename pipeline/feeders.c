@@ -47,8 +47,7 @@ tp_device *tp_run_pinning_device(tp_run *run)
 tp_limits tp_run_limits(const tp_run *run, const tp_device *device, const tp_demands *demands)
 {
     tp_limits limits = tp_engine_limits(device, &run->options, demands->direct);
-    if (demands->host_bytes)
-        limits.host_bytes = demands->host_bytes;
+    limits.host_bytes = demands->host_bytes ? demands->host_bytes : tp_run_budget(run);
     if (spreads(run) && !demands->codec_bytes) /* a frame that streams has the host to itself */
         limits.host_bytes /= (uint64_t)TP_MAX(run->context->unit_count, 1);
     limits.codec_bytes = demands->codec_bytes;

@@ -33,6 +33,7 @@ typedef struct tp_seconds {
     struct tp_source *sources;
     tp_picture pictures[TP_MAX_SOURCES];
     tp_image images[TP_MAX_SOURCES]; /* once loaded */
+    uint64_t bytes;                  /* of those; less than the budget */
 } tp_seconds;
 
 typedef struct tp_run {
@@ -93,6 +94,12 @@ void tp_frame_announce(tp_frame *frame);
 bool tp_seconds_open(tp_run *run, tp_error *error);
 bool tp_seconds_load(tp_run *run, tp_error *error);
 void tp_seconds_close(tp_seconds *seconds);
+
+/* The budget, less the second images that are loaded. */
+static inline uint64_t tp_run_budget(const tp_run *run)
+{
+    return run->options.memory - run->seconds.bytes;
+}
 
 /* A brief with that input and the second images, and no output yet. */
 void tp_run_brief(const tp_run *run, const tp_picture *input, tp_brief *brief);

@@ -26,16 +26,25 @@ bool tp_seconds_open(tp_run *run, tp_error *error)
 bool tp_seconds_load(tp_run *run, tp_error *error)
 {
     tp_seconds *seconds = &run->seconds;
+    if (seconds->count == 0 || seconds->bytes) /* by the job before */
+        return true;
+    uint64_t bytes = 0;
+    for (int i = 0; i < seconds->count; i++)
+        bytes += tp_image_bytes(&seconds->pictures[i].layout);
+    if (bytes >= run->options.memory)
+        return tp_fail(error,
+                       "%s%s: second images are needed for every frame, so they are held whole, "
+                       "which needs over %s; --memory is %s",
+                       seconds->sources->reader.name, seconds->count > 1 ? " and others" : "",
+                       tp_size_text(bytes).text, tp_size_text(run->options.memory).text);
     for (int i = 0; i < seconds->count; i++) {
         tp_reader *reader = &seconds->sources[i].reader;
         tp_image *image = &seconds->images[i];
-        if (image->pixels)
-            continue;
-        *image = (tp_image){reader->layout,
-                            tp_reader_alloc_whole(reader, "needed for every frame", error), 0};
+        *image = (tp_image){reader->layout, tp_alloc(tp_image_bytes(&reader->layout), 1, error), 0};
         if (!image->pixels || !tp_reader_read_whole(reader, image->pixels, error))
             return tp_fail_in(error, "%s", reader->name);
     }
+    seconds->bytes = bytes;
     return true;
 }
 

@@ -110,7 +110,7 @@ void tp_run_sequence(tp_job *job, bool *nested)
         run->frames = may_nest && job->intake.count == 1 ? 2 : TP_MAX(job->intake.count, 0);
     }
     if (ok && (run->frames == 1 || tp_seconds_load(run, &error)) &&
-        tp_line_open(job, job->intake.count, run->options.memory / 2, &error))
+        tp_line_open(job, job->intake.count, tp_run_budget(run) / 2, &error))
         decode(&s, -1);
     else
         tp_job_stop(job, &error);

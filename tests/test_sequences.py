@@ -357,6 +357,15 @@ def test_small_frames_are_gathered_and_do_not_see_each_other(tp, border):
         assert len({Path(f"out/{same}.png").read_bytes() for same in range(n, 200, 7)}) == 1
 
 
+def test_second_images_count_against_the_memory_of_a_batch(tp):
+    Path("in").mkdir()
+    for name in ("in/1.ppm", "in/2.ppm", "flat.ppm", "dark.ppm"):
+        Path(name).write_bytes(b"P6 1024 1024 255\n" + bytes(3 << 20))
+    job = ["in", "out.tif", "-f", "flatfield:flat.ppm,dark.ppm", "--memory"]
+    assert "needs over 6M; --memory is 5M" in tp.refuses(1, *job, "5M")
+    assert "whole images leave 100K" in tp.refuses(1, *job, "6244K")
+
+
 def test_one_context_and_one_program_serve_a_batch(tp):
     os.mkdir("in")
     for n in range(6):
