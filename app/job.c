@@ -97,7 +97,7 @@ static void say_done(app_job *job, const app_report *report)
     if (stats->frames) {
         tp_text_printf(&line, "%dx%d, %.1f %s, %s", stats->output.width, stats->output.height,
                        bytes / (bytes < 1e6 ? 1e3 : 1e6), bytes < 1e6 ? "kB" : "MB", report->chain);
-        if (job->command.options.iterate)
+        if (job->command.options.iterate > 1)
             tp_text_printf(&line, " %d times", job->command.options.iterate);
         tp_text_printf(&line, ", %" PRIu64 " %s, %s", stats->tiles,
                        stats->tiles == 1 ? "tile" : "tiles", report->device->name);

@@ -76,11 +76,13 @@ bool app_read_frames(const char *text, tp_options *to, tp_error *error)
     const char *rest = read_frame(text, &to->first_frame);
     to->has_frames = true;
     to->last_frame = to->first_frame;
-    if (rest && strcmp(rest, "-") == 0)
+    if (rest && strcmp(rest, "-") == 0) {
         to->last_frame = INT32_MAX;
-    else if (rest && *rest == '-')
+        return true;
+    }
+    if (rest && *rest == '-')
         rest = read_frame(rest + 1, &to->last_frame);
-    return (rest && (!*rest || to->last_frame == INT32_MAX) && to->first_frame <= to->last_frame) ||
+    return (rest && !*rest && to->first_frame <= to->last_frame) ||
            tp_misuse(error, "--frames takes N, A-B or A-, as in 7 or 10-20; not '%s'", text);
 }
 

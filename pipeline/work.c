@@ -28,7 +28,8 @@ void tp_work_size(tp_work *work, bool is_one_of_several)
     int threads = (int)TP_MAX((uint64_t)options->threads / at_once, 1);
     job->threads_each = threads;
     work->sink.threads = job->shared.path ? options->threads : threads;
-    work->frame.demands.host_bytes = tp_run_budget(job->run) - (work->streams ? 0 : job->pool.limit);
+    work->frame.demands.host_bytes =
+        tp_run_budget(job->run) - (work->streams ? 0 : job->pool.limit);
 }
 
 static bool open_sink(tp_work *work, tp_error *error)

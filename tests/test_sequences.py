@@ -233,6 +233,10 @@ def test_selecting_never_renumbers(tp):
     assert "the first is 10 and the last 15" in tp.refuses(2, "in/%d.png", "b/", "--frames", "1-9")
 
 
+def test_text_after_a_range_of_any_length_is_refused(tp):
+    assert "--frames takes" in tp.refuses(2, "in", "out/", "--frames", "1-99999999999,7")
+
+
 def test_a_kernel_sees_each_frames_number(tp):
     Path("number.cl").write_text(
         "float4 pixel(tp_stage s, int x, int y) { return (float4)(s.frame / 255.0f); }"
