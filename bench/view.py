@@ -75,7 +75,7 @@ def overhead(bench: Bench, display: Any) -> None:
             viewed.rounds.append(
                 seconds_to_write(bench, display, source, targets[1], cores, "--view")
             )
-        if not np.array_equal(*map(load, targets)):
+        if not np.array_equal(load(targets[0]), load(targets[1])):
             raise Failed("--view changed the output")
         added = viewed.seconds / plain.seconds - 1
         rows.append([f"{cores} of {CORES}", plain.spread(), viewed.spread(), f"{added:.0%}"])
