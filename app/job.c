@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 #include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #define FORWARD(job, call, ...)                                                                    \
     do {                                                                                           \
@@ -177,12 +180,23 @@ static bool view(app_job *job, tp_error *error)
     return run(job, NULL, error);
 }
 
+/* Left alone, glibc keeps freed blocks of up to 32 MiB for each thread, which no budget counts. */
+static void return_large_blocks(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 4 * TP_MIB);
+    mallopt(M_TRIM_THRESHOLD, 8 * TP_MIB);
+#endif
+}
+
 bool app_job_run(app_job *job, tp_error *error)
 {
     const app_command *command = &job->command;
     job->speaking = job->drafts.monitor = TP_MONITOR;
     if (!command->output && (command->stats || command->stats_json || command->trace))
         return tp_misuse(error, "reports are of a job that writes; give OUT");
+    if (command->options.memory)
+        return_large_blocks();
     if (!make_chain(job, error))
         return false;
     job->context = tp_context_create(command->device, error);

@@ -35,26 +35,37 @@ def iterate(bench: Bench) -> None:
     for kind in ("ppm", "png"):
         runs[f"--every {every}, {kind.upper()}"] = [folder / f"%d.{kind}", "--every", every]
     bench.stats(source, folder / "%d.ppm", *job, 3, "--every", 1)  # fills the kernel cache
-    spans, busy, whole = ({name: Timing() for name in runs} for _ in range(3))
+    spans, passing, busy, whole = ({name: Timing() for name in runs} for _ in range(4))
     for _ in range(max(1, bench.rounds // 2)):
         for name, words in runs.items():
             stats = bench.stats(source, *words, *job, passes)
             lanes = [lane for lane in stats["lanes"] if lane["lane"].startswith("K")]
             first = min(lane["start"] for lane in lanes)
             spans[name].rounds.append(max(lane["end"] for lane in lanes) - first)
+            (own,) = (lane for lane in lanes if lane["work"] == "diffuse")
+            passing[name].rounds.append(own["end"] - own["start"])
             busy[name].rounds.append(sum(lane["busy"] for lane in lanes))
             whole[name].rounds.append(stats["seconds"])
     check_snapshots(photo, folder, passes, every)
     rows, bandwidth = [], bench.ceiling["copy"]
-    for name, span in spans.items():
+    for name, span in passing.items():
         rate = 1e-9 * BYTES_A_PASS * photo[..., 0].size * passes / span.seconds
-        added = span.seconds / spans["No snapshots"].seconds - 1
-        times = [whole[name].spread(), busy[name].spread(), span.spread()]
+        added = span.seconds / passing["No snapshots"].seconds - 1
+        times = [whole[name].spread(), busy[name].spread(), spans[name].spread(), span.spread()]
         rows.append([name, *times, f"{added:+.0%}", figure(rate), f"{rate / bandwidth:.0%}"])
     print_table(
         f"{passes:,} passes of diffuse on {dimensions(photo)}, in seconds. "
         f"The device copies at {figure(bandwidth)} GB/s.",
-        ["Run", "In all", "In kernels", "First kernel to last", "Added", "GB/s", "Of copying"],
+        [
+            "Run",
+            "In all",
+            "In kernels",
+            "First kernel to last",
+            "First pass to last",
+            "Added",
+            "GB/s",
+            "Of copying",
+        ],
         rows,
     )
 
