@@ -93,7 +93,7 @@ def test_the_only_writable_global_is_the_lock_around_driver_start_up():
             and not re.match(r"\.rodata|\.data\.rel\.ro", fields[5])
         ):
             writable.append(name.split(":")[-2])
-    assert [name for name in writable if name != "stb_code.o"] in ([], ["host.o"])
+    assert [name for name in writable if name != "stb_code.o"] == ["host.o"]
 
 
 @plain

@@ -124,6 +124,14 @@ WRAP(void *, aligned_alloc, size_t alignment, size_t size)
     return NO_MEMORY ? NULL : KEPT(__real_aligned_alloc(alignment, size));
 }
 
+WRAP(int, posix_memalign, void **memory, size_t alignment, size_t size)
+{
+    int code = NO_MEMORY ? ENOMEM : __real_posix_memalign(memory, alignment, size);
+    if (code == 0)
+        KEPT(*memory);
+    return code;
+}
+
 WRAP(void *, realloc, void *memory, size_t size)
 {
     if (NO_MEMORY)
