@@ -19,7 +19,7 @@ desktop = importlib.import_module("desktop")  # of tests/, which workloads puts 
 
 SCREEN = (1440, 900)  # it holds the window at its usual 1280x800
 # A chain, and two values of its first parameter.
-CHANGES = [(["gamma:0.6"], "2.2", "0.6"), (["blur", "sobel"], "3", "1.4")]
+CHANGES = [(["levels:0.1"], "0", "0.1"), (["blur", "sobel"], "3", "1.4")]
 
 
 @contextmanager

@@ -16,9 +16,10 @@ STATUS, LANES, TRANSPORT, PANEL, PANEL_HEAD, STAGE, CONTROL = 30, 86, 36, 270, 5
 
 
 class Display:
-    def __init__(self, width, height):
+    def __init__(self, width, height, *flags):
         read, write = os.pipe()
         screen = ["-screen", "0", f"{width}x{height}x24", "-nolisten", "tcp", "-noreset"]
+        screen += ["-r", *flags]  # no key repeats, however slow the machine
         self.server = subprocess.Popen(
             ["Xvfb", "-displayfd", str(write), *screen], pass_fds=[write], stderr=subprocess.DEVNULL
         )
@@ -63,7 +64,15 @@ class Window:
 
     def __init__(self, display, process, scale=1, transport=False):
         self.display, self.process, self.scale, self.transport = display, process, scale, transport
-        search = ["search", "--onlyvisible", "--name", " - tilepipe$"]
+        search = [
+            "search",
+            "--all",
+            "--onlyvisible",
+            "--pid",
+            process.pid,
+            "--name",
+            " - tilepipe$",
+        ]
         self.id = self.wait(lambda: display.xdotool(*search), "the window")
         display.xdotool("windowfocus", self.id)
         self.measure()
@@ -116,6 +125,12 @@ class Window:
         rows = np.arange(max(top, y), min(bottom, y + image.shape[0] * zoom))
         expected = image[np.ix_((rows - y) // zoom, (columns - x) // zoom)]
         return np.abs(self.area()[np.ix_(rows, columns)] - expected.astype(int)).max() <= tolerance
+
+    def find(self, image):
+        """Its corner if it is shown at 1:1 around the middle, where rounding may go either way."""
+        x, y = self.corner_of(image)
+        corners = [(x + dx, y + dy) for dx in range(-2, 3) for dy in range(-2, 3)]
+        return next((corner for corner in corners if self.shows(image, 1, corner)), None)
 
     def wait_to_show(self, image, *args, **how):
         self.wait(lambda: self.shows(image, *args, **how), "the picture")

@@ -24,7 +24,7 @@ float4 pixel(tp_stage s, int x, int y)
 }
 """
 IMAGE = images.scene(400, 300)
-ALARM, FIRST_STAGE = (255, 107, 107), (255, 178, 36)
+TEXT, ACCENT, ALARM, FIRST_STAGE = (232, 234, 238), (90, 169, 255), (255, 107, 107), (255, 178, 36)
 WAITING, DONE_OVER_BLACK = (52, 54, 57), (24, 78, 52)
 
 
@@ -82,6 +82,16 @@ def test_without_a_display_a_preview_is_an_error(tp):
     pngs.write("in.png", IMAGE)
     said = tp.refuses(1, "in.png", "--view", env=NO_DISPLAY)
     assert ("cannot open a window" if HAS_WINDOW else "GLFW") in said
+
+
+def test_a_display_without_opengl_counts_as_none(tp, display):
+    Path("shift.cl").write_text(SHIFT)
+    pngs.write("in.png", IMAGE)
+    with Display(64, 64, "-extension", "GLX") as plain:
+        assert "cannot open a window" in tp.refuses(1, "in.png", "--view", env=plain.env)
+        said = tp("in.png", "out.png", "-f", "shift.cl", "--view", env=plain.env).stderr
+    assert "warning: cannot open a window" in said
+    assert np.array_equal(pngs.read("out.png"), shifted(IMAGE))
 
 
 @pytest.mark.parametrize("output", [[], ["out.png"]])
@@ -207,22 +217,27 @@ def test_the_divider_the_zoom_and_the_window_move(view):
 @pytest.mark.kernels
 def test_values_under_the_pointer_and_the_keys_are_written_out(view):
     image = IMAGE.copy()
-    image[10:12, 50] = (1, 2, 3), (200, 200, 200)
+    image[10:12, 50] = (10, 20, 30), (245, 235, 225)  # each is the other's result
     pngs.write("in.png", image)
     window = view("in.png", "-f", "shift.cl", env={"TILEPIPE_FONT": "none"})
     window.wait_to_show(shifted(image))
     x, y = window.corner_of(image)
-    corner = (0, window.area_height - 32, window.area_width, window.area_height - 10)
-    seen = [window.grab(corner)]
-    for row in (10, 11):
-        window.point(x + 50, y + row)
-        window.wait(lambda: all((window.grab(corner) != old).any() for old in seen), "the values")
-        seen.append(window.grab(corner))
-    # The same digits are drawn alike, and 254 253 252 takes more ink than 55 55 55.
-    assert 100 < count(seen[1], (232, 234, 238)) != count(seen[2], (232, 234, 238))
+
+    def values():
+        """The ink of "50, 10   10  20  30 > 245 235 225", in letters that are 7 pixels wide."""
+        line = window.grab((18, window.area_height - 32, 18 + 34 * 7, window.area_height - 10))
+        ink = (line == TEXT).all(axis=2)
+        return ink[:, 7 * 7 : 19 * 7], ink[:, 21 * 7 : 33 * 7]
+
+    window.point(x + 50, y + 10)
+    window.wait(lambda: values()[1].sum() > 50, "the values")
+    before, after = values()
+    assert before.any() and (before != after).any()
+    window.point(x + 50, y + 11)
+    window.wait(lambda: np.array_equal(values(), (after, before)), "the next pixel's values")
     window.rest()
     window.keys("h")
-    window.wait(lambda: count(window.area(), (90, 169, 255)) > 500, "the list of keys")
+    window.wait(lambda: count(window.area(), ACCENT) > 500, "the list of keys")
     window.keys("Escape")
     window.wait_to_show(shifted(image))
     window.close()
@@ -303,6 +318,78 @@ def test_a_large_image_shows_reduced_and_zooms_to_real_pixels(view, memory):
 
 
 @pytest.mark.kernels
+def test_the_visible_region_comes_first(view):
+    """Its last rows fail, so the new picture can only have come from a run that left them out."""
+    image = np.tile(IMAGE, (3, 3, 1))
+    pngs.write("in.png", image)
+    Path("shift.cl").write_text(SHIFT.replace("x, y)", "x, y - (y > 890 && s.arg.by > 50))"))
+    window = view("in.png", "-f", "shift.cl", "--tiles", 1)
+    window.wait(lambda: window.area()[100:, 100:].mean() > 90, "the first picture")
+    window.keys("1")
+    corner = window.wait(lambda: window.find(shifted(image)), "1:1")
+
+    def fails_with_the_new_picture():
+        """A change that comes before the view has settled is for the whole frame."""
+        window.click(*window.slider(0, 0))
+        window.wait_for_title("in.png")
+        window.click(*window.slider(0, 1.05))
+        window.wait_for_title("(error)")
+        return window.shows(shifted(image, 100), 1, corner, (32, 280, 500, window.area_height))
+
+    window.wait(fails_with_the_new_picture, "the region")
+    window.close()
+
+
+@pytest.mark.kernels
+def test_a_moving_slider_compiles_nothing(tp, view):
+    log = tp.scratch / "calls"
+    window = view("in.png", "-f", "shift.cl", env={"LAYER_LOG": str(log)})
+    window.wait_to_show(shifted(IMAGE))
+    for place, by in [(1.05, 100), (-0.05, 0), (1.05, 100)]:
+        window.click(*window.slider(0, place))
+        window.wait_to_show(shifted(IMAGE, by))
+    window.close()
+    assert log.read_text().count("clBuildProgram") == 2  # the copy that reads it, and the kernel
+
+
+@pytest.mark.kernels
+def test_deep_samples_are_scaled_stretched_and_put_over_a_chequerboard(view):
+    image = np.full((300, 400, 2), 65535, np.uint16)
+    image[..., 0] = np.where(np.arange(400) < 200, 10 * 257, 20 * 257)
+    image[:100, :, 1] = 0
+    pngs.write("in.png", image)
+    window = view("in.png", "-f", "copy")
+    y, x = np.mgrid[:300, :400][..., None]
+    for dark, light in (10, 20), (0, 255):
+        chequerboard = np.where((x // 8 + y // 8) % 2, 77, 102)
+        window.wait_to_show(np.where(y < 100, chequerboard, np.where(x < 200, dark, light)))
+        window.keys("c")
+    window.close()
+
+
+@pytest.mark.kernels
+def test_an_input_that_the_job_replaced_is_tuned_but_not_filtered_twice(view):
+    window = view("in.png", "in.png", "--in-place", "-f", "shift.cl")
+    window.wait_for_title("in.png")
+    window.click(*window.slider(0, 1.05))
+    window.wait_to_show(shifted(IMAGE, 100))
+    window.keys("s")
+    window.close()
+    assert np.array_equal(pngs.read("in.png"), shifted(IMAGE))
+
+
+@pytest.mark.kernels
+def test_choices_and_rival_arguments_make_a_valid_command(view):
+    window = view("in.png", "-f", "resize:width=200")
+    window.keys("Down", "Down", "Down")
+    window.enter("1")
+    window.click(*window.slider(4, 1))
+    window.wait_to_show(IMAGE)
+    window.close()
+    assert window.command[2:] == ["-f", "resize:scale=1,kernel=linear"]
+
+
+@pytest.mark.kernels
 def test_before_and_after_stay_aligned_through_a_crop(view):
     window = view("in.png", "-f", "shift.cl", "-f", "crop:100,20,260,240")
     part = IMAGE[20:260, 100:360]
@@ -338,7 +425,7 @@ def test_a_sequence_steps_seeks_plays_and_saves(view):
     window.wait_to_show(shifted(frames[3], 100))
     window.keys("space")
     window.wait_for_title("[10]")
-    assert window.shows(shifted(frames[10], 100))
+    window.wait_to_show(shifted(frames[10], 100))
     window.keys("s")
     window.close()
     assert window.command[:2] == ["shot/%04d.ppm", "shot-tuned/"]
@@ -347,7 +434,7 @@ def test_a_sequence_steps_seeks_plays_and_saves(view):
 
 
 @pytest.mark.kernels
-def test_a_damaged_frame_is_named_and_can_be_stepped_over(view):
+def test_a_damaged_frame_can_be_stepped_over(view):
     frames = write_frames([1, 2, 3])
     os.truncate("shot/0002.ppm", 1000)
     window = view("shot", "-f", "shift.cl", transport=True)
@@ -384,22 +471,34 @@ def test_a_chain_that_remembers_is_replayed_from_the_first_frame(view):
 @pytest.mark.kernels
 def test_a_pipe_plays_as_it_comes_and_is_tuned_on_the_way(view):
     window = view("-", "-f", "smooth:0.5", stdin=subprocess.PIPE, transport=True)
-    header, *frames = y4m([0, 200, 200, 40, 240])
+    header, *frames = y4m([0, 200, 200, 40])
     window.process.stdin.write(header + b"".join(frames[:3]))
     window.process.stdin.flush()
     window.wait_to_show(flat(150))
-    window.keys("Down")
+    window.keys("space", "Down")
     window.enter("0.25")
-    value = (window.area_width, 96, window.width, 118)
-    window.wait(lambda: count(window.grab(value), (19, 21, 25)) == 0, "the end of typing")
-    window.keys("h")
-    window.wait(lambda: count(window.area(), (90, 169, 255), 30), "the keys to be taken")
-    window.keys("h")
-    window.process.stdin.write(b"".join(frames[3:]))
+    window.wait_to_show(flat(200))  # it starts afresh
+    window.process.stdin.write(frames[3])
     window.process.stdin.close()
-    window.wait_for_title("[5]")
-    assert window.shows(flat(90))
+    window.keys("space")
+    window.wait_for_title("[4]")
+    window.wait_to_show(flat(160))
+    before = sorted(os.listdir())
+    window.keys("s")
+    assert "saved" not in window.close() and sorted(os.listdir()) == before
+
+
+@pytest.mark.kernels
+def test_a_video_of_unknown_length_seeks_to_its_end_and_back(view):
+    source = ["-f", "yuv4mpegpipe", "-i", "-", "-f", "lavfi", "-i", "sine=d=4"]  # sound outlasts it
+    command = [need("ffmpeg"), "-v", "error", *source, "-c:v", "ffv1", "-c:a", "flac", "in.mkv"]
+    subprocess.run(command, input=b"".join(y4m(range(100, 190))), check=True)
+    window = view("in.mkv", "-f", "copy", transport=True)
+    for key, level in [("Right", 101), ("End", 189), ("Left", 188), ("Home", 100)]:
+        window.keys(key)
+        window.wait_to_show(flat(level))
     window.close()
+    assert window.command[:2] == ["in.mkv", "in-tuned.mkv"]
 
 
 @pytest.mark.kernels
@@ -408,10 +507,10 @@ def test_an_iteration_plays_its_passes(view):
     pngs.write("in.png", image)
     window = view("in.png", "-f", "shift.cl:9", "--iterate", 5, "--every", 2, transport=True)
     window.wait_for_title("[5]")
-    assert window.shows(shifted(image, 9))
+    window.wait_to_show(shifted(image, 9))
     window.keys("Left")
     window.wait_for_title("[4]")
-    assert window.shows(image)
+    window.wait_to_show(image)
     window.keys("End", "b")
     window.wait_for_title("[5]")
     window.wait_to_show(image, box=(0, 40, window.area_width // 2 - 16, window.area_height))

@@ -18,8 +18,12 @@ static void on_failure(void *user, const char *message)
 
 static void on_progress(void *user, uint64_t done, uint64_t total)
 {
-    view_studio *studio = ((view_capture *)user)->studio;
+    view_capture *capture = user;
+    view_studio *studio = capture->studio;
     tp_lock(&studio->monitor);
+    if (!studio->source.likely && capture->first_pixels && total > capture->first_pixels)
+        studio->source.likely =
+            (int)TP_MIN(studio->source.first - 1 + total / capture->first_pixels, INT32_MAX);
     if (studio->activity.owner == user) {
         studio->activity.done = done;
         studio->activity.total = total;
@@ -131,6 +135,9 @@ static void on_frame(void *user, const tp_frame_info *frame)
         snprintf(studio->activity.device, sizeof studio->activity.device, "%s", device->name);
     }
     studio->source.layout = frame->input;
+    studio->source.seen = TP_MAX(studio->source.seen, frame->number);
+    if (frame->number == studio->source.first && !capture->region.width && !capture->in_place)
+        capture->first_pixels = tp_rect_pixels(view_whole(&frame->output));
     studio->source.is_sequence |= studio->source.once && frame->number > studio->source.first;
     bool wanted = capture->wants && capture->wants(capture, frame->number);
     tp_unlock(&studio->monitor);

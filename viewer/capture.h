@@ -28,6 +28,8 @@ struct view_capture {
 
     view_shot *shots[VIEW_MAX_IN_FLIGHT];
     view_sheet *still; /* the one input of an iteration or a stack */
+    size_t
+        first_pixels; /* of the first frame, if the run has it: its total then tells the length */
     double began;
     tp_error failure; /* of a callback */
 };

@@ -119,15 +119,14 @@ static double tell_region(view_window *w)
     return 0;
 }
 
-/* A job that fails before any picture, for a reason that no tuning can mend, needs no window. */
-static bool is_pointless(const view_window *w)
+bool view_is_pointless(const view_window *w)
 {
     const view_scene *scene = &w->scene;
     return scene->problem.status && !scene->shot.users && scene->settled == 1 &&
            (scene->problem.status == TP_USAGE || isinf(w->watch.due));
 }
 
-bool view_loop(view_window *w, tp_error *error)
+void view_loop(view_window *w)
 {
     double redraw_at = 0;
     while (!glfwWindowShouldClose(w->glfw)) {
@@ -138,11 +137,7 @@ bool view_loop(view_window *w, tp_error *error)
         }
         view_studio_prune(&w->studio);
         look(w);
-        if (is_pointless(w)) {
-            *error = scene->problem;
-            return false;
-        }
-        if (w->leaving && !scene->writing)
+        if (view_is_pointless(w) || (w->leaving && !scene->writing))
             break;
         double wake_at = view_keep_playing(w); /* first, so that the workers run while it draws */
         bool rough = !scene->playing && (w->canvases[0].rough || w->canvases[1].rough);
@@ -169,5 +164,4 @@ bool view_loop(view_window *w, tp_error *error)
         else
             glfwPollEvents();
     }
-    return true;
 }

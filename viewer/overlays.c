@@ -40,7 +40,7 @@ static void draw_problem(view_window *w)
     box.height = w->scene.shot.users ? box.height * 2 / 3 : box.height;
     plate.height =
         view_paragraph(w->ink, box, leading, VIEW_MONO, 0, w->scene.problem.message) + 2 * margin;
-    view_fill(w->pen, plate, 0x2a1215f0);
+    view_fill(w->pen, plate, 0x2a1215ff);
     view_fill(w->pen, (tp_rect){plate.x, plate.y, view_px(w, 4), plate.height}, VIEW_ALARM);
     view_paragraph(w->ink, box, leading, VIEW_MONO, 0xffdadaff, w->scene.problem.message);
 }

@@ -27,7 +27,8 @@ bool view_player_is_stale(const view_studio *studio)
     bool can_jump = !wish->remembers && !studio->request->options.iterate;
     return !studio->found &&
            (wish->frame <= studio->reel.passed || (wish->backwards && studio->source.has_gaps) ||
-            (can_jump && wish->frame - LONGEST_SKIP > studio->reel.passed));
+            (can_jump && TP_MIN(wish->frame, view_end_of(&studio->source)) - LONGEST_SKIP >
+                             studio->reel.passed));
 }
 
 static bool is_dropped(view_studio *studio)
@@ -126,40 +127,39 @@ static void news(view_capture *capture, view_shot *shot)
     capture->enough = !p->claimed && is_dropped(studio);
 }
 
-/* The input has ended before the wish's frame, so the last one stays. */
+/* The input has ended before the wish's frame, so the wish becomes its last one. */
 static void stay_at_the_end(view_studio *studio, const player *p)
 {
     view_wish *wish = &studio->wish;
     wish->playing = false;
-    wish->frame =
-        p->newest != INT_MIN ? p->newest : TP_MAX(studio->found_frame, studio->source.first);
-    studio->source.last = wish->frame;
+    wish->frame = p->newest;
     studio->found = wish->frame == studio->found_frame &&
                     (p->capture.copies || studio->reel.edition == wish->edition);
     if (studio->found && !p->capture.copies)
         view_settle(studio, wish->serial, NULL);
 }
 
-static void conclude(player *p, const tp_error *outcome, int asked)
+static void conclude(player *p, const tp_error *outcome, int start)
 {
     view_studio *studio = p->capture.studio;
-    bool dropped = is_dropped(studio) || outcome->status == TP_CANCELLED;
+    view_source *source = &studio->source;
+    bool any = p->newest != INT_MIN;
     bool unanswered = p->claimed || (!studio->found && studio->wish.frame > studio->reel.passed);
-    bool past_the_end = !p->claimed && asked > studio->source.first && p->newest == INT_MIN &&
-                        studio->source.last == INT_MAX;
-    if (dropped) {
+    if (is_dropped(studio) || outcome->status == TP_CANCELLED) {
         studio->found &= !p->claimed;
-    } else if (outcome->status && unanswered && !past_the_end) {
-        view_settle(studio, studio->wish.serial, outcome);
+    } else if (!any && !source->counted && start > TP_MAX(source->seen, source->first)) {
+        /* The guess was too high, so the next run starts earlier. */
+        source->likely = TP_MAX(1, start - 1 - (start - source->seen) / 4);
+    } else if (unanswered && (outcome->status || !any)) {
+        view_settle(studio, studio->wish.serial,
+                    outcome->status ? outcome : &(tp_error){TP_FAILED, "There is no such frame."});
         studio->found = true;
         studio->wish.playing = false;
-    } else if (unanswered && p->newest == INT_MIN && asked <= studio->source.first) {
-        view_settle(studio, studio->wish.serial, &(tp_error){TP_FAILED, "There are no frames."});
-        studio->found = true;
-    } else if (unanswered) {
-        stay_at_the_end(studio, p);
-    } else if (!outcome->status && p->newest != INT_MIN) {
-        studio->source.last = p->newest;
+    } else if (any && !outcome->status) {
+        source->last = p->newest;
+        source->counted = true;
+        if (unanswered)
+            stay_at_the_end(studio, p);
     }
     view_shot_release(&p->claimed);
 }
@@ -197,11 +197,12 @@ static void play(view_studio *studio)
     } else {
         view_copy_stages(&p.capture.stages, &studio->wish.stages);
     }
-    int asked = studio->wish.frame;
+    int start = TP_MIN(studio->wish.frame, view_end_of(&studio->source));
     studio->reel.copies = p.capture.copies;
     studio->reel.spent = studio->source.once;
     studio->reel.edition = studio->wish.edition;
-    studio->reel.passed = view_select_frames(studio, asked, studio->source.last, &options) - 1;
+    start = view_select_frames(studio, start, studio->source.last, &options);
+    studio->reel.passed = start - 1;
     view_capture_begin(&p.capture, &options, p.capture.copies && studio->gallery.count > 0);
     view_worker_begin(worker);
     tp_unlock(&studio->monitor);
@@ -214,7 +215,7 @@ static void play(view_studio *studio)
 
     tp_lock(&studio->monitor);
     view_capture_end(&p.capture, &outcome);
-    conclude(&p, &outcome, asked);
+    conclude(&p, &outcome, start);
     worker->busy = false;
 }
 

@@ -13,7 +13,7 @@ typedef struct view_cover {
 } view_cover;
 
 /* Samples are written first and covered afterwards, so a reader that has copied `cover` under the
- * studio's lock needs no lock for the samples. */
+ * studio's lock needs no lock for the samples. Only a halo is written again, and unchanged. */
 typedef struct view_sheet {
     atomic_int users;
     double born; /* tells it from an earlier one at the same address */

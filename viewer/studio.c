@@ -28,6 +28,7 @@ static bool probe(view_source *source, const viewer_request *request, tp_options
     source->has_nodata = info.has_nodata;
     source->is_sequence = info.is_sequence && info.frames != 1;
     source->first = info.first_frame;
+    source->counted = info.frames > 0;
     if (info.frames)
         source->last = info.last_frame;
     source->has_gaps = info.frames && info.frames <= (int64_t)info.last_frame - info.first_frame;
@@ -63,6 +64,7 @@ bool view_studio_open(view_studio *studio, const viewer_request *request, tp_err
         source->stride = options->every ? TP_MIN(options->every, passes) : passes;
         source->first = source->stride;
         source->last = passes;
+        source->counted = true;
         source->is_sequence = source->first < source->last;
         source->has_gaps = false;
     }
@@ -179,7 +181,14 @@ bool view_wish_frame(view_studio *studio, int frame, bool backwards)
 void view_wish_playing(view_studio *studio, bool playing)
 {
     tp_lock(&studio->monitor);
-    studio->wish.playing = playing && studio->writing != VIEW_JOB;
+    view_wish *wish = &studio->wish;
+    if (wish->playing && !playing && studio->source.once && !studio->found && studio->held &&
+        studio->held_frame == studio->found_frame) { /* a pipe's next frame may be long in coming */
+        wish->frame = studio->found_frame;
+        wish->serial++;
+        studio->found = true;
+    }
+    wish->playing = playing && studio->writing != VIEW_JOB;
     tp_wake_and_unlock(&studio->monitor);
 }
 

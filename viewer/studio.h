@@ -26,9 +26,18 @@ typedef struct view_source {
     tp_layout layout;
     bool once; /* a pipe, or a file that the job has replaced */
     bool has_nodata, is_sequence, has_gaps;
-    int first, last, stride; /* frame numbers; `last` is INT_MAX while it is unknown */
+    int first, last, stride; /* frame numbers; `last` is only a bound until they are counted */
+    bool counted;
+    int seen, likely; /* meanwhile: the highest that has been read, and a guess of the last */
     double fps;
 } view_source;
+
+/* The last frame, as far as can be told. */
+static inline int view_end_of(const view_source *source)
+{
+    int guess = TP_CLAMP(TP_MAX(source->seen, source->likely), source->first, source->last);
+    return source->counted ? source->last : guess;
+}
 
 typedef struct view_wish {
     unsigned serial, edition; /* count all changes, and those of the stages */

@@ -1,7 +1,6 @@
 /* Playing, stepping and seeking. */
 #include "viewer/window.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 enum {
@@ -28,11 +27,13 @@ static tp_rect track(const view_window *w)
 static bool can_seek(const view_window *w)
 {
     const view_source *source = &w->scene.source;
-    return !source->once && source->last != INT_MAX && source->last > source->first;
+    return !source->once && (source->counted || source->likely) &&
+           view_end_of(source) > source->first;
 }
 
 void view_step(view_window *w, int frames)
 {
+    view_wish_playing(&w->studio, false);
     view_scene_take(&w->scene, &w->studio);
     const view_source *source = &w->scene.source;
     if (!source->is_sequence)
@@ -41,7 +42,6 @@ void view_step(view_window *w, int frames)
     if (frames < 0) /* the last pass of an iteration need not be a multiple of the stride */
         from = TP_DIV_UP(from, source->stride) * source->stride;
     int64_t to = from + (int64_t)frames * source->stride;
-    view_wish_playing(&w->studio, false);
     view_wish_frame(&w->studio, (int)TP_CLAMP(to, source->first, source->last), frames < 0);
 }
 
@@ -51,6 +51,8 @@ void view_toggle_playing(view_window *w)
     const view_scene *scene = &w->scene;
     if (!scene->playing && scene->frame >= scene->source.last)
         view_wish_frame(&w->studio, scene->source.first, false);
+    else if (!scene->playing && scene->problem.status && scene->source.is_sequence)
+        view_wish_frame(&w->studio, scene->frame + 1, false); /* a damaged frame has stopped it */
     view_wish_playing(&w->studio, !scene->playing && scene->source.is_sequence);
     w->next_frame_at = w->last_frame_at = 0;
 }
@@ -82,7 +84,8 @@ void view_seek_to_pointer(view_window *w)
 {
     const view_source *source = &w->scene.source;
     double place = (double)(w->pointer[0] - track(w).x) / TP_MAX(track(w).width, 1);
-    double steps = round(TP_CLAMP(place, 0, 1) * (source->last - source->first) / source->stride);
+    double steps =
+        round(TP_CLAMP(place, 0, 1) * (view_end_of(source) - source->first) / source->stride);
     view_wish_frame(&w->studio,
                     place >= 1 ? source->last : source->first + (int)steps * source->stride, false);
 }
@@ -129,11 +132,12 @@ void view_draw_transport(view_window *w)
     for (int which = 0; which < BUTTONS; which++)
         draw_button(w, which);
     tp_rect line = track(w);
+    int frame = TP_MIN(w->scene.frame, view_end_of(source));
     view_round_box(w->ink, line, line.height, VIEW_GROOVE);
     int end = line.x + line.width, knob = view_px(w, 12);
     if (can_seek(w) && line.width > 0) {
-        line.width = (int)(line.width * ((double)w->scene.frame - source->first) /
-                           (source->last - source->first));
+        line.width = (int)(line.width * ((double)frame - source->first) /
+                           (view_end_of(source) - source->first));
         view_round_box(w->ink, line, line.height, VIEW_ACCENT);
         view_round_box(w->ink,
                        (tp_rect){line.x + line.width - knob / 2, line.y + (line.height - knob) / 2,
@@ -141,8 +145,11 @@ void view_draw_transport(view_window *w)
                        knob, VIEW_TEXT);
     }
     char text[64];
-    snprintf(text, sizeof text, source->last == INT_MAX ? "%s %d" : "%s %d of %d",
-             w->request->options.iterate ? "Pass" : "Frame", w->scene.frame, source->last);
+    snprintf(text, sizeof text,
+             source->counted  ? "%s %d of %d"
+             : source->likely ? "%s %d of ~%d"
+                              : "%s %d",
+             w->request->options.iterate ? "Pass" : "Frame", frame, view_end_of(source));
     view_text(w->ink, (tp_rect){end, w->transport.y, view_px(w, 148), w->transport.height},
               VIEW_RIGHT, VIEW_PLAIN, VIEW_TEXT, text);
 }

@@ -1,10 +1,15 @@
 /* Opening and closing the window. studio.h says how its pictures are made. */
+#include "base/host.h"
 #include "viewer/command.h"
 #include "viewer/window.h"
 
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>
 #include <stdlib.h>
+#include <time.h>
+
+/* Seconds that the window waits at most for a job to get going. */
+static const double head_start = 0.4;
 
 static bool fail_to_open(tp_error *error)
 {
@@ -35,9 +40,6 @@ static void choose_size(int *width, int *height)
 
 static bool open_window(view_window *w, tp_error *error)
 {
-    glfwInitHint(GLFW_COCOA_CHDIR_RESOURCES, GLFW_FALSE);
-    if (!glfwInit())
-        return fail_to_open(error);
     int width, height;
     choose_size(&width, &height);
     glfwWindowHint(GLFW_SCALE_TO_MONITOR, GLFW_TRUE);
@@ -58,6 +60,7 @@ static bool open_window(view_window *w, tp_error *error)
         return tp_fail_in(error, "cannot open a window");
     view_listen(w);
     glfwShowWindow(w->glfw);
+    view_draw(w);
     return true;
 }
 
@@ -107,16 +110,58 @@ static bool check_files(const view_window *w, tp_error *error)
     return !studio->saving.status || tp_fail(error, "the last save did not succeed");
 }
 
-static bool show(view_window *w, tp_error *error)
+/* Loading OpenGL takes a tenth of a second, which a job need not wait for. But the two must not
+ * start at once: Mesa and PoCL may share one LLVM, and one sets the environment that the other
+ * reads. So the window comes once the job's program is built. */
+static bool open_beside_job(view_window *w, tp_error *error)
 {
-    /* Mesa and PoCL may share one LLVM, whose start is not safe on two threads at once. */
-    view_draw(w);
-    bool ok = view_studio_start(&w->studio, glfwPostEmptyEvent, error);
-    view_scene_take(&w->scene, &w->studio);
-    ok = ok && view_loop(w, error);
-    glfwHideWindow(w->glfw);
+    double deadline = tp_now() + head_start;
+    do {
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+        view_scene_take(&w->scene, &w->studio);
+    } while (w->scene.writing && !w->scene.activity.frames && tp_now() < deadline);
+    if (view_is_pointless(w))
+        return true;
+    bool starting = !w->scene.activity.frames;
+    if (starting)
+        tp_lock_environment();
+    bool ok = open_window(w, error);
+    if (starting)
+        tp_unlock_environment();
+    return ok;
+}
+
+/* There is a display, but no window, and the job has begun. */
+static bool go_on_unseen(view_window *w, tp_error *error)
+{
+    tp_text line = {0};
+    tp_text_printf(&line, "warning: %s; going on without the window", error->message);
+    w->request->say(w->request->app, line.failed ? error->message : line.data);
+    tp_text_free(&line);
+    tp_crew_join(&w->studio.writer.crew);
     view_studio_stop(&w->studio);
-    return ok && say_command(w, error) && check_files(w, error);
+    return check_files(w, error);
+}
+
+static viewer_result show(view_window *w, tp_error *error)
+{
+    bool has_job = w->request->output != NULL;
+    glfwInitHint(GLFW_COCOA_CHDIR_RESOURCES, GLFW_FALSE);
+    if (!(glfwInit() || fail_to_open(error)) || (!has_job && !open_window(w, error)))
+        return VIEWER_UNAVAILABLE;
+    bool ok = view_studio_start(&w->studio, glfwPostEmptyEvent, error);
+    if (ok && has_job && !open_beside_job(w, error))
+        return go_on_unseen(w, error) ? VIEWER_DONE : VIEWER_FAILED;
+    if (ok && w->glfw) {
+        view_loop(w);
+        glfwHideWindow(w->glfw);
+    }
+    view_studio_stop(&w->studio);
+    if (ok && view_is_pointless(w)) {
+        *error = w->scene.problem;
+        return VIEWER_FAILED;
+    }
+    return ok && say_command(w, error) && check_files(w, error) ? VIEWER_DONE : VIEWER_FAILED;
 }
 
 viewer_result viewer_show(const viewer_request *request, tp_error *error)
@@ -128,10 +173,7 @@ viewer_result viewer_show(const viewer_request *request, tp_error *error)
     w->zoom = 1;
     w->fits = true;
     w->selected = -1;
-    viewer_result result = !prepare(w, error)       ? VIEWER_FAILED
-                           : !open_window(w, error) ? VIEWER_UNAVAILABLE
-                           : show(w, error)         ? VIEWER_DONE
-                                                    : VIEWER_FAILED;
+    viewer_result result = prepare(w, error) ? show(w, error) : VIEWER_FAILED;
     view_scene_clear(&w->scene);
     view_studio_close(&w->studio);
     view_settings_close(&w->settings);

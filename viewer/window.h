@@ -82,8 +82,11 @@ static inline tp_rect view_inset(tp_rect rect, int x, int y)
 
 void view_draw(view_window *w);
 
-/* Until the window is closed. Fails if there will never be a picture. */
-bool view_loop(view_window *w, tp_error *error);
+/* The first run has failed before any picture, for a reason that no saved file can mend. */
+bool view_is_pointless(const view_window *w);
+
+/* Until the window is closed, or pointless. */
+void view_loop(view_window *w);
 
 /* ---- camera.c ---- */
 
