@@ -109,7 +109,7 @@ static void say_done(app_job *job, const app_report *report)
         tp_text_add(&line, ", ");
     }
     tp_text_printf(&line, "%.2f s", stats->seconds);
-    say(job, tp_text_string(&line));
+    say(job, line.failed ? "done, but out of memory for this line" : line.data);
     tp_text_free(&line);
 }
 

@@ -195,7 +195,7 @@ def run_faulty(tp, fault):
         assert data.endswith(ending) or (result.returncode and data == b"old"), (fault, name)
     if not result.returncode:
         check_last_run("still")
-        assert "blur > sobel" in result.stderr, fault
+        assert re.search("blur > sobel|done, but out of memory", result.stderr), fault
     return result.returncode == 1
 
 
