@@ -68,6 +68,7 @@ bool view_studio_open(view_studio *studio, const viewer_request *request, tp_err
         source->is_sequence = source->first < source->last;
         source->has_gaps = false;
     }
+    studio->too_large = source->layout.width && view_step_for(&source->layout, studio->budget) > 1;
     studio->wish.frame = source->first;
     studio->wish.playing = !request->output && (source->once || options->every);
     studio->found_frame = INT_MIN;
