@@ -18,13 +18,16 @@ view_sheet *view_sheet_create(const tp_layout *frame, tp_rect rect, int step, tp
     tp_layout kept = *frame;
     kept.width = TP_DIV_UP(rect.width, step);
     kept.height = TP_DIV_UP(rect.height, step);
+    /* Of an overview, the pixel just before a covered part may be read, so it starts black. */
+    size_t bytes = tp_image_bytes(&kept);
+    void *pixels = step > 1 ? tp_alloc(bytes, 1, error) : tp_alloc_pages(bytes, error);
     *sheet = (view_sheet){
         .users = 1,
         .born = tp_now(),
         .frame = *frame,
         .rect = rect,
         .step = step,
-        .image = {kept, tp_alloc(tp_image_bytes(&kept), 1, error), tp_row_bytes(&kept)},
+        .image = {kept, pixels, tp_row_bytes(&kept)},
     };
     if (sheet->image.pixels)
         return sheet;
