@@ -10,9 +10,10 @@ import numpy as np
 import pngs
 import pytest
 import reference
-from command import ROOT, SANITIZED, stages
+import tifffile
+from command import ON_GPU, ROOT, SANITIZED, stages
 from images import noise, scene
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 BORDERS = list(reference.MODES)
 LAYOUTS = [(channels, dtype) for channels in (1, 3, 4) for dtype in (np.uint8, np.uint16)]
@@ -186,6 +187,20 @@ def test_nothing_is_rounded_or_clamped_between_stages(tp):
     image = noise(40, 30)
     chain = ["levels:0,1000", "levels:0.0005,0.0006", "levels:-5,5"]
     assert_array_equal(tp.filter(image, *stages(chain)), image)
+
+
+@pytest.mark.kernels
+def test_gamma_over_all_floats(tp):
+    values = np.append(np.geomspace(1e-44, 3e38, 4000), [0, -1, 1, np.inf, np.nan])
+    image = values.astype(np.float32).reshape(1, -1)
+    normal = ~((image > 0) & (image < 2e-38)) if ON_GPU else slice(None)  # it may flush the others
+    tifffile.imwrite("in.tif", image)
+    for value in (0.001, 0.45, 2.2, 1000):
+        tp("in.tif", "out.tif", "-f", f"gamma:{value}", "--compression", 0)
+        with np.errstate(all="ignore"):
+            exact = np.maximum(image, 0).astype(float) ** float(1 / np.float32(value))
+            exact = exact.astype(np.float32)
+        assert_allclose(tifffile.imread("out.tif")[normal], exact[normal], rtol=2e-5, atol=2e-38)
 
 
 def test_linear_light(tp):

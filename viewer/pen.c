@@ -5,23 +5,13 @@
 #include <stdlib.h>
 
 /* They are looked up at run time, so that the command starts on machines without libGL. */
-#define EACH_FUNCTION(X)                                                                           \
-    X(BindTexture)                                                                                 \
-    X(BlendFunc)                                                                                   \
-    X(Clear)                                                                                       \
-    X(ClearColor)                                                                                  \
-    X(ColorPointer)                                                                                \
-    X(Disable)                                                                                     \
-    X(DrawArrays)                                                                                  \
-    X(Enable)                                                                                      \
-    X(EnableClientState)                                                                           \
-    X(GenTextures)                                                                                 \
-    X(GetError)                                                                                    \
-    X(LoadIdentity)                                                                                \
-    X(MatrixMode)                                                                                  \
-    X(Ortho)                                                                                       \
-    X(Scissor) X(TexCoordPointer) X(TexImage2D) X(TexParameteri) X(TexSubImage2D) X(VertexPointer) \
-        X(Viewport)
+// clang-format off
+#define EACH_FUNCTION(X) \
+    X(BindTexture) X(BlendFunc) X(Clear) X(ClearColor) X(ColorPointer) X(Disable) X(DrawArrays) \
+    X(Enable) X(EnableClientState) X(GenTextures) X(GetError) X(LoadIdentity) X(MatrixMode) \
+    X(Ortho) X(Scissor) X(TexCoordPointer) X(TexImage2D) X(TexParameteri) X(TexSubImage2D) \
+    X(VertexPointer) X(Viewport)
+// clang-format on
 
 typedef struct vertex {
     float x, y, u, v;

@@ -131,14 +131,43 @@ TP_INLINE float4 tp_with_alpha(float4 colour, float alpha)
     return colour;
 }
 
+#if TP_CPU
+
+// powr for a positive exponent, to a few parts in a million. PoCL's own takes nine times as long.
+TP_INLINE float4 tp_power(float4 x, float exponent)
+{
+    // x is 2^whole times m, with m within a factor of sqrt(2) of 1; log m is 2 atanh t.
+    int4 bits = as_int4(x < FLT_MIN ? x * 0x1p24f : x), whole = (bits - 0x3f3504f3) >> 23;
+    float4 m = as_float4(bits - whole * (1 << 23)), t = (m - 1.0f) / (m + 1.0f), u = t * t;
+    float4 series = fma(fma(fma(fma(1.0f / 9, u, 1.0f / 7), u, 1.0f / 5), u, 1.0f / 3), u, 1.0f);
+    float4 octaves = convert_float4(whole) - (x < FLT_MIN ? (float4)24.0f : (float4)0.0f);
+    float4 y = exponent * fma(2.0f * M_LOG2E_F * t, series, octaves);
+
+    // 2^y by Taylor's series for the fraction, and by two factors that reach 0 and infinity.
+    const float zero = 0x1.8p23f;
+    y = y > -160.0f ? y : (float4)-160.0f;
+    y = y < 130.0f ? y : (float4)130.0f;
+    int4 n = as_int4(y + zero) - as_int(zero), half_n = n >> 1;
+    float4 f = (y - convert_float4(n)) * M_LN2_F;
+    float4 power = fma(fma(fma(1.0f / 720, f, 1.0f / 120), f, 1.0f / 24), f, 1.0f / 6);
+    power = fma(fma(fma(power, f, 0.5f), f, 1.0f), f, 1.0f);
+    power = power * as_float4((half_n + 127) << 23) * as_float4((n - half_n + 127) << 23);
+    power = x < INFINITY ? power : x;
+    return x == 0.0f ? x : power;
+}
+
+#else
+#define tp_power powr
+#endif
+
 TP_INLINE float4 tp_to_srgb(float4 v)
 {
-    float4 curve = fma(1.055f, powr(fabs(v), 1.0f / 2.4f), -0.055f);
+    float4 curve = fma(1.055f, tp_power(fabs(v), 1.0f / 2.4f), -0.055f);
     return tp_with_alpha(v > 0.0031308f ? curve : 12.92f * v, v.w);
 }
 
 TP_INLINE float4 tp_from_srgb(float4 v)
 {
-    float4 curve = powr(fabs(v + 0.055f) / 1.055f, 2.4f);
+    float4 curve = tp_power(fabs(v + 0.055f) / 1.055f, 2.4f);
     return tp_with_alpha(v > 0.04045f ? curve : v / 12.92f, v.w);
 }
