@@ -12,7 +12,7 @@ import pytest
 import reference
 from command import ON_GPU, ROOT, stages
 from images import noise, scene
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 IMAGE = scene(61, 43, 3, np.uint16)
@@ -361,6 +361,11 @@ def test_the_tutorial_runs_as_written(tp):
         Path(name).write_text(code)
     commands = re.findall(r"^\$ tilepipe (.*)\n(tilepipe: .*\n)?", page, re.MULTILINE)
     assert len(commands) > len(files)
+    Path("night").mkdir()
+    pngs.write("night/1.png", IMAGE)
+    pngs.write("night/2.png", 0 * IMAGE)
     for command, error in commands:
         result = tp(*shlex.split(command), status=1 if error else 0)
-        assert result.stderr == error if error else (pngs.read("out.png") != IMAGE).any()
+        if "out.png" in command:
+            assert result.stderr == error if error else (pngs.read("out.png") != IMAGE).any()
+    assert_allclose(pngs.read("trails/2.png"), 0.9 * IMAGE, atol=0.51)
