@@ -7,11 +7,21 @@ import pytest
 from command import SANITIZED, Command
 
 
+def pytest_addoption(parser):
+    parser.addoption("--complement", action="store_true", help="skip what the sanitized build runs")
+
+
 def pytest_collection_modifyitems(config, items):
     """Sanitizers see only the host's code, so they skip the tests that vary only the kernels."""
-    left_out = [item for item in items if SANITIZED and is_about_kernels(item)]
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
+
+    def runs(item):
+        if SANITIZED:
+            return not is_about_kernels(item)
+        is_needed = is_about_kernels(item) or item.get_closest_marker("both_builds")
+        return is_needed or not config.getoption("--complement")
+
+    config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
+    items[:] = filter(runs, list(items))
 
 
 def is_about_kernels(item):

@@ -23,6 +23,7 @@ BORDERS = list(reference.MODES)
 @pytest.mark.parametrize(
     ("channels", "dtype"), [(1, np.uint8), (2, np.uint16), (3, np.uint8), (4, np.uint16)]
 )
+@pytest.mark.both_builds
 def test_the_default_chain_is_blur_then_sobel(any_tp, channels, dtype):
     image = scene(1100, 75, channels, dtype)
     for border in BORDERS:
@@ -30,6 +31,7 @@ def test_the_default_chain_is_blur_then_sobel(any_tp, channels, dtype):
         reference.assert_close(got, reference.apply(image, DEFAULT, border))
 
 
+@pytest.mark.both_builds
 def test_photographs_are_within_one_level(tp, corpus):
     tp(corpus / "photos/kodim05.png", "out.png", "--tiles", 8)
     expected = reference.apply(pngs.read(corpus / "photos/kodim05.png"), DEFAULT)
@@ -140,6 +142,7 @@ def test_a_budget_too_small_is_refused_with_one_that_works(tp, budget):
     tp("in.png", "out.png", budget, re.search(r"needs (\d+[KM])", message)[1])
 
 
+@pytest.mark.both_builds
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds on to freed memory")
 def test_peak_memory_does_not_follow_the_height(tp):
     def peak(bands):

@@ -17,7 +17,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, ROOT, SANITIZED, TIMEOUT, need
+from command import BUILD, ROOT, TIMEOUT, need
 from images import scene
 from PIL import Image, ImageCms
 from test_library import ARCHIVE, symbols
@@ -151,7 +151,7 @@ def test_each_call_of_a_run_may_fail(tp, name):
         subprocess.run([need("ffmpeg"), "-i", "a.y4m", "-c", "ffv1", "a.mkv"], check=True)
     if name == "two-devices":
         tp.env["POCL_DEVICES"] = "pthread pthread"
-    sweep(tp, *CASES[name], 1 if FULL else 5 if SANITIZED else 2, "warm")
+    sweep(tp, *CASES[name], 1 if FULL else 3, "warm")
     check_last_run(name)
 
 

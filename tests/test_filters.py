@@ -21,12 +21,11 @@ LAYOUTS = [(channels, dtype) for channels in (1, 3, 4) for dtype in (np.uint8, n
 
 def layouts_for(stage):
     """Each layout costs a build. Unless TILEPIPE_FULL is set, a filter gets grey, RGB and RGBA at
-    alternating depths, and the next filter the other three."""
-    if SANITIZED:  # sanitizers see the host's code, which the layout hardly changes
-        return LAYOUTS[-1:]
-    if os.environ.get("TILEPIPE_FULL"):
+    alternating depths, and the next filter the other three. The sanitized build takes the last."""
+    if os.environ.get("TILEPIPE_FULL") and not SANITIZED:
         return LAYOUTS
-    return [LAYOUTS[2 * i + (i + cases.ALL.index(stage)) % 2] for i in range(3)]
+    layouts = [LAYOUTS[2 * i + (i + cases.ALL.index(stage)) % 2] for i in range(3)]
+    return layouts[2:] if SANITIZED else layouts[:2]
 
 
 def check(tp, image, chain, *args, borders=BORDERS, tiles="3x2"):
@@ -47,6 +46,7 @@ def test_the_reference_page_is_current(tp):
 
 
 @pytest.mark.parametrize("stage", cases.ALL)
+@pytest.mark.both_builds
 def test_a_filter_follows_its_formula_in_each_layout_and_border(tp, stage):
     for channels, dtype in layouts_for(stage):
         cases.write_files(71, 45, 3 if channels > 2 else 1)

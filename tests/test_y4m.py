@@ -221,6 +221,7 @@ def test_ffmpeg_pipes_in_and_out(tp):
         assert_rounded(got, inverted(PLAIN, frame), 0.55)
 
 
+@pytest.mark.both_builds
 @pytest.mark.skipif(SANITIZED, reason="ASan holds freed memory back")
 def test_memory_and_open_files_stay_flat_over_ten_thousand_frames(tp):
     frames = PLAIN.noise(32, 16, 20)
