@@ -81,7 +81,7 @@ if not use_package("stb") or "stb" not in env["LIBS"]:  # only Debian builds it 
 if env["isal"] and use_package("libisal"):
     env.Append(CPPDEFINES=["TP_HAVE_ISAL"])
 elif env["isal"]:
-    print("ISA-L was not found, so PNG will use zlib, which is several times slower")
+    print("ISA-L was not found, so PNG and TIFF will use zlib in its place, which is slower")
 
 
 def embed(target: list[object], source: list[object], env: object) -> None:
