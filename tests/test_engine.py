@@ -12,7 +12,7 @@ import numpy as np
 import pngs
 import pytest
 import reference
-from command import BUILD, SANITIZED
+from command import BUILD
 from images import noise, scene
 from numpy.testing import assert_array_equal
 
@@ -142,8 +142,7 @@ def test_a_budget_too_small_is_refused_with_one_that_works(tp, budget):
     tp("in.png", "out.png", budget, re.search(r"needs (\d+[KM])", message)[1])
 
 
-@pytest.mark.both_builds
-@pytest.mark.skipif(SANITIZED, reason="the sanitizer holds on to freed memory")
+@pytest.mark.kernels  # the sanitizer holds on to freed memory
 def test_peak_memory_does_not_follow_the_height(tp):
     def peak(bands):
         band, packer = pngs.filtered(np.zeros((1000, 2000, 3), np.uint8)), zlib.compressobj(1)

@@ -12,7 +12,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, SANITIZED, need
+from command import BUILD, need
 from images import noise, scene
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -394,8 +394,7 @@ def test_two_devices_share_the_frames_and_keep_their_order(tp, devices):
         assert_array_equal(got, expected)
 
 
-@pytest.mark.both_builds
-@pytest.mark.skipif(SANITIZED, reason="the sanitizer holds on to freed memory")
+@pytest.mark.kernels  # the sanitizer holds on to freed memory
 def test_memory_and_open_files_stay_flat_over_10000_files(tp):
     image = scene(64, 64)
     pngs.write("one.png", image)

@@ -11,7 +11,7 @@ import numpy as np
 import pngs
 import pytest
 import y4ms
-from command import SANITIZED, TIMEOUT, need
+from command import TIMEOUT, need
 from images import scene
 from numpy.testing import assert_allclose
 from y4ms import Kind
@@ -221,8 +221,7 @@ def test_ffmpeg_pipes_in_and_out(tp):
         assert_rounded(got, inverted(PLAIN, frame), 0.55)
 
 
-@pytest.mark.both_builds
-@pytest.mark.skipif(SANITIZED, reason="ASan holds freed memory back")
+@pytest.mark.kernels  # the sanitizer holds on to freed memory
 def test_memory_and_open_files_stay_flat_over_ten_thousand_frames(tp):
     frames = PLAIN.noise(32, 16, 20)
     burst = b"".join(b"FRAME\n" + y4ms.samples(frame) for frame in frames)
