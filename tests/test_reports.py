@@ -61,6 +61,8 @@ def test_the_picture_has_the_lanes_and_names_stay_text(tp):
     assert stats["input"] == '<b>&"\\\x01\ufffdé.png'
     picture = ElementTree.parse("t.svg")
     texts = [text.text or "" for text in picture.iter(SVG + "text")]
-    assert [text for text in texts if text in LANES] == LANES + LANES[1:-1]
+    assert [text for text in dict.fromkeys(texts) if text in LANES] == LANES
+    # The device's lanes come again, magnified. A wide span on the host may bear its lane's name.
+    assert [text for text in texts if text in LANES[1:-1]] == 2 * LANES[1:-1]
     assert any(text.startswith('<b>&"\\') for text in texts)
     assert len(list(picture.iter(SVG + "rect"))) > 4 * 5
