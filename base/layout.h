@@ -72,6 +72,11 @@ static inline size_t tp_row_bytes(const tp_layout *layout)
     return (size_t)layout->width * tp_pixel_bytes(layout);
 }
 
+static inline uint64_t tp_image_pixels(const tp_layout *layout)
+{
+    return (uint64_t)layout->width * (uint64_t)layout->height;
+}
+
 static inline size_t tp_image_bytes(const tp_layout *layout)
 {
     return (size_t)layout->height * tp_row_bytes(layout);

@@ -297,7 +297,8 @@ typedef struct tp_options {
     /* Called from the library's threads, one call at a time. A call that waits holds the run up. */
     void *user;
     void (*on_warning)(void *user, const char *message);
-    /* The total is 0 while it is unknown, and an estimate while frames may differ in size. */
+    /* The total is 0 while it is unknown, and an estimate while frames may differ in size. Each
+     * pass of an iteration counts, and each frame of a stack. */
     void (*on_progress)(void *user, uint64_t pixels_done, uint64_t pixels_total);
     void (*on_span)(void *user, const tp_span *span); /* turns profiling on */
     /* One file of a batch has failed. The others go on, and the run fails at its end. */

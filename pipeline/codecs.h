@@ -50,9 +50,9 @@ typedef struct tp_sink {
     /* Set by the caller. */
     const char *name;
     tp_reel_writer *reel;
-    int threads;   /* opening lowers it to what the frame and the budget can use */
-    int track;     /* of its first thread's spans */
-    bool advances; /* the progress */
+    int threads;    /* opening lowers it to what the frame and the budget can use */
+    int track;      /* of its first thread's spans */
+    uint64_t worth; /* of each pixel, as progress */
 
     tp_writer writer;
     tp_window *window;

@@ -38,6 +38,12 @@ bool tp_intake_open(tp_intake *intake, const tp_listing *listing, bool selects,
                     tp_observer *observer, tp_error *error);
 void tp_intake_close(tp_intake *intake);
 
+/* About how many frames it gives; 0 if nothing tells. */
+static inline int64_t tp_intake_estimate(const tp_intake *intake)
+{
+    return intake->count < 0 ? TP_MAX(intake->reel.estimate - intake->first, 0) : intake->count;
+}
+
 /* Opens the next frame, or sets *ended. Any thread may call it. A frame that fails has a ticket
  * too. Close the shot in every case, and soon, as the next may have to wait for that. */
 bool tp_intake_take(tp_intake *intake, tp_shot *shot, int threads, int sharers, bool *ended,

@@ -72,8 +72,7 @@ static int step(tp_iteration *it, tp_state **latest, int done, int most)
     *latest = on_device && passes % 2 == 0 ? from : to;
     task->iteration = done;
     work->frame.is_hidden = true;
-    work->pixels =
-        (uint64_t)to->picture.layout.width * (uint64_t)to->picture.layout.height * (uint64_t)passes;
+    work->pixels = tp_image_pixels(&to->picture.layout) * (uint64_t)passes;
     tp_work_run_whole(work, it->tickets++, NULL);
     return passes;
 }
@@ -133,8 +132,8 @@ static void run_passes(tp_iteration *it)
     tp_job *job = it->job;
     const tp_options *options = &job->run->options;
     const tp_layout *layout = &it->states->picture.layout;
-    tp_expect(&job->run->observer,
-              (uint64_t)layout->width * (uint64_t)layout->height * (uint64_t)options->iterate);
+    tp_observer *observer = &job->run->observer;
+    tp_expect(observer, observer->done + tp_image_pixels(layout) * (uint64_t)options->iterate);
     tp_state *latest = &it->states[it->has_original ? it->source_count - 1 : 0];
     load(it, latest);
     tp_reader *first = &it->pile.shots->source.reader;

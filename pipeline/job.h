@@ -56,6 +56,7 @@ typedef struct tp_job {
     /* The output. */
     const tp_format *format; /* NULL if each input decides, or there is none */
     bool makes_frames;       /* a stack or an iteration, as opposed to one for each input */
+    uint64_t worth;          /* of each of its pixels, as progress */
     tp_reel_writer shared;   /* the one file; without a path if each frame has its own */
     char *shared_path;
 

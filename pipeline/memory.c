@@ -121,7 +121,8 @@ static bool push(tp_stream *stream, const tp_image *input, const tp_image *outpu
     uint64_t first = run->options.has_frames ? (uint64_t)run->options.first_frame : 1;
     p->stream = stream;
     p->place = stream->pushed;
-    p->frame.is_whole = p->frame.advances = true;
+    p->frame.is_whole = true;
+    p->frame.worth = 1;
     p->frame.task = (tp_task){.sources = p->sources,
                               .window_count = windows,
                               .output = &p->output,

@@ -160,8 +160,7 @@ static bool choose_file(tp_work *work, const tp_origin *origin, tp_error *error)
             return false;
     }
     work->sink.name = work->sink.reel ? output_name(work->sink.reel->path) : NULL;
-    work->sink.advances = work->sink.reel && !run->options.iterate;
-    work->frame.advances = !work->sink.reel && !run->options.iterate;
+    *(work->sink.reel ? &work->sink.worth : &work->frame.worth) = job->worth;
     return true;
 }
 

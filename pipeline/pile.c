@@ -139,6 +139,12 @@ static bool write_spool(int spool, uint64_t offset, const uint8_t *from, size_t 
     return true;
 }
 
+static uint64_t frame_pixels(const tp_pile *pile)
+{
+    tp_layout seen = tp_seen(&pile->origin.picture);
+    return tp_image_pixels(&seen);
+}
+
 static bool spool_frame(tp_pile *pile, tp_shot *shot, tp_error *error)
 {
     tp_reader *reader = &shot->source.reader;
@@ -160,6 +166,8 @@ static bool spool_frame(tp_pile *pile, tp_shot *shot, tp_error *error)
                          error);
     }
     free(band);
+    if (ok)
+        tp_advance(&pile->job->run->observer, frame_pixels(pile));
     tp_shot_close(&pile->job->intake, shot);
     return ok;
 }
@@ -202,10 +210,24 @@ static void fill(void *shared, int number)
         tp_job_stop(pile->job, &error);
 }
 
+/* A frame counts as progress when it is spooled, and again when it is combined. */
+static void expect(const tp_pile *pile)
+{
+    tp_run *run = pile->job->run;
+    const tp_intake *intake = &pile->job->intake;
+    int64_t frames = tp_intake_estimate(intake), spooled = frames;
+    for (int i = 0; intake->listing->is_batch && i < pile->most_open; i++)
+        spooled -= !pile->must_spool[i];
+    int64_t later = run->options.iterate ? run->options.iterate : frames;
+    tp_expect(&run->observer, frames ? frame_pixels(pile) * (uint64_t)(spooled + later) : 0);
+}
+
 bool tp_pile_fill(tp_pile *pile)
 {
-    if (pile->job->intake.count != 1)
+    if (pile->job->intake.count != 1) {
+        expect(pile);
         tp_work_together(pile->spoolers, fill, pile);
+    }
     return !pile->job->outcome.failed;
 }
 

@@ -18,7 +18,7 @@ typedef struct tp_frame {
     bool is_rehearsal; /* it is made ready, but not run */
     bool is_hidden;    /* from the callbacks */
     bool is_unwanted;  /* by those that get pixels */
-    bool advances;     /* the progress, as its tiles land */
+    uint64_t worth;    /* of each pixel, as progress when its tile lands */
     /* Called with the task's plan set, before the first tile. May be NULL. */
     bool (*planned)(struct tp_frame *frame, tp_error *error);
 

@@ -21,10 +21,10 @@ static void expect(sequence *s, const tp_work *work, const tp_shot *shot)
 {
     const tp_intake *intake = &s->job->intake;
     tp_layout made = tp_seen(&work->frame.setup->graph.made);
-    uint64_t each = (uint64_t)made.width * (uint64_t)made.height;
+    uint64_t each = tp_image_pixels(&made);
     uint64_t so_far = atomic_fetch_add(&s->pixels, each) + each;
     int64_t before = shot->entry ? shot->ticket : shot->number - 1 - intake->first;
-    int64_t count = intake->count < 0 ? intake->reel.estimate - intake->first : intake->count;
+    int64_t count = tp_intake_estimate(intake);
     uint64_t rest = (uint64_t)TP_MAX(count - before - 1, 0) * each;
     tp_expect(&s->job->run->observer, count > 0 ? so_far + rest : 0);
 }
@@ -103,6 +103,7 @@ void tp_run_sequence(tp_job *job, bool *nested)
     tp_run *run = job->run;
     sequence s = {.job = job, .nested = nested, .pixels = run->observer.done};
     tp_error error;
+    job->worth = 1;
     bool ok = tp_outlet_open(job, TP_MAX(job->intake.count, 0), &error);
     /* A batch of one may turn out to be a video, and a nested job finds this settled. */
     if (ok && nested) {

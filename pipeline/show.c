@@ -40,8 +40,8 @@ static void show(tp_task *task, bool is_input, tp_rect stored, const uint8_t *pi
     const tp_graph *graph = &frame->setup->graph;
     const tp_picture *picture = is_input ? graph->brief.sources : &graph->made;
     tp_rect rect = tp_seen_rect(stored, &picture->yuv);
-    if (!is_input && frame->advances)
-        tp_advance(observer, tp_rect_pixels(rect));
+    if (!is_input && frame->worth)
+        tp_advance(observer, frame->worth * tp_rect_pixels(rect));
     if (picture->is_state || frame->is_unwanted ||
         !(is_input ? observer->options->on_input : observer->options->on_tile))
         return;

@@ -78,8 +78,8 @@ static bool encode_band(tp_sink *sink, void **encoder, int thread, int64_t index
     if (band.x + band.width == writer->layout.width) {
         tp_window_release(sink->window, end - 1); /* the next band looks at the row above it */
         tp_rect rows = {0, band.y, writer->layout.width, band.rows};
-        if (sink->advances)
-            tp_advance(observer, tp_rect_pixels(tp_seen_rect(rows, &writer->yuv)));
+        if (sink->worth)
+            tp_advance(observer, sink->worth * tp_rect_pixels(tp_seen_rect(rows, &writer->yuv)));
     }
     tp_lock(&sink->monitor);
     sink->appended++;

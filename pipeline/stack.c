@@ -11,6 +11,7 @@ static void run_pile(tp_job *job, tp_pile *pile)
     tp_error error;
     tp_run_brief(run, &pile->origin.picture, &brief);
     brief.layers = pile->count;
+    job->worth = (uint64_t)pile->count;
     if (!tp_work_settle(work, &pile->origin, run->chain, &brief, &error)) {
         tp_job_stop(job, &error);
         tp_work_destroy(work);
@@ -18,7 +19,7 @@ static void run_pile(tp_job *job, tp_pile *pile)
     }
     tp_work_size(work, false);
     tp_layout made = tp_seen(&work->frame.setup->graph.made);
-    tp_expect(&run->observer, (uint64_t)made.width * (uint64_t)made.height);
+    tp_expect(&run->observer, run->observer.done + job->worth * tp_image_pixels(&made));
     tp_pile_run(pile, work, 0, run->seconds.sources, run->seconds.count);
 }
 

@@ -1,6 +1,7 @@
 """--stack: all frames combined, a tile at a time."""
 
 import os
+import re
 import resource
 import warnings
 from pathlib import Path
@@ -178,3 +179,13 @@ def test_a_damaged_frame_fails_the_stack(tp, number):
     path = Path(f"lights/{number}.ppm")
     path.write_bytes(path.read_bytes()[:-200])
     assert f"{path}: image data ends" in tp.refuses(1, "lights", "out.png", "--stack", "mean")
+
+
+def test_progress_shows_while_frames_are_spooled(tp):
+    tifffile.imwrite("pages.tif", write_frames(5), photometric="rgb")
+    screen, terminal = os.openpty()
+    tp("pages.tif", "out.png", "--stack", "mean", stderr=terminal, env={"TERM": "xterm"})
+    shown = re.findall(r"(\d+)% ", os.read(screen, 65536).decode())
+    os.close(terminal)
+    os.close(screen)
+    assert (shown[0], shown[-1]) == ("10", "100")
