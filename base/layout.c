@@ -34,3 +34,12 @@ bool tp_layout_check(const tp_layout *layout, tp_error *error)
         return tp_misuse(error, "an image's depth must be one of TP_DEPTH_U8 to TP_DEPTH_F32");
     return tp_size_check(layout->width, layout->height, error);
 }
+
+tp_move tp_move_then(tp_move first, tp_move second)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        first.origin[axis] += second.origin[axis] / first.scale[axis];
+        first.scale[axis] = TP_CLAMP(first.scale[axis] * second.scale[axis], 1e-30, 1e30);
+    }
+    return first;
+}

@@ -72,6 +72,17 @@ static inline size_t tp_row_bytes(const tp_layout *layout)
     return (size_t)layout->width * tp_pixel_bytes(layout);
 }
 
+/* What crops and resizes do: along each axis, an edge at u goes to (u - origin) * scale. */
+typedef struct tp_move {
+    double origin[2], scale[2];
+} tp_move;
+
+#define TP_UNMOVED ((tp_move){.scale = {1, 1}})
+
+/* One and then the other. Scales stop short of 0 and infinity, which a long iteration would reach.
+ */
+tp_move tp_move_then(tp_move first, tp_move second);
+
 static inline uint64_t tp_image_pixels(const tp_layout *layout)
 {
     return (uint64_t)layout->width * (uint64_t)layout->height;

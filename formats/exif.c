@@ -67,7 +67,7 @@ bool tp_exif_adapt(tp_item *item, const tp_change *change)
             set_number(&e, &e.first, TIFFTAG_IMAGEWIDTH + axis, side);
             set_number(&e, details ? details->child : NULL, EXIFTAG_PIXELXDIMENSION + axis, side);
             set_number(&e, &e.first, resolution,
-                       change->scale[axis] * tp_ifd_number(&e.first, resolution, 0));
+                       change->move.scale[axis] * tp_ifd_number(&e.first, resolution, 0));
         }
         remove_thumbnail(&e);
     }

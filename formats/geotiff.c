@@ -32,8 +32,8 @@ typedef struct mapping {
 
 static mapping map_axis(const tp_change *change, int axis, bool from_centre)
 {
-    double step = 1 / change->scale[axis];
-    return (mapping){change->origin[axis] + (from_centre ? 0.5 * (step - 1) : 0), step};
+    double step = 1 / change->move.scale[axis];
+    return (mapping){change->move.origin[axis] + (from_centre ? 0.5 * (step - 1) : 0), step};
 }
 
 static void move_axis(const tp_metadata *metadata, const tp_change *change, int axis)
@@ -79,7 +79,7 @@ static void remove_statistics(tp_item *item)
 void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change)
 {
     for (int axis = 0; axis < 2; axis++) {
-        if (change->origin[axis] != 0 || change->scale[axis] != 1)
+        if (change->move.origin[axis] != 0 || change->move.scale[axis] != 1)
             move_axis(metadata, change, axis);
     }
     tp_item *gdal = tp_metadata_find_tag(metadata, TP_TAG_GDAL_METADATA);

@@ -174,6 +174,6 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
     metadata->starved |= lost->failed;
     tp_geotiff_adapt(metadata, change);
     for (int axis = 0; axis < 2; axis++)
-        metadata->resolution[axis] *= change->strip ? 0 : change->scale[axis];
+        metadata->resolution[axis] *= change->strip ? 0 : change->move.scale[axis];
     metadata->has_background &= !change->strip;
 }

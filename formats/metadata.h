@@ -94,11 +94,10 @@ void tp_metadata_free(tp_metadata *metadata);
 /* Appends to a list with commas, unless the name is there already. */
 void tp_list_name(tp_text *list, const char *name);
 
-/* What a job does to an image. An edge at u in the input is at (u - origin) * scale in the output.
- */
+/* What a job does to an image. */
 typedef struct tp_change {
     tp_layout from, to;
-    double origin[2], scale[2];
+    tp_move move;
     bool same_samples;
     bool strip;
 } tp_change;

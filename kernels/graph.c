@@ -258,10 +258,7 @@ static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
     images known = {0};
     if (!add_opening(graph, for_band, &known, error))
         return false;
-    for (int axis = 0; axis < 2; axis++) {
-        graph->origin[axis] = 0;
-        graph->scale[axis] = 1;
-    }
+    graph->move = TP_UNMOVED;
     for (; known.repeat < TP_MAX(graph->brief.repeats, 1); known.repeat++) {
         for (int i = 0; i < graph->chain->count; i++) {
             if (!add_stage(graph, graph->chain->stages[i], &known, error))

@@ -147,12 +147,12 @@ typedef struct tp_graph {
     tp_pass *passes;
     int pass_count;
     tp_table table;
-    size_t srgb[TP_DEPTH_F32];  /* for each depth, where the table has its linear values */
-    int bands;                  /* further ones, in the output */
-    int band_output;            /* the node that writes them, or -1 */
-    double origin[2], scale[2]; /* an edge at u in the input is at (u - origin) * scale */
-    bool copies;                /* the output is the input's samples, untouched */
-    bool reports;               /* kernels may write notes */
+    size_t srgb[TP_DEPTH_F32]; /* for each depth, where the table has its linear values */
+    int bands;                 /* further ones, in the output */
+    int band_output;           /* the node that writes them, or -1 */
+    tp_move move;              /* from the input to the output */
+    bool copies;               /* the output is the input's samples, untouched */
+    bool reports;              /* kernels may write notes */
 } tp_graph;
 
 /* Of the options only the border, `linear`, `raw` and `stack` count. The graph refers to the chain.

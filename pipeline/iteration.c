@@ -70,6 +70,8 @@ static int step(tp_iteration *it, tp_state **latest, int done, int most)
     if (on_device)
         task->passes = passes = swaps ? passes : 1;
     *latest = on_device && passes % 2 == 0 ? from : to;
+    for (int i = 0; i < (on_device ? passes : 1); i++)
+        it->pile.origin.move = tp_move_then(it->pile.origin.move, work->frame.setup->graph.move);
     task->iteration = done;
     work->frame.is_hidden = true;
     work->pixels = tp_image_pixels(&to->picture.layout) * (uint64_t)passes;

@@ -20,6 +20,7 @@ typedef struct tp_origin {
     const tp_metadata *metadata;
     bool is_turned;
     const tp_entry *entry; /* or NULL */
+    tp_move move;          /* by an iteration's passes */
 } tp_origin;
 
 typedef struct tp_work {

@@ -130,8 +130,8 @@ void tp_outlet_close(tp_job *job)
 tp_origin tp_origin_of(const tp_shot *shot)
 {
     const tp_reader *reader = &shot->source.reader;
-    return (tp_origin){tp_picture_of(reader), reader->format, &reader->metadata,
-                       reader->orientation > 1, shot->entry};
+    return (tp_origin){tp_picture_of(reader),   reader->format, &reader->metadata,
+                       reader->orientation > 1, shot->entry,    TP_UNMOVED};
 }
 
 static bool choose_file(tp_work *work, const tp_origin *origin, tp_error *error)
@@ -213,8 +213,7 @@ static bool adapt_metadata(tp_work *work, const tp_origin *origin, tp_error *err
     work->change = (tp_change){
         .from = tp_seen(&origin->picture),
         .to = tp_seen(&graph->made),
-        .origin = {graph->origin[0], graph->origin[1]},
-        .scale = {graph->scale[0], graph->scale[1]},
+        .move = tp_move_then(origin->move, graph->move),
         .same_samples = graph->copies && !origin->is_turned,
         .strip = run->options.strip,
     };

@@ -172,6 +172,18 @@ def test_crop_and_resize_move_the_georeferencing(tp, how):
     assert "the georeferencing" in tp("in.tif", "out.png").stderr
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("budget", [[], ["--device-memory", "200K"]])
+def test_each_pass_of_an_iteration_moves_the_georeferencing(tp, budget):
+    write_geo(scene(240, 160, 1))
+    zoom = stages(["crop:10,4,200,128", "resize:240,160,mode=stretch,kernel=linear"])
+    tp("in.tif", "%d.tif", *zoom, "--iterate", 5, "--every", 3, *budget)
+    move = rasterio.Affine.translation(10, 4) @ rasterio.Affine.scale(200 / 240, 128 / 160)
+    third = georeferencing("in.tif")[1] @ move @ move @ move
+    assert georeferencing("3.tif")[1].almost_equals(third)
+    assert georeferencing("5.tif")[1].almost_equals(third @ move @ move)
+
+
 def test_control_points_move_and_stale_statistics_go(tp):
     points = [
         rasterio.control.GroundControlPoint(r, c, 9 * c, 7 * r) for r, c in [(8, 20), (30, 50)]

@@ -29,8 +29,7 @@ static bool expand_crop(tp_graph *graph, const tp_node *plain, tp_error *error)
     node.layout.width = length[0];
     node.layout.height = length[1];
     node.point = false;
-    for (int axis = 0; axis < 2; axis++)
-        graph->origin[axis] += start[axis] / graph->scale[axis];
+    graph->move = tp_move_then(graph->move, (tp_move){{start[0], start[1]}, {1, 1}});
     tp_graph_add(graph, &node);
     return true;
 }
@@ -136,7 +135,7 @@ static bool make_step(tp_graph *graph, const tp_node *plain, int input, int axis
     double scale = (double)from / (double)to, widening = fmax(scale, 1);
     for (int i = 0; i < to; i++, words += taps + 1)
         fill_taps(words, kernel, (i + 0.5) * scale - 0.5, (double)lobes * widening, widening, taps);
-    graph->scale[axis] /= scale;
+    graph->move.scale[axis] /= scale;
     return true;
 }
 
