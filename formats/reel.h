@@ -44,8 +44,9 @@ typedef struct tp_reel_writer {
     const char *path; /* must last */
     tp_drafts *drafts;
     tp_observer *observer;
+    int fps[2]; /* the input's; 0 if it has none */
     const tp_reel
-        *source; /* whose rate, tags and sound go along, open until the last frame; or NULL */
+        *source; /* whose times, tags and sound go along, open until the last frame; or NULL */
     int64_t first, count; /* the source's frames that it gets, from 0; a count of 0 is the rest */
     uint64_t planned;     /* frames, or 0 if unknown; TIFF needs it to choose BigTIFF */
 

@@ -58,7 +58,7 @@ static void settle(tp_filming *filming, const tp_reel_writer *reel, const tp_met
     const tp_reel *from = reel->source;
     const tp_video *source = filming->source = from && from->is_video ? from->state->own : NULL;
     const int *asked = reel->observer->options->fps;
-    const int *fps = asked[0] > 0 ? asked : from && from->fps[0] ? from->fps : (const int[]){25, 1};
+    const int *fps = asked[0] > 0 ? asked : reel->fps[0] ? reel->fps : (const int[]){25, 1};
     filming->fps[0] = fps[0];
     filming->fps[1] = TP_MAX(fps[1], 1);
     filming->timed =

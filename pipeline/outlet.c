@@ -78,6 +78,7 @@ static bool share_one_file(tp_job *job, const char *path, int64_t frames, tp_err
         .path = path,
         .drafts = &run->context->drafts,
         .observer = &run->observer,
+        .fps = {intake->reel.fps[0], intake->reel.fps[1]},
         .source = follows_reel ? &intake->reel : NULL,
         .first = intake->first,
         .count = intake->end == INT64_MAX ? 0 : intake->end - intake->first,

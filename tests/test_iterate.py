@@ -150,6 +150,8 @@ def test_snapshots_make_a_video(tp):
     assert len(video) == len(header) + 1 + 3 * len(last)
     assert video.endswith(last)
     assert video.count(last) == 1
+    tp("out.y4m", "again.y4m", *DIFFUSE, "--frames", 2, "--iterate", 2, "--every", 1)
+    assert b" F12:1 " in Path("again.y4m").read_bytes().partition(b"\n")[0]
 
 
 def test_transfers_do_not_grow_with_the_passes(tp):
