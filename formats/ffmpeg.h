@@ -91,6 +91,10 @@ void tp_movie_add_input(const tp_movie *movie, tp_text *command);
 bool tp_movie_find_end(const tp_movie *movie, const tp_reel_writer *reel, double start, double *end,
                        tp_error *error);
 
+/* Names the captions and the HDR data that lie inside its first coded frame. */
+bool tp_movie_list_inner_data(const tp_movie *movie, const tp_reel_writer *reel, tp_text *names,
+                              tp_error *error);
+
 /* Those that keep each frame and its time. */
 const char *tp_passthrough_words(int version);
 

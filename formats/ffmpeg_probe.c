@@ -73,6 +73,12 @@ static bool ask(const tp_movie *movie, const char *question, tp_line_taker taker
     return ok;
 }
 
+static bool is_hdr(const tp_movie *movie)
+{
+    tp_short_text curve = picture_fact(movie, "color_transfer");
+    return tp_is(curve, "smpte2084") || tp_is(curve, "arib-std-b67");
+}
+
 /* The first that is not a cover or a thumbnail. Lists what a Y4M would lose. */
 static bool find_picture(tp_movie *movie, tp_error *error)
 {
@@ -86,11 +92,10 @@ static bool find_picture(tp_movie *movie, tp_error *error)
             !tp_is(tp_stream_fact(movie, i, "disposition.attached_pic"), "1"))
             movie->stream = i;
     }
-    tp_short_text curve = picture_fact(movie, "color_transfer");
     const char **beside = movie->video.beside;
     beside[0] = sound ? "the sound" : NULL;
     beside[1] = subtitles ? "the subtitles" : NULL;
-    beside[2] = tp_is(curve, "smpte2084") || tp_is(curve, "arib-std-b67") ? "the HDR tags" : NULL;
+    beside[2] = is_hdr(movie) ? "the HDR tags" : NULL;
     return movie->stream >= 0 || tp_fail(error, "it has no video stream");
 }
 
@@ -199,6 +204,35 @@ bool tp_movie_probe(tp_reel *reel, tp_error *error)
     tp_short_text order = picture_fact(movie, "field_order");
     movie->video.interlace = strlen(order.text) == 2 ? *order.text : (char)'p';
     return true;
+}
+
+static void name_side_data(void *names, const char *line)
+{
+    static const char *const kinds[][2] = {{"Closed Captions", "closed captions"},
+                                           {"Mastering display", "Mastering display metadata"},
+                                           {"Content light", "Content light level metadata"},
+                                           {"HDR Dynamic", "dynamic HDR metadata"},
+                                           {"Dolby Vision", "dynamic HDR metadata"}};
+    for (int i = 0; i < TP_COUNT(kinds); i++) {
+        if (strstr(line, kinds[i][0]))
+            tp_list_name(names, kinds[i][1]);
+    }
+}
+
+/* It takes a process and a frame's decoding, so it is asked only where there may be some. The
+ * stream's own `closed_captions` is 0 even where it has them. */
+bool tp_movie_list_inner_data(const tp_movie *movie, const tp_reel_writer *reel, tp_text *names,
+                              tp_error *error)
+{
+    tp_short_text codec = picture_fact(movie, "codec_name");
+    if (!tp_is(codec, "h264") && !tp_is(codec, "hevc") && !tp_is(codec, "mpeg2video") &&
+        !is_hdr(movie))
+        return true;
+    char question[160];
+    snprintf(question, sizeof question,
+             "-of flat -select_streams %d -show_frames -read_intervals %%+#1", movie->stream);
+    return ask(movie, question, (tp_line_taker){name_side_data, names, &reel->drafts->abandoned},
+               error);
 }
 
 int tp_ffmpeg_version(const char *text)

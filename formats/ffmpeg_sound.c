@@ -152,9 +152,10 @@ bool tp_encoding_add_sound(tp_encoding *encoding, const tp_reel_writer *reel, tp
     }
     if (c.movie)
         list_side_data(&c);
+    bool ok = !c.movie || tp_movie_list_inner_data(c.movie, reel, &c.dropped, error);
     if (c.dropped.length)
         tp_warn(reel->observer, "%s: dropped: %s", tp_filming_name(reel), c.dropped.data);
-    bool ok = !c.movie || add_source(encoding, &c, command, error);
+    ok = ok && (!c.movie || add_source(encoding, &c, command, error));
     tp_add_words(command, "-f %s", tp_container_for(reel->format)->muxer);
     tp_text_append(command, tp_text_string(&c.words), c.words.length);
     command->failed |= c.words.failed || c.dropped.failed;

@@ -125,6 +125,18 @@ def test_what_a_container_cannot_take_is_named(tp, clip):
     assert (picture["r_frame_rate"], len(picture["times"])) == ("10/1", 30)
 
 
+def test_what_is_inside_the_coded_frames_is_named(tp, clip):
+    assert "dropped" not in tp("mute.mkv", "out.mp4", *COPY).stderr
+    plain = ffmpeg("-i mute.mkv -c copy -f h264 -")
+    captions = b"\0\0\1\6\4\x0e\xb5\0\x31GA94\3\x41\xff\xfc\x94\x2c\xff\x80"  # an SEI of A/53
+    key_frame = b"\0\0\1\x65"
+    Path("talk.h264").write_bytes(plain.replace(key_frame, captions + key_frame, 1))
+    assert "dropped: closed captions" in tp("talk.h264", "out.mp4", *COPY).stderr
+    light = "-color_trc smpte2084 -c:v libx265 -x265-params log-level=none:max-cll=1000,400"
+    ffmpeg(f"{PICTURE} -frames 2 -pix_fmt yuv420p10le {light} hdr.mp4")
+    assert "Content light level" in tp("hdr.mp4", "out.mp4", *COPY).stderr
+
+
 def test_a_turned_video_comes_out_upright(tp, clip):
     data = Path("clip.mp4").read_bytes()
     at = data.index(b"tkhd") + 44
