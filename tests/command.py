@@ -61,10 +61,8 @@ class Command:
     def start(self, *args, env=None, **popen):
         popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
         ranks = any(re.fullmatch(r"median:([4-9]|\d\d)", str(arg)) for arg in args)
-        if ranks and "LAYER_GPU" in self.env and pocl_version() >= 5:
-            pytest.skip(
-                "PoCL 5 crashes in the median for GPUs, which NVIDIA and Oclgrind run cleanly"
-            )
+        if ranks and "LAYER_GPU" in self.env and pocl_version() in (5, 6):
+            pytest.skip("PoCL 5 and 6 crash in the median for GPUs, which 3 and 7 run cleanly")
         command = [*self.wrapper, PROGRAM, *map(str, args)]
         return subprocess.Popen(command, env={**self.env, **(env or {})}, **popen)
 
