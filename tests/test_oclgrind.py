@@ -4,8 +4,10 @@ from pathlib import Path
 
 import cases
 import numpy as np
+import pngs
 import pytest
 import reference
+import tifffile
 from command import need, stages
 from images import scene
 
@@ -46,6 +48,14 @@ def test_each_filter_is_clean(grind, stage):
     got, log = grind(image, "-f", stage, "--tiles", "1x2", "--border", "mirror")
     assert log == ""
     reference.assert_close(got, reference.apply(image, [stage], "mirror"))
+
+
+def test_the_median_of_a_stack_is_clean(grind, tp):
+    frames = [scene(277, 3, 3, seed=seed) for seed in range(3)]
+    tifffile.imwrite("pages.tif", np.array(frames), photometric="rgb")
+    tp("pages.tif", "out.png", "--stack", "median")
+    assert (tp.scratch / "oclgrind.log").read_text() == ""
+    assert np.array_equal(pngs.read("out.png"), np.median(frames, axis=0))
 
 
 def test_a_kernel_that_reads_anywhere_stays_in_its_buffers(grind):

@@ -41,6 +41,16 @@ def test_stacks_match_numpy(any_tp, method):
         assert_rounded(pngs.read("out.png"), METHODS[method](frames, axis=0))
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("channels", [1, 2, 4])
+def test_the_median_takes_each_channel_on_its_own(tp, channels):
+    frames = [noise(301, 3, channels, np.uint16, seed) for seed in range(5)]
+    for number, frame in enumerate(frames):
+        pngs.write(f"f{number}.png", frame)
+    tp("f*.png", "out.png", "--stack", "median", "--tiles", "3x1")
+    assert_array_equal(pngs.read("out.png"), np.median(frames, axis=0))
+
+
 def test_every_mode_tiling_and_budget_gives_the_same_pixels(tp):
     frames = write_frames(9, 120, 90)
     ways = [

@@ -9,7 +9,7 @@ TP_INLINE float4 frame_at(tp_stage s, int frame, int x, int y)
 #if defined MEAN
 
 // `lost` collects what each addition rounds away (Knuth's two-sum), so any count stays exact.
-TP_INLINE float4 combine(tp_stage s, int frames, int x, int y)
+TP_INLINE float4 combine(tp_stage s, int x, int y, int frames)
 {
     float4 sum = 0.0f, lost = 0.0f, count = 0.0f;
     for (int i = 0; i < frames; i++) {
@@ -25,6 +25,28 @@ TP_INLINE float4 combine(tp_stage s, int frames, int x, int y)
 
 #elif defined MEDIAN
 
+// A GPU takes a pixel's channels at once, from the frames. A CPU takes 16 samples of neighbouring
+// pixels, from the keys of RUN pixels that it has put into its workspace.
+#if TP_CPU
+#define WIDE(name) name##16
+#define ANY(v) any(v)
+#define SAMPLES const global uint *samples
+#define SPLIT_AT(pivot) split_at(samples, frames, pivot)
+#define KEY_AT(frame) vload16(0, samples + (frame)*PITCH)
+#define CHANNELS ((TP_FACTS & TP_GREY ? 1 : 3) + !(TP_FACTS & TP_OPAQUE))
+#define PITCH (RUN * 4 + 16) // keys a frame. tp_add_stack agrees.
+#else
+#define WIDE(name) name##4
+#define ANY(v) ((v).x || (v).y || (v).z || (v).w)
+#define SAMPLES tp_stage s, int x, int y
+#define SPLIT_AT(pivot) split_at(s, x, y, frames, pivot)
+#define KEY_AT(frame) key_of(frame_at(s, frame, x, y))
+#endif
+
+typedef WIDE(uint) keys;
+typedef WIDE(int) counts;
+typedef WIDE(float) values;
+
 // Keys are in the order of their floats, with NaN last.
 TP_INLINE uint4 key_of(float4 v)
 {
@@ -32,51 +54,51 @@ TP_INLINE uint4 key_of(float4 v)
     return TP_FACTS & TP_FINITE ? key : key | as_uint4(v != v);
 }
 
-TP_INLINE float4 value_of(uint4 key)
+TP_INLINE values value_of(keys key)
 {
-    return as_float4(key ^ (as_uint4(as_int4(~key) >> 31) | 0x80000000u));
+    return WIDE(as_float)(key ^ (WIDE(as_uint)(WIDE(as_int)(~key) >> 31) | 0x80000000u));
 }
 
 typedef struct {
-    int4 count;         // of keys up to the pivot
-    uint4 below, above; // the nearest that are up to it, and beyond it
+    counts count;      // of keys up to the pivot
+    keys below, above; // the nearest that are up to it, and beyond it
 } split;
 
-TP_INLINE split split_at(tp_stage s, int frames, int x, int y, uint4 pivot)
+TP_INLINE split split_at(SAMPLES, int frames, keys pivot)
 {
-    split found = {(int4)0, (uint4)0, (uint4)UINT_MAX};
+    split found = {(counts)0, (keys)0, (keys)UINT_MAX};
     for (int i = 0; i < frames; i++) {
-        uint4 key = key_of(frame_at(s, i, x, y));
-        int4 low = key <= pivot;
+        keys key = KEY_AT(i);
+        counts low = key <= pivot;
         found.count -= low;
-        found.below = max(found.below, key & as_uint4(low));
-        found.above = min(found.above, key | as_uint4(low));
+        found.below = max(found.below, key & WIDE(as_uint)(low));
+        found.above = min(found.above, key | WIDE(as_uint)(low));
     }
     return found;
 }
 
-// Halves a range of keys, whose ends snap to real samples. That needs no memory, and about as many
-// rounds as the count of frames has bits, or 32 at the most.
-TP_INLINE float4 combine(tp_stage s, int frames, int x, int y)
+// Halves a range of keys, whose ends snap to real samples. That moves no key, and takes about as
+// many rounds as the count of frames has bits, or 32 at the most.
+TP_INLINE values combine(SAMPLES, int frames)
 {
-    split valid = split_at(s, frames, x, y, (uint4)(UINT_MAX - 1));
-    int4 rank = (valid.count - 1) >> 1;
-    uint4 low = min(split_at(s, frames, x, y, (uint4)0).above, valid.below), high = valid.below;
-    while (low.x < high.x || low.y < high.y || low.z < high.z || low.w < high.w) {
-        split middle = split_at(s, frames, x, y, low + ((high - low) >> 1));
+    split valid = SPLIT_AT((keys)(UINT_MAX - 1));
+    counts rank = (valid.count - 1) >> 1;
+    keys low = min(SPLIT_AT((keys)0).above, valid.below), high = valid.below;
+    while (ANY(low < high)) {
+        split middle = SPLIT_AT(low + ((high - low) >> 1));
         high = select(high, middle.below, middle.count > rank);
         low =
             select(select(middle.above, low, middle.count > rank), high, middle.count == rank + 1);
     }
-    split last = split_at(s, frames, x, y, low);
-    float4 first = value_of(low), second = value_of(last.above);
-    float4 median = select(0.5f * first + 0.5f * second, first, last.count > (valid.count >> 1));
-    return select(median, (float4)NAN, valid.count == 0);
+    split last = SPLIT_AT(low);
+    values first = value_of(low), second = value_of(last.above);
+    values median = select(0.5f * first + 0.5f * second, first, last.count > (valid.count >> 1));
+    return select(median, (values)NAN, valid.count == 0);
 }
 
 #else
 
-TP_INLINE float4 combine(tp_stage s, int frames, int x, int y)
+TP_INLINE float4 combine(tp_stage s, int x, int y, int frames)
 {
     float4 best = frame_at(s, 0, x, y);
     for (int i = 1; i < frames; i++) {
@@ -91,10 +113,49 @@ TP_INLINE float4 combine(tp_stage s, int frames, int x, int y)
 
 #endif
 
+#if defined MEDIAN && TP_CPU
+
+// Samples that the image lacks take no lanes: each pixel overwrites the spare keys before it, and
+// NaN fills the last lanes.
+TP_INLINE void combine_run(tp_stage s, int left, int y, int width, int frames, global uint *samples)
+{
+    for (int frame = 0; frame < frames; frame++) {
+        global uint *row = samples + frame * PITCH;
+        for (int i = 0; i < width; i++) {
+            uint4 key = key_of(frame_at(s, frame, left + i, y));
+            vstore4(CHANNELS == 2 ? key.xwxw : key, 0, row + i * CHANNELS);
+        }
+        vstore16((keys)UINT_MAX, 0, row + width * CHANNELS);
+    }
+    float medians[RUN * 4];
+    for (int i = 0; i < width * CHANNELS; i += 16)
+        vstore16(combine(samples + i, frames), 0, medians + i);
+    for (int i = 0; i < width; i++) {
+        const float *at = medians + i * CHANNELS;
+        float alpha = CHANNELS % 2 ? 1.0f : at[CHANNELS - 1];
+        tp_write(s, left + i, y,
+                 (float4)(at[0], at[CHANNELS > 2], at[CHANNELS > 2 ? 2 : 0], alpha));
+    }
+}
+
+TP_KERNEL
+{
+    TP_STAGE(s);
+    TP_EACH_BLOCK (block) {
+        for (int x = 0; x < block.z; x += RUN)
+            combine_run(s, block.x + x, block.y, min(RUN, block.z - x), as_int(s.tp_data[0]),
+                        (global uint *)TP_OWN_WORKSPACE);
+    }
+}
+
+#else
+
 TP_KERNEL
 {
     TP_STAGE(s);
     int4 block = TP_OWN_BLOCK;
     TP_EACH_PIXEL (block, x, y)
-        tp_write(s, x, y, combine(s, as_int(s.tp_data[0]), x, y));
+        tp_write(s, x, y, combine(s, x, y, as_int(s.tp_data[0])));
 }
+
+#endif

@@ -109,9 +109,13 @@ bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error)
     tp_node plain = plain_node(&stack, input->layout.width, input->layout.height, input->facts);
     plain.in_band = input->in_band;
     double cost = 16.0 * graph->brief.layers * (method == TP_STACK_MEDIAN ? median_rounds : 1);
-    tp_node step = tp_step(
-        &plain, tp_halo_need(*latest, 0, 0), (tp_shape){.group = {128, 2}, .block = {128, 2}},
-        (tp_shape){.group = {1, 1}, .block = {256, 1}}, cost, "%s", methods[method]);
+    const int run = 16; /* pixels whose keys a CPU holds at once */
+    tp_shape cpu = {.group = {1, 1}, .block = {256, 1}};
+    if (method == TP_STACK_MEDIAN)
+        cpu.workspace = (size_t)graph->brief.layers * (4 * run + 16) * sizeof(uint32_t);
+    tp_node step = tp_step(&plain, tp_halo_need(*latest, 0, 0),
+                           (tp_shape){.group = {128, 2}, .block = {128, 2}}, cpu, cost, "%s RUN=%d",
+                           methods[method], run);
     tp_word *data = tp_graph_add_data(graph, &step, 1, error);
     if (!data)
         return false;
