@@ -159,6 +159,12 @@ def test_resize_sizes_and_kernels(tp, arguments, size):
     assert pngs.read("out.png").shape[1::-1] == size
 
 
+@pytest.mark.kernels
+def test_resize_with_many_taps_and_with_many_blocks(tp):
+    for size in ("4,7", "150,5", "1100,37"):
+        check(tp, noise(900, 21), [f"resize:{size},mode=stretch"], tiles="2x1")
+
+
 def test_resize_hides_hidden_colour(tp):
     image = np.zeros((20, 40, 4), np.uint8)
     image[:, :21], image[:, 21:] = (255, 0, 0, 255), (0, 255, 0, 0)
