@@ -68,6 +68,16 @@ def test_a_float_parameter_never_recompiles_even_when_it_sets_the_halo(tp):
     assert len(builds) == 1
 
 
+def test_a_window_is_the_same_whether_or_not_it_fits_a_strip(tp):
+    corners = "0.5f * (tp_read(s, x - n, y + n) + tp_read(s, x + n, y - n))"
+    kernel(corners, "param float by 1 0 30", "halo by", before="#define n ((int)s.arg.by)\n")
+    image = noise(333, 40, 3, np.uint16)
+    for by in (0, 16, 17):
+        got = seamless(tp, "-f", f"k.cl:{by}", "--border", "mirror", image=image)
+        wide = np.pad(image, [(by, by), (by, by), (0, 0)], "reflect").astype(float)
+        assert_allclose(got, (wide[2 * by :, :333] + wide[:40, 2 * by :]) / 2, atol=0.51)
+
+
 @pytest.mark.parametrize("border", reference.MODES)
 def test_tp_sample_is_bilinear_under_the_border_rule(tp, border):
     result = "tp_sample(s, (float2)(x + 2 * s.arg.d + 1, y - s.arg.d))"

@@ -11,8 +11,11 @@ float4 pixel(tp_stage s, int x, int y)
 {
     global const float *weight = s.tp_data + 2;
     float4 sum = 0.0f;
-    for (int dy = -REACH_Y; dy <= REACH_Y; dy++) {
-        for (int dx = -REACH_X; dx <= REACH_X; dx++)
+    for (int dy = -TP_REACH_Y; dy <= TP_REACH_Y; dy++) {
+#if TP_CPU && TP_REACH_X <= 8 // PoCL unrolls nothing by itself
+#pragma unroll
+#endif
+        for (int dx = -TP_REACH_X; dx <= TP_REACH_X; dx++)
             sum = fma(*weight++, tp_read(s, x + dx, y + dy), sum);
     }
     return tp_with_alpha(sum + s.arg.offset, tp_read(s, x, y).w);

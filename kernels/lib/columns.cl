@@ -20,6 +20,22 @@ TP_INLINE void walk_column(tp_stage s, int x, int top, int end)
     }
 }
 
+#if TP_CPU
+
+TP_KERNEL
+{
+    TP_STAGE(s);
+    int4 block = TP_OWN_BLOCK;
+    float4 strip[TP_STRIP_PIXELS];
+    TP_EACH_STRIP (part, block) {
+        tp_stage filled = tp_fill_strip(s, part, strip);
+        for (int x = part.x; x < part.x + part.z; x++)
+            walk_column(filled, x, part.y, part.y + part.w);
+    }
+}
+
+#else
+
 // The image's interior runs a copy without the border rule.
 TP_KERNEL
 {
@@ -38,4 +54,5 @@ TP_KERNEL
     }
 }
 
+#endif
 #endif

@@ -20,6 +20,11 @@ typedef struct {
     int tp_x, tp_y;
     bool tp_inside;  // no read within the halo leaves the image
     uint *tp_excess; // the longest read beyond the halo
+#if TP_CPU
+    bool tp_in_strip; // the first input is read from `tp_strip`
+    const float4 *tp_strip;
+    int tp_strip_x, tp_strip_y, tp_strip_pitch;
+#endif
 #if TP_POINT
     float4 tp_centre[TP_INPUTS];
 #endif
@@ -57,6 +62,10 @@ TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
 #if TP_POINT
     return s.tp_centre[input];
 #else
+#if TP_CPU
+    if (s.tp_in_strip && input == 0)
+        return s.tp_strip[((long)y - s.tp_strip_y) * s.tp_strip_pitch + ((long)x - s.tp_strip_x)];
+#endif
     if (!s.tp_inside && !(tp_within(x, s.width) && tp_within(y, s.height))) {
         if (s.tp_border == TP_BORDER_ZERO)
             return tp_outside(input);
@@ -91,6 +100,49 @@ TP_INLINE float4 tp_sample(tp_stage s, float2 at)
     return part.y > 0.0f ? fma(part.y, tp_sample_row(s, x, y + 1, part.x) - top, top) : top;
 }
 
+#if TP_CPU && !TP_POINT
+
+// On a CPU, a small window is read from a strip: part of a block and its halo, unpacked once, with
+// the border rule applied. A recipe may need less than the halo along one axis.
+#ifndef TP_REACH_X
+#define TP_REACH_X s.tp_halo
+#define TP_REACH_Y s.tp_halo
+#endif
+#define TP_STRIP_WIDTH 64
+#define TP_STRIP_HALO (TP_FIXED_HALO < 0 || TP_FIXED_HALO > 16 ? 16 : TP_FIXED_HALO) // at most
+#define TP_STRIP_PITCH (TP_STRIP_WIDTH + 2 * TP_STRIP_HALO)
+#define TP_STRIP_PIXELS (TP_STRIP_PITCH * (TP_BLOCK_Y + 2 * TP_STRIP_HALO))
+
+#define TP_EACH_STRIP(part, block)                                                                 \
+    for (int4 part = (int4)(block.xy, min(block.z, TP_STRIP_WIDTH), block.w); part.z > 0;          \
+         part.x += part.z, part.z = min(block.x + block.z - part.x, TP_STRIP_WIDTH))
+
+// Returns `s` as it reads from the strip.
+TP_INLINE tp_stage tp_fill_strip(tp_stage s, int4 part, float4 *strip)
+{
+    int left = part.x - TP_REACH_X, width = part.z + 2 * TP_REACH_X, top = part.y - TP_REACH_Y;
+    for (int y = top; y < part.y + part.w + TP_REACH_Y; y++) {
+        float4 *row = strip + (y - top) * TP_STRIP_PITCH;
+        if (tp_within(y, s.height) && left >= 0 && left + width <= s.width) {
+            for (int i = 0; i < width; i++)
+                row[i] = tp_load(s.tp_io, 0, left + i, y);
+        } else {
+            for (int i = 0; i < width; i++) {
+                s.tp_x = left + i; // so that no read counts as beyond the halo
+                s.tp_y = y;
+                row[i] = tp_read(s, left + i, y);
+            }
+        }
+    }
+    s.tp_in_strip = true;
+    s.tp_strip = strip;
+    s.tp_strip_x = left;
+    s.tp_strip_y = top;
+    s.tp_strip_pitch = TP_STRIP_PITCH;
+    return s;
+}
+
+#endif
 #if TP_REMEMBERS
 
 TP_INLINE size_t tp_history_index(tp_stage s, int x, int y)
@@ -153,12 +205,32 @@ TP_INLINE float4 TP_NAME(const tp_io *io, int x, int y TP_EACH_INPUT(TP_CENTRE_P
 
 #else
 
-// The image's interior runs a copy of `pixel` without the border rule.
+TP_INLINE void tp_keep(tp_stage s, int x, int y, float4 v)
+{
+#if TP_REMEMBERS
+    if (s.tp_io->present)
+        s.tp_io->present[tp_history_index(s, x, y)] = v;
+#endif
+    tp_store(s.tp_io, x, y, v);
+}
+
 TP_KERNEL
 {
     TP_BEGIN(tp_stage s, tp_enter);
     int4 block = TP_OWN_BLOCK;
     int halo = s.tp_halo;
+#if TP_CPU && !TP_HALO_ALL && TP_FIXED_HALO != 0
+    if (halo <= TP_STRIP_HALO) {
+        float4 strip[TP_STRIP_PIXELS];
+        TP_EACH_STRIP (part, block) {
+            tp_stage filled = tp_fill_strip(s, part, strip);
+            TP_EACH_PIXEL (part, x, y)
+                tp_keep(s, x, y, tp_call_pixel(filled, x, y));
+        }
+        return;
+    }
+#endif
+    // The image's interior runs a copy of `pixel` without the border rule.
     for (int y = block.y + TP_ITEM_Y; y < block.y + block.w; y += TP_GROUP_Y) {
         bool inner_row = !TP_HALO_ALL && y >= halo && y < s.height - halo;
         uint inner_width = inner_row ? max(s.width - 2 * halo, 0) : 0;
@@ -171,11 +243,7 @@ TP_KERNEL
                 s.tp_inside = false;
                 v = tp_call_pixel(s, x, y);
             }
-#if TP_REMEMBERS
-            if (s.tp_io->present)
-                s.tp_io->present[tp_history_index(s, x, y)] = v;
-#endif
-            tp_store(s.tp_io, x, y, v);
+            tp_keep(s, x, y, v);
         }
     }
 }

@@ -106,7 +106,7 @@ static bool expand_convolve(tp_graph *graph, const tp_node *plain, tp_error *err
     tp_node node = *plain;
     node.inputs[0] = tp_halo_need(plain->inputs[0].node, across, down);
     node.cost = 8.0 * sides[0] * sides[1];
-    snprintf(node.defines, sizeof node.defines, "REACH_X=%d REACH_Y=%d", across, down);
+    snprintf(node.defines, sizeof node.defines, "TP_REACH_X=%d TP_REACH_Y=%d", across, down);
     tp_graph_add(graph, &node);
     return true;
 }
