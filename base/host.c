@@ -116,3 +116,12 @@ void *tp_alloc_pages(size_t bytes, tp_error *error)
 #endif
     return memory;
 }
+
+void *tp_alloc_touched(size_t bytes, tp_error *error)
+{
+    const size_t page = 4 * TP_KIB;
+    uint8_t *memory = tp_alloc_pages(bytes, error);
+    for (size_t at = 0; memory && at < bytes; at += page)
+        memory[at] = 0;
+    return memory;
+}

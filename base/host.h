@@ -12,6 +12,9 @@ uint64_t tp_host_memory(void);
  * 4 KiB costs more than filling them, and holds up a driver that is starting. */
 void *tp_alloc_pages(size_t bytes, tp_error *error);
 
+/* The same with the pages in place, so that a busier thread does not wait for them. */
+void *tp_alloc_touched(size_t bytes, tp_error *error);
+
 /* Seconds on a clock that never steps. */
 double tp_now(void);
 

@@ -17,16 +17,6 @@ static void destroy_all(tp_buffer *buffer)
     }
 }
 
-/* The pages are touched here, so that the one thread that collects tiles does not wait for them. */
-static uint8_t *allocate(size_t bytes, tp_error *error)
-{
-    const size_t page = 4 * TP_KIB;
-    uint8_t *memory = tp_alloc_pages(bytes, error);
-    for (size_t at = 0; memory && at < bytes; at += page)
-        memory[at] = 0;
-    return memory;
-}
-
 /* A spare that fits, or else NULL and in *surplus those that must make room for a new one. */
 static tp_buffer *find(tp_pool *pool, size_t bytes, const tp_device *device, tp_buffer **surplus)
 {
@@ -58,8 +48,9 @@ tp_buffer *tp_pool_take(tp_pool *pool, size_t bytes, tp_device *device, tp_error
     destroy_all(surplus);
     if (buffer || !(buffer = tp_alloc(1, sizeof *buffer, error)))
         return buffer;
-    *buffer = (tp_buffer){device ? tp_device_pin(device, bytes, error) : allocate(bytes, error),
-                          bytes, device, NULL};
+    *buffer =
+        (tp_buffer){device ? tp_device_pin(device, bytes, error) : tp_alloc_touched(bytes, error),
+                    bytes, device, NULL};
     if (buffer->memory)
         return buffer;
     free(buffer);

@@ -47,9 +47,11 @@ static view_sheet *make_sheet(view_capture *capture, const tp_layout *frame, tp_
 {
     if (!capture->region.width)
         return view_sheet_create(frame, view_whole(frame),
-                                 view_step_for(frame, capture->studio->budget), &capture->failure);
+                                 view_step_for(frame, capture->studio->budget),
+                                 &capture->studio->stock, &capture->failure);
     return view_sheet_create(frame, view_overlap(region, view_whole(frame)),
-                             TP_MAX(1, (int)(capture->step * scale)), &capture->failure);
+                             TP_MAX(1, (int)(capture->step * scale)), &capture->studio->stock,
+                             &capture->failure);
 }
 
 static bool has_one_input(const view_capture *capture)

@@ -34,7 +34,7 @@ static view_shot *render(view_sequel *sequel, const tp_text *stages, view_sheet 
         view_sheet_release(input);
         return NULL;
     }
-    view_sheet *after = view_sheet_create(&output, view_whole(&output), 1, error);
+    view_sheet *after = view_sheet_create(&output, view_whole(&output), 1, NULL, error);
     shot->sheets[VIEW_BEFORE] = input;
     shot->sheets[VIEW_AFTER] = after;
     shot->complete = after && tp_stream_push(sequel->stream, &input->image, &after->image, error) &&

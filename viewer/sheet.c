@@ -10,7 +10,28 @@ enum {
     MOST_OVERVIEW_PIXELS = 1 << 24
 };
 
-view_sheet *view_sheet_create(const tp_layout *frame, tp_rect rect, int step, tp_error *error)
+void view_stock_fill(view_stock *stock)
+{
+    for (int i = 0; i < TP_COUNT(stock->pixels) && stock->bytes; i++)
+        stock->pixels[i] = tp_alloc_touched(stock->bytes, NULL);
+}
+
+void view_stock_empty(view_stock *stock)
+{
+    for (int i = 0; i < TP_COUNT(stock->pixels); i++)
+        free(atomic_exchange(&stock->pixels[i], NULL));
+}
+
+static void *take_pages(view_stock *stock, size_t bytes, tp_error *error)
+{
+    void *pixels = NULL;
+    for (int i = 0; stock && i < TP_COUNT(stock->pixels) && bytes == stock->bytes && !pixels; i++)
+        pixels = atomic_exchange(&stock->pixels[i], NULL);
+    return pixels ? pixels : tp_alloc_pages(bytes, error);
+}
+
+view_sheet *view_sheet_create(const tp_layout *frame, tp_rect rect, int step, view_stock *stock,
+                              tp_error *error)
 {
     view_sheet *sheet = tp_alloc(1, sizeof *sheet, error);
     if (!sheet)
@@ -20,7 +41,7 @@ view_sheet *view_sheet_create(const tp_layout *frame, tp_rect rect, int step, tp
     kept.height = TP_DIV_UP(rect.height, step);
     /* Of an overview, the pixel just before a covered part may be read, so it starts black. */
     size_t bytes = tp_image_bytes(&kept);
-    void *pixels = step > 1 ? tp_alloc(bytes, 1, error) : tp_alloc_pages(bytes, error);
+    void *pixels = step > 1 ? tp_alloc(bytes, 1, error) : take_pages(stock, bytes, error);
     *sheet = (view_sheet){
         .users = 1,
         .born = tp_now(),

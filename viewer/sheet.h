@@ -24,7 +24,18 @@ typedef struct view_sheet {
     view_cover cover;
 } view_sheet;
 
-view_sheet *view_sheet_create(const tp_layout *frame, tp_rect rect, int step, tp_error *error);
+/* Memory for a job's first two sheets, which the window's thread gets while the job starts. */
+typedef struct view_stock {
+    size_t bytes; /* of each; set before any other thread looks */
+    void *_Atomic pixels[2];
+} view_stock;
+
+void view_stock_fill(view_stock *stock);
+void view_stock_empty(view_stock *stock);
+
+/* `stock` may be NULL. */
+view_sheet *view_sheet_create(const tp_layout *frame, tp_rect rect, int step, view_stock *stock,
+                              tp_error *error);
 
 /* Both accept NULL. */
 view_sheet *view_sheet_retain(view_sheet *sheet);

@@ -11,6 +11,9 @@
 /* Seconds. Unwanted work may finish within this, so that a moving slider gets pictures at all. */
 static const double patience = 0.2;
 
+/* Bytes of a sheet: two of them take about as long to get as OpenCL takes to start. */
+static const size_t most_stocked = 128 * TP_MIB;
+
 static bool is_pipe(const char *path)
 {
     struct stat status;
@@ -69,6 +72,8 @@ bool view_studio_open(view_studio *studio, const viewer_request *request, tp_err
         source->has_gaps = false;
     }
     studio->too_large = source->layout.width && view_step_for(&source->layout, studio->budget) > 1;
+    if (!studio->too_large && tp_image_bytes(&source->layout) <= most_stocked)
+        studio->stock.bytes = tp_image_bytes(&source->layout);
     studio->wish.frame = source->first;
     studio->wish.playing = !request->output && (source->once || options->every);
     studio->found_frame = INT_MIN;
@@ -125,6 +130,7 @@ void view_studio_close(view_studio *studio)
     tp_context_destroy(studio->player.context);
     tp_context_destroy(studio->tuner.context);
     view_gallery_clear(&studio->gallery);
+    view_stock_empty(&studio->stock);
     view_sheet_release(studio->held);
     tp_text_free(&studio->wish.stages);
     tp_text_free(&studio->target);

@@ -85,6 +85,7 @@ typedef struct view_studio {
     const viewer_request *request;
     void (*wake)(void); /* the window; not for callbacks, as it may wait for the display */
     uint64_t budget;    /* bytes for one sheet */
+    view_stock stock;
 
     tp_monitor monitor; /* guards all that follows */
     bool closing;

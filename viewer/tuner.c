@@ -115,8 +115,8 @@ static bool prepare_shot(tuner *t, view_capture *capture, view_sheet *input,
         return false;
     shot->is_region = is_region;
     shot->sheets[VIEW_BEFORE] = view_sheet_retain(input);
-    shot->sheets[VIEW_AFTER] =
-        view_sheet_create(&output, is_region ? capture->region : view_whole(&output), 1, error);
+    shot->sheets[VIEW_AFTER] = view_sheet_create(
+        &output, is_region ? capture->region : view_whole(&output), 1, NULL, error);
     if (!is_region && shot->sheets[VIEW_AFTER])
         t->whole = view_shot_retain(shot);
     return shot->sheets[VIEW_AFTER] != NULL;

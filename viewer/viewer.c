@@ -116,6 +116,7 @@ static bool check_files(const view_window *w, tp_error *error)
 static bool open_beside_job(view_window *w, tp_error *error)
 {
     double deadline = tp_now() + head_start;
+    view_stock_fill(&w->studio.stock);
     do {
         nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
         view_scene_take(&w->scene, &w->studio);

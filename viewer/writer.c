@@ -81,6 +81,7 @@ void view_run_job(void *shared, int number)
     tp_error outcome = {0}, unkept;
     if (request->run(request->app, &watcher, &outcome))
         outcome.status = TP_OK;
+    view_stock_empty(&studio->stock);
     bool replaced = request->options.in_place && (!input || input != file_at(request->input));
 
     tp_lock(&studio->monitor);
