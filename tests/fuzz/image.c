@@ -11,7 +11,7 @@ static void write_header(const tp_reader *reader, const char *format)
         .layout = {1, 1, 3, TP_DEPTH_U8, 0},
         .band_rows = 1,
     };
-    tp_change change = {reader->layout, writer.layout, {1, 2}, {0.5, 3}, false, false};
+    tp_change change = {reader->layout, writer.layout, {{1, 2}, {0.5, 3}}, false, false};
     tp_metadata metadata;
     tp_text lost = {0};
     if (tp_metadata_copy(&metadata, &reader->metadata, NULL) && writer.output) {
