@@ -15,17 +15,19 @@ from command import ON_GPU, ROOT, SANITIZED, stages
 from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 
+FULL = os.environ.get("TILEPIPE_FULL")
 BORDERS = list(reference.MODES)
 LAYOUTS = [(channels, dtype) for channels in (1, 3, 4) for dtype in (np.uint8, np.uint16)]
 
 
 def layouts_for(stage):
-    """Each layout costs a build. Unless TILEPIPE_FULL is set, a filter gets grey, RGB and RGBA at
-    alternating depths, and the next filter the other three. The sanitized build takes the last."""
-    if os.environ.get("TILEPIPE_FULL") and not SANITIZED:
+    """Each layout costs a build. Unless TILEPIPE_FULL is set, a filter gets RGBA and one of grey
+    and RGB, at both depths. The sanitized build takes RGBA, which the driver has by then."""
+    if FULL and not SANITIZED:
         return LAYOUTS
-    layouts = [LAYOUTS[2 * i + (i + cases.ALL.index(stage)) % 2] for i in range(3)]
-    return layouts[2:] if SANITIZED else layouts[:2]
+    turn = cases.ALL.index(stage) % 4
+    layouts = [LAYOUTS[turn], LAYOUTS[5 - turn % 2]]
+    return layouts[1:] if SANITIZED else layouts
 
 
 def check(tp, image, chain, *args, borders=BORDERS, tiles="3x2"):
@@ -57,7 +59,8 @@ def test_a_filter_follows_its_formula_in_each_layout_and_border(tp, stage):
 @pytest.mark.kernels
 def test_the_gpu_variant_does_too(tp, stage):
     tp.pass_as_gpu()
-    for channels, dtype in [(1, np.uint8), (4, np.uint16)]:
+    layouts = [(1, np.uint8), (4, np.uint16)]
+    for channels, dtype in layouts if FULL or ON_GPU else [layouts[cases.TUNED.index(stage) % 2]]:
         check(tp, scene(141, 75, channels, dtype), [stage], tiles="1x2")
 
 
