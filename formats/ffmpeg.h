@@ -81,6 +81,9 @@ static inline bool tp_is(tp_short_text fact, const char *value)
     return strcmp(fact.text, value) == 0;
 }
 
+/* `list` has each name between spaces. */
+bool tp_is_among(tp_short_text name, const char *list);
+
 /* Fills in the movie and the reel, but for the picture's size and aspect. */
 bool tp_movie_probe(tp_reel *reel, tp_error *error);
 

@@ -38,6 +38,13 @@ double tp_fact_number(tp_short_text fact)
     return tp_parse_number(fact.text, &value) ? value : 0;
 }
 
+bool tp_is_among(tp_short_text name, const char *list)
+{
+    char word[sizeof name.text + 2];
+    snprintf(word, sizeof word, " %s ", name.text);
+    return strstr(list, word) != NULL;
+}
+
 static tp_short_text picture_fact(const tp_movie *movie, const char *key)
 {
     return tp_stream_fact(movie, movie->stream, key);
@@ -75,8 +82,7 @@ static bool ask(const tp_movie *movie, const char *question, tp_line_taker taker
 
 static bool is_hdr(const tp_movie *movie)
 {
-    tp_short_text curve = picture_fact(movie, "color_transfer");
-    return tp_is(curve, "smpte2084") || tp_is(curve, "arib-std-b67");
+    return tp_is_among(picture_fact(movie, "color_transfer"), " smpte2084 arib-std-b67 ");
 }
 
 /* The first that is not a cover or a thumbnail. Lists what a Y4M would lose. */
@@ -225,8 +231,7 @@ bool tp_movie_list_inner_data(const tp_movie *movie, const tp_reel_writer *reel,
                               tp_error *error)
 {
     tp_short_text codec = picture_fact(movie, "codec_name");
-    if (!tp_is(codec, "h264") && !tp_is(codec, "hevc") && !tp_is(codec, "mpeg2video") &&
-        !is_hdr(movie))
+    if (!tp_is_among(codec, " h264 hevc mpeg2video ") && !is_hdr(movie))
         return true;
     char question[160];
     snprintf(question, sizeof question,

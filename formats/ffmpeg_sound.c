@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 typedef struct carriage {
@@ -13,13 +12,6 @@ typedef struct carriage {
     int streams; /* in the output so far */
     tp_text words, dropped;
 } carriage;
-
-static bool is_among(tp_short_text name, const char *list)
-{
-    char word[sizeof name.text + 2];
-    snprintf(word, sizeof word, " %s ", name.text);
-    return strstr(list, word) != NULL;
-}
 
 /* `codec` is NULL for the container's usual one. */
 static void carry(carriage *c, int stream, const char *codec)
@@ -39,7 +31,7 @@ static void carry_sound(carriage *c, int stream, tp_short_text codec)
         return;
     }
     bool fits = format == c->reel->source->format ||
-                (sounds ? is_among(codec, sounds) : !is_among(codec, " pcm_bluray pcm_dvd "));
+                (sounds ? tp_is_among(codec, sounds) : !tp_is_among(codec, " pcm_bluray pcm_dvd "));
     carry(c, stream, fits ? "copy" : sounds ? NULL : "flac");
     if (!fits)
         tp_warn(c->reel->observer, "%s: %s cannot hold %s sound, so that is encoded again",
@@ -49,10 +41,11 @@ static void carry_sound(carriage *c, int stream, tp_short_text codec)
 static void carry_subtitles(carriage *c, int stream, tp_short_text codec)
 {
     const tp_format *format = c->reel->format;
-    bool is_text = is_among(codec, " subrip ass ssa webvtt mov_text text ");
+    bool is_text = tp_is_among(codec, " subrip ass ssa webvtt mov_text text ");
     bool mkv = strcmp(format->name, "mkv") == 0;
     if ((format == c->reel->source->format && !tp_is(codec, "eia_608")) ||
-        (mkv && is_among(codec, " subrip ass webvtt dvd_subtitle dvb_subtitle hdmv_pgs_subtitle ")))
+        (mkv &&
+         tp_is_among(codec, " subrip ass webvtt dvd_subtitle dvb_subtitle hdmv_pgs_subtitle ")))
         carry(c, stream, "copy");
     else if (is_text && (mkv || strcmp(format->name, "webm") == 0))
         carry(c, stream, mkv ? "subrip" : "webvtt");

@@ -144,7 +144,7 @@ bool tp_iteration_house(tp_iteration *it, tp_error *error)
     if (fits_device(it, device, bytes)) {
         /* Some hundredths of a second's worth: long enough to hide a snapshot's read. */
         const tp_layout *layout = &it->states->picture.layout;
-        double pixels = (double)layout->width * layout->height * run->chain->count;
+        double pixels = (double)tp_image_pixels(layout) * run->chain->count;
         double worth = device->variant == TP_VARIANT_GPU ? 2e9 : 2e7;
         it->passes_a_step = (int)TP_CLAMP(worth / pixels, 1, 128);
     } else {

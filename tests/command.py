@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("TILEPIPE_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "tilepipe"
 SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
 TIMEOUT = 300
+FULL = bool(os.environ.get("TILEPIPE_FULL"))
 ON_GPU = os.environ.get("TILEPIPE_DEVICE") == "gpu"
 
 ENVIRONMENT = {

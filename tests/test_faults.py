@@ -17,12 +17,11 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, ROOT, TIMEOUT, need
+from command import BUILD, FULL, ROOT, TIMEOUT, need
 from images import scene
 from PIL import Image, ImageCms
 from test_library import ARCHIVE, symbols
 
-FULL = bool(os.environ.get("TILEPIPE_FULL"))
 FRAMES = [scene(24, 20, seed=seed) for seed in range(3)]
 EDGES = ["blur", "sobel"]
 

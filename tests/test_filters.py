@@ -1,6 +1,5 @@
 """The built-in filters against their formulas."""
 
-import os
 import re
 from pathlib import Path
 
@@ -11,11 +10,10 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import ON_GPU, ROOT, SANITIZED, stages
+from command import FULL, ON_GPU, ROOT, SANITIZED, stages
 from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 
-FULL = os.environ.get("TILEPIPE_FULL")
 BORDERS = list(reference.MODES)
 LAYOUTS = [(channels, dtype) for channels in (1, 3, 4) for dtype in (np.uint8, np.uint16)]
 

@@ -139,7 +139,7 @@ static void on_frame(void *user, const tp_frame_info *frame)
     studio->source.layout = frame->input;
     studio->source.seen = TP_MAX(studio->source.seen, frame->number);
     if (frame->number == studio->source.first && !capture->region.width && !capture->in_place)
-        capture->first_pixels = tp_rect_pixels(view_whole(&frame->output));
+        capture->first_pixels = tp_image_pixels(&frame->output);
     studio->source.is_sequence |= studio->source.once && frame->number > studio->source.first;
     bool wanted = capture->wants && capture->wants(capture, frame->number);
     tp_unlock(&studio->monitor);

@@ -19,7 +19,7 @@ typedef struct job {
 static bool wants(view_capture *capture, int frame)
 {
     job *j = (job *)capture;
-    size_t pixels = tp_rect_pixels(view_whole(&capture->studio->source.layout));
+    uint64_t pixels = tp_image_pixels(&capture->studio->source.layout);
     double rest = TP_MAX(least_interval, interval_a_pixel * (double)pixels);
     bool lost = ++j->passed > 4 * VIEW_MAX_IN_FLIGHT && tp_now() - j->kept_at > 2; /* damaged */
     if (frame != capture->studio->source.last &&
