@@ -124,7 +124,7 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *know
         .input_count = 1,
         .input_facts = input->facts,
         .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all && !filter->remembers,
-        .shapes = {[TP_VARIANT_GPU] = {.group = {32, 8}, .block = {32, 16}},
+        .shapes = {[TP_VARIANT_GPU] = {.group = {32, 4}, .block = {32, 16}},
                    [TP_VARIANT_CPU] = {.group = {1, 1}, .block = {256, 16}}},
         .cost = guess_cost(stage),
     };

@@ -39,11 +39,34 @@ tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, 
 
 tp_node tp_columns_step(const tp_node *plain)
 {
-    /* Each walk reads its halo's rows first, so wider windows walk further. */
+    /* Each walk reads its halo's rows first, so on a CPU wider windows walk further. */
     int radius = plain->stage->halo, rows = radius > 1 ? 16 : 8;
-    return tp_step(plain, plain->inputs[0], (tp_shape){.group = {64, 2}, .block = {64, 2 * rows}},
+    return tp_step(plain, plain->inputs[0], (tp_shape){.group = {64, 2}, .block = {64, 16}},
                    (tp_shape){.group = {1, 1}, .block = {256, rows}}, 16.0 * (2 * radius + 1),
                    "COLUMNS");
+}
+
+void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[2])
+{
+    /* In one step, each block sums its halo again. With more taps that outweighs a store. */
+    const int most_taps = 33;
+    /* A GPU's group covers a block and a small halo in one go. */
+    const tp_shape gpu = {.group = {128, 1}, .block = {112, 8}};
+    const tp_shape cpu = {.group = {1, 1}, .block = {128, 64}};
+    tp_need need = node->inputs[0];
+    int input_rows = graph->nodes[need.node].layout.height;
+    double across_cost = 16.0 * (double)taps[0], down_cost = 16.0 * (double)taps[1];
+    tp_node last = tp_step(node, need, gpu, cpu,
+                           across_cost * input_rows / node->layout.height + down_cost, "BOTH");
+    if (TP_MAX(taps[0], taps[1]) > most_taps) {
+        tp_node across = tp_step(node, need, gpu, cpu, across_cost, "ACROSS");
+        across.inputs[0].reach[1] = need.reach[0] = tp_halo_reach(0);
+        across.input_count = 1;
+        across.layout.height = input_rows;
+        need.node = tp_graph_add_partial(graph, &across, tp_weighted_floats(node));
+        last = tp_step(node, need, gpu, cpu, down_cost, "DOWN");
+    }
+    tp_graph_add(graph, &last);
 }
 
 int tp_graph_add_partial(tp_graph *graph, const tp_node *step, int floats)

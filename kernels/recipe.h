@@ -39,6 +39,10 @@ tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, 
 /* `plain` as the one step of kernels/lib/columns.cl. */
 tp_node tp_columns_step(const tp_node *plain);
 
+/* Adds the steps of kernels/lib/resample.cl that make `node` with that many taps, across and down.
+ */
+void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[2]);
+
 /* The size of what kernels/lib/weighted.cl calls a tp_sum. */
 int tp_weighted_floats(const tp_node *plain);
 

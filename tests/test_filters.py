@@ -161,9 +161,25 @@ def test_resize_sizes_and_kernels(tp, arguments, size):
 
 
 @pytest.mark.kernels
-def test_resize_with_many_taps_and_with_many_blocks(tp):
-    for size in ("4,7", "150,5", "1100,37"):
-        check(tp, noise(900, 21), [f"resize:{size},mode=stretch"], tiles="2x1")
+def test_resampling_in_one_step_and_in_two(any_tp):
+    """Blocks, and what a block holds at a time, are all shorter than these sides and windows."""
+    sizes = ("4,7", "170,28", "1100,370", "1000,5", "20,200")
+    for stage in [*(f"resize:{size},mode=stretch" for size in sizes), "blur:5.3", "blur:25"]:
+        check(any_tp, noise(900, 150), [stage], tiles="2x1")
+        whole = any_tp.filter(noise(900, 150), "-f", stage, "--depth", 16, "--tiles", 1)
+        tiled = any_tp.filter(noise(900, 150), "-f", stage, "--depth", 16, "--tiles", "3x7")
+        assert_array_equal(tiled, whole)
+
+
+@pytest.mark.parametrize("sigma", [1, 6])
+@pytest.mark.kernels
+def test_an_infinity_spreads_no_further_than_the_blur(any_tp, sigma):
+    image, reach = np.ones((70, 150), np.float32), 3 * sigma
+    image[30, 110], image[3, 4] = np.inf, np.nan
+    tifffile.imwrite("in.tif", image)
+    any_tp("in.tif", "out.tif", "-f", f"blur:{sigma}")
+    image[30 - reach : 31 + reach, 110 - reach : 111 + reach] = np.inf
+    assert_allclose(tifffile.imread("out.tif"), image, rtol=1e-5)
 
 
 def test_resize_hides_hidden_colour(tp):

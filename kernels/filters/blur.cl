@@ -3,7 +3,7 @@
 //! param float sigma 1.4 0 200  The standard deviation, in pixels.
 //! halo 3*sigma
 //! keeps grey opaque finite
-//! uses weighted separable gaussian
+//! uses weighted separable resample gaussian
 //! example blur:4
 float4 finish(float4 blurred, float4 centre, tp_stage s)
 {

@@ -7,162 +7,75 @@
 //! choice kernel lanczos3 lanczos3|cubic|linear  `cubic` is Catmull-Rom.
 //! optional width height scale
 //! keeps grey opaque finite
-//! uses weighted separable
+//! uses weighted separable resample
 //! example resize:width=160
 
-// s.tp_data starts with the taps, the input's width and the output's height. Then, for each
-// output column or row, come the first input that it reads and the weights.
+// s.tp_data starts with one of these for each axis. At `start`, each output column or row has the
+// first input that it reads, and then the weights.
+typedef struct {
+    int taps, start, from, to;
+} scaling;
+
+TP_INLINE scaling scaling_of(tp_stage s, int axis)
+{
+    return ((global const scaling *)s.tp_data)[axis];
+}
+
+TP_INLINE taps taps_of(tp_stage s, int axis, int i)
+{
+    scaling along = scaling_of(s, axis);
+    global const float *own = s.tp_data + (along.start + i * (along.taps + 1));
+    return (taps){*(global const int *)own, along.taps, own + 1};
+}
 
 // The input pixel under an output pixel's centre.
-TP_INLINE int nearest(int i, int from, int to)
+TP_INLINE int nearest(scaling along, int i)
 {
-    return (2 * (long)i + 1) * from / (2 * (long)to);
+    return (2 * (long)i + 1) * along.from / (2 * (long)along.to);
 }
 
-typedef struct {
-    int first, count;
-    global const float *weights;
-} taps;
-
-TP_INLINE taps taps_of(tp_stage s, int output)
+TP_INLINE float4 from_sum(tp_stage s, int x, int y, tp_sum sum)
 {
-    global const int *head = (global const int *)s.tp_data;
-    size_t at = 3 + (size_t)output * (head[0] + 1);
-    return (taps){head[at], head[0], s.tp_data + at + 1};
+    return tp_unweigh(sum,
+                      tp_centre(s, nearest(scaling_of(s, 0), x), nearest(scaling_of(s, 1), y)));
 }
-
-TP_INLINE void write_sum(tp_stage s, int x, int y, tp_sum sum)
-{
-#ifdef ACROSS
-    *TP_PARTIAL_OUT(s, tp_sum, x, y) = sum;
-#else
-    global const int *head = (global const int *)s.tp_data;
-    float4 centre = tp_centre(s, nearest(x, head[1], s.width), nearest(y, s.height, head[2]));
-    tp_write(s, x, y, tp_unweigh(sum, centre));
-#endif
-}
-
-// A weight of 0 is left out, or it would make NaN of an infinity.
-#define COUNTS(weight) (TP_FACTS & TP_FINITE || (weight) != 0.0f)
 
 #if TP_CPU
 
-// Pixels that have the same weights: a column's when going across, and a row's when going down.
-#define EACH (16 / TP_SUM_FLOATS)
+#define LINE 96 // input columns that are held unpacked
 
 typedef union {
-    float16 all;
+    bundle all;
     tp_sum sums[EACH];
-} bundle;
+} column;
 
-#ifdef ACROSS
-
-#define LINE 256 // input columns that are held unpacked
-
-TP_INLINE void fill_line(tp_stage s, bundle *line, int left, int right, int top, int rows)
+// A column's pixels have the same weights, so they make a bundle.
+TP_INLINE void sum_across(tp_stage s, int4 block, int top, int rows, block_row *to)
 {
-    for (int row = 0; row < EACH; row++) {
-        int y = top + min(row, rows - 1);
-        if (left >= 0 && right <= s.width) {
-            for (int i = left; i < right; i++)
-                line[i - left].sums[row] = tp_term_inside(s, i, y, i);
-        } else {
-            for (int i = left; i < right; i++)
-                line[i - left].sums[row] = tp_term(s, i, y, i);
-        }
-    }
-}
-
-TP_KERNEL
-{
-    TP_STAGE(s);
-    int4 block = TP_OWN_BLOCK;
-    taps last = taps_of(s, block.x + block.z - 1);
-    bundle line[LINE];
-    for (int y = block.y; y < block.y + block.w; y += EACH) {
-        int rows = min(EACH, block.y + block.w - y), left = 0, right = 0;
-        for (int x = block.x; x < block.x + block.z; x++) {
-            taps t = taps_of(s, x);
-            float16 sum = 0.0f;
-            for (int done = 0; done < t.count; done += LINE) {
-                int first = t.first + done, count = min(t.count - done, LINE);
-                if (first < left || first + count > right) {
-                    left = first;
-                    right = min(first + LINE, last.first + last.count);
-                    fill_line(s, line, left, right, y, rows);
-                }
-                for (int i = 0; i < count; i++) {
-                    if (COUNTS(t.weights[done + i]))
-                        sum = fma((float16)t.weights[done + i], line[first - left + i].all, sum);
-                }
-            }
-            bundle made = {sum};
-#pragma unroll
-            for (int row = 0; row < EACH; row++) {
-                if (row < rows)
-                    write_sum(s, x, y + row, made.sums[row]);
-            }
-        }
-    }
-}
-
-#else
-
-// The last bundle overhangs the block, into the next row or the buffer's slack.
-TP_KERNEL
-{
-    TP_STAGE(s);
-    int4 block = TP_OWN_BLOCK;
-    int bundles = (block.z + EACH - 1) / EACH;
-    bundle outside, line[TP_BLOCK_X / EACH];
-    for (int i = 0; i < EACH; i++)
-        outside.sums[i] = tp_weigh(tp_outside(0));
-    for (int y = block.y; y < block.y + block.w; y++) {
-        taps t = taps_of(s, y);
-        for (int i = 0; i < bundles; i++)
-            line[i].all = 0.0f;
-        for (int tap = 0; tap < t.count; tap++) {
-            if (!COUNTS(t.weights[tap]))
+    column line[LINE], made[TP_BLOCK_X];
+    for (int i = 0; i < LINE && rows < EACH; i++)
+        line[i].all = (bundle){0};
+    int2 xs = span_of(s, 0, block.x, block.z);
+    for (int left = xs.x, done = 0; left < xs.y; left += LINE) {
+        int right = min(left + LINE, xs.y);
+        for (int row = 0; row < rows; row++)
+            unpack_row(s, left, right, top + row, (tp_sum *)line + row, EACH);
+        for (int x = done; x < block.z; x++) {
+            taps t = taps_of(s, 0, block.x + x);
+            if (t.first >= right)
+                break;
+            column sums = {t.first < left ? made[x].all : (bundle){0}};
+            for (int i = max(left, t.first); i < min(right, t.first + t.count); i++)
+                add_bundle(&sums.all, weight_of(t, i), (const float *)&line[i - left]);
+            if (t.first + t.count > right) {
+                made[x] = sums;
                 continue;
-            int at = t.first + tap;
-            bool is_zero = s.tp_border == TP_BORDER_ZERO && !tp_within(at, s.height);
-            global const float *row = (global const float *)TP_PARTIAL(
-                s, 0, tp_sum, block.x, tp_fold(s.tp_border, at, s.height));
-            for (int i = 0; i < bundles; i++)
-                line[i].all = fma((float16)t.weights[tap], is_zero ? outside.all : vload16(i, row),
-                                  line[i].all);
-        }
-        for (int i = 0; i < block.z; i++)
-            write_sum(s, block.x + i, y, line[(uint)i / EACH].sums[(uint)i % EACH]);
-    }
-}
-
-#endif
-#else
-
-TP_KERNEL
-{
-    TP_STAGE(s);
-    int4 block = TP_OWN_BLOCK;
-    TP_EACH_PIXEL (block, x, y) {
-#ifdef ACROSS
-        taps t = taps_of(s, x);
-        int size = s.width;
-#else
-        taps t = taps_of(s, y);
-        int size = s.height;
-#endif
-        tp_sum sum = 0.0f;
-        if (TP_FACTS & TP_FINITE && t.first >= 0 && t.first + t.count <= size) {
-            for (int tap = 0; tap < t.count; tap++)
-                sum = fma((tp_sum)t.weights[tap], tp_term_inside(s, x, y, t.first + tap), sum);
-        } else {
-            for (int tap = 0; tap < t.count; tap++) {
-                if (t.weights[tap] != 0.0f)
-                    sum = fma((tp_sum)t.weights[tap], tp_term(s, x, y, t.first + tap), sum);
             }
+#pragma unroll
+            for (int row = 0; row < EACH; row++)
+                to[row].sums[x] = sums.sums[row];
+            done++;
         }
-        write_sum(s, x, y, sum);
     }
 }
 

@@ -3,7 +3,7 @@
 //! param float amount 1 -100 100  How much of the detail is added.
 //! halo 3*sigma
 //! keeps grey opaque finite
-//! uses weighted separable gaussian
+//! uses weighted separable resample gaussian
 //! example unsharp:3,2
 float4 finish(float4 blurred, float4 centre, tp_stage s)
 {

@@ -36,22 +36,32 @@ TP_KERNEL
 
 #else
 
-// The image's interior runs a copy without the border rule.
+// In the image's interior a walk is unrolled, so that its loads need not wait for each other.
+TP_INLINE void walk_inner_column(tp_stage s, int x, int top)
+{
+    tp_row rows[ROWS_EACH + 2 * TP_FIXED_HALO];
+    s.tp_inside = true;
+#pragma unroll
+    for (int i = 0; i < ROWS_EACH + 2 * TP_FIXED_HALO; i++)
+        rows[i] = row_at(s, x, top - TP_FIXED_HALO + i);
+#pragma unroll
+    for (int i = 0; i < ROWS_EACH; i++)
+        tp_write(s, x, top + i, from_rows(s, x, top + i, rows + i));
+}
+
 TP_KERNEL
 {
     TP_STAGE(s);
     int4 block = TP_OWN_BLOCK;
-    int top = block.y + TP_ITEM_Y * ROWS_EACH, end = min(top + ROWS_EACH, block.y + block.w);
-    bool inner_rows = top >= TP_FIXED_HALO && end <= s.height - TP_FIXED_HALO;
-    for (int x = block.x + TP_ITEM_X; x < block.x + block.z && top < end; x += TP_GROUP_X) {
-        if (inner_rows && x >= TP_FIXED_HALO && x < s.width - TP_FIXED_HALO) {
-            s.tp_inside = true;
-            walk_column(s, x, top, end);
-        } else {
-            s.tp_inside = false;
-            walk_column(s, x, top, end);
-        }
-    }
+    int x = block.x + TP_ITEM_X, top = block.y + TP_ITEM_Y * ROWS_EACH;
+    int end = min(top + ROWS_EACH, block.y + block.w);
+    if (TP_ITEM_X >= block.z || top >= end)
+        return;
+    if (end - top == ROWS_EACH && min(x, top) >= TP_FIXED_HALO && x < s.width - TP_FIXED_HALO &&
+        end <= s.height - TP_FIXED_HALO)
+        walk_inner_column(s, x, top);
+    else
+        walk_column(s, x, top, end);
 }
 
 #endif

@@ -97,13 +97,10 @@ TP_INLINE int4 tp_nth_block(int4 area, uint index, int width, int height)
 #define TP_BARRIER(fences) barrier(fences)
 #endif
 
-// Signed arithmetic cannot wrap, so a CPU's compiler turns neighbours' indices into constant
-// offsets.
+// Signed arithmetic cannot wrap, so the compiler turns neighbours' indices into constant offsets.
 TP_INLINE size_t tp_index(int4 view, int x, int y)
 {
-    if (TP_CPU)
-        return ((long)y - view.y) * view.z + ((long)x - view.x);
-    return (size_t)(uint)(y - view.y) * (uint)view.z + (uint)(x - view.x);
+    return ((long)y - view.y) * view.z + ((long)x - view.x);
 }
 
 TP_INLINE bool tp_within(int i, int size)

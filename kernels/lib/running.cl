@@ -64,7 +64,7 @@ TP_INLINE void run_segment(tp_stage s, int line, int count, int first, int last,
         totals[b] = nothing();
     for (int i = segment_end - 1; i >= first; i--) {
         for (int b = 0; b < count; b++) {
-            totals[b] = combine(totals[b], tp_term(s, AT(0, line + b), i - radius));
+            totals[b] = combine(totals[b], tp_term(s, AT(i - radius, line + b)));
             if (i <= last)
                 ends[(i - first) * LINES + b] = totals[b];
         }
@@ -74,7 +74,7 @@ TP_INLINE void run_segment(tp_stage s, int line, int count, int first, int last,
     for (int i = segment_end - side; i <= last; i++) {
         for (int b = 0; b < count; b++) {
             if (i > segment_end - side)
-                totals[b] = combine(totals[b], tp_term(s, AT(0, line + b), i + radius));
+                totals[b] = combine(totals[b], tp_term(s, AT(i + radius, line + b)));
             if (i >= first)
                 put(s, AT(i, line + b), combine(ends[(i - first) * LINES + b], totals[b]));
         }

@@ -59,21 +59,20 @@ TP_INLINE float4 tp_unpack(const tp_io *io, int leaf, int x, int y, TP_STORAGE, 
 
 #define TP_STORE_SAMPLES(type, at, v)                                                              \
     do {                                                                                           \
-        type##4 samples = convert_##type##4(v);                                                    \
         global type *pixel_at = (global type *)(at) + index * stride + first;                      \
-        if (stride != channels) {                                                                  \
-            pixel_at[channels - 1] = samples.w;                                                    \
-            pixel_at[0] = samples.x;                                                               \
-            if (channels > 2)                                                                      \
-                vstore3(samples.xyz, 0, pixel_at);                                                 \
-        } else if (channels == 1)                                                                  \
-            ((global type *)(at))[index] = samples.x;                                              \
-        else if (channels == 2)                                                                    \
-            ((global type##2 *)(at))[index] = samples.xw;                                          \
-        else if (channels == 3)                                                                    \
-            vstore3(samples.xyz, index, (global type *)(at));                                      \
-        else                                                                                       \
-            ((global type##4 *)(at))[index] = samples;                                             \
+        if (stride == 2 && channels == 2) {                                                        \
+            *(global type##2 *)pixel_at = convert_##type##2((v).xw);                               \
+        } else if (stride == 4 && channels == 4) {                                                 \
+            *(global type##4 *)pixel_at = convert_##type##4(v);                                    \
+        } else {                                                                                   \
+            pixel_at[0] = (v).x;                                                                   \
+            if (channels > 2) {                                                                    \
+                pixel_at[1] = (v).y;                                                               \
+                pixel_at[2] = (v).z;                                                               \
+            }                                                                                      \
+            if (channels % 2 == 0)                                                                 \
+                pixel_at[channels - 1] = (v).w;                                                    \
+        }                                                                                          \
     } while (0)
 
 // Scales, rounds to nearest and saturates, with NaN as 0. Adding 1.5 * 2^23 leaves the rounded
@@ -85,8 +84,8 @@ TP_INLINE int4 tp_round(float4 v, int depth)
     float4 sum = fma(v, tp_with_alpha(TP_RAW ? 1.0f : full, full), zero);
     if (depth == TP_S16)
         sum = sum == sum ? sum : (float4)zero;
-    sum = sum > least ? sum : least;
-    sum = sum < most ? sum : most;
+    sum = TP_CPU ? (sum > least ? sum : least) : fmax(sum, least);
+    sum = TP_CPU ? (sum < most ? sum : most) : fmin(sum, most);
     return as_int4(sum) - as_int(zero);
 }
 

@@ -1,4 +1,4 @@
-/* blur and unsharp: kernels/lib/gaussian.cl, across and then down. */
+/* blur and unsharp: kernels/lib/gaussian.cl. */
 #include "kernels/recipe.h"
 
 #include <math.h>
@@ -25,18 +25,11 @@ static bool prepare(tp_stage *stage, tp_error *error)
 
 static void add_steps(tp_graph *graph, const tp_node *plain, bool reads_centre)
 {
-    int radius = plain->stage->halo;
-    double cost = 4.0 * (2 * radius + 1);
-    tp_node across = tp_step(plain, tp_halo_need(plain->inputs[0].node, radius, 0),
-                             (tp_shape){.group = {128, 1}, .block = {512, 1}},
-                             (tp_shape){.group = {1, 1}, .block = {1024, 4}}, cost, "ACROSS");
-    int sums = tp_graph_add_partial(graph, &across, tp_weighted_floats(plain));
-    tp_node down = tp_step(plain, tp_halo_need(sums, 0, radius),
-                           (tp_shape){.group = {64, 4}, .block = {64, 32}},
-                           (tp_shape){.group = {1, 1}, .block = {256, 64}}, cost, "DOWN");
+    const int64_t taps[2] = {2 * plain->stage->halo + 1, 2 * plain->stage->halo + 1};
+    tp_node node = *plain;
     if (reads_centre)
-        tp_step_reads_centre(&down, plain);
-    tp_graph_add(graph, &down);
+        tp_step_reads_centre(&node, plain);
+    tp_add_resampling(graph, &node, taps);
 }
 
 static bool expand_blur(tp_graph *graph, const tp_node *plain, tp_error *error)

@@ -48,6 +48,10 @@ enum {
     LINEAR
 };
 
+enum {
+    SCALING_WORDS = 4 /* of a `scaling` in kernels/filters/resize.cl */
+};
+
 static bool prepare_resize(tp_stage *stage, tp_error *error)
 {
     bool sides =
@@ -108,53 +112,43 @@ static tp_reach resize_reach(int64_t from, int64_t to, int64_t spread)
     return (tp_reach){2 * from, 2 * to, spread - (from - to), spread + (from - to)};
 }
 
-static bool make_step(tp_graph *graph, const tp_node *plain, int input, int axis,
-                      const int64_t size[2], tp_node *step, tp_error *error)
-{
-    int kernel = (int)tp_stage_argument(plain->stage, "kernel")->number;
-    int64_t from = side_of(plain, axis), to = size[axis],
-            lobes = kernel == LANCZOS3 ? 3
-                    : kernel == CUBIC  ? 2
-                                       : 1;
-    int64_t spread = 2 * lobes * TP_MAX(from, to);
-    int taps = (int)TP_DIV_UP(spread, to);
-    /* Two inputs more cover the last tap, and whatever a mirror shows of the taps outside. */
-    tp_need need = tp_halo_need(input, 0, 0);
-    need.reach[axis] = resize_reach(from, to, spread + 4 * to);
-    *step = tp_step(plain, need, plain->shapes[TP_VARIANT_GPU], plain->shapes[TP_VARIANT_CPU],
-                    16.0 * taps, axis ? "DOWN" : "ACROSS");
-    step->layout.width = (int)size[0];
-    step->layout.height = axis ? (int)size[1] : plain->layout.height;
-
-    tp_word *words = tp_graph_add_data(graph, step, 3 + (size_t)to * (taps + 1U), error);
-    if (!words)
-        return false;
-    words++->whole = taps;
-    words++->whole = plain->layout.width;
-    words++->whole = (int)size[1];
-    double scale = (double)from / (double)to, widening = fmax(scale, 1);
-    for (int i = 0; i < to; i++, words += taps + 1)
-        fill_taps(words, kernel, (i + 0.5) * scale - 0.5, (double)lobes * widening, widening, taps);
-    graph->move.scale[axis] /= scale;
-    return true;
-}
-
 static bool expand_resize(tp_graph *graph, const tp_node *plain, tp_error *error)
 {
-    int64_t size[2];
+    int kernel = (int)tp_stage_argument(plain->stage, "kernel")->number;
+    int64_t lobes = kernel == LANCZOS3 ? 3 : kernel == CUBIC ? 2 : 1;
+    int64_t size[2], taps[2], starts[3] = {2 * SCALING_WORDS};
     choose_size(plain, size);
-    tp_node across, down;
-    if (!tp_size_check(size[0], size[1], error) ||
-        !make_step(graph, plain, plain->inputs[0].node, 0, size, &across, error) ||
-        !make_step(graph, plain, tp_graph_add_partial(graph, &across, tp_weighted_floats(plain)), 1,
-                   size, &down, error))
+    if (!tp_size_check(size[0], size[1], error))
         return false;
-    if (!(plain->input_facts & TP_FINITE)) {
-        tp_step_reads_centre(&down, plain);
-        for (int axis = 0; axis < 2; axis++)
-            down.inputs[1].reach[axis] = resize_reach(side_of(plain, axis), size[axis], size[axis]);
+    tp_node node = *plain;
+    node.layout.width = (int)size[0];
+    node.layout.height = (int)size[1];
+    if (!(plain->input_facts & TP_FINITE))
+        tp_step_reads_centre(&node, plain);
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t from = side_of(plain, axis), to = size[axis], spread = 2 * lobes * TP_MAX(from, to);
+        taps[axis] = TP_DIV_UP(spread, to);
+        starts[axis + 1] = starts[axis] + to * (taps[axis] + 1);
+        /* Two inputs more cover the last tap, and whatever a mirror shows of the taps outside. */
+        node.inputs[0].reach[axis] = resize_reach(from, to, spread + 4 * to);
+        node.inputs[1].reach[axis] = resize_reach(from, to, to);
     }
-    tp_graph_add(graph, &down);
+
+    tp_word *words = tp_graph_add_data(graph, &node, (size_t)starts[2], error);
+    if (!words)
+        return false;
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t scaling[SCALING_WORDS] = {taps[axis], starts[axis], side_of(plain, axis),
+                                                size[axis]};
+        for (int i = 0; i < SCALING_WORDS; i++)
+            words[axis * SCALING_WORDS + i].whole = (int32_t)scaling[i];
+        double scale = side_of(plain, axis) / (double)size[axis], widening = fmax(scale, 1);
+        for (int i = 0; i < size[axis]; i++)
+            fill_taps(words + starts[axis] + i * (taps[axis] + 1), kernel, (i + 0.5) * scale - 0.5,
+                      (double)lobes * widening, widening, (int)taps[axis]);
+        graph->move.scale[axis] /= scale;
+    }
+    tp_add_resampling(graph, &node, taps);
     return true;
 }
 
