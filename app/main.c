@@ -1,3 +1,4 @@
+#include "app/driver.h"
 #include "app/job.h"
 #include "app/lists.h"
 #include "base/pipes.h"
@@ -29,6 +30,7 @@ int main(int argc, char **argv)
     static app_job a; /* the signal thread outlives main */
     static char error_buffer[BUFSIZ];
     setvbuf(stderr, error_buffer, _IOLBF, sizeof error_buffer);
+    app_ask_for_quick_start();
     tp_error error = {0};
     bool ok = app_parse(&a.command, argc, argv, &error);
     a.console = app_console_open(a.command.quiet);

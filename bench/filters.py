@@ -146,8 +146,10 @@ def kernels(bench: Bench) -> None:
         best = min((seconds for _, seconds in cells if seconds), default=None)
         own = [case.title, figure(1e3 * tiled), figure(1e3 * whole)]
         rows.append([*own, *(text for text, _ in cells), f"{best / whole:.2f}" if best else "-"])
+    (idle,), _ = bench.stream(image[:8, :8], ["copy"])
     print_table(
-        f"Kernels alone on {dimensions(image)}, in ms (mean difference in levels)",
+        f"Kernels alone on {dimensions(image)}, in ms (mean difference in levels). "
+        f"One launch on 8x8 pixels counts as {figure(1e3 * idle.kernel_seconds)}.",
         ["Filter", "Default tiles", "One tile", "NPP", "CuPy", "The faster peer, over one tile"],
         rows,
     )

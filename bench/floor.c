@@ -1,4 +1,5 @@
-/* Opens TILEPIPE_DEVICE and closes it again: what any program that uses it must spend. */
+/* Opens TILEPIPE_DEVICE and closes it again, as the command does: what any run must spend. */
+#include "app/driver.h"
 #include "tilepipe.h"
 
 #include <stdio.h>
@@ -6,6 +7,7 @@
 
 int main(void)
 {
+    app_ask_for_quick_start();
     tp_error error;
     tp_context *context = tp_context_create(getenv("TILEPIPE_DEVICE"), &error);
     bool ok = context && tp_context_device(context, &error);

@@ -171,11 +171,19 @@ def test_a_checkerboard_blurs_to_middle_grey(tp):
     assert set(tp.filter(board, *args, "--linear").flat) <= {187, 188}
 
 
-def test_sizes_and_float_arguments_leave_the_source_as_it_is(tp):
+def test_sizes_and_float_arguments_leave_the_source_as_it_is_but_for_wide_windows(tp):
     def source(size, *args):
         pngs.write("in.png", noise(*size))
         return dict(tp.calls("in.png", "out.png", *args))["clCreateProgramWithSource"]
 
     first = source((20, 30))
-    assert source((333, 7), "-f", "blur:9", "-f", "sobel", "--border=zero", "--tiles=3") == first
+    assert source((333, 7), "-f", "blur:5", "-f", "sobel", "--border=zero", "--tiles=3") == first
+    assert source((20, 30), "-f", "blur:6") == source((333, 7), "-f", "blur:200")
     assert source((20, 30), "-f", "copy") != first
+
+
+def test_nvidias_driver_is_asked_for_one_work_queue_unless_the_user_has_chosen(tp):
+    name = "CUDA_DEVICE_MAX_CONNECTIONS"
+    tp.env.pop(name, None)
+    assert dict(tp.calls("--list-devices"))["clGetPlatformIDs"] == 1
+    assert dict(tp.calls("--list-devices", env={name: "4"}))["clGetPlatformIDs"] == 4

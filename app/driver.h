@@ -1,0 +1,14 @@
+/* What the command asks of drivers through the environment, which the library must leave alone. */
+#ifndef TP_APP_DRIVER_H
+#define TP_APP_DRIVER_H
+
+#include <stdlib.h>
+
+/* By default NVIDIA's driver makes eight work queues, which takes it a tenth of a second. With one,
+ * writes, kernels and reads overlap as well. Call this before any thread starts. */
+static inline void app_ask_for_quick_start(void)
+{
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+}
+
+#endif
