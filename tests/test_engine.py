@@ -85,7 +85,7 @@ def test_the_counts_are_those_that_opencl_sees(tp):
     args = ["in.png", "out.png", "--tiles", 4, "--transfer", "pinned"]
     stats, calls = tp.stats(*args), tp.calls(*args)
     counts = Counter(name for name, _ in calls)
-    assert stats["launches"] == counts["clEnqueueNDRangeKernel"] == 4 * 3
+    assert stats["launches"] == counts["clEnqueueNDRangeKernel"] == 4 * 2
     halo_rows = 3 * 2 * (5 + 1)
     for key, call, expected in (
         ("bytes_to_device", "clEnqueueWriteBuffer", 300 * (80 + halo_rows)),

@@ -177,7 +177,7 @@ def test_an_infinity_spreads_no_further_than_the_blur(any_tp, sigma):
     image, reach = np.ones((70, 150), np.float32), 3 * sigma
     image[30, 110], image[3, 4] = np.inf, np.nan
     tifffile.imwrite("in.tif", image)
-    any_tp("in.tif", "out.tif", "-f", f"blur:{sigma}")
+    any_tp("in.tif", "out.tif", "-f", f"blur:{sigma}", "--compression", 0)
     image[30 - reach : 31 + reach, 110 - reach : 111 + reach] = np.inf
     assert_allclose(tifffile.imread("out.tif"), image, rtol=1e-5)
 
