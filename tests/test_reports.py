@@ -21,7 +21,7 @@ def test_stats_json_has_the_promised_keys(tp):
     assert stats["device"]
     assert stats["device_type"] in ("gpu", "cpu", "other")
     counts = [stats[key] for key in ("frames", "tiles", "writes", "launches", "reads")]
-    assert counts == [1, 3, 3, 9, 3]
+    assert counts == [1, 3, 3, 6, 3]
     assert stats["peak_device_bytes"] > stats["bytes_to_device"] > stats["bytes_from_device"]
     assert stats["output_bytes"] == Path("out.png").stat().st_size
     assert 0 < max(lane["end"] for lane in stats["lanes"]) <= stats["seconds"]
@@ -47,7 +47,7 @@ def test_the_trace_follows_each_tile_through_the_lanes_in_order(tp):
             tiles[span["args"]["tile"]].append(span)
     assert sorted(tiles) == list(range(8))
     for steps in tiles.values():
-        assert [names[step["tid"]] for step in steps] == ["write", "K1", "K1", "K2", "read"]
+        assert [names[step["tid"]] for step in steps] == ["write", "K1", "K2", "read"]
         assert all(a["ts"] + a["dur"] <= b["ts"] + 1 for a, b in itertools.pairwise(steps))
     # The device's clock is set against the host's: its work lies between building and saving.
     built = next(e["ts"] + e["dur"] for e in spans if e["name"] == "build")
