@@ -58,12 +58,13 @@ class Command:
         if ON_GPU:
             return
         self.env |= {"LAYER_GPU": "1", "POCL_WORK_GROUP_METHOD": "loops"}
+        if pocl_version() == 5:  # when it optimises, it goes wrong in loops around barriers
+            self.env["POCL_EXTRA_BUILD_FLAGS"] = "-cl-opt-disable"
+        if pocl_version() == 6:
+            pytest.skip("PoCL 6 gets the kernels for GPUs wrong, which 3 and 7 run cleanly")
 
     def start(self, *args, env=None, **popen):
         popen = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **popen}
-        ranks = any(re.fullmatch(r"median:([4-9]|\d\d)", str(arg)) for arg in args)
-        if ranks and "LAYER_GPU" in self.env and pocl_version() in (5, 6):
-            pytest.skip("PoCL 5 and 6 crash in the median for GPUs, which 3 and 7 run cleanly")
         command = [*self.wrapper, PROGRAM, *map(str, args)]
         return subprocess.Popen(command, env={**self.env, **(env or {})}, **popen)
 

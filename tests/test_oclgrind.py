@@ -50,6 +50,14 @@ def test_each_filter_is_clean(grind, stage):
     reference.assert_close(got, reference.apply(image, [stage], "mirror"))
 
 
+@pytest.mark.parametrize("stage", ["blur:6", "resize:20,9,mode=stretch"])
+def test_resampling_in_two_steps_is_clean(grind, stage):
+    image = scene(141, 13, 1)
+    got, log = grind(image, "-f", stage, "--tiles", "2x2")
+    assert log == ""
+    reference.assert_close(got, reference.apply(image, [stage]))
+
+
 def test_the_median_of_a_stack_is_clean(grind, tp):
     frames = [scene(277, 3, 3, seed=seed) for seed in range(3)]
     tifffile.imwrite("pages.tif", np.array(frames), photometric="rgb")
