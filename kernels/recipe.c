@@ -61,7 +61,7 @@ void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[
     if (TP_MAX(taps[0], taps[1]) > most_taps) {
         tp_node across = tp_step(node, need, gpu, cpu, across_cost, "ACROSS");
         across.inputs[0].reach[1] = need.reach[0] = tp_halo_reach(0);
-        if (node->stage->recipe == &tp_resize_recipe) /* it shrinks, so each output reads many */
+        if (across.inputs[0].reach[0].divisor > 1) /* it scales, and many taps mean it shrinks */
             across.shapes[TP_VARIANT_GPU] = (tp_shape){.group = {128, 1}, .block = {16, 4}};
         across.input_count = 1;
         across.layout.height = input_rows;

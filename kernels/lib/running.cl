@@ -13,10 +13,10 @@ typedef tp_sum tp_row;
 
 TP_INLINE tp_row row_at(tp_stage s, int x, int y)
 {
-    tp_sum all = tp_weigh(tp_read(s, x - TP_FIXED_HALO, y));
+    tp_sum all = tp_term(s, x - TP_FIXED_HALO, y);
 #pragma unroll
     for (int i = 1 - TP_FIXED_HALO; i <= TP_FIXED_HALO; i++)
-        all = combine(all, tp_weigh(tp_read(s, x + i, y)));
+        all = combine(all, tp_term(s, x + i, y));
     return conclude(all, 2 * TP_FIXED_HALO + 1);
 }
 
