@@ -116,8 +116,8 @@ def objects(*patterns: str, builder: object = env.Object) -> list[object]:
 pic = env.Clone()
 pic.Append(SHCCFLAGS=[] if sys.platform == "darwin" else ["-fno-semantic-interposition"])
 embedded = env.Command(f"{out}/embedded.c", Glob("kernels/*/*.cl"), Action(embed, "embed kernels"))
-folders = ["base", "formats", "kernels", "kernels/recipes", "tiling", "pipeline"]
-parts = objects(*(f"{folder}/*.c" for folder in folders), builder=pic.SharedObject)
+folders = ["base", "formats", "kernels", "tiling", "pipeline"]
+parts = objects(*(f"{folder}/**/*.c" for folder in folders), builder=pic.SharedObject)
 parts += pic.SharedObject(f"{out}/embedded.o", embedded)
 library = env.StaticLibrary(f"{out}/tilepipe", parts)
 exports = env.Command(f"{out}/exports", "include/tilepipe.h", Action(list_exports, "list exports"))
@@ -132,7 +132,7 @@ Depends(shared, exports)
 
 window = env.Clone()
 if env["glfw"] and use_package("glfw3", window):
-    viewer = [p for p in Path("viewer").glob("*.c") if p.name != "absent.c"]
+    viewer = [p for p in Path("viewer").rglob("*.c") if p.name != "absent.c"]
 else:
     viewer = list(Path("viewer").glob("absent.c"))
 viewer = [window.Object(f"{out}/objects/{p.with_suffix('')}", str(p)) for p in sorted(viewer)]

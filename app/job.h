@@ -14,7 +14,7 @@ typedef struct app_job {
     app_timeline timeline;
     app_reports reports;
     app_signals signals;
-    tp_drafts drafts;
+    tp_pending_files drafts;
     tp_chain *chain;
     tp_text chain_text;
     tp_context *context;

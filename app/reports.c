@@ -5,7 +5,7 @@
 #include <strings.h>
 
 static bool add_file(app_reports *reports, const app_command *command, struct app_report_file file,
-                     tp_drafts *drafts, tp_error *error)
+                     tp_pending_files *drafts, tp_error *error)
 {
     bool to_stdout = tp_is_standard_output(file.path);
     bool clashes = to_stdout
@@ -21,7 +21,7 @@ static bool add_file(app_reports *reports, const app_command *command, struct ap
     return file.output || tp_fail_in(error, "%s", file.path);
 }
 
-bool app_reports_open(app_reports *reports, const app_command *command, tp_drafts *drafts,
+bool app_reports_open(app_reports *reports, const app_command *command, tp_pending_files *drafts,
                       tp_error *error)
 {
     reports->takes_stdout = tp_is_standard_output(command->output);

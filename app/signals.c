@@ -13,7 +13,7 @@ static void *watch(void *argument)
         tp_context_cancel(signals->guarded);
     if (signals->context) {
         tp_context_cancel(signals->context);
-        tp_drafts_abandon(signals->drafts);
+        tp_pending_files_abandon(signals->drafts);
     }
     signal(number, SIG_DFL); /* a driver's compiler may have installed a handler */
     pthread_sigmask(SIG_UNBLOCK, &signals->watched, NULL);
@@ -21,7 +21,7 @@ static void *watch(void *argument)
     return NULL;
 }
 
-bool app_signals_watch(app_signals *signals, tp_context *context, tp_drafts *drafts,
+bool app_signals_watch(app_signals *signals, tp_context *context, tp_pending_files *drafts,
                        tp_error *error)
 {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};

@@ -2,7 +2,7 @@
 
 #include "base/host.h"
 #include "base/pipes.h"
-#include "base/spool.h"
+#include "base/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -112,7 +112,7 @@ bool tp_child_start(tp_child *child, const tp_text *command, tp_child_files file
     if (command->failed)
         return tp_no_memory(error);
     snprintf(child->name, sizeof child->name, "%s", command->data);
-    child->log = tp_open_spool(error);
+    child->log = tp_open_temporary(error);
     child->has_log = child->log >= 0;
     char **words = child->has_log ? tp_alloc(command->length + 1, sizeof *words, error) : NULL;
     if (!words)

@@ -1,7 +1,7 @@
 #include "base/input.h"
 
 #include "base/pipes.h"
-#include "base/spool.h"
+#include "base/temporary.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -134,7 +134,7 @@ uint64_t tp_input_skip(tp_input *input, uint64_t size)
 
 static bool copy_to_spool(tp_input *input, tp_error *error)
 {
-    int spool = tp_open_spool(error);
+    int spool = tp_open_temporary(error);
     if (spool < 0)
         return false;
     for (size_t got = input->end; got > 0;

@@ -35,7 +35,7 @@ bool tp_layout_check(const tp_layout *layout, tp_error *error)
     return tp_size_check(layout->width, layout->height, error);
 }
 
-tp_move tp_move_then(tp_move first, tp_move second)
+tp_transform tp_transform_then(tp_transform first, tp_transform second)
 {
     for (int axis = 0; axis < 2; axis++) {
         first.origin[axis] += second.origin[axis] / first.scale[axis];

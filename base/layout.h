@@ -73,15 +73,15 @@ static inline size_t tp_row_bytes(const tp_layout *layout)
 }
 
 /* What crops and resizes do: along each axis, an edge at u goes to (u - origin) * scale. */
-typedef struct tp_move {
+typedef struct tp_transform {
     double origin[2], scale[2];
-} tp_move;
+} tp_transform;
 
-#define TP_UNMOVED ((tp_move){.scale = {1, 1}})
+#define TP_IDENTITY ((tp_transform){.scale = {1, 1}})
 
 /* One and then the other. Scales stop short of 0 and infinity, which a long iteration would reach.
  */
-tp_move tp_move_then(tp_move first, tp_move second);
+tp_transform tp_transform_then(tp_transform first, tp_transform second);
 
 static inline uint64_t tp_image_pixels(const tp_layout *layout)
 {
@@ -97,6 +97,11 @@ static inline size_t tp_image_bytes(const tp_layout *layout)
 static inline int tp_rows_in(uint64_t bytes, const tp_layout *layout)
 {
     return (int)TP_CLAMP(bytes / tp_row_bytes(layout), 1, (uint64_t)layout->height);
+}
+
+static inline tp_rect tp_whole_rect(const tp_layout *layout)
+{
+    return (tp_rect){0, 0, layout->width, layout->height};
 }
 
 static inline size_t tp_rect_pixels(tp_rect rect)

@@ -1,6 +1,6 @@
 #include "base/output.h"
 
-#include "base/spool.h"
+#include "base/temporary.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -27,7 +27,7 @@ static tp_short_text descriptor_path(int fd)
 }
 
 /* Gives the draft a free hidden name beside the target, creating it if it is not open. The
- * drafts' lock is held. */
+ * pending' lock is held. */
 static bool name_draft(tp_output *output, tp_error *error)
 {
     for (unsigned attempt = 0;; attempt++) {
@@ -68,11 +68,11 @@ static void open_unnamed(tp_output *output)
 #endif
 }
 
-static bool still_wanted(const tp_drafts *drafts, tp_error *error)
+static bool still_wanted(const tp_pending_files *pending, tp_error *error)
 {
-    if (drafts->abandoned)
+    if (pending->abandoned)
         tp_error_set(error, TP_CANCELLED, "cancelled");
-    return !drafts->abandoned;
+    return !pending->abandoned;
 }
 
 static bool open_draft(tp_output *output, const char *path, tp_error *error)
@@ -90,9 +90,10 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
         return fail_errno(error, "replace it");
 
     open_unnamed(output);
-    tp_lock(&output->drafts->monitor);
-    bool ok = still_wanted(output->drafts, error) && (output->fd >= 0 || name_draft(output, error));
-    tp_unlock(&output->drafts->monitor);
+    tp_lock(&output->pending->monitor);
+    bool ok =
+        still_wanted(output->pending, error) && (output->fd >= 0 || name_draft(output, error));
+    tp_unlock(&output->pending->monitor);
     if (ok && replaces) {
         /* Best effort: only root may give a file away, and some file systems have no modes. */
         (void)!fchown(output->fd, old.st_uid, old.st_gid);
@@ -101,36 +102,36 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
     return ok;
 }
 
-static tp_output *enlist(tp_drafts *drafts, tp_error *error)
+static tp_output *enlist(tp_pending_files *pending, tp_error *error)
 {
     tp_output *output = tp_alloc(1, sizeof *output, error);
     if (!output)
         return NULL;
-    tp_lock(&drafts->monitor);
-    *output = (tp_output){.fd = -1, .stream = -1, .drafts = drafts, .next = drafts->first};
-    drafts->first = output;
-    tp_unlock(&drafts->monitor);
+    tp_lock(&pending->monitor);
+    *output = (tp_output){.fd = -1, .stream = -1, .pending = pending, .next = pending->first};
+    pending->first = output;
+    tp_unlock(&pending->monitor);
     return output;
 }
 
-tp_output *tp_output_adopt(int fd, tp_drafts *drafts, tp_error *error)
+tp_output *tp_output_adopt(int fd, tp_pending_files *pending, tp_error *error)
 {
-    tp_output *output = enlist(drafts, error);
+    tp_output *output = enlist(pending, error);
     if (!output) {
         close(fd);
         return NULL;
     }
     output->fd = fd;
-    output->outlet = tp_outlet_prepare(&output->fd);
+    output->kind = tp_prepare_writing(&output->fd);
     return output;
 }
 
 /* A named pipe opens only once it has a reader. */
-static int open_stream(const char *path, const tp_drafts *drafts, tp_error *error)
+static int open_stream(const char *path, const tp_pending_files *pending, tp_error *error)
 {
     struct stat status;
     bool named_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-    while (still_wanted(drafts, error)) {
+    while (still_wanted(pending, error)) {
         int fd = tp_is_standard_output(path)
                      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                      : open(path, O_WRONLY | O_CLOEXEC | (named_pipe ? O_NONBLOCK : 0));
@@ -141,13 +142,13 @@ static int open_stream(const char *path, const tp_drafts *drafts, tp_error *erro
     return -1;
 }
 
-tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error)
+tp_output *tp_output_open(const char *path, tp_pending_files *pending, tp_error *error)
 {
     if (tp_is_stream(path)) {
-        int fd = open_stream(path, drafts, error);
-        return fd < 0 ? NULL : tp_output_adopt(fd, drafts, error);
+        int fd = open_stream(path, pending, error);
+        return fd < 0 ? NULL : tp_output_adopt(fd, pending, error);
     }
-    tp_output *output = enlist(drafts, error);
+    tp_output *output = enlist(pending, error);
     if (output && open_draft(output, path, error))
         return output;
     tp_output_close(output);
@@ -160,9 +161,9 @@ bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *er
     for (int i = 0; i < TP_COUNT(scatter->runs); i++)
         size += scatter->runs[i].total;
     for (size_t done = 0; done < size;) {
-        if (!still_wanted(output->drafts, error))
+        if (!still_wanted(output->pending, error))
             return false;
-        ssize_t wrote = tp_outlet_write(output->fd, output->outlet, scatter, done);
+        ssize_t wrote = tp_write_some(output->fd, output->kind, scatter, done);
         if (wrote >= 0)
             done += (size_t)wrote;
         else if (errno != EAGAIN && errno != EINTR)
@@ -182,8 +183,8 @@ bool tp_output_make_seekable(tp_output *output, tp_error *error)
     if (output->target || output->stream >= 0)
         return true;
     output->stream = output->fd;
-    output->outlet = TP_OUTLET_FILE;
-    output->fd = tp_open_spool(error);
+    output->kind = TP_KIND_FILE;
+    output->fd = tp_open_temporary(error);
     return output->fd >= 0;
 }
 
@@ -203,7 +204,7 @@ static bool pour_spool(tp_output *output, tp_error *error)
     uint64_t size = output->written;
     output->fd = output->stream;
     output->stream = spool;
-    output->outlet = tp_outlet_prepare(&output->fd);
+    output->kind = tp_prepare_writing(&output->fd);
     for (output->written = 0; output->written < size;) {
         char block[64 * TP_KIB];
         ssize_t got = pread(spool, block, sizeof block, (off_t)output->written);
@@ -225,15 +226,15 @@ bool tp_output_commit(tp_output *output, tp_error *error)
 {
     if (!output->target)
         return (output->stream < 0 || pour_spool(output, error)) && close_descriptor(output, error);
-    tp_lock(&output->drafts->monitor);
-    bool ok = still_wanted(output->drafts, error) &&
+    tp_lock(&output->pending->monitor);
+    bool ok = still_wanted(output->pending, error) &&
               (output->temporary || name_draft(output, error)) && close_descriptor(output, error) &&
               (rename(output->temporary, output->target) == 0 || fail_errno(error, "replace it"));
     if (ok) {
         free(output->temporary);
         output->temporary = NULL;
     }
-    tp_unlock(&output->drafts->monitor);
+    tp_unlock(&output->pending->monitor);
     return ok;
 }
 
@@ -249,13 +250,13 @@ void tp_output_close(tp_output *output)
 {
     if (!output)
         return;
-    tp_lock(&output->drafts->monitor);
+    tp_lock(&output->pending->monitor);
     remove_draft(output);
-    tp_output **link = &output->drafts->first;
+    tp_output **link = &output->pending->first;
     while (*link != output)
         link = &(*link)->next;
     *link = output->next;
-    tp_unlock(&output->drafts->monitor);
+    tp_unlock(&output->pending->monitor);
     if (output->fd >= 0)
         close(output->fd);
     if (output->stream >= 0)
@@ -264,14 +265,14 @@ void tp_output_close(tp_output *output)
     free(output);
 }
 
-void tp_drafts_abandon(tp_drafts *drafts)
+void tp_pending_files_abandon(tp_pending_files *pending)
 {
-    tp_lock(&drafts->monitor);
-    drafts->abandoned = true;
-    for (tp_output *output = drafts->first; output; output = output->next) {
+    tp_lock(&pending->monitor);
+    pending->abandoned = true;
+    for (tp_output *output = pending->first; output; output = output->next) {
         if (output->author)
             kill(-output->author, SIGKILL);
         remove_draft(output);
     }
-    tp_unlock(&drafts->monitor);
+    tp_unlock(&pending->monitor);
 }

@@ -10,15 +10,15 @@
 #include "base/threads.h"
 
 /* The outputs that are not complete yet. Start it as {.monitor = TP_MONITOR}. */
-typedef struct tp_drafts {
+typedef struct tp_pending_files {
     tp_monitor monitor;
     struct tp_output *first;
     atomic_bool abandoned;
-} tp_drafts;
+} tp_pending_files;
 
 /* Removes every draft now, ends the programs and writes that work on them, and lets no other be
  * started or committed. For any thread. */
-void tp_drafts_abandon(tp_drafts *drafts);
+void tp_pending_files_abandon(tp_pending_files *pending);
 
 typedef struct tp_output {
     int fd;
@@ -26,15 +26,16 @@ typedef struct tp_output {
     uint64_t written; /* to the furthest byte */
     char *target;     /* the final name, links followed; NULL when writing directly */
     char *temporary;  /* the draft's name, while it has one */
-    tp_outlet outlet;
-    pid_t author; /* the process group that writes it for us, or 0; under the drafts' lock */
-    tp_drafts *drafts;
+    tp_file_kind kind;
+    pid_t author; /* the process group that writes it for us, or 0; under the pending' lock */
+    tp_pending_files *pending;
     struct tp_output *next;
 } tp_output;
 
 /* "-" is standard output. */
-tp_output *tp_output_open(const char *path, tp_drafts *drafts, tp_error *error);
-tp_output *tp_output_adopt(int fd, tp_drafts *drafts, tp_error *error); /* closes it on failure */
+tp_output *tp_output_open(const char *path, tp_pending_files *pending, tp_error *error);
+tp_output *tp_output_adopt(int fd, tp_pending_files *pending,
+                           tp_error *error); /* closes it on failure */
 
 /* A closed pipe is an error, and raises no signal. */
 bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *error);

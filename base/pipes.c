@@ -12,23 +12,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-tp_outlet tp_outlet_prepare(int *fd)
+tp_file_kind tp_prepare_writing(int *fd)
 {
     struct stat status;
     if (fstat(*fd, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
-        return TP_OUTLET_FILE;
+        return TP_KIND_FILE;
     if (S_ISSOCK(status.st_mode))
-        return TP_OUTLET_SOCKET;
+        return TP_KIND_SOCKET;
     if (fcntl(*fd, F_GETFL) & O_NONBLOCK)
-        return TP_OUTLET_PIPE;
+        return TP_KIND_PIPE;
     char path[32]; /* opened again, it has flags of its own */
     snprintf(path, sizeof path, "/proc/self/fd/%d", *fd);
     int own = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     if (own < 0)
-        return TP_OUTLET_SHARED_PIPE;
+        return TP_KIND_SHARED_PIPE;
     close(*fd);
     *fd = own;
-    return TP_OUTLET_PIPE;
+    return TP_KIND_PIPE;
 }
 
 static bool is_pending(int number)
@@ -38,7 +38,7 @@ static bool is_pending(int number)
 }
 
 /* The signal goes to the thread that writes, so that one blocks it and then takes it. */
-static ssize_t write_quietly(int fd, tp_outlet outlet, struct iovec *parts, int count)
+static ssize_t write_quietly(int fd, tp_file_kind kind, struct iovec *parts, int count)
 {
     sigset_t only, before;
     sigemptyset(&only);
@@ -46,7 +46,7 @@ static ssize_t write_quietly(int fd, tp_outlet outlet, struct iovec *parts, int 
     pthread_sigmask(SIG_BLOCK, &only, &before);
     bool earlier = sigismember(&before, SIGPIPE) && is_pending(SIGPIPE);
     ssize_t wrote =
-        outlet == TP_OUTLET_SOCKET
+        kind == TP_KIND_SOCKET
             ? sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = count}, MSG_DONTWAIT)
             : writev(fd, parts, count);
     int cause = errno, number;
@@ -64,19 +64,19 @@ static bool await_room(int fd)
     return ready;
 }
 
-ssize_t tp_outlet_write(int fd, tp_outlet outlet, const tp_scatter *scatter, size_t done)
+ssize_t tp_write_some(int fd, tp_file_kind kind, const tp_scatter *scatter, size_t done)
 {
     /* A pipe that blocks promises room for only so much. */
-    bool blocks = outlet == TP_OUTLET_SHARED_PIPE;
+    bool blocks = kind == TP_KIND_SHARED_PIPE;
     if (blocks && !await_room(fd))
         return -1;
     struct iovec parts[TP_SCATTER_BATCH];
     int count = tp_scatter_next(scatter, done, blocks ? PIPE_BUF : INT_MAX, parts);
     if (count == 0)
         return 0;
-    ssize_t wrote = outlet != TP_OUTLET_FILE ? write_quietly(fd, outlet, parts, count)
-                    : count == 1             ? write(fd, parts->iov_base, parts->iov_len)
-                                             : writev(fd, parts, count);
+    ssize_t wrote = kind != TP_KIND_FILE ? write_quietly(fd, kind, parts, count)
+                    : count == 1         ? write(fd, parts->iov_base, parts->iov_len)
+                                         : writev(fd, parts, count);
     if (wrote < 0 && errno == EAGAIN)
         await_room(fd);
     return wrote;

@@ -9,19 +9,19 @@ enum {
 };
 
 /* How a descriptor can be written without waiting. */
-typedef enum tp_outlet {
-    TP_OUTLET_FILE, /* or a device: it takes what it is given */
-    TP_OUTLET_PIPE, /* one that does not block */
-    TP_OUTLET_SHARED_PIPE,
-    TP_OUTLET_SOCKET
-} tp_outlet;
+typedef enum tp_file_kind {
+    TP_KIND_FILE, /* or a device: it takes what it is given */
+    TP_KIND_PIPE, /* one that does not block */
+    TP_KIND_SHARED_PIPE,
+    TP_KIND_SOCKET
+} tp_file_kind;
 
 /* May replace *fd. What other processes share with it stays as it is. */
-tp_outlet tp_outlet_prepare(int *fd);
+tp_file_kind tp_prepare_writing(int *fd);
 
 /* Writes some of what follows the first `done` bytes, as writev does. A full pipe is EAGAIN after
  * a short wait, and a closed one EPIPE without SIGPIPE. */
-ssize_t tp_outlet_write(int fd, tp_outlet outlet, const tp_scatter *scatter, size_t done);
+ssize_t tp_write_some(int fd, tp_file_kind kind, const tp_scatter *scatter, size_t done);
 
 /* Where `fd` is a pipe and the system allows: fewer turns between its two ends. */
 void tp_enlarge_pipe(int fd);

@@ -4,66 +4,132 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *run_member(void *argument)
+typedef struct tp_pool_thread {
+    pthread_t id;
+    tp_thread_pool *pool;
+    pthread_cond_t wake;
+
+    /* Under the pool's lock. */
+    tp_thread_group *group; /* NULL while it is idle */
+    int number;
+    bool dismissed;
+    struct tp_pool_thread *next_idle;
+} pool_thread;
+
+static void *serve(void *argument)
 {
-    tp_crew *crew = argument;
-    crew->work(crew->shared, atomic_fetch_add(&crew->numbered, 1));
+    pool_thread *self = argument;
+    tp_thread_pool *pool = self->pool;
+    tp_lock(&pool->monitor);
+    while (!self->dismissed) {
+        tp_thread_group *group = self->group;
+        if (!group) {
+            pthread_cond_wait(&self->wake, &pool->monitor.mutex);
+            continue;
+        }
+        tp_unlock(&pool->monitor);
+        group->work(group->shared, self->number);
+        /* It is idle by the time that a join returns, so the next group starts no new thread. */
+        tp_lock(&pool->monitor);
+        self->group = NULL;
+        self->next_idle = pool->idle;
+        pool->idle = self;
+        if (--group->running == 0)
+            pthread_cond_signal(&group->finished);
+    }
+    tp_unlock(&pool->monitor);
     return NULL;
 }
 
-bool tp_crew_start(tp_crew *crew, int count, void (*work)(void *shared, int number), void *shared,
-                   tp_error *error)
+/* Starting a thread can wait for a driver that is being loaded, so it is done without the lock. */
+static pool_thread *take_thread(tp_thread_pool *pool, tp_error *error)
 {
-    crew->work = work;
-    crew->shared = shared;
-    crew->numbered = 0;
-    crew->threads = tp_alloc((size_t)count, sizeof *crew->threads, error);
-    if (!crew->threads)
-        return false;
-    int code = 0;
-    while (crew->started < count && !code) {
-        code = pthread_create(&crew->threads[crew->started], NULL, run_member, crew);
-        crew->started += !code;
+    tp_lock(&pool->monitor);
+    pool_thread *thread = pool->idle;
+    if (thread)
+        pool->idle = thread->next_idle;
+    tp_unlock(&pool->monitor);
+    if (thread || !(thread = tp_alloc(1, sizeof *thread, error)))
+        return thread;
+    *thread = (pool_thread){.pool = pool, .wake = PTHREAD_COND_INITIALIZER};
+    int code = pthread_create(&thread->id, NULL, serve, thread);
+    if (code == 0)
+        return thread;
+    tp_fail(error, "cannot start a thread: %s", strerror(code));
+    free(thread);
+    return NULL;
+}
+
+void tp_thread_pool_close(tp_thread_pool *pool)
+{
+    tp_lock(&pool->monitor);
+    pool_thread *thread = pool->idle;
+    pool->idle = NULL;
+    for (pool_thread *each = thread; each; each = each->next_idle) {
+        each->dismissed = true;
+        pthread_cond_signal(&each->wake);
     }
-    if (crew->started > 0)
-        return true;
-    tp_crew_join(crew);
-    return tp_fail(error, "cannot start a thread: %s", strerror(code));
+    tp_unlock(&pool->monitor);
+    while (thread) {
+        pool_thread *next = thread->next_idle;
+        pthread_join(thread->id, NULL);
+        free(thread);
+        thread = next;
+    }
 }
 
-void tp_crew_join(tp_crew *crew)
+bool tp_thread_group_start(tp_thread_group *group, tp_thread_pool *pool, int count,
+                           tp_thread_work *work, void *shared, tp_error *error)
 {
-    while (crew->started > 0)
-        pthread_join(crew->threads[--crew->started], NULL);
-    free(crew->threads);
-    crew->threads = NULL;
+    *group = (tp_thread_group){pool, work, shared, 0, PTHREAD_COND_INITIALIZER};
+    int started = 0;
+    for (pool_thread *thread; started < count && (thread = take_thread(pool, error));) {
+        tp_lock(&pool->monitor);
+        thread->group = group;
+        thread->number = started++;
+        group->running++;
+        pthread_cond_signal(&thread->wake);
+        tp_unlock(&pool->monitor);
+    }
+    return started > 0;
 }
 
-void tp_work_together(int count, void (*work)(void *shared, int number), void *shared)
+void tp_thread_group_join(tp_thread_group *group)
 {
-    tp_crew others = {0};
+    if (!group->pool)
+        return;
+    tp_lock(&group->pool->monitor);
+    while (group->running > 0)
+        pthread_cond_wait(&group->finished, &group->pool->monitor.mutex);
+    tp_unlock(&group->pool->monitor);
+    group->pool = NULL;
+}
+
+void tp_run_parallel(tp_thread_pool *pool, int count, tp_thread_work *work, void *shared)
+{
+    tp_thread_group others = {0};
     if (count > 1)
-        tp_crew_start(&others, count - 1, work, shared, NULL);
+        tp_thread_group_start(&others, pool, count - 1, work, shared, NULL);
     work(shared, count - 1);
-    tp_crew_join(&others);
+    tp_thread_group_join(&others);
 }
 
-bool tp_outcome_fail(tp_outcome *outcome, const tp_error *error)
+bool tp_first_error_set(tp_first_error *first, const tp_error *error)
 {
-    bool first = !atomic_exchange(&outcome->claimed, true);
-    if (first) {
-        outcome->error = *error;
-        outcome->failed = true;
+    bool is_first = !atomic_exchange(&first->claimed, true);
+    if (is_first) {
+        first->error = *error;
+        first->failed = true;
     }
-    while (!outcome->failed)
+    while (!first->failed)
         sched_yield(); /* the first is still copying its message */
-    return first;
+    return is_first;
 }
 
-bool tp_outcome_get(const tp_outcome *outcome, tp_error *error)
+bool tp_first_error_check(const tp_first_error *first, tp_error *error)
 {
-    bool failed = outcome->failed;
+    bool failed = first->failed;
     if (failed && error)
-        *error = outcome->error;
+        *error = first->error;
     return !failed;
 }

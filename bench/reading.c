@@ -30,11 +30,14 @@ int main(int argc, char **argv)
         return 2;
     }
     tp_error error;
-    tp_crew crew = {0};
+    tp_thread_pool pool = {.monitor = TP_MONITOR};
+    tp_thread_group readers = {0};
     reading r = {.input = tp_input_open(argv[1], &error), .block = strtoull(argv[2], NULL, 10)};
     bool ok = r.input && tp_input_make_seekable(r.input, &error) &&
-              tp_crew_start(&crew, (int)strtol(argv[3], NULL, 10), read_blocks, &r, &error);
-    tp_crew_join(&crew);
+              tp_thread_group_start(&readers, &pool, (int)strtol(argv[3], NULL, 10), read_blocks,
+                                    &r, &error);
+    tp_thread_group_join(&readers);
+    tp_thread_pool_close(&pool);
     ok = ok && (r.got == r.input->size || tp_fail(&error, "not all of it was read"));
     if (!ok)
         fprintf(stderr, "reading: %s: %s\n", argv[1], error.message);

@@ -1,5 +1,5 @@
+#include "kernels/codegen.h"
 #include "kernels/scope.h"
-#include "kernels/source.h"
 
 #include <stdlib.h>
 #include <string.h>

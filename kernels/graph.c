@@ -47,7 +47,7 @@ static bool add_srgb_table(tp_graph *graph, tp_depth depth, tp_error *error)
     return words != NULL;
 }
 
-static bool add_source(tp_graph *graph, const tp_picture *picture, const char *path,
+static bool add_source(tp_graph *graph, const tp_image_desc *picture, const char *path,
                        tp_error *error)
 {
     const tp_layout *layout = &picture->layout;
@@ -56,7 +56,7 @@ static bool add_source(tp_graph *graph, const tp_picture *picture, const char *p
                       .layout = *layout,
                       .path = path,
                       .kept = picture->kept,
-                      .layers = graph->node_count == 0 ? graph->brief.layers : 0,
+                      .layers = graph->node_count == 0 ? graph->spec.layers : 0,
                       .partial = picture->yuv.bits && !graph->copies,
                       .stored = true};
     source.facts = picture->is_state
@@ -65,7 +65,7 @@ static bool add_source(tp_graph *graph, const tp_picture *picture, const char *p
                              (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
                              (layout->depth == TP_DEPTH_F32 || source.has_nodata ? 0 : TP_FINITE);
     graph->source_count = tp_graph_add(graph, &source) + 1;
-    return !graph->options.linear || layout->depth == TP_DEPTH_F32 || source.partial ||
+    return !graph->linear || layout->depth == TP_DEPTH_F32 || source.partial ||
            graph->srgb[layout->depth] || add_srgb_table(graph, layout->depth, error);
 }
 
@@ -169,7 +169,7 @@ static void fill_headers(tp_graph *graph)
         header[TP_HEADER_WIDTH].whole = graph->nodes[node->inputs[0].node].layout.width;
         header[TP_HEADER_HEIGHT].whole = graph->nodes[node->inputs[0].node].layout.height;
         header[TP_HEADER_HALO].whole = stage->halo;
-        header[TP_HEADER_BORDER].whole = (int32_t)graph->options.border;
+        header[TP_HEADER_BORDER].whole = (int32_t)graph->spec.border;
         header[TP_HEADER_DATA].whole = (int32_t)node->data;
         header[TP_HEADER_REPEAT].whole = node->repeat;
         for (int i = 0; i < stage->filter.param_count; i++) {
@@ -208,13 +208,13 @@ static int pick_band(tp_graph *graph, int source)
 /* The image that the first stage reads. */
 static bool add_opening(tp_graph *graph, bool for_band, images *known, tp_error *error)
 {
-    const tp_brief *brief = &graph->brief;
+    const tp_graph_spec *spec = &graph->spec;
     for (int i = 0; i < graph->source_count; i++)
         known->sources[i] = for_band ? pick_band(graph, i) : i;
     known->latest = known->sources[0];
     if (graph->nodes[0].partial && !tp_add_from_yuv(graph, &known->latest, error))
         return false;
-    if (brief->layers && !tp_add_stack(graph, &known->latest, error))
+    if (spec->layers && !tp_add_stack(graph, &known->latest, error))
         return false;
     bool has_original = graph->source_count > 1 && !graph->nodes[graph->source_count - 1].path;
     known->results[0] = has_original ? known->sources[graph->source_count - 1] : known->latest;
@@ -223,9 +223,9 @@ static bool add_opening(tp_graph *graph, bool for_band, images *known, tp_error 
 
 static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
 {
-    tp_picture *made = &graph->made;
+    tp_image_desc *made = &graph->made;
     tp_node *last = &graph->nodes[graph->node_count - 1];
-    *made = graph->brief.output;
+    *made = graph->spec.output;
     made->layout.width = last->layout.width;
     made->layout.height = last->layout.height;
     if (made->is_state) {
@@ -258,8 +258,8 @@ static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
     images known = {0};
     if (!add_opening(graph, for_band, &known, error))
         return false;
-    graph->move = TP_UNMOVED;
-    for (; known.repeat < TP_MAX(graph->brief.repeats, 1); known.repeat++) {
+    graph->transform = TP_IDENTITY;
+    for (; known.repeat < TP_MAX(graph->spec.repeats, 1); known.repeat++) {
         for (int i = 0; i < graph->chain->count; i++) {
             if (!add_stage(graph, graph->chain->stages[i], &known, error))
                 return tp_fail_in(error, "%s", graph->chain->stages[i]->filter.name);
@@ -272,57 +272,60 @@ static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
 static bool add_sources(tp_graph *graph, tp_error *error)
 {
     const tp_chain *chain = graph->chain;
-    const tp_brief *brief = &graph->brief;
+    const tp_graph_spec *spec = &graph->spec;
     const char *paths[TP_MAX_SOURCES] = {NULL};
     if (tp_chain_files(chain, paths + 1, error) < 0)
         return false;
-    size_t copies = graph->bands ? 2 : 1, repeats = (size_t)TP_MAX(brief->repeats, 1), start;
+    size_t copies = graph->bands ? 2 : 1, repeats = (size_t)TP_MAX(spec->repeats, 1), start;
     size_t headers = TP_FIRST_HEADER + copies * TP_MAX_OWN_STEPS * TP_HEADER_ARGUMENTS;
     size_t steps = TP_MAX_OWN_STEPS + repeats * TP_MAX_STEPS * (size_t)chain->count;
     for (int i = 0; i < chain->count; i++)
         headers += copies * repeats * TP_MAX_STEPS * header_words(chain->stages[i]);
-    graph->nodes = tp_alloc(copies * ((size_t)brief->source_count + steps), sizeof(tp_node), error);
+    graph->nodes = tp_alloc(copies * ((size_t)spec->source_count + steps), sizeof(tp_node), error);
     if (!graph->nodes || !add_words(&graph->table, headers, &start, error))
         return false;
-    graph->table.words[TP_OUTPUT_NODATA].real = (float)brief->output.nodata;
-    for (int i = 0; i < brief->source_count; i++) {
-        if (!add_source(graph, &brief->sources[i], paths[i], error))
+    graph->table.words[TP_OUTPUT_NODATA].real = (float)spec->output.nodata;
+    for (int i = 0; i < spec->source_count; i++) {
+        if (!add_source(graph, &spec->sources[i], paths[i], error))
             return false;
     }
     return true;
 }
 
-static bool leaves_samples_alone(const tp_chain *chain, const tp_brief *brief)
+static bool leaves_samples_alone(const tp_chain *chain, const tp_graph_spec *spec)
 {
-    tp_picture output = brief->output;
-    output.layout.width = brief->sources->layout.width;
-    output.layout.height = brief->sources->layout.height;
+    tp_image_desc output = spec->output;
+    output.layout.width = spec->sources->layout.width;
+    output.layout.height = spec->sources->layout.height;
     if (output.yuv.bits)
         output.layout = tp_yuv_storage(&output.yuv);
-    return only_copies(chain) && !brief->layers && !output.is_state &&
-           tp_same_picture(&output, brief->sources);
+    return only_copies(chain) && !spec->layers && !output.is_state &&
+           tp_same_desc(&output, spec->sources);
 }
 
-bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_brief *brief,
-                    const tp_options *options, tp_error *error)
+bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec *spec,
+                    tp_error *error)
 {
-    const tp_picture *output = &brief->output;
+    const tp_image_desc *output = &spec->output;
     *graph = (tp_graph){.chain = chain,
-                        .options = *options,
-                        .brief = *brief,
+
+                        .spec = *spec,
                         .bands = output->layout.bands,
                         .band_output = -1};
     if (output->has_nodata && !tp_is_sample(output->nodata, output->layout.depth))
         return tp_misuse(
-            error, "nodata %s does not fit the output's samples; give --nodata a value that does",
+            error, "nodata %s does not fit the output's samples; state a nodata value that does",
             tp_number_text(output->nodata).text);
-    graph->copies = leaves_samples_alone(chain, brief);
-    graph->options.linear &= !graph->copies;
+    graph->copies = leaves_samples_alone(chain, spec);
+    graph->linear = spec->linear && !graph->copies;
     if (!add_sources(graph, error) || (graph->bands && !add_chain(graph, true, error)) ||
         !add_chain(graph, false, error))
         return false;
     fill_headers(graph);
-    return tp_graph_fuse(graph, error);
+    if (!tp_graph_fuse(graph, error))
+        return false;
+    tp_graph_find_needed(graph);
+    return true;
 }
 
 void tp_graph_free(tp_graph *graph)

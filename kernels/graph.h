@@ -10,7 +10,7 @@
 #ifndef TP_KERNELS_GRAPH_H
 #define TP_KERNELS_GRAPH_H
 
-#include "kernels/brief.h"
+#include "kernels/spec.h"
 
 enum {
     TP_MAX_INPUTS = TP_MAX_IMAGES + 1,
@@ -64,6 +64,7 @@ typedef struct tp_shape {
 
 typedef struct tp_node {
     tp_layout layout; /* as it is stored; a step's partial results have any number of channels */
+    tp_rect needed;   /* the part that the output depends on; the rest is never computed or sent */
     unsigned facts;
     const char *path;      /* of a second image's source */
     const tp_stage *stage; /* NULL for a source, and for the point that picks a source's band */
@@ -139,10 +140,10 @@ enum {
 
 typedef struct tp_graph {
     const tp_chain *chain;
-    tp_options options;
-    tp_brief brief;
-    tp_picture made; /* the output */
-    tp_node *nodes;  /* each after its inputs; sources first, the output last */
+
+    tp_graph_spec spec;
+    tp_image_desc made; /* the output */
+    tp_node *nodes;     /* each after its inputs; sources first, the output last */
     int node_count, source_count;
     tp_pass *passes;
     int pass_count;
@@ -150,15 +151,16 @@ typedef struct tp_graph {
     size_t srgb[TP_DEPTH_F32]; /* for each depth, where the table has its linear values */
     int bands;                 /* further ones, in the output */
     int band_output;           /* the node that writes them, or -1 */
-    tp_move move;              /* from the input to the output */
+    tp_transform transform;    /* from the input to the output */
     bool copies;               /* the output is the input's samples, untouched */
+    bool linear;               /* samples are converted to linear light and back */
     bool reports;              /* kernels may write notes */
 } tp_graph;
 
-/* Of the options only the border, `linear`, `raw` and `stack` count. The graph refers to the chain.
+/*  The graph refers to the chain.
  * Free it even if this fails. */
-bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_brief *brief,
-                    const tp_options *options, tp_error *error);
+bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec *spec,
+                    tp_error *error);
 void tp_graph_free(tp_graph *graph);
 
 static inline const tp_node *tp_graph_output(const tp_graph *graph)
@@ -169,7 +171,7 @@ static inline const tp_node *tp_graph_output(const tp_graph *graph)
 /* The depth that kernels take for the input's. */
 static inline tp_depth tp_input_depth(const tp_graph *graph)
 {
-    const tp_picture *input = graph->brief.sources;
+    const tp_image_desc *input = graph->spec.sources;
     return input->is_state ? input->input_depth : input->layout.depth;
 }
 
@@ -178,7 +180,13 @@ static inline int tp_layers_of(const tp_node *node)
     return TP_MAX(node->layers, 1);
 }
 
-/* Decides which nodes are stored, and makes the passes. The last step of building. */
+/* Grows `rect`, which may be empty, to include what `need` reads of `input` to make `area`. */
+void tp_include_need(tp_rect *rect, const tp_need *need, tp_rect area, const tp_layout *input);
+
+/* Sets each stored node's `needed`. The passes must have been made. */
+void tp_graph_find_needed(tp_graph *graph);
+
+/* Decides which nodes are stored, and makes the passes.  */
 bool tp_graph_fuse(tp_graph *graph, tp_error *error);
 
 #endif

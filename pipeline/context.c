@@ -9,8 +9,8 @@ tp_context *tp_context_create(const char *device, tp_error *error)
     if (!context)
         return NULL;
     context->choice = strdup(device && *device ? device : "auto");
-    context->monitor = TP_MONITOR;
-    context->drafts.monitor = TP_MONITOR;
+    context->monitor = context->threads.monitor = TP_MONITOR;
+    context->pending.monitor = TP_MONITOR;
     if (context->choice)
         return context;
     tp_no_memory(error);
@@ -36,6 +36,7 @@ void tp_context_destroy(tp_context *context)
 {
     if (!context)
         return;
+    tp_thread_pool_close(&context->threads);
     close_units(context);
     free(context->choice);
     free(context);
@@ -77,13 +78,13 @@ int tp_context_tiles(tp_context *context, tp_tile_state *states, int most)
 
 static void stop_if_cancelled(tp_context *context)
 {
-    if (context->stop && context->drafts.abandoned)
+    if (context->stop && context->pending.abandoned)
         context->stop(context->job, &(tp_error){TP_CANCELLED, "cancelled"});
 }
 
 void tp_context_cancel(tp_context *context)
 {
-    tp_drafts_abandon(&context->drafts);
+    tp_pending_files_abandon(&context->pending);
     tp_lock(&context->monitor);
     stop_if_cancelled(context);
     tp_unlock(&context->monitor);
@@ -91,7 +92,7 @@ void tp_context_cancel(tp_context *context)
 
 void tp_context_reset(tp_context *context)
 {
-    context->drafts.abandoned = false;
+    context->pending.abandoned = false;
 }
 
 void tp_context_watch(tp_context *context, void (*stop)(void *job, const tp_error *cause),

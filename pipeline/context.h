@@ -14,7 +14,8 @@ struct tp_context {
     tp_unit units[TP_MOST_DEVICES];
     atomic_int unit_count; /* 0 until something needs a device */
     const char *advice;    /* a way to a better device, or NULL */
-    tp_drafts drafts;
+    tp_pending_files pending;
+    tp_thread_pool threads;
 
     /* Under `monitor`: how tp_context_cancel reaches the run in progress. */
     tp_monitor monitor;

@@ -24,9 +24,9 @@ tp_device *tp_run_device(tp_run *run, tp_error *error)
     double start = tp_now();
     bool opens = context->unit_count == 0 && !run->health.failed;
     if (opens && !tp_context_device(context, &cause))
-        tp_outcome_fail(&run->health, &cause);
+        tp_first_error_set(&run->health, &cause);
     tp_unlock(&run->opening);
-    if (!tp_outcome_get(&run->health, error))
+    if (!tp_first_error_check(&run->health, error))
         return NULL;
     if (opens && context->advice)
         tp_warn(&run->observer, "running on the CPU. %s", context->advice);
@@ -72,7 +72,7 @@ static bool start_engine(feeder *f, tp_error *error)
         tp_unlock(&run->context->monitor);
         tp_engine_close(old);
     }
-    if (unit->engine && tp_engine_begin(unit->engine, &run->observer, error))
+    if (unit->engine && tp_engine_begin(unit->engine, &run->observer, run->observer.pool, error))
         f->engine = unit->engine;
     return f->engine != NULL;
 }
@@ -113,7 +113,7 @@ static bool build(feeder *f, const tp_graph *graph, tp_ready *ready, tp_error *e
     double start = tp_now();
     if (!tp_program_load(&ready->program, run->context->units[f->index].device, graph, error)) {
         tp_program_free(&ready->program);
-        tp_outcome_fail(&run->health, error);
+        tp_first_error_set(&run->health, error);
         return false;
     }
     tp_record_since(&run->observer, start, TP_LANE_START, 0, 0, "build");
@@ -124,7 +124,7 @@ static bool make_ready(feeder *f, tp_frame *frame, tp_error *error)
 {
     tp_run *run = f->run;
     tp_task *task = &frame->task;
-    if (!tp_outcome_get(task->outcome, error) || !tp_outcome_get(&run->health, error))
+    if (!tp_first_error_check(task->outcome, error) || !tp_first_error_check(&run->health, error))
         return false;
     tp_ready **ready = &frame->setup->ready[f->index];
     if (!*ready)
@@ -188,7 +188,7 @@ static void feed(tp_run *run, int index)
     feeder f = {.run = run, .index = index};
     tp_error error;
     if (!run->health.failed && !start_engine(&f, &error))
-        tp_outcome_fail(&run->health, &error);
+        tp_first_error_set(&run->health, &error);
     for (;;) {
         if (f.engine) /* frames pile up meanwhile, to be gathered or taken by another device */
             tp_engine_await_slot(f.engine);
@@ -221,16 +221,18 @@ static void feed_first(void *shared, int number)
     tp_error error;
     tp_device *device = tp_run_device(run, NULL);
     int others = device && spreads(run) ? run->context->unit_count - 1 : 0;
-    if (others && !tp_crew_start(&run->other_feeders, others, feed_other, run, &error))
-        tp_outcome_fail(&run->health, &error);
+    if (others && !tp_thread_group_start(&run->other_feeders, run->observer.pool, others,
+                                         feed_other, run, &error))
+        tp_first_error_set(&run->health, &error);
     feed(run, number);
-    tp_crew_join(&run->other_feeders);
+    tp_thread_group_join(&run->other_feeders);
 }
 
 bool tp_run_start(tp_run *run, tp_error *error)
 {
     tp_lock(&run->monitor);
-    run->started = run->started || tp_crew_start(&run->feeder, 1, feed_first, run, error);
+    run->started = run->started || tp_thread_group_start(&run->feeder, run->observer.pool, 1,
+                                                         feed_first, run, error);
     bool started = run->started;
     tp_unlock(&run->monitor);
     return started;
@@ -250,5 +252,5 @@ void tp_run_stop_feeders(tp_run *run)
     tp_lock(&run->monitor);
     run->ending = true;
     tp_wake_and_unlock(&run->monitor);
-    tp_crew_join(&run->feeder);
+    tp_thread_group_join(&run->feeder);
 }

@@ -20,7 +20,7 @@ static bool run_job(tp_run *run, const tp_listing *listing, bool *nested, bool *
                     .pool.monitor = TP_MONITOR,
                     .makes_frames = options->iterate || options->stack};
     if (!tp_intake_open(&job->intake, listing, nested != NULL, &run->observer, error)) {
-        tp_outcome_fail(&job->outcome, error);
+        tp_first_error_set(&job->outcome, error);
     } else if (job->intake.count != 0) {
         tp_context_watch(run->context, tp_job_stop, job);
         if (options->iterate)
@@ -37,7 +37,7 @@ static bool run_job(tp_run *run, const tp_listing *listing, bool *nested, bool *
     run->stats.frames += job->shared.path && job->outcome.failed ? 0 : (uint64_t)job->made;
     run->stats.skipped += (uint64_t)job->intake.skipped;
     tp_unlock(&run->monitor);
-    bool ok = tp_outcome_get(&job->outcome, error) && tp_outcome_get(&job->flaw, error);
+    bool ok = tp_first_error_check(&job->outcome, error) && tp_first_error_check(&job->flaw, error);
     *ends_run = job->outcome.failed && (nested || job->ends_run || error->status == TP_CANCELLED);
     free(job);
     return ok;
@@ -96,7 +96,7 @@ bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, 
                                tp_chain_remembers(run->chain), &run->observer, &cause);
     run->stats.skipped = listing.skipped;
     if (!ok || !run_listing(run, &listing, &cause))
-        tp_outcome_fail(&run->outcome, &cause);
+        tp_first_error_set(&run->outcome, &cause);
     tp_listing_free(&listing);
     ok = tp_run_end(run, stats, error);
     free(run);
@@ -106,12 +106,13 @@ bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, 
 static bool describe_input(tp_run *run, const tp_listing *listing, tp_input_info *info,
                            tp_error *error)
 {
+    run->options.threads = 1;
     tp_intake intake;
     tp_shot shot = {0};
     bool ended, ok = tp_intake_open(&intake, listing, false, &run->observer, error) &&
                      tp_intake_take(&intake, &shot, 1, 1, &ended, error);
     if (ok) {
-        tp_picture picture = tp_picture_of(&shot.source.reader);
+        tp_image_desc picture = tp_desc_of(&shot.source.decoder);
         int64_t frames = TP_MAX(intake.count, 0);
         *info = (tp_input_info){
             .layout = tp_seen(&picture),
@@ -120,7 +121,7 @@ static bool describe_input(tp_run *run, const tp_listing *listing, tp_input_info
             .frames = frames,
             .first_frame = shot.number,
             .last_frame = listing->is_batch ? listing->entries[frames - 1].number : (int)frames,
-            .fps = {intake.reel.fps[0], intake.reel.fps[1]},
+            .fps = {intake.container.fps[0], intake.container.fps[1]},
         };
     }
     tp_shot_close(&intake, &shot);
@@ -163,7 +164,7 @@ bool tp_probe(const char *input, const tp_options *options, tp_input_info *info,
         found.size = TP_MIN(info->size, sizeof found);
         memcpy(info, &found, found.size);
     } else {
-        tp_outcome_fail(&run->outcome, &cause);
+        tp_first_error_set(&run->outcome, &cause);
     }
     tp_listing_free(&listing);
     bool ok = tp_run_end(run, NULL, error);

@@ -21,15 +21,15 @@ static int first_held(const int choices[4], unsigned held)
     return choices[i];
 }
 
-bool tp_fit_output(const tp_picture *input, const tp_format *format, const char *name,
+bool tp_fit_output(const tp_image_desc *input, const tp_format *format, const char *name,
                    tp_observer *observer, tp_options *options, tp_error *error)
 {
     const tp_layout seen = tp_seen(input), *from = &seen;
     if (options->depth && !(format->depths & 1U << options->depth))
-        return tp_misuse(error, "%s: %s cannot hold --depth %s", name, format->name,
+        return tp_misuse(error, "%s: %s cannot hold depth %s", name, format->name,
                          depth_names[options->depth]);
     if (options->channels && !(format->channels & 1U << options->channels))
-        return tp_misuse(error, "%s: %s cannot hold --channels %s", name, format->name,
+        return tp_misuse(error, "%s: %s cannot hold the channels %s", name, format->name,
                          channel_names[options->channels]);
     if (!options->depth) {
         options->depth = (tp_depth)first_held(next_best_depths[from->depth], format->depths);

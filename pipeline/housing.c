@@ -1,39 +1,42 @@
 /* Where an iteration's states live. */
-#include "kernels/source.h"
+#include "kernels/codegen.h"
 #include "pipeline/iteration.h"
 
-static tp_picture state_with(const tp_iteration *it, int bands)
+static tp_image_desc state_with(const tp_iteration *it, int bands)
 {
-    return (tp_picture){.layout.bands = bands, .is_state = true, .kept = it->home == TP_ON_DEVICE};
+    return (tp_image_desc){
+        .layout.bands = bands, .is_state = true, .kept = it->home == TP_ON_DEVICE};
 }
 
-void tp_load_brief(const tp_iteration *it, int index, tp_brief *brief)
+void tp_load_spec(const tp_iteration *it, int index, tp_graph_spec *spec)
 {
     const tp_run *run = it->job->run;
-    const tp_picture *image = index ? &run->seconds.pictures[index - 1] : &it->pile.origin.picture;
-    *brief = (tp_brief){.sources = {*image},
-                        .source_count = 1,
-                        .layers = index == 0 && run->options.stack ? it->pile.count : 0,
-                        .output = state_with(it, image->layout.bands)};
+    const tp_image_desc *image =
+        index ? &run->seconds.pictures[index - 1] : &it->pile.origin.picture;
+    *spec = (tp_graph_spec){.sources = {*image},
+                            .source_count = 1,
+                            .layers = index == 0 && run->options.stack ? it->pile.count : 0,
+                            .output = state_with(it, image->layout.bands)};
 }
 
-void tp_step_brief(const tp_iteration *it, const tp_picture *from, int repeats, tp_brief *brief)
+void tp_step_spec(const tp_iteration *it, const tp_image_desc *from, int repeats,
+                  tp_graph_spec *spec)
 {
-    *brief = (tp_brief){.source_count = it->source_count,
-                        .repeats = repeats,
-                        .output = state_with(it, from->layout.bands)};
+    *spec = (tp_graph_spec){.source_count = it->source_count,
+                            .repeats = repeats,
+                            .output = state_with(it, from->layout.bands)};
     for (int i = 0; i < it->source_count; i++) {
-        brief->sources[i] = i ? it->states[i].picture : *from;
-        brief->sources[i].kept = brief->output.kept;
+        spec->sources[i] = i ? it->states[i].picture : *from;
+        spec->sources[i].kept = spec->output.kept;
     }
 }
 
-/* What a brief makes and, given a device, whether it can be planned there. */
-static bool try_brief(const tp_iteration *it, const tp_chain *chain, const tp_brief *brief,
-                      const tp_device *device, tp_picture *made, tp_error *error)
+/* What a spec makes and, given a device, whether it can be planned there. */
+static bool try_spec(const tp_iteration *it, const tp_chain *chain, const tp_graph_spec *spec,
+                     const tp_device *device, tp_image_desc *made, tp_error *error)
 {
     tp_run *run = it->job->run;
-    tp_setup *setup = tp_setup_take(&run->setups, chain, brief, &run->options, error);
+    tp_setup *setup = tp_setup_take(&run->setups, chain, spec, &run->options, error);
     bool ok = setup != NULL;
     if (ok && made)
         *made = setup->graph.made;
@@ -47,7 +50,7 @@ static bool try_brief(const tp_iteration *it, const tp_chain *chain, const tp_br
     return ok;
 }
 
-static void make_room(tp_state *state, const tp_picture *picture)
+static void make_room(tp_state *state, const tp_image_desc *picture)
 {
     state->bytes = TP_MAX(state->bytes, tp_image_bytes(&picture->layout) + TP_BUFFER_SLACK);
 }
@@ -56,21 +59,21 @@ static void make_room(tp_state *state, const tp_picture *picture)
 static bool try_steps(tp_iteration *it, const tp_device *device, int repeats, tp_error *error)
 {
     const int most_tries = 4;
-    tp_picture from = it->states->picture, made;
+    tp_image_desc from = it->states->picture, made;
     for (int i = 0; i < most_tries; i++, from = made) {
-        tp_brief brief;
-        tp_step_brief(it, &from, repeats, &brief);
-        if (!try_brief(it, it->job->run->chain, &brief, device, &made, error))
+        tp_graph_spec spec;
+        tp_step_spec(it, &from, repeats, &spec);
+        if (!try_spec(it, it->job->run->chain, &spec, device, &made, error))
             return false;
         if (made.layout.width != from.layout.width || made.layout.height != from.layout.height)
             return tp_misuse(
                 error,
-                "--iterate needs a chain that keeps the size, as each pass is the next "
+                "iterating needs a chain that keeps the size, as each pass is the next "
                 "one's input; this one makes %dx%d of %dx%d",
                 made.layout.width, made.layout.height, from.layout.width, from.layout.height);
         make_room(&it->states[0], &made);
         make_room(&it->states[it->source_count], &made);
-        if (tp_same_picture(&made, brief.sources))
+        if (tp_same_desc(&made, spec.sources))
             break;
     }
     return true;
@@ -79,9 +82,9 @@ static bool try_steps(tp_iteration *it, const tp_device *device, int repeats, tp
 static bool try_loads(tp_iteration *it, const tp_device *device, tp_error *error)
 {
     for (int i = 0; i <= it->job->run->seconds.count; i++) {
-        tp_brief brief;
-        tp_load_brief(it, i, &brief);
-        if (!try_brief(it, it->copy, &brief, device, &it->states[i].picture, error))
+        tp_graph_spec spec;
+        tp_load_spec(it, i, &spec);
+        if (!try_spec(it, it->copy, &spec, device, &it->states[i].picture, error))
             return false;
         make_room(&it->states[i], &it->states[i].picture);
     }

@@ -10,43 +10,44 @@ bool tp_intake_open(tp_intake *intake, const tp_listing *listing, bool selects,
         return true;
     }
     const char *path = listing->entries->input;
-    tp_reader settings = tp_reader_settings(path, observer, options->threads, 1);
-    tp_reel *reel = &intake->reel;
+    tp_decoder settings = tp_decoder_settings(path, observer, options->threads, 1);
+    tp_container *container = &intake->container;
     intake->name = settings.name;
     intake->end = INT64_MAX;
-    if (!tp_reel_open(reel, path, &settings, error) ||
-        (selects && options->shard_count && !tp_reel_count(reel, error)) ||
-        (selects && !tp_select_frames(options, reel->frames, &intake->first, &intake->end, error)))
+    if (!tp_open_file(container, path, &settings, error) ||
+        (selects && options->shard_count && !tp_container_count(container, error)) ||
+        (selects &&
+         !tp_select_frames(options, container->frames, &intake->first, &intake->end, error)))
         return tp_fail_in(error, "%s", intake->name);
-    int64_t end = reel->frames ? TP_MIN(intake->end, reel->frames) : intake->end;
+    int64_t end = container->frames ? TP_MIN(intake->end, container->frames) : intake->end;
     intake->count = end == INT64_MAX ? -1 : TP_MAX(end - intake->first, 0);
     return true;
 }
 
 void tp_intake_close(tp_intake *intake)
 {
-    tp_reel_close(&intake->reel);
+    tp_container_close(&intake->container);
 }
 
 static bool open_entry(tp_intake *intake, tp_shot *shot, const tp_entry *entry, int threads,
                        int sharers, tp_error *error)
 {
-    tp_reader *reader = &shot->source.reader;
+    tp_decoder *decoder = &shot->source.decoder;
     bool ended = false;
     shot->entry = entry;
     shot->number = entry->number;
-    *reader = tp_reader_settings(entry->input, intake->observer, threads, sharers);
-    return (tp_reel_open(&shot->own, entry->input, reader, error) &&
-            tp_reel_next(&shot->own, reader, &ended, error) &&
+    *decoder = tp_decoder_settings(entry->input, intake->observer, threads, sharers);
+    return (tp_open_file(&shot->own, entry->input, decoder, error) &&
+            tp_container_next(&shot->own, decoder, &ended, error) &&
             (!ended || tp_fail(error, "it has no frames"))) ||
            tp_fail_in(error, "%s", entry->input);
 }
 
-/* The caller has the reel to itself. */
+/* The caller has the container to itself. */
 static bool open_frame(tp_intake *intake, tp_shot *shot, int threads, int sharers, bool *ended,
                        tp_error *error)
 {
-    tp_reader *reader = &shot->source.reader;
+    tp_decoder *decoder = &shot->source.decoder;
     for (;;) {
         *ended = intake->place >= TP_MIN(intake->end, INT32_MAX);
         if (*ended)
@@ -55,9 +56,9 @@ static bool open_frame(tp_intake *intake, tp_shot *shot, int threads, int sharer
         bool selected = intake->place > intake->first;
         bool wanted = selected && !(intake->is_done && intake->is_done(intake->job, shot->number));
         if (wanted)
-            *reader = tp_reader_settings(intake->listing->entries->input, intake->observer, threads,
-                                         sharers);
-        if (!tp_reel_next(&intake->reel, wanted ? reader : NULL, ended, error)) {
+            *decoder = tp_decoder_settings(intake->listing->entries->input, intake->observer,
+                                           threads, sharers);
+        if (!tp_container_next(&intake->container, wanted ? decoder : NULL, ended, error)) {
             *ended = false;
             return tp_fail_in(error, "%s", intake->name);
         }
@@ -65,7 +66,8 @@ static bool open_frame(tp_intake *intake, tp_shot *shot, int threads, int sharer
             *ended = false;
             return shot->number == 1
                        ? tp_fail(error, "%s: it has no frames", intake->name)
-                       : tp_fail(error, "%s: it ends after frame %d, before those of --frames",
+                       : tp_fail(error,
+                                 "%s: it ends after frame %d, before those that are selected",
                                  intake->name, shot->number - 1);
         }
         if (wanted || *ended)
@@ -96,7 +98,7 @@ bool tp_intake_take(tp_intake *intake, tp_shot *shot, int threads, int sharers, 
     tp_lock(&intake->monitor);
     intake->tickets += !*ended;
     intake->ended |= *ended || !ok;
-    intake->busy = shot->holds_reel = intake->reel.serial;
+    intake->busy = shot->holds_container = intake->container.serial;
     tp_wake_and_unlock(&intake->monitor);
     return ok;
 }
@@ -104,10 +106,10 @@ bool tp_intake_take(tp_intake *intake, tp_shot *shot, int threads, int sharers, 
 void tp_shot_close(tp_intake *intake, tp_shot *shot)
 {
     tp_source_close(&shot->source);
-    tp_reel_close(&shot->own);
-    if (!shot->holds_reel)
+    tp_container_close(&shot->own);
+    if (!shot->holds_container)
         return;
-    shot->holds_reel = false;
+    shot->holds_container = false;
     tp_lock(&intake->monitor);
     intake->busy = false;
     tp_wake_and_unlock(&intake->monitor);
@@ -115,7 +117,7 @@ void tp_shot_close(tp_intake *intake, tp_shot *shot)
 
 void tp_intake_stop(tp_intake *intake)
 {
-    tp_reel_stop(&intake->reel);
+    tp_container_stop(&intake->container);
     tp_lock(&intake->monitor);
     intake->ended = true;
     tp_wake_and_unlock(&intake->monitor);
@@ -124,6 +126,6 @@ void tp_intake_stop(tp_intake *intake)
 void tp_shot_warn_of_the_rest(const tp_shot *shot)
 {
     if (shot->entry && shot->own.frames != 1)
-        tp_warn(shot->source.reader.observer, "%s: only the first of its frames is used",
+        tp_warn(shot->source.decoder.observer, "%s: only the first of its frames is used",
                 shot->entry->input);
 }

@@ -3,26 +3,26 @@
 #define TP_PIPELINE_INTAKE_H
 
 #include "pipeline/codecs.h"
-#include "pipeline/listing.h"
+#include "pipeline/paths/listing.h"
 
 /* One of them. Zero is a closed one. */
 typedef struct tp_shot {
     int64_t ticket; /* its place among those taken, from 0 */
     int number;
     const tp_entry *entry; /* of a batch, or NULL */
-    tp_reel own;           /* that entry's file */
+    tp_container own;      /* that entry's file */
     tp_source source;
-    bool holds_reel;
+    bool holds_container;
 } tp_shot;
 
 /* Zero is a closed one. */
 typedef struct tp_intake {
     const tp_listing *listing;
     tp_observer *observer;
-    const char *name;   /* of the one file */
-    tp_reel reel;       /* that file */
-    int64_t first, end; /* the places that are selected; `end` may be INT64_MAX */
-    int64_t count;      /* of those; -1 if unknown */
+    const char *name;       /* of the one file */
+    tp_container container; /* that file */
+    int64_t first, end;     /* the places that are selected; `end` may be INT64_MAX */
+    int64_t count;          /* of those; -1 if unknown */
     /* May be set: true for a frame of the one file that is to be passed over. */
     bool (*is_done)(void *job, int number);
     void *job;
@@ -41,7 +41,8 @@ void tp_intake_close(tp_intake *intake);
 /* About how many frames it gives; 0 if nothing tells. */
 static inline int64_t tp_intake_estimate(const tp_intake *intake)
 {
-    return intake->count < 0 ? TP_MAX(intake->reel.estimate - intake->first, 0) : intake->count;
+    return intake->count < 0 ? TP_MAX(intake->container.estimate - intake->first, 0)
+                             : intake->count;
 }
 
 /* Opens the next frame, or sets *ended. Any thread may call it. A frame that fails has a ticket

@@ -3,19 +3,19 @@
 #include <stdlib.h>
 
 /* A work that makes state `to`, or NULL once the job has failed. */
-static tp_work *make_step(tp_iteration *it, const tp_chain *chain, const tp_brief *brief,
+static tp_work *make_step(tp_iteration *it, const tp_chain *chain, const tp_graph_spec *spec,
                           tp_state *to)
 {
     tp_job *job = it->job;
     tp_run *run = job->run;
     tp_work *work =
-        tp_work_create(job, brief->source_count + TP_MAX(brief->layers, 1) - 1, it->pile.number);
+        tp_work_create(job, spec->source_count + TP_MAX(spec->layers, 1) - 1, it->pile.number);
     if (!work)
         return NULL;
     tp_error error;
     tp_frame *frame = &work->frame;
     frame->demands = it->demands;
-    frame->setup = tp_setup_take(&run->setups, chain, brief, &run->options, &error);
+    frame->setup = tp_setup_take(&run->setups, chain, spec, &run->options, &error);
     if (frame->setup)
         to->picture = frame->setup->graph.made;
     if (frame->setup && tp_state_lend(to, &frame->task.kept_output, &work->output, &error)) {
@@ -31,9 +31,9 @@ static void load(tp_iteration *it, tp_state *input)
 {
     tp_seconds *seconds = &it->job->run->seconds;
     for (int i = 0; i <= seconds->count; i++) {
-        tp_brief brief;
-        tp_load_brief(it, i, &brief);
-        tp_work *work = make_step(it, it->copy, &brief, i ? &it->states[i] : input);
+        tp_graph_spec spec;
+        tp_load_spec(it, i, &spec);
+        tp_work *work = make_step(it, it->copy, &spec, i ? &it->states[i] : input);
         if (!work)
             return;
         work->frame.is_hidden = i > 0;
@@ -53,9 +53,9 @@ static int step(tp_iteration *it, tp_state **latest, int done, int most)
     int passes = on_device                   ? TP_MIN(most, it->passes_a_step)
                  : most >= it->passes_a_step ? it->passes_a_step
                                              : 1;
-    tp_brief brief;
-    tp_step_brief(it, &from->picture, on_device ? 1 : passes, &brief);
-    tp_work *work = make_step(it, it->job->run->chain, &brief, to);
+    tp_graph_spec spec;
+    tp_step_spec(it, &from->picture, on_device ? 1 : passes, &spec);
+    tp_work *work = make_step(it, it->job->run->chain, &spec, to);
     if (!work)
         return 0;
     tp_task *task = &work->frame.task;
@@ -66,12 +66,13 @@ static int step(tp_iteration *it, tp_state **latest, int done, int most)
     }
     /* Two states can change places only if they are alike, and neither is the original. */
     bool swaps =
-        (from == turns[0] || from == turns[1]) && tp_same_picture(&from->picture, &to->picture);
+        (from == turns[0] || from == turns[1]) && tp_same_desc(&from->picture, &to->picture);
     if (on_device)
         task->passes = passes = swaps ? passes : 1;
     *latest = on_device && passes % 2 == 0 ? from : to;
     for (int i = 0; i < (on_device ? passes : 1); i++)
-        it->pile.origin.move = tp_move_then(it->pile.origin.move, work->frame.setup->graph.move);
+        it->pile.origin.transform =
+            tp_transform_then(it->pile.origin.transform, work->frame.setup->graph.transform);
     task->iteration = done;
     work->frame.is_hidden = true;
     work->pixels = tp_image_pixels(&to->picture.layout) * (uint64_t)passes;
@@ -86,9 +87,9 @@ static tp_work *make_output(tp_iteration *it, const tp_state *state, int number)
     tp_work *work = tp_work_create(job, 1, number);
     if (!work)
         return NULL;
-    tp_brief brief = {.sources = {state->picture}, .source_count = 1};
+    tp_graph_spec spec = {.sources = {state->picture}, .source_count = 1};
     tp_error error;
-    if (!tp_work_settle(work, &it->pile.origin, it->copy, &brief, &error) ||
+    if (!tp_work_settle(work, &it->pile.origin, it->copy, &spec, &error) ||
         !tp_state_lend(state, work->frame.task.kept, work->windows, &error)) {
         tp_job_stop(job, &error);
         tp_work_destroy(work);
@@ -124,7 +125,7 @@ static void rehearse_snapshot(tp_iteration *it, const tp_state *state)
         return;
     work->is_output = work->streams = false;
     work->bytes = 0;
-    work->sink.reel = NULL;
+    work->sink.container = NULL;
     work->frame.is_rehearsal = true;
     tp_work_run_whole(work, it->tickets++, NULL);
 }
@@ -138,10 +139,10 @@ static void run_passes(tp_iteration *it)
     tp_expect(observer, observer->done + tp_image_pixels(layout) * (uint64_t)options->iterate);
     tp_state *latest = &it->states[it->has_original ? it->source_count - 1 : 0];
     load(it, latest);
-    tp_reader *first = &it->pile.shots->source.reader;
+    tp_decoder *first = &it->pile.shots->source.decoder;
     tp_error error;
     if (tp_line_await(job, 0) && first->reading &&
-        !tp_metadata_copy(&it->trailer, tp_reader_trailer(first), &error))
+        !tp_metadata_copy(&it->trailer, tp_decoder_trailer(first), &error))
         tp_job_stop(job, &error);
     if (it->outputs > 1 && it->home == TP_ON_DEVICE && !job->outcome.failed)
         rehearse_snapshot(it, latest);
@@ -177,11 +178,10 @@ static bool pick_one_frame(tp_job *job, tp_error *error)
     tp_intake *intake = &job->intake;
     if (job->run->options.stack || intake->count == 1)
         return true;
-    if (job->listing->is_batch || intake->reel.is_video)
-        return tp_misuse(
-            error,
-            "--iterate takes one image; pick a frame with --frames, or combine them with --stack");
-    tp_warn(intake->observer, "%s: only the first of its frames is used; --frames picks another",
+    if (job->listing->is_batch || intake->container.is_video)
+        return tp_misuse(error, "iterating takes one image; select one frame, or stack them");
+    tp_warn(intake->observer,
+            "%s: only the first of its frames is used; select a frame to use another",
             intake->name);
     intake->count = 1;
     return true;
@@ -204,7 +204,7 @@ void tp_run_iteration(tp_job *job)
               tp_outlet_open(job, it->outputs, &error) && tp_pile_open(&it->pile, job, &error) &&
               tp_iteration_measure(it, &error) && tp_run_start(run, &error) &&
               tp_line_open(job, it->outputs, it->outputs > 1 ? options->memory / 4 : 0, &error) &&
-              (tp_pile_fill(&it->pile) || tp_outcome_get(&job->outcome, &error));
+              (tp_pile_fill(&it->pile) || tp_first_error_check(&job->outcome, &error));
     if (ok)
         stock_pool(it);
     if (ok && tp_iteration_house(it, &error))

@@ -27,11 +27,12 @@ typedef struct tp_iteration {
     int64_t tickets;
 } tp_iteration;
 
-/* The brief that loads source `index` into a state. */
-void tp_load_brief(const tp_iteration *it, int index, tp_brief *brief);
+/* The spec that loads source `index` into a state. */
+void tp_load_spec(const tp_iteration *it, int index, tp_graph_spec *spec);
 
-/* The brief of a step from `from`. */
-void tp_step_brief(const tp_iteration *it, const tp_picture *from, int repeats, tp_brief *brief);
+/* The spec of a step from `from`. */
+void tp_step_spec(const tp_iteration *it, const tp_image_desc *from, int repeats,
+                  tp_graph_spec *spec);
 
 /* Sizes the states. Needs no device, and refuses a chain that changes the size. */
 bool tp_iteration_measure(tp_iteration *it, tp_error *error);

@@ -15,26 +15,26 @@
 
 /* What an output takes over from the input. */
 typedef struct tp_origin {
-    tp_picture picture;
+    tp_image_desc picture;
     const tp_format *format;
     const tp_metadata *metadata;
     bool is_turned;
-    const tp_entry *entry; /* or NULL */
-    tp_move move;          /* by an iteration's passes */
+    const tp_entry *entry;  /* or NULL */
+    tp_transform transform; /* by an iteration's passes */
 } tp_origin;
 
 typedef struct tp_work {
     tp_frame frame;
     struct tp_job *job;
-    tp_outcome outcome;
+    tp_first_error outcome;
     bool is_output; /* else it is a step on the way, or there is nothing to do */
     bool streams;
     uint64_t bytes;  /* that it may take while it is whole */
     uint64_t pixels; /* of progress, for a step */
 
-    char *path;         /* of a file of its own */
-    tp_reel_writer own; /* that file */
-    tp_sink sink;       /* without a reel if the job writes nothing */
+    char *path;              /* of a file of its own */
+    tp_container_writer own; /* that file */
+    tp_sink sink;            /* without a container if the job writes nothing */
     tp_metadata metadata, trailer;
     tp_change change;
     tp_buffer *input_buffer, *output_buffer;
@@ -43,26 +43,26 @@ typedef struct tp_work {
     struct tp_work *next;
     bool has_windows, is_ready, is_planned, is_decoded, has_landed;
 
-    tp_window output, windows[];
+    tp_store output, windows[];
 } tp_work;
 
 typedef struct tp_job {
     tp_run *run;
     const tp_listing *listing;
     tp_intake intake;
-    tp_outcome outcome;   /* a failure that ends the job */
-    tp_outcome flaw;      /* the first frame that failed, where the others go on */
-    atomic_bool ends_run; /* the failure is not this job's files' */
+    tp_first_error outcome; /* a failure that ends the job */
+    tp_first_error flaw;    /* the first frame that failed, where the others go on */
+    atomic_bool ends_run;   /* the failure is not this job's files' */
 
     /* The output. */
-    const tp_format *format; /* NULL if each input decides, or there is none */
-    bool makes_frames;       /* a stack or an iteration, as opposed to one for each input */
-    uint64_t worth;          /* of each of its pixels, as progress */
-    tp_reel_writer shared;   /* the one file; without a path if each frame has its own */
+    const tp_format *format;    /* NULL if each input decides, or there is none */
+    bool makes_frames;          /* a stack or an iteration, as opposed to one for each input */
+    uint64_t worth;             /* of each of its pixels, as progress */
+    tp_container_writer shared; /* the one file; without a path if each frame has its own */
     char *shared_path;
 
     tp_pool pool;
-    tp_crew encoders;
+    tp_thread_group encoders;
     tp_monitor monitor;
     tp_work *first, *last, *unsent, *untaken;
     int64_t admitted;
@@ -137,9 +137,9 @@ tp_origin tp_origin_of(const tp_shot *shot);
 /* The format that a batch's file gets in a folder. */
 const tp_format *tp_outlet_format(const tp_job *job, const tp_format *input, tp_error *error);
 
-/* Makes the work an output: its file, its metadata, the brief's output and the setup. */
-bool tp_work_settle(tp_work *work, const tp_origin *origin, const tp_chain *chain, tp_brief *brief,
-                    tp_error *error);
+/* Makes the work an output: its file, its metadata, the spec's output and the setup. */
+bool tp_work_settle(tp_work *work, const tp_origin *origin, const tp_chain *chain,
+                    tp_graph_spec *spec, tp_error *error);
 
 /* ---- The kinds of job. Each runs the line to its end; failures go to the job. ---- */
 

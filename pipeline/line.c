@@ -9,23 +9,23 @@ static void stop_inputs(tp_job *job)
         tp_intake_stop(&job->intake);
     const tp_seconds *seconds = &job->run->seconds;
     for (int i = 0; i < seconds->count; i++)
-        seconds->sources[i].reader.input->stopped = true;
+        seconds->sources[i].decoder.input->stopped = true;
 }
 
 /* Under the job's monitor. */
 static void stop_work(tp_work *work, const tp_error *cause)
 {
-    tp_outcome_fail(&work->outcome, cause);
+    tp_first_error_set(&work->outcome, cause);
     for (int i = 0; work->has_windows && i < work->frame.task.window_count; i++)
-        tp_window_stop(&work->windows[i]);
+        tp_store_stop(&work->windows[i]);
     if (work->has_windows)
-        tp_window_stop(&work->output);
+        tp_store_stop(&work->output);
 }
 
 void tp_job_stop(void *shared, const tp_error *cause)
 {
     tp_job *job = shared;
-    tp_outcome_fail(&job->outcome, cause);
+    tp_first_error_set(&job->outcome, cause);
     tp_lock(&job->monitor);
     for (tp_work *work = job->first; work; work = work->next)
         stop_work(work, &job->outcome.error);
@@ -70,7 +70,7 @@ static void land(tp_task *task)
 tp_work *tp_work_create(tp_job *job, int window_count, int number)
 {
     tp_error error;
-    tp_work *work = tp_alloc(1, sizeof *work + (size_t)window_count * sizeof(tp_window), &error);
+    tp_work *work = tp_alloc(1, sizeof *work + (size_t)window_count * sizeof(tp_store), &error);
     if (!work) {
         tp_job_stop(job, &error);
         return NULL;
@@ -88,10 +88,10 @@ void tp_work_destroy(tp_work *work)
 {
     tp_job *job = work->job;
     tp_sink_close(&work->sink);
-    tp_reel_writer_close(&work->own);
+    tp_container_writer_close(&work->own);
     for (int i = 0; i < work->frame.task.window_count; i++)
-        tp_window_destroy(&work->windows[i]);
-    tp_window_destroy(&work->output);
+        tp_store_destroy(&work->windows[i]);
+    tp_store_destroy(&work->output);
     tp_pool_give(&job->pool, &work->input_buffer);
     tp_pool_give(&job->pool, &work->output_buffer);
     tp_setup_drop(&job->run->setups, work->frame.setup);
@@ -108,7 +108,7 @@ static int most_outputs(const tp_job *job, const tp_work *work)
     const uint64_t small_frames_bytes = 16 * TP_MIB;
     const tp_graph *graph = work->frame.setup ? &work->frame.setup->graph : NULL;
     bool is_raw =
-        graph && graph->brief.sources->yuv.bits && (graph->made.yuv.bits || !work->sink.reel);
+        graph && graph->spec.sources->yuv.bits && (graph->made.yuv.bits || !work->sink.container);
     int busy = TP_MIN(2 * job->run->options.threads + 2, is_raw ? 10 : INT32_MAX);
     int devices = TP_MAX(job->run->context->unit_count, 1);
     uint64_t small = small_frames_bytes / TP_MAX(work->bytes, 1);
@@ -197,7 +197,7 @@ static void account_for_failure(tp_job *job, const tp_work *work)
         tp_job_stop(job, cause);
         return;
     }
-    tp_outcome_fail(&job->flaw, cause);
+    tp_first_error_set(&job->flaw, cause);
     if (!job->listing->is_batch) {
         tp_intake_stop(&job->intake);
         return;
@@ -264,7 +264,8 @@ bool tp_line_open(tp_job *job, int64_t frames, uint64_t budget, tp_error *error)
     job->threads_each = threads;
     bool in_turn = job->shared.path || job->listing->target == TP_TO_NOWHERE;
     int encoders = in_turn ? 1 : (int)TP_MIN(threads, frames > 0 ? frames : threads);
-    return tp_crew_start(&job->encoders, encoders, encode, job, error);
+    return tp_thread_group_start(&job->encoders, job->run->observer.pool, encoders, encode, job,
+                                 error);
 }
 
 void tp_line_close(tp_job *job)
@@ -272,6 +273,6 @@ void tp_line_close(tp_job *job)
     tp_lock(&job->monitor);
     job->is_closed = true;
     tp_wake_and_unlock(&job->monitor);
-    tp_crew_join(&job->encoders);
+    tp_thread_group_join(&job->encoders);
     tp_pool_free(&job->pool);
 }

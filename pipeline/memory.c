@@ -10,7 +10,7 @@ enum {
 
 struct tp_stream {
     tp_run run;
-    tp_brief brief;
+    tp_graph_spec spec;
     uint64_t pushed;
 
     tp_monitor monitor;
@@ -22,12 +22,12 @@ typedef struct pushed {
     tp_frame frame;
     tp_stream *stream;
     uint64_t place;
-    tp_window output, sources[];
+    tp_store output, sources[];
 } pushed;
 
 static void stop(void *shared, const tp_error *cause)
 {
-    tp_outcome_fail(&((tp_stream *)shared)->run.outcome, cause);
+    tp_first_error_set(&((tp_stream *)shared)->run.outcome, cause);
 }
 
 static bool check_image(const tp_image *image, tp_error *error)
@@ -54,8 +54,8 @@ static bool is_pinned(const tp_stream *stream, const tp_image *image)
 static void destroy(pushed *p)
 {
     for (int i = 0; i < p->frame.task.window_count; i++)
-        tp_window_destroy(&p->sources[i]);
-    tp_window_destroy(&p->output);
+        tp_store_destroy(&p->sources[i]);
+    tp_store_destroy(&p->output);
     tp_setup_drop(&p->stream->run.setups, p->frame.setup);
     free(p);
 }
@@ -89,20 +89,20 @@ static bool set_up(pushed *p, const tp_image *input, const tp_image *output, tp_
     if (to->bands && to->bands != input->layout.bands)
         return tp_misuse(error, "the output has %d further bands, but the input has %d", to->bands,
                          input->layout.bands);
-    stream->brief.sources->layout = input->layout;
-    stream->brief.output = tp_asked_output(&input->layout, &run->options);
-    stream->brief.output.layout = *to;
-    p->frame.setup = tp_setup_take(&run->setups, run->chain, &stream->brief, &run->options, error);
+    stream->spec.sources->layout = input->layout;
+    stream->spec.output = tp_asked_output(&input->layout, &run->options);
+    stream->spec.output.layout = *to;
+    p->frame.setup = tp_setup_take(&run->setups, run->chain, &stream->spec, &run->options, error);
     if (!p->frame.setup)
         return false;
     const tp_layout *made = &p->frame.setup->graph.made.layout;
     if (!tp_same_layout(made, to))
         return tp_misuse(error, "the chain makes %dx%d, but the output is %dx%d", made->width,
                          made->height, to->width, to->height);
-    bool ok = tp_window_borrow(&p->output, output, is_pinned(stream, output), error) &&
-              tp_window_borrow(p->sources, input, is_pinned(stream, input), error);
+    bool ok = tp_store_borrow(&p->output, output, is_pinned(stream, output), error) &&
+              tp_store_borrow(p->sources, input, is_pinned(stream, input), error);
     for (int i = 0; ok && i < run->seconds.count; i++)
-        ok = tp_window_borrow(&p->sources[1 + i], &run->seconds.images[i], false, error);
+        ok = tp_store_borrow(&p->sources[1 + i], &run->seconds.images[i], false, error);
     p->frame.demands.direct = p->output.pinned && p->sources->pinned;
     return ok;
 }
@@ -114,7 +114,7 @@ static bool push(tp_stream *stream, const tp_image *input, const tp_image *outpu
         return false;
     if (stream->pushed >= MOST_UNFINISHED)
         await_finished(stream, stream->pushed - MOST_UNFINISHED + 1);
-    int windows = stream->brief.source_count;
+    int windows = stream->spec.source_count;
     pushed *p = tp_alloc(1, sizeof *p + (size_t)windows * sizeof *p->sources, error);
     if (!p)
         return false;
@@ -144,13 +144,13 @@ bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *ou
     tp_error cause;
     if (!stream->run.outcome.failed && !push(stream, input, output, &cause))
         stop(stream, &cause);
-    return tp_outcome_get(&stream->run.outcome, error);
+    return tp_first_error_check(&stream->run.outcome, error);
 }
 
 bool tp_stream_wait(tp_stream *stream, uint64_t frames, tp_error *error)
 {
     await_finished(stream, TP_MIN(frames, stream->pushed));
-    return tp_outcome_get(&stream->run.outcome, error) &&
+    return tp_first_error_check(&stream->run.outcome, error) &&
            (frames <= stream->pushed ||
             tp_misuse(error, "fewer frames than that have been pushed"));
 }
@@ -184,7 +184,7 @@ static tp_stream *open_stream(tp_context *context, const tp_chain *chain, const 
                tp_misuse(&cause, "iterating and stacking are for tp_run_file")) &&
               tp_seconds_open(run, &cause) && (!context || tp_seconds_load(run, &cause));
     if (ok)
-        tp_run_brief(run, &(tp_picture){0}, &stream->brief);
+        tp_run_spec(run, &(tp_image_desc){0}, &stream->spec);
     else
         stop(stream, &cause);
     if (context)
@@ -228,10 +228,10 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
     tp_run *run = &stream->run;
     tp_error cause = {0};
     tp_setup *setup = NULL;
-    stream->brief.sources->layout = *input;
-    stream->brief.output = tp_asked_output(input, &run->options);
+    stream->spec.sources->layout = *input;
+    stream->spec.output = tp_asked_output(input, &run->options);
     if (!run->outcome.failed && tp_layout_check(input, &cause))
-        setup = tp_setup_take(&run->setups, run->chain, &stream->brief, &run->options, &cause);
+        setup = tp_setup_take(&run->setups, run->chain, &stream->spec, &run->options, &cause);
     if (setup)
         *output = setup->graph.made.layout;
     else

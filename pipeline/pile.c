@@ -1,6 +1,6 @@
 #include "pipeline/pile.h"
 
-#include "base/spool.h"
+#include "base/temporary.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static tp_short_text describe(const tp_picture *picture)
+static tp_short_text describe(const tp_image_desc *picture)
 {
     static const char *const depths[] = {"", "8", "16", "s16", "f32"};
     static const char *const channels[] = {"", "grey", "greya", "rgb", "rgba"};
@@ -22,9 +22,9 @@ static tp_short_text describe(const tp_picture *picture)
 
 static bool check_alike(const tp_pile *pile, const tp_shot *shot, tp_error *error)
 {
-    const tp_picture *first = &pile->origin.picture, picture = tp_picture_of(&shot->source.reader);
+    const tp_image_desc *first = &pile->origin.picture, picture = tp_desc_of(&shot->source.decoder);
     tp_layout a = tp_seen(&picture), b = tp_seen(first);
-    if (tp_same_picture(&picture, first))
+    if (tp_same_desc(&picture, first))
         return true;
     if (a.width != b.width || a.height != b.height)
         tp_fail(error, "it is %dx%d, but the stack's first frame is %dx%d", a.width, a.height,
@@ -37,7 +37,7 @@ static bool check_alike(const tp_pile *pile, const tp_shot *shot, tp_error *erro
                 first->yuv.bits ? "kind of YUV" : "nodata");
     if (!shot->entry)
         tp_error_prefix(error, "frame %d", shot->number);
-    return tp_fail_in(error, "%s", shot->source.reader.name);
+    return tp_fail_in(error, "%s", shot->source.decoder.name);
 }
 
 /* Checks a batch's file, which may hold so many bytes of its image at once. */
@@ -83,10 +83,10 @@ static bool survey(tp_pile *pile, tp_error *error)
 
 static int count_most_open(const tp_job *job)
 {
-    const uint64_t reader_bytes = 4 * TP_MIB; /* its buffers and its share of rows, about */
+    const uint64_t decoder_bytes = 4 * TP_MIB; /* its buffers and its share of rows, about */
     struct rlimit files = {.rlim_cur = 1024};
     getrlimit(RLIMIT_NOFILE, &files);
-    uint64_t most = TP_MIN(files.rlim_cur / 8, job->run->options.memory / 4 / reader_bytes);
+    uint64_t most = TP_MIN(files.rlim_cur / 8, job->run->options.memory / 4 / decoder_bytes);
     most = TP_MIN(most, job->listing->is_batch ? job->listing->count : 1);
     return (int)TP_CLAMP(most, 1, TP_MOST_OPEN_LAYERS);
 }
@@ -103,7 +103,8 @@ static bool take(tp_pile *pile, tp_shot *shot, bool *ended, tp_error *error)
 bool tp_pile_open(tp_pile *pile, tp_job *job, tp_error *error)
 {
     *pile = (tp_pile){.job = job, .most_open = count_most_open(job), .monitor = TP_MONITOR};
-    if (job->intake.count > TP_MAX_LAYERS && job->intake.reel.frames + job->listing->is_batch > 0)
+    if (job->intake.count > TP_MAX_LAYERS &&
+        job->intake.container.frames + job->listing->is_batch > 0)
         return tp_fail(error, "the stack is over the limit of %d frames", TP_MAX_LAYERS);
     pile->shots = tp_alloc((size_t)pile->most_open, sizeof *pile->shots, error);
     pile->must_spool = tp_alloc((size_t)pile->most_open, sizeof *pile->must_spool, error);
@@ -111,7 +112,7 @@ bool tp_pile_open(tp_pile *pile, tp_job *job, tp_error *error)
     if (!pile->shots || !pile->must_spool || !take(pile, pile->shots, &ended, error))
         return false;
     if (ended)
-        return tp_outcome_get(&job->outcome, error) && tp_fail(error, "there is no frame");
+        return tp_first_error_check(&job->outcome, error) && tp_fail(error, "there is no frame");
     pile->origin = tp_origin_of(pile->shots);
     pile->origin.entry = NULL;
     pile->number = pile->shots->number;
@@ -121,7 +122,7 @@ bool tp_pile_open(tp_pile *pile, tp_job *job, tp_error *error)
         return false;
     pile->origin.metadata = &pile->metadata;
     pile->must_spool[0] = job->intake.count != 1;
-    pile->spoolers = job->intake.reel.serial ? 1 : job->run->options.threads;
+    pile->spoolers = job->intake.container.serial ? 1 : job->run->options.threads;
     return job->intake.count == 1 || !job->listing->is_batch || survey(pile, error);
 }
 
@@ -147,23 +148,28 @@ static uint64_t frame_pixels(const tp_pile *pile)
 
 static bool spool_frame(tp_pile *pile, tp_shot *shot, tp_error *error)
 {
-    tp_reader *reader = &shot->source.reader;
+    tp_decoder *decoder = &shot->source.decoder;
     tp_lock(&pile->monitor);
     if (!pile->has_spool)
-        pile->has_spool = (pile->spool = tp_open_spool(error)) >= 0;
+        pile->has_spool = (pile->spool = tp_open_temporary(error)) >= 0;
     bool ok = pile->has_spool;
     tp_unlock(&pile->monitor);
-    size_t row = tp_row_bytes(&reader->layout);
-    uint64_t offset = (uint64_t)shot->ticket * tp_image_bytes(&reader->layout);
-    uint8_t *band = ok ? tp_alloc((size_t)reader->band_rows, row, error) : NULL;
+    size_t row = tp_row_bytes(&decoder->layout);
+    uint64_t offset = (uint64_t)shot->ticket * tp_image_bytes(&decoder->layout);
+    uint8_t *band = ok ? tp_alloc((size_t)decoder->block_rows, row, error) : NULL;
     ok = band != NULL;
-    for (int y = 0; ok && y < reader->layout.height; y += reader->band_rows) {
-        tp_piece piece = {band, y, TP_MIN(reader->band_rows, reader->layout.height - y), 0, 0};
-        for (; ok && piece.part < reader->parts; piece.part++)
-            ok = tp_reader_read(reader, &piece, error) || tp_fail_in(error, "%s", reader->name);
-        ok = ok && tp_outcome_get(&pile->job->outcome, error) &&
-             write_spool(pile->spool, offset + row * (size_t)y, band, row * (size_t)piece.rows,
-                         error);
+    for (int y = 0; ok && y < decoder->layout.height; y += decoder->block_rows) {
+        tp_region piece = {
+            .rect = {0, y, 0, TP_MIN(decoder->block_rows, decoder->layout.height - y)},
+            .stride = row};
+        for (; ok && piece.rect.x < decoder->layout.width; piece.rect.x += decoder->block_width) {
+            piece.rect.width = TP_MIN(decoder->block_width, decoder->layout.width - piece.rect.x);
+            piece.pixels = band + tp_pixel_bytes(&decoder->layout) * piece.rect.x;
+            ok = tp_decode(decoder, &piece, error) || tp_fail_in(error, "%s", decoder->name);
+        }
+        ok = ok && tp_first_error_check(&pile->job->outcome, error) &&
+             write_spool(pile->spool, offset + row * (size_t)y, band,
+                         row * (size_t)piece.rect.height, error);
     }
     free(band);
     if (ok)
@@ -226,7 +232,7 @@ bool tp_pile_fill(tp_pile *pile)
 {
     if (pile->job->intake.count != 1) {
         expect(pile);
-        tp_work_together(pile->spoolers, fill, pile);
+        tp_run_parallel(pile->job->run->observer.pool, pile->spoolers, fill, pile);
     }
     return !pile->job->outcome.failed;
 }

@@ -15,7 +15,7 @@ typedef struct tp_pile {
     int number; /* of the first frame */
     atomic_int count;
 
-    tp_shot *shots; /* frame i, for i below `most_open`; without a reader if it is spooled */
+    tp_shot *shots; /* frame i, for i below `most_open`; without a decoder if it is spooled */
     int most_open;
     bool *must_spool; /* for each of those */
     int placed;       /* of those, so far; under the monitor */

@@ -26,7 +26,8 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
                              "an option is set that is newer than this library, " TP_VERSION);
     }
     if (options->linear && options->raw)
-        return tp_misuse(error, "--linear and --raw exclude each other: raw samples are not sRGB");
+        return tp_misuse(
+            error, "linear light and raw samples exclude each other: raw samples are not sRGB");
     if (options->matrix && options->matrix != 601 && options->matrix != 709 &&
         options->matrix != 2020)
         return tp_misuse(error, "the option matrix must be 601, 709 or 2020, not %d",
@@ -66,6 +67,7 @@ bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
                     .opening = TP_MONITOR,
                     .monitor = TP_MONITOR};
     tp_observer_init(&run->observer, &run->options);
+    run->observer.pool = context ? &context->threads : NULL;
     if (!read_options(&run->options, options, error))
         return false;
     if (!run->options.threads)
@@ -99,5 +101,5 @@ bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
         run->stats.size = TP_MIN(stats->size, sizeof *stats);
         memcpy(stats, &run->stats, run->stats.size);
     }
-    return tp_outcome_get(&run->outcome, error);
+    return tp_first_error_check(&run->outcome, error);
 }

@@ -31,7 +31,7 @@ typedef struct tp_seconds {
     int count;
     const char *paths[TP_MAX_SOURCES];
     struct tp_source *sources;
-    tp_picture pictures[TP_MAX_SOURCES];
+    tp_image_desc pictures[TP_MAX_SOURCES];
     tp_image images[TP_MAX_SOURCES]; /* once loaded */
     uint64_t bytes;                  /* of those; less than the budget */
 } tp_seconds;
@@ -42,22 +42,22 @@ typedef struct tp_run {
     tp_chain *copy;        /* a chain of `copy` alone, once something has needed it */
     tp_options options;    /* with `threads` and `memory` filled in */
     tp_observer observer;
-    tp_outcome outcome;
+    tp_first_error outcome;
     tp_setups setups;
     tp_seconds seconds;
 
     /* Set before the first frame. */
     int64_t frames; /* that go through the chain; 0 if unknown */
 
-    tp_monitor opening; /* held while the devices are opened */
-    tp_outcome health;  /* a failure to open them or to build, which every frame would repeat */
+    tp_monitor opening;    /* held while the devices are opened */
+    tp_first_error health; /* a failure to open them or to build, which every frame would repeat */
     tp_history history;
 
     tp_monitor monitor; /* for the rest */
     tp_stats stats;
     tp_frame *first, *last;
     bool started, ending;
-    tp_crew feeder, other_feeders;
+    tp_thread_group feeder, other_feeders;
 } tp_run;
 
 /* Checks the options; touches no device. End the run even if this fails. */
@@ -101,7 +101,7 @@ static inline uint64_t tp_run_budget(const tp_run *run)
     return run->options.memory - run->seconds.bytes;
 }
 
-/* A brief with that input and the second images, and no output yet. */
-void tp_run_brief(const tp_run *run, const tp_picture *input, tp_brief *brief);
+/* A spec with that input and the second images, and no output yet. */
+void tp_run_spec(const tp_run *run, const tp_image_desc *input, tp_graph_spec *spec);
 
 #endif

@@ -13,12 +13,12 @@ bool tp_seconds_open(tp_run *run, tp_error *error)
     seconds->sources = tp_alloc((size_t)count, sizeof *seconds->sources, error);
     while (seconds->sources && seconds->count < count) {
         int i = seconds->count++;
-        tp_reader *reader = &seconds->sources[i].reader;
-        *reader =
-            tp_reader_settings(seconds->paths[i], &run->observer, run->options.threads, count + 1);
-        if (!tp_reader_open(reader, seconds->paths[i], error))
+        tp_decoder *decoder = &seconds->sources[i].decoder;
+        *decoder =
+            tp_decoder_settings(seconds->paths[i], &run->observer, run->options.threads, count + 1);
+        if (!tp_open_still(&seconds->sources[i].container, decoder, seconds->paths[i], error))
             return tp_fail_in(error, "%s", tp_input_name(seconds->paths[i]));
-        seconds->pictures[i] = tp_picture_of(reader);
+        seconds->pictures[i] = tp_desc_of(decoder);
     }
     return seconds->sources != NULL;
 }
@@ -34,15 +34,16 @@ bool tp_seconds_load(tp_run *run, tp_error *error)
     if (bytes >= run->options.memory)
         return tp_fail(error,
                        "%s%s: second images are needed for every frame, so they are held whole, "
-                       "which needs over %s; --memory is %s",
-                       seconds->sources->reader.name, seconds->count > 1 ? " and others" : "",
+                       "which needs over %s; the memory limit is %s",
+                       seconds->sources->decoder.name, seconds->count > 1 ? " and others" : "",
                        tp_size_text(bytes).text, tp_size_text(run->options.memory).text);
     for (int i = 0; i < seconds->count; i++) {
-        tp_reader *reader = &seconds->sources[i].reader;
+        tp_decoder *decoder = &seconds->sources[i].decoder;
         tp_image *image = &seconds->images[i];
-        *image = (tp_image){reader->layout, tp_alloc(tp_image_bytes(&reader->layout), 1, error), 0};
-        if (!image->pixels || !tp_reader_read_whole(reader, image->pixels, error))
-            return tp_fail_in(error, "%s", reader->name);
+        *image =
+            (tp_image){decoder->layout, tp_alloc(tp_image_bytes(&decoder->layout), 1, error), 0};
+        if (!image->pixels || !tp_decode_whole(decoder, image->pixels, error))
+            return tp_fail_in(error, "%s", decoder->name);
     }
     seconds->bytes = bytes;
     return true;
@@ -57,9 +58,9 @@ void tp_seconds_close(tp_seconds *seconds)
     free(seconds->sources);
 }
 
-void tp_run_brief(const tp_run *run, const tp_picture *input, tp_brief *brief)
+void tp_run_spec(const tp_run *run, const tp_image_desc *input, tp_graph_spec *spec)
 {
-    *brief = (tp_brief){.sources = {*input}, .source_count = 1 + run->seconds.count};
+    *spec = (tp_graph_spec){.sources = {*input}, .source_count = 1 + run->seconds.count};
     for (int i = 0; i < run->seconds.count; i++)
-        brief->sources[1 + i] = run->seconds.pictures[i];
+        spec->sources[1 + i] = run->seconds.pictures[i];
 }

@@ -4,7 +4,7 @@
 typedef struct sequence {
     tp_job *job;
     bool *nested;
-    tp_crew others;
+    tp_thread_group others;
     atomic_uint_fast64_t pixels; /* of the frames so far */
 } sequence;
 
@@ -39,14 +39,14 @@ static bool settle(sequence *s, tp_work *work, const tp_shot *shot, tp_error *er
     }
     tp_shot_warn_of_the_rest(shot);
     tp_origin origin = tp_origin_of(shot);
-    tp_brief brief;
-    tp_run_brief(run, &origin.picture, &brief);
-    if (!tp_work_settle(work, &origin, run->chain, &brief, error))
+    tp_graph_spec spec;
+    tp_run_spec(run, &origin.picture, &spec);
+    if (!tp_work_settle(work, &origin, run->chain, &spec, error))
         return false;
     tp_work_size(work, run->frames != 1);
     expect(s, work, shot);
     for (int i = 0; i < run->seconds.count && run->frames != 1; i++) {
-        if (!tp_window_borrow(&work->windows[1 + i], &run->seconds.images[i], false, error))
+        if (!tp_store_borrow(&work->windows[1 + i], &run->seconds.images[i], false, error))
             return false;
     }
     return work->streams || tp_run_start(run, error);
@@ -60,9 +60,9 @@ static void start_others(sequence *s)
     tp_job *job = s->job;
     const tp_intake *intake = &job->intake;
     int64_t count = intake->count < 0 ? INT64_MAX : intake->count;
-    int others = (int)TP_MIN(job->run->options.threads, intake->reel.serial ? 1 : count) - 1;
+    int others = (int)TP_MIN(job->run->options.threads, intake->container.serial ? 1 : count) - 1;
     if (others > 0 && !job->outcome.failed) /* with fewer threads it is only slower */
-        tp_crew_start(&s->others, others, decode, s, NULL);
+        tp_thread_group_start(&s->others, job->run->observer.pool, others, decode, s, NULL);
 }
 
 /* False when there are no more. */
@@ -115,6 +115,6 @@ void tp_run_sequence(tp_job *job, bool *nested)
         decode(&s, -1);
     else
         tp_job_stop(job, &error);
-    tp_crew_join(&s.others);
+    tp_thread_group_join(&s.others);
     tp_line_close(job);
 }

@@ -32,12 +32,17 @@ static void keep_idle(tp_setups *setups, int most)
     }
 }
 
-tp_setup *tp_setup_take(tp_setups *setups, const tp_chain *chain, const tp_brief *brief,
+tp_setup *tp_setup_take(tp_setups *setups, const tp_chain *chain, const tp_graph_spec *given,
                         const tp_options *options, tp_error *error)
 {
+    tp_graph_spec whole = *given, *spec = &whole;
+    whole.border = options->border;
+    whole.linear = options->linear;
+    whole.raw = options->raw;
+    whole.stack = options->stack;
     tp_lock(&setups->monitor);
     tp_setup **link = &setups->latest;
-    while (*link && ((*link)->graph.chain != chain || !tp_same_brief(&(*link)->graph.brief, brief)))
+    while (*link && ((*link)->graph.chain != chain || !tp_same_spec(&(*link)->graph.spec, spec)))
         link = &(*link)->next;
     tp_setup *setup = *link;
     if (setup) {
@@ -45,7 +50,7 @@ tp_setup *tp_setup_take(tp_setups *setups, const tp_chain *chain, const tp_brief
     } else {
         keep_idle(setups, MOST_IDLE);
         setup = tp_alloc(1, sizeof *setup, error);
-        if (setup && !tp_graph_build(&setup->graph, chain, brief, options, error)) {
+        if (setup && !tp_graph_build(&setup->graph, chain, spec, error)) {
             destroy(setup);
             setup = NULL;
         }

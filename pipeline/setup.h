@@ -1,4 +1,4 @@
-/* A chain made ready for one brief. Frames that are alike share one. */
+/* A chain made ready for one spec. Frames that are alike share one. */
 #ifndef TP_PIPELINE_SETUP_H
 #define TP_PIPELINE_SETUP_H
 
@@ -33,7 +33,7 @@ typedef struct tp_setups {
 } tp_setups;
 
 /* Finds or builds one, which lasts until it is dropped. */
-tp_setup *tp_setup_take(tp_setups *setups, const tp_chain *chain, const tp_brief *brief,
+tp_setup *tp_setup_take(tp_setups *setups, const tp_chain *chain, const tp_graph_spec *spec,
                         const tp_options *options, tp_error *error);
 
 /* Accepts NULL. */

@@ -38,7 +38,7 @@ static void show(tp_task *task, bool is_input, tp_rect stored, const uint8_t *pi
     tp_frame *frame = (tp_frame *)task;
     tp_observer *observer = &frame->run->observer;
     const tp_graph *graph = &frame->setup->graph;
-    const tp_picture *picture = is_input ? graph->brief.sources : &graph->made;
+    const tp_image_desc *picture = is_input ? graph->spec.sources : &graph->made;
     tp_rect rect = tp_seen_rect(stored, &picture->yuv);
     if (!is_input && frame->worth)
         tp_advance(observer, frame->worth * tp_rect_pixels(rect));
@@ -78,10 +78,10 @@ void tp_frame_announce(tp_frame *frame)
         return;
     frame->task.show = show;
     const int *grid = plan->sweeps[plan->sweep_count - 1].grid;
-    tp_frame_info info = {frame->task.frame, tp_seen(graph->brief.sources), tp_seen(&graph->made),
+    tp_frame_info info = {frame->task.frame, tp_seen(graph->spec.sources), tp_seen(&graph->made),
                           grid[0], grid[1]};
     tp_lock(&run->monitor);
-    if (graph->brief.sources->is_state) /* an iteration's input went by earlier */
+    if (graph->spec.sources->is_state) /* an iteration's input went by earlier */
         info.input = run->stats.input;
     run->stats.input = info.input;
     run->stats.output = info.output;

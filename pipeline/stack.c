@@ -7,12 +7,12 @@ static void run_pile(tp_job *job, tp_pile *pile)
     tp_work *work = tp_work_create(job, run->seconds.count + pile->count, pile->number);
     if (!work)
         return;
-    tp_brief brief;
+    tp_graph_spec spec;
     tp_error error;
-    tp_run_brief(run, &pile->origin.picture, &brief);
-    brief.layers = pile->count;
+    tp_run_spec(run, &pile->origin.picture, &spec);
+    spec.layers = pile->count;
     job->worth = (uint64_t)pile->count;
-    if (!tp_work_settle(work, &pile->origin, run->chain, &brief, &error)) {
+    if (!tp_work_settle(work, &pile->origin, run->chain, &spec, &error)) {
         tp_job_stop(job, &error);
         tp_work_destroy(work);
         return;

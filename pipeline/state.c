@@ -1,6 +1,6 @@
 #include "pipeline/state.h"
 
-#include "base/spool.h"
+#include "base/temporary.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 static void *map_file(size_t bytes, tp_error *error)
 {
     static const uint8_t zeros[64 * TP_KIB];
-    int file = tp_open_spool(error);
+    int file = tp_open_temporary(error);
     if (file < 0)
         return NULL;
     ssize_t put = 0;
@@ -51,10 +51,10 @@ void tp_state_free(tp_state *state)
         free(state->memory);
 }
 
-bool tp_state_lend(const tp_state *state, cl_mem *kept, tp_window *window, tp_error *error)
+bool tp_state_lend(const tp_state *state, cl_mem *kept, tp_store *window, tp_error *error)
 {
     *kept = state->buffer;
     return state->buffer ||
-           tp_window_borrow(window, &(tp_image){state->picture.layout, state->memory, 0}, false,
-                            error);
+           tp_store_borrow(window, &(tp_image){state->picture.layout, state->memory, 0}, false,
+                           error);
 }

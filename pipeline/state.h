@@ -2,7 +2,7 @@
 #ifndef TP_PIPELINE_STATE_H
 #define TP_PIPELINE_STATE_H
 
-#include "base/window.h"
+#include "base/store.h"
 #include "tiling/device.h"
 
 typedef enum tp_home {
@@ -13,8 +13,8 @@ typedef enum tp_home {
 
 /* Zero is one that is not needed. */
 typedef struct tp_state {
-    tp_picture picture; /* that it holds now */
-    size_t bytes;       /* that it has room for */
+    tp_image_desc picture; /* that it holds now */
+    size_t bytes;          /* that it has room for */
     tp_home home;
     cl_mem buffer;
     void *memory;
@@ -25,6 +25,6 @@ bool tp_state_allocate(tp_state *state, tp_home home, tp_device *device, tp_erro
 void tp_state_free(tp_state *state);
 
 /* Lets a task reach it: as a kept buffer, or else through a window. */
-bool tp_state_lend(const tp_state *state, cl_mem *kept, tp_window *window, tp_error *error);
+bool tp_state_lend(const tp_state *state, cl_mem *kept, tp_store *window, tp_error *error);
 
 #endif

@@ -8,7 +8,7 @@ static const tp_graph *graph_of(const tp_work *work)
 
 static size_t input_bytes(const tp_work *work)
 {
-    const tp_picture *input = graph_of(work)->brief.sources;
+    const tp_image_desc *input = graph_of(work)->spec.sources;
     return input->is_state ? 0 : tp_image_bytes(&input->layout);
 }
 
@@ -17,7 +17,7 @@ void tp_work_size(tp_work *work, bool is_one_of_several)
     const uint64_t codec_bytes = 2 * TP_MIB; /* a thread's bands and tables, at the most */
     tp_job *job = work->job;
     const tp_options *options = &job->run->options;
-    uint64_t output = work->sink.reel ? tp_image_bytes(&graph_of(work)->made.layout) : 0;
+    uint64_t output = work->sink.container ? tp_image_bytes(&graph_of(work)->made.layout) : 0;
     uint64_t bytes = input_bytes(work) + output + TP_MIN(output, codec_bytes) + sizeof *work;
     work->streams = !is_one_of_several || bytes > job->pool.limit / 2;
     work->frame.is_whole = !work->streams;
@@ -42,31 +42,31 @@ static bool open_sink(tp_work *work, tp_error *error)
 
 static void take_trailer(tp_work *work, tp_source *source)
 {
-    if (work->outcome.failed || !work->sink.reel)
+    if (work->outcome.failed || !work->sink.container)
         return;
-    tp_metadata *trailer = tp_reader_trailer(&source->reader);
+    tp_metadata *trailer = tp_decoder_trailer(&source->decoder);
     work->trailer = *trailer;
     *trailer = (tp_metadata){0};
 }
 
 /* Only YUV is worth pinning, and waiting for the device to do so: nothing else comes and goes fast
  * enough for a copy to matter. */
-static tp_device *pinning_device(const tp_work *work, const tp_picture *picture)
+static tp_device *pinning_device(const tp_work *work, const tp_image_desc *picture)
 {
     bool pays = picture->yuv.bits && tp_image_bytes(&picture->layout) >= TP_MIB;
     return pays ? tp_run_pinning_device(work->job->run) : NULL;
 }
 
-static bool borrow(tp_work *work, const tp_picture *picture, tp_buffer **buffer, tp_window *window,
-                   tp_error *error)
+static bool borrow(tp_work *work, const tp_image_desc *picture, tp_buffer **buffer,
+                   tp_store *window, tp_error *error)
 {
     tp_device *device = pinning_device(work, picture);
     *buffer = tp_pool_take(&work->job->pool, tp_image_bytes(&picture->layout), device, error);
     if (!*buffer)
         return false;
     tp_lock(&work->job->monitor); /* another thread may be stopping the windows */
-    bool ok = tp_window_borrow(window, &(tp_image){picture->layout, (*buffer)->memory, 0},
-                               device != NULL, error);
+    bool ok = tp_store_borrow(window, &(tp_image){picture->layout, (*buffer)->memory, 0},
+                              device != NULL, error);
     work->has_windows = true;
     tp_unlock(&work->job->monitor);
     return ok;
@@ -77,13 +77,13 @@ void tp_work_run_whole(tp_work *work, int64_t ticket, tp_source *source)
     tp_error error;
     tp_work_admit(work, ticket);
     if (source && work->frame.setup && !work->outcome.failed) {
-        if (borrow(work, graph_of(work)->brief.sources, &work->input_buffer, work->windows, &error))
+        if (borrow(work, graph_of(work)->spec.sources, &work->input_buffer, work->windows, &error))
             tp_source_run(source, work->windows, (tp_alarm){tp_work_fail, work});
         else
             tp_work_fail(work, &error);
         take_trailer(work, source);
     }
-    if (work->sink.reel && !work->outcome.failed) {
+    if (work->sink.container && !work->outcome.failed) {
         work->frame.task.output = &work->output;
         if (!borrow(work, &graph_of(work)->made, &work->output_buffer, &work->output, &error))
             tp_work_fail(work, &error);
@@ -100,14 +100,14 @@ static bool open_windows(tp_frame *frame, tp_error *error)
     const tp_graph *graph = plan->graph;
     for (int i = 0; i < frame->task.window_count; i++) {
         if (work->windows[i].bands)
-            tp_window_widen(&work->windows[i],
-                            plan->places[i < graph->source_count ? i : 0].tile_rows);
+            tp_store_widen(&work->windows[i],
+                           plan->places[i < graph->source_count ? i : 0].tile_rows);
     }
     tp_lock(&work->job->monitor);
-    bool ok =
-        tp_outcome_get(&work->outcome, error) &&
-        (!work->sink.reel || tp_sink_window(&work->sink, &work->output,
-                                            plan->places[graph->node_count - 1].tile_rows, error));
+    bool ok = tp_first_error_check(&work->outcome, error) &&
+              (!work->sink.container ||
+               tp_sink_window(&work->sink, &work->output,
+                              plan->places[graph->node_count - 1].tile_rows, error));
     work->is_planned = ok;
     tp_wake_and_unlock(&work->job->monitor);
     return ok;
@@ -120,23 +120,24 @@ static bool prepare_to_stream(tp_work *work, tp_source *const *sources, tp_error
     for (int i = 0; i < frame->task.window_count; i++)
         sharers += sources[i] != NULL;
     for (int i = 0; i < frame->task.window_count; i++) {
-        const tp_reader *reader = sources[i] ? &sources[i]->reader : NULL;
-        if (reader && !tp_source_window(sources[i], &work->windows[i], sharers, error))
+        const tp_decoder *decoder = sources[i] ? &sources[i]->decoder : NULL;
+        if (decoder && !tp_source_window(sources[i], &work->windows[i], sharers, error))
             return false;
-        if (reader)
-            frame->demands.codec_bytes += tp_least_codec_bytes(&reader->layout, &reader->yuv,
-                                                               reader->band_rows, reader->parts);
+        if (decoder)
+            frame->demands.codec_bytes +=
+                tp_least_codec_bytes(&decoder->layout, &decoder->yuv, decoder->block_rows,
+                                     TP_DIV_UP(decoder->layout.width, decoder->block_width));
     }
     frame->planned = open_windows;
-    if (!work->sink.reel)
+    if (!work->sink.container)
         return true;
     if (!open_sink(work, error))
         return false;
-    const tp_writer *writer = &work->sink.writer;
+    const tp_encoder *encoder = &work->sink.encoder;
     frame->task.output = &work->output;
     frame->demands.codec_bytes +=
-        tp_least_codec_bytes(&writer->layout, &writer->yuv, writer->band_rows,
-                             TP_DIV_UP(writer->layout.width, writer->part_width));
+        tp_least_codec_bytes(&encoder->layout, &encoder->yuv, encoder->block_rows,
+                             TP_DIV_UP(encoder->layout.width, encoder->block_width));
     return true;
 }
 
@@ -170,7 +171,7 @@ void tp_work_run_streaming(tp_work *work, int64_t ticket, tp_source *const *sour
 void tp_work_encode(tp_work *work, int track)
 {
     tp_error error;
-    if (!work->sink.reel || work->outcome.failed)
+    if (!work->sink.container || work->outcome.failed)
         return;
     work->sink.track = work->streams ? 0 : track;
     if (work->streams || open_sink(work, &error))
@@ -183,21 +184,21 @@ void tp_work_finish(tp_work *work)
 {
     tp_run *run = work->job->run;
     tp_error error;
-    if (!work->sink.reel || work->outcome.failed)
+    if (!work->sink.container || work->outcome.failed)
         return;
     tp_text lost = {0}; /* nothing that may follow the pixels */
     tp_metadata_adapt(&work->trailer, &work->change, &lost);
     tp_text_free(&lost);
     bool ok = tp_sink_finish(&work->sink, &work->trailer, &error);
     tp_sink_close(&work->sink);
-    if (!ok || (work->path && !tp_reel_commit(&work->own, &error) &&
+    if (!ok || (work->path && !tp_container_commit(&work->own, &error) &&
                 !tp_fail_in(&error, "%s", work->path))) {
         tp_work_fail(work, &error);
         return;
     }
     if (work->frame.task.notes[TP_NOTE_LUMA] && !run->options.channels)
         tp_warn(&run->observer,
-                "%s: the result has colour, which is written as grey; --channels rgb keeps it",
+                "%s: the result has colour, which is written as grey; rgb channels keep it",
                 work->sink.name);
     tp_lock(&run->monitor);
     run->stats.output_bytes += work->own.bytes;

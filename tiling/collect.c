@@ -9,7 +9,7 @@ static void watch_mailbox(const tp_slot *slot)
     const long longest_nap_ns = 500000;
     struct timespec nap = {.tv_nsec = 10000};
     while (!slot->mailbox->arrived) {
-        if (nap.tv_nsec == longest_nap_ns && tp_trail_has_ended(&slot->trail))
+        if (nap.tv_nsec == longest_nap_ns && tp_commands_has_ended(&slot->list))
             return; /* a failed command sends no word */
         nanosleep(&nap, NULL);
         nap.tv_nsec = TP_MIN(nap.tv_nsec + nap.tv_nsec / 2, longest_nap_ns);
@@ -66,14 +66,14 @@ static bool deliver(const tp_ring *ring, tp_slot *slot, tp_task *task, size_t pl
                                         .stride = row_bytes};
     int end = rect.y + rect.height;
     if (task->output && !direct) {
-        if (!tp_window_claim(task->output, end, error))
+        if (!tp_store_claim(task->output, end, error))
             return false;
-        tp_window_put(task->output, rect, tile.start);
+        tp_store_put(task->output, rect, tile.start);
     }
     if (task->show)
         task->show(task, false, rect, tile.start, tile.stride, slot->ends_frame);
     if (task->output && slot->ends_row)
-        tp_window_publish(task->output, end);
+        tp_store_publish(task->output, end);
     return true;
 }
 
@@ -82,11 +82,11 @@ static void collect_tile(tp_engine *engine, tp_slot *slot)
     tp_error error;
     if (engine->ring.polled)
         watch_mailbox(slot);
-    bool ok = tp_trail_wait(&slot->trail, &error) &&
-              tp_trail_record(&slot->trail, engine->observer, slot->number, &error);
+    bool ok = tp_commands_wait(&slot->list, &error) &&
+              tp_commands_record(&slot->list, engine->observer, slot->number, &error);
     if (!ok)
         tp_engine_fail(engine, slot->task, &error);
-    else if (!(ok = tp_outcome_get(&engine->health, &error)))
+    else if (!(ok = tp_first_error_check(&engine->health, &error)))
         tp_task_fail(slot->task, &error); /* it may have read what a failed command left */
     size_t place = 0;
     for (tp_task *task = slot->task; ok && task; task = task->next) {
@@ -97,7 +97,7 @@ static void collect_tile(tp_engine *engine, tp_slot *slot)
     tp_lock(&engine->monitor);
     slot->landed = true;
     tp_unlock(&engine->monitor);
-    tp_trail_clear(&slot->trail);
+    tp_commands_clear(&slot->list);
     tp_task_let_go(slot->task);
 }
 
@@ -126,7 +126,7 @@ int tp_engine_tiles(tp_engine *engine, tp_tile_state *states, int most)
     tp_lock(&engine->monitor);
     for (int64_t i = engine->collected; i < engine->fed && count < most; i++) {
         const tp_slot *slot = &engine->ring.slots[i % engine->ring.slot_count];
-        const tp_command *at = slot->landed ? NULL : tp_trail_position(&slot->trail);
+        const tp_command *at = slot->landed ? NULL : tp_commands_position(&slot->list);
         if (!at || slot->rect.width == 0)
             continue;
         tp_rect rect = tp_seen_rect(slot->rect, &slot->task->plan->graph->made.yuv);

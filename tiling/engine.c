@@ -6,11 +6,11 @@
 void tp_task_fail(tp_task *task, const tp_error *error)
 {
     for (; task; task = task->next) {
-        tp_outcome_fail(task->outcome, error);
+        tp_first_error_set(task->outcome, error);
         for (int i = 0; i < task->window_count; i++)
-            tp_window_stop(&task->sources[i]);
+            tp_store_stop(&task->sources[i]);
         if (task->output)
-            tp_window_stop(task->output);
+            tp_store_stop(task->output);
     }
 }
 
@@ -87,6 +87,7 @@ tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, b
         .device_bytes = options->device_memory ? options->device_memory : device->info.memory / 2,
         .buffer_bytes = device->largest_buffer,
         .host_bytes = options->memory,
+        .host_limit = options->memory,
         .staged = transfer_mode(device, options) != TP_TRANSFER_AUTO,
         .shares_memory = device->info.shares_memory,
     };
@@ -95,7 +96,7 @@ tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, b
 void tp_engine_fail(tp_engine *engine, tp_task *task, tp_error *error)
 {
     tp_error_prefix(error, "%s", engine->device->info.name);
-    tp_outcome_fail(&engine->health, error);
+    tp_first_error_set(&engine->health, error);
     tp_queues_wait(&engine->queues);
     tp_task_fail(task, error);
 }
@@ -124,11 +125,11 @@ static bool await_rows(tp_task *task, const tp_rect *rects, tp_error *error)
     for (int i = 0; i < task->window_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
         if (rect.width > 0)
-            tp_window_release(&task->sources[i], rect.y);
+            tp_store_release(&task->sources[i], rect.y);
     }
     for (int i = 0; i < task->window_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
-        if (rect.width > 0 && !tp_window_await(&task->sources[i], rect.y + rect.height, error))
+        if (rect.width > 0 && !tp_store_await(&task->sources[i], rect.y + rect.height, error))
             return false;
     }
     return true;
@@ -151,7 +152,7 @@ static bool fit_ring(tp_engine *engine, const tp_task *task, tp_error *error)
 
 bool tp_engine_rehearse(tp_engine *engine, const tp_task *task, tp_error *error)
 {
-    if (tp_outcome_get(&engine->health, error) && !fit_ring(engine, task, error))
+    if (tp_first_error_check(&engine->health, error) && !fit_ring(engine, task, error))
         tp_engine_fail(engine, NULL, error);
     return !engine->health.failed;
 }
@@ -225,7 +226,7 @@ static void feed_tiles(tp_engine *engine, tp_task *task, tp_rect *rects)
     }
     for (int i = 0; i < task->window_count; i++) {
         if (task->sources[i].bands) /* a kept source has no window */
-            tp_window_release(&task->sources[i], task->sources[i].layout.height);
+            tp_store_release(&task->sources[i], task->sources[i].layout.height);
     }
     if (ok && task->history)
         task->history->frames++;
@@ -262,7 +263,8 @@ void tp_engine_submit(tp_engine *engine, tp_task *task)
     tp_task_let_go(task);
 }
 
-bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_error *error)
+bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_thread_pool *pool,
+                     tp_error *error)
 {
     engine->observer = observer;
     engine->counts = (tp_stats){0};
@@ -272,7 +274,7 @@ bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_error *error)
     tp_unlock(&engine->monitor);
     return (tp_queues_set_clock(&engine->queues, engine->device, error) ||
             tp_fail_in(error, "%s", engine->device->info.name)) &&
-           tp_crew_start(&engine->collector, 1, tp_collect, engine, error);
+           tp_thread_group_start(&engine->collector, pool, 1, tp_collect, engine, error);
 }
 
 void tp_engine_end(tp_engine *engine, tp_stats *stats)
@@ -280,7 +282,7 @@ void tp_engine_end(tp_engine *engine, tp_stats *stats)
     tp_lock(&engine->monitor);
     engine->ending = true;
     tp_wake_and_unlock(&engine->monitor);
-    tp_crew_join(&engine->collector);
+    tp_thread_group_join(&engine->collector);
     tp_queues_finish(&engine->queues);
     const tp_stats *counts = &engine->counts;
     stats->writes += counts->writes;

@@ -22,7 +22,8 @@ bool tp_engine_suits(const tp_engine *engine, const tp_options *options);
 tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, bool direct);
 
 /* A run: begin, submit any number of tasks, end. */
-bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_error *error);
+bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_thread_pool *pool,
+                     tp_error *error);
 
 /* Waits until a tile could be enqueued. */
 void tp_engine_await_slot(tp_engine *engine);

@@ -3,7 +3,7 @@
 bool tp_history_prepare(tp_history *history, tp_device *device, const tp_graph *graph, int frame,
                         tp_error *error)
 {
-    tp_layout seen = tp_seen(graph->brief.sources);
+    tp_layout seen = tp_seen(graph->spec.sources);
     seen.bands = graph->bands;
     if (history->first.width == 0)
         history->first = seen;

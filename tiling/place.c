@@ -21,7 +21,7 @@ static bool is_read_twice(const tp_plan *plan, int source, tp_rect *rects)
 static void keep_sources_read_twice(tp_plan *plan, tp_rect *rects)
 {
     const tp_graph *graph = plan->graph;
-    if (graph->brief.layers && !graph->bands && is_read_twice(plan, 0, rects)) {
+    if (graph->spec.layers && !graph->bands && is_read_twice(plan, 0, rects)) {
         const tp_pass *combining = graph->passes;
         while (graph->nodes[combining->output].layers)
             combining++;

@@ -2,7 +2,7 @@
 #include "tiling/plan.h"
 
 #include "base/text.h"
-#include "kernels/source.h"
+#include "kernels/codegen.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -232,15 +232,16 @@ static bool refuse(const planner *p, tp_error *error)
                        tp_size_text(p->largest_buffer).text,
                        tp_size_text(limits->buffer_bytes).text);
     if (plan->device_bytes > limits->device_bytes)
-        return tp_fail(error, "%s %s of device memory; --device-memory is %s", what,
+        return tp_fail(error, "%s %s of device memory; the device memory limit is %s", what,
                        tp_size_text(plan->device_bytes).text,
                        tp_size_text(limits->device_bytes).text);
-    uint64_t memory = plan->graph->options.memory;
+    uint64_t memory = limits->host_limit;
     if (limits->host_bytes < memory)
-        return tp_fail(error, "%s %s of memory; --memory is %s, and whole images leave %s of it",
+        return tp_fail(error,
+                       "%s %s of memory; the memory limit is %s, and whole images leave %s of it",
                        what, tp_size_text(plan->host_bytes).text, tp_size_text(memory).text,
                        tp_size_text(limits->host_bytes).text);
-    return tp_fail(error, "%s %s of memory; --memory is %s", what,
+    return tp_fail(error, "%s %s of memory; the memory limit is %s", what,
                    tp_size_text(plan->host_bytes).text, tp_size_text(limits->host_bytes).text);
 }
 
@@ -258,8 +259,8 @@ static bool choose_grids(planner *p, tp_error *error)
     }
     const char *reason = NULL;
     while (measure(p) > 0) {
-        reason = plan->host_bytes > limits->host_bytes       ? "--memory"
-                 : plan->device_bytes > limits->device_bytes ? "--device-memory"
+        reason = plan->host_bytes > limits->host_bytes       ? "the memory limit"
+                 : plan->device_bytes > limits->device_bytes ? "the device memory limit"
                                                              : "the device's largest buffer";
         if (!subdivide(p, false))
             return refuse(p, error);
@@ -280,7 +281,7 @@ static void gather_small_frames(planner *p)
     const tp_graph *graph = plan->graph;
     size_t bytes =
         TP_MAX(plan->places[0].tile_bytes, plan->places[graph->node_count - 1].tile_bytes);
-    if (plan->tiles > 1 || plan->workspace_bytes || bytes > small_bytes || graph->brief.layers ||
+    if (plan->tiles > 1 || plan->workspace_bytes || bytes > small_bytes || graph->spec.layers ||
         graph->nodes->kept || tp_graph_output(graph)->kept || tp_chain_remembers(graph->chain))
         return;
     int most = TP_CLAMP(plan->limits.gather, 1, TP_MOST_GATHERED);

@@ -28,6 +28,7 @@ typedef struct tp_limits {
     int groups; /* that run at once in a pass with a workspace */
 
     uint64_t device_bytes, buffer_bytes, host_bytes;
+    uint64_t host_limit;
     uint64_t held_bytes; /* of the device's, by whole images that the caller keeps there */
     bool staged;         /* each slot has host memory as well as device memory */
     bool shares_memory;  /* device memory is host memory too */

@@ -7,7 +7,7 @@ static const tp_command reading = {.lane = TP_LANE_READ, .label = "read"};
 static const tp_command before_writing = {.lane = TP_LANE_WRITE};
 static const tp_command around_reading = {.lane = TP_LANE_READ};
 
-bool tp_port_is_direct(tp_transfer_mode mode, const tp_window *window)
+bool tp_port_is_direct(tp_transfer_mode mode, const tp_store *window)
 {
     return window && ((mode == TP_TRANSFER_PINNED && window->pinned) ||
                       (mode == TP_TRANSFER_PAGEABLE && window->borrowed && !window->spooled));
@@ -52,79 +52,79 @@ void tp_port_close(tp_port *port, tp_device *device)
     *port = (tp_port){0};
 }
 
-static bool map(tp_port *port, tp_trail *trail, tp_command command, size_t bytes, tp_error *error)
+static bool map(tp_port *port, tp_commands *list, tp_command command, size_t bytes, tp_error *error)
 {
-    if (!tp_trail_begin(trail, command, error))
+    if (!tp_commands_begin(list, command, error))
         return false;
     cl_int code;
-    port->host = clEnqueueMapBuffer(trail->queue, port->mappable, CL_FALSE,
+    port->host = clEnqueueMapBuffer(list->queue, port->mappable, CL_FALSE,
                                     port->inbound ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ, 0,
-                                    bytes, TP_TRAIL(trail), &code);
-    return tp_trail_end(trail, code, "clEnqueueMapBuffer", error);
+                                    bytes, TP_WAIT_LIST(list), &code);
+    return tp_commands_end(list, code, "clEnqueueMapBuffer", error);
 }
 
-static bool unmap(tp_port *port, tp_trail *trail, tp_command command, tp_error *error)
+static bool unmap(tp_port *port, tp_commands *list, tp_command command, tp_error *error)
 {
-    if (!TP_ENQUEUE(trail, command, error, clEnqueueUnmapMemObject, port->mappable, port->host))
+    if (!TP_ENQUEUE(list, command, error, clEnqueueUnmapMemObject, port->mappable, port->host))
         return false;
     port->host = NULL;
     return true;
 }
 
-tp_block tp_block_in(const tp_window *window, tp_rect rect)
+tp_block tp_block_in(const tp_store *window, tp_rect rect)
 {
     size_t pixel = tp_pixel_bytes(&window->layout);
-    return (tp_block){tp_window_row(window, rect.y) + pixel * (size_t)rect.x,
+    return (tp_block){tp_store_row(window, rect.y) + pixel * (size_t)rect.x,
                       pixel * (size_t)rect.width, (size_t)rect.height, window->stride};
 }
 
-bool tp_port_move(tp_port *port, tp_trail *trail, tp_block tile, tp_error *error)
+bool tp_port_move(tp_port *port, tp_commands *list, tp_block tile, tp_error *error)
 {
     size_t bytes = tile.row_bytes * tile.rows;
     const size_t origin[3] = {0, 0, 0}, region[3] = {tile.row_bytes, tile.rows, 1};
     if (tile.stride == tile.row_bytes && port->inbound)
-        return TP_ENQUEUE(trail, writing, error, clEnqueueWriteBuffer, port->buffer, CL_FALSE, 0,
+        return TP_ENQUEUE(list, writing, error, clEnqueueWriteBuffer, port->buffer, CL_FALSE, 0,
                           bytes, tile.start);
     if (tile.stride == tile.row_bytes)
-        return TP_ENQUEUE(trail, reading, error, clEnqueueReadBuffer, port->buffer, CL_FALSE, 0,
+        return TP_ENQUEUE(list, reading, error, clEnqueueReadBuffer, port->buffer, CL_FALSE, 0,
                           bytes, tile.start);
     if (port->inbound)
-        return TP_ENQUEUE(trail, writing, error, clEnqueueWriteBufferRect, port->buffer, CL_FALSE,
+        return TP_ENQUEUE(list, writing, error, clEnqueueWriteBufferRect, port->buffer, CL_FALSE,
                           origin, origin, region, tile.row_bytes, 0, tile.stride, 0, tile.start);
-    return TP_ENQUEUE(trail, reading, error, clEnqueueReadBufferRect, port->buffer, CL_FALSE,
-                      origin, origin, region, tile.row_bytes, 0, tile.stride, 0, tile.start);
+    return TP_ENQUEUE(list, reading, error, clEnqueueReadBufferRect, port->buffer, CL_FALSE, origin,
+                      origin, region, tile.row_bytes, 0, tile.stride, 0, tile.start);
 }
 
-bool tp_port_send(tp_port *port, tp_trail *trail, size_t from, size_t end, tp_error *error)
+bool tp_port_send(tp_port *port, tp_commands *list, size_t from, size_t end, tp_error *error)
 {
     if (port->mode == TP_TRANSFER_AUTO)
-        return unmap(port, trail, writing, error);
+        return unmap(port, list, writing, error);
     if (port->mode == TP_TRANSFER_MAPPED)
-        return unmap(port, trail, before_writing, error) &&
-               TP_ENQUEUE(trail, writing, error, clEnqueueCopyBuffer, port->mappable, port->buffer,
+        return unmap(port, list, before_writing, error) &&
+               TP_ENQUEUE(list, writing, error, clEnqueueCopyBuffer, port->mappable, port->buffer,
                           from, from, end - from);
-    return TP_ENQUEUE(trail, writing, error, clEnqueueWriteBuffer, port->buffer, CL_FALSE, from,
+    return TP_ENQUEUE(list, writing, error, clEnqueueWriteBuffer, port->buffer, CL_FALSE, from,
                       end - from, port->host + from);
 }
 
-/* Mapping again as part of this tile's trail means that the next tile never waits for a map. */
-bool tp_port_reclaim(tp_port *port, tp_trail *trail, tp_error *error)
+/* Mapping again as part of this tile's list means that the next tile never waits for a map. */
+bool tp_port_reclaim(tp_port *port, tp_commands *list, tp_error *error)
 {
-    return !port->mappable || map(port, trail, around_reading, port->bytes, error);
+    return !port->mappable || map(port, list, around_reading, port->bytes, error);
 }
 
-bool tp_port_yield(tp_port *port, tp_trail *trail, tp_error *error)
+bool tp_port_yield(tp_port *port, tp_commands *list, tp_error *error)
 {
-    return !port->mappable || !port->host || unmap(port, trail, before_writing, error);
+    return !port->mappable || !port->host || unmap(port, list, before_writing, error);
 }
 
-bool tp_port_fetch(tp_port *port, tp_trail *trail, size_t bytes, tp_error *error)
+bool tp_port_fetch(tp_port *port, tp_commands *list, size_t bytes, tp_error *error)
 {
     if (port->mode == TP_TRANSFER_AUTO)
-        return map(port, trail, reading, bytes, error);
+        return map(port, list, reading, bytes, error);
     if (port->mode == TP_TRANSFER_MAPPED)
-        return TP_ENQUEUE(trail, reading, error, clEnqueueCopyBuffer, port->buffer, port->mappable,
+        return TP_ENQUEUE(list, reading, error, clEnqueueCopyBuffer, port->buffer, port->mappable,
                           0, 0, bytes) &&
-               map(port, trail, around_reading, bytes, error);
-    return tp_port_move(port, trail, (tp_block){port->host, bytes, 1, bytes}, error);
+               map(port, list, around_reading, bytes, error);
+    return tp_port_move(port, list, (tp_block){port->host, bytes, 1, bytes}, error);
 }

@@ -1,7 +1,7 @@
 #include "tiling/program.h"
 
+#include "kernels/codegen.h"
 #include "kernels/scope.h"
-#include "kernels/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -11,7 +11,7 @@ bool tp_queues_open(tp_queues *queues, tp_device *device, tp_queue_mode mode, bo
     cl_command_queue_properties properties = profiled ? CL_QUEUE_PROFILING_ENABLE : 0;
     if (mode == TP_QUEUES_OUT_OF_ORDER) {
         if (!device->reorders)
-            return tp_fail(error, "it has no out-of-order queue; use --queues 3");
+            return tp_fail(error, "it has no out-of-order queue; use three queues");
         properties |= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     }
     for (int i = 0; i < (mode == TP_QUEUES_THREE ? 3 : 1); i++) {
@@ -83,39 +83,39 @@ bool tp_queues_set_clock(tp_queues *queues, tp_device *device, tp_error *error)
     return ok;
 }
 
-bool tp_trail_begin(tp_trail *trail, tp_command command, tp_error *error)
+bool tp_commands_begin(tp_commands *list, tp_command command, tp_error *error)
 {
-    tp_command *commands = tp_grow(trail->commands, trail->count, sizeof *commands, error);
+    tp_command *commands = tp_grow(list->commands, list->count, sizeof *commands, error);
     if (!commands)
         return false;
-    trail->commands = commands;
-    commands[trail->count] = command;
+    list->commands = commands;
+    commands[list->count] = command;
 
-    const tp_queues *queues = trail->queues;
+    const tp_queues *queues = list->queues;
     cl_command_queue queue =
         queues->queues[queues->mode == TP_QUEUES_THREE ? command.lane - TP_LANE_WRITE : 0];
-    bool crosses = trail->count > 0 && queue != trail->queue;
+    bool crosses = list->count > 0 && queue != list->queue;
     /* An event that another queue waits on may never come unless its own queue is flushed. */
-    if (crosses && !tp_trail_flush(trail, error))
+    if (crosses && !tp_commands_flush(list, error))
         return false;
     bool reorders = queues->mode == TP_QUEUES_OUT_OF_ORDER;
-    trail->queue = queue;
-    trail->wait_count = 0;
-    if (crosses || (reorders && trail->count > 0))
-        trail->waits[trail->wait_count++] = commands[trail->count - 1].event;
+    list->queue = queue;
+    list->wait_count = 0;
+    if (crosses || (reorders && list->count > 0))
+        list->waits[list->wait_count++] = commands[list->count - 1].event;
     if (command.lane == TP_LANE_COMPUTE && queues->last_compute &&
-        (trail->count == 0 || commands[trail->count - 1].lane != TP_LANE_COMPUTE))
-        trail->waits[trail->wait_count++] = queues->last_compute;
+        (list->count == 0 || commands[list->count - 1].lane != TP_LANE_COMPUTE))
+        list->waits[list->wait_count++] = queues->last_compute;
     return true;
 }
 
-bool tp_trail_end(tp_trail *trail, cl_int code, const char *call, tp_error *error)
+bool tp_commands_end(tp_commands *list, cl_int code, const char *call, tp_error *error)
 {
     if (!tp_cl_check(code, call, error))
         return false;
-    tp_command *command = &trail->commands[trail->count++];
+    tp_command *command = &list->commands[list->count++];
     command->call = call;
-    tp_queues *queues = trail->queues;
+    tp_queues *queues = list->queues;
     if (command->lane != TP_LANE_COMPUTE || queues->mode != TP_QUEUES_OUT_OF_ORDER)
         return true;
     if (!TP_CL(error, clRetainEvent, command->event))
@@ -126,9 +126,9 @@ bool tp_trail_end(tp_trail *trail, cl_int code, const char *call, tp_error *erro
     return true;
 }
 
-bool tp_trail_flush(tp_trail *trail, tp_error *error)
+bool tp_commands_flush(tp_commands *list, tp_error *error)
 {
-    return TP_CL(error, clFlush, trail->queue);
+    return TP_CL(error, clFlush, list->queue);
 }
 
 static cl_int status_of(cl_event event)
@@ -139,40 +139,41 @@ static cl_int status_of(cl_event event)
     return code == CL_SUCCESS ? status : code;
 }
 
-bool tp_trail_has_ended(const tp_trail *trail)
+bool tp_commands_has_ended(const tp_commands *list)
 {
-    return status_of(trail->commands[trail->count - 1].event) <= CL_COMPLETE;
+    return status_of(list->commands[list->count - 1].event) <= CL_COMPLETE;
 }
 
-const tp_command *tp_trail_position(const tp_trail *trail)
+const tp_command *tp_commands_position(const tp_commands *list)
 {
     const tp_command *found = NULL;
-    for (size_t i = 0; i < trail->count; i++) {
-        if (!trail->commands[i].label)
+    for (size_t i = 0; i < list->count; i++) {
+        if (!list->commands[i].label)
             continue;
-        found = &trail->commands[i];
+        found = &list->commands[i];
         if (status_of(found->event) > CL_COMPLETE)
             break;
     }
     return found;
 }
 
-bool tp_trail_wait(const tp_trail *trail, tp_error *error)
+bool tp_commands_wait(const tp_commands *list, tp_error *error)
 {
-    cl_int code = clWaitForEvents(1, &trail->commands[trail->count - 1].event);
+    cl_int code = clWaitForEvents(1, &list->commands[list->count - 1].event);
     /* A driver need not pass a failure on to the commands that waited. */
-    for (size_t i = 0; i < trail->count; i++) {
-        cl_int status = status_of(trail->commands[i].event);
+    for (size_t i = 0; i < list->count; i++) {
+        cl_int status = status_of(list->commands[i].event);
         if (status < 0)
-            return tp_cl_check(status, trail->commands[i].call, error);
+            return tp_cl_check(status, list->commands[i].call, error);
     }
     return tp_cl_check(code, "clWaitForEvents", error);
 }
 
-bool tp_trail_record(const tp_trail *trail, tp_observer *observer, int64_t tile, tp_error *error)
+bool tp_commands_record(const tp_commands *list, tp_observer *observer, int64_t tile,
+                        tp_error *error)
 {
-    for (size_t i = 0; i < trail->count && trail->queues->profiled; i++) {
-        const tp_command *command = &trail->commands[i];
+    for (size_t i = 0; i < list->count && list->queues->profiled; i++) {
+        const tp_command *command = &list->commands[i];
         cl_ulong start, end;
         if (!command->label)
             continue;
@@ -180,16 +181,16 @@ bool tp_trail_record(const tp_trail *trail, tp_observer *observer, int64_t tile,
             !event_time(command->event, CL_PROFILING_COMMAND_END, &end, error))
             return false;
         tp_record(observer, (tp_span){command->lane, command->track, tile, command->label,
-                                      host_time(trail->queues, start),
-                                      host_time(trail->queues, TP_MAX(start, end))});
+                                      host_time(list->queues, start),
+                                      host_time(list->queues, TP_MAX(start, end))});
     }
     return true;
 }
 
-void tp_trail_clear(tp_trail *trail)
+void tp_commands_clear(tp_commands *list)
 {
-    while (trail->count > 0)
-        clReleaseEvent(trail->commands[--trail->count].event);
-    free(trail->commands);
-    trail->commands = NULL;
+    while (list->count > 0)
+        clReleaseEvent(list->commands[--list->count].event);
+    free(list->commands);
+    list->commands = NULL;
 }

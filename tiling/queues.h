@@ -1,6 +1,6 @@
-/* The write, compute and read queues, and the trail of commands that a tile leaves across them.
+/* The write, compute and read queues, and the list of commands that a tile leaves across them.
  *
- * Each command of a trail waits for the one before it, and compute commands also follow each other
+ * Each command of a list waits for the one before it, and compute commands also follow each other
  * from tile to tile, because they share buffers. Stating that in events makes the same code right
  * on three queues, on one, and out of order. */
 #ifndef TP_TILING_QUEUES_H
@@ -38,7 +38,7 @@ typedef struct tp_command {
     const char *call;
 } tp_command;
 
-typedef struct tp_trail {
+typedef struct tp_commands {
     tp_queues *queues;
     tp_command *commands;
     size_t count;
@@ -47,36 +47,37 @@ typedef struct tp_trail {
     cl_command_queue queue;
     cl_event waits[2];
     cl_uint wait_count;
-} tp_trail;
+} tp_commands;
 
-/* Enqueue a command between these two, with TP_TRAIL as its last three arguments. */
-bool tp_trail_begin(tp_trail *trail, tp_command command, tp_error *error);
-bool tp_trail_end(tp_trail *trail, cl_int code, const char *call, tp_error *error);
+/* Enqueue a command between these two, with TP_WAIT_LIST as its last three arguments. */
+bool tp_commands_begin(tp_commands *list, tp_command command, tp_error *error);
+bool tp_commands_end(tp_commands *list, cl_int code, const char *call, tp_error *error);
 
-#define TP_TRAIL(trail)                                                                            \
-    (trail)->wait_count, (trail)->wait_count ? (trail)->waits : NULL,                              \
-        &(trail)->commands[(trail)->count].event
+#define TP_WAIT_LIST(list)                                                                         \
+    (list)->wait_count, (list)->wait_count ? (list)->waits : NULL,                                 \
+        &(list)->commands[(list)->count].event
 
 /* All three in one, for a call that returns its code. The rest are its middle arguments. */
-#define TP_ENQUEUE(trail, command, error, call, ...)                                               \
-    (tp_trail_begin(trail, command, error) &&                                                      \
-     tp_trail_end(trail, call((trail)->queue, __VA_ARGS__, TP_TRAIL(trail)), #call, error))
+#define TP_ENQUEUE(list, command, error, call, ...)                                                \
+    (tp_commands_begin(list, command, error) &&                                                    \
+     tp_commands_end(list, call((list)->queue, __VA_ARGS__, TP_WAIT_LIST(list)), #call, error))
 
 /* Sends the last commands on their way. */
-bool tp_trail_flush(tp_trail *trail, tp_error *error);
+bool tp_commands_flush(tp_commands *list, tp_error *error);
 
 /* False while the last command is still to come; a failure counts as its end. */
-bool tp_trail_has_ended(const tp_trail *trail);
+bool tp_commands_has_ended(const tp_commands *list);
 
 /* The first labelled command that is not complete, or else the last one; NULL if there is none. */
-const tp_command *tp_trail_position(const tp_trail *trail);
+const tp_command *tp_commands_position(const tp_commands *list);
 
 /* Waits for every command, and fails if one did. */
-bool tp_trail_wait(const tp_trail *trail, tp_error *error);
+bool tp_commands_wait(const tp_commands *list, tp_error *error);
 
-/* Reports a finished trail's spans, if the queues are profiled. */
-bool tp_trail_record(const tp_trail *trail, tp_observer *observer, int64_t tile, tp_error *error);
+/* Reports a finished list's spans, if the queues are profiled. */
+bool tp_commands_record(const tp_commands *list, tp_observer *observer, int64_t tile,
+                        tp_error *error);
 
-void tp_trail_clear(tp_trail *trail);
+void tp_commands_clear(tp_commands *list);
 
 #endif

@@ -7,10 +7,9 @@ static bool needs_mailboxes(const tp_ring *ring, const tp_task *task)
     return ring->polled || task->plan->graph->reports;
 }
 
-bool tp_ring_is_direct(const tp_ring *ring, const tp_task *task, const tp_window *window)
+bool tp_ring_is_direct(const tp_ring *ring, const tp_task *task, const tp_store *window)
 {
-    return task->plan->gather == 1 &&
-           (window == task->output || !task->plan->graph->brief.layers) &&
+    return task->plan->gather == 1 && (window == task->output || !task->plan->graph->spec.layers) &&
            tp_port_is_direct(ring->transfer, window);
 }
 
@@ -161,7 +160,7 @@ bool tp_ring_fit(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error
     if (!is_affordable(ring, task))
         tp_ring_empty(ring);
     while (ring->slot_count < plan->slots)
-        ring->slots[ring->slot_count++].trail.queues = queues;
+        ring->slots[ring->slot_count++].list.queues = queues;
     bool ok = fit_mailboxes(ring, task, error);
     for (int i = 0; ok && i <= TP_MAX_SOURCES; i++)
         ok = fit_ports(ring, task, i, error);
@@ -176,7 +175,7 @@ bool tp_ring_fit(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error
 void tp_ring_empty(tp_ring *ring)
 {
     for (tp_slot *slot = ring->slots; slot < ring->slots + ring->slot_count; slot++) {
-        tp_trail_clear(&slot->trail);
+        tp_commands_clear(&slot->list);
         for (int i = 0; i < TP_MAX_SOURCES; i++)
             tp_port_close(&slot->in[i], ring->device);
         tp_port_close(&slot->out, ring->device);

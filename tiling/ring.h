@@ -17,14 +17,14 @@ typedef struct tp_slot {
     cl_mem notes;        /* laid out as a tp_mailbox whose tile has arrived */
     tp_mailbox *mailbox; /* NULL while nothing needs it */
     bool has_notes;      /* so they must be cleared before the next tile */
-    tp_trail trail;
+    tp_commands list;
 
     /* The tile in it. */
     tp_task *task;  /* the first, if it has gathered several */
     int64_t number; /* in the run */
     tp_rect rect;   /* of the output; empty in a sweep that leaves its result on the device */
     bool ends_row, ends_frame;
-    bool landed; /* under the engine's monitor: its trail is no longer to be looked at */
+    bool landed; /* under the engine's monitor: its list is no longer to be looked at */
 } tp_slot;
 
 typedef struct tp_ring {
@@ -56,7 +56,7 @@ bool tp_ring_fit(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error
 void tp_ring_empty(tp_ring *ring);
 
 /* True if a task's tiles go straight between this window of it and the device. */
-bool tp_ring_is_direct(const tp_ring *ring, const tp_task *task, const tp_window *window);
+bool tp_ring_is_direct(const tp_ring *ring, const tp_task *task, const tp_store *window);
 
 /* Enqueues the slot's tile, whose rectangles are `rects`: its writes, launches and reads. */
 bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stats *stats,

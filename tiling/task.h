@@ -2,7 +2,7 @@
 #ifndef TP_TILING_TASK_H
 #define TP_TILING_TASK_H
 
-#include "base/window.h"
+#include "base/store.h"
 #include "tiling/history.h"
 #include "tiling/program.h"
 
@@ -12,10 +12,10 @@ typedef struct tp_task {
     const tp_program *program;
     /* One for each of the graph's sources, then a stack's frames after its first. Each holds its
      * place's `tile_rows`. */
-    tp_window *sources;
+    tp_store *sources;
     int window_count;
-    tp_window *output; /* likewise; NULL if the tiles are only shown, or kept */
-    tp_outcome *outcome;
+    tp_store *output; /* likewise; NULL if the tiles are only shown, or kept */
+    tp_first_error *outcome;
     int frame, iteration;
     tp_history *history;  /* NULL: every stage sees this frame as its first */
     struct tp_task *next; /* the frame after it, gathered into the same tile */
@@ -37,7 +37,7 @@ typedef struct tp_task {
     atomic_int holders;       /* the feeder, and each slot with one of its tiles */
 } tp_task;
 
-static inline tp_window *tp_task_window(const tp_task *task, int source, int layer)
+static inline tp_store *tp_task_window(const tp_task *task, int source, int layer)
 {
     return &task->sources[layer ? task->plan->graph->source_count + layer - 1 : source];
 }

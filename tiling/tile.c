@@ -1,5 +1,5 @@
 /* The commands of one tile. */
-#include "kernels/source.h"
+#include "kernels/codegen.h"
 #include "tiling/ring.h"
 
 _Static_assert(sizeof(tp_rect) == sizeof(cl_int4), "kernels take a tp_rect as an int4");
@@ -74,6 +74,10 @@ static bool launch(const tile *t, int index, tp_error *error)
               set_argument(kernel, TP_ARG_ITERATION, sizeof iteration, &iteration, error) &&
               set_argument(kernel, TP_ARG_PREVIOUS, sizeof(cl_mem), &previous, error) &&
               set_argument(kernel, TP_ARG_PRESENT, sizeof(cl_mem), &present, error) &&
+              set_argument(kernel, TP_ARG_HISTORY_VIEW, sizeof(tp_rect),
+                           &(tp_rect){0, core->in_band ? -t->band * core->layout.height : 0,
+                                      core->layout.width, core->layout.height},
+                           error) &&
               set_argument(kernel, TP_ARG_BAND, sizeof t->band, &t->band, error);
     for (int i = 0; ok && i < pass->leaf_count; i++)
         ok = set_image(t, kernel, TP_ARG_LEAVES + 2 * i, pass->leaves[i], error);
@@ -84,8 +88,8 @@ static bool launch(const tile *t, int index, tp_error *error)
                              (size_t)(t->frames * tp_layers_of(core))};
     tp_command command = {.lane = TP_LANE_COMPUTE, .track = pass->track, .label = pass->label};
     t->stats->launches++;
-    return ok && TP_ENQUEUE(&t->slot->trail, command, error, clEnqueueNDRangeKernel, kernel, 2,
-                            NULL, items, group);
+    return ok && TP_ENQUEUE(&t->slot->list, command, error, clEnqueueNDRangeKernel, kernel, 2, NULL,
+                            items, group);
 }
 
 static bool keep_source(const tile *t, int node, tp_error *error)
@@ -96,7 +100,7 @@ static bool keep_source(const tile *t, int node, tp_error *error)
            top = (size_t)t->rects[node].y * tp_row_bytes(&source->layout);
     bool ok = true;
     for (size_t layer = 0; ok && layer < (size_t)tp_layers_of(source); layer++)
-        ok = TP_ENQUEUE(&t->slot->trail, (tp_command){.lane = TP_LANE_COMPUTE}, error,
+        ok = TP_ENQUEUE(&t->slot->list, (tp_command){.lane = TP_LANE_COMPUTE}, error,
                         clEnqueueCopyBuffer, t->slot->in[node].buffer, whole, layer * bytes,
                         layer * tp_image_bytes(&source->layout) + top, bytes);
     return ok;
@@ -119,7 +123,7 @@ static bool stage(const tile *t, int node, tp_error *error)
     size_t each = bytes_of(t, node), filled = 0, sent = 0;
     for (tp_task *task = t->slot->task; task; task = task->next) {
         for (int layer = 0; layer < layers; layer++) {
-            if (!tp_window_get(tp_task_window(task, node, layer), rect, port->host + filled, error))
+            if (!tp_store_get(tp_task_window(task, node, layer), rect, port->host + filled, error))
                 return false;
             if (node == 0 && layer == 0)
                 show_input(t, task, port->host + filled, each / (size_t)rect.height);
@@ -128,7 +132,7 @@ static bool stage(const tile *t, int node, tp_error *error)
             if (!due && (task->next || layer < layers - 1))
                 continue;
             t->stats->writes++;
-            if (!tp_port_send(port, &t->slot->trail, sent, filled, error))
+            if (!tp_port_send(port, &t->slot->list, sent, filled, error))
                 return false;
             sent = filled;
         }
@@ -147,14 +151,14 @@ static bool send(const tile *t, int node, tp_error *error)
         show_input(t, task, block.start, block.stride);
     t->stats->writes++;
     t->stats->bytes_to_device += bytes_of(t, node);
-    return tp_port_move(&t->slot->in[node], &t->slot->trail, block, error);
+    return tp_port_move(&t->slot->in[node], &t->slot->list, block, error);
 }
 
 static bool clear_notes(tp_slot *slot, tp_error *error)
 {
     const uint32_t zero = 0;
     if (slot->has_notes &&
-        !TP_ENQUEUE(&slot->trail, (tp_command){.lane = TP_LANE_WRITE}, error, clEnqueueFillBuffer,
+        !TP_ENQUEUE(&slot->list, (tp_command){.lane = TP_LANE_WRITE}, error, clEnqueueFillBuffer,
                     slot->notes, &zero, sizeof zero, 0, sizeof slot->mailbox->notes))
         return false;
     slot->has_notes = false;
@@ -163,7 +167,7 @@ static bool clear_notes(tp_slot *slot, tp_error *error)
 
 static bool enqueue_writes(const tile *t, tp_error *error)
 {
-    bool ok = tp_port_yield(&t->slot->out, &t->slot->trail, error);
+    bool ok = tp_port_yield(&t->slot->out, &t->slot->list, error);
     for (int n = 0; ok && n < t->plan->graph->source_count; n++) {
         if (t->rects[n].width > 0)
             ok = send(t, n, error) && (!t->plan->places[n].resident || keep_source(t, n, error));
@@ -191,7 +195,7 @@ static bool enqueue_reads(const tile *t, tp_error *error)
     const tp_graph *graph = t->plan->graph;
     tp_slot *slot = t->slot;
     for (int n = 0; n < graph->source_count; n++) {
-        if (t->rects[n].width > 0 && !tp_port_reclaim(&slot->in[n], &slot->trail, error))
+        if (t->rects[n].width > 0 && !tp_port_reclaim(&slot->in[n], &slot->list, error))
             return false;
     }
     if (slot->rect.width == 0 || tp_graph_output(graph)->kept)
@@ -199,10 +203,10 @@ static bool enqueue_reads(const tile *t, tp_error *error)
     size_t bytes = bytes_of(t, graph->node_count - 1) * (size_t)t->frames;
     t->stats->reads++;
     t->stats->bytes_from_device += bytes;
-    const tp_window *output = slot->task->output;
+    const tp_store *output = slot->task->output;
     return tp_ring_is_direct(t->ring, slot->task, output)
-               ? tp_port_move(&slot->out, &slot->trail, tp_block_in(output, slot->rect), error)
-               : tp_port_fetch(&slot->out, &slot->trail, bytes, error);
+               ? tp_port_move(&slot->out, &slot->list, tp_block_in(output, slot->rect), error)
+               : tp_port_fetch(&slot->out, &slot->list, bytes, error);
 }
 
 static bool end_trail(const tile *t, tp_error *error)
@@ -210,12 +214,11 @@ static bool end_trail(const tile *t, tp_error *error)
     tp_slot *slot = t->slot;
     if (t->ring->polled || t->plan->graph->reports) {
         slot->mailbox->arrived = 0;
-        if (!TP_ENQUEUE(&slot->trail, (tp_command){.lane = TP_LANE_READ}, error,
-                        clEnqueueReadBuffer, slot->notes, CL_FALSE, 0, sizeof *slot->mailbox,
-                        slot->mailbox))
+        if (!TP_ENQUEUE(&slot->list, (tp_command){.lane = TP_LANE_READ}, error, clEnqueueReadBuffer,
+                        slot->notes, CL_FALSE, 0, sizeof *slot->mailbox, slot->mailbox))
             return false;
     }
-    return tp_trail_flush(&slot->trail, error);
+    return tp_commands_flush(&slot->list, error);
 }
 
 bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stats *stats,

@@ -9,11 +9,11 @@ struct tp_engine {
     tp_device *device;
     tp_queues queues;
     tp_ring ring;
-    tp_outcome health; /* a failure of the device, after which nothing more is enqueued */
+    tp_first_error health; /* a failure of the device, after which nothing more is enqueued */
 
     tp_observer *observer;
     tp_stats counts; /* the feeder's */
-    tp_crew collector;
+    tp_thread_group collector;
     tp_monitor monitor;
     int64_t fed, collected; /* tiles of this run */
     bool ending;

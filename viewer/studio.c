@@ -101,10 +101,12 @@ bool view_studio_start(view_studio *studio, void (*wake)(void), tp_error *error)
     studio->tuner.context = create_context(request->device, error);
     studio->writing = request->output ? VIEW_JOB : VIEW_NOT_WRITING;
     return studio->player.context && studio->tuner.context &&
-           tp_crew_start(&studio->player.crew, 1, view_run_player, studio, error) &&
-           tp_crew_start(&studio->tuner.crew, 1, view_run_tuner, studio, error) &&
-           (!request->output ||
-            tp_crew_start(&studio->writer.crew, 1, view_run_job, studio, error));
+           tp_thread_group_start(&studio->player.crew, &studio->player.pool, 1, view_run_player,
+                                 studio, error) &&
+           tp_thread_group_start(&studio->tuner.crew, &studio->tuner.pool, 1, view_run_tuner,
+                                 studio, error) &&
+           (!request->output || tp_thread_group_start(&studio->writer.crew, &studio->writer.pool, 1,
+                                                      view_run_job, studio, error));
 }
 
 void view_studio_stop(view_studio *studio)
@@ -121,11 +123,14 @@ void view_studio_stop(view_studio *studio)
             tp_context_cancel(workers[i]->context);
     }
     for (int i = 0; i < TP_COUNT(workers); i++)
-        tp_crew_join(&workers[i]->crew);
+        tp_thread_group_join(&workers[i]->crew);
 }
 
 void view_studio_close(view_studio *studio)
 {
+    tp_thread_pool_close(&studio->writer.pool);
+    tp_thread_pool_close(&studio->player.pool);
+    tp_thread_pool_close(&studio->tuner.pool);
     tp_context_destroy(studio->writer.context);
     tp_context_destroy(studio->player.context);
     tp_context_destroy(studio->tuner.context);

@@ -68,7 +68,8 @@ typedef struct view_activity {
 } view_activity;
 
 typedef struct view_worker {
-    tp_crew crew;
+    tp_thread_group crew;
+    tp_thread_pool pool;
     tp_context *context;
     bool busy;
     bool dropped; /* what it is doing is no longer wanted */

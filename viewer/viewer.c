@@ -139,7 +139,7 @@ static bool go_on_unseen(view_window *w, tp_error *error)
     tp_text_printf(&line, "warning: %s; going on without the window", error->message);
     w->request->say(w->request->app, line.failed ? error->message : line.data);
     tp_text_free(&line);
-    tp_crew_join(&w->studio.writer.crew);
+    tp_thread_group_join(&w->studio.writer.crew);
     view_studio_stop(&w->studio);
     return check_files(w, error);
 }

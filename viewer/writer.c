@@ -143,7 +143,7 @@ void view_studio_save(view_studio *studio, const char *target)
         view_notice(studio, "Cannot save: %s", obstacle);
         return;
     }
-    tp_crew_join(&studio->writer.crew);
+    tp_thread_group_join(&studio->writer.crew);
     tp_error error;
     if (!studio->writer.context)
         studio->writer.context = tp_context_create(studio->request->device, &error);
@@ -151,8 +151,9 @@ void view_studio_save(view_studio *studio, const char *target)
     tp_text_free(&studio->target);
     tp_text_add(&studio->target, target);
     studio->written = 0;
-    bool ok = studio->writer.context && (!studio->target.failed || tp_no_memory(&error)) &&
-              tp_crew_start(&studio->writer.crew, 1, save, studio, &error);
+    bool ok =
+        studio->writer.context && (!studio->target.failed || tp_no_memory(&error)) &&
+        tp_thread_group_start(&studio->writer.crew, &studio->writer.pool, 1, save, studio, &error);
     studio->writing = ok ? VIEW_SAVE : VIEW_NOT_WRITING;
     tp_unlock(&studio->monitor);
     if (!ok)

@@ -26,6 +26,7 @@ typedef struct {
     int frame, iteration, band;
     global const float4 *previous;
     global float4 *present;
+    int4 history_view;
     global const uchar *leaves[TP_LEAVES];
     int4 views[TP_LEAVES];
 } tp_io;
@@ -42,22 +43,23 @@ TP_INLINE int4 tp_own_layer(int4 view)
     return view;
 }
 
-// The head of a pass's kernel, in the order of kernels/source.h.
+// The head of a pass's kernel, in the order of kernels/codegen.h.
 #define TP_KERNEL                                                                                  \
     kernel __attribute__((reqd_work_group_size(TP_GROUP_X * TP_GROUP_Y, 1, 1))) void TP_NAME(      \
         global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
         global const int *restrict tp_table, global uint *restrict tp_notes,                       \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
         int tp_iteration, int tp_band, global const float4 *restrict tp_before,                    \
-        global float4 *restrict tp_now TP_EACH_LEAF(TP_LEAF_PARAMETERS))
+        global float4 *restrict tp_now, int4 tp_history_view TP_EACH_LEAF(TP_LEAF_PARAMETERS))
 
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
-    tp_io tp_launch = {tp_out,       tp_own_layer(tp_out_view),                                    \
-                       tp_area,      tp_table,                                                     \
-                       tp_notes,     tp_frame + (int)get_group_id(1),                              \
-                       tp_iteration, tp_band,                                                      \
-                       tp_before,    tp_now};                                                      \
+    tp_io tp_launch = {tp_out,         tp_own_layer(tp_out_view),                                  \
+                       tp_area,        tp_table,                                                   \
+                       tp_notes,       tp_frame + (int)get_group_id(1),                            \
+                       tp_iteration,   tp_band,                                                    \
+                       tp_before,      tp_now,                                                     \
+                       tp_history_view};                                                           \
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
     s = enter(&tp_launch)
 

@@ -147,7 +147,8 @@ TP_INLINE tp_stage tp_fill_strip(tp_stage s, int4 part, float4 *strip)
 
 TP_INLINE size_t tp_history_index(tp_stage s, int x, int y)
 {
-    return ((size_t)(TP_IN_BAND ? s.tp_io->band : 0) * s.height + y) * s.width + x;
+    int4 view = s.tp_io->history_view;
+    return (size_t)(y - view.y) * view.z + (x - view.x);
 }
 
 TP_INLINE float4 tp_previous(tp_stage s)

@@ -78,11 +78,11 @@ static const tp_reach whole_row = {.divisor = 1, .after = INT32_MAX};
 
 bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error)
 {
-    const tp_yuv *yuv = &graph->brief.sources->yuv;
+    const tp_yuv *yuv = &graph->spec.sources->yuv;
     int halved = yuv->shift[1];
     tp_node plain = plain_node(&from_yuv, yuv->width, yuv->height,
                                TP_OPAQUE | TP_NO_ALPHA | TP_FINITE | (yuv->mono ? TP_GREY : 0));
-    plain.layers = graph->brief.layers;
+    plain.layers = graph->spec.layers;
     tp_need need = {.node = *latest, .reach = {whole_row, {1, 1 << halved, halved, halved}}};
     tp_node step = yuv_step(&plain, need, yuv, 1);
     *latest = graph->node_count;
@@ -91,7 +91,7 @@ bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error)
 
 bool tp_add_to_yuv(tp_graph *graph, tp_error *error)
 {
-    const tp_yuv *yuv = &graph->brief.output.yuv;
+    const tp_yuv *yuv = &graph->spec.output.yuv;
     int halved = yuv->shift[1], input = graph->node_count - 1;
     tp_node plain = plain_node(&to_yuv, yuv->width, yuv->height, graph->nodes[input].facts);
     plain.partial = true;
@@ -105,21 +105,21 @@ bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error)
     static const char *const methods[] = {"", "MEAN", "MEDIAN", "LEAST", "MOST"};
     const double median_rounds = 12; /* about, for thousands of frames */
     const tp_node *input = &graph->nodes[*latest];
-    tp_stack method = graph->options.stack;
+    tp_stack method = graph->spec.stack;
     tp_node plain = plain_node(&stack, input->layout.width, input->layout.height, input->facts);
     plain.in_band = input->in_band;
-    double cost = 16.0 * graph->brief.layers * (method == TP_STACK_MEDIAN ? median_rounds : 1);
+    double cost = 16.0 * graph->spec.layers * (method == TP_STACK_MEDIAN ? median_rounds : 1);
     const int run = 16; /* pixels whose keys a CPU holds at once */
     tp_shape cpu = {.group = {1, 1}, .block = {256, 1}};
     if (method == TP_STACK_MEDIAN)
-        cpu.workspace = (size_t)graph->brief.layers * (4 * run + 16) * sizeof(uint32_t);
+        cpu.workspace = (size_t)graph->spec.layers * (4 * run + 16) * sizeof(uint32_t);
     tp_node step = tp_step(&plain, tp_halo_need(*latest, 0, 0),
                            (tp_shape){.group = {128, 2}, .block = {128, 2}}, cpu, cost, "%s RUN=%d",
                            methods[method], run);
     tp_word *data = tp_graph_add_data(graph, &step, 1, error);
     if (!data)
         return false;
-    data->whole = graph->brief.layers;
+    data->whole = graph->spec.layers;
     *latest = tp_graph_add(graph, &step);
     return true;
 }

@@ -29,7 +29,8 @@ static bool expand_crop(tp_graph *graph, const tp_node *plain, tp_error *error)
     node.layout.width = length[0];
     node.layout.height = length[1];
     node.point = false;
-    graph->move = tp_move_then(graph->move, (tp_move){{start[0], start[1]}, {1, 1}});
+    graph->transform =
+        tp_transform_then(graph->transform, (tp_transform){{start[0], start[1]}, {1, 1}});
     tp_graph_add(graph, &node);
     return true;
 }
@@ -146,7 +147,7 @@ static bool expand_resize(tp_graph *graph, const tp_node *plain, tp_error *error
         for (int i = 0; i < size[axis]; i++)
             fill_taps(words + starts[axis] + i * (taps[axis] + 1), kernel, (i + 0.5) * scale - 0.5,
                       (double)lobes * widening, widening, (int)taps[axis]);
-        graph->move.scale[axis] /= scale;
+        graph->transform.scale[axis] /= scale;
     }
     tp_add_resampling(graph, &node, taps);
     return true;

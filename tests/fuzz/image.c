@@ -1,27 +1,28 @@
-/* Every reel but FFmpeg's, and the way of its metadata into the formats that hold some. */
-#include "formats/y4m.h"
+/* Every container but FFmpeg's, and the way of its metadata into the formats that hold some. */
+#include "formats/registry.h"
+#include "formats/video/y4m.h"
 #include "fuzz.h"
 
-static void write_header(const tp_reader *reader, const char *format)
+static void write_header(const tp_decoder *decoder, const char *format)
 {
-    tp_drafts drafts = {.monitor = TP_MONITOR};
-    tp_writer writer = {
+    tp_pending_files pending = {.monitor = TP_MONITOR};
+    tp_encoder encoder = {
         .format = tp_format_for_output(format, "", NULL, NULL),
-        .output = tp_output_open("fuzzed", &drafts, NULL),
+        .output = tp_output_open("fuzzed", &pending, NULL),
         .layout = {1, 1, 3, TP_DEPTH_U8, 0},
-        .band_rows = 1,
+        .block_rows = 1,
     };
-    tp_change change = {reader->layout, writer.layout, {{1, 2}, {0.5, 3}}, false, false};
+    tp_change change = {decoder->layout, encoder.layout, {{1, 2}, {0.5, 3}}, false, false};
     tp_metadata metadata;
     tp_text lost = {0};
-    if (tp_metadata_copy(&metadata, &reader->metadata, NULL) && writer.output) {
+    if (tp_metadata_copy(&metadata, &decoder->metadata, NULL) && encoder.output) {
         tp_metadata_adapt(&metadata, &change, &lost);
-        if (tp_writer_open(&writer, &metadata, NULL))
-            tp_writer_finish(&writer, &(tp_metadata){0}, NULL);
+        if (tp_encoder_open(&encoder, &metadata, NULL))
+            tp_encoder_finish(&encoder, &(tp_metadata){0}, NULL);
     }
     tp_text_free(&lost);
     tp_metadata_free(&metadata);
-    tp_writer_close(&writer);
+    tp_encoder_close(&encoder);
 }
 
 static bool needs_ffmpeg(const char *path)
@@ -44,15 +45,15 @@ static const char *as_pipe(const uint8_t *data, size_t size, int *fd)
     return path;
 }
 
-static void read_frame(tp_reader *reader, size_t choice)
+static void read_frame(tp_decoder *decoder, size_t choice)
 {
     tp_error error;
-    uint8_t *pixels = tp_reader_alloc_whole(reader, "fuzzed", &error);
+    uint8_t *pixels = tp_decoder_alloc_whole(decoder, "fuzzed", &error);
     if (pixels)
-        tp_reader_read_whole(reader, pixels, &error);
+        tp_decode_whole(decoder, pixels, &error);
     free(pixels);
-    if (reader->metadata.count)
-        write_header(reader, (const char *[]){"png", "jpeg", "tiff"}[choice % 3]);
+    if (decoder->metadata.count)
+        write_header(decoder, (const char *[]){"png", "jpeg", "tiff"}[choice % 3]);
 }
 
 /* The input's size chooses how it is read. */
@@ -68,27 +69,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tp_options options = {0};
     tp_observer observer;
     tp_observer_init(&observer, &options);
-    const tp_reader settings = {.name = "",
-                                .observer = &observer,
-                                .threads = 1,
-                                .band_bytes = 4 * TP_KIB,
-                                .whole_limit = TP_MIB,
-                                .raw = size % 2};
+    const tp_decoder settings = {.name = "",
+                                 .observer = &observer,
+                                 .threads = 1,
+                                 .strip_bytes = 4 * TP_KIB,
+                                 .whole_limit = TP_MIB,
+                                 .raw = size % 2};
     tp_error error;
-    tp_reel reel;
-    bool ok = tp_reel_open(&reel, path, &settings, &error), ended = false;
-    bool counted = ok && tp_reel_count(&reel, &error);
+    tp_container container;
+    bool ok = tp_open_file(&container, path, &settings, &error), ended = false;
+    bool counted = ok && tp_container_count(&container, &error);
     for (int i = 0; ok && !ended && i < most_frames; i++) {
-        tp_reader reader = settings;
+        tp_decoder decoder = settings;
         bool wanted = (size_t)i != 1 + size % 7;
-        ok = tp_reel_next(&reel, wanted ? &reader : NULL, &ended, &error);
-        if (ok && counted && ended != (i == reel.frames))
+        ok = tp_container_next(&container, wanted ? &decoder : NULL, &ended, &error);
+        if (ok && counted && ended != (i == container.frames))
             abort();
         if (ok && wanted && !ended)
-            read_frame(&reader, size);
-        tp_reader_close(&reader);
+            read_frame(&decoder, size);
+        tp_decoder_close(&decoder);
     }
-    tp_reel_close(&reel);
+    tp_container_close(&container);
     if (fd >= 0)
         close(fd);
     return 0;

@@ -1,20 +1,20 @@
 /* A kernel file's directives and names, and a compiler's log. The first line is also a stage. */
 #include "fuzz.h"
+#include "kernels/codegen.h"
 #include "kernels/scope.h"
-#include "kernels/source.h"
 
 #include <string.h>
 
 static void write_program(const tp_chain *chain, const char *log)
 {
     const char *paths[TP_MAX_SOURCES];
-    tp_brief brief = {.source_count = 1 + tp_chain_files(chain, paths, NULL),
-                      .output.layout = {9, 7, 3, TP_DEPTH_U8, 1}};
-    for (int i = 0; i < brief.source_count; i++)
-        brief.sources[i] = brief.output;
+    tp_graph_spec spec = {.source_count = 1 + tp_chain_files(chain, paths, NULL),
+                          .output.layout = {9, 7, 3, TP_DEPTH_U8, 1}};
+    for (int i = 0; i < spec.source_count; i++)
+        spec.sources[i] = spec.output;
     tp_graph graph;
     tp_text pieces = {0}, program = {0};
-    if (tp_graph_build(&graph, chain, &brief, &(tp_options){0}, NULL) &&
+    if (tp_graph_build(&graph, chain, &spec, NULL) &&
         tp_write_pieces(&graph, TP_VARIANT_GPU, &pieces, NULL) &&
         tp_join_pieces(&pieces, &program, NULL))
         tp_explain_build_log(&graph, program.data, log, NULL);

@@ -2,7 +2,7 @@
 #ifndef TESTS_INFLATING_H
 #define TESTS_INFLATING_H
 
-#include "formats/inflate.h"
+#include "formats/deflate/inflate.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +34,8 @@ static inline unpacked unpack(packed in, uint8_t *out, size_t room, size_t segme
                               int helpers)
 {
     unpacked result = {0};
-    tp_inflate_options options = {read_packed, &in, segment_bytes, helpers};
+    static tp_thread_pool pool = {.monitor = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER}};
+    tp_inflate_options options = {read_packed, &in, segment_bytes, helpers, &pool};
     tp_inflater *inflater = tp_inflater_create(&options, NULL);
     if (!inflater)
         abort();

@@ -1,4 +1,4 @@
-#include "formats/deflate.h"
+#include "formats/deflate/deflate.h"
 #include "unit.h"
 
 #include <zlib.h>

@@ -1,4 +1,4 @@
-#include "formats/inflate_block.h"
+#include "formats/deflate/inflate_block.h"
 #include "inflating.h"
 #include "unit.h"
 
@@ -150,13 +150,13 @@ TEST(a_stream_ends_only_with_its_whole_checksum)
 
 TEST(the_plain_decoder_gives_the_data_as_bytes_and_as_marks)
 {
-    static tp_decoder decoder;
+    static tp_block_decoder decoder;
     static uint16_t places[SIZE + 1 + TP_OUTPUT_SLACK];
     make_data(10, 40);
     packed in = pack(SIZE, 6, 8, Z_DEFAULT_STRATEGY);
     for (int marks = 0; marks < 2; marks++) {
         tp_decoded out = {places, marks, 0, SIZE + 1};
-        tp_decoder_start(&decoder, in.data, 16, in.size);
+        tp_block_decoder_start(&decoder, in.data, 16, in.size);
         while (decoder.phase != TP_PAST_LAST_BLOCK)
             REQUIRE(tp_decode_plain(&decoder, &out) == TP_ADVANCED);
         assert_int_equal(out.filled, SIZE);

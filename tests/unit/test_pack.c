@@ -1,6 +1,6 @@
-#include "formats/deflate.h"
-#include "formats/deflate_codes.h"
-#include "formats/deflate_pack.h"
+#include "formats/deflate/deflate.h"
+#include "formats/deflate/deflate_codes.h"
+#include "formats/deflate/deflate_pack.h"
 #include "unit.h"
 
 #include <math.h>

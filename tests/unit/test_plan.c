@@ -25,9 +25,9 @@ typedef struct planned {
 static bool plan_for(planned *p, tp_chain *chain, int width, int height, tp_limits limits)
 {
     p->chain = chain;
-    tp_picture picture = {.layout = {width, height, 3, TP_DEPTH_U8, 0}};
-    tp_brief brief = {.sources = {picture}, .source_count = 1, .output = picture};
-    REQUIRE(tp_graph_build(&p->graph, chain, &brief, &(tp_options){0}, NULL));
+    tp_image_desc picture = {.layout = {width, height, 3, TP_DEPTH_U8, 0}};
+    tp_graph_spec spec = {.sources = {picture}, .source_count = 1, .output = picture};
+    REQUIRE(tp_graph_build(&p->graph, chain, &spec, NULL));
     return tp_plan_make(&p->plan, &p->graph, &limits, &p->error);
 }
 

@@ -1,4 +1,4 @@
-#include "formats/tiff.h"
+#include "formats/tiff/tiff.h"
 #include "unit.h"
 
 #include <unistd.h>
@@ -6,18 +6,18 @@
 /* The version in the header that is written for an RGB image. */
 static int version_for(int width, int height, int compression)
 {
-    tp_drafts drafts = {.monitor = TP_MONITOR};
-    tp_writer writer = {
+    tp_pending_files pending = {.monitor = TP_MONITOR};
+    tp_encoder encoder = {
         .format = &tp_tiff_format,
-        .output = tp_output_open("-", &drafts, NULL), /* spooled, and never committed */
+        .output = tp_output_open("-", &pending, NULL), /* spooled, and never committed */
         .layout = {width, height, 3, TP_DEPTH_U8, 0},
         .compression = compression,
-        .band_rows = 4,
+        .block_rows = 4,
     };
-    REQUIRE(writer.output && tp_writer_open(&writer, &(tp_metadata){0}, NULL));
+    REQUIRE(encoder.output && tp_encoder_open(&encoder, &(tp_metadata){0}, NULL));
     uint16_t header[2];
-    REQUIRE(pread(writer.output->fd, header, sizeof header, 0) == sizeof header);
-    tp_writer_close(&writer);
+    REQUIRE(pread(encoder.output->fd, header, sizeof header, 0) == sizeof header);
+    tp_encoder_close(&encoder);
     return header[1];
 }
 

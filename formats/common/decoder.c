@@ -1,0 +1,182 @@
+/* What all decoders share, turning an image upright included. */
+#include "formats/common/container_format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct tp_reading {
+    tp_decoder stored; /* the format's own decoder, which sees the image as the file has it */
+    uint8_t *whole;    /* only for an image that must be turned */
+} tp_reading;
+
+bool tp_decoder_may_hold(const tp_decoder *decoder, uint64_t bytes, const char *why,
+                         tp_error *error)
+{
+    return bytes <= decoder->whole_limit ||
+           tp_fail(error,
+                   "it is %s, so it must be decoded whole, which needs %s; the memory limit is %s",
+                   why, tp_size_text(bytes).text, tp_size_text(decoder->whole_limit).text);
+}
+
+uint8_t *tp_decoder_alloc_whole(const tp_decoder *decoder, const char *why, tp_error *error)
+{
+    size_t bytes = tp_image_bytes(&decoder->layout);
+    return tp_decoder_may_hold(decoder, bytes, why, error) ? tp_alloc(bytes, 1, error) : NULL;
+}
+
+bool tp_decoder_fail_short(const tp_decoder *decoder, int rows, tp_error *error)
+{
+    if (decoder->input->failure)
+        return tp_fail(error, "cannot read: %s", strerror(decoder->input->failure));
+    if (decoder->layout.height == 0)
+        return tp_fail(error, "the file ends before its image data");
+    if (rows < decoder->layout.height)
+        return tp_fail(error, "image data ends at row %d of %d", rows, decoder->layout.height);
+    return tp_fail(error, "the file is cut short after its last row");
+}
+
+static void choose_blocks(tp_decoder *decoder)
+{
+    if (decoder->order == TP_ORDER_WHOLE)
+        decoder->block_rows = decoder->layout.height;
+    if (!decoder->block_rows)
+        decoder->block_rows = tp_rows_in(decoder->strip_bytes, &decoder->layout);
+    if (!decoder->block_width)
+        decoder->block_width = decoder->layout.width;
+}
+
+static bool swaps_axes(int orientation)
+{
+    return orientation >= 5;
+}
+
+static bool stand_upright(tp_decoder *decoder, tp_reading *reading, tp_error *error)
+{
+    const tp_decoder *stored = &reading->stored;
+    decoder->layout = stored->layout;
+    decoder->order = TP_ORDER_ROWS;
+    decoder->block_width = decoder->block_rows = 0;
+    decoder->records_spans = false;
+    if (swaps_axes(stored->orientation)) {
+        decoder->layout.width = stored->layout.height;
+        decoder->layout.height = stored->layout.width;
+        decoder->metadata.resolution[0] = stored->metadata.resolution[1];
+        decoder->metadata.resolution[1] = stored->metadata.resolution[0];
+    }
+    if (tp_size_check(decoder->layout.width, decoder->layout.height, error))
+        reading->whole = tp_decoder_alloc_whole(stored, "rotated or mirrored", error);
+    return reading->whole != NULL;
+}
+
+bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_error *error)
+{
+    tp_reading *reading = decoder->reading = tp_alloc(1, sizeof *reading, error);
+    if (!reading)
+        return false;
+    tp_decoder *stored = &reading->stored;
+    decoder->container = container;
+    decoder->input = container->state->input;
+    decoder->format = container->format;
+    *stored = *decoder;
+    if (!decoder->format->open_decoder(stored, error))
+        return false;
+    choose_blocks(stored);
+    *decoder = *stored;
+    if (!tp_metadata_copy(&decoder->metadata, &stored->metadata, error))
+        return false;
+    int stated = tp_metadata_take_orientation(&decoder->metadata);
+    if (decoder->metadata.starved)
+        return tp_no_memory(error);
+    decoder->orientation = stored->orientation = stored->orientation ? stored->orientation : stated;
+    if (decoder->orientation > 1 && !stand_upright(decoder, reading, error))
+        return false;
+    choose_blocks(decoder);
+    return true;
+}
+
+static bool decode_blocks(tp_decoder *decoder, uint8_t *pixels,
+                          bool (*decode)(tp_decoder *, const tp_region *, tp_error *),
+                          tp_error *error)
+{
+    const tp_layout *layout = &decoder->layout;
+    tp_rect whole = tp_whole_rect(layout);
+    for (int64_t i = 0; i < tp_block_count(whole, decoder->block_width, decoder->block_rows); i++) {
+        tp_region region = {.rect =
+                                tp_block_rect(whole, decoder->block_width, decoder->block_rows, i),
+                            .stride = tp_row_bytes(layout)};
+        region.pixels = pixels + region.stride * (size_t)region.rect.y +
+                        tp_pixel_bytes(layout) * (size_t)region.rect.x;
+        if (!decode(decoder, &region, error))
+            return false;
+    }
+    return true;
+}
+
+static void turn(const tp_decoder *decoder, const tp_region *region)
+{
+    const tp_layout *stored = &decoder->reading->stored.layout;
+    int orientation = decoder->orientation;
+    size_t pixel = tp_pixel_bytes(stored), row = tp_row_bytes(&decoder->layout);
+    ptrdiff_t steps[2] = {(ptrdiff_t)pixel, (ptrdiff_t)tp_row_bytes(stored)}; /* in the file */
+    const bool reversed[2] = {orientation == 2 || orientation == 3 || orientation >= 7,
+                              orientation == 3 || orientation == 4 || orientation == 6 ||
+                                  orientation == 7};
+    const uint8_t *corner = decoder->reading->whole;
+    for (int axis = 0; axis < 2; axis++) {
+        if (reversed[axis]) {
+            corner += steps[axis] * ((axis ? stored->height : stored->width) - 1);
+            steps[axis] = -steps[axis];
+        }
+    }
+    ptrdiff_t across = steps[swaps_axes(orientation)], down = steps[!swaps_axes(orientation)];
+    const int columns = 64; /* at a time, so that a turned band's reads stay in the cache */
+    for (int left = 0; left < decoder->layout.width; left += columns) {
+        for (int y = 0; y < region->rect.height; y++) {
+            for (int x = left; x < TP_MIN(left + columns, decoder->layout.width); x++)
+                memcpy(region->pixels + row * (size_t)y + pixel * (size_t)x,
+                       corner + down * (region->rect.y + y) + across * x, pixel);
+        }
+    }
+}
+
+bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
+{
+    tp_decoder *stored = &decoder->reading->stored;
+    uint8_t *whole = decoder->reading->whole;
+    bool ok =
+        whole ? region->rect.y > 0 || decode_blocks(stored, whole, stored->format->decode, error)
+              : stored->format->decode(stored, region, error);
+    if (ok && whole)
+        turn(decoder, region);
+    return tp_input_check(decoder->input, ok, error);
+}
+
+bool tp_decode_whole(tp_decoder *decoder, uint8_t *pixels, tp_error *error)
+{
+    return decode_blocks(decoder, pixels, tp_decode, error);
+}
+
+tp_metadata *tp_decoder_trailer(tp_decoder *decoder)
+{
+    return &decoder->reading->stored.trailer;
+}
+
+void tp_decoder_close(tp_decoder *decoder)
+{
+    if (decoder->input && !decoder->format->container) /* it may have threads that wait on a pipe */
+        decoder->input->stopped = true;
+    tp_reading *reading = decoder->reading;
+    if (reading) {
+        tp_decoder *stored = &reading->stored;
+        if (stored->state && stored->format->close_decoder)
+            stored->format->close_decoder(stored);
+        else
+            free(stored->state);
+        tp_metadata_free(&stored->metadata);
+        tp_metadata_free(&stored->trailer);
+        free(reading->whole);
+        free(reading);
+    }
+    tp_metadata_free(&decoder->metadata);
+    *decoder = (tp_decoder){0};
+}

@@ -1,0 +1,154 @@
+/* The one interface to every file format. A format is a tp_format and a row in
+ * formats/registry.c.
+ *
+ * Errors give the cause; the caller adds the file's name. */
+#ifndef TP_FORMATS_COMMON_FORMAT_H
+#define TP_FORMATS_COMMON_FORMAT_H
+
+#include "base/input.h"
+#include "base/layout.h"
+#include "base/observer.h"
+#include "base/output.h"
+#include "base/yuv.h"
+#include "formats/metadata/metadata.h"
+
+typedef struct tp_format tp_format;
+
+/* A rectangle of an image, in memory. */
+typedef struct tp_region {
+    tp_rect rect;    /* in the image */
+    uint8_t *pixels; /* of the rectangle's top left corner */
+    size_t stride;   /* bytes from row to row; the rows of a region of full width touch */
+
+    const uint8_t *above; /* for an encoder: the row before `pixels`, or NULL at the image's top */
+    int thread;           /* for a decoder: which of its `threads` is calling, from 0 */
+} tp_region;
+
+/* A format divides an image into blocks, and handles one block a call. It says in which order. */
+typedef enum tp_order {
+    TP_ORDER_ROWS, /* every block, from left to right and then downwards, one at a time */
+    TP_ORDER_ANY,  /* only the blocks that are wanted, in any order, on several threads at once */
+    TP_ORDER_WHOLE /* there is one block, which is the image */
+} tp_order;
+
+/* Decodes one frame. Zero is a closed one. */
+typedef struct tp_decoder {
+    /* Set by the caller. */
+    const char *name; /* for warnings */
+    tp_observer *observer;
+    tp_thread_pool *pool; /* for threads of its own; may be NULL if `threads` is 1 */
+    int threads;          /* opening lowers it to how many may call at once */
+    size_t strip_bytes;   /* a good size for a block, where the file leaves the choice */
+    uint64_t whole_limit; /* bytes that it may hold of an image that cannot be streamed */
+    bool raw;             /* samples of an odd depth keep their counts, and are not scaled up */
+
+    /* Set by opening. */
+    const tp_format *format;
+    struct tp_container *container;
+    tp_input *input; /* the container's */
+    tp_layout layout;
+    tp_yuv yuv;
+    tp_metadata metadata;
+    tp_order order;
+    int block_width, block_rows; /* a format that leaves them 0 gets strips of `strip_bytes` */
+    uint64_t held_bytes;         /* that it holds while it decodes, if it cannot stream */
+    bool records_spans; /* it has threads of its own, so the time of a call is not all work */
+    int orientation;    /* as in TIFF; from 2, tp_decode turns the image upright */
+    void *state;        /* the format's */
+    struct tp_reading *reading;
+
+    /* Set by decoding the last row: metadata that follows the pixels in a pipe. */
+    tp_metadata trailer;
+} tp_decoder;
+
+/* Encodes one frame. Zero is a closed one. */
+typedef struct tp_encoder {
+    /* Set by the caller. */
+    const tp_format *format;
+    tp_output *output; /* the container's, if there is one */
+    struct tp_container_writer *container;
+    tp_layout layout;
+    tp_yuv yuv;
+    int compression, quality; /* as in tp_options */
+    int block_rows;           /* a suggestion, which opening may change */
+    uint64_t whole_limit;     /* bytes, for a format that is encoded whole */
+
+    /* Set by opening. */
+    tp_order order; /* in which blocks are appended: by rows, or whole */
+    int block_width;
+    tp_text dropped; /* names of what the file could not hold */
+    void *state;     /* the format's */
+} tp_encoder;
+
+/* Block number `index` of an image, counted from left to right and then downwards. */
+static inline tp_rect tp_block_rect(tp_rect image, int block_width, int block_rows, int64_t index)
+{
+    int across = TP_DIV_UP(image.width, block_width);
+    int x = (int)(index % across) * block_width, y = (int)(index / across) * block_rows;
+    return (tp_rect){image.x + x, image.y + y, TP_MIN(block_width, image.width - x),
+                     TP_MIN(block_rows, image.height - y)};
+}
+
+static inline int64_t tp_block_count(tp_rect image, int block_width, int block_rows)
+{
+    return (int64_t)TP_DIV_UP(image.width, block_width) * TP_DIV_UP(image.height, block_rows);
+}
+
+/* What a format can hold: a bit for each tp_item_kind, and these. */
+enum {
+    TP_HOLDS_RESOLUTION = 1 << TP_ITEM_KINDS,
+    TP_HOLDS_NODATA = 2 << TP_ITEM_KINDS,
+    TP_HOLDS_BANDS = 4 << TP_ITEM_KINDS,
+    TP_HOLDS_COMMON = 1 << TP_ITEM_PROFILE | 1 << TP_ITEM_EXIF | 1 << TP_ITEM_XMP |
+                      1 << TP_ITEM_TEXT | TP_HOLDS_RESOLUTION
+};
+
+#define TP_ANY_CHANNELS (1 << 1 | 1 << 2 | 1 << 3 | 1 << 4)
+
+struct tp_format {
+    const char *name;
+    const char *extensions[5];
+    unsigned depths, channels, holds; /* that it can write, as bits */
+    bool holds_frames;                /* it can write more than one */
+    bool is_video;
+    const struct tp_container_format *container;
+    bool (*recognise)(const uint8_t *start, size_t size);
+
+    /* Opening reads only the header. The call that reads the last row also checks the rest of the
+     * file. Closing is safe after any failure; NULL frees the state. */
+    bool (*open_decoder)(tp_decoder *decoder, tp_error *error);
+    bool (*decode)(tp_decoder *decoder, const tp_region *region, tp_error *error);
+    void (*close_decoder)(tp_decoder *decoder);
+
+    /* Each thread has its own scratch. It encodes a band into it while others do theirs, and
+     * appends it when the bands before are in the file. A format that does all its work in
+     * `append` has no encoders. */
+    bool (*open_encoder)(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error);
+    void *(*create_scratch)(const tp_encoder *encoder, tp_error *error);
+    bool (*encode)(const tp_encoder *encoder, void *scratch, const tp_region *region,
+                   tp_error *error);
+    bool (*append)(tp_encoder *encoder, void *scratch, const tp_region *region, tp_error *error);
+    void (*destroy_scratch)(void *scratch);
+    bool (*finish)(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error);
+    void (*close_encoder)(tp_encoder *encoder); /* NULL frees the state */
+};
+
+bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
+tp_metadata *tp_decoder_trailer(tp_decoder *decoder);
+bool tp_decode_whole(tp_decoder *decoder, uint8_t *pixels, tp_error *error);
+void tp_decoder_close(tp_decoder *decoder);
+
+/* For an image that takes `bytes` because it is `why`: "interlaced". */
+bool tp_decoder_may_hold(const tp_decoder *decoder, uint64_t bytes, const char *why,
+                         tp_error *error);
+uint8_t *tp_decoder_alloc_whole(const tp_decoder *decoder, const char *why, tp_error *error);
+
+/* Explains a file that ran out, or could not be read, with `rows` rows complete. Is false. */
+bool tp_decoder_fail_short(const tp_decoder *decoder, int rows, tp_error *error);
+
+/* Both take out of `metadata` what the format cannot hold, and name it in `dropped`. */
+bool tp_encoder_open(tp_encoder *encoder, tp_metadata *metadata, tp_error *error);
+bool tp_encoder_finish(tp_encoder *encoder, tp_metadata *trailer, tp_error *error);
+void tp_encoder_close(tp_encoder *encoder);
+
+#endif

@@ -1,0 +1,32 @@
+/* Deflating, and the checksums. What needs a library gets ISA-L where the build has it, else zlib.
+ */
+#ifndef TP_FORMATS_DEFLATE_DEFLATE_H
+#define TP_FORMATS_DEFLATE_DEFLATE_H
+
+#include "base/common.h"
+
+/* What a zlib stream starts with: deflate, with a window of 32 KiB. */
+#define TP_ZLIB_HEADER_BYTES 2
+extern const uint8_t tp_zlib_header[TP_ZLIB_HEADER_BYTES];
+
+/* Start a CRC from 0 and an Adler-32 from 1. */
+uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size);
+uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size);
+uint32_t tp_adler32_join(uint32_t first, uint32_t second, size_t second_size);
+
+/* Packs blocks into raw deflate data that can be joined: each ends on a byte and refers to no
+ * other. */
+typedef struct tp_deflater tp_deflater;
+
+/* `compression` as in tp_options. */
+tp_deflater *tp_deflater_create(int compression, tp_error *error);
+void tp_deflater_destroy(tp_deflater *deflater);
+
+/* The room that `out` needs. */
+size_t tp_deflate_bound(size_t size);
+
+/* Returns the packed size, or 0 on failure. `last` ends the stream. */
+size_t tp_deflate(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out, bool last,
+                  tp_error *error);
+
+#endif

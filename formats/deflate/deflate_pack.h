@@ -1,0 +1,18 @@
+/* Deflate without a search for matches. In the filtered rows of a photograph there are next to
+ * none, so a Huffman code for each block, and runs of one byte, pack them as well and far sooner.
+ */
+#ifndef TP_FORMATS_DEFLATE_DEFLATE_PACK_H
+#define TP_FORMATS_DEFLATE_DEFLATE_PACK_H
+
+#include "base/common.h"
+
+/* As tp_deflate, and it cannot fail. */
+size_t tp_pack(const uint8_t *in, size_t size, uint8_t *out, bool last);
+
+/* What other processors run. */
+size_t tp_pack_plain(const uint8_t *in, size_t size, uint8_t *out, bool last);
+
+/* Whether matches would make the data clearly smaller than tp_pack does, judged by samples. */
+bool tp_repeats_itself(const uint8_t *in, size_t size);
+
+#endif

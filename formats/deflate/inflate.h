@@ -1,0 +1,42 @@
+/* Unpacking one zlib stream, with helper threads that decode ahead where it is given some:
+ *
+ *   inflate.c           the stream in order, and its Adler-32
+ *   inflate_segments.c  the input, a segment at a time, and the helpers
+ *   inflate_guess.c     decoding a segment before what precedes it is known
+ *   inflate_block.c, inflate_header.c, inflate_code.c   deflate itself
+ *
+ * The bytes and the errors are the same with any number of helpers. */
+#ifndef TP_FORMATS_DEFLATE_INFLATE_H
+#define TP_FORMATS_DEFLATE_INFLATE_H
+
+#include "base/threads.h"
+
+typedef struct tp_inflater tp_inflater;
+
+typedef struct tp_inflate_options {
+    /* Gives the next bytes of the stream; fewer than `size` are the last. It is called only within
+     * tp_inflate, and with helpers, well before the bytes are needed. */
+    size_t (*read)(void *source, uint8_t *data, size_t size);
+    void *source;
+    size_t segment_bytes; /* read at a time, and given to one helper */
+    int helpers;          /* at most; it does without those that it cannot start or find room for */
+    tp_thread_pool *pool; /* of the helpers */
+} tp_inflate_options;
+
+/* How many helpers fit in `bytes` of memory. */
+int tp_inflate_helpers_in(uint64_t bytes, size_t segment_bytes);
+
+tp_inflater *tp_inflater_create(const tp_inflate_options *options, tp_error *error);
+void tp_inflater_destroy(tp_inflater *inflater);
+
+/* Makes fewer than `size` bytes only where the stream ends or its input runs out. After a failure,
+ * `made` counts the bytes before the damage, and the inflater can only be destroyed. */
+bool tp_inflate(tp_inflater *inflater, uint8_t *out, size_t size, size_t *made, tp_error *error);
+
+/* Whether tp_inflate has come to the stream's end and found its checksum right. */
+bool tp_inflater_ended(const tp_inflater *inflater);
+
+/* How many bytes the helpers have contributed. */
+uint64_t tp_inflater_guessed(const tp_inflater *inflater);
+
+#endif

@@ -1,0 +1,76 @@
+/* TIFF's directories of tagged fields, which EXIF uses too. libtiff decodes pixels; this reads and
+ * writes metadata as it is, whether or not libtiff knows the tags. */
+#ifndef TP_FORMATS_METADATA_IFD_H
+#define TP_FORMATS_METADATA_IFD_H
+
+#include "base/bytes.h"
+#include "base/input.h"
+#include "base/text.h"
+
+enum {
+    TP_FIELD_BYTE = 1,
+    TP_FIELD_ASCII = 2,
+    TP_FIELD_SHORT = 3,
+    TP_FIELD_LONG = 4,
+    TP_FIELD_RATIONAL = 5,
+    TP_FIELD_UNDEFINED = 7,
+    TP_FIELD_DOUBLE = 12,
+    TP_FIELD_LONG8 = 16
+};
+
+enum {
+    TP_MAX_FIELDS = 4096 /* in a directory, as libtiff has it */
+};
+
+/* 0 for a type that does not exist. */
+size_t tp_field_type_bytes(int type);
+
+typedef struct tp_field {
+    int tag, type;
+    size_t size;          /* bytes */
+    uint8_t *data;        /* in the host's byte order, with a zero after it */
+    uint64_t at;          /* where it was read */
+    struct tp_ifd *child; /* the EXIF, GPS or interoperability directory that it points to */
+} tp_field;
+
+/* Zero is an empty one. */
+typedef struct tp_ifd {
+    tp_field *fields;
+    size_t count;
+    uint64_t next, next_at; /* the following directory's offset, and where that was read */
+    uint64_t chunks;        /* how many strips or tiles it lists  */
+} tp_ifd;
+
+/* A file, or else bytes in memory. */
+typedef struct tp_ifd_source {
+    const tp_input *input;
+    const uint8_t *bytes;
+    uint64_t size;
+    bool little_endian, big; /* from the header */
+    bool keeps_lists;        /* of strips and tiles, which are otherwise not read */
+    bool starved;            /* memory ran out, so what was read is not all that there is */
+    uint64_t spent;          /* bytes of fields read */
+} tp_ifd_source;
+
+bool tp_ifd_read_header(tp_ifd_source *source, uint64_t *first, tp_error *error);
+
+/* Reads the directory at `offset`; 0 reads the header and the first. Fields that lie outside the
+ * source are left out. Free it even if this fails. */
+bool tp_ifd_read(tp_ifd_source *source, uint64_t offset, tp_ifd *ifd, tp_error *error);
+void tp_ifd_free(tp_ifd *ifd);
+
+/* Accepts NULL. */
+const tp_field *tp_ifd_find(const tp_ifd *ifd, int tag);
+
+/* The first value of an integer or rational field, or `otherwise`. */
+double tp_ifd_number(const tp_ifd *ifd, int tag, double otherwise);
+
+/* Both do nothing if the tag is there already. Adding copies the data; moving takes the field's. */
+bool tp_ifd_add(tp_ifd *ifd, int tag, int type, const void *data, size_t size, tp_error *error);
+bool tp_ifd_move(tp_ifd *ifd, tp_field *field, tp_error *error);
+
+/* In the host's byte order. `out` ends, and so the directory starts, at `start + out->length`. */
+void tp_ifd_write_header(tp_text *out, bool big, uint64_t first);
+void tp_ifd_write(tp_text *out, uint64_t start, bool big, const tp_ifd *ifd);
+
+#endif

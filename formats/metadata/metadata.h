@@ -1,0 +1,115 @@
+/* What a file says about its image, beside the pixels, in terms that any format can take up. */
+#ifndef TP_FORMATS_METADATA_METADATA_H
+#define TP_FORMATS_METADATA_METADATA_H
+
+#include "base/bytes.h"
+#include "base/layout.h"
+#include "base/text.h"
+
+/* The most that is kept of one file's metadata. */
+#define TP_METADATA_LIMIT (128 * TP_MIB)
+
+#define TP_METRES_PER_INCH 0.0254
+
+typedef enum tp_item_kind {
+    TP_ITEM_PROFILE, /* ICC */
+    TP_ITEM_EXIF,    /* a TIFF header and its directories */
+    TP_ITEM_XMP,
+    TP_ITEM_TEXT,      /* under a keyword of PNG's kind, which is its name */
+    TP_ITEM_PHOTOSHOP, /* image resources, IPTC among them */
+    /* These mean something only in their own format. */
+    TP_ITEM_PNG_CHUNK,
+    TP_ITEM_TIFF_TAG,
+    TP_ITEM_JPEG_SEGMENT,
+    TP_ITEM_KINDS
+} tp_item_kind;
+
+/* An item is carried for as long as what it depends on has not changed. */
+enum {
+    TP_ESSENTIAL = 1,           /* colour and georeferencing, which survive --strip */
+    TP_DEPENDS_ON_MODEL = 2,    /* grey or RGB */
+    TP_DEPENDS_ON_SIZE = 4,     /* width and height */
+    TP_DEPENDS_ON_LAYOUT = 8,   /* size, channels and depth */
+    TP_DEPENDS_ON_SAMPLES = 16, /* their every value */
+    TP_DEPENDS_ON_PAGES = 32    /* all of its file's, in their order */
+};
+
+typedef struct tp_item {
+    tp_item_kind kind;
+    unsigned traits;
+    char name[160]; /* as a warning calls it; for a PNG chunk, its type */
+    int code, type; /* a TIFF tag and its type, or a JPEG marker */
+    uint8_t *data;  /* followed by a zero byte; a TIFF tag's is in the host's byte order */
+    size_t size;
+
+    /* The PNG chunk, type first, that it was read from; NULL once it has been changed. */
+    uint8_t *chunk;
+    size_t chunk_size;
+} tp_item;
+
+/* Zero is none. */
+typedef struct tp_metadata {
+    tp_item *items;
+    size_t count;
+    size_t bytes; /* of all that were ever added */
+    bool starved; /* memory ran out while it was corrected, so no file may get it */
+
+    double resolution[2]; /* pixels a unit, across and down; 0 if not stated */
+    bool per_metre;       /* else the two give only the pixels' aspect */
+
+    bool has_background;
+    uint16_t background[3]; /* RGB, to 65535 */
+
+    bool has_nodata;
+    double nodata; /* as a stored sample */
+
+    int tile[2]; /* of a tiled file */
+} tp_metadata;
+
+/* Copies what the item points to. */
+bool tp_metadata_add(tp_metadata *metadata, tp_item item, tp_error *error);
+
+/* The same for an item that is no more than its kind and its data. */
+bool tp_metadata_add_block(tp_metadata *metadata, tp_item_kind kind, const void *data, size_t size,
+                           tp_error *error);
+bool tp_metadata_add_text(tp_metadata *metadata, const char *keyword, const void *text, size_t size,
+                          tp_error *error);
+
+unsigned tp_text_traits(const void *text, size_t size);
+
+/* The first of that kind and, unless `name` is NULL, of that name. */
+tp_item *tp_metadata_find(const tp_metadata *metadata, tp_item_kind kind, const char *name);
+tp_item *tp_metadata_find_tag(const tp_metadata *metadata, int tag);
+
+/* Items after it move up. */
+void tp_metadata_remove(tp_metadata *metadata, tp_item *item);
+
+/* Call it on changing an item's data. */
+void tp_item_touch(tp_item *item);
+
+/* Free the copy even if this fails. */
+bool tp_metadata_copy(tp_metadata *copy, const tp_metadata *metadata, tp_error *error);
+void tp_metadata_free(tp_metadata *metadata);
+
+/* Appends to a list with commas, unless the name is there already. */
+void tp_list_name(tp_text *list, const char *name);
+
+/* What a job does to an image. */
+typedef struct tp_change {
+    tp_layout from, to;
+    tp_transform transform;
+    bool same_samples;
+    bool strip;
+} tp_change;
+
+/* Corrects or drops what the change makes false, and lists in `lost` what a user might miss. */
+void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
+
+/* Its parts. */
+bool tp_exif_adapt(tp_item *item, const tp_change *change); /* false without memory */
+void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change);
+
+/* Returns the orientation (1 to 8) that EXIF states, and makes EXIF and XMP say "upright". */
+int tp_metadata_take_orientation(tp_metadata *metadata);
+
+#endif

@@ -1,0 +1,197 @@
+/* Each band becomes one IDAT chunk of deflate data that stands alone, so bands are encoded side by
+ * side. The first carries the zlib header, and a last small chunk the joined Adler-32. */
+#include "formats/deflate/deflate.h"
+#include "formats/png/png.h"
+#include "formats/png/png_filter.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct png_encoder {
+    uint32_t adler;
+} png_encoder;
+
+typedef struct png_scratch {
+    tp_deflater *deflater;
+    uint8_t *filtered; /* a band, each row led by its filter byte */
+    uint8_t *recent;   /* two rows in the file's byte order, even and odd */
+    uint8_t *chunk;
+    size_t filtered_size, chunk_size;
+    uint32_t adler;
+} png_scratch;
+
+/* Fills in the head and the tail around a chunk's data, and returns its whole size. */
+static size_t seal_chunk(uint8_t *chunk, const char *type, size_t size)
+{
+    tp_put_be32(chunk, (uint32_t)size);
+    memcpy(chunk + 4, type, 4);
+    tp_put_be32(chunk + TP_PNG_HEAD + size, tp_crc32(0, chunk + 4, 4 + size));
+    return TP_PNG_HEAD + size + TP_PNG_TAIL;
+}
+
+static bool write_chunk(tp_encoder *encoder, const char *type, const uint8_t *data, size_t size,
+                        tp_error *error)
+{
+    uint8_t *chunk = tp_alloc(TP_PNG_HEAD + size + TP_PNG_TAIL, 1, error);
+    if (chunk && size)
+        memcpy(chunk + TP_PNG_HEAD, data, size);
+    bool ok =
+        chunk && tp_output_write(encoder->output, chunk, seal_chunk(chunk, type, size), error);
+    free(chunk);
+    return ok;
+}
+
+static bool write_resolution(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
+{
+    if (!(metadata->resolution[0] > 0 && metadata->resolution[1] > 0))
+        return true;
+    uint8_t data[9] = {[8] = metadata->per_metre};
+    for (size_t axis = 0; axis < 2; axis++)
+        tp_put_be32(data + 4 * axis,
+                    (uint32_t)fmax(1, fmin(round(metadata->resolution[axis]), INT32_MAX)));
+    return write_chunk(encoder, "pHYs", data, sizeof data, error);
+}
+
+static bool write_background(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
+{
+    const uint16_t *rgb = metadata->background;
+    bool grey = tp_is_grey(&encoder->layout);
+    if (!metadata->has_background || (grey && (rgb[0] != rgb[1] || rgb[0] != rgb[2])))
+        return true;
+    uint8_t data[6];
+    for (size_t c = 0; c < 3; c++) {
+        unsigned value = encoder->layout.depth == TP_DEPTH_U16 ? rgb[c] : (rgb[c] + 128U) / 257;
+        data[2 * c] = (uint8_t)(value >> 8);
+        data[2 * c + 1] = (uint8_t)value;
+    }
+    return write_chunk(encoder, "bKGD", data, grey ? 2 : 6, error);
+}
+
+static bool write_metadata(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
+{
+    bool has_profile = tp_metadata_find(metadata, TP_ITEM_PROFILE, NULL) != NULL;
+    for (size_t i = 0; i < metadata->count; i++) {
+        const tp_item *item = &metadata->items[i];
+        if (has_profile && item->kind == TP_ITEM_PNG_CHUNK && strcmp(item->name, "sRGB") == 0)
+            continue; /* only one is allowed, and the profile takes precedence */
+        tp_text chunk = {0};
+        tp_png_make_chunk(item, &chunk);
+        bool ok = chunk.failed ? tp_no_memory(error)
+                               : write_chunk(encoder, chunk.data, (const uint8_t *)chunk.data + 4,
+                                             chunk.length - 4, error);
+        tp_text_free(&chunk);
+        if (!ok)
+            return false;
+    }
+    return write_resolution(encoder, metadata, error) && write_background(encoder, metadata, error);
+}
+
+bool tp_png_open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
+{
+    static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'};
+    static const uint8_t colour_types[] = {[1] = 0, [2] = 4, [3] = 2, [4] = 6}; /* by channels */
+    png_encoder *state = encoder->state = tp_alloc(1, sizeof *state, error);
+    if (!state)
+        return false;
+    state->adler = 1;
+    uint8_t header[13] = {0};
+    tp_put_be32(header, (uint32_t)encoder->layout.width);
+    tp_put_be32(header + 4, (uint32_t)encoder->layout.height);
+    header[8] = (uint8_t)(8 * tp_sample_bytes(encoder->layout.depth));
+    header[9] = colour_types[encoder->layout.channels];
+    return tp_output_write(encoder->output, signature, sizeof signature, error) &&
+           write_chunk(encoder, "IHDR", header, sizeof header, error) &&
+           write_metadata(encoder, metadata, error);
+}
+
+void *tp_png_create_scratch(const tp_encoder *encoder, tp_error *error)
+{
+    png_scratch *scratch = tp_alloc(1, sizeof *scratch, error);
+    if (!scratch)
+        return NULL;
+    size_t size = tp_row_bytes(&encoder->layout), strip = (size + 1) * (size_t)encoder->block_rows;
+    scratch->filtered = malloc(strip);
+    scratch->recent = malloc(2 * size);
+    scratch->chunk =
+        malloc(TP_PNG_HEAD + TP_ZLIB_HEADER_BYTES + tp_deflate_bound(strip) + TP_PNG_TAIL);
+    scratch->deflater = tp_deflater_create(encoder->compression, error);
+    if (scratch->filtered && scratch->recent && scratch->chunk && scratch->deflater)
+        return scratch;
+    tp_no_memory(error);
+    tp_png_destroy_scratch(scratch);
+    return NULL;
+}
+
+void tp_png_destroy_scratch(void *state)
+{
+    png_scratch *scratch = state;
+    tp_deflater_destroy(scratch->deflater);
+    free(scratch->filtered);
+    free(scratch->recent);
+    free(scratch->chunk);
+    free(scratch);
+}
+
+/* Row `y` as the file has it. NULL stands for the zeros above the image. */
+static const uint8_t *in_file_order(const tp_encoder *encoder, png_scratch *scratch,
+                                    const uint8_t *row, int y)
+{
+    size_t size = tp_row_bytes(&encoder->layout);
+    uint8_t *copy = scratch->recent + (y % 2 ? size : 0);
+    if (!row)
+        return memset(copy, 0, size);
+    if (encoder->layout.depth == TP_DEPTH_U8)
+        return row;
+    tp_png_swap(copy, row, size);
+    return copy;
+}
+
+static void filter_strip(const tp_encoder *encoder, png_scratch *scratch, const tp_region *region)
+{
+    size_t size = tp_row_bytes(&encoder->layout), step = tp_pixel_bytes(&encoder->layout);
+    bool stored = encoder->compression == TP_COMPRESSION(0);
+    const uint8_t *above = in_file_order(encoder, scratch, region->above, region->rect.y - 1);
+    uint8_t *line = scratch->filtered;
+    for (int i = 0; i < region->rect.height; i++, line += size + 1) {
+        const uint8_t *row =
+            in_file_order(encoder, scratch, region->pixels + size * (size_t)i, region->rect.y + i);
+        line[0] = stored ? TP_PNG_NONE : tp_png_choose_filter(row, above, size, step);
+        tp_png_filter_row(line[0], line + 1, row, above, size, step);
+        above = row;
+    }
+    scratch->filtered_size = (size_t)(line - scratch->filtered);
+}
+
+bool tp_png_encode(const tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
+{
+    png_scratch *scratch = state;
+    filter_strip(encoder, scratch, region);
+    scratch->adler = tp_adler32(1, scratch->filtered, scratch->filtered_size);
+    uint8_t *data = scratch->chunk + TP_PNG_HEAD;
+    size_t header = region->rect.y == 0 ? TP_ZLIB_HEADER_BYTES : 0;
+    memcpy(data, tp_zlib_header, header);
+    size_t packed =
+        tp_deflate(scratch->deflater, scratch->filtered, scratch->filtered_size, data + header,
+                   region->rect.y + region->rect.height == encoder->layout.height, error);
+    scratch->chunk_size = seal_chunk(scratch->chunk, "IDAT", header + packed);
+    return packed > 0;
+}
+
+bool tp_png_append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
+{
+    (void)region;
+    png_encoder *file = encoder->state;
+    png_scratch *scratch = state;
+    file->adler = tp_adler32_join(file->adler, scratch->adler, scratch->filtered_size);
+    return tp_output_write(encoder->output, scratch->chunk, scratch->chunk_size, error);
+}
+
+bool tp_png_finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error)
+{
+    const png_encoder *file = encoder->state;
+    uint8_t adler[4];
+    tp_put_be32(adler, file->adler);
+    return write_chunk(encoder, "IDAT", adler, sizeof adler, error) &&
+           write_metadata(encoder, trailer, error) && write_chunk(encoder, "IEND", NULL, 0, error);
+}

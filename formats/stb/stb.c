@@ -1,0 +1,199 @@
+#include "formats/stb/stb.h"
+
+#include <float.h>
+#include <stb_image.h>
+#include <stb_image_write.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* stb counts bytes in an int, and works with up to four samples a pixel. */
+static bool fits_stb(const tp_layout *layout, const char *format, tp_error *error)
+{
+    return 4 * tp_image_bytes(layout) / (size_t)layout->channels < INT32_MAX ||
+           tp_fail(error, "%dx%d is over the limit of 2 GiB for %s; use PNG or TIFF", layout->width,
+                   layout->height, format);
+}
+
+typedef struct stb_decoder {
+    tp_text file;
+    uint8_t *pixels;
+} stb_decoder;
+
+bool tp_stb_set_layout(tp_decoder *decoder, int64_t width, int64_t height, int channels,
+                       tp_depth depth, tp_error *error)
+{
+    if (!tp_size_check(width, height, error))
+        return false;
+    decoder->layout = (tp_layout){(int)width, (int)height, channels, depth, 0};
+    return tp_decoder_may_hold(decoder, tp_image_bytes(&decoder->layout), "read by stb_image",
+                               error) &&
+           fits_stb(&decoder->layout, decoder->format->name, error);
+}
+
+static bool open_decoder(tp_decoder *decoder, tp_error *error)
+{
+    stb_decoder *state = decoder->state = tp_alloc(1, sizeof *state, error);
+    if (!state)
+        return false;
+    tp_text *file = &state->file;
+    const tp_format *format = decoder->format;
+    uint64_t stated =
+        S_ISREG(decoder->input->status.st_mode) ? (uint64_t)decoder->input->status.st_size : 0;
+    for (size_t got = 1; got > 0;) {
+        char block[64 * TP_KIB];
+        if (!tp_decoder_may_hold(decoder, TP_MAX(stated, file->length), "read by stb_image", error))
+            return false;
+        if (TP_MAX(stated, file->length) > INT32_MAX - sizeof block)
+            return tp_fail(error, "the file is over the limit of 2 GiB for %s", format->name);
+        got = tp_input_read(decoder->input, block, sizeof block);
+        tp_text_append(file, block, got);
+    }
+    if (file->failed || decoder->input->failure)
+        return file->failed ? tp_no_memory(error) : tp_decoder_fail_short(decoder, 0, error);
+    return (format == &tp_bmp_format   ? tp_vet_bmp
+            : format == &tp_tga_format ? tp_vet_tga
+                                       : tp_vet_hdr)(decoder, file, error);
+}
+
+static bool read_rows(tp_decoder *decoder, const tp_region *region, tp_error *error)
+{
+    stb_decoder *state = decoder->state;
+    const tp_layout *layout = &decoder->layout;
+    if (!state->pixels) {
+        const uint8_t *file = (const uint8_t *)state->file.data;
+        int size = (int)state->file.length, width = 0, height = 0, channels;
+        state->pixels =
+            layout->depth == TP_DEPTH_F32
+                ? (uint8_t *)stbi_loadf_from_memory(file, size, &width, &height, &channels,
+                                                    layout->channels)
+                : stbi_load_from_memory(file, size, &width, &height, &channels, layout->channels);
+        tp_text_free(&state->file);
+        if (!state->pixels || width != layout->width || height != layout->height)
+            return tp_fail(error, "damaged or unsupported %s: %s", decoder->format->name,
+                           !state->pixels && stbi_failure_reason() ? stbi_failure_reason()
+                                                                   : "its size is unclear");
+    }
+    memcpy(region->pixels, state->pixels + tp_row_bytes(layout) * (size_t)region->rect.y,
+           tp_row_bytes(layout) * (size_t)region->rect.height);
+    return true;
+}
+
+static void close_decoder(tp_decoder *decoder)
+{
+    stb_decoder *state = decoder->state;
+    tp_text_free(&state->file);
+    stbi_image_free(state->pixels);
+    free(state);
+}
+
+static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
+{
+    (void)metadata;
+    const tp_layout *layout = &encoder->layout;
+    if (encoder->format == &tp_tga_format && TP_MAX(layout->width, layout->height) > UINT16_MAX)
+        return tp_fail(error, "TGA holds at most %d pixels a side; use PNG or TIFF", UINT16_MAX);
+    if (!fits_stb(layout, encoder->format->name, error))
+        return false;
+    if (tp_image_bytes(layout) > encoder->whole_limit)
+        return tp_fail(error, "%s is encoded whole, which needs %s; the memory limit is %s",
+                       encoder->format->name, tp_size_text(tp_image_bytes(layout)).text,
+                       tp_size_text(encoder->whole_limit).text);
+    encoder->state = tp_alloc(tp_image_bytes(layout), 1, error);
+    return encoder->state != NULL;
+}
+
+static bool append(tp_encoder *encoder, void *scratch, const tp_region *region, tp_error *error)
+{
+    (void)scratch, (void)error;
+    size_t row = tp_row_bytes(&encoder->layout), size = row * (size_t)region->rect.height;
+    float *floats =
+        memcpy((uint8_t *)encoder->state + row * (size_t)region->rect.y, region->pixels, size);
+    const float largest = FLT_MAX / 4; /* of RGBE's exponent */
+    for (size_t i = 0; encoder->layout.depth == TP_DEPTH_F32 && i < size / sizeof *floats; i++) {
+        if (!(floats[i] >= 0 && floats[i] <= largest)) {
+            floats[i] = floats[i] > 0 ? largest : 0;
+            tp_list_name(&encoder->dropped, "values that are negative or not finite");
+        }
+    }
+    return true;
+}
+
+/* stb writes a few bytes at a time. */
+typedef struct collector {
+    tp_output *output;
+    tp_error *error;
+    bool ok;
+    size_t used;
+    uint8_t buffer[64 * TP_KIB];
+} collector;
+
+static void flush(collector *c)
+{
+    c->ok = c->ok && tp_output_write(c->output, c->buffer, c->used, c->error);
+    c->used = 0;
+}
+
+static void collect(void *context, void *data, int size)
+{
+    collector *c = context;
+    for (int i = 0; i < size; i++) {
+        if (c->used == sizeof c->buffer)
+            flush(c);
+        c->buffer[c->used++] = ((const uint8_t *)data)[i];
+    }
+}
+
+static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error)
+{
+    (void)trailer;
+    collector c = {.output = encoder->output, .error = error, .ok = true};
+    int width = encoder->layout.width, height = encoder->layout.height,
+        channels = encoder->layout.channels;
+    int done =
+        encoder->format == &tp_hdr_format
+            ? stbi_write_hdr_to_func(collect, &c, width, height, channels, encoder->state)
+            : (encoder->format == &tp_bmp_format ? stbi_write_bmp_to_func : stbi_write_tga_to_func)(
+                  collect, &c, width, height, channels, encoder->state);
+    flush(&c);
+    return c.ok && (done || tp_fail(error, "stb_image_write failed"));
+}
+
+static bool starts_with(const uint8_t *start, size_t size, const char *text)
+{
+    return size >= strlen(text) && memcmp(start, text, strlen(text)) == 0;
+}
+
+static bool recognise_bmp(const uint8_t *start, size_t size)
+{
+    return starts_with(start, size, "BM");
+}
+
+static bool recognise_hdr(const uint8_t *start, size_t size)
+{
+    return starts_with(start, size, "#?RADIANCE\n") || starts_with(start, size, "#?RGBE\n");
+}
+
+/* No signature, but few other files have a palette flag, a type and a depth that agree. */
+static bool recognise_tga(const uint8_t *start, size_t size)
+{
+    if (size < 18 || start[1] > 1 || !tp_get(start + 12, 2, true) || !tp_get(start + 14, 2, true))
+        return false;
+    int type = start[2] & ~8, bits = start[16];
+    return start[1]
+               ? type == 1 && (bits == 8 || bits == 16)
+               : (type == 2 || type == 3) && (bits == 15 || (bits % 8 == 0 && bits && bits <= 32));
+}
+
+#define READ(extension, recogniser)                                                                \
+    .name = (extension), .recognise = (recogniser), .open_decoder = open_decoder,                  \
+    .decode = read_rows, .close_decoder = close_decoder
+#define WRITTEN(depth, its_channels)                                                               \
+    .depths = 1 << (depth), .channels = (its_channels), .open_encoder = open_encoder,              \
+    .append = append, .finish = finish
+
+const tp_format tp_bmp_format = {READ("bmp", recognise_bmp), .extensions = {"bmp"},
+                                 WRITTEN(TP_DEPTH_U8, 1 << 3 | 1 << 4)};
+const tp_format tp_tga_format = {READ("tga", recognise_tga), .extensions = {"tga"},
+                                 WRITTEN(TP_DEPTH_U8, TP_ANY_CHANNELS)};
+const tp_format tp_hdr_format = {READ("hdr", recognise_hdr), .extensions = {"hdr"},
+                                 WRITTEN(TP_DEPTH_F32, 1 << 3)};

@@ -1,0 +1,241 @@
+#include "formats/tiff/tiff.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A strip larger than this is decoded a row at a time, on one thread. */
+static const size_t largest_strip = 32 * TP_MIB;
+
+typedef struct worker {
+    tp_tiff_file file;
+    uint8_t *chunk; /* a strip or a tile as the file has it, plane after plane */
+    uint8_t *row;
+} worker;
+
+typedef struct tiff_decoder {
+    uint64_t page;
+    tp_tiff_samples samples;
+    bool tiled, by_rows;
+    bool may_be_sparse; /* every chunk is listed, so an empty one is meant to be */
+    int chunk_width, chunk_rows, planes;
+    size_t line_bytes; /* of a chunk's row */
+    worker *workers;   /* for each thread; when reading by rows, for each plane */
+    int worker_count;
+} tiff_decoder;
+
+static size_t plane_bytes(const tiff_decoder *state)
+{
+    return state->line_bytes * (size_t)state->chunk_rows;
+}
+
+static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff, tp_error *error)
+{
+    const tp_layout *layout = &decoder->layout;
+    const tp_tiff_samples *samples = &state->samples;
+    uint32_t width = (uint32_t)layout->width, rows = 0;
+    state->tiled = TIFFIsTiled(tiff);
+    state->planes = samples->planar ? samples->count : 1;
+    if (state->tiled)
+        TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &width);
+    TIFFGetFieldDefaulted(tiff, state->tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, &rows);
+    if (!state->tiled)
+        rows = TP_MIN(rows, (uint32_t)layout->height);
+    if (!tp_size_check(width, rows, error))
+        return tp_fail_in(error, "damaged TIFF: its %s", state->tiled ? "tiles" : "strips");
+    size_t bits =
+        samples->by_libtiff ? 32 : (size_t)samples->bits * (size_t)(samples->count / state->planes);
+    state->line_bytes = TP_DIV_UP(bits * width, 8);
+    state->by_rows = !state->tiled && !samples->by_libtiff &&
+                     tp_row_bytes(layout) * rows > TP_MIN(largest_strip, decoder->whole_limit / 16);
+    state->chunk_width = (int)width;
+    state->chunk_rows = state->by_rows ? 1 : (int)rows;
+
+    int band = tp_rows_in(decoder->strip_bytes, layout);
+    decoder->block_rows =
+        state->tiled ? (int)rows : TP_MAX(band / state->chunk_rows, 1) * state->chunk_rows;
+    decoder->block_rows = TP_MIN(decoder->block_rows, layout->height);
+    decoder->block_width = TP_MIN(state->chunk_width, layout->width);
+    decoder->order = state->by_rows ? TP_ORDER_ROWS : TP_ORDER_ANY;
+    double each = 2.0 * (double)plane_bytes(state) * state->planes; /* packed and unpacked */
+    if (each > (double)decoder->whole_limit)
+        return tp_fail(error, "its %s of %ux%u are too large for the memory limit, which is %s",
+                       state->tiled ? "tiles" : "strips", width, rows,
+                       tp_size_text(decoder->whole_limit).text);
+    decoder->threads = (int)TP_CLAMP((double)decoder->whole_limit / 16 / each, 1, decoder->threads);
+    if (state->tiled) {
+        decoder->metadata.tile[0] = (int)width;
+        decoder->metadata.tile[1] = (int)rows;
+    }
+    return true;
+}
+
+bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
+{
+    tiff_decoder *state = decoder->state = tp_alloc(1, sizeof *state, error);
+    uint64_t chunks;
+    if (!state)
+        return false;
+    const tp_container_state *opened = decoder->container->state;
+    state->page = ((const tp_tiff_pages *)opened->own)->at[opened->passed];
+    if (!tp_tiff_read_tags(decoder, state->page, &chunks, error))
+        return false;
+    state->worker_count = TP_MAX(decoder->threads, TP_MAX_BANDS + 5);
+    state->workers = tp_alloc((size_t)state->worker_count, sizeof *state->workers, error);
+    if (!state->workers ||
+        !tp_tiff_file_open(&state->workers->file, decoder->input, state->page, error))
+        return false;
+    TIFF *tiff = state->workers->file.tiff;
+    uint32_t width = 0, height = 0, slices = 1;
+    TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
+    TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
+    if (TIFFGetField(tiff, TIFFTAG_IMAGEDEPTH, &slices) && slices > 1)
+        return tp_fail(error, "a TIFF volume of %u slices cannot be read", slices);
+    if (!tp_size_check(width, height, error))
+        return false;
+    decoder->layout = (tp_layout){.width = (int)width, .height = (int)height};
+    state->may_be_sparse =
+        chunks == (TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff));
+    return tp_tiff_samples_open(&state->samples, tiff, decoder, error) &&
+           measure_chunks(state, decoder, tiff, error);
+}
+
+void tp_tiff_close_decoder(tp_decoder *decoder)
+{
+    tiff_decoder *state = decoder->state;
+    for (int i = 0; state->workers && i < state->worker_count; i++) {
+        tp_tiff_file_close(&state->workers[i].file);
+        free(state->workers[i].chunk);
+        free(state->workers[i].row);
+    }
+    tp_cmyk_close(&state->samples.cmyk);
+    free(state->workers);
+    free(state);
+}
+
+static uint32_t chunk_index(const tiff_decoder *state, TIFF *tiff, tp_rect rect, int plane)
+{
+    return state->tiled
+               ? TIFFComputeTile(tiff, (uint32_t)rect.x, (uint32_t)rect.y, 0, (uint16_t)plane)
+               : TIFFComputeStrip(tiff, (uint32_t)rect.y, (uint16_t)plane);
+}
+
+static bool read_by_libtiff(TIFF *tiff, tp_rect rect, uint8_t *to, size_t line_bytes)
+{
+    TIFFRGBAImage image;
+    char why[1024];
+    if (!TIFFRGBAImageBegin(&image, tiff, true, why))
+        return false;
+    image.req_orientation = image.orientation;
+    image.col_offset = rect.x;
+    image.row_offset = rect.y;
+    bool ok = TIFFRGBAImageGet(&image, (uint32_t *)to, (uint32_t)rect.width, (uint32_t)rect.height);
+    TIFFRGBAImageEnd(&image);
+    for (size_t y = (size_t)rect.height; y-- > 0;) { /* spreads the rows out, and drops alpha */
+        uint8_t *row =
+            memmove(to + y * line_bytes, to + y * 4 * (size_t)rect.width, 4 * (size_t)rect.width);
+        for (size_t x = 0; x < (size_t)rect.width; x++)
+            tp_put(row + 3 * x, 3, true, tp_get(row + 4 * x, 4, TP_LITTLE_ENDIAN));
+    }
+    return ok;
+}
+
+static bool decode_plane(const tp_decoder *decoder, tp_tiff_file *file, tp_rect rect, int plane,
+                         uint8_t *to, tp_error *error)
+{
+    const tiff_decoder *state = decoder->state;
+    if (!file->tiff && !tp_tiff_file_open(file, decoder->input, state->page, error))
+        return false;
+    TIFF *tiff = file->tiff;
+    uint32_t index = chunk_index(state, tiff, rect, plane);
+    uint64_t offset = TIFFGetStrileOffset(tiff, index),
+             packed = TIFFGetStrileByteCount(tiff, index);
+    if (offset > decoder->input->size || packed > decoder->input->size - offset)
+        return tp_decoder_fail_short(decoder, rect.y, error);
+    tmsize_t size =
+        (tmsize_t)(state->tiled ? plane_bytes(state) : state->line_bytes * (size_t)rect.height);
+    bool ok = state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
+              : state->by_rows
+                  ? TIFFScanlineSize(tiff) == size &&
+                        TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1
+              : state->tiled ? TIFFReadEncodedTile(tiff, index, to, size) == size
+                             : TIFFReadEncodedStrip(tiff, index, to, size) == size;
+    return (ok && offset > 0 && !*file->complaint) ||
+           tp_fail(error, "damaged TIFF at row %d of %d: %s", rect.y, decoder->layout.height,
+                   *file->complaint ? file->complaint : "the image data is missing");
+}
+
+/* GDAL leaves out a chunk that is all nodata. */
+static bool is_left_out(const tiff_decoder *state, TIFF *tiff, tp_rect rect, int plane)
+{
+    uint32_t index = chunk_index(state, tiff, rect, plane);
+    int failed = 0;
+    return state->may_be_sparse && TIFFGetStrileByteCountWithErr(tiff, index, &failed) == 0 &&
+           !failed && TIFFGetStrileOffsetWithErr(tiff, index, &failed) == 0 && !failed;
+}
+
+static void fill_with_nodata(const tp_decoder *decoder, int plane, int width, uint8_t *row)
+{
+    const tp_tiff_samples *samples = &((const tiff_decoder *)decoder->state)->samples;
+    const tp_metadata *metadata = &decoder->metadata;
+    bool fits = metadata->has_nodata && tp_is_sample(metadata->nodata, samples->layout.depth);
+    for (size_t i = (size_t)plane; i < (size_t)width * (size_t)samples->count;
+         i += samples->planar ? samples->count : 1)
+        tp_set_sample(row, i, samples->layout.depth, fits ? metadata->nodata : 0);
+}
+
+/* `to` is the place of the chunk's first pixel. */
+static bool read_chunk(const tp_decoder *decoder, worker *w, tp_rect rect, uint8_t *to,
+                       size_t stride, tp_error *error)
+{
+    const tiff_decoder *state = decoder->state;
+    const tp_tiff_samples *samples = &state->samples;
+    bool left_out[TP_MAX_BANDS + 5], ready = samples->plain || samples->by_libtiff;
+    for (int plane = 0; plane < state->planes; plane++) {
+        left_out[plane] = !samples->by_libtiff && is_left_out(state, w->file.tiff, rect, plane);
+        bool direct = samples->plain && !state->tiled && !left_out[plane];
+        tp_tiff_file *file = state->by_rows ? &state->workers[plane].file : &w->file;
+        if (!left_out[plane] &&
+            !decode_plane(decoder, file, rect, plane,
+                          direct ? to : w->chunk + plane * plane_bytes(state), error))
+            return false;
+        if (direct)
+            return true;
+        ready &= !left_out[plane];
+    }
+    for (int y = 0; y < rect.height; y++, to += stride) {
+        const uint8_t *line = w->chunk + state->line_bytes * (size_t)y;
+        for (int plane = 0; plane < state->planes && !ready; plane++) {
+            if (left_out[plane])
+                fill_with_nodata(decoder, plane, rect.width, w->row);
+            else
+                tp_tiff_unpack(samples, line + plane * plane_bytes(state), plane, rect.width,
+                               w->row);
+        }
+        if (!ready)
+            tp_tiff_finish_row(samples, rect.width, w->row);
+        memcpy(to, ready ? line : w->row, tp_pixel_bytes(&decoder->layout) * (size_t)rect.width);
+    }
+    return true;
+}
+
+bool tp_tiff_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
+{
+    const tiff_decoder *state = decoder->state;
+    worker *w = &state->workers[region->thread];
+    if (!w->chunk)
+        w->chunk = tp_alloc(plane_bytes(state), (size_t)state->planes, error);
+    if (!w->row)
+        w->row = tp_alloc(tp_tiff_row_room(&state->samples, state->chunk_width), 1, error);
+    if (!w->chunk || !w->row ||
+        (!w->file.tiff && !tp_tiff_file_open(&w->file, decoder->input, state->page, error)))
+        return false;
+    for (int done = 0; done < region->rect.height; done += state->chunk_rows) {
+        tp_rect rect = region->rect;
+        rect.y += done;
+        rect.height = TP_MIN(state->chunk_rows, rect.height - done);
+        if (!read_chunk(decoder, w, rect, region->pixels + region->stride * (size_t)done,
+                        region->stride, error))
+            return false;
+    }
+    return true;
+}

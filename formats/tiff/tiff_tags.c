@@ -1,0 +1,241 @@
+#include "formats/tiff/tiff.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct {
+    int tag;
+    const char *keyword;
+} texts[] = {
+    {TIFFTAG_DOCUMENTNAME, "Title"},  {TIFFTAG_IMAGEDESCRIPTION, "Description"},
+    {TIFFTAG_SOFTWARE, "Software"},   {TIFFTAG_ARTIST, "Author"},
+    {TIFFTAG_COPYRIGHT, "Copyright"}, {TIFFTAG_IMAGEDESCRIPTION, "Comment"},
+};
+
+static const struct {
+    int tag, type;
+    tp_item_kind kind;
+} blocks[] = {
+    {TIFFTAG_ICCPROFILE, TP_FIELD_UNDEFINED, TP_ITEM_PROFILE},
+    {TIFFTAG_XMLPACKET, TP_FIELD_BYTE, TP_ITEM_XMP},
+    {TIFFTAG_PHOTOSHOP, TP_FIELD_BYTE, TP_ITEM_PHOTOSHOP},
+};
+
+static bool is_georeferencing(int tag)
+{
+    return tag == TP_TAG_PIXEL_SCALE || tag == TP_TAG_TIE_POINTS || tag == TP_TAG_TRANSFORMATION ||
+           (tag >= TP_TAG_GEO_KEYS && tag <= TP_TAG_GEO_TEXT) || tag == TP_TAG_RPC;
+}
+
+/* The fields of a first directory that belong with the EXIF directory. */
+static bool is_from_camera(int tag)
+{
+    return tag == TIFFTAG_MAKE || tag == TIFFTAG_MODEL || tag == TIFFTAG_EXIFIFD ||
+           tag == TIFFTAG_GPSIFD;
+}
+
+/* Whether a tag says something about the picture, and not about how this file stores it. */
+static bool is_descriptive(int tag)
+{
+    const int first_private = 32768, first_of_dng = 50706;
+    return tag == TIFFTAG_PAGENAME || tag == TIFFTAG_HOSTCOMPUTER || tag == TIFFTAG_XPOSITION ||
+           tag == TIFFTAG_YPOSITION || is_georeferencing(tag) ||
+           (tag >= first_private && tag < first_of_dng &&
+            (tag < TIFFTAG_MATTEING || tag > TIFFTAG_TILEDEPTH));
+}
+
+static void read_nodata(tp_decoder *decoder, const char *text)
+{
+    char word[64] = "";
+    sscanf(text, "%63s", word);
+    tp_metadata *metadata = &decoder->metadata;
+    const char *bare = word + (*word == '-');
+    bool special = strcasecmp(bare, "nan") == 0 || strcasecmp(bare, "inf") == 0;
+    metadata->nodata = special ? strtod(word, NULL) : 0;
+    metadata->has_nodata = special || tp_parse_number(word, &metadata->nodata);
+    if (!metadata->has_nodata)
+        tp_warn(decoder->observer, "%s: its nodata value is not a number, and is ignored",
+                decoder->name);
+}
+
+static bool keep_field(tp_decoder *decoder, const tp_field *field, tp_error *error)
+{
+    tp_metadata *metadata = &decoder->metadata;
+    int tag = field->tag;
+    if (!field->data) {
+        tp_warn(decoder->observer, "%s: tag %d is dropped: it is too large", decoder->name, tag);
+        return true;
+    }
+    for (int i = 0; i < TP_COUNT(texts); i++) {
+        if (tag == texts[i].tag)
+            return tp_metadata_add_text(metadata, texts[i].keyword, field->data, field->size,
+                                        error);
+    }
+    for (int i = 0; i < TP_COUNT(blocks); i++) {
+        if (tag == blocks[i].tag)
+            return tp_metadata_add_block(metadata, blocks[i].kind, field->data, field->size, error);
+    }
+    if (tag == TP_TAG_GDAL_NODATA)
+        read_nodata(decoder, (const char *)field->data);
+    if (tag == TP_TAG_GDAL_NODATA || !is_descriptive(tag))
+        return true;
+    tp_item item = {.kind = TP_ITEM_TIFF_TAG,
+                    .code = tag,
+                    .type = field->type,
+                    .data = field->data,
+                    .size = field->size};
+    bool lasting = field->type == TP_FIELD_ASCII || tag == TIFFTAG_RICHTIFFIPTC;
+    item.traits = is_georeferencing(tag) ? TP_ESSENTIAL : lasting ? 0 : TP_DEPENDS_ON_SAMPLES;
+    snprintf(item.name, sizeof item.name, is_georeferencing(tag) ? "the georeferencing" : "tag %d",
+             tag);
+    return tp_metadata_add(metadata, item, error);
+}
+
+static bool keep_fields(tp_decoder *decoder, tp_ifd *ifd, tp_error *error)
+{
+    tp_ifd camera = {0};
+    tp_text exif = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < ifd->count; i++) {
+        tp_field *field = &ifd->fields[i];
+        ok = is_from_camera(field->tag) ? tp_ifd_move(&camera, field, error)
+                                        : keep_field(decoder, field, error);
+    }
+    if (ok && camera.count > 0) {
+        tp_ifd_write_header(&exif, false, 8);
+        tp_ifd_write(&exif, 0, false, &camera);
+        ok = exif.failed ? tp_no_memory(error)
+                         : tp_metadata_add_block(&decoder->metadata, TP_ITEM_EXIF, exif.data,
+                                                 exif.length, error);
+    }
+    tp_text_free(&exif);
+    tp_ifd_free(&camera);
+    return ok;
+}
+
+/* ImageJ, OME and tifffile describe all the pages in the first. */
+static void check_description(tp_decoder *decoder)
+{
+    tp_item *item = tp_metadata_find(&decoder->metadata, TP_ITEM_TEXT, "Description");
+    if (!item || !(item->traits & TP_DEPENDS_ON_LAYOUT))
+        return;
+    const tp_container *container = decoder->container;
+    const char *text = (const char *)item->data, *images = strstr(text, "\nimages=");
+    long stated = images && strncmp(text, "ImageJ=", 7) == 0 ? strtol(images + 8, NULL, 10) : 0;
+    if (stated > container->frames && container->state->passed == 0)
+        tp_warn(decoder->observer,
+                "%s: ImageJ's description has %ld images, but only the %" PRId64
+                " with a directory can be read; save it as OME-TIFF",
+                decoder->name, stated, container->frames);
+    item->traits |= container->frames > 1 ? TP_DEPENDS_ON_PAGES : 0;
+    if (stated > container->frames || ((const tp_tiff_pages *)container->state->own)->renumbered)
+        tp_metadata_remove(&decoder->metadata, item);
+}
+
+bool tp_tiff_read_tags(tp_decoder *decoder, uint64_t page, uint64_t *chunks, tp_error *error)
+{
+    tp_ifd_source source = {.input = decoder->input, .size = decoder->input->size};
+    tp_ifd ifd = {0};
+    bool ok = ((tp_ifd_read_header(&source, &(uint64_t){0}, error) &&
+                tp_ifd_read(&source, page, &ifd, error)) ||
+               (!source.starved && tp_fail_in(error, "damaged TIFF"))) &&
+              (!tp_ifd_find(&ifd, TIFFTAG_DNGVERSION) ||
+               tp_fail(error, "DNG files cannot be read; develop it to a TIFF first")) &&
+              keep_fields(decoder, &ifd, error);
+    if (ok) {
+        double unit = tp_ifd_number(&ifd, TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
+        double per_unit = unit == RESUNIT_INCH         ? 1 / TP_METRES_PER_INCH
+                          : unit == RESUNIT_CENTIMETER ? 100
+                                                       : 1;
+        decoder->metadata.per_metre = per_unit > 1;
+        for (int axis = 0; axis < 2; axis++)
+            decoder->metadata.resolution[axis] =
+                per_unit * tp_ifd_number(&ifd, TIFFTAG_XRESOLUTION + axis, 0);
+        double orientation = tp_ifd_number(&ifd, TIFFTAG_ORIENTATION, 1);
+        decoder->orientation = orientation >= 1 && orientation <= 8 ? (int)orientation : 1;
+        *chunks = ifd.chunks;
+        check_description(decoder);
+    }
+    tp_ifd_free(&ifd);
+    return ok;
+}
+
+static bool write_exif(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *error)
+{
+    tp_ifd exif;
+    tp_ifd_source source = {.bytes = item->data, .size = item->size};
+    *held = tp_ifd_read(&source, 0, &exif, NULL);
+    bool ok = !source.starved || tp_no_memory(error);
+    for (size_t i = 0; *held && ok && i < exif.count; i++) {
+        tp_field *field = &exif.fields[i];
+        if (is_from_camera(field->tag) || field->type == TP_FIELD_ASCII)
+            ok = (field->tag < TIFFTAG_DOCUMENTNAME || field->tag == TP_TAG_GDAL_NODATA) ||
+                 tp_ifd_move(ifd, field, error);
+    }
+    tp_ifd_free(&exif);
+    return ok;
+}
+
+static bool write_item(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *error)
+{
+    if (item->kind == TP_ITEM_EXIF)
+        return write_exif(item, ifd, held, error);
+    int tag = item->code, type = item->type;
+    for (int i = 0; i < TP_COUNT(texts) && item->kind == TP_ITEM_TEXT; i++) {
+        if (strcmp(item->name, texts[i].keyword) == 0) {
+            tag = texts[i].tag;
+            type = TP_FIELD_ASCII;
+        }
+    }
+    for (int i = 0; i < TP_COUNT(blocks); i++) {
+        if (item->kind == blocks[i].kind) {
+            tag = blocks[i].tag;
+            type = blocks[i].type;
+        }
+    }
+    *held = tag && !tp_ifd_find(ifd, tag);
+    return !*held ||
+           tp_ifd_add(ifd, tag, type, item->data, item->size + (item->kind == TP_ITEM_TEXT), error);
+}
+
+static bool write_resolution(const tp_metadata *metadata, tp_ifd *ifd, tp_error *error)
+{
+    if (!(metadata->resolution[0] > 0 && metadata->resolution[1] > 0))
+        return true;
+    uint16_t unit = metadata->per_metre ? RESUNIT_INCH : RESUNIT_NONE;
+    for (int axis = 0; axis < 2; axis++) {
+        double value = metadata->resolution[axis] * (metadata->per_metre ? TP_METRES_PER_INCH : 1);
+        /* PNG counts whole pixels a metre, which puts 300 an inch at 299.9994. */
+        if (metadata->per_metre && value > 1 && fabs(value - round(value)) < TP_METRES_PER_INCH / 2)
+            value = round(value);
+        double under = value == floor(value) ? 1 : fmax(1, fmin(floor(INT32_MAX / value), 1e6));
+        uint32_t ratio[2] = {(uint32_t)fmax(1, fmin(round(value * under), UINT32_MAX)),
+                             (uint32_t)under};
+        if (!tp_ifd_add(ifd, TIFFTAG_XRESOLUTION + axis, TP_FIELD_RATIONAL, ratio, sizeof ratio,
+                        error))
+            return false;
+    }
+    return tp_ifd_add(ifd, TIFFTAG_RESOLUTIONUNIT, TP_FIELD_SHORT, &unit, sizeof unit, error);
+}
+
+bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd *ifd,
+                        tp_error *error)
+{
+    bool ok = write_resolution(metadata, ifd, error);
+    if (ok && metadata->has_nodata) {
+        tp_short_text text = tp_number_text(metadata->nodata);
+        ok = tp_ifd_add(ifd, TP_TAG_GDAL_NODATA, TP_FIELD_ASCII, text.text, strlen(text.text) + 1,
+                        error);
+    }
+    for (size_t i = 0; ok && i < metadata->count; i++) {
+        bool held;
+        ok = write_item(&metadata->items[i], ifd, &held, error);
+        if (!held)
+            tp_list_name(&encoder->dropped, metadata->items[i].name);
+    }
+    return ok;
+}

@@ -1,0 +1,132 @@
+/* What a video that is written takes over from its source. */
+#include "formats/video/video.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+tp_yuv tp_video_nearest(const tp_layout *seen, const tp_yuv *input, const tp_options *options)
+{
+    bool grey = tp_is_grey(seen);
+    /* Most programs take grey for full range, whatever its tag. */
+    tp_yuv yuv =
+        input->bits && input->mono == grey ? *input : (tp_yuv){.mono = grey, .full_range = grey};
+    yuv.width = seen->width;
+    yuv.height = seen->height;
+    yuv.bits = seen->depth == TP_DEPTH_U8 ? 8 : input->bits > 8 ? input->bits : 16;
+    yuv.matrix = options->matrix ? options->matrix
+                 : input->bits   ? input->matrix
+                                 : tp_usual_matrix(seen->height);
+    return yuv;
+}
+
+void tp_video_subsample(tp_yuv *yuv, int across, int down)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        int shift = axis ? down : across;
+        if (yuv->shift[axis] != shift)
+            yuv->siting[axis] = shift && axis;
+        yuv->shift[axis] = shift;
+    }
+}
+
+const char *tp_filming_name(const tp_container_writer *container)
+{
+    return strcmp(container->path, "-") == 0 ? "standard output" : container->path;
+}
+
+static int seen_height(const tp_video *video)
+{
+    return video->yuv.bits ? video->yuv.height : video->layout.height;
+}
+
+/* The resolution has followed any resizing, whose sides are rounded to whole pixels. */
+static void settle_aspect(tp_video *video, const tp_video *source, const tp_metadata *metadata)
+{
+    tp_layout seen = tp_seen_layout(&video->layout, &video->yuv);
+    const double *density = metadata->resolution, rounding = 0.5 / TP_MIN(seen.width, seen.height);
+    double now = density[0] > 0 && density[1] > 0 ? density[1] / density[0] : 0;
+    double before = source && source->aspect[1] ? (double)source->aspect[0] / source->aspect[1] : 1;
+    for (int i = 0; i < 2; i++)
+        video->aspect[i] = source ? source->aspect[i] : 1;
+    if (now > 1e-3 && now < 1e3 && fabs(now / before - 1) > rounding)
+        tp_nearest_fraction(now, video->aspect);
+}
+
+static void settle(tp_filming *filming, const tp_container_writer *container,
+                   const tp_metadata *metadata)
+{
+    const tp_container *from = container->source;
+    const tp_video *source = filming->source = from && from->is_video ? from->state->own : NULL;
+    const int *asked = container->observer->options->fps;
+    const int *fps = asked[0] > 0        ? asked
+                     : container->fps[0] ? container->fps
+                                         : (const int[]){25, 1};
+    filming->fps[0] = fps[0];
+    filming->fps[1] = TP_MAX(fps[1], 1);
+    filming->timed =
+        from && tp_container_time(from, container->first, &filming->start) &&
+        (int64_t)filming->fps[0] * from->fps[1] == (int64_t)filming->fps[1] * from->fps[0];
+    if (filming->timed)
+        memcpy(filming->base, from->state->timing.base, sizeof filming->base);
+
+    tp_video *video = &filming->video;
+    settle_aspect(video, source, metadata);
+    video->interlace = source ? source->interlace : (char)'p';
+    if (source && strchr("tb", video->interlace) && seen_height(video) != seen_height(source)) {
+        tp_warn(container->observer,
+                "%s: the input is interlaced, and a new height mixes its fields; "
+                "deinterlace it first",
+                tp_filming_name(container));
+        video->interlace = 'p';
+    }
+    if (video->interlace == 'm') {
+        tp_warn(container->observer, "%s: dropped: which of its frames are interlaced",
+                tp_filming_name(container));
+        video->interlace = '?';
+    }
+}
+
+bool tp_filming_begin(tp_filming *filming, tp_encoder *encoder, const tp_metadata *metadata,
+                      tp_error *error)
+{
+    tp_video *video = &filming->video;
+    const tp_container_writer *container = encoder->container;
+    if (encoder->layout.depth != TP_DEPTH_U8 && !TP_LITTLE_ENDIAN)
+        return tp_fail(error, "video of over 8 bits needs a little-endian machine");
+    if (encoder->yuv.bits)
+        encoder->order = TP_ORDER_WHOLE;
+    if (container->state->frames == 0) {
+        video->yuv = encoder->yuv;
+        video->layout = encoder->layout;
+        settle(filming, container, metadata);
+    }
+    tp_layout first = tp_seen_layout(&video->layout, &video->yuv);
+    tp_layout now = tp_seen_layout(&encoder->layout, &encoder->yuv);
+    if (first.width != now.width || first.height != now.height)
+        return tp_fail(error,
+                       "frame %" PRIu64 " is %dx%d, but the video is %dx%d; "
+                       "add the stage resize:%d,%d,mode=stretch",
+                       container->state->frames + 1, now.width, now.height, first.width,
+                       first.height, first.width, first.height);
+    return (tp_same_layout(&first, &now) &&
+            memcmp(&video->yuv, &encoder->yuv, sizeof encoder->yuv) == 0) ||
+           tp_fail(error,
+                   "frame %" PRIu64 " has other channels or another depth than the first; "
+                   "state the output's channels and depth",
+                   container->state->frames + 1);
+}
+
+double tp_filming_time(tp_filming *filming, const tp_container_writer *container, bool only_even)
+{
+    int64_t index = (int64_t)container->state->frames;
+    double period = (double)filming->fps[1] / filming->fps[0], even = period * (double)index, own;
+    if (!filming->timed || !tp_container_time(container->source, container->first + index, &own))
+        return even;
+    if (only_even && fabs(own - filming->start - even) > period / 2 && !filming->warned_of_rate) {
+        tp_warn(container->observer, "%s: the input's frame rate varies, which %s cannot hold",
+                tp_filming_name(container), container->format->name);
+        filming->warned_of_rate = true;
+    }
+    return own - filming->start;
+}

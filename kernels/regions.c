@@ -1,0 +1,62 @@
+/* Which region of its inputs a region of a node is computed from. */
+#include "kernels/graph.h"
+
+/* From `first` to `last`, both included. */
+typedef struct range {
+    int64_t first, last;
+} range;
+
+static int64_t floor_div(int64_t a, int64_t b)
+{
+    return a / b - (a % b < 0);
+}
+
+/* Every border rule maps what lies outside into the part that lies inside: a reach extends at
+ * least as far inwards as it does outwards. */
+static range reached(tp_reach reach, int start, int length, int size)
+{
+    int64_t first = floor_div(start * reach.scale - reach.before, reach.divisor);
+    int64_t last = floor_div((start + length - 1) * reach.scale + reach.after, reach.divisor);
+    return (range){TP_CLAMP(first, 0, size - 1), TP_CLAMP(last, 0, size - 1)};
+}
+
+static void include(int *start, int *length, range more)
+{
+    if (*length > 0) {
+        more.first = TP_MIN(more.first, *start);
+        more.last = TP_MAX(more.last, *start + *length - 1);
+    }
+    *start = (int)more.first;
+    *length = (int)(more.last - more.first + 1);
+}
+
+void tp_include_need(tp_rect *rect, const tp_need *need, tp_rect area, const tp_layout *input)
+{
+    include(&rect->x, &rect->width, reached(need->reach[0], area.x, area.width, input->width));
+    include(&rect->y, &rect->height, reached(need->reach[1], area.y, area.height, input->height));
+}
+
+static bool reads_anywhere(const tp_graph *graph)
+{
+    bool anywhere = false;
+    for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
+        for (int i = 0; i < pass->need_count; i++)
+            anywhere |= pass->needs[i].whole;
+    }
+    return anywhere;
+}
+
+void tp_graph_find_needed(tp_graph *graph)
+{
+    bool all = reads_anywhere(graph);
+    for (tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        node->needed = all || node->is_output ? tp_whole_rect(&node->layout) : (tp_rect){0};
+    for (int p = graph->pass_count - 1; p >= 0; p--) {
+        const tp_pass *pass = &graph->passes[p];
+        tp_rect area = graph->nodes[pass->output].needed;
+        for (int i = 0; i < pass->need_count && area.width > 0; i++) {
+            tp_node *input = &graph->nodes[pass->needs[i].node];
+            tp_include_need(&input->needed, &pass->needs[i], area, &input->layout);
+        }
+    }
+}

@@ -1,0 +1,64 @@
+/* Which files a job reads and writes: what IN and OUT name, checked before any work. */
+#ifndef TP_PIPELINE_PATHS_LISTING_H
+#define TP_PIPELINE_PATHS_LISTING_H
+
+#include "formats/registry.h"
+
+typedef struct tp_entry {
+    char *input;
+    char *output; /* of a batch into a folder or a pattern; else NULL */
+    int number;
+} tp_entry;
+
+typedef enum tp_target {
+    TP_TO_NOWHERE,
+    TP_TO_FILE, /* or "-" */
+    TP_TO_FOLDER,
+    TP_TO_PATTERN
+} tp_target;
+
+/* Zero is an empty one. */
+typedef struct tp_listing {
+    bool is_batch;     /* IN is a folder, a glob or a pattern; else it is the one entry */
+    tp_entry *entries; /* in order */
+    size_t count;
+    uint64_t skipped; /* by `resume`, and no longer among the entries */
+
+    tp_target target;
+    const char *output; /* OUT */
+    struct tp_routing *routing;
+} tp_listing;
+
+/* Finds IN's files; there is at least one. Strays are passed over and gaps warned of. Images of a
+ * kind that cannot be read stay, to fail by name in their turn. Free it even if this fails. */
+bool tp_listing_find(tp_listing *listing, const char *input, tp_observer *observer,
+                     tp_error *error);
+void tp_listing_free(tp_listing *listing);
+
+/* Settles where frames go, and refuses what is wrong usage by names and options alone: an output
+ * that is an input or one of the chain's `files`, two inputs with one output, a shard or resuming
+ * where frames depend on each other or share a file. `output` may be NULL, and must last.
+ *
+ * Of a batch it keeps the entries that the options select (frames, then shard, then resume), which
+ * may be none, and names their outputs, unless the job makes other frames than it reads (a stack,
+ * an iteration). It creates nothing. */
+bool tp_listing_route(tp_listing *listing, const char *output, const char *const *files,
+                      int file_count, bool remembers, tp_observer *observer, tp_error *error);
+
+/* For a folder or a pattern: the file, to be freed, of a frame that has no entry of its own (a
+ * page, a video's frame, a stack, a snapshot). In a folder it gets the first entry's name, with
+ * `number` unless it is `alone`, and the extension of `format`. Fails as tp_listing_route would.
+ * Any thread may call it. */
+char *tp_listing_name(const tp_listing *listing, int number, bool alone, const tp_format *format,
+                      tp_error *error);
+
+/* Of `count` frames numbered from 1 (0 if unknown, which excludes a shard), the places from 0 that
+ * the options' frames and shard select: from `first` to before `end`, which is INT64_MAX for all
+ * the rest. A shard may be empty; frames that select nothing are an error. */
+bool tp_select_frames(const tp_options *options, int64_t count, int64_t *first, int64_t *end,
+                      tp_error *error);
+
+/* Creates the folders that lead to a file. */
+bool tp_make_folders_for(const char *path, tp_error *error);
+
+#endif

@@ -1,0 +1,300 @@
+/* Which frames a job does, and the name that each is written under. */
+#include "pipeline/paths/routing.h"
+
+#include "formats/png/png.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+void tp_routing_destroy(tp_routing *routing)
+{
+    if (!routing)
+        return;
+    tp_pattern_free(&routing->pattern);
+    free(routing->folder);
+    free(routing->inputs);
+    free(routing);
+}
+
+/* ---- Selecting ---- */
+
+static bool fail_no_frames(const tp_options *options, int64_t lowest, int64_t highest,
+                           tp_error *error)
+{
+    if (options->first_frame == options->last_frame)
+        return tp_misuse(error, "there is no frame %d; the first is %lld and the last %lld",
+                         options->first_frame, (long long)lowest, (long long)highest);
+    return tp_misuse(error, "there is no frame from %d to %d; the first is %lld and the last %lld",
+                     options->first_frame, options->last_frame, (long long)lowest,
+                     (long long)highest);
+}
+
+/* Narrows a run of frames to the options' shard. Shards differ by one frame at most. */
+static bool cut_shard(const tp_options *options, int64_t *first, int64_t *end, tp_error *error)
+{
+    int64_t shard = options->shard, shards = options->shard_count, count = *end - *first;
+    if (shard == 0 && shards == 0)
+        return true;
+    if (shard < 0 || shard >= shards)
+        return tp_misuse(error, "there is no shard %d of %d; they count from 0", options->shard,
+                         options->shard_count);
+    int64_t each = count / shards, extra = count % shards;
+    *first += shard * each + TP_MIN(shard, extra);
+    *end = *first + each + (shard < extra);
+    return true;
+}
+
+bool tp_select_frames(const tp_options *options, int64_t count, int64_t *first, int64_t *end,
+                      tp_error *error)
+{
+    *first = 0;
+    *end = count ? count : INT64_MAX;
+    if (options->has_frames) {
+        *first = TP_MAX(options->first_frame, 1) - 1;
+        *end = options->last_frame == INT_MAX ? *end : TP_MIN(*end, options->last_frame);
+    }
+    if (*first >= *end)
+        return count ? fail_no_frames(options, 1, count, error)
+                     : tp_misuse(error, "no frame is selected; they count from 1");
+    if (options->shard_count && !count)
+        return tp_misuse(error, "sharding needs the number of frames, which a pipe does not tell");
+    return cut_shard(options, first, end, error);
+}
+
+static void free_entry(tp_entry *entry)
+{
+    free(entry->input);
+    free(entry->output);
+}
+
+static void keep_entries(tp_listing *listing, int64_t first, int64_t end)
+{
+    for (int64_t i = 0; i < (int64_t)listing->count; i++) {
+        if (i < first || i >= end)
+            free_entry(&listing->entries[i]);
+    }
+    listing->count = (size_t)(end - first);
+    memmove(listing->entries, listing->entries + first, listing->count * sizeof(tp_entry));
+}
+
+static bool keep_frames(tp_listing *listing, const tp_options *options, tp_error *error)
+{
+    const tp_entry *entries = listing->entries;
+    int64_t first = 0, end = (int64_t)listing->count;
+    while (first < end && entries[first].number < options->first_frame)
+        first++;
+    while (first < end && entries[end - 1].number > options->last_frame)
+        end--;
+    if (first == end)
+        return fail_no_frames(options, entries[0].number, entries[listing->count - 1].number,
+                              error);
+    keep_entries(listing, first, end);
+    return true;
+}
+
+static void skip_finished(tp_listing *listing)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct stat status;
+        if (stat(listing->entries[i].output, &status) == 0 && S_ISREG(status.st_mode))
+            free_entry(&listing->entries[i]);
+        else
+            listing->entries[kept++] = listing->entries[i];
+    }
+    listing->skipped = listing->count - kept;
+    listing->count = kept;
+}
+
+/* ---- Naming ---- */
+
+static const tp_format *format_by_extension(const char *extension)
+{
+    tp_error ignored;
+    return *extension ? tp_format_for_output(extension, "", &tp_png_format, &ignored) : NULL;
+}
+
+/* The extension in a folder. Without a `format` the input's is meant, where it can be written. */
+static const char *choose_extension(const tp_routing *routing, const char *input,
+                                    const tp_format *format)
+{
+    const char *own = tp_extension(input);
+    if (!format)
+        return strcasecmp(own, "gif") == 0 && !format_by_extension(own) ? "png" : own;
+    if (format_by_extension(own) == format)
+        return own;
+    return format == routing->format ? routing->options->format : format->extensions[0];
+}
+
+static char *make_name(const tp_listing *listing, const char *input, int number, bool alone,
+                       const tp_format *format, tp_error *error)
+{
+    tp_text name = {0};
+    if (listing->target == TP_TO_PATTERN) {
+        tp_pattern_fill(&listing->routing->pattern, number, &name);
+    } else {
+        const char *base = strcmp(input, "-") == 0 ? "frame" : tp_base_name(input);
+        const char *own = tp_extension(base);
+        const char *extension = choose_extension(listing->routing, base, format);
+        tp_text_printf(&name, "%s%s%.*s", listing->output,
+                       *tp_base_name(listing->output) ? "/" : "", (int)(own - base) - (*own != 0),
+                       base);
+        if (!alone)
+            tp_text_printf(&name, "_%04d", number);
+        tp_text_printf(&name, "%s%s", *extension ? "." : "", extension);
+    }
+    if (name.failed) {
+        tp_text_free(&name);
+        tp_no_memory(error);
+    }
+    return name.data;
+}
+
+char *tp_listing_name(const tp_listing *listing, int number, bool alone, const tp_format *format,
+                      tp_error *error)
+{
+    char *name = make_name(listing, listing->entries[0].input, number, alone, format, error);
+    if (!name || tp_check_output(listing, name, error))
+        return name;
+    free(name);
+    return NULL;
+}
+
+static bool name_entries(tp_listing *listing, tp_error *error)
+{
+    for (tp_entry *entry = listing->entries; entry < listing->entries + listing->count; entry++) {
+        entry->output =
+            make_name(listing, entry->input, entry->number, true, listing->routing->format, error);
+        if (!entry->output)
+            return false;
+    }
+    return tp_check_entries(listing, error);
+}
+
+/* ---- Routing ---- */
+
+/* Where the first `length` bytes of `path` lead. */
+static bool find_folder(tp_routing *routing, const char *path, size_t length, tp_error *error)
+{
+    char place[PATH_MAX] = "/";
+    if (*path != '/' && !getcwd(place, sizeof place))
+        return tp_fail(error, "the current folder: %s", strerror(errno));
+    char *folder = strndup(path, length);
+    bool ok = folder ? tp_follow_path(place, folder, error) : tp_no_memory(error);
+    free(folder);
+    struct stat status;
+    if (ok && (stat(place, &status) == 0 ? !S_ISDIR(status.st_mode) : errno == ENOTDIR))
+        return tp_fail(error, "%s", strerror(ENOTDIR));
+    routing->folder_length = length;
+    routing->folder = ok ? strdup(place) : NULL;
+    return ok && (routing->folder || tp_no_memory(error));
+}
+
+static bool find_target(tp_listing *listing, tp_error *error)
+{
+    tp_routing *routing = listing->routing;
+    const char *output = listing->output, *format = routing->options->format;
+    struct stat status;
+    listing->target = TP_TO_FILE;
+    if (strcmp(output, "-") == 0)
+        return true;
+    bool exists = stat(output, &status) == 0;
+    if (exists ? S_ISDIR(status.st_mode) : *output && !*tp_base_name(output))
+        listing->target = TP_TO_FOLDER;
+    else if (!exists && !tp_pattern_parse(&routing->pattern, output, error))
+        return false;
+    else if (routing->pattern.found)
+        listing->target = TP_TO_PATTERN;
+    else
+        return true;
+
+    bool is_pattern = listing->target == TP_TO_PATTERN;
+    const char *path = is_pattern ? routing->pattern.before.data : output;
+    size_t length = is_pattern ? (size_t)(tp_base_name(path) - path) : strlen(path);
+    if (is_pattern || format) {
+        routing->format = tp_format_for_output(format, output, &tp_png_format, error);
+        if (!routing->format)
+            return tp_fail_in(error, "%s", output);
+    }
+    return find_folder(routing, path, length, error) || tp_fail_in(error, "%s", output);
+}
+
+/* Sharding and resuming need frames that are made, and stored, apart from each other. */
+static bool check_parting(const tp_listing *listing, bool remembers, tp_error *error)
+{
+    const tp_options *options = listing->routing->options;
+    const char *option = options->resume ? "resuming" : "sharding";
+    if (!options->resume && !options->shard_count)
+        return true;
+    if (options->stack)
+        return tp_misuse(error, "%s cannot go with stacking, which needs every frame", option);
+    if (options->iterate)
+        return tp_misuse(error, "%s cannot go with iterating: each pass needs the one before",
+                         option);
+    if (remembers)
+        return tp_misuse(error, "%s cannot go with a chain that remembers the previous frame",
+                         option);
+    if (listing->target == TP_TO_FILE || (listing->target == TP_TO_NOWHERE && options->resume))
+        return tp_misuse(
+            error, "%s needs a file for each frame; make the output a folder or a pattern", option);
+    return true;
+}
+
+static bool check_counts(const tp_listing *listing, tp_error *error)
+{
+    const tp_options *options = listing->routing->options;
+    bool several = listing->count > 1 && !options->stack;
+    if (options->every && !options->iterate)
+        return tp_misuse(error, "snapshots are taken every so many passes, so they need iterating");
+    if (options->iterate && several)
+        return tp_misuse(error, "iterating takes one image, not %zu; select one frame",
+                         listing->count);
+    if (listing->target != TP_TO_FILE || !(several || options->every))
+        return true;
+    const char *output = listing->output;
+    if (!options->format && !*tp_extension(output) && tp_is_stream(output))
+        return true; /* the first input will tell the format */
+    const tp_format *format = tp_format_for_output(options->format, output, &tp_png_format, error);
+    if (!format)
+        return tp_fail_in(error, "%s", output);
+    return format->holds_frames ||
+           tp_misuse(error,
+                     "%s: %s holds one image, and %s several; make the output a folder, a pattern "
+                     "such as "
+                     "f%%04d.png, a TIFF or a video",
+                     output, format->name, several ? "the input has" : "snapshots make");
+}
+
+bool tp_listing_route(tp_listing *listing, const char *output, const char *const *files,
+                      int file_count, bool remembers, tp_observer *observer, tp_error *error)
+{
+    const tp_options *options = observer->options;
+    listing->output = output;
+    listing->routing = tp_alloc(1, sizeof *listing->routing, error);
+    if (!listing->routing)
+        return false;
+    listing->routing->options = options;
+    if (output &&
+        !(find_target(listing, error) && tp_note_inputs(listing, files, file_count, error)))
+        return false;
+    if (!check_parting(listing, remembers, error) ||
+        (listing->is_batch && options->has_frames && !keep_frames(listing, options, error)) ||
+        (listing->target == TP_TO_FILE && !tp_check_output(listing, output, error)) ||
+        !check_counts(listing, error))
+        return false;
+    if (!listing->is_batch || options->stack || options->iterate)
+        return true;
+
+    /* Names are checked before the cut, so that every shard refuses what one of them would. */
+    bool named = listing->target == TP_TO_FOLDER || listing->target == TP_TO_PATTERN;
+    int64_t first = 0, end = (int64_t)listing->count;
+    if ((named && !name_entries(listing, error)) || !cut_shard(options, &first, &end, error))
+        return false;
+    keep_entries(listing, first, end);
+    if (options->resume)
+        skip_finished(listing);
+    return true;
+}
