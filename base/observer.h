@@ -6,7 +6,7 @@
 
 typedef struct tp_observer {
     const tp_options *options;
-    tp_thread_pool *pool;
+
     double epoch; /* tp_now() when the run began */
     tp_monitor monitor;
     uint64_t done, total; /* pixels */

@@ -1,73 +1,100 @@
-/* A row window: the few rows of an image that are between a producer and a consumer.
+/* A store: the pixels of an image, or of one region of it, while they are at rest.
  *
- * Rows live in bands, each one stretch of memory that is used again once its rows are released. The
- * producer claims rows, fills them and publishes them; the consumer awaits rows, reads them and
- * releases them. All four take the row that the range ends before, and go from top to bottom. A
- * full window blocks the producer, which bounds memory whatever the image's height. */
+ * A whole store has all its rows at once, at any location. It only refers to its storage, so it may
+ * be copied, and it never makes anyone wait.
+ *
+ * A streaming store has just the rows that are between a producer and a consumer, in strips of
+ * plain memory that it uses again. The producer claims rows, fills them and publishes them; the
+ * consumer awaits rows, reads them and releases them. All four calls take the row that the range
+ * ends before, and go from top to bottom. A full store makes the producer wait, which bounds memory
+ * whatever the image's height. The same calls do nothing on a whole store.
+ *
+ * All coordinates are the image's. */
 #ifndef TP_BASE_STORE_H
 #define TP_BASE_STORE_H
 
 #include "base/layout.h"
+#include "base/storage.h"
 #include "base/threads.h"
 
+/* Zero is no store. */
 typedef struct tp_store {
-    tp_layout layout;
+    tp_layout layout; /* with the size of the region */
+    int x, y;         /* where the region starts in the image */
     size_t stride;
-    int strip_rows;
-    bool borrowed; /* one band, which is the caller's whole image */
-    bool pinned;
-    bool spooled; /* it has no bands: the whole image is in `spool`, from `offset` */
-    int spool;
-    uint64_t offset;
+    tp_location location;
 
+    /* Of a whole store. */
+    uint8_t *pixels;           /* in plain or pinned memory */
+    const tp_storage *storage; /* in a file or on a device */
+    uint64_t offset;           /* in a file */
+
+    /* Of a streaming store; all but the first two are under the monitor. */
+    int strip_rows;
+    uint8_t **strips; /* the memory of each, from `first` to before `last` */
     tp_monitor monitor;
-    uint8_t **bands;
-    void *spare;    /* freed bands, each holding a pointer to the next */
-    void *slabs;    /* that bands are cut from, each starting with a pointer to the next */
-    uint8_t *uncut; /* of the latest slab */
-    int uncut_bands;
-    int first, last; /* the bands from `first` to before `last` have memory */
-    int most_bands;
-    int published, released;
+    int first, last;
+    int base_strips, most_strips; /* that may have memory at once, before and after widening */
+    int published, released;      /* rows, counted from the region's top */
     bool stopped;
+    void *spare;       /* released strips, each holding a pointer to the next */
+    tp_storage *slabs; /* that strips are cut from, the latest first */
+    int uncut;         /* strips that are left in the latest slab */
 } tp_store;
 
-/* Holds `rows` rows at once, wherever they start. On failure the window can still be destroyed. */
-bool tp_store_init(tp_store *window, const tp_layout *layout, int strip_rows, int rows,
+/* A whole store, `offset` bytes into the storage. */
+tp_store tp_store_in(const tp_storage *storage, uint64_t offset, const tp_layout *layout);
+
+/* A whole store in the caller's own memory, which is plain or pinned. */
+tp_store tp_store_of(const tp_image *image, tp_location location);
+
+/* A streaming store that holds `rows` rows at once, wherever they start. Destroy it even if this
+ * fails. */
+bool tp_store_init(tp_store *store, const tp_layout *layout, int strip_rows, int rows,
                    tp_error *error);
+void tp_store_destroy(tp_store *store);
 
-/* A window on a whole image in memory. It never blocks. */
-bool tp_store_borrow(tp_store *window, const tp_image *image, bool pinned, tp_error *error);
-
-/* A window on a whole image in a file, which serves only tp_store_get. It never blocks. */
-tp_store tp_spooled_window(const tp_layout *layout, int spool, uint64_t offset);
-
-/* Accepts a zeroed window. */
-void tp_store_destroy(tp_store *window);
-
-/* Makes room for `more` rows beyond those asked for so far. */
-void tp_store_widen(tp_store *window, int more);
-
-/* Both fail with TP_CANCELLED once the window is stopped. */
-bool tp_store_claim(tp_store *window, int end, tp_error *error);
-bool tp_store_await(tp_store *window, int end, tp_error *error);
-
-void tp_store_publish(tp_store *window, int end);
-
-/* Rows may be released before they arrive, to skip them. */
-void tp_store_release(tp_store *window, int end);
-
-/* Wakes both sides for good, when one of them has failed. Accepts a zeroed window. */
-void tp_store_stop(tp_store *window);
-
-static inline uint8_t *tp_store_row(const tp_store *window, int y)
+static inline bool tp_store_exists(const tp_store *store)
 {
-    return window->bands[y / window->strip_rows] +
-           (size_t)(y % window->strip_rows) * window->stride;
+    return store->layout.width > 0;
 }
 
-/* Copy between a rectangle of the window and a block whose rows touch. */
-bool tp_store_get(const tp_store *window, tp_rect rect, uint8_t *block, tp_error *error);
-void tp_store_put(tp_store *window, tp_rect rect, const uint8_t *block);
+static inline tp_rect tp_store_rect(const tp_store *store)
+{
+    return (tp_rect){store->x, store->y, store->layout.width, store->layout.height};
+}
+
+/* Lets a streaming store hold `rows` rows beyond those that it was made for. */
+void tp_store_widen(tp_store *store, int rows);
+
+/* Both fail with TP_CANCELLED once the store is stopped. */
+bool tp_store_claim(tp_store *store, int end, tp_error *error);
+bool tp_store_await(tp_store *store, int end, tp_error *error);
+
+void tp_store_publish(tp_store *store, int end);
+
+/* Rows may be released before they arrive, to skip them. */
+void tp_store_release(tp_store *store, int end);
+
+/* Wakes both sides for good, when one of them has failed. */
+void tp_store_stop(tp_store *store);
+
+/* Of a store in memory: the region's first pixel in row `y`. The rows of one strip touch. */
+static inline uint8_t *tp_store_row(const tp_store *store, int y)
+{
+    y -= store->y;
+    if (!store->strips)
+        return store->pixels + (size_t)y * store->stride;
+    return store->strips[y / store->strip_rows] + (size_t)(y % store->strip_rows) * store->stride;
+}
+
+static inline uint8_t *tp_store_pixel(const tp_store *store, int x, int y)
+{
+    return tp_store_row(store, y) + tp_pixel_bytes(&store->layout) * (size_t)(x - store->x);
+}
+
+/* Copy between a rectangle of a store on the host and a block whose rows touch. */
+bool tp_store_read(const tp_store *store, tp_rect rect, uint8_t *block, tp_error *error);
+bool tp_store_write(const tp_store *store, tp_rect rect, const uint8_t *block, tp_error *error);
 
 #endif

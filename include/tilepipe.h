@@ -10,9 +10,9 @@
  *     tp_chain_destroy(chain);
  *     tp_context_destroy(context);
  *
- * The library never prints, exits or installs a signal handler. A context serves one call at a
- * time (tp_context_cancel and tp_context_tiles aside); separate contexts are independent, and may
- * share a chain. Strings passed in are copied or used only during the call. Every destroy function
+ * The library never prints, exits or installs a signal handler. A context serves one run at a
+ * time, and refuses a second with TP_USAGE; separate contexts are independent, and may share a
+ * chain. Strings passed in are copied or used only during the call. Every destroy function
  * accepts NULL.
  *
  * Later releases add functions, enumerators, and fields at the end of a struct. So a struct that
@@ -95,7 +95,7 @@ typedef struct tp_device_info {
 bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool preferred),
                      void *user, tp_error *error);
 
-/* One device or several, with the programs and buffers that later runs can use again. */
+/* One device or several, with the threads, programs and buffers that later runs can use again. */
 typedef struct tp_context tp_context;
 
 /* `device` is "auto" (or NULL), "gpu", "cpu", an index, or part of a device's or platform's name.
@@ -281,9 +281,9 @@ typedef struct tp_options {
     bool resume;                 /* skip frames whose output exists */
     int fps[2];                  /* of video, as a fraction; default: the input's, else 25 */
     int matrix;                  /* of YUV: 601, 709 or 2020; default: by its tag, else its size */
-    int iterate;                 /* file to file: apply the chain so many times to one image */
+    int iterate;                 /* apply the chain so many times to one image */
     int every;                   /* and emit a frame after each so many passes, and the last */
-    tp_stack stack;              /* file to file */
+    tp_stack stack;              /* combine all frames into one image first */
 
     int tile_columns, tile_rows; /* both 0: chosen for the device */
     int gather;                  /* the most small frames in one launch; default: a tile's worth */
@@ -359,7 +359,11 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
 
 /* Memory to memory: `frames` images, with the queues kept full from one to the next. Each output
  * has the size that tp_chain_output gives, with any depth and channels, and does not overlap an
- * input. After a failure the outputs hold undefined pixels. */
+ * input. After a failure the outputs hold undefined pixels.
+ *
+ * With `stack`, the inputs are combined into one image. With `iterate`, each image is iterated on
+ * its own. `outputs` has one for each image or, with `every`, one for each of its snapshots in
+ * turn. */
 bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
                    const tp_image *outputs, size_t frames, const tp_options *options,
                    tp_stats *stats, tp_error *error);
@@ -373,7 +377,8 @@ tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_o
                           tp_error *error);
 
 /* Hands over a frame, as for tp_run_memory, and waits only if many are unfinished. Leave the pixels
- * of both images alone until the frame is done. After a failure every call fails. */
+ * of both images alone until the frame is done. After a failure every call fails. With `iterate` it
+ * waits until the frame is done. A stream cannot `stack`, or take snapshots with `every`. */
 bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *output,
                     tp_error *error);
 

@@ -1,5 +1,5 @@
-/* The engine's second thread, which hands tiles on as they land. */
-#include "tiling/workings.h"
+/* The engine's second thread, which hands each tile on once it is back from the device. */
+#include "tiling/engine_state.h"
 
 #include <time.h>
 
@@ -17,21 +17,21 @@ static void watch_mailbox(const tp_slot *slot)
 }
 
 /* The first stage that read beyond its halo, or NULL. */
-static const tp_stage *find_overreach(const tp_task *task)
+static const tp_stage *find_overreach(const tp_frame *frame)
 {
-    const tp_chain *chain = task->plan->graph->chain;
+    const tp_chain *chain = frame->plan->graph->chain;
     for (int i = 0; i < chain->count; i++) {
-        if (task->notes[chain->stages[i]->number])
+        if (frame->notes[chain->stages[i]->number])
             return chain->stages[i];
     }
     return NULL;
 }
 
-static void take_notes(tp_slot *slot, tp_task *task)
+static void take_notes(tp_slot *slot, tp_frame *frame)
 {
-    for (int i = 0; i < TP_NOTES && task->plan->graph->reports; i++) {
+    for (int i = 0; i < TP_NOTES && frame->plan->graph->reports; i++) {
         slot->has_notes |= slot->mailbox->notes[i] != 0;
-        task->notes[i] = TP_MAX(task->notes[i], slot->mailbox->notes[i]);
+        frame->notes[i] = TP_MAX(frame->notes[i], slot->mailbox->notes[i]);
     }
 }
 
@@ -48,32 +48,31 @@ static bool refuse_overreach(const tp_stage *stage, uint32_t reach, tp_error *er
 
 /* Delivers the part of the tile that is the slot's frame number `place`. After a read beyond a halo
  * no tile is delivered, but all still run, to learn the halo needed. */
-static bool deliver(const tp_ring *ring, tp_slot *slot, tp_task *task, size_t place,
+static bool deliver(const tp_ring *ring, tp_slot *slot, tp_frame *frame, size_t place,
                     tp_error *error)
 {
-    take_notes(slot, task);
-    const tp_stage *stage = find_overreach(task);
+    take_notes(slot, frame);
+    const tp_stage *stage = find_overreach(frame);
     if (stage && slot->ends_frame)
-        return refuse_overreach(stage, task->notes[stage->number], error);
-    const tp_node *output = tp_graph_output(task->plan->graph);
+        return refuse_overreach(stage, frame->notes[stage->number], error);
+    const tp_node *output = tp_graph_output(frame->plan->graph);
     tp_rect rect = slot->rect;
-    if (stage || rect.width == 0 || output->kept || task->outcome->failed)
+    if (stage || rect.width == 0 || output->kept || frame->error.failed)
         return true;
-    bool direct = tp_ring_is_direct(ring, task, task->output);
+    bool direct = tp_ring_is_direct(ring, frame, &frame->output);
     size_t row_bytes = tp_pixel_bytes(&output->layout) * (size_t)rect.width;
-    tp_block tile = direct ? tp_block_in(task->output, rect)
+    tp_block tile = direct ? tp_block_in(&frame->output, rect)
                            : (tp_block){slot->out.host + place * row_bytes * (size_t)rect.height,
                                         .stride = row_bytes};
     int end = rect.y + rect.height;
-    if (task->output && !direct) {
-        if (!tp_store_claim(task->output, end, error))
-            return false;
-        tp_store_put(task->output, rect, tile.start);
-    }
-    if (task->show)
-        task->show(task, false, rect, tile.start, tile.stride, slot->ends_frame);
-    if (task->output && slot->ends_row)
-        tp_store_publish(task->output, end);
+    if (tp_store_exists(&frame->output) && !direct &&
+        !(tp_store_claim(&frame->output, end, error) &&
+          tp_store_write(&frame->output, rect, tile.start, error)))
+        return false;
+    if (frame->show)
+        frame->show(frame, false, rect, tile.start, tile.stride, slot->ends_frame);
+    if (slot->ends_row)
+        tp_store_publish(&frame->output, end);
     return true;
 }
 
@@ -85,20 +84,20 @@ static void collect_tile(tp_engine *engine, tp_slot *slot)
     bool ok = tp_commands_wait(&slot->list, &error) &&
               tp_commands_record(&slot->list, engine->observer, slot->number, &error);
     if (!ok)
-        tp_engine_fail(engine, slot->task, &error);
-    else if (!(ok = tp_first_error_check(&engine->health, &error)))
-        tp_task_fail(slot->task, &error); /* it may have read what a failed command left */
+        tp_engine_fail(engine, slot->frame, &error);
+    else if (!(ok = tp_first_error_check(&engine->error, &error)))
+        tp_frame_fail_run(slot->frame, &error); /* it may have read what a failed command left */
     size_t place = 0;
-    for (tp_task *task = slot->task; ok && task; task = task->next) {
-        ok = deliver(&engine->ring, slot, task, place++, &error);
+    for (tp_frame *frame = slot->frame; ok && frame; frame = frame->gathered) {
+        ok = deliver(&engine->ring, slot, frame, place++, &error);
         if (!ok)
-            tp_task_fail(task, &error);
+            tp_frame_fail_run(frame, &error);
     }
     tp_lock(&engine->monitor);
-    slot->landed = true;
+    slot->is_complete = true;
     tp_unlock(&engine->monitor);
     tp_commands_clear(&slot->list);
-    tp_task_let_go(slot->task);
+    tp_frame_release(slot->frame);
 }
 
 void tp_collect(void *shared, int number)
@@ -126,12 +125,12 @@ int tp_engine_tiles(tp_engine *engine, tp_tile_state *states, int most)
     tp_lock(&engine->monitor);
     for (int64_t i = engine->collected; i < engine->fed && count < most; i++) {
         const tp_slot *slot = &engine->ring.slots[i % engine->ring.slot_count];
-        const tp_command *at = slot->landed ? NULL : tp_commands_position(&slot->list);
+        const tp_command *at = slot->is_complete ? NULL : tp_commands_position(&slot->list);
         if (!at || slot->rect.width == 0)
             continue;
-        tp_rect rect = tp_seen_rect(slot->rect, &slot->task->plan->graph->made.yuv);
-        states[count++] = (tp_tile_state){slot->task->frame, rect.x,   rect.y,   rect.width,
-                                          rect.height,       at->lane, at->track};
+        tp_rect rect = tp_seen_rect(slot->rect, &slot->frame->plan->graph->made.yuv);
+        states[count++] = (tp_tile_state){slot->frame->number, rect.x,   rect.y,   rect.width,
+                                          rect.height,         at->lane, at->track};
     }
     tp_unlock(&engine->monitor);
     return count;

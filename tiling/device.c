@@ -83,13 +83,35 @@ void tp_device_close(tp_device *device)
     free(device);
 }
 
+static bool check_allocation(tp_device *device, cl_int code, const char *call, tp_error *error)
+{
+    if (tp_cl_is_out_of_memory(code))
+        device->out_of_memory = true;
+    return tp_cl_check(code, call, error);
+}
+
+static cl_mem create_buffer(tp_device *device, cl_mem_flags flags, size_t bytes,
+                            const void *contents, tp_error *error)
+{
+    cl_int code;
+    cl_mem buffer = clCreateBuffer(device->context, flags, bytes, (void *)contents, &code);
+    return check_allocation(device, code, "clCreateBuffer", error) ? buffer : NULL;
+}
+
 cl_mem tp_device_buffer(tp_device *device, cl_mem_flags flags, size_t bytes, const void *contents,
                         tp_error *error)
 {
-    cl_int code;
-    cl_mem buffer = clCreateBuffer(device->context, flags | (contents ? CL_MEM_COPY_HOST_PTR : 0),
-                                   bytes, (void *)contents, &code);
-    return tp_cl_check(code, "clCreateBuffer", error) ? buffer : NULL;
+    if (contents)
+        return create_buffer(device, flags | CL_MEM_COPY_HOST_PTR, bytes, contents, error);
+    cl_mem buffer = create_buffer(device, flags, bytes, NULL, error);
+    if (!buffer)
+        return NULL;
+    const uint8_t zero = 0;
+    cl_int code = clEnqueueFillBuffer(device->service, buffer, &zero, 1, 0, 1, 0, NULL, NULL);
+    if (!check_allocation(device, code, "clEnqueueFillBuffer", error) ||
+        !check_allocation(device, clFinish(device->service), "clFinish", error))
+        tp_release_buffer(&buffer);
+    return buffer;
 }
 
 void tp_release_buffer(cl_mem *buffer)
@@ -105,7 +127,7 @@ void *tp_device_map(tp_device *device, cl_mem buffer, cl_map_flags flags, size_t
     cl_int code;
     void *memory =
         clEnqueueMapBuffer(device->service, buffer, CL_TRUE, flags, 0, bytes, 0, NULL, NULL, &code);
-    return tp_cl_check(code, "clEnqueueMapBuffer", error) ? memory : NULL;
+    return check_allocation(device, code, "clEnqueueMapBuffer", error) ? memory : NULL;
 }
 
 void tp_device_unmap(tp_device *device, cl_mem buffer, void *memory)
@@ -120,7 +142,7 @@ void *tp_device_pin(tp_device *device, size_t bytes, tp_error *error)
     if (!pinned)
         return NULL;
     *pinned = (tp_pinned){.bytes = bytes};
-    pinned->buffer = tp_device_buffer(device, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, error);
+    pinned->buffer = create_buffer(device, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, error);
     if (pinned->buffer)
         pinned->memory =
             tp_device_map(device, pinned->buffer, CL_MAP_WRITE_INVALIDATE_REGION, bytes, error);
@@ -163,4 +185,31 @@ bool tp_device_is_pinned(tp_device *device, const void *memory, size_t bytes)
     }
     tp_unlock(&device->monitor);
     return found;
+}
+
+static void release_storage(tp_storage *storage)
+{
+    if (storage->buffer)
+        clReleaseMemObject(storage->buffer);
+    else
+        tp_device_unpin(storage->origin, storage->memory);
+}
+
+tp_storage *tp_device_storage(tp_device *device, tp_location location, size_t bytes,
+                              tp_error *error)
+{
+    if (location == TP_IN_MEMORY || location == TP_IN_FILE)
+        return tp_storage_create(location, bytes, error);
+    tp_storage *storage = tp_alloc(1, sizeof *storage, error);
+    if (!storage)
+        return NULL;
+    *storage = (tp_storage){location, bytes, .origin = device, .release = release_storage};
+    if (location == TP_ON_DEVICE)
+        storage->buffer = tp_device_buffer(device, CL_MEM_READ_WRITE, bytes, NULL, error);
+    else
+        storage->memory = tp_device_pin(device, bytes, error);
+    if (storage->buffer || storage->memory)
+        return storage;
+    free(storage);
+    return NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef TP_TILING_DEVICE_H
 #define TP_TILING_DEVICE_H
 
+#include "base/storage.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "kernels/graph.h"
@@ -20,6 +21,8 @@ typedef struct tp_device {
     uint64_t largest_buffer;
     bool reorders; /* it has out-of-order queues */
 
+    atomic_bool out_of_memory; /* set when an allocation fails for that reason */
+
     tp_monitor monitor; /* for `pinned`, which any thread may use */
     struct tp_pinned *pinned;
     struct {
@@ -34,14 +37,15 @@ tp_device *tp_device_create(const tp_found_device *found, tp_error *error);
 tp_device *tp_device_open(const char *choice, tp_error *error);
 void tp_device_close(tp_device *device);
 
-/* `contents` may be NULL. */
+/* Without `contents`, which may be NULL, its first byte is written. Drivers allocate at the first
+ * use, so a lack of memory then shows here, where a smaller size can still be tried. */
 cl_mem tp_device_buffer(tp_device *device, cl_mem_flags flags, size_t bytes, const void *contents,
                         tp_error *error);
 
 /* Accepts and leaves NULL. */
 void tp_release_buffer(cl_mem *buffer);
 
-/* Both wait until it is done. */
+/* Both wait until the command is complete. */
 void *tp_device_map(tp_device *device, cl_mem buffer, cl_map_flags flags, size_t bytes,
                     tp_error *error);
 void tp_device_unmap(tp_device *device, cl_mem buffer, void *memory);
@@ -50,5 +54,9 @@ void tp_device_unmap(tp_device *device, cl_mem buffer, void *memory);
 void *tp_device_pin(tp_device *device, size_t bytes, tp_error *error);
 void tp_device_unpin(tp_device *device, void *memory);
 bool tp_device_is_pinned(tp_device *device, const void *memory, size_t bytes);
+
+/* As tp_storage_create, but at any location. `device` may be NULL for plain memory or a file. */
+tp_storage *tp_device_storage(tp_device *device, tp_location location, size_t bytes,
+                              tp_error *error);
 
 #endif

@@ -1,29 +1,7 @@
 #include "base/host.h"
-#include "tiling/workings.h"
+#include "tiling/engine_state.h"
 
 #include <stdlib.h>
-
-void tp_task_fail(tp_task *task, const tp_error *error)
-{
-    for (; task; task = task->next) {
-        tp_first_error_set(task->outcome, error);
-        for (int i = 0; i < task->window_count; i++)
-            tp_store_stop(&task->sources[i]);
-        if (task->output)
-            tp_store_stop(task->output);
-    }
-}
-
-void tp_task_let_go(tp_task *task)
-{
-    if (atomic_fetch_sub(&task->holders, 1) > 1)
-        return;
-    while (task) {
-        tp_task *next = task->next;
-        task->done(task);
-        task = next;
-    }
-}
 
 static tp_transfer_mode transfer_mode(const tp_device *device, const tp_options *options)
 {
@@ -59,7 +37,7 @@ void tp_engine_close(tp_engine *engine)
 
 bool tp_engine_suits(const tp_engine *engine, const tp_options *options)
 {
-    return !engine->health.failed && engine->queues.mode == options->queues &&
+    return !engine->error.failed && engine->queues.mode == options->queues &&
            engine->queues.profiled == (options->on_span != NULL) &&
            engine->ring.transfer == transfer_mode(engine->device, options) &&
            engine->ring.polled == (options->notify == TP_NOTIFY_MAILBOX);
@@ -84,21 +62,20 @@ tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, b
         .gather = options->gather ? options->gather : TP_MOST_GATHERED,
         .variant = device->variant,
         .groups = units * (gpu ? 4 : 2),
-        .device_bytes = options->device_memory ? options->device_memory : device->info.memory / 2,
+
         .buffer_bytes = device->largest_buffer,
-        .host_bytes = options->memory,
-        .host_limit = options->memory,
+
         .staged = transfer_mode(device, options) != TP_TRANSFER_AUTO,
         .shares_memory = device->info.shares_memory,
     };
 }
 
-void tp_engine_fail(tp_engine *engine, tp_task *task, tp_error *error)
+void tp_engine_fail(tp_engine *engine, tp_frame *frame, tp_error *error)
 {
     tp_error_prefix(error, "%s", engine->device->info.name);
-    tp_first_error_set(&engine->health, error);
+    tp_first_error_set(&engine->error, error);
     tp_queues_wait(&engine->queues);
-    tp_task_fail(task, error);
+    tp_frame_fail_run(frame, error);
 }
 
 static void await_fewer_in_flight(tp_engine *engine, int count)
@@ -119,92 +96,118 @@ void tp_engine_await_slot(tp_engine *engine)
     await_fewer_in_flight(engine, TP_MAX(engine->ring.slot_count, 1));
 }
 
-static bool await_rows(tp_task *task, const tp_rect *rects, tp_error *error)
+static bool await_rows(tp_frame *frame, const tp_rect *rects, tp_error *error)
 {
-    const tp_graph *graph = task->plan->graph;
-    for (int i = 0; i < task->window_count; i++) {
+    const tp_graph *graph = frame->plan->graph;
+    for (int i = 0; i < frame->source_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
         if (rect.width > 0)
-            tp_store_release(&task->sources[i], rect.y);
+            tp_store_release(&frame->sources[i].store, rect.y);
     }
-    for (int i = 0; i < task->window_count; i++) {
+    for (int i = 0; i < frame->source_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
-        if (rect.width > 0 && !tp_store_await(&task->sources[i], rect.y + rect.height, error))
+        if (rect.width > 0 &&
+            !tp_store_await(&frame->sources[i].store, rect.y + rect.height, error))
             return false;
     }
     return true;
 }
 
-static bool fit_ring(tp_engine *engine, const tp_task *task, tp_error *error)
+static bool fit_ring(tp_engine *engine, const tp_frame *frame, tp_error *error)
 {
     tp_ring *ring = &engine->ring;
-    if (!tp_ring_suits(ring, task)) {
+    if (!tp_ring_suits(ring, frame)) {
         tp_engine_drain(engine);
         double start = tp_now();
-        if (!tp_ring_fit(ring, task, &engine->queues, error))
+        if (!tp_ring_fit(ring, frame, &engine->queues, error)) {
+            tp_ring_empty(ring);
             return false;
+        }
         tp_record_since(engine->observer, start, TP_LANE_START, 0, 0, "allocate");
     }
-    uint64_t bytes = tp_ring_device_bytes(ring, task);
+    uint64_t bytes = tp_ring_device_bytes(ring, frame);
     engine->counts.peak_device_bytes = TP_MAX(engine->counts.peak_device_bytes, bytes);
     return true;
 }
 
-bool tp_engine_rehearse(tp_engine *engine, const tp_task *task, tp_error *error)
+static bool await_first_rows(tp_frame *frame, tp_error *error)
 {
-    if (tp_first_error_check(&engine->health, error) && !fit_ring(engine, task, error))
-        tp_engine_fail(engine, NULL, error);
-    return !engine->health.failed;
+    const tp_plan *plan = frame->plan;
+    const tp_graph *graph = plan->graph;
+    for (int i = 0; i < frame->source_count; i++)
+        tp_store_widen(&frame->sources[i].store,
+                       plan->places[i < graph->source_count ? i : 0].tile_rows);
+    tp_store_widen(&frame->output, plan->places[graph->node_count - 1].tile_rows);
+    tp_rect *rects = tp_alloc((size_t)graph->node_count, sizeof *rects, error);
+    if (rects)
+        tp_plan_tile(plan, plan->sweeps, 0, 0, rects);
+    bool ok = rects && await_rows(frame, rects, error);
+    free(rects);
+    return ok;
 }
 
-/* The next slot, given to the task; or NULL if the task has failed. */
-static tp_slot *take_slot(tp_engine *engine, tp_task *task, bool first)
+tp_readiness tp_engine_prepare(tp_engine *engine, tp_frame *frame, tp_error *error)
 {
-    tp_error error;
-    if (first && !tp_engine_rehearse(engine, task, &error)) {
-        tp_task_fail(task, &engine->health.error);
-        return NULL;
-    }
+    tp_device *device = engine->device;
+    tp_history *history = frame->history;
+    /* The rows come first, so that a header which promises more than its file holds costs no
+     * memory. */
+    if (!tp_first_error_check(&engine->error, error) ||
+        (history && !tp_history_check(history, frame->plan->graph, frame->number, error)) ||
+        (frame->streams && !await_first_rows(frame, error)))
+        return TP_ENGINE_FAILED;
+    device->out_of_memory = false;
+    bool has_history = !history || tp_history_allocate(history, device, frame->plan->graph, error);
+    if (has_history && fit_ring(engine, frame, error))
+        return TP_ENGINE_READY;
+    tp_error_prefix(error, "%s", device->info.name);
+    return !device->out_of_memory ? TP_ENGINE_FAILED
+           : has_history          ? TP_NO_ROOM_FOR_TILES
+                                  : TP_NO_ROOM_FOR_HISTORY;
+}
+
+/* The next slot, given to the frame; or NULL if the frame has failed. */
+static tp_slot *take_slot(tp_engine *engine, tp_frame *frame)
+{
     tp_engine_await_slot(engine);
-    if (engine->health.failed)
-        tp_task_fail(task, &engine->health.error);
-    if (task->outcome->failed) {
-        tp_task_fail(task, &task->outcome->error);
+    if (engine->error.failed)
+        tp_frame_fail_run(frame, &engine->error.error);
+    if (frame->error.failed) {
+        tp_frame_fail_run(frame, &frame->error.error);
         return NULL;
     }
     tp_slot *slot = &engine->ring.slots[engine->fed % engine->ring.slot_count];
-    slot->task = task;
+    slot->frame = frame;
     slot->number = engine->fed;
-    slot->landed = false;
+    slot->is_complete = false;
     return slot;
 }
 
 static bool hand_over(tp_engine *engine, tp_slot *slot, bool enqueued, tp_error *error)
 {
     if (!enqueued) {
-        tp_engine_fail(engine, slot->task, error);
+        tp_engine_fail(engine, slot->frame, error);
         return false;
     }
-    slot->task->holders++;
+    slot->frame->holders++;
     tp_lock(&engine->monitor);
     engine->fed++;
     tp_wake_and_unlock(&engine->monitor);
     return true;
 }
 
-/* False ends the task. */
-static bool feed_tile(tp_engine *engine, tp_task *task, const tp_sweep *sweep, int column, int row,
-                      tp_rect *rects)
+/* False ends the frame. */
+static bool feed_tile(tp_engine *engine, tp_frame *frame, const tp_sweep *sweep, int column,
+                      int row, tp_rect *rects)
 {
-    const tp_plan *plan = task->plan;
+    const tp_plan *plan = frame->plan;
     tp_error error;
     tp_plan_tile(plan, sweep, column, row, rects);
-    if (!await_rows(task, rects, &error)) {
-        tp_task_fail(task, &error);
+    if (!await_rows(frame, rects, &error)) {
+        tp_frame_fail_run(frame, &error);
         return false;
     }
-    /* Only now, so that a header which promises more than its file holds costs no memory. */
-    tp_slot *slot = take_slot(engine, task, sweep == plan->sweeps && column == 0 && row == 0);
+    tp_slot *slot = take_slot(engine, frame);
     if (!slot)
         return false;
     slot->rect = rects[plan->graph->node_count - 1];
@@ -214,53 +217,49 @@ static bool feed_tile(tp_engine *engine, tp_task *task, const tp_sweep *sweep, i
     return hand_over(engine, slot, ok, &error);
 }
 
-static void feed_tiles(tp_engine *engine, tp_task *task, tp_rect *rects)
+static void feed_tiles(tp_engine *engine, tp_frame *frame, tp_rect *rects)
 {
-    const tp_plan *plan = task->plan;
+    const tp_plan *plan = frame->plan;
     bool ok = true;
     for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count; sweep++) {
         for (int row = 0; ok && row < sweep->grid[1]; row++) {
             for (int column = 0; ok && column < sweep->grid[0]; column++)
-                ok = feed_tile(engine, task, sweep, column, row, rects);
+                ok = feed_tile(engine, frame, sweep, column, row, rects);
         }
     }
-    for (int i = 0; i < task->window_count; i++) {
-        if (task->sources[i].bands) /* a kept source has no window */
-            tp_store_release(&task->sources[i], task->sources[i].layout.height);
-    }
-    if (ok && task->history)
-        task->history->frames++;
+    for (int i = 0; i < frame->source_count; i++)
+        tp_store_release(&frame->sources[i].store, TP_MAX_HEIGHT);
+    if (ok && frame->history)
+        frame->history->frames++;
 }
 
-/* Passes move no pixels, so one slot takes them all. */
-static void feed_passes(tp_engine *engine, tp_task *task, tp_rect *rects)
+/* Iterations move no pixels, so one slot takes them all. */
+static void feed_iterations(tp_engine *engine, tp_frame *frame, tp_rect *rects)
 {
-    tp_slot *slot = take_slot(engine, task, true);
+    tp_slot *slot = take_slot(engine, frame);
     if (!slot)
         return;
-    const tp_layout *whole = &tp_graph_output(task->plan->graph)->layout;
-    slot->rect = (tp_rect){0, 0, whole->width, whole->height};
+    slot->rect = tp_graph_output(frame->plan->graph)->needed;
     slot->ends_row = slot->ends_frame = true;
     tp_error error;
-    bool ok = tp_ring_enqueue_passes(&engine->ring, slot, rects, &engine->counts, &error);
+    bool ok = tp_ring_enqueue_iterations(&engine->ring, slot, rects, &engine->counts, &error);
     hand_over(engine, slot, ok, &error);
 }
 
-void tp_engine_submit(tp_engine *engine, tp_task *task)
+void tp_engine_submit(tp_engine *engine, tp_frame *frame)
 {
-    const tp_graph *graph = task->plan->graph;
+    const tp_graph *graph = frame->plan->graph;
     tp_error error;
-    task->holders = 1;
+    frame->holders = 1;
     tp_rect *rects = tp_alloc((size_t)graph->node_count, sizeof *rects, &error);
-    if (!rects || (task->history &&
-                   !tp_history_prepare(task->history, engine->device, graph, task->frame, &error)))
-        tp_task_fail(task, &error);
-    else if (task->passes)
-        feed_passes(engine, task, rects);
+    if (!rects)
+        tp_frame_fail_run(frame, &error);
+    else if (frame->iterations)
+        feed_iterations(engine, frame, rects);
     else
-        feed_tiles(engine, task, rects);
+        feed_tiles(engine, frame, rects);
     free(rects);
-    tp_task_let_go(task);
+    tp_frame_release(frame);
 }
 
 bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_thread_pool *pool,

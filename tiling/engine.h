@@ -1,13 +1,14 @@
-/* The scheduler: the one loop that takes tiles through the device.
+/* The engine: the loop that takes a frame's tiles through one device.
  *
- * One thread feeds: it waits for a tile's rows and a free slot, and enqueues the tile. A
- * second thread collects: it waits for the oldest tile, hands it to the output's window and frees
- * the slot. Neither waits for a frame to end, so the queues stay full from one to the next. */
+ * The thread that submits a frame feeds its tiles: for each it waits for the rows and for a free
+ * slot, copies the rows in, and enqueues the write, the launches and the read. The engine's own
+ * thread collects them: it waits for the oldest tile, copies it to the output's store and frees the
+ * slot. The next frame's tiles follow without a pause, unless the ring must grow for them. */
 #ifndef TP_TILING_ENGINE_H
 #define TP_TILING_ENGINE_H
 
 #include "base/observer.h"
-#include "tiling/task.h"
+#include "tiling/frame.h"
 
 typedef struct tp_engine tp_engine;
 
@@ -18,24 +19,33 @@ void tp_engine_close(tp_engine *engine);
 /* False if another run needs a new engine: for other modes, or after the device has failed. */
 bool tp_engine_suits(const tp_engine *engine, const tp_options *options);
 
-/* What to plan with for this device. What depends on the job is left 0. */
+/* What to plan with for this device. The budgets and what depends on the job are left 0.
+ * `direct` says that the frame is in pinned memory, so that the host copies nothing. */
 tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, bool direct);
 
-/* A run: begin, submit any number of tasks, end. */
+/* A run: begin, prepare and submit any number of frames, end. */
 bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_thread_pool *pool,
                      tp_error *error);
 
 /* Waits until a tile could be enqueued. */
 void tp_engine_await_slot(tp_engine *engine);
 
-/* Allocates what the task will need, so that it does not hold up the tasks before it. */
-bool tp_engine_rehearse(tp_engine *engine, const tp_task *task, tp_error *error);
+typedef enum tp_readiness {
+    TP_ENGINE_READY,
+    TP_ENGINE_FAILED,
+    /* The device is out of memory. The engine is sound, and another plan may be tried. */
+    TP_NO_ROOM_FOR_TILES,
+    TP_NO_ROOM_FOR_HISTORY
+} tp_readiness;
 
-/* Returns once the last tile of the task, and of those gathered with it, is enqueued, or they have
- * failed. Failures, now or later, go to their outcomes. */
-void tp_engine_submit(tp_engine *engine, tp_task *task);
+/* Waits for the rows of the frame's first tile, and allocates all that its plan needs. */
+tp_readiness tp_engine_prepare(tp_engine *engine, tp_frame *frame, tp_error *error);
 
-/* Waits until every task is done. */
+/* Takes a prepared frame and those gathered with it. Returns once the last tile is enqueued, or
+ * they have failed. Failures, now or later, go to the frames' errors. */
+void tp_engine_submit(tp_engine *engine, tp_frame *frame);
+
+/* Waits until every submitted frame is computed. */
 void tp_engine_drain(tp_engine *engine);
 
 /* Adds the run's counts to `stats`. */

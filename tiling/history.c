@@ -1,7 +1,6 @@
 #include "tiling/history.h"
 
-bool tp_history_prepare(tp_history *history, tp_device *device, const tp_graph *graph, int frame,
-                        tp_error *error)
+bool tp_history_check(tp_history *history, const tp_graph *graph, int frame, tp_error *error)
 {
     tp_layout seen = tp_seen(graph->spec.sources);
     seen.bands = graph->bands;
@@ -18,43 +17,41 @@ bool tp_history_prepare(tp_history *history, tp_device *device, const tp_graph *
                        "frame %d has %d further bands, but the frames before it have %d, and the "
                        "chain remembers the previous frame",
                        frame, seen.bands, first->bands);
+    return true;
+}
+
+bool tp_history_allocate(tp_history *history, tp_device *device, const tp_graph *graph,
+                         tp_error *error)
+{
     for (int n = 0; n < graph->node_count; n++) {
         const tp_node *node = &graph->nodes[n];
         for (int turn = 0; turn < 2 && tp_node_remembers(node); turn++) {
-            cl_mem *result = &history->results[node->stage->number - 1][node->in_band][turn];
+            tp_storage **result = &history->results[node->stage->number - 1][node->in_band][turn];
             if (!*result)
-                *result = tp_device_buffer(device, CL_MEM_READ_WRITE, tp_history_bytes(graph, n),
-                                           NULL, error);
+                *result =
+                    tp_device_storage(device, history->location, tp_history_bytes(graph, n), error);
             if (!*result)
-                return tp_fail_in(error, "%s", device->info.name);
+                return false;
         }
     }
     return true;
 }
 
-static cl_mem result_of(const tp_history *history, const tp_node *node, int frames_back)
+tp_store tp_history_store(const tp_history *history, const tp_node *node, int band, int frames_ago)
 {
-    if (!history || !tp_node_remembers(node) || history->frames < frames_back)
-        return NULL;
-    int turn = (int)((history->frames - frames_back) % 2);
-    return history->results[node->stage->number - 1][node->in_band][turn];
-}
-
-cl_mem tp_history_previous(const tp_history *history, const tp_node *node)
-{
-    return result_of(history, node, 1);
-}
-
-cl_mem tp_history_present(const tp_history *history, const tp_node *node)
-{
-    return result_of(history, node, 0);
+    if (!history || !tp_node_remembers(node) || history->frames < frames_ago)
+        return (tp_store){0};
+    int turn = (int)((history->frames - frames_ago) % 2);
+    tp_layout layout = {node->layout.width, node->layout.height, 4, TP_DEPTH_F32, 0};
+    return tp_store_in(history->results[node->stage->number - 1][node->in_band][turn],
+                       node->in_band ? (uint64_t)band * tp_image_bytes(&layout) : 0, &layout);
 }
 
 void tp_history_clear(tp_history *history)
 {
     for (int stage = 0; stage < TP_MAX_STAGES; stage++) {
         for (int i = 0; i < 4; i++)
-            tp_release_buffer(&history->results[stage][i / 2][i % 2]);
+            tp_storage_destroy(&history->results[stage][i / 2][i % 2]);
     }
     *history = (tp_history){0};
 }

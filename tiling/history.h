@@ -1,27 +1,33 @@
-/* What stages remember from frame to frame. It stays on the device, in image coordinates and in two
- * copies, because the tiles of one frame overlap. */
+/* What stages remember from frame to frame: each one's whole result, as four floats a pixel. There
+ * are two copies, the last frame's and this one's, because the tiles of one frame overlap. */
 #ifndef TP_TILING_HISTORY_H
 #define TP_TILING_HISTORY_H
 
+#include "base/store.h"
 #include "tiling/device.h"
 #include "tiling/plan.h"
 
-/* Zero is the one before a first frame. */
+/* Set `location`, and leave the rest zero. Unless it is on the device, each tile's part is sent
+ * there and fetched back. */
 typedef struct tp_history {
-    cl_mem results[TP_MAX_STAGES][2][2]; /* by stage, then channels or bands, then turn */
+    tp_location location;
+    tp_storage *results[TP_MAX_STAGES][2][2]; /* by stage, then channels or bands, then turn */
     int64_t frames;
     tp_layout first; /* the first frame, as stages see it */
 } tp_history;
 
-/* Before each frame. Fails if its size is not the first one's. */
-bool tp_history_prepare(tp_history *history, tp_device *device, const tp_graph *graph, int frame,
-                        tp_error *error);
+/* Before each frame: fails if its size is not the first one's. */
+bool tp_history_check(tp_history *history, const tp_graph *graph, int frame, tp_error *error);
 
-/* NULL if the node has none. `history` may be NULL. */
-cl_mem tp_history_previous(const tp_history *history, const tp_node *node);
-cl_mem tp_history_present(const tp_history *history, const tp_node *node);
+/* Allocates the results that it does not have yet. */
+bool tp_history_allocate(tp_history *history, tp_device *device, const tp_graph *graph,
+                         tp_error *error);
 
-/* No command may be using it. */
+/* The result of `node`, for one band if it has them, 0 or 1 frames ago. It is no store if there is
+ * none. `history` may be NULL. */
+tp_store tp_history_store(const tp_history *history, const tp_node *node, int band, int frames_ago);
+
+/* Leaves it zero. No command may be using it. */
 void tp_history_clear(tp_history *history);
 
 #endif

@@ -52,7 +52,7 @@ bool tp_cl_check(cl_int code, const char *call, tp_error *error)
         return true;
     if (code > 0 || code <= -TP_COUNT(names) || !names[-code])
         return tp_fail(error, "%s failed with the vendor's code %d", call, code);
-    bool full = code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_RESOURCES;
+    bool full = tp_cl_is_out_of_memory(code);
     return tp_fail(error, "%s failed: %s%s", call, names[-code],
                    full ? "; if the device is short of memory, lower the device memory limit" : "");
 }

@@ -15,6 +15,11 @@
 /* True for CL_SUCCESS; else fails with "<call> failed: CL_OUT_OF_RESOURCES". */
 bool tp_cl_check(cl_int code, const char *call, tp_error *error);
 
+static inline bool tp_cl_is_out_of_memory(cl_int code)
+{
+    return code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_RESOURCES;
+}
+
 #define TP_CL(error, call, ...) tp_cl_check(call(__VA_ARGS__), #call, error)
 
 #endif

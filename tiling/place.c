@@ -31,6 +31,31 @@ static void keep_sources_read_twice(tp_plan *plan, tp_rect *rects)
         plan->places[source].resident |= is_read_twice(plan, source, rects);
 }
 
+/* A tile of a strong shrink reads so many rows of the input that it is better to keep the whole of
+ * what the first of its two passes makes, provided that the input still streams past just once. */
+static void split_strong_shrinks(tp_plan *plan, tp_rect *rects)
+{
+    const size_t least_input_bytes = 16 * TP_MIB, halos_a_tile = 4;
+    const tp_graph *graph = plan->graph;
+    const tp_node *input = graph->nodes;
+    size_t row_bytes = tp_pixel_bytes(&input->layout) * (size_t)input->needed.width;
+    if (graph->source_count > 1 || input->kept || tp_graph_output(graph)->kept ||
+        row_bytes * (size_t)input->needed.height < least_input_bytes)
+        return;
+    for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
+        const tp_need *need = pass->needs;
+        tp_reach down = need->reach[1];
+        tp_place *place = &plan->places[need->node];
+        if (need->node == 0 || place->resident || down.scale <= down.divisor)
+            continue;
+        size_t halo_bytes = (size_t)((down.before + down.after) / down.divisor) * row_bytes;
+        place->resident =
+            tp_image_bytes(&graph->nodes[need->node].layout) <= halos_a_tile * halo_bytes;
+    }
+    if (is_read_twice(plan, 0, rects))
+        memset(plan->places, 0, (size_t)graph->node_count * sizeof *plan->places);
+}
+
 static bool is_read_from(const tp_graph *graph, int node, int first_pass)
 {
     for (int p = first_pass; p < graph->pass_count; p++) {
@@ -54,9 +79,11 @@ static void give_buffer(tp_plan *plan, int node, int pass, int *holders)
     holders[buffer] = node;
 }
 
-static void place_nodes(tp_plan *plan, tp_rect *rects, int *holders)
+static void place_nodes(tp_plan *plan, bool splits_shrinks, tp_rect *rects, int *holders)
 {
     const tp_graph *graph = plan->graph;
+    if (splits_shrinks)
+        split_strong_shrinks(plan, rects);
     for (int p = 0; p < graph->pass_count; p++) {
         for (int i = 0; i < graph->passes[p].need_count; i++)
             plan->places[graph->passes[p].needs[i].node].resident |=
@@ -80,7 +107,7 @@ static void place_nodes(tp_plan *plan, tp_rect *rects, int *holders)
     }
 }
 
-bool tp_plan_place(tp_plan *plan, tp_error *error)
+bool tp_plan_place(tp_plan *plan, bool splits_shrinks, tp_error *error)
 {
     size_t nodes = (size_t)plan->graph->node_count;
     plan->sweeps = tp_alloc(nodes, sizeof *plan->sweeps, error);
@@ -90,7 +117,7 @@ bool tp_plan_place(tp_plan *plan, tp_error *error)
     int *holders = tp_alloc(nodes, sizeof *holders, error);
     bool ok = plan->sweeps && plan->places && plan->buffer_bytes && rects && holders;
     if (ok)
-        place_nodes(plan, rects, holders);
+        place_nodes(plan, splits_shrinks, rects, holders);
     free(rects);
     free(holders);
     return ok;

@@ -24,8 +24,8 @@ typedef struct planner {
 
 static int side(const tp_plan *plan, int node, int axis)
 {
-    const tp_layout *layout = &plan->graph->nodes[node].layout;
-    return axis ? layout->height : layout->width;
+    tp_rect needed = plan->graph->nodes[node].needed;
+    return TP_MAX(axis ? needed.height : needed.width, 1);
 }
 
 /* A resident source arrives in whole rows, so that they can be copied into place as one block. */
@@ -68,6 +68,9 @@ static void measure_sweep(planner *p, const tp_sweep *sweep)
         size_t workspace = graph->nodes[pass->core].shapes[plan->limits.variant].workspace *
                            tp_plan_groups(plan, pass, area);
         plan->workspace_bytes = TP_MAX(plan->workspace_bytes, workspace);
+        if (plan->limits.history_on_host && tp_node_remembers(&graph->nodes[pass->core]))
+            plan->history_tile_bytes =
+                TP_MAX(plan->history_tile_bytes, 4 * sizeof(float) * tp_rect_pixels(area));
         p->work = TP_MAX(p->work, pass->cost * (double)tp_rect_pixels(area) * plan->gather);
     }
     plan->tiles += (uint64_t)sweep->grid[0] * (uint64_t)sweep->grid[1];
@@ -78,12 +81,13 @@ static void add_up_memory(planner *p)
     tp_plan *plan = p->plan;
     const tp_graph *graph = plan->graph;
     const tp_limits *limits = &plan->limits;
-    uint64_t slots = 0, windows = 0, history = 0;
-    p->largest_buffer = plan->workspace_bytes;
+    uint64_t slots = 0, stores = 0, history = 0, resident = 0;
+    p->largest_buffer = TP_MAX(plan->workspace_bytes, plan->history_tile_bytes);
     for (int n = 0; n < graph->node_count; n++) {
         const tp_place *place = &plan->places[n];
         const tp_layout *layout = &graph->nodes[n].layout;
-        if (tp_node_remembers(&graph->nodes[n]) && limits->has_history) {
+        if (tp_node_remembers(&graph->nodes[n]) && limits->has_history &&
+            !limits->history_on_host) {
             history += 2 * tp_history_bytes(graph, n);
             p->largest_buffer = TP_MAX(p->largest_buffer, tp_history_bytes(graph, n));
         }
@@ -92,23 +96,28 @@ static void add_up_memory(planner *p)
         size_t images = (size_t)tp_plan_runs(graph, n) * (size_t)tp_layers_of(&graph->nodes[n]);
         size_t bytes =
             place->resident ? images * tp_image_bytes(layout) + TP_BUFFER_SLACK : place->tile_bytes;
+        resident += place->resident ? bytes : 0;
         if (place->buffer >= 0)
             plan->buffer_bytes[place->buffer] = TP_MAX(plan->buffer_bytes[place->buffer], bytes);
         if (n < graph->source_count || n == graph->node_count - 1) {
             slots += (uint64_t)plan->slots * place->tile_bytes;
-            windows += (uint64_t)place->tile_rows * tp_row_bytes(layout) *
-                       (uint64_t)TP_MIN(tp_layers_of(&graph->nodes[n]), TP_MOST_OPEN_LAYERS);
+            stores += (uint64_t)place->tile_rows * tp_row_bytes(layout) *
+                      (uint64_t)TP_MIN(tp_layers_of(&graph->nodes[n]), TP_MOST_OPEN_LAYERS);
         }
         p->largest_buffer = TP_MAX(p->largest_buffer, bytes);
     }
-    plan->device_bytes = slots + history + limits->held_bytes + plan->workspace_bytes +
+    uint64_t buffers = 0;
+    for (int i = 0; i < plan->buffer_count; i++)
+        buffers += plan->buffer_bytes[i];
+    plan->tile_memory =
+        slots + buffers - resident + plan->workspace_bytes + 2 * plan->history_tile_bytes;
+    plan->device_bytes = plan->tile_memory + resident + history + limits->held_bytes +
                          graph->table.count * sizeof(tp_word) +
                          (uint64_t)plan->slots * (TP_NOTES + 1) * sizeof(uint32_t);
-    for (int i = 0; i < plan->buffer_count; i++)
-        plan->device_bytes += plan->buffer_bytes[i];
-    uint64_t host = (limits->staged ? slots : 0) + (limits->shares_memory ? plan->device_bytes : 0);
+    uint64_t host = (limits->staged ? slots : 0) +
+                    (limits->shares_memory ? plan->device_bytes : 0) + plan->history_tile_bytes;
     if (limits->codec_bytes)
-        host += windows + TP_MAX((host + windows) / 3, limits->codec_bytes);
+        host += stores + TP_MAX((host + stores) / 3, limits->codec_bytes);
     plan->host_bytes = host;
 }
 
@@ -121,7 +130,7 @@ static uint64_t over(uint64_t needed, uint64_t limit)
 static uint64_t measure(planner *p)
 {
     tp_plan *plan = p->plan;
-    plan->tiles = plan->workspace_bytes = 0;
+    plan->tiles = plan->workspace_bytes = plan->history_tile_bytes = 0;
     p->work = 0;
     for (int n = 0; n < plan->graph->node_count; n++) {
         plan->places[n].tile_bytes = plan->buffer_bytes[n] = 0;
@@ -198,9 +207,23 @@ static bool split(tp_plan *plan, int axis)
     return changed;
 }
 
-/* Splits along the axis that leaves the least excess of memory or, with `for_work`, of work. Rows
- * win a near tie, since strips move as one block. False if no split is left, or helps the work. */
-static bool subdivide(planner *p, bool for_work)
+/* What finer tiles are to lower. */
+typedef enum goal {
+    LESS_EXCESS, /* over the limits */
+    LESS_TILE_MEMORY,
+    LESS_WORK /* in one launch */
+} goal;
+
+static double score(planner *p, goal wanted)
+{
+    uint64_t excess = measure(p);
+    return wanted == LESS_WORK ? p->work
+                               : (double)(wanted == LESS_EXCESS ? excess : p->plan->tile_memory);
+}
+
+/* Splits along the axis that serves the goal best. Rows win a near tie, since strips move as one
+ * block. False if no split is left, or none lowers the work. */
+static bool subdivide(planner *p, goal wanted)
 {
     tp_plan *plan = p->plan;
     size_t bytes = (size_t)plan->sweep_count * sizeof *plan->sweeps;
@@ -209,13 +232,17 @@ static bool subdivide(planner *p, bool for_work)
     memcpy(p->saved, plan->sweeps, bytes);
     for (int axis = 0; axis < 2; axis++) {
         possible[axis] = split(plan, axis);
-        uint64_t excess = measure(p);
-        scores[axis] = for_work ? p->work : (double)excess;
-        possible[axis] &= !for_work || p->work < 0.8 * work;
+        scores[axis] = score(p, wanted);
+        possible[axis] &= wanted != LESS_WORK || p->work < 0.8 * work;
         memcpy(plan->sweeps, p->saved, bytes);
     }
     bool rows = possible[1] && (!possible[0] || scores[1] <= 1.1 * scores[0]);
     return (rows || possible[0]) && split(plan, rows);
+}
+
+static bool has_too_much_tile_memory(const tp_plan *plan)
+{
+    return plan->limits.tile_memory && plan->tile_memory > plan->limits.tile_memory;
 }
 
 static bool refuse(const planner *p, tp_error *error)
@@ -224,8 +251,6 @@ static bool refuse(const planner *p, tp_error *error)
     const tp_limits *limits = &plan->limits;
     const char *what = plan->sweep_count > 1
                            ? "'halo all' keeps a whole image on the device, so the job needs"
-                       : tp_chain_remembers(plan->graph->chain) && limits->has_history
-                           ? "the previous frame stays on the device, so the job needs"
                            : "even with the smallest tiles the job needs";
     if (p->largest_buffer > limits->buffer_bytes)
         return tp_fail(error, "%s one buffer of %s; the device allows %s", what,
@@ -262,10 +287,12 @@ static bool choose_grids(planner *p, tp_error *error)
         reason = plan->host_bytes > limits->host_bytes       ? "the memory limit"
                  : plan->device_bytes > limits->device_bytes ? "the device memory limit"
                                                              : "the device's largest buffer";
-        if (!subdivide(p, false))
+        if (!subdivide(p, LESS_EXCESS))
             return refuse(p, error);
     }
-    while (p->work > limits->launch_work && subdivide(p, true)) {
+    while (has_too_much_tile_memory(plan) && subdivide(p, LESS_TILE_MEMORY))
+        measure(p);
+    while (p->work > limits->launch_work && subdivide(p, LESS_WORK)) {
         reason = "the time that one launch may take";
         measure(p);
     }
@@ -286,11 +313,14 @@ static void gather_small_frames(planner *p)
         return;
     int most = TP_CLAMP(plan->limits.gather, 1, TP_MOST_GATHERED);
     plan->gather = (int)TP_CLAMP(plan->limits.tile_bytes / bytes, 1, (size_t)most);
-    while ((measure(p) > 0 || p->work > plan->limits.launch_work) && plan->gather > 1)
+    while (
+        (measure(p) > 0 || has_too_much_tile_memory(plan) || p->work > plan->limits.launch_work) &&
+        plan->gather > 1)
         plan->gather /= 2;
 }
 
-bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, tp_error *error)
+static bool make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, bool splits_shrinks,
+                 tp_error *error)
 {
     *plan = (tp_plan){.graph = graph, .limits = *limits, .gather = 1};
     size_t nodes = (size_t)graph->node_count;
@@ -300,14 +330,25 @@ bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits,
         .largest = tp_alloc(nodes, sizeof *p.largest, error),
         .saved = tp_alloc(nodes, sizeof *p.saved, error),
     };
-    bool ok =
-        p.rects && p.largest && p.saved && tp_plan_place(plan, error) && choose_grids(&p, error);
+    bool ok = p.rects && p.largest && p.saved && tp_plan_place(plan, splits_shrinks, error) &&
+              choose_grids(&p, error);
     if (ok)
         gather_small_frames(&p);
     free(p.rects);
     free(p.largest);
     free(p.saved);
     return ok;
+}
+
+bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, tp_error *error)
+{
+    bool splits_shrinks = !limits->columns && !limits->rows && !limits->tile_memory;
+    if (make(plan, graph, limits, splits_shrinks, error))
+        return true;
+    if (!splits_shrinks || plan->sweep_count < 2)
+        return false;
+    tp_plan_free(plan); /* what was made resident may be just what does not fit */
+    return make(plan, graph, limits, false, error);
 }
 
 void tp_plan_free(tp_plan *plan)

@@ -4,7 +4,9 @@
  * make to the areas that it reads.
  *
  * A sweep takes one grid of tiles over one node. Most plans have one, over the output. A node that
- * is read anywhere (`halo all`) is resident: an earlier sweep leaves it whole on the device. */
+ * is read anywhere (`halo all`) is resident: an earlier sweep leaves it whole on the device. So is
+ * the small image between the two passes of a strong shrink, which spares each tile the many rows
+ * that its halo would span. */
 #ifndef TP_TILING_PLAN_H
 #define TP_TILING_PLAN_H
 
@@ -13,7 +15,7 @@
 enum {
     TP_MAX_SLOTS = 4,
     TP_MOST_GATHERED = 256,
-    TP_MOST_OPEN_LAYERS = 64 /* of a stack; the others are spooled, and need no window */
+    TP_MOST_OPEN_LAYERS = 64 /* of a stack; the others wait in a temporary file */
 };
 
 typedef struct tp_limits {
@@ -21,18 +23,20 @@ typedef struct tp_limits {
     size_t tile_bytes;  /* a good size for one transfer */
     double launch_work; /* operations that one launch should not exceed */
     int slots;
-    bool one_frame;   /* so it needs no more slots than it has tiles */
-    bool has_history; /* else a stage that remembers has no frame to remember */
-    int gather;       /* the most frames that may share a tile */
+    bool one_frame;       /* so it needs no more slots than it has tiles */
+    bool has_history;     /* else a stage that remembers has no frame to remember */
+    bool history_on_host; /* so the device holds only a tile of it */
+    int gather;           /* the most frames that may share a tile */
     tp_variant variant;
     int groups; /* that run at once in a pass with a workspace */
 
     uint64_t device_bytes, buffer_bytes, host_bytes;
-    uint64_t host_limit;
-    uint64_t held_bytes; /* of the device's, by whole images that the caller keeps there */
-    bool staged;         /* each slot has host memory as well as device memory */
-    bool shares_memory;  /* device memory is host memory too */
-    /* Not 0: rows pass through windows, and the codecs get a quarter of `host_bytes` or, if that
+    uint64_t host_limit;  /* as the user knows it, of which `host_bytes` is left; for messages */
+    uint64_t tile_memory; /* if not 0: what the plan's `tile_memory` is to stay within, if it can */
+    uint64_t held_bytes;  /* of the device's, by whole images that the caller keeps there */
+    bool staged;          /* each slot has host memory as well as device memory */
+    bool shares_memory;   /* device memory is host memory too */
+    /* Not 0: rows pass through stores, and the codecs get a quarter of `host_bytes` or, if that
      * is more, this. */
     uint64_t codec_bytes;
 } tp_limits;
@@ -58,10 +62,12 @@ typedef struct tp_plan {
     size_t *buffer_bytes;
     int buffer_count;
     size_t workspace_bytes;
+    size_t history_tile_bytes; /* of each of two buffers, for a history that is on the host */
     int slots;
     int gather;                        /* frames that fit in a tile; above 1, the grid is 1x1 */
     uint64_t tiles;                    /* of all sweeps */
     uint64_t device_bytes, host_bytes; /* that it needs */
+    uint64_t tile_memory;              /* the part of `device_bytes` that shrinks with the tiles */
     const char *subdivided_for;        /* the limit that took more tiles than were asked for */
 } tp_plan;
 
@@ -79,7 +85,7 @@ static inline int tp_plan_runs(const tp_graph *graph, int node)
     return graph->nodes[node].in_band ? graph->bands : 1;
 }
 
-/* Of the whole result of a node that remembers. There are two: the last frame's and this one's. */
+/* Of one copy of the whole result of a node that remembers. */
 static inline size_t tp_history_bytes(const tp_graph *graph, int node)
 {
     const tp_layout *layout = &graph->nodes[node].layout;
@@ -95,7 +101,8 @@ static inline bool tp_node_remembers(const tp_node *node)
 /* The work-groups of a launch that makes `area`. */
 size_t tp_plan_groups(const tp_plan *plan, const tp_pass *pass, tp_rect area);
 
-/* Sets the sweeps' targets and the places' buffers: the part that no grid changes. */
-bool tp_plan_place(tp_plan *plan, tp_error *error);
+/* Sets the sweeps' targets and the places' buffers: the part that no grid changes. Without
+ * `splits_shrinks`, only the nodes that must be resident are. */
+bool tp_plan_place(tp_plan *plan, bool splits_shrinks, tp_error *error);
 
 #endif

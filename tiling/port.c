@@ -7,10 +7,10 @@ static const tp_command reading = {.lane = TP_LANE_READ, .label = "read"};
 static const tp_command before_writing = {.lane = TP_LANE_WRITE};
 static const tp_command around_reading = {.lane = TP_LANE_READ};
 
-bool tp_port_is_direct(tp_transfer_mode mode, const tp_store *window)
+bool tp_port_is_direct(tp_transfer_mode mode, const tp_store *store)
 {
-    return window && ((mode == TP_TRANSFER_PINNED && window->pinned) ||
-                      (mode == TP_TRANSFER_PAGEABLE && window->borrowed && !window->spooled));
+    return (mode == TP_TRANSFER_PINNED && store->location == TP_IN_PINNED_MEMORY) ||
+           (mode == TP_TRANSFER_PAGEABLE && store->pixels);
 }
 
 bool tp_port_open(tp_port *port, tp_device *device, tp_transfer_mode mode, bool inbound,
@@ -71,11 +71,11 @@ static bool unmap(tp_port *port, tp_commands *list, tp_command command, tp_error
     return true;
 }
 
-tp_block tp_block_in(const tp_store *window, tp_rect rect)
+tp_block tp_block_in(const tp_store *store, tp_rect rect)
 {
-    size_t pixel = tp_pixel_bytes(&window->layout);
-    return (tp_block){tp_store_row(window, rect.y) + pixel * (size_t)rect.x,
-                      pixel * (size_t)rect.width, (size_t)rect.height, window->stride};
+    size_t pixel = tp_pixel_bytes(&store->layout);
+    return (tp_block){tp_store_pixel(store, rect.x, rect.y), pixel * (size_t)rect.width,
+                      (size_t)rect.height, store->stride};
 }
 
 bool tp_port_move(tp_port *port, tp_commands *list, tp_block tile, tp_error *error)
@@ -107,7 +107,7 @@ bool tp_port_send(tp_port *port, tp_commands *list, size_t from, size_t end, tp_
                       end - from, port->host + from);
 }
 
-/* Mapping again as part of this tile's list means that the next tile never waits for a map. */
+/* Mapping again as part of this tile's commands means that the next tile never waits for a map. */
 bool tp_port_reclaim(tp_port *port, tp_commands *list, tp_error *error)
 {
     return !port->mappable || map(port, list, around_reading, port->bytes, error);

@@ -1,4 +1,5 @@
-/* A port: the way of one image's tiles into or out of one slot, in any transfer mode.
+/* A port: the buffers through which one image's tiles enter or leave one slot, in any transfer
+ * mode.
  *
  * Here TP_TRANSFER_AUTO means that host and device share memory: the device's buffer is itself
  * mapped, and nothing is transferred. */
@@ -17,8 +18,8 @@ typedef struct tp_port {
     uint8_t *host;   /* NULL while unmapped, or if every transfer is direct */
 } tp_port;
 
-/* True if tiles move straight between this window and the device. */
-bool tp_port_is_direct(tp_transfer_mode mode, const tp_store *window);
+/* True if tiles move straight between this store and the device. */
+bool tp_port_is_direct(tp_transfer_mode mode, const tp_store *store);
 
 /* Close it even if this fails. */
 bool tp_port_open(tp_port *port, tp_device *device, tp_transfer_mode mode, bool inbound,
@@ -27,15 +28,15 @@ bool tp_port_open(tp_port *port, tp_device *device, tp_transfer_mode mode, bool 
 /* No command may be using it. Accepts a zeroed port. */
 void tp_port_close(tp_port *port, tp_device *device);
 
-/* A tile in the caller's own memory, with `stride` bytes from row to row. */
+/* A tile in a whole store, with `stride` bytes from row to row. */
 typedef struct tp_block {
     uint8_t *start;
     size_t row_bytes, rows, stride;
 } tp_block;
 
-tp_block tp_block_in(const tp_store *window, tp_rect rect);
+tp_block tp_block_in(const tp_store *store, tp_rect rect);
 
-/* Writes or reads a tile that is direct. */
+/* Writes a tile straight from its store, or reads it straight into it. */
 bool tp_port_move(tp_port *port, tp_commands *list, tp_block tile, tp_error *error);
 
 /* True if part of `host` can be sent while the rest is still being filled. */
@@ -44,12 +45,13 @@ static inline bool tp_port_sends_parts(const tp_port *port)
     return !port->mappable;
 }
 
-/* An inbound port's two parts of a tile's list: before the kernels, sending those bytes of `host`,
- * and after them. */
+/* An inbound port's commands. Sending, of those bytes of `host`, comes before the kernels.
+ * Reclaiming comes after them, and makes `host` ready for the next tile. */
 bool tp_port_send(tp_port *port, tp_commands *list, size_t from, size_t end, tp_error *error);
 bool tp_port_reclaim(tp_port *port, tp_commands *list, tp_error *error);
 
-/* An outbound port's two parts. `host` has the bytes once the list is complete. */
+/* An outbound port's commands. Yielding gives the buffer back to the device, before the kernels.
+ * Fetching comes after them, and `host` has the bytes once the commands are complete. */
 bool tp_port_yield(tp_port *port, tp_commands *list, tp_error *error);
 bool tp_port_fetch(tp_port *port, tp_commands *list, size_t bytes, tp_error *error);
 

@@ -1,6 +1,6 @@
-/* The write, compute and read queues, and the list of commands that a tile leaves across them.
+/* The write, compute and read queues, and the commands that one tile has in them.
  *
- * Each command of a list waits for the one before it, and compute commands also follow each other
+ * Each command of a tile waits for the one before it, and compute commands also follow each other
  * from tile to tile, because they share buffers. Stating that in events makes the same code right
  * on three queues, on one, and out of order. */
 #ifndef TP_TILING_QUEUES_H
@@ -74,7 +74,7 @@ const tp_command *tp_commands_position(const tp_commands *list);
 /* Waits for every command, and fails if one did. */
 bool tp_commands_wait(const tp_commands *list, tp_error *error);
 
-/* Reports a finished list's spans, if the queues are profiled. */
+/* Reports the spans of complete commands, if the queues are profiled. */
 bool tp_commands_record(const tp_commands *list, tp_observer *observer, int64_t tile,
                         tp_error *error);
 

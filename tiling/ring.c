@@ -2,32 +2,34 @@
 
 #include <stdlib.h>
 
-static bool needs_mailboxes(const tp_ring *ring, const tp_task *task)
+static bool needs_mailboxes(const tp_ring *ring, const tp_frame *frame)
 {
-    return ring->polled || task->plan->graph->reports;
+    return ring->polled || frame->plan->graph->reports;
 }
 
-bool tp_ring_is_direct(const tp_ring *ring, const tp_task *task, const tp_store *window)
+bool tp_ring_is_direct(const tp_ring *ring, const tp_frame *frame, const tp_store *store)
 {
-    return task->plan->gather == 1 && (window == task->output || !task->plan->graph->spec.layers) &&
-           tp_port_is_direct(ring->transfer, window);
+    return frame->plan->gather == 1 &&
+           (store == &frame->output || !frame->plan->graph->spec.layers) &&
+           tp_port_is_direct(ring->transfer, store);
 }
 
-/* What a task asks of a slot's port. Port TP_MAX_SOURCES is the outbound one. */
+/* What a frame asks of a slot's port. Port TP_MAX_SOURCES is the outbound one. */
 typedef struct demand {
     size_t bytes;
     bool direct;
 } demand;
 
-static demand demand_of(const tp_ring *ring, const tp_task *task, int port)
+static demand demand_of(const tp_ring *ring, const tp_frame *frame, int port)
 {
-    const tp_graph *graph = task->plan->graph;
+    const tp_graph *graph = frame->plan->graph;
     bool outbound = port == TP_MAX_SOURCES;
     int node = outbound ? graph->node_count - 1 : port;
     if ((!outbound && port >= graph->source_count) || graph->nodes[node].kept)
         return (demand){0, true};
-    return (demand){task->plan->places[node].tile_bytes,
-                    tp_ring_is_direct(ring, task, outbound ? task->output : &task->sources[port])};
+    return (demand){
+        frame->plan->places[node].tile_bytes,
+        tp_ring_is_direct(ring, frame, outbound ? &frame->output : &frame->sources[port].store)};
 }
 
 static const tp_port *port_of(const tp_slot *slot, int port)
@@ -46,54 +48,56 @@ static uint64_t beyond(uint64_t has, uint64_t needs)
 }
 
 /* What the ring would have beyond the plan, once grown: in ports, and in all. */
-static uint64_t surplus(const tp_ring *ring, const tp_task *task, uint64_t *in_ports)
+static uint64_t surplus(const tp_ring *ring, const tp_frame *frame, uint64_t *in_ports)
 {
-    const tp_plan *plan = task->plan;
+    const tp_plan *plan = frame->plan;
     *in_ports = 0;
     for (int i = 0; i <= TP_MAX_SOURCES; i++) {
-        uint64_t wanted = demand_of(ring, task, i).bytes;
+        uint64_t wanted = demand_of(ring, frame, i).bytes;
         *in_ports += TP_MAX(port_of(ring->slots, i)->bytes, wanted) *
                          (uint64_t)TP_MAX(ring->slot_count, plan->slots) -
                      wanted * (uint64_t)plan->slots;
     }
-    uint64_t bytes = *in_ports + beyond(ring->workspace_bytes, plan->workspace_bytes);
+    uint64_t bytes = *in_ports + beyond(ring->workspace_bytes, plan->workspace_bytes) +
+                     2 * beyond(ring->history_bytes[0], plan->history_tile_bytes);
     for (int i = 0; i < ring->buffer_count; i++)
         bytes += beyond(ring->buffer_bytes[i], i < plan->buffer_count ? plan->buffer_bytes[i] : 0);
     return bytes;
 }
 
-uint64_t tp_ring_device_bytes(const tp_ring *ring, const tp_task *task)
+uint64_t tp_ring_device_bytes(const tp_ring *ring, const tp_frame *frame)
 {
     uint64_t in_ports;
-    return task->plan->device_bytes + surplus(ring, task, &in_ports);
+    return frame->plan->device_bytes + surplus(ring, frame, &in_ports);
 }
 
-static bool is_affordable(const tp_ring *ring, const tp_task *task)
+static bool is_affordable(const tp_ring *ring, const tp_frame *frame)
 {
-    const tp_limits *limits = &task->plan->limits;
-    uint64_t in_ports, all = surplus(ring, task, &in_ports);
+    const tp_limits *limits = &frame->plan->limits;
+    uint64_t in_ports, all = surplus(ring, frame, &in_ports);
     uint64_t on_host = (limits->staged ? in_ports : 0) + (limits->shares_memory ? all : 0);
-    return task->plan->device_bytes + all <= limits->device_bytes &&
-           task->plan->host_bytes + on_host <= limits->host_bytes;
+    return frame->plan->device_bytes + all <= limits->device_bytes &&
+           frame->plan->host_bytes + on_host <= limits->host_bytes;
 }
 
-bool tp_ring_suits(const tp_ring *ring, const tp_task *task)
+bool tp_ring_suits(const tp_ring *ring, const tp_frame *frame)
 {
-    const tp_plan *plan = task->plan;
+    const tp_plan *plan = frame->plan;
     bool suits = ring->slot_count >= plan->slots && ring->buffer_count >= plan->buffer_count &&
                  ring->workspace_bytes >= plan->workspace_bytes &&
-                 (ring->mailboxes || !needs_mailboxes(ring, task));
+                 ring->history_bytes[1] >= plan->history_tile_bytes &&
+                 (ring->mailboxes || !needs_mailboxes(ring, frame));
     for (int i = 0; suits && i <= TP_MAX_SOURCES; i++)
-        suits = meets(port_of(ring->slots, i), demand_of(ring, task, i));
+        suits = meets(port_of(ring->slots, i), demand_of(ring, frame, i));
     for (int i = 0; suits && i < plan->buffer_count; i++)
         suits = ring->buffer_bytes[i] >= plan->buffer_bytes[i];
-    return suits && is_affordable(ring, task);
+    return suits && is_affordable(ring, frame);
 }
 
-/* Every slot gets the same: the task's demand, or what the first slot has if that is more. */
-static bool fit_ports(tp_ring *ring, const tp_task *task, int index, tp_error *error)
+/* Every slot gets the same: the frame's demand, or what the first slot has if that is more. */
+static bool fit_ports(tp_ring *ring, const tp_frame *frame, int index, tp_error *error)
 {
-    demand wanted = demand_of(ring, task, index);
+    demand wanted = demand_of(ring, frame, index);
     const tp_port *first = port_of(ring->slots, index);
     wanted.bytes = TP_MAX(wanted.bytes, first->bytes);
     wanted.direct &= !first->host;
@@ -109,9 +113,9 @@ static bool fit_ports(tp_ring *ring, const tp_task *task, int index, tp_error *e
     return true;
 }
 
-static bool fit_mailboxes(tp_ring *ring, const tp_task *task, tp_error *error)
+static bool fit_mailboxes(tp_ring *ring, const tp_frame *frame, tp_error *error)
 {
-    if (!ring->mailboxes && needs_mailboxes(ring, task)) {
+    if (!ring->mailboxes && needs_mailboxes(ring, frame)) {
         ring->mailboxes = tp_device_pin(ring->device, TP_MAX_SLOTS * sizeof(tp_mailbox), error);
         if (!ring->mailboxes)
             return false;
@@ -154,19 +158,22 @@ static bool add_buffer(tp_ring *ring, tp_error *error)
     return true;
 }
 
-bool tp_ring_fit(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error *error)
+bool tp_ring_fit(tp_ring *ring, const tp_frame *frame, tp_queues *queues, tp_error *error)
 {
-    const tp_plan *plan = task->plan;
-    if (!is_affordable(ring, task))
+    const tp_plan *plan = frame->plan;
+    if (!is_affordable(ring, frame))
         tp_ring_empty(ring);
     while (ring->slot_count < plan->slots)
         ring->slots[ring->slot_count++].list.queues = queues;
-    bool ok = fit_mailboxes(ring, task, error);
+    bool ok = fit_mailboxes(ring, frame, error);
     for (int i = 0; ok && i <= TP_MAX_SOURCES; i++)
-        ok = fit_ports(ring, task, i, error);
+        ok = fit_ports(ring, frame, i, error);
     for (int i = 0; ok && i < plan->buffer_count; i++)
         ok = (i < ring->buffer_count || add_buffer(ring, error)) &&
              fit_buffer(ring, &ring->buffers[i], &ring->buffer_bytes[i], plan->buffer_bytes[i],
+                        error);
+    for (int i = 0; ok && i < 2; i++)
+        ok = fit_buffer(ring, &ring->history[i], &ring->history_bytes[i], plan->history_tile_bytes,
                         error);
     return ok &&
            fit_buffer(ring, &ring->workspace, &ring->workspace_bytes, plan->workspace_bytes, error);
@@ -184,6 +191,8 @@ void tp_ring_empty(tp_ring *ring)
     for (int i = 0; i < ring->buffer_count; i++)
         tp_release_buffer(&ring->buffers[i]);
     tp_release_buffer(&ring->workspace);
+    tp_release_buffer(&ring->history[0]);
+    tp_release_buffer(&ring->history[1]);
     tp_device_unpin(ring->device, ring->mailboxes);
     free(ring->buffers);
     free(ring->buffer_bytes);

@@ -1,12 +1,12 @@
-/* The engine's memory: a ring of slots, each the home of one tile in flight, and the buffers that
+/* The engine's memory: a ring of slots, each holding one tile in flight, and the buffers that
  * tiles take turns in between their first kernel and their last. */
 #ifndef TP_TILING_RING_H
 #define TP_TILING_RING_H
 
+#include "tiling/frame.h"
 #include "tiling/port.h"
-#include "tiling/task.h"
 
-/* Where the device's small reports land. */
+/* Where a tile's notes arrive from the device, followed by a word that says so. */
 typedef struct tp_mailbox {
     uint32_t notes[TP_NOTES];
     volatile uint32_t arrived;
@@ -20,11 +20,11 @@ typedef struct tp_slot {
     tp_commands list;
 
     /* The tile in it. */
-    tp_task *task;  /* the first, if it has gathered several */
-    int64_t number; /* in the run */
-    tp_rect rect;   /* of the output; empty in a sweep that leaves its result on the device */
+    tp_frame *frame; /* the first, if it has gathered several */
+    int64_t number;  /* in the run */
+    tp_rect rect;    /* of the output; empty in a sweep that leaves its result on the device */
     bool ends_row, ends_frame;
-    bool landed; /* under the engine's monitor: its list is no longer to be looked at */
+    bool is_complete; /* under the engine's monitor: its commands may have been released */
 } tp_slot;
 
 typedef struct tp_ring {
@@ -39,31 +39,34 @@ typedef struct tp_ring {
     int buffer_count;
     cl_mem workspace;
     size_t workspace_bytes;
+    cl_mem
+        history[2]; /* a tile of a history that is on the host: this frame's, and the last one's */
+    size_t history_bytes[2];
     tp_mailbox *mailboxes;
 } tp_ring;
 
-/* True if the task can run in the ring as it is, within the task's budgets. */
-bool tp_ring_suits(const tp_ring *ring, const tp_task *task);
+/* True if the frame can run in the ring as it is, within the frame's budgets. */
+bool tp_ring_suits(const tp_ring *ring, const tp_frame *frame);
 
-/* What the task's plan needs, and what the ring has beyond that from earlier ones. */
-uint64_t tp_ring_device_bytes(const tp_ring *ring, const tp_task *task);
+/* What the frame's plan needs, and what the ring has beyond that from earlier ones. */
+uint64_t tp_ring_device_bytes(const tp_ring *ring, const tp_frame *frame);
 
-/* Grows the ring to suit the task, or starts it afresh if the budgets ask for that. No command may
+/* Grows the ring to suit the frame, or starts it afresh if the budgets ask for that. No command may
  * be using it. Empty it even if this fails. */
-bool tp_ring_fit(tp_ring *ring, const tp_task *task, tp_queues *queues, tp_error *error);
+bool tp_ring_fit(tp_ring *ring, const tp_frame *frame, tp_queues *queues, tp_error *error);
 
 /* No command may be using it. */
 void tp_ring_empty(tp_ring *ring);
 
-/* True if a task's tiles go straight between this window of it and the device. */
-bool tp_ring_is_direct(const tp_ring *ring, const tp_task *task, const tp_store *window);
+/* True if a frame's tiles go straight between this store of it and the device. */
+bool tp_ring_is_direct(const tp_ring *ring, const tp_frame *frame, const tp_store *store);
 
 /* Enqueues the slot's tile, whose rectangles are `rects`: its writes, launches and reads. */
 bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stats *stats,
                      tp_error *error);
 
-/* Enqueues every tile of every one of the task's `passes`. `rects` is room for a tile's. */
-bool tp_ring_enqueue_passes(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_stats *stats,
-                            tp_error *error);
+/* Enqueues every tile of each of the frame's `iterations`. `rects` is room for a tile's. */
+bool tp_ring_enqueue_iterations(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_stats *stats,
+                                tp_error *error);
 
 #endif

@@ -2,6 +2,8 @@
 #include "kernels/codegen.h"
 #include "tiling/ring.h"
 
+#include <stdlib.h>
+
 _Static_assert(sizeof(tp_rect) == sizeof(cl_int4), "kernels take a tp_rect as an int4");
 
 typedef struct tile {
@@ -11,7 +13,7 @@ typedef struct tile {
     const tp_rect *rects;
     tp_stats *stats;
     int frames; /* gathered */
-    int pass, band;
+    int iteration, band;
 } tile;
 
 static size_t bytes_of(const tile *t, int node)
@@ -25,13 +27,15 @@ static bool set_argument(cl_kernel kernel, int index, size_t size, const void *v
     return TP_CL(error, clSetKernelArg, kernel, (cl_uint)index, size, value);
 }
 
-static cl_mem kept_buffer(const tile *t, int node)
+/* The buffer of a source or an output whose store is on the device. */
+static cl_mem store_buffer(const tile *t, int node)
 {
-    const tp_task *task = t->slot->task;
+    const tp_frame *frame = t->slot->frame;
     bool is_output = t->plan->graph->nodes[node].is_output;
     if (node > 0 && !is_output)
-        return task->kept[node];
-    return is_output != (t->pass % 2 == 1) ? task->kept_output : task->kept[0];
+        return frame->sources[node].store.storage->buffer;
+    bool swapped = t->iteration % 2 == 1;
+    return (is_output != swapped ? &frame->output : &frame->sources->store)->storage->buffer;
 }
 
 /* Sets a node's buffer and view as the two arguments from `index`. */
@@ -40,7 +44,7 @@ static bool set_image(const tile *t, cl_kernel kernel, int index, int node, tp_e
     const tp_graph *graph = t->plan->graph;
     const tp_place *place = &t->plan->places[node];
     const tp_layout *layout = &graph->nodes[node].layout;
-    cl_mem buffer = graph->nodes[node].kept      ? kept_buffer(t, node)
+    cl_mem buffer = graph->nodes[node].kept      ? store_buffer(t, node)
                     : place->buffer >= 0         ? t->ring->buffers[place->buffer]
                     : node < graph->source_count ? t->slot->in[node].buffer
                                                  : t->slot->out.buffer;
@@ -52,32 +56,73 @@ static bool set_image(const tile *t, cl_kernel kernel, int index, int node, tp_e
            set_argument(kernel, index + 1, sizeof view, &view, error);
 }
 
+/* Moves a tile's part of a history that is on the host into or out of its buffer. It waits for the
+ * transfer, since the next tile needs the same buffers and the next frame the result. */
+static bool move_history(const tile *t, const tp_store *store, tp_rect area, bool inbound,
+                         tp_error *error)
+{
+    if (!tp_store_exists(store) || store->location == TP_ON_DEVICE)
+        return true;
+    size_t bytes = tp_rect_pixels(area) * tp_pixel_bytes(&store->layout);
+    tp_commands *list = &t->slot->list;
+    tp_command command = {.lane = TP_LANE_COMPUTE};
+    cl_mem buffer = t->ring->history[inbound];
+    uint8_t *block = tp_alloc(bytes, 1, error);
+    bool ok = block != NULL;
+    if (inbound)
+        ok = ok && tp_store_read(store, area, block, error) &&
+             TP_ENQUEUE(list, command, error, clEnqueueWriteBuffer, buffer, CL_TRUE, 0, bytes,
+                        block);
+    else
+        ok = ok &&
+             TP_ENQUEUE(list, command, error, clEnqueueReadBuffer, buffer, CL_TRUE, 0, bytes,
+                        block) &&
+             tp_store_write(store, area, block, error);
+    free(block);
+    *(inbound ? &t->stats->writes : &t->stats->reads) += 1;
+    *(inbound ? &t->stats->bytes_to_device : &t->stats->bytes_from_device) += bytes;
+    return ok;
+}
+
+/* `history` has this frame's result and the last one's. */
+static bool set_history(const tile *t, cl_kernel kernel, const tp_store history[2], tp_rect area,
+                        tp_error *error)
+{
+    cl_mem buffers[2] = {NULL, NULL};
+    bool on_device = history->location == TP_ON_DEVICE;
+    for (int i = 0; i < 2 && tp_store_exists(&history[i]); i++)
+        buffers[i] = on_device ? history[i].storage->buffer : t->ring->history[i];
+    tp_rect view = area;
+    if (on_device) {
+        view = tp_whole_rect(&history->layout);
+        view.y = -(int)(history->offset / history->stride);
+    }
+    return set_argument(kernel, TP_ARG_PRESENT, sizeof(cl_mem), &buffers[0], error) &&
+           set_argument(kernel, TP_ARG_PREVIOUS, sizeof(cl_mem), &buffers[1], error) &&
+           set_argument(kernel, TP_ARG_HISTORY_VIEW, sizeof view, &view, error);
+}
+
 static bool launch(const tile *t, int index, tp_error *error)
 {
-    const tp_task *task = t->slot->task;
+    const tp_frame *frame = t->slot->frame;
     const tp_pass *pass = &t->plan->graph->passes[index];
     const tp_node *core = &t->plan->graph->nodes[pass->core];
     const tp_shape *shape = &core->shapes[t->plan->limits.variant];
-    cl_kernel kernel = task->program->kernels[index];
+    cl_kernel kernel = frame->program->kernels[index];
     tp_rect area = t->rects[pass->output];
     cl_uint workspace = (cl_uint)shape->workspace;
-    int iteration = task->iteration + t->pass;
-    cl_mem previous = tp_history_previous(task->history, core);
-    cl_mem present = tp_history_present(task->history, core);
+    int iteration = frame->iteration + t->iteration;
+    const tp_store history[2] = {tp_history_store(frame->history, core, t->band, 0),
+                                 tp_history_store(frame->history, core, t->band, 1)};
     bool ok = set_image(t, kernel, TP_ARG_OUT, pass->output, error) &&
               set_argument(kernel, TP_ARG_AREA, sizeof area, &area, error) &&
-              set_argument(kernel, TP_ARG_TABLE, sizeof(cl_mem), &task->program->table, error) &&
+              set_argument(kernel, TP_ARG_TABLE, sizeof(cl_mem), &frame->program->table, error) &&
               set_argument(kernel, TP_ARG_NOTES, sizeof(cl_mem), &t->slot->notes, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE, sizeof(cl_mem), &t->ring->workspace, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE_BYTES, sizeof workspace, &workspace, error) &&
-              set_argument(kernel, TP_ARG_FRAME, sizeof task->frame, &task->frame, error) &&
+              set_argument(kernel, TP_ARG_FRAME, sizeof frame->number, &frame->number, error) &&
               set_argument(kernel, TP_ARG_ITERATION, sizeof iteration, &iteration, error) &&
-              set_argument(kernel, TP_ARG_PREVIOUS, sizeof(cl_mem), &previous, error) &&
-              set_argument(kernel, TP_ARG_PRESENT, sizeof(cl_mem), &present, error) &&
-              set_argument(kernel, TP_ARG_HISTORY_VIEW, sizeof(tp_rect),
-                           &(tp_rect){0, core->in_band ? -t->band * core->layout.height : 0,
-                                      core->layout.width, core->layout.height},
-                           error) &&
+              set_history(t, kernel, history, area, error) &&
               set_argument(kernel, TP_ARG_BAND, sizeof t->band, &t->band, error);
     for (int i = 0; ok && i < pass->leaf_count; i++)
         ok = set_image(t, kernel, TP_ARG_LEAVES + 2 * i, pass->leaves[i], error);
@@ -88,11 +133,13 @@ static bool launch(const tile *t, int index, tp_error *error)
                              (size_t)(t->frames * tp_layers_of(core))};
     tp_command command = {.lane = TP_LANE_COMPUTE, .track = pass->track, .label = pass->label};
     t->stats->launches++;
-    return ok && TP_ENQUEUE(&t->slot->list, command, error, clEnqueueNDRangeKernel, kernel, 2, NULL,
-                            items, group);
+    return ok && move_history(t, &history[1], area, true, error) &&
+           TP_ENQUEUE(&t->slot->list, command, error, clEnqueueNDRangeKernel, kernel, 2, NULL,
+                      items, group) &&
+           move_history(t, &history[0], area, false, error);
 }
 
-static bool keep_source(const tile *t, int node, tp_error *error)
+static bool make_resident(const tile *t, int node, tp_error *error)
 {
     const tp_node *source = &t->plan->graph->nodes[node];
     cl_mem whole = t->ring->buffers[t->plan->places[node].buffer];
@@ -106,10 +153,10 @@ static bool keep_source(const tile *t, int node, tp_error *error)
     return ok;
 }
 
-static void show_input(const tile *t, tp_task *task, const uint8_t *pixels, size_t stride)
+static void show_input(const tile *t, tp_frame *frame, const uint8_t *pixels, size_t stride)
 {
-    if (task->show)
-        task->show(task, true, t->rects[0], pixels, stride, t->slot->ends_frame);
+    if (frame->show)
+        frame->show(frame, true, t->rects[0], pixels, stride, t->slot->ends_frame);
 }
 
 /* Copies a source's frames or layers into the slot, one after the other, and writes them as they
@@ -121,15 +168,16 @@ static bool stage(const tile *t, int node, tp_error *error)
     tp_rect rect = t->rects[node];
     int layers = tp_layers_of(&t->plan->graph->nodes[node]);
     size_t each = bytes_of(t, node), filled = 0, sent = 0;
-    for (tp_task *task = t->slot->task; task; task = task->next) {
+    for (tp_frame *frame = t->slot->frame; frame; frame = frame->gathered) {
         for (int layer = 0; layer < layers; layer++) {
-            if (!tp_store_get(tp_task_window(task, node, layer), rect, port->host + filled, error))
+            if (!tp_store_read(tp_frame_store(frame, node, layer), rect, port->host + filled,
+                               error))
                 return false;
             if (node == 0 && layer == 0)
-                show_input(t, task, port->host + filled, each / (size_t)rect.height);
+                show_input(t, frame, port->host + filled, each / (size_t)rect.height);
             filled += each;
             bool due = tp_port_sends_parts(port) && (layers > 1 || filled - sent >= least_write);
-            if (!due && (task->next || layer < layers - 1))
+            if (!due && (frame->gathered || layer < layers - 1))
                 continue;
             t->stats->writes++;
             if (!tp_port_send(port, &t->slot->list, sent, filled, error))
@@ -143,12 +191,12 @@ static bool stage(const tile *t, int node, tp_error *error)
 
 static bool send(const tile *t, int node, tp_error *error)
 {
-    tp_task *task = t->slot->task;
-    if (!tp_ring_is_direct(t->ring, task, &task->sources[node]))
+    tp_frame *frame = t->slot->frame;
+    if (!tp_ring_is_direct(t->ring, frame, &frame->sources[node].store))
         return stage(t, node, error);
-    tp_block block = tp_block_in(&task->sources[node], t->rects[node]);
+    tp_block block = tp_block_in(&frame->sources[node].store, t->rects[node]);
     if (node == 0)
-        show_input(t, task, block.start, block.stride);
+        show_input(t, frame, block.start, block.stride);
     t->stats->writes++;
     t->stats->bytes_to_device += bytes_of(t, node);
     return tp_port_move(&t->slot->in[node], &t->slot->list, block, error);
@@ -170,7 +218,7 @@ static bool enqueue_writes(const tile *t, tp_error *error)
     bool ok = tp_port_yield(&t->slot->out, &t->slot->list, error);
     for (int n = 0; ok && n < t->plan->graph->source_count; n++) {
         if (t->rects[n].width > 0)
-            ok = send(t, n, error) && (!t->plan->places[n].resident || keep_source(t, n, error));
+            ok = send(t, n, error) && (!t->plan->places[n].resident || make_resident(t, n, error));
     }
     return ok;
 }
@@ -203,13 +251,13 @@ static bool enqueue_reads(const tile *t, tp_error *error)
     size_t bytes = bytes_of(t, graph->node_count - 1) * (size_t)t->frames;
     t->stats->reads++;
     t->stats->bytes_from_device += bytes;
-    const tp_store *output = slot->task->output;
-    return tp_ring_is_direct(t->ring, slot->task, output)
+    const tp_store *output = &slot->frame->output;
+    return tp_ring_is_direct(t->ring, slot->frame, output)
                ? tp_port_move(&slot->out, &slot->list, tp_block_in(output, slot->rect), error)
                : tp_port_fetch(&slot->out, &slot->list, bytes, error);
 }
 
-static bool end_trail(const tile *t, tp_error *error)
+static bool end_commands(const tile *t, tp_error *error)
 {
     tp_slot *slot = t->slot;
     if (t->ring->polled || t->plan->graph->reports) {
@@ -224,21 +272,22 @@ static bool end_trail(const tile *t, tp_error *error)
 bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stats *stats,
                      tp_error *error)
 {
-    tile t = {.ring = ring, .slot = slot, .plan = slot->task->plan, .rects = rects, .stats = stats};
-    for (const tp_task *task = slot->task; task; task = task->next)
+    tile t = {
+        .ring = ring, .slot = slot, .plan = slot->frame->plan, .rects = rects, .stats = stats};
+    for (const tp_frame *frame = slot->frame; frame; frame = frame->gathered)
         t.frames++;
     return clear_notes(slot, error) && enqueue_writes(&t, error) && enqueue_launches(&t, error) &&
-           enqueue_reads(&t, error) && end_trail(&t, error);
+           enqueue_reads(&t, error) && end_commands(&t, error);
 }
 
-bool tp_ring_enqueue_passes(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_stats *stats,
-                            tp_error *error)
+bool tp_ring_enqueue_iterations(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_stats *stats,
+                                tp_error *error)
 {
-    const tp_plan *plan = slot->task->plan;
+    const tp_plan *plan = slot->frame->plan;
     tile t = {
         .ring = ring, .slot = slot, .plan = plan, .rects = rects, .stats = stats, .frames = 1};
     bool ok = clear_notes(slot, error);
-    for (; ok && t.pass < slot->task->passes; t.pass++) {
+    for (; ok && t.iteration < slot->frame->iterations; t.iteration++) {
         for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count;
              sweep++) {
             for (int64_t i = 0; ok && i < (int64_t)sweep->grid[0] * sweep->grid[1]; i++) {
@@ -248,5 +297,5 @@ bool tp_ring_enqueue_passes(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_sta
             }
         }
     }
-    return ok && end_trail(&t, error);
+    return ok && end_commands(&t, error);
 }

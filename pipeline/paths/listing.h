@@ -10,12 +10,12 @@ typedef struct tp_entry {
     int number;
 } tp_entry;
 
-typedef enum tp_target {
+typedef enum tp_output_kind {
     TP_TO_NOWHERE,
     TP_TO_FILE, /* or "-" */
     TP_TO_FOLDER,
     TP_TO_PATTERN
-} tp_target;
+} tp_output_kind;
 
 /* Zero is an empty one. */
 typedef struct tp_listing {
@@ -24,7 +24,7 @@ typedef struct tp_listing {
     size_t count;
     uint64_t skipped; /* by `resume`, and no longer among the entries */
 
-    tp_target target;
+    tp_output_kind target;
     const char *output; /* OUT */
     struct tp_routing *routing;
 } tp_listing;

@@ -247,8 +247,6 @@ static bool check_counts(const tp_listing *listing, tp_error *error)
 {
     const tp_options *options = listing->routing->options;
     bool several = listing->count > 1 && !options->stack;
-    if (options->every && !options->iterate)
-        return tp_misuse(error, "snapshots are taken every so many passes, so they need iterating");
     if (options->iterate && several)
         return tp_misuse(error, "iterating takes one image, not %zu; select one frame",
                          listing->count);

@@ -9,6 +9,7 @@
  */
 #include "app/options.h"
 #include "outputs.h"
+#include "pipeline/core/context.h"
 #include "tests/layer/layer.h"
 #include "wrapped.h"
 
@@ -132,6 +133,8 @@ static bool run_with_fault(long nth, bool cold)
 {
     tp_error error = {0};
     int descriptors = count_descriptors();
+    if (context) /* or a warm run would start no thread */
+        tp_thread_pool_close(&context->threads);
     outputs_reset();
     layer_forget_commands();
     printf("%s:%ld ", kind, nth);

@@ -1,0 +1,176 @@
+#include "pipeline/core/budget.h"
+
+#include "base/host.h"
+
+void tp_budget_init(tp_budget *budget, const tp_options *options)
+{
+    *budget = (tp_budget){.memory = options->memory ? options->memory : tp_host_memory() / 2,
+                          .device_memory = options->device_memory,
+                          .monitor = TP_MONITOR};
+}
+
+/* Under the monitor. */
+static uint64_t left_for_tiles(const tp_budget *budget)
+{
+    return budget->memory - budget->image_bytes - budget->frame_limit;
+}
+
+static bool reserve_images(tp_budget *budget, uint64_t bytes, uint64_t to_leave)
+{
+    tp_lock(&budget->monitor);
+    bool fits = bytes + to_leave <= left_for_tiles(budget);
+    budget->image_bytes += fits ? bytes : 0;
+    tp_unlock(&budget->monitor);
+    return fits;
+}
+
+bool tp_budget_reserve_images(tp_budget *budget, uint64_t bytes)
+{
+    return reserve_images(budget, bytes, 1);
+}
+
+tp_location tp_budget_place_images(tp_budget *budget, uint64_t bytes)
+{
+    return reserve_images(budget, bytes, bytes) ? TP_IN_MEMORY : TP_IN_FILE;
+}
+
+bool tp_budget_place_on_device(tp_budget *budget, const tp_limits *limits, uint64_t bytes)
+{
+    bool fits = bytes <= limits->device_bytes / 4 * 3 &&
+                (!limits->shares_memory || bytes <= limits->host_bytes / 4 * 3);
+    tp_lock(&budget->monitor);
+    budget->device_image_bytes += fits ? bytes : 0;
+    tp_unlock(&budget->monitor);
+    return fits;
+}
+
+void tp_budget_release_images(tp_budget *budget, tp_location location, uint64_t bytes)
+{
+    tp_lock(&budget->monitor);
+    if (location != TP_IN_FILE)
+        *(location == TP_ON_DEVICE ? &budget->device_image_bytes : &budget->image_bytes) -= bytes;
+    tp_unlock(&budget->monitor);
+}
+
+void tp_budget_set_frame_share(tp_budget *budget, int divisor)
+{
+    const uint64_t most = 2048 * TP_MIB; /* two 4K frames, in and out, for each of 20 threads */
+    tp_lock(&budget->monitor);
+    uint64_t left = budget->memory - budget->image_bytes;
+    budget->frame_limit = divisor ? TP_MIN(left / (uint64_t)divisor, most) : 0;
+    tp_unlock(&budget->monitor);
+}
+
+bool tp_budget_reserve_frame(tp_budget *budget, uint64_t bytes, bool must)
+{
+    tp_lock(&budget->monitor);
+    bool fits = must || bytes == 0 || budget->frame_bytes + bytes <= budget->frame_limit;
+    budget->frame_bytes += fits ? bytes : 0;
+    tp_unlock(&budget->monitor);
+    return fits;
+}
+
+void tp_budget_release_frame(tp_budget *budget, uint64_t bytes)
+{
+    tp_lock(&budget->monitor);
+    budget->frame_bytes -= bytes;
+    tp_unlock(&budget->monitor);
+}
+
+/* Under the monitor: unlinks a spare that fits, if there is one. */
+static tp_storage *find_spare(tp_budget *budget, size_t bytes, const tp_device *device)
+{
+    for (tp_storage **link = &budget->spare; *link; link = &(*link)->next) {
+        tp_storage *found = *link;
+        if ((found->location == TP_IN_PINNED_MEMORY) == (device != NULL) && found->bytes >= bytes &&
+            found->bytes - bytes <= bytes / 8) {
+            *link = found->next;
+            found->next = NULL;
+            return found;
+        }
+    }
+    return NULL;
+}
+
+/* Under the monitor: unlinks spares until all storage is within `limit`, and returns their list. */
+static tp_storage *evict_spares(tp_budget *budget, uint64_t limit)
+{
+    tp_storage *evicted = NULL;
+    while (budget->spare && budget->storage_bytes > limit) {
+        tp_storage *spare = budget->spare;
+        budget->spare = spare->next;
+        budget->storage_bytes -= spare->bytes;
+        spare->next = evicted;
+        evicted = spare;
+    }
+    return evicted;
+}
+
+tp_storage *tp_budget_take_storage(tp_budget *budget, size_t bytes, tp_device *device,
+                                   tp_error *error)
+{
+    tp_lock(&budget->monitor);
+    tp_storage *storage = find_spare(budget, bytes, device);
+    budget->storage_bytes += storage ? 0 : bytes;
+    tp_storage *evicted = evict_spares(budget, budget->frame_limit);
+    tp_unlock(&budget->monitor);
+    tp_storage_destroy(&evicted);
+    if (storage)
+        return storage;
+    storage = tp_device_storage(device, device ? TP_IN_PINNED_MEMORY : TP_IN_MEMORY, bytes, error);
+    /* This thread takes the page faults, so that the engine's do not. */
+    for (size_t at = 0; storage && !device && at < bytes; at += 4 * TP_KIB)
+        storage->memory[at] = 0;
+    return storage;
+}
+
+void tp_budget_return_storage(tp_budget *budget, tp_storage **storage)
+{
+    if (!*storage)
+        return;
+    tp_lock(&budget->monitor);
+    (*storage)->next = budget->spare;
+    budget->spare = *storage;
+    tp_unlock(&budget->monitor);
+    *storage = NULL;
+}
+
+void tp_budget_free_spares(tp_budget *budget)
+{
+    tp_lock(&budget->monitor);
+    tp_storage *evicted = evict_spares(budget, 0);
+    tp_unlock(&budget->monitor);
+    tp_storage_destroy(&evicted);
+}
+
+void tp_budget_stock(tp_budget *budget, size_t bytes, int count)
+{
+    if (count == 0 || budget->storage_bytes + 2 * bytes > budget->frame_limit)
+        return;
+    tp_storage *storage = tp_budget_take_storage(budget, bytes, NULL, NULL);
+    tp_budget_stock(budget, bytes,
+                    count - 1); /* while this one is held, or it would be taken again */
+    tp_budget_return_storage(budget, &storage);
+}
+
+void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index, bool streams,
+                           uint64_t held_bytes, int devices, tp_limits *limits)
+{
+    tp_lock(&budget->monitor);
+    uint64_t left = left_for_tiles(budget) + (streams ? budget->frame_limit : 0);
+    /* A decoder may hold an image as large as the limit, and the tiles then keep a quarter. */
+    limits->host_bytes =
+        streams ? left - TP_MIN(held_bytes, left / 4 * 3) : left / (uint64_t)devices;
+    limits->host_limit = budget->memory;
+    limits->device_bytes = budget->device_memory ? budget->device_memory : device->info.memory / 2;
+    limits->held_bytes = budget->device_image_bytes;
+    limits->tile_memory = budget->tile_memory[index];
+    tp_unlock(&budget->monitor);
+}
+
+void tp_budget_cap_tiles(tp_budget *budget, int index, uint64_t bytes)
+{
+    tp_lock(&budget->monitor);
+    budget->tile_memory[index] = bytes;
+    tp_unlock(&budget->monitor);
+}

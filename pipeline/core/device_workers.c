@@ -1,0 +1,216 @@
+#include "pipeline/core/device_workers.h"
+
+#include "base/host.h"
+#include "pipeline/core/callbacks.h"
+
+#include <stdlib.h>
+
+typedef struct worker {
+    tp_device_workers *all;
+    tp_run *run;
+    int index; /* of its device */
+    tp_device *device;
+    tp_engine *engine; /* NULL if it could not be started */
+    bool has_submitted;
+} worker;
+
+static bool start_engine(worker *w, tp_error *error)
+{
+    tp_context *context = w->run->context;
+    const tp_options *options = &w->run->options;
+    tp_open_device *slot = &context->devices[w->index];
+    w->device = slot->device;
+    if (!slot->engine || !tp_engine_suits(slot->engine, options)) {
+        tp_engine *old = slot->engine, *fresh = tp_engine_open(w->device, options, error);
+        tp_lock(&context->monitor);
+        slot->engine = fresh;
+        tp_unlock(&context->monitor);
+        tp_engine_close(old);
+    }
+    if (slot->engine && tp_engine_begin(slot->engine, &w->run->observer, &context->threads, error))
+        w->engine = slot->engine;
+    return w->engine != NULL;
+}
+
+/* Of the limits that can change within a run. */
+static bool same_limits(const tp_limits *a, const tp_limits *b)
+{
+    return a->tile_bytes == b->tile_bytes && a->slots == b->slots &&
+           a->host_bytes == b->host_bytes && a->codec_bytes == b->codec_bytes &&
+           a->held_bytes == b->held_bytes && a->tile_memory == b->tile_memory &&
+           a->history_on_host == b->history_on_host;
+}
+
+static bool make_plan(worker *w, const tp_frame *frame, tp_plan *plan, tp_error *error)
+{
+    tp_limits limits = tp_run_limits(w->run, w->index, frame);
+    limits.history_on_host = frame->history && frame->history->location != TP_ON_DEVICE;
+    if (plan->graph && same_limits(&plan->limits, &limits))
+        return true;
+    if (plan->graph) /* frames on the device may still be using it */
+        tp_engine_drain(w->engine);
+    tp_plan_free(plan);
+    if (!tp_plan_make(plan, &frame->compiled->graph, &limits, error)) {
+        tp_plan_free(plan);
+        return false;
+    }
+    const int *grid = plan->sweeps[plan->sweep_count - 1].grid;
+    if (plan->subdivided_for)
+        tp_warn(&w->run->observer, "the tiles are subdivided to %dx%d, to stay within %s", grid[0],
+                grid[1], plan->subdivided_for);
+    return true;
+}
+
+static bool build_program(worker *w, const tp_graph *graph, tp_program *program, tp_error *error)
+{
+    if (program->table)
+        return true;
+    double start = tp_now();
+    if (!tp_program_load(program, w->device, graph, error)) {
+        tp_program_free(program);
+        tp_first_error_set(&w->run->device_error, error);
+        return false;
+    }
+    tp_record_since(&w->run->observer, start, TP_LANE_START, 0, 0, "build");
+    return true;
+}
+
+/* Puts the history in memory or in a file. False unless it is on the device, and still empty. */
+static bool move_history_to_host(worker *w, const tp_frame *frame)
+{
+    tp_history *history = frame->history;
+    if (!history || history->location != TP_ON_DEVICE || history->frames > 0)
+        return false;
+    const tp_graph *graph = &frame->compiled->graph;
+    tp_engine_drain(w->engine);
+    tp_history_clear(history);
+    for (int n = 0; n < graph->node_count; n++)
+        w->all->history_bytes +=
+            tp_node_remembers(&graph->nodes[n]) ? 2 * tp_history_bytes(graph, n) : 0;
+    history->location = tp_budget_place_images(&w->run->budget, w->all->history_bytes);
+    tp_budget_cap_tiles(&w->run->budget, w->index, 0);
+    return true;
+}
+
+/* Plans, builds and allocates. Where the device has less memory than the budget allows, it tries
+ * again with tiles of half the size, for as long as they can shrink. Failures go to the frame. */
+static bool prepare(worker *w, tp_frame *frame, tp_device_build *build)
+{
+    tp_error error;
+    for (uint64_t too_much = UINT64_MAX;;) {
+        if (!make_plan(w, frame, &build->plan, &error)) {
+            if (move_history_to_host(w, frame))
+                continue;
+            tp_first_error_set(&frame->error, &error); /* a smaller frame may still fit */
+            tp_frame_stop(frame);
+            return false;
+        }
+        frame->plan = &build->plan;
+        frame->program = &build->program;
+        tp_readiness readiness = build_program(w, &frame->compiled->graph, &build->program, &error)
+                                     ? tp_engine_prepare(w->engine, frame, &error)
+                                     : TP_ENGINE_FAILED;
+        if (readiness == TP_ENGINE_READY) {
+            if (too_much != UINT64_MAX)
+                tp_warn(&w->run->observer, "%s: it ran out of memory, so the tiles are smaller",
+                        w->device->info.name);
+            return true;
+        }
+        if (readiness == TP_NO_ROOM_FOR_TILES && build->plan.tile_memory < too_much) {
+            too_much = build->plan.tile_memory;
+            tp_budget_cap_tiles(&w->run->budget, w->index, TP_MAX(too_much / 2, 1));
+        } else if (readiness != TP_ENGINE_FAILED && move_history_to_host(w, frame)) {
+            too_much = UINT64_MAX;
+        } else {
+            tp_frame_fail_run(frame, &error);
+            return false;
+        }
+    }
+}
+
+static void submit(worker *w, tp_frame *frame)
+{
+    tp_run *run = w->run;
+    tp_device_build **build = &frame->compiled->builds[w->index];
+    tp_error error;
+    if (run->frames != 1 && tp_chain_remembers(frame->compiled->graph.chain))
+        frame->history = &w->all->history;
+    bool ok = tp_first_error_check(&frame->error, &error) &&
+              tp_first_error_check(&run->device_error, &error) &&
+              (*build || (*build = tp_alloc(1, sizeof **build, &error)));
+    if (!ok)
+        tp_frame_fail_run(frame, &error);
+    if (!ok || !prepare(w, frame, *build) || frame->role == TP_ROLE_DRY_RUN) {
+        frame->on_computed(frame);
+        return;
+    }
+    tp_queue_gather(frame);
+    for (tp_frame *each = frame; each; each = each->gathered)
+        tp_announce_frame(each);
+    w->has_submitted = true;
+    tp_engine_submit(w->engine, frame);
+}
+
+static void work(tp_device_workers *all, int index)
+{
+    tp_run *run = all->queue->run;
+    worker w = {.all = all, .run = run, .index = index};
+    tp_error error;
+    if (!run->device_error.failed && !start_engine(&w, &error))
+        tp_first_error_set(&run->device_error, &error);
+    for (;;) {
+        if (w.engine) /* frames pile up meanwhile, to be gathered or taken by another device */
+            tp_engine_await_slot(w.engine);
+        tp_frame *frame = tp_queue_take_ready(all->queue);
+        if (!frame)
+            break;
+        submit(&w, frame);
+    }
+    if (!w.engine)
+        return;
+    tp_engine_drain(w.engine);
+    tp_lock(&run->monitor);
+    tp_engine_end(w.engine, &run->stats);
+    run->used_devices |= (uint64_t)w.has_submitted << index;
+    tp_unlock(&run->monitor);
+}
+
+static void work_on_other(void *shared, int number)
+{
+    work(shared, number + 1);
+}
+
+static void work_on_first(void *shared, int number)
+{
+    tp_device_workers *all = shared;
+    tp_run *run = all->queue->run;
+    tp_error error;
+    int others = tp_run_device(run, NULL) ? tp_run_device_count(run) - 1 : 0;
+    if (others && !tp_thread_group_start(&all->others, &run->context->threads, others,
+                                         work_on_other, all, &error))
+        tp_first_error_set(&run->device_error, &error);
+    work(all, number);
+    tp_thread_group_join(&all->others);
+}
+
+bool tp_device_workers_start(tp_device_workers *workers, tp_error *error)
+{
+    tp_lock(&workers->monitor);
+    if (!workers->is_started) {
+        workers->history.location = TP_ON_DEVICE;
+        workers->is_started =
+            tp_thread_group_start(&workers->first, &workers->queue->run->context->threads, 1,
+                                  work_on_first, workers, error);
+    }
+    bool is_started = workers->is_started;
+    tp_unlock(&workers->monitor);
+    return is_started;
+}
+
+void tp_device_workers_join(tp_device_workers *workers)
+{
+    tp_thread_group_join(&workers->first);
+    tp_budget_release_images(&workers->queue->run->budget, workers->history.location,
+                             workers->history_bytes);
+    tp_history_clear(&workers->history);
+}

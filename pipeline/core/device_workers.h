@@ -1,0 +1,26 @@
+/* The device workers: a thread for each device, which takes the next frame that is ready, plans it,
+ * builds its program and submits it to that device's engine. */
+#ifndef TP_PIPELINE_CORE_DEVICE_WORKERS_H
+#define TP_PIPELINE_CORE_DEVICE_WORKERS_H
+
+#include "pipeline/core/queue.h"
+
+/* Start it as {.queue = ..., .monitor = TP_MONITOR}. */
+typedef struct tp_device_workers {
+    tp_frame_queue *queue;
+    tp_monitor monitor; /* for starting */
+    bool is_started;
+    tp_thread_group first, others;
+
+    /* A chain that remembers runs on the first device alone, and these are that worker's. */
+    tp_history history;
+    uint64_t history_bytes; /* reserved for it on the host */
+} tp_device_workers;
+
+/* For any thread. Unless that has begun, opens the devices and starts work, in the background. */
+bool tp_device_workers_start(tp_device_workers *workers, tp_error *error);
+
+/* The queue must be closed. Waits until every frame is computed. */
+void tp_device_workers_join(tp_device_workers *workers);
+
+#endif

@@ -1,0 +1,174 @@
+#include "pipeline/core/encoding.h"
+
+#include "base/host.h"
+#include "pipeline/paths/listing.h"
+
+#include <stdlib.h>
+
+static int64_t count_blocks(const tp_encoder *encoder)
+{
+    return tp_block_count(tp_whole_rect(&encoder->layout), encoder->block_width,
+                          encoder->block_rows);
+}
+
+bool tp_encoding_open(tp_run *run, tp_frame *frame, tp_error *error)
+{
+    tp_encoding *encoding = frame->encoding;
+    tp_encoder *encoder = &encoding->encoder;
+    const tp_image_desc *image = &frame->compiled->graph.made;
+    if (encoding->path && !tp_make_folders_for(encoding->path, error))
+        return false;
+    encoding->run = run;
+    encoding->monitor = TP_MONITOR;
+    *encoder = (tp_encoder){
+        .format = encoding->container->format,
+        .layout = image->layout,
+        .yuv = image->yuv,
+        .compression = run->options.compression,
+        .quality = run->options.quality,
+        .whole_limit = run->budget.memory,
+        .block_rows = tp_rows_in(tp_budget_strip_bytes(&run->budget, 1), &image->layout),
+    };
+    if (!tp_container_begin_frame(encoding->container, encoder, &encoding->metadata, error))
+        return tp_fail_in(error, "%s", encoding->name);
+    /* A thread's block in the store, one waiting there, two in its scratch, and its tables. */
+    uint64_t each = 4 * tp_pixel_bytes(&encoder->layout) * (size_t)encoder->block_width *
+                        (size_t)encoder->block_rows +
+                    320 * TP_KIB;
+    encoding->threads = (int)TP_CLAMP(tp_budget_codec_bytes(&run->budget) / each, 1,
+                                      (uint64_t)TP_MIN(encoding->threads, count_blocks(encoder)));
+    return true;
+}
+
+/* False if another thread has failed. */
+static bool await_turn(tp_encoding *encoding, int64_t index)
+{
+    tp_lock(&encoding->monitor);
+    while (encoding->appended < index && !encoding->stopped)
+        tp_wait(&encoding->monitor);
+    bool stopped = encoding->stopped;
+    tp_unlock(&encoding->monitor);
+    return !stopped;
+}
+
+static bool encode_block(tp_frame *frame, void **scratch, int thread, int64_t index,
+                         tp_error *error)
+{
+    tp_encoding *encoding = frame->encoding;
+    tp_encoder *encoder = &encoding->encoder;
+    const tp_format *format = encoder->format;
+    tp_observer *observer = &encoding->run->observer;
+    tp_store *store = &frame->output;
+    tp_rect rect =
+        tp_block_rect(tp_store_rect(store), encoder->block_width, encoder->block_rows, index);
+    int end = rect.y + rect.height, track = encoding->track + thread;
+    if (!tp_store_await(store, end, error) || !tp_first_error_check(&frame->error, error))
+        return false;
+    tp_region block = {.rect = rect,
+                       .pixels = tp_store_pixel(store, rect.x, rect.y),
+                       .stride = store->stride,
+                       .above = rect.y ? tp_store_pixel(store, rect.x, rect.y - 1) : NULL};
+
+    double start = tp_now();
+    if (!*scratch && format->encode)
+        *scratch = format->create_scratch(encoder, error);
+    if (format->encode && !(*scratch && format->encode(encoder, *scratch, &block, error)))
+        return tp_fail_in(error, "%s", encoding->name);
+    tp_record_since(observer, start, TP_LANE_ENCODE, track, rect.y, "encode");
+    if (!await_turn(encoding, index))
+        return true;
+
+    start = tp_now();
+    if (!format->append(encoder, *scratch, &block, error))
+        return tp_fail_in(error, "%s", encoding->name);
+    tp_record_since(observer, start, TP_LANE_ENCODE, track, rect.y, "save");
+    if (rect.x + rect.width == encoder->layout.width) {
+        tp_store_release(store, end - 1); /* the next block looks at the row above it */
+        tp_rect rows =
+            tp_seen_rect((tp_rect){0, rect.y, encoder->layout.width, rect.height}, &encoder->yuv);
+        if (frame->progress_weight)
+            tp_advance(observer, frame->progress_weight * tp_rect_pixels(rows));
+    }
+    tp_lock(&encoding->monitor);
+    encoding->appended++;
+    tp_wake_and_unlock(&encoding->monitor);
+    return true;
+}
+
+static void encode(void *shared, int thread)
+{
+    tp_frame *frame = shared;
+    tp_encoding *encoding = frame->encoding;
+    int64_t count = count_blocks(&encoding->encoder);
+    void *scratch = NULL;
+    tp_error error;
+    for (;;) {
+        tp_lock(&encoding->monitor);
+        int64_t index = encoding->stopped ? count : encoding->taken++;
+        tp_unlock(&encoding->monitor);
+        if (index >= count)
+            break;
+        if (!encode_block(frame, &scratch, thread, index, &error)) {
+            tp_first_error_set(&frame->error, &error);
+            tp_frame_stop(frame);
+            tp_lock(&encoding->monitor);
+            encoding->stopped = true;
+            tp_wake_and_unlock(&encoding->monitor);
+        }
+    }
+    if (scratch)
+        encoding->encoder.format->destroy_scratch(scratch);
+}
+
+void tp_encoding_run(tp_frame *frame, int track)
+{
+    tp_encoding *encoding = frame->encoding;
+    encoding->track = track;
+    tp_run_parallel(&encoding->run->context->threads, encoding->threads, encode, frame);
+}
+
+static void close_encoder(tp_encoding *encoding)
+{
+    tp_encoder_close(&encoding->encoder);
+    encoding->encoder = (tp_encoder){0};
+}
+
+bool tp_encoding_finish(tp_frame *frame, tp_error *error)
+{
+    tp_encoding *encoding = frame->encoding;
+    tp_encoder *encoder = &encoding->encoder;
+    tp_run *run = encoding->run;
+    tp_text lost = {0}; /* nothing that a user would miss can follow the pixels */
+    tp_metadata_adapt(&encoding->trailer, &encoding->change, &lost);
+    tp_text_free(&lost);
+    if (!tp_container_end_frame(encoding->container, encoder, &encoding->trailer, error))
+        return tp_fail_in(error, "%s", encoding->name);
+    if (encoder->dropped.length)
+        tp_warn(&run->observer, "%s: dropped, as %s cannot hold it: %s", encoding->name,
+                encoder->format->name, encoder->dropped.data);
+    if (encoder->dropped.failed)
+        return tp_no_memory(error);
+    close_encoder(encoding);
+    if (encoding->path && !tp_container_commit(&encoding->own_container, error))
+        return tp_fail_in(error, "%s", encoding->path);
+    if (frame->notes[TP_NOTE_LUMA] && !run->options.channels)
+        tp_warn(&run->observer,
+                "%s: the result has colour, which is written as grey; rgb channels keep it",
+                encoding->name);
+    tp_run_count(run, &run->stats.output_bytes, encoding->own_container.bytes);
+    return true;
+}
+
+void tp_encoding_destroy(tp_encoding **encoding)
+{
+    tp_encoding *old = *encoding;
+    if (!old)
+        return;
+    close_encoder(old);
+    tp_container_writer_close(&old->own_container);
+    tp_metadata_free(&old->metadata);
+    tp_metadata_free(&old->trailer);
+    free(old->path);
+    free(old);
+    *encoding = NULL;
+}

@@ -1,0 +1,175 @@
+#include "pipeline/core/run.h"
+
+#include "base/host.h"
+
+#include <string.h>
+
+enum {
+    MOST_THREADS = 1024
+};
+
+static bool in_range(const char *name, int value, int most, tp_error *error)
+{
+    return (value >= 0 && value <= most) ||
+           tp_misuse(error, "the option %s must be from 0 to %d, not %d", name, most, value);
+}
+
+static bool read_options(tp_options *options, const tp_options *given, tp_error *error)
+{
+    if (given && given->size < sizeof given->size)
+        return tp_misuse(error, "set the options' size to sizeof(tp_options)");
+    if (given)
+        memcpy(options, given, TP_MIN(given->size, sizeof *options));
+    for (size_t i = sizeof *options; given && i < given->size; i++) {
+        if (((const uint8_t *)given)[i])
+            return tp_misuse(error,
+                             "an option is set that is newer than this library, " TP_VERSION);
+    }
+    if (options->linear && options->raw)
+        return tp_misuse(
+            error, "linear light and raw samples exclude each other: raw samples are not sRGB");
+    if (options->every && !options->iterate)
+        return tp_misuse(error, "snapshots are taken every so many passes, so they need iterating");
+    if (options->matrix && options->matrix != 601 && options->matrix != 709 &&
+        options->matrix != 2020)
+        return tp_misuse(error, "the option matrix must be 601, 709 or 2020, not %d",
+                         options->matrix);
+    if (!options->fps[0] != !options->fps[1])
+        return tp_misuse(error, "the option fps needs a numerator and a denominator");
+    if (options->has_frames && options->first_frame > options->last_frame && options->last_frame)
+        return tp_misuse(error, "the first frame, %d, comes after the last, %d",
+                         options->first_frame, options->last_frame);
+    return in_range("shard_count", options->shard_count, INT32_MAX, error) &&
+           in_range("shard", options->shard, TP_MAX(options->shard_count - 1, 0), error) &&
+           in_range("first_frame", options->first_frame, INT32_MAX, error) &&
+           in_range("fps", TP_MIN(options->fps[0], options->fps[1]), INT32_MAX, error) &&
+           in_range("iterate", options->iterate, INT32_MAX, error) &&
+           in_range("every", options->every, INT32_MAX, error) &&
+           in_range("stack", (int)options->stack, TP_STACK_MAX, error) &&
+           in_range("gather", options->gather, INT32_MAX, error) &&
+           in_range("border", (int)options->border, TP_BORDER_ZERO, error) &&
+           in_range("depth", (int)options->depth, TP_DEPTH_F32, error) &&
+           in_range("channels", options->channels, 4, error) &&
+           in_range("compression", options->compression, TP_COMPRESSION(9), error) &&
+           in_range("quality", options->quality, 100, error) &&
+           in_range("tile_columns", options->tile_columns, INT32_MAX, error) &&
+           in_range("tile_rows", options->tile_rows, INT32_MAX, error) &&
+           in_range("queues", (int)options->queues, TP_QUEUES_OUT_OF_ORDER, error) &&
+           in_range("transfer", (int)options->transfer, TP_TRANSFER_PAGEABLE, error) &&
+           in_range("notify", (int)options->notify, TP_NOTIFY_MAILBOX, error) &&
+           in_range("threads", options->threads, INT32_MAX, error);
+}
+
+bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
+                  const tp_options *options, tp_error *error)
+{
+    *run = (tp_run){
+        .chain = chain, .cache.monitor = TP_MONITOR, .opening = TP_MONITOR, .monitor = TP_MONITOR};
+    tp_observer_init(&run->observer, &run->options);
+    if (context && atomic_exchange(&context->is_running, true))
+        return tp_misuse(error, "the context is in use by another call; give each thread its own");
+    run->context = context;
+    if (!read_options(&run->options, options, error))
+        return false;
+    int threads = !context ? 1 : run->options.threads ? run->options.threads : tp_host_cores();
+    run->options.threads = TP_MIN(threads, MOST_THREADS);
+    tp_budget_init(&run->budget, &run->options);
+    if (!chain || chain->count == 0)
+        run->chain = tp_run_copy_chain(run, error);
+    return run->chain != NULL;
+}
+
+const tp_chain *tp_run_copy_chain(tp_run *run, tp_error *error)
+{
+    if (!run->copy)
+        run->copy = tp_chain_create(error);
+    return run->copy && (run->copy->count || tp_chain_add(run->copy, "copy", error)) ? run->copy
+                                                                                     : NULL;
+}
+
+bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
+{
+    tp_chain_cache_free(&run->cache);
+    tp_chain_destroy(run->copy);
+    tp_warn_of_the_rest(&run->observer);
+    if (run->context)
+        run->context->is_running = false;
+    run->stats.devices = __builtin_popcountll(run->used_devices);
+    run->stats.seconds = tp_now() - run->observer.epoch;
+    if (stats) {
+        run->stats.size = TP_MIN(stats->size, sizeof *stats);
+        memcpy(stats, &run->stats, run->stats.size);
+    }
+    return tp_first_error_check(&run->error, error);
+}
+
+void tp_run_count(tp_run *run, uint64_t *counter, uint64_t more)
+{
+    tp_lock(&run->monitor);
+    *counter += more;
+    tp_unlock(&run->monitor);
+}
+
+tp_device *tp_run_device(tp_run *run, tp_error *error)
+{
+    tp_context *context = run->context;
+    tp_error cause;
+    tp_lock(&run->opening);
+    double start = tp_now();
+    bool opens = context->device_count == 0 && !run->device_error.failed;
+    if (opens && !tp_context_device(context, &cause))
+        tp_first_error_set(&run->device_error, &cause);
+    tp_unlock(&run->opening);
+    if (!tp_first_error_check(&run->device_error, error))
+        return NULL;
+    if (opens && context->advice)
+        tp_warn(&run->observer, "running on the CPU. %s", context->advice);
+    if (opens)
+        tp_record_since(&run->observer, start, TP_LANE_START, 0, 0, "open device");
+    return context->devices->device;
+}
+
+int tp_run_device_count(const tp_run *run)
+{
+    return run->frames == 1 || tp_chain_remembers(run->chain) ? 1 : run->context->device_count;
+}
+
+tp_limits tp_run_limits(tp_run *run, int index, const tp_frame *frame)
+{
+    static const tp_frame whole = {0};
+    const tp_device *device = run->context->devices[index].device;
+    tp_location from = frame ? frame->sources->store.location : TP_IN_MEMORY;
+    frame = frame ? frame : &whole;
+    bool direct = from == TP_IN_PINNED_MEMORY && frame->output.location == from;
+    tp_limits limits = tp_engine_limits(device, &run->options, direct);
+    tp_budget_limit_tiles(&run->budget, device, index, frame->streams, frame->held_bytes,
+                          tp_run_device_count(run), &limits);
+    limits.codec_bytes = frame->codec_bytes;
+    limits.one_frame = run->frames == 1 && !run->options.iterate;
+    limits.has_history = run->frames != 1;
+    if (run->frames)
+        limits.gather = (int)TP_MIN(limits.gather, run->frames);
+    /* A snapshot that is one tile takes one slot, and leaves the others to the iterations after it.
+     */
+    if (from == TP_ON_DEVICE && frame->output.location != TP_ON_DEVICE && !frame->streams)
+        limits.tile_bytes = SIZE_MAX / 2;
+    return limits;
+}
+
+const char *tp_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+tp_decoder tp_run_decoder(tp_run *run, const char *path, int threads, int sharers)
+{
+    return (tp_decoder){
+        .name = tp_input_name(path),
+        .observer = &run->observer,
+        .pool = run->context ? &run->context->threads : NULL,
+        .threads = threads,
+        .strip_bytes = tp_budget_strip_bytes(&run->budget, sharers),
+        .whole_limit = run->budget.memory,
+        .raw = run->options.raw,
+    };
+}

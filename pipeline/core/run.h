@@ -1,0 +1,59 @@
+/* A run: what lasts for one call of tp_run_file or tp_run_memory, or for one stream. */
+#ifndef TP_PIPELINE_CORE_RUN_H
+#define TP_PIPELINE_CORE_RUN_H
+
+#include "formats/registry.h"
+#include "pipeline/core/budget.h"
+#include "pipeline/core/compiled.h"
+#include "pipeline/core/context.h"
+
+typedef struct tp_run {
+    tp_context *context;   /* NULL if the run only looks at headers */
+    const tp_chain *chain; /* never empty */
+    tp_chain *copy;        /* a chain of `copy` alone, once something has needed it */
+    tp_options options;    /* with `threads` filled in */
+    tp_observer observer;
+    tp_budget budget;
+    tp_chain_cache cache;
+
+    /* How many frames go through the chain; 0 if unknown. Set it before the first. */
+    int64_t frames;
+
+    tp_first_error error;
+    tp_first_error device_error; /* in opening or building, which every frame would repeat */
+    tp_monitor opening;          /* held while the devices are opened */
+
+    tp_monitor monitor; /* for the rest */
+    tp_stats stats;
+    uint64_t used_devices; /* a bit for each */
+} tp_run;
+
+/* Checks the options and claims the context; touches no device. End the run even if this fails. */
+bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
+                  const tp_options *options, tp_error *error);
+
+/* Every scheduler must be closed. Returns whether the run succeeded. */
+bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error);
+
+/* Adds to one of the run's `stats`, from any thread. */
+void tp_run_count(tp_run *run, uint64_t *counter, uint64_t more);
+
+/* Not for two threads at once. */
+const tp_chain *tp_run_copy_chain(tp_run *run, tp_error *error);
+
+/* The first device. Opens the devices, or waits for the thread that is doing so. */
+tp_device *tp_run_device(tp_run *run, tp_error *error);
+
+/* How many devices the frames are spread over, once those are open. */
+int tp_run_device_count(const tp_run *run);
+
+/* What to plan `frame` with on device number `index`. NULL stands for a frame that is whole. */
+tp_limits tp_run_limits(tp_run *run, int index, const tp_frame *frame);
+
+/* "-" by what messages call it. */
+const char *tp_input_name(const char *path);
+
+/* The fields of a decoder that its caller sets. `sharers` is how many divide the codecs' memory. */
+tp_decoder tp_run_decoder(tp_run *run, const char *path, int threads, int sharers);
+
+#endif

@@ -1,0 +1,247 @@
+#include "pipeline/core/scheduler.h"
+
+#include "pipeline/core/decoding.h"
+#include "pipeline/core/encoding.h"
+
+#include <stdlib.h>
+
+void tp_scheduler_open(tp_scheduler *scheduler, tp_run *run, void *owner, void (*on_stop)(void *),
+                       void (*on_failure)(void *, const tp_error *))
+{
+    *scheduler = (tp_scheduler){
+        .queue = {run, owner, on_stop, on_failure, .monitor = TP_MONITOR,
+                  .for_devices = PTHREAD_COND_INITIALIZER,
+                  .for_encoders = PTHREAD_COND_INITIALIZER},
+        .devices = {.queue = &scheduler->queue, .monitor = TP_MONITOR},
+        .codec_threads = run->options.threads,
+    };
+    tp_context_watch(run->context, tp_queue_stop, &scheduler->queue);
+}
+
+void tp_scheduler_close(tp_scheduler *scheduler)
+{
+    tp_run *run = scheduler->queue.run;
+    tp_queue_close(&scheduler->queue);
+    tp_thread_group_join(&scheduler->encoders);
+    tp_device_workers_join(&scheduler->devices);
+    tp_budget_free_spares(&run->budget);
+    tp_budget_set_frame_share(&run->budget, 0);
+    tp_context_watch(run->context, NULL, NULL);
+}
+
+static void finish(tp_frame *frame)
+{
+    tp_error error;
+    if (frame->encoding && !frame->error.failed && !tp_encoding_finish(frame, &error))
+        tp_first_error_set(&frame->error, &error);
+    tp_queue_retire(frame);
+}
+
+static void encode_whole_frames(void *shared, int number)
+{
+    tp_scheduler *scheduler = shared;
+    tp_error error;
+    for (tp_frame *frame; (frame = tp_queue_take_computed(&scheduler->queue));) {
+        if (frame->encoding && !frame->error.failed) {
+            if (tp_encoding_open(scheduler->queue.run, frame, &error))
+                tp_encoding_run(frame, number * scheduler->codec_threads);
+            else
+                tp_first_error_set(&frame->error, &error);
+        }
+        finish(frame);
+    }
+}
+
+bool tp_scheduler_allow_whole_frames(tp_scheduler *scheduler, int divisor, int64_t workers,
+                                     tp_error *error)
+{
+    tp_run *run = scheduler->queue.run;
+    int count = (int)TP_MIN(workers, tp_budget_codecs(&run->budget, run->options.threads));
+    tp_budget_set_frame_share(&run->budget, divisor);
+    return scheduler->queue.has_encode_workers =
+               tp_thread_group_start(&scheduler->encoders, &run->context->threads, count,
+                                     encode_whole_frames, scheduler, error);
+}
+
+/* The part of a source that is decoded, as the place and size of a store. */
+static tp_store decoded_part(const tp_frame *frame, int source)
+{
+    const tp_graph *graph = &frame->compiled->graph;
+    const tp_decoder *decoder = frame->sources[source].decoder;
+    tp_rect region =
+        tp_decoded_region(decoder, graph->nodes[source < graph->source_count ? source : 0].needed);
+    tp_store part = {.layout = decoder->layout, .x = region.x, .y = region.y};
+    part.layout.width = region.width;
+    part.layout.height = region.height;
+    return part;
+}
+
+void tp_scheduler_size(tp_scheduler *scheduler, tp_frame *frame, int64_t frames)
+{
+    const uint64_t encoder_bytes = 2 * TP_MIB; /* a thread's strips and tables, at the most */
+    const tp_run *run = scheduler->queue.run;
+    uint64_t output = frame->encoding ? tp_image_bytes(&frame->compiled->graph.made.layout) : 0;
+    uint64_t bytes = sizeof *frame + output + TP_MIN(output, encoder_bytes);
+    if (frame->sources->decoder) {
+        tp_store input = decoded_part(frame, 0);
+        bytes += tp_image_bytes(&input.layout) + frame->sources->decoder->held_bytes;
+    }
+    uint64_t at_once = run->budget.frame_limit / bytes / 2; /* half are decoded, half encoded */
+    frame->streams = at_once == 0;
+    frame->reserved_bytes = frame->streams ? 0 : bytes;
+    int workers = tp_budget_codecs(&run->budget, run->options.threads);
+    at_once = TP_CLAMP(at_once, 1, (uint64_t)TP_MIN(workers, frames ? frames : workers));
+    scheduler->codec_threads = TP_MAX(run->options.threads / (int)at_once, 1);
+    if (frame->encoding) /* the frames of one file are encoded one after the other */
+        frame->encoding->threads =
+            frame->encoding->path ? scheduler->codec_threads : run->options.threads;
+}
+
+static void offer(tp_scheduler *scheduler, tp_frame *frame)
+{
+    tp_error error;
+    if (frame->compiled && !frame->error.failed &&
+        !tp_device_workers_start(&scheduler->devices, &error))
+        tp_queue_stop(&scheduler->queue, &error);
+    tp_queue_offer(frame);
+}
+
+static void take_trailer(tp_frame *frame)
+{
+    if (frame->error.failed || !frame->encoding || !frame->sources->decoder)
+        return;
+    tp_metadata *trailer = tp_decoder_trailer(frame->sources->decoder);
+    frame->encoding->trailer = *trailer;
+    *trailer = (tp_metadata){0};
+}
+
+/* ---- Frames that are whole ---- */
+
+/* Only YUV is worth pinning, and waiting for the device to do so: nothing else comes and goes fast
+ * enough for a copy to matter. Returns NULL for plain memory. */
+static tp_device *pinning_device(tp_run *run, const tp_image_desc *image)
+{
+    if (!image->yuv.bits || tp_image_bytes(&image->layout) < TP_MIB ||
+        run->options.transfer > TP_TRANSFER_PINNED)
+        return NULL;
+    tp_device *device = tp_run_device(run, NULL);
+    return device && !device->info.shares_memory && tp_run_device_count(run) == 1 ? device : NULL;
+}
+
+/* Makes `store` a whole one with the place and size of `part`. */
+static bool allocate(tp_run *run, const tp_image_desc *image, tp_store part, tp_storage **storage,
+                     tp_store *store, tp_error *error)
+{
+    *storage = tp_budget_take_storage(&run->budget, tp_image_bytes(&part.layout),
+                                      pinning_device(run, image), error);
+    if (!*storage)
+        return false;
+    *store = tp_store_in(*storage, 0, &part.layout);
+    store->x = part.x;
+    store->y = part.y;
+    return true;
+}
+
+static bool fill_whole(tp_run *run, tp_frame *frame, tp_error *error)
+{
+    const tp_graph *graph = &frame->compiled->graph;
+    if (frame->sources->decoder) {
+        if (!allocate(run, graph->spec.sources, decoded_part(frame, 0), &frame->input_storage,
+                      &frame->sources->store, error))
+            return false;
+        if (!tp_decoding_run(&(tp_decoding){.source = frame->sources, .error = &frame->error}))
+            return tp_first_error_check(&frame->error, error);
+        take_trailer(frame);
+    }
+    return !frame->encoding || allocate(run, &graph->made, (tp_store){.layout = graph->made.layout},
+                                        &frame->output_storage, &frame->output, error);
+}
+
+/* ---- Frames that stream ---- */
+
+/* What a codec needs at the least, beside the rows of a tile. */
+static uint64_t least_codec_bytes(const tp_layout *layout, tp_order order, int block_width,
+                                  int block_rows)
+{
+    int rows = order == TP_ORDER_WHOLE       ? block_rows
+               : block_width < layout->width ? 4 * block_rows
+                                             : 8;
+    return (uint64_t)rows * tp_row_bytes(layout) + 400 * TP_KIB;
+}
+
+/* The stores hold what the codecs need, and the engine widens them once it knows the tiles. */
+static bool open_stores(tp_run *run, tp_frame *frame, int decoders, tp_error *error)
+{
+    const uint64_t most_ahead = 128 * TP_MIB; /* about what decodes while a GPU's driver starts */
+    uint64_t ahead = TP_MIN(most_ahead, tp_budget_codec_bytes(&run->budget) / 2);
+    for (int i = 0; i < frame->source_count; i++) {
+        const tp_decoder *decoder = frame->sources[i].decoder;
+        if (!decoder)
+            continue;
+        tp_store part = decoded_part(frame, i), *store = &frame->sources[i].store;
+        if (!tp_store_init(store, &part.layout, decoder->block_rows,
+                           tp_rows_in(ahead / (uint64_t)decoders, &part.layout), error))
+            return false;
+        store->x = part.x;
+        store->y = part.y;
+        frame->codec_bytes += least_codec_bytes(&part.layout, decoder->order, decoder->block_width,
+                                                decoder->block_rows);
+        frame->held_bytes += decoder->held_bytes;
+    }
+    if (!frame->encoding)
+        return true;
+    if (!tp_encoding_open(run, frame, error))
+        return false;
+    const tp_encoder *encoder = &frame->encoding->encoder;
+    const tp_layout *layout = &encoder->layout;
+    frame->codec_bytes +=
+        least_codec_bytes(layout, encoder->order, encoder->block_width, encoder->block_rows);
+    int across = TP_DIV_UP(layout->width, encoder->block_width);
+    int64_t rows = 2 * (int64_t)TP_DIV_UP(frame->encoding->threads, across) * encoder->block_rows;
+    return tp_store_init(&frame->output, layout, encoder->block_rows,
+                         (int)TP_MIN(rows, layout->height), error);
+}
+
+static void stream(tp_scheduler *scheduler, tp_frame *frame)
+{
+    tp_run *run = scheduler->queue.run;
+    tp_error error;
+    int count = 0;
+    for (int i = 0; i < frame->source_count; i++)
+        count += frame->sources[i].decoder != NULL;
+    tp_budget_free_spares(&run->budget);
+    tp_decoding *decodings = tp_alloc((size_t)count, sizeof *decodings, &error);
+    if (!decodings || (!frame->error.failed && !open_stores(run, frame, count, &error)))
+        tp_first_error_set(&frame->error, &error);
+    int started = 0;
+    for (int i = 0; decodings && i < frame->source_count && !frame->error.failed; i++) {
+        if (!frame->sources[i].decoder)
+            continue;
+        decodings[started] = (tp_decoding){&frame->sources[i], &frame->error, .frame = frame};
+        tp_decoding_start(&decodings[started++]);
+    }
+    offer(scheduler, frame);
+    if (frame->encoding && !frame->error.failed)
+        tp_encoding_run(frame, 0);
+    tp_queue_await_computed(&scheduler->queue, 0);
+    for (int i = 0; i < started && frame->error.failed; i++)
+        decodings[i].source->decoder->input->stopped = true; /* it may be waiting on a pipe */
+    for (int i = 0; i < started; i++)
+        tp_decoding_wait(&decodings[i]);
+    free(decodings);
+    take_trailer(frame);
+    finish(frame);
+}
+
+void tp_scheduler_submit(tp_scheduler *scheduler, tp_frame *frame, int64_t sequence)
+{
+    tp_error error;
+    tp_queue_admit(frame, sequence);
+    if (frame->streams) {
+        stream(scheduler, frame);
+        return;
+    }
+    if (frame->compiled && !frame->error.failed && !fill_whole(scheduler->queue.run, frame, &error))
+        tp_first_error_set(&frame->error, &error);
+    offer(scheduler, frame);
+}

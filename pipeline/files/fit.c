@@ -1,0 +1,57 @@
+#include "pipeline/files/fit.h"
+
+static const char *const depth_names[] = {"", "8", "16", "s16", "f32"};
+static const char *const channel_names[] = {"", "grey", "greya", "rgb", "rgba"};
+
+/* For each depth and each count of channels: itself, then what loses least. */
+static const int next_best_depths[][4] = {
+    [TP_DEPTH_U8] = {TP_DEPTH_U8, TP_DEPTH_U16, TP_DEPTH_F32, TP_DEPTH_S16},
+    [TP_DEPTH_U16] = {TP_DEPTH_U16, TP_DEPTH_F32, TP_DEPTH_S16, TP_DEPTH_U8},
+    [TP_DEPTH_S16] = {TP_DEPTH_S16, TP_DEPTH_F32, TP_DEPTH_U16, TP_DEPTH_U8},
+    [TP_DEPTH_F32] = {TP_DEPTH_F32, TP_DEPTH_S16, TP_DEPTH_U16, TP_DEPTH_U8},
+};
+static const int next_best_channels[][4] = {
+    {0}, {1, 2, 3, 4}, {2, 4, 1, 3}, {3, 4, 1, 2}, {4, 3, 2, 1}};
+
+static int first_held(const int choices[4], unsigned held)
+{
+    int i = 0;
+    while (i < 3 && !(held & 1U << choices[i]))
+        i++;
+    return choices[i];
+}
+
+bool tp_fit_output(const tp_image_desc *input, const tp_format *format, const char *name,
+                   tp_observer *observer, tp_options *options, tp_error *error)
+{
+    const tp_layout seen = tp_seen(input), *from = &seen;
+    if (options->depth && !(format->depths & 1U << options->depth))
+        return tp_misuse(error, "%s: %s cannot hold depth %s", name, format->name,
+                         depth_names[options->depth]);
+    if (options->channels && !(format->channels & 1U << options->channels))
+        return tp_misuse(error, "%s: %s cannot hold the channels %s", name, format->name,
+                         channel_names[options->channels]);
+    if (!options->depth) {
+        options->depth = (tp_depth)first_held(next_best_depths[from->depth], format->depths);
+        if (options->depth != from->depth && options->depth != TP_DEPTH_F32 &&
+            from->depth != TP_DEPTH_U8)
+            tp_warn(observer, "%s: %s cannot hold depth %s, so it gets depth %s", name,
+                    format->name, depth_names[from->depth], depth_names[options->depth]);
+    }
+    if (!options->channels && !(format->holds & TP_HOLDS_BANDS)) {
+        options->channels = first_held(next_best_channels[from->channels], format->channels);
+        if (tp_has_alpha(from) && options->channels % 2)
+            tp_warn(observer, "%s: %s has no alpha, so the image is put over white", name,
+                    format->name);
+    }
+    if (options->channels && from->bands)
+        tp_warn(observer, "%s: it has only the %s channels, and not the further bands (%d)", name,
+                channel_names[options->channels], from->bands);
+    /* Where the value could not be marked anyway, one that does not fit need not stop the job. */
+    if (!options->has_nodata && input->has_nodata &&
+        (format->holds & TP_HOLDS_NODATA || tp_is_sample(input->nodata, options->depth))) {
+        options->has_nodata = true;
+        options->nodata = input->nodata;
+    }
+    return true;
+}

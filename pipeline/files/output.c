@@ -1,0 +1,258 @@
+#include "pipeline/files/output.h"
+
+#include "pipeline/core/decoding.h"
+#include "pipeline/core/encoding.h"
+#include "pipeline/files/fit.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *output_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard output" : path;
+}
+
+const tp_format *tp_job_output_format(const tp_job *job, const tp_format *input, tp_error *error)
+{
+    const tp_listing *listing = job->listing;
+    const char *name = listing->target == TP_TO_FOLDER ? "-" : listing->output;
+    const tp_format *format = tp_format_for_output(job->run->options.format, name, input, error);
+    if (!format)
+        tp_error_prefix(error, "%s", listing->output);
+    return format;
+}
+
+static const tp_format *first_format(const tp_job *job, tp_error *error)
+{
+    if (!job->listing->is_batch)
+        return job->input.container.format;
+    const char *path = job->listing->entries->input;
+    tp_input *file = tp_input_open(path, error);
+    const tp_format *format = file ? tp_format_of_input(file, error) : NULL;
+    tp_input_close(file);
+    if (!format)
+        tp_error_prefix(error, "%s", path);
+    return format;
+}
+
+static bool is_there(void *shared, int number)
+{
+    const tp_job *job = shared;
+    char *path = tp_listing_name(job->listing, number, job->shared_path != NULL, job->format, NULL);
+    bool found = path && access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
+/* For a file that holds one image, where there may be more. */
+static bool narrow_to_one(tp_job *job, const char *name, tp_error *error)
+{
+    tp_job_input *input = &job->input;
+    if (tp_is_image_job(&job->run->options) || job->listing->is_batch || input->container.is_video)
+        return tp_misuse(error,
+                         "%s: %s holds one image, but there are several frames; write to a pattern "
+                         "such as f%%04d.%s, to a folder, a TIFF or a video%s",
+                         name, job->format->name, job->format->extensions[0],
+                         tp_is_image_job(&job->run->options) ? "" : ", or select one frame");
+    tp_warn(&job->run->observer,
+            "%s: only the first frame of %" PRId64
+            " is written; a pattern such as f%%04d.%s takes all",
+            name, input->count, job->format->extensions[0]);
+    input->end = input->first + 1;
+    input->count = 1;
+    return true;
+}
+
+static bool share_one_file(tp_job *job, const char *path, int64_t frames, tp_error *error)
+{
+    tp_run *run = job->run;
+    const tp_job_input *input = &job->input;
+    if (frames != 1 && !job->format->holds_frames) {
+        if (!narrow_to_one(job, output_name(path), error))
+            return false;
+        frames = 1;
+    }
+    bool follows_container = !job->listing->is_batch && !tp_is_image_job(&job->run->options);
+    job->shared = (tp_container_writer){
+        .format = job->format,
+        .path = path,
+        .pending = &run->context->pending,
+        .observer = &run->observer,
+        .fps = {input->container.fps[0], input->container.fps[1]},
+        .source = follows_container ? &input->container : NULL,
+        .first = input->first,
+        .count = input->end == INT64_MAX ? 0 : input->end - input->first,
+        .planned = (uint64_t)frames,
+    };
+    return true;
+}
+
+bool tp_job_output_open(tp_job *job, int64_t frames, tp_error *error)
+{
+    const tp_listing *listing = job->listing;
+    const tp_options *options = &job->run->options;
+    bool each_its_own = listing->is_batch && !tp_is_image_job(&job->run->options);
+    if (listing->target == TP_TO_NOWHERE || (each_its_own && listing->target != TP_TO_FILE))
+        return true;
+    const tp_format *first = first_format(job, error);
+    job->format = first ? tp_job_output_format(job, first, error) : NULL;
+    if (!job->format)
+        return false;
+    if (listing->target == TP_TO_FILE)
+        return share_one_file(job, listing->output, frames, error);
+    job->input.is_done = options->resume ? is_there : NULL;
+    job->input.user = job;
+    bool is_still =
+        tp_is_image_job(&job->run->options) ? frames == 1 : job->input.container.frames == 1;
+    if (listing->target == TP_TO_PATTERN || !(is_still || job->format->holds_frames))
+        return true;
+    if (!is_still && options->shard_count)
+        return tp_misuse(error, "%s: sharding needs a file for each frame; write to a pattern",
+                         listing->output);
+    job->shared_path = tp_listing_name(listing, 1, true, job->format, error);
+    return job->shared_path && tp_make_folders_for(job->shared_path, error) &&
+           share_one_file(job, job->shared_path, frames, error);
+}
+
+bool tp_job_allow_whole_frames(tp_job *job, int divisor, int64_t frames, tp_error *error)
+{
+    bool in_turn = job->shared.path || job->listing->target == TP_TO_NOWHERE;
+    return tp_scheduler_allow_whole_frames(&job->scheduler, divisor,
+                                           in_turn  ? 1
+                                           : frames ? frames
+                                                    : INT64_MAX,
+                                           error);
+}
+
+void tp_job_output_close(tp_job *job)
+{
+    tp_error error;
+    if (job->shared.path && job->scheduler.queue.made > 0 && !job->scheduler.queue.error.failed &&
+        !tp_container_commit(&job->shared, &error)) {
+        tp_error_prefix(&error, "%s", output_name(job->shared.path));
+        tp_first_error_set(&job->scheduler.queue.error, &error);
+    }
+    tp_run_count(job->run, &job->run->stats.output_bytes, job->shared.bytes);
+    tp_container_writer_close(&job->shared);
+    free(job->shared_path);
+}
+
+tp_origin tp_origin_of(const tp_input_frame *frame)
+{
+    const tp_decoder *decoder = &frame->decoder;
+    return (tp_origin){tp_desc_of(decoder),      decoder->format, &decoder->metadata,
+                       decoder->orientation > 1, frame->entry,    TP_IDENTITY};
+}
+
+static bool open_own_file(const tp_job *job, tp_encoding *encoding, const tp_origin *origin,
+                          int number, tp_error *error)
+{
+    const tp_format *format =
+        job->format ? job->format : tp_job_output_format(job, origin->format, error);
+    if (!format)
+        return false;
+    if (!origin->entry)
+        encoding->path = tp_listing_name(job->listing, number, false, format, error);
+    else if (!(encoding->path = strdup(origin->entry->output)))
+        tp_no_memory(error);
+    encoding->own_container = (tp_container_writer){.format = format,
+                                                    .path = encoding->path,
+                                                    .pending = &job->run->context->pending,
+                                                    .observer = &job->run->observer,
+                                                    .planned = 1};
+    return encoding->path != NULL;
+}
+
+static bool choose_file(tp_job *job, tp_frame *frame, const tp_origin *origin, tp_error *error)
+{
+    if (job->listing->target == TP_TO_NOWHERE)
+        return true;
+    tp_encoding *encoding = frame->encoding = tp_alloc(1, sizeof *encoding, error);
+    if (!encoding ||
+        (!job->shared.path && !open_own_file(job, encoding, origin, frame->number, error)))
+        return false;
+    encoding->container = job->shared.path ? &job->shared : &encoding->own_container;
+    encoding->name = output_name(encoding->container->path);
+    return true;
+}
+
+static bool choose_layout(tp_run *run, const tp_encoding *encoding, const tp_image_desc *input,
+                          tp_image_desc *output, tp_error *error)
+{
+    tp_options options = run->options;
+    tp_layout seen = tp_seen(input);
+    if (encoding && !tp_fit_output(input, encoding->container->format, encoding->name,
+                                   &run->observer, &options, error))
+        return false;
+    *output = tp_asked_output(&seen, &options);
+    if (!encoding && !output->has_nodata && input->has_nodata &&
+        tp_is_sample(input->nodata, output->layout.depth)) {
+        output->has_nodata = true;
+        output->nodata = input->nodata;
+    }
+    return true;
+}
+
+/* How a video stores a frame depends on its size, which only a graph tells. */
+static bool compile(tp_run *run, tp_frame *frame, const tp_origin *origin, const tp_chain *chain,
+                    tp_graph_spec *spec, tp_error *error)
+{
+    frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
+    if (!frame->compiled)
+        return origin->entry ? tp_fail_in(error, "%s", origin->entry->input) : false;
+    if (!frame->encoding)
+        return true;
+    const tp_container_writer *container = frame->encoding->container;
+    tp_yuv *yuv = &spec->output.yuv;
+    if (!tp_container_choose_yuv(container->format, container->path,
+                                 &frame->compiled->graph.made.layout, &origin->image.yuv,
+                                 &run->options, yuv, error))
+        return tp_fail_in(error, "%s", frame->encoding->name);
+    if (!yuv->bits)
+        return true;
+    tp_chain_cache_release(&run->cache, frame->compiled);
+    spec->output.has_nodata = false;
+    frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
+    return frame->compiled != NULL;
+}
+
+static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *graph,
+                           const tp_origin *origin, tp_error *error)
+{
+    encoding->change = (tp_change){
+        .from = tp_seen(&origin->image),
+        .to = tp_seen(&graph->made),
+        .transform = tp_transform_then(origin->transform, graph->transform),
+        .same_samples = graph->copies && !origin->is_turned,
+        .strip = run->options.strip,
+    };
+    if (!tp_metadata_copy(&encoding->metadata, origin->metadata, error))
+        return false;
+    tp_text lost = {0};
+    tp_metadata_adapt(&encoding->metadata, &encoding->change, &lost);
+    if (lost.length)
+        tp_warn(&run->observer, "%s: dropped, as it may no longer be true: %s", encoding->name,
+                lost.data);
+    bool told = !lost.failed;
+    tp_text_free(&lost);
+    encoding->metadata.has_nodata |= graph->made.has_nodata;
+    encoding->metadata.nodata = graph->made.nodata;
+    return told || tp_no_memory(error);
+}
+
+bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const tp_chain *chain,
+                    tp_graph_spec *spec, tp_error *error)
+{
+    tp_run *run = job->run;
+    if (!choose_file(job, frame, origin, error) ||
+        !choose_layout(run, frame->encoding, &origin->image, &spec->output, error)) {
+        if (error->status == TP_USAGE) /* every frame would say the same */
+            tp_queue_stop(&job->scheduler.queue, error);
+        return false;
+    }
+    return compile(run, frame, origin, chain, spec, error) &&
+           (!frame->encoding ||
+            adapt_metadata(run, frame->encoding, &frame->compiled->graph, origin, error));
+}

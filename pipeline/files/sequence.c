@@ -1,0 +1,117 @@
+#include "pipeline/files/sequence.h"
+
+#include "pipeline/files/output.h"
+
+typedef struct sequence {
+    tp_job *job;
+    bool *nested;
+    tp_thread_group others;      /* decode workers beside the caller's thread */
+    atomic_uint_fast64_t pixels; /* of the frames so far */
+} sequence;
+
+/* From folder to folder, a file keeps its own frames. */
+static bool is_nested(const tp_job *job, const tp_input_frame *input)
+{
+    if (!input->entry || input->container.frames == 1 || job->listing->target != TP_TO_FOLDER)
+        return false;
+    const tp_format *format = tp_job_output_format(job, input->container.format, NULL);
+    return format && format->holds_frames;
+}
+
+/* Estimates the total as if the frames to come were like this one. */
+static void expect(sequence *s, const tp_frame *frame, const tp_input_frame *input)
+{
+    tp_layout made = tp_seen(&frame->compiled->graph.made);
+    uint64_t each = tp_image_pixels(&made);
+    uint64_t so_far = atomic_fetch_add(&s->pixels, each) + each;
+    int64_t before = input->entry ? input->sequence : input->number - 1 - s->job->input.first;
+    int64_t count = tp_job_input_estimate(&s->job->input);
+    uint64_t rest = (uint64_t)TP_MAX(count - before - 1, 0) * each;
+    tp_expect(&s->job->run->observer, count > 0 ? so_far + rest : 0);
+}
+
+static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_error *error)
+{
+    tp_job *job = s->job;
+    if (s->nested && is_nested(job, input)) {
+        s->nested[input->sequence] = true;
+        return true;
+    }
+    tp_input_frame_warn_of_the_rest(input);
+    tp_origin origin = tp_origin_of(input);
+    tp_graph_spec spec = tp_spec_with_inputs(job->run, &origin.image, job->aux);
+    frame->progress_weight = 1;
+    frame->sources->decoder = &input->decoder;
+    for (int i = 0; i < job->aux->count; i++)
+        frame->sources[1 + i] = tp_aux_source(job->aux, i);
+    if (!tp_attach_file(job, frame, &origin, job->run->chain, &spec, error))
+        return false;
+    tp_scheduler_size(&job->scheduler, frame, TP_MAX(job->input.count, 0));
+    expect(s, frame, input);
+    /* The devices open while a whole frame decodes. One that streams starts its decoders first, as
+     * no thread starts while a driver is being loaded. */
+    return frame->streams || tp_device_workers_start(&job->scheduler.devices, error);
+}
+
+static void decode_frames(void *shared, int number);
+
+/* The first frame goes alone: its size tells how to share the threads, and wrong usage shows. */
+static void start_others(sequence *s)
+{
+    tp_job *job = s->job;
+    tp_run *run = job->run;
+    int64_t count = job->input.container.serial ? 1
+                    : job->input.count < 0      ? INT64_MAX
+                                                : job->input.count;
+    int others = (int)TP_MIN(tp_budget_codecs(&run->budget, run->options.threads), count) - 1;
+    if (others > 0 && !job->scheduler.queue.error.failed) /* with fewer threads it is only slower */
+        tp_thread_group_start(&s->others, &run->context->threads, others, decode_frames, s, NULL);
+}
+
+/* False when there are no more. */
+static bool decode_frame(sequence *s, int worker)
+{
+    tp_job *job = s->job;
+    int sources = 1 + job->aux->count, threads = job->scheduler.codec_threads;
+    tp_input_frame input = {0};
+    tp_error error;
+    bool ended, ok = tp_job_input_take(&job->input, &input, threads, sources, &ended, &error);
+    tp_frame *frame = ended ? NULL : tp_frame_create(&job->scheduler.queue, sources, input.number);
+    if (frame) {
+        if (!ok || !describe(s, frame, &input, &error))
+            tp_first_error_set(&frame->error, &error);
+        frame->sources->track = worker * threads;
+        if (input.sequence == 0)
+            start_others(s);
+        tp_scheduler_submit(&job->scheduler, frame, input.sequence);
+    }
+    tp_input_frame_close(&job->input, &input);
+    return frame != NULL;
+}
+
+static void decode_frames(void *shared, int number)
+{
+    while (decode_frame(shared, number + 1))
+        continue;
+}
+
+void tp_run_sequence(tp_job *job, bool *nested)
+{
+    tp_run *run = job->run;
+    sequence s = {.job = job, .nested = nested, .pixels = run->observer.done};
+    tp_error error;
+    bool ok = tp_job_output_open(job, TP_MAX(job->input.count, 0), &error);
+    int64_t count = TP_MAX(job->input.count, 0);
+    /* A batch of one may turn out to be a video. A nested job leaves the count as its batch set it.
+     */
+    if (nested)
+        run->frames = count == 1 && job->listing->is_batch && job->listing->target == TP_TO_FOLDER
+                          ? 2
+                          : count;
+    if (ok && (run->frames == 1 || (tp_aux_inputs_load(job->aux, run, &error) &&
+                                    tp_job_allow_whole_frames(job, 2, count, &error))))
+        decode_frames(&s, -1);
+    else
+        tp_queue_stop(&job->scheduler.queue, &error);
+    tp_thread_group_join(&s.others);
+}

@@ -1,0 +1,268 @@
+/* Memory to memory: streams, and tp_run_memory as a stream of known length. */
+#include "pipeline/modes/iteration.h"
+
+#include <stdlib.h>
+
+struct tp_stream {
+    tp_run run;
+    tp_aux_inputs aux;
+    tp_scheduler scheduler;
+    uint64_t pushed;
+};
+
+static bool check_image(const tp_image *image, tp_error *error)
+{
+    if (!tp_layout_check(&image->layout, error))
+        return false;
+    if (!image->pixels)
+        return tp_misuse(error, "an image has no pixels");
+    return !image->stride || image->stride >= tp_row_bytes(&image->layout) ||
+           tp_misuse(error, "a stride of %zu is less than a row's %zu bytes", image->stride,
+                     tp_row_bytes(&image->layout));
+}
+
+/* Memory is pinned for the first device only, so with several all of it is copied. */
+static tp_store store_of(const tp_run *run, const tp_image *image)
+{
+    const tp_context *context = run->context;
+    tp_store store = tp_store_of(image, TP_IN_MEMORY);
+    size_t bytes = store.stride * (image->layout.height - 1U) + tp_row_bytes(&image->layout);
+    if (context->device_count == 1 &&
+        tp_device_is_pinned(context->devices->device, image->pixels, bytes))
+        store.location = TP_IN_PINNED_MEMORY;
+    return store;
+}
+
+/* Fills in the spec's output, and gives the frame its compiled chain and its output store. */
+static bool attach_image(tp_run *run, tp_frame *frame, const tp_image *output,
+                         const tp_chain *chain, tp_graph_spec *spec, tp_error *error)
+{
+    const tp_layout *from = &spec->sources->layout, *to = &output->layout;
+    if (!check_image(output, error))
+        return false;
+    if (to->bands && to->bands != from->bands)
+        return tp_misuse(error, "the output has %d further bands, but the input has %d", to->bands,
+                         from->bands);
+    spec->output = tp_asked_output(from, &run->options);
+    spec->output.layout = *to;
+    frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
+    if (!frame->compiled)
+        return false;
+    const tp_layout *made = &frame->compiled->graph.made.layout;
+    frame->output = store_of(run, output);
+    return tp_same_layout(made, to) ||
+           tp_misuse(error, "the chain makes %dx%d, but the output is %dx%d", made->width,
+                     made->height, to->width, to->height);
+}
+
+static int next_number(const tp_stream *stream)
+{
+    const tp_options *options = &stream->run.options;
+    return (int)(((options->has_frames ? (uint64_t)options->first_frame : 1) + stream->pushed) &
+                 INT32_MAX);
+}
+
+static bool push_frame(tp_stream *stream, const tp_image *input, const tp_image *output,
+                       tp_error *error)
+{
+    tp_run *run = &stream->run;
+    tp_frame_queue *queue = &stream->scheduler.queue;
+    if (!check_image(input, error))
+        return false;
+    tp_frame *frame = tp_frame_create(queue, 1 + stream->aux.count, next_number(stream));
+    if (!frame)
+        return tp_first_error_check(&queue->error, error);
+    frame->progress_weight = 1;
+    frame->sources->store = store_of(run, input);
+    for (int i = 0; i < stream->aux.count; i++)
+        frame->sources[1 + i] = tp_aux_source(&stream->aux, i);
+    tp_graph_spec spec =
+        tp_spec_with_inputs(run, &(tp_image_desc){.layout = input->layout}, &stream->aux);
+    if (!attach_image(run, frame, output, run->chain, &spec, error)) {
+        tp_frame_destroy(frame);
+        return false;
+    }
+    tp_scheduler_submit_next(&stream->scheduler, frame);
+    return true;
+}
+
+/* The caller's outputs for one image. */
+typedef struct targets {
+    tp_run *run;
+    const tp_image *images;
+} targets;
+
+static bool attach_output(void *owner, tp_frame *frame, int64_t index, const tp_chain *chain,
+                          tp_graph_spec *spec, tp_transform before, tp_error *error)
+{
+    const targets *to = owner;
+    (void)before; /* memory has no metadata that would follow it */
+    return attach_image(to->run, frame, &to->images[index], chain, spec, error);
+}
+
+static bool check_layers(const tp_image *layers, size_t count, tp_error *error)
+{
+    if (count > TP_MAX_LAYERS)
+        return tp_misuse(error, "the stack is over the limit of %d frames", TP_MAX_LAYERS);
+    for (size_t i = 0; i < count; i++) {
+        if (!check_image(&layers[i], error))
+            return false;
+        if (!tp_same_layout(&layers[i].layout, &layers->layout))
+            return tp_misuse(error, "frame %zu of the stack has another layout than the first",
+                             i + 1);
+    }
+    return true;
+}
+
+/* Stacks or iterates, and returns when the outputs are complete. */
+static bool push_layers(tp_stream *stream, const tp_image *layers, size_t count,
+                        const tp_image *outputs, tp_error *error)
+{
+    tp_run *run = &stream->run;
+    tp_source *sources =
+        check_layers(layers, count, error) ? tp_alloc(count, sizeof *sources, error) : NULL;
+    if (!sources)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        sources[i].store = store_of(run, &layers[i]);
+    tp_image_job job = {.scheduler = &stream->scheduler,
+                        .aux = &stream->aux,
+                        .input.layout = layers->layout,
+                        .number = next_number(stream),
+                        .layers = sources,
+                        .layer_count = (int)count,
+                        .owner = &(targets){run, outputs},
+                        .attach_output = attach_output};
+    (run->options.iterate ? tp_run_iteration : tp_run_stack)(&job);
+    tp_queue_await_retired(&stream->scheduler.queue, INT64_MAX);
+    free(sources);
+    return true;
+}
+
+static bool push(tp_stream *stream, const tp_image *inputs, size_t count, const tp_image *outputs,
+                 tp_error *error)
+{
+    const tp_options *options = &stream->run.options;
+    tp_frame_queue *queue = &stream->scheduler.queue;
+    tp_error cause;
+    if (queue->error.failed)
+        return tp_first_error_check(&queue->error, error);
+    if (options->iterate || options->stack ? push_layers(stream, inputs, count, outputs, &cause)
+                                           : push_frame(stream, inputs, outputs, &cause))
+        stream->pushed++;
+    else
+        tp_queue_stop(queue, &cause);
+    return tp_first_error_check(&queue->error, error);
+}
+
+bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *output,
+                    tp_error *error)
+{
+    return push(stream, input, 1, output, error);
+}
+
+bool tp_stream_wait(tp_stream *stream, uint64_t frames, tp_error *error)
+{
+    tp_queue_await_retired(&stream->scheduler.queue, (int64_t)TP_MIN(frames, stream->pushed));
+    return tp_first_error_check(&stream->scheduler.queue.error, error) &&
+           (frames <= stream->pushed ||
+            tp_misuse(error, "fewer frames than that have been pushed"));
+}
+
+bool tp_stream_close(tp_stream *stream, tp_stats *stats, tp_error *error)
+{
+    if (!stream)
+        return true;
+    tp_run *run = &stream->run;
+    tp_frame_queue *queue = &stream->scheduler.queue;
+    if (queue->run)
+        tp_scheduler_close(&stream->scheduler);
+    if (queue->error.failed)
+        tp_first_error_set(&run->error, &queue->error.error);
+    run->stats.frames = run->error.failed ? 0 : (uint64_t)queue->made;
+    tp_aux_inputs_close(&stream->aux);
+    bool ok = tp_run_end(run, stats, error);
+    free(stream);
+    return ok;
+}
+
+/* A stream whose run has failed is still to be closed. Without a context it reads no pixels. */
+static tp_stream *open_stream(tp_context *context, const tp_chain *chain, const tp_options *options,
+                              tp_error *error)
+{
+    tp_stream *stream = tp_alloc(1, sizeof *stream, error);
+    if (!stream)
+        return NULL;
+    tp_run *run = &stream->run;
+    tp_error cause;
+    if (!tp_run_begin(run, context, chain, options, &cause) ||
+        !tp_aux_inputs_open(&stream->aux, run, &cause) ||
+        (context && !tp_aux_inputs_load(&stream->aux, run, &cause)))
+        tp_first_error_set(&run->error, &cause);
+    else if (context)
+        tp_scheduler_open(&stream->scheduler, run, NULL, NULL, NULL);
+    run->frames = run->options.iterate || run->options.stack; /* each image is on its own */
+    return stream;
+}
+
+tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_options *options,
+                          tp_error *error)
+{
+    tp_stream *stream = open_stream(context, chain, options, error);
+    if (!stream)
+        return NULL;
+    tp_run *run = &stream->run;
+    if (run->options.stack || run->options.every)
+        tp_first_error_set(&run->error,
+                           &(tp_error){TP_USAGE, "a stream makes one output of each input; stacks "
+                                                 "and snapshots need tp_run_memory"});
+    if (!run->error.failed && !stream->scheduler.queue.error.failed)
+        return stream;
+    tp_stream_close(stream, NULL, error);
+    return NULL;
+}
+
+bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
+                   const tp_image *outputs, size_t frames, const tp_options *options,
+                   tp_stats *stats, tp_error *error)
+{
+    tp_stream *stream = open_stream(context, chain, options, error);
+    if (!stream)
+        return false;
+    tp_run *run = &stream->run;
+    bool ok = !run->error.failed;
+    if (ok && !run->frames) {
+        run->frames = (int64_t)frames;
+        uint64_t pixels = 0;
+        for (size_t i = 0; i < frames; i++)
+            pixels += tp_image_pixels(&outputs[i].layout);
+        tp_expect(&run->observer, pixels);
+    }
+    size_t layers = run->options.stack ? frames : 1;
+    for (size_t i = 0; ok && i < frames; i += layers, outputs += tp_count_snapshots(&run->options))
+        ok = push(stream, &inputs[i], layers, outputs, NULL);
+    return tp_stream_close(stream, stats, error);
+}
+
+bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
+                     tp_layout *output, tp_error *error)
+{
+    tp_stream *stream = open_stream(NULL, chain, options, error);
+    if (!stream)
+        return false;
+    tp_run *run = &stream->run;
+    tp_error cause = {0};
+    tp_compiled_chain *compiled = NULL;
+    if (!run->error.failed && tp_layout_check(input, &cause)) {
+        tp_graph_spec spec =
+            tp_spec_with_inputs(run, &(tp_image_desc){.layout = *input}, &stream->aux);
+        spec.output = tp_asked_output(input, &run->options);
+        compiled = tp_chain_cache_take(&run->cache, chain, &spec, &cause);
+    }
+    if (compiled)
+        *output = compiled->graph.made.layout;
+    else
+        tp_first_error_set(&run->error, &cause);
+    tp_chain_cache_release(&run->cache, compiled);
+    return tp_stream_close(stream, NULL, error);
+}

@@ -1,0 +1,28 @@
+#include "tiling/frame.h"
+
+void tp_frame_stop(tp_frame *frame)
+{
+    for (int i = 0; i < frame->source_count; i++)
+        tp_store_stop(&frame->sources[i].store);
+    tp_store_stop(&frame->output);
+}
+
+void tp_frame_fail_run(tp_frame *frame, const tp_error *error)
+{
+    for (; frame; frame = frame->gathered) {
+        if (tp_first_error_set(&frame->error, error))
+            frame->ends_run = true;
+        tp_frame_stop(frame);
+    }
+}
+
+void tp_frame_release(tp_frame *frame)
+{
+    if (atomic_fetch_sub(&frame->holders, 1) > 1)
+        return;
+    while (frame) {
+        tp_frame *next = frame->gathered; /* the call may destroy the frame */
+        frame->on_computed(frame);
+        frame = next;
+    }
+}

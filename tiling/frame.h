@@ -1,0 +1,93 @@
+/* A frame: one image on its way from its sources, through a device, to its output. This one struct
+ * goes the whole way, in every kind of run. */
+#ifndef TP_TILING_FRAME_H
+#define TP_TILING_FRAME_H
+
+#include "base/store.h"
+#include "tiling/history.h"
+#include "tiling/program.h"
+
+/* In the order that a frame goes through them. One that has failed skips the device. */
+typedef enum tp_frame_state {
+    TP_FRAME_NEW,       /* only its maker knows of it */
+    TP_FRAME_ADMITTED,  /* it has its place in the queue, and its maker fills its stores */
+    TP_FRAME_READY,     /* it waits for a device */
+    TP_FRAME_COMPUTING, /* a device worker has it; if it streams, its codecs run meanwhile */
+    TP_FRAME_COMPUTED,  /* no device needs it any more */
+    TP_FRAME_FINISHING  /* an encode worker has it */
+} tp_frame_state;
+
+typedef enum tp_frame_role {
+    TP_ROLE_OUTPUT,   /* it makes a frame of the run's output */
+    TP_ROLE_LOAD,     /* it reads the input of an iteration, and the callbacks see just that */
+    TP_ROLE_INTERNAL, /* the callbacks do not see it */
+    TP_ROLE_DRY_RUN   /* it is planned, built and allocated for, but not computed */
+} tp_frame_role;
+
+/* An image that a frame reads: a store that is filled already, or a decoder that will fill it. */
+typedef struct tp_source {
+    tp_store store;
+    struct tp_decoder *decoder;
+    int track; /* of the spans of the decoder's first thread */
+} tp_source;
+
+typedef struct tp_frame {
+    /* Set by its maker. */
+    tp_frame_role role;
+    int number;    /* as users and kernels see it */
+    int iteration; /* how many came before it */
+    /* If not 0, all its stores are on the device, and it is computed so many times, the first
+     * source and the output changing places in between. */
+    int iterations;
+    struct tp_compiled_chain *compiled; /* NULL if there is nothing to compute */
+    struct tp_encoding *encoding;       /* NULL unless it goes into a file */
+    uint64_t progress_weight;           /* what each pixel of its output counts for */
+    tp_first_error error;
+
+    /* The scheduler's. The state and the links are under the queue's lock. */
+    tp_frame_state state;
+    struct tp_frame_queue *queue;
+    struct tp_frame *older, *newer;
+    int64_t sequence; /* its place in the queue */
+    bool streams;     /* its stores hold a few rows at a time, and it has the queue to itself */
+    uint64_t reserved_bytes; /* of the budget, if it does not stream */
+    uint64_t codec_bytes;    /* that its codecs need at the least, if it streams */
+    uint64_t held_bytes;     /* of whole images in its decoders, if it streams */
+    tp_storage *input_storage, *output_storage;
+
+    /* Set by the device worker, for the engine. */
+    const tp_plan *plan;
+    const tp_program *program;
+    tp_history *history;       /* NULL if every stage is to see this frame as its first */
+    struct tp_frame *gathered; /* the next frame that shares its one tile */
+    /* Is shown each tile of the first source as it is sent, and of the output as it arrives. */
+    void (*show)(struct tp_frame *frame, bool is_input, tp_rect rect, const uint8_t *pixels,
+                 size_t stride, bool last);
+    void (*on_computed)(struct tp_frame *frame); /* called once, also after a failure */
+
+    /* The engine's. */
+    uint32_t notes[TP_NOTES]; /* the greatest that any tile reported */
+    atomic_int holders;       /* the device worker, and each slot with one of its tiles */
+    atomic_bool ends_run;     /* its error lies with the device or the chain, not with its files */
+
+    tp_store output; /* no store if the tiles are only shown */
+    int source_count;
+    tp_source sources[]; /* the graph's sources, then a stack's layers after the first */
+} tp_frame;
+
+static inline tp_store *tp_frame_store(tp_frame *frame, int source, int layer)
+{
+    return &frame->sources[layer ? frame->plan->graph->source_count + layer - 1 : source].store;
+}
+
+/* Wakes whoever waits on its stores. Call it once its error is set. */
+void tp_frame_stop(tp_frame *frame);
+
+/* Fails and stops it and the frames gathered with it, for a cause that ends the whole run. A frame
+ * that has failed before keeps its own error. */
+void tp_frame_fail_run(tp_frame *frame, const tp_error *error);
+
+/* Gives up one hold. After the last, it and the frames gathered with it are computed. */
+void tp_frame_release(tp_frame *frame);
+
+#endif
