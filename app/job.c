@@ -161,6 +161,7 @@ static bool view(app_job *job, tp_error *error)
         .output = command->output,
         .stages = command->stages,
         .stage_count = command->stage_count,
+        .chain = job->chain,
         .flags = command->flags,
         .flag_count = command->flag_count,
         .device = command->device,

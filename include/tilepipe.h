@@ -140,8 +140,32 @@ int tp_chain_length(const tp_chain *chain);
 /* The name, or the kernel file's path, of a stage counted from 0. It lives as long as the chain. */
 const char *tp_chain_filter(const tp_chain *chain, int stage);
 
+/* The kernel file that a stage was read from, or NULL if its filter is built in or there is no such
+ * stage. It lives as long as the chain. */
+const char *tp_chain_kernel_file(const tp_chain *chain, int stage);
+
 /* True if a stage sees the previous frame, so that frames must go in order. */
 bool tp_chain_remembers(const tp_chain *chain);
+
+/* The size of a result, and where it lies in the input. Along each axis (x, then y), the pixel edge
+ * at u in the result is at origin + scale * u in the input. Set `size` to sizeof(tp_geometry). */
+typedef struct tp_geometry {
+    size_t size;
+    int width, height;
+    double origin[2];
+    double scale[2]; /* input pixels for each pixel of the result */
+} tp_geometry;
+
+/* The geometry after the first `stages` stages, from 0 to tp_chain_length, for an input of that
+ * width and height. Fails if a stage does not fit its input. Reads no file and needs no device. */
+bool tp_chain_geometry(const tp_chain *chain, int stages, const tp_layout *input,
+                       tp_geometry *geometry, tp_error *error);
+
+typedef enum tp_axis {
+    TP_AXIS_NONE,
+    TP_AXIS_X,
+    TP_AXIS_Y
+} tp_axis;
 
 typedef enum tp_parameter_kind {
     TP_PARAMETER_FLOAT,
@@ -160,6 +184,10 @@ typedef struct tp_parameter {
     const char *preset;      /* the default, or NULL */
     const char *choices;     /* "a|b|c", for a choice */
     double value, low, high; /* of a number */
+    tp_axis axis;            /* along which it counts pixels, if it is a position or a length */
+    bool names_file;         /* its text is a path, unless it is an image's @N */
+    double extent;           /* with an axis: useful values go up to so many of the input's sides */
+    uint64_t excludes;       /* bit i is set if parameter i cannot be given together with this one */
 } tp_parameter;
 
 /* A stage's parameters, from 0, in declared order. False past the last. */

@@ -36,6 +36,14 @@ const tp_argument *tp_stage_argument(const tp_stage *stage, const char *name)
     return &stage->arguments[param];
 }
 
+bool tp_stage_geometry(const tp_stage *stage, int width, int height, tp_geometry *geometry,
+                       tp_error *error)
+{
+    *geometry = (tp_geometry){sizeof *geometry, width, height, .scale = {1, 1}};
+    return !stage->recipe->geometry ||
+           stage->recipe->geometry(stage, (int[]){width, height}, geometry, error);
+}
+
 /* As strsep, except that a backslash makes the next character plain and is removed. *equals, if
  * wanted, becomes the piece's first '=' that was not escaped. */
 static char *cut(char **rest, char separator, char **equals)
@@ -146,6 +154,16 @@ static void work_out_halo(tp_stage *stage)
     stage->halo = (int)fmax(0, fmin(ceil(exact), INT32_MAX / 2));
 }
 
+static const tp_recipe *find_recipe(const tp_filter *filter)
+{
+    static const tp_recipe none;
+    for (const tp_recipe *const *recipe = tp_recipes; *recipe && filter->built_in; recipe++) {
+        if (strcmp((*recipe)->name, filter->name) == 0)
+            return *recipe;
+    }
+    return &none;
+}
+
 static bool read_stage(tp_stage *stage, tp_error *error)
 {
     char *rest = stage->words;
@@ -156,8 +174,8 @@ static bool read_stage(tp_stage *stage, tp_error *error)
     for (int i = 0; ok && i < filter->param_count; i++)
         ok = read_argument(stage, &filter->params[i], &stage->arguments[i], error);
     work_out_halo(stage);
-    stage->recipe = filter->built_in ? tp_recipe_find(filter->name) : NULL;
-    if (ok && stage->recipe && stage->recipe->prepare)
+    stage->recipe = find_recipe(filter);
+    if (ok && stage->recipe->prepare)
         ok = stage->recipe->prepare(stage, error);
     return ok || tp_fail_in(error, "%s", filter->name);
 }

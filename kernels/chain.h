@@ -17,7 +17,7 @@ typedef struct tp_argument {
 typedef struct tp_stage {
     int number; /* from 1; 0 for a step of our own, such as a conversion */
     tp_filter filter;
-    const struct tp_recipe *recipe; /* NULL for a filter that is just a `pixel` function */
+    const struct tp_recipe *recipe; /* all zero for a filter that is just a `pixel` function */
     char *words;                    /* what the arguments' texts point into */
     tp_argument arguments[TP_MAX_PARAMS];
     int halo;
@@ -33,6 +33,10 @@ struct tp_chain {
 
 /* The parameter must exist. */
 const tp_argument *tp_stage_argument(const tp_stage *stage, const char *name);
+
+/* What the stage does to coordinates, on an input of that size. Fails if it does not fit. */
+bool tp_stage_geometry(const tp_stage *stage, int width, int height, tp_geometry *geometry,
+                       tp_error *error);
 
 /* True if a stage takes @0 as a second image. */
 bool tp_chain_sees_original(const tp_chain *chain);

@@ -80,8 +80,8 @@ static bool read_image(parser *p, tp_error *error)
 {
     if (++p->images > TP_MAX_IMAGES)
         return tp_fail(error, "more than %d images", TP_MAX_IMAGES);
-    return add_param(p, (tp_param){.kind = TP_PARAM_IMAGE, .name = next_word(p), .preset = "@0"},
-                     error);
+    tp_param param = {TP_PARAM_IMAGE, next_word(p), .preset = "@0", .names_file = true};
+    return add_param(p, param, error);
 }
 
 static bool read_about(parser *p, tp_error *error)
@@ -141,28 +141,54 @@ static unsigned read_facts(const char *text)
            (strstr(text, "finite") ? TP_FINITE : 0);
 }
 
-/* The lines that only built-in filters have. Tests load them all, so these check little. */
+/* Reads `required`, `optional`, `along` or `excludes`, which end in names of earlier parameters. */
+static bool read_qualifier(parser *p, const char *word, tp_error *error)
+{
+    tp_filter *filter = p->filter;
+    bool along = strcmp(word, "along") == 0, excludes = strcmp(word, "excludes") == 0;
+    const char *subject = along || excludes ? next_word(p) : "";
+    int excluding = excludes ? tp_filter_find_param(filter, subject) : 0;
+    double extent = 0;
+    if (along && !tp_parse_number(next_word(p), &extent))
+        return tp_fail(error, "write: //! along x|y EXTENT NAME...");
+    while (*p->rest) {
+        int index = tp_filter_find_param(filter, next_word(p));
+        if (index < 0 || excluding < 0)
+            return tp_fail(error, "no such parameter");
+        tp_param *param = &filter->params[index];
+        if (along) {
+            param->axis = *subject == 'x' ? TP_AXIS_X : TP_AXIS_Y;
+            param->extent = extent;
+        } else if (excludes) {
+            param->excludes |= (uint64_t)1 << excluding;
+            filter->params[excluding].excludes |= (uint64_t)1 << index;
+        } else {
+            param->preset = NULL;
+            param->required = strcmp(word, "required") == 0;
+        }
+    }
+    return true;
+}
+
+/* The lines that only built-in filters have. Tests load every one, so these check little. */
 static bool read_built_in_line(parser *p, const char *word, tp_error *error)
 {
     tp_filter *filter = p->filter;
+    bool is_path = strcmp(word, "path") == 0;
     if (strcmp(word, "choice") == 0) {
         tp_param param = {.kind = TP_PARAM_CHOICE, .name = next_word(p)};
         param.preset = next_word(p);
         param.choices = next_word(p);
         return add_param(p, param, error);
     }
-    if (strcmp(word, "text") == 0)
-        return add_param(
-            p, (tp_param){.kind = TP_PARAM_TEXT, .name = next_word(p), .required = true}, error);
-    if (strcmp(word, "required") == 0 || strcmp(word, "optional") == 0) {
-        while (*p->rest) {
-            int param = tp_filter_find_param(filter, next_word(p));
-            if (param < 0)
-                return tp_fail(error, "no such parameter");
-            filter->params[param].preset = NULL;
-            filter->params[param].required = word[0] == 'r';
-        }
-    } else if (strcmp(word, "uses") == 0) {
+    if (is_path || strcmp(word, "text") == 0) {
+        tp_param param = {TP_PARAM_TEXT, next_word(p), .required = true, .names_file = is_path};
+        return add_param(p, param, error);
+    }
+    if (strcmp(word, "required") == 0 || strcmp(word, "optional") == 0 ||
+        strcmp(word, "along") == 0 || strcmp(word, "excludes") == 0)
+        return read_qualifier(p, word, error);
+    if (strcmp(word, "uses") == 0) {
         while (*p->rest && filter->lib_count < TP_MAX_LIBS)
             filter->libs[filter->lib_count++] = next_word(p);
     } else if (strcmp(word, "keeps") == 0) {

@@ -35,6 +35,10 @@ typedef struct tp_param {
     bool required;
     const char *low, *high; /* of a number */
     const char *choices;    /* "a|b|c" */
+    tp_axis axis;           /* this and the rest are as in tp_parameter */
+    bool names_file;
+    double extent;
+    uint64_t excludes;
 } tp_param;
 
 typedef struct tp_halo_term {

@@ -143,9 +143,16 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *know
     for (size_t i = 0; i < stage->data_count; i++)
         data[i].real = stage->data[i];
     graph->reports |= !filter->built_in && !filter->halo_all;
-    if (stage->recipe && stage->recipe->expand)
-        return stage->recipe->expand(graph, &node, error);
-    tp_graph_add(graph, &node);
+    if (!tp_stage_geometry(stage, input->layout.width, input->layout.height, &node.geometry, error))
+        return false;
+    node.layout.width = node.geometry.width;
+    node.layout.height = node.geometry.height;
+    if (stage->recipe->add_data && !stage->recipe->add_data(graph, &node, error))
+        return false;
+    if (stage->recipe->expand)
+        stage->recipe->expand(graph, &node);
+    else
+        tp_graph_add(graph, &node);
     return true;
 }
 
@@ -184,7 +191,7 @@ static void fill_headers(tp_graph *graph)
 static bool only_copies(const tp_chain *chain)
 {
     for (int i = 0; i < chain->count; i++) {
-        if (strcmp(chain->stages[i]->filter.name, "copy") != 0)
+        if (!chain->stages[i]->recipe->is_identity)
             return false;
     }
     return true;
@@ -253,6 +260,15 @@ static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
     return true;
 }
 
+/* A transform's scale is the inverse of a geometry's. Dividing by it rounds only once. */
+static void compose(tp_transform *transform, const tp_geometry *next)
+{
+    *transform =
+        tp_transform_then(*transform, (tp_transform){{next->origin[0], next->origin[1]}, {1, 1}});
+    for (int axis = 0; axis < 2; axis++)
+        transform->scale[axis] /= next->scale[axis];
+}
+
 static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
 {
     images known = {0};
@@ -264,6 +280,7 @@ static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
             if (!add_stage(graph, graph->chain->stages[i], &known, error))
                 return tp_fail_in(error, "%s", graph->chain->stages[i]->filter.name);
             known.latest = known.results[i + 1] = graph->node_count - 1;
+            compose(&graph->transform, &graph->nodes[known.latest].geometry);
         }
     }
     return add_ending(graph, for_band, error);

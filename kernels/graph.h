@@ -79,6 +79,7 @@ typedef struct tp_node {
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
     unsigned input_facts; /* of the stage's input, for all its steps */
+    tp_geometry geometry; /* what its stage does to coordinates; zero outside the chain */
     bool point;           /* a `pixel` function that reads only its own position */
     bool tuned;           /* it brings its own kernel */
     bool partial;         /* only the stage's next step can read it */

@@ -2,23 +2,16 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
-static const tp_recipe *const recipes[] = {
-    &tp_bilateral_recipe, &tp_blur_recipe,   &tp_box_recipe,     &tp_convolve_recipe,
-    &tp_crop_recipe,      &tp_dilate_recipe, &tp_erode_recipe,   &tp_levels_recipe,
-    &tp_lut_recipe,       &tp_median_recipe, &tp_nlmeans_recipe, &tp_resize_recipe,
-    &tp_unsharp_recipe,
+static const tp_recipe copy_recipe = {"copy", .is_identity = true};
+
+const tp_recipe *const tp_recipes[] = {
+    &tp_bilateral_recipe, &tp_blur_recipe,    &tp_box_recipe,
+    &tp_convolve_recipe,  &copy_recipe,       &tp_crop_recipe,
+    &tp_dilate_recipe,    &tp_erode_recipe,   &tp_levels_recipe,
+    &tp_lut_recipe,       &tp_median_recipe,  &tp_nlmeans_recipe,
+    &tp_resize_recipe,    &tp_unsharp_recipe, NULL,
 };
-
-const tp_recipe *tp_recipe_find(const char *name)
-{
-    for (int i = 0; i < TP_COUNT(recipes); i++) {
-        if (strcmp(recipes[i]->name, name) == 0)
-            return recipes[i];
-    }
-    return NULL;
-}
 
 tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, double cost,
                 const char *defines, ...)

@@ -15,13 +15,23 @@ typedef struct tp_recipe {
     /* When the stage is added: checks arguments against each other, and fills stage->data. */
     bool (*prepare)(tp_stage *stage, tp_error *error);
 
-    /* When the image is known: adds the stage's nodes, its result last. `plain` is what the stage
-     * would be as a `pixel` function. NULL adds just that. */
-    bool (*expand)(tp_graph *graph, const tp_node *plain, tp_error *error);
+    /* Adds the stage's nodes, its result last. `plain` is the node that the stage would be as a
+     * `pixel` function, which is what is added by default. */
+    void (*expand)(tp_graph *graph, const tp_node *plain);
+
+    /* Says what the stage does to the coordinates of an input of that width and height, by changing
+     * `geometry`, which starts as the identity. */
+    bool (*geometry)(const tp_stage *stage, const int input[2], tp_geometry *geometry,
+                     tp_error *error);
+
+    /* Runs before `expand`, and gives `plain` data that depends on the image's size. */
+    bool (*add_data)(tp_graph *graph, tp_node *plain, tp_error *error);
+
+    bool is_identity; /* the result is the input, so a chain of such stages converts no sample */
 } tp_recipe;
 
-/* NULL if the filter has none. */
-const tp_recipe *tp_recipe_find(const char *name);
+/* The recipes of kernels/recipes, ending with NULL. */
+extern const tp_recipe *const tp_recipes[];
 
 /* Adds a copy of `node` and returns its index. */
 int tp_graph_add(tp_graph *graph, const tp_node *node);

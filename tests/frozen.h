@@ -24,6 +24,9 @@ VALUE(TP_PARAMETER_INT, 1);
 VALUE(TP_PARAMETER_IMAGE, 2);
 VALUE(TP_PARAMETER_CHOICE, 3);
 VALUE(TP_PARAMETER_TEXT, 4);
+VALUE(TP_AXIS_NONE, 0);
+VALUE(TP_AXIS_X, 1);
+VALUE(TP_AXIS_Y, 2);
 VALUE(TP_BORDER_CLAMP, 0);
 VALUE(TP_BORDER_MIRROR, 1);
 VALUE(TP_BORDER_ZERO, 2);
@@ -85,6 +88,16 @@ FIELD(tp_parameter, choices, 48, 8);
 FIELD(tp_parameter, value, 56, 8);
 FIELD(tp_parameter, low, 64, 8);
 FIELD(tp_parameter, high, 72, 8);
+FIELD(tp_parameter, axis, 80, 4);
+FIELD(tp_parameter, names_file, 84, 1);
+FIELD(tp_parameter, extent, 88, 8);
+FIELD(tp_parameter, excludes, 96, 8);
+
+FIELD(tp_geometry, size, 0, 8);
+FIELD(tp_geometry, width, 8, 4);
+FIELD(tp_geometry, height, 12, 4);
+FIELD(tp_geometry, origin, 16, 16);
+FIELD(tp_geometry, scale, 32, 16);
 
 FIELD(tp_filter_info, name, 0, 8);
 FIELD(tp_filter_info, usage, 8, 8);
@@ -217,6 +230,9 @@ void tp_chain_destroy(tp_chain *chain);
 bool tp_chain_add(tp_chain *chain, const char *stage, tp_error *error);
 int tp_chain_length(const tp_chain *chain);
 const char *tp_chain_filter(const tp_chain *chain, int stage);
+const char *tp_chain_kernel_file(const tp_chain *chain, int stage);
+bool tp_chain_geometry(const tp_chain *chain, int stages, const tp_layout *input,
+                       tp_geometry *geometry, tp_error *error);
 bool tp_chain_remembers(const tp_chain *chain);
 bool tp_chain_parameter(const tp_chain *chain, int stage, int index, tp_parameter *parameter);
 bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), void *user,

@@ -60,7 +60,7 @@ static tp_rect zoomed_part(const view_brush *brush, tp_rect within)
 static void plan_cell(plan *p, const view_pile *pile, const view_easel *easel, int column, int row)
 {
     double zoom = easel->camera.zoom;
-    const view_geometry *geometry = &pile->geometry;
+    const tp_geometry *geometry = &pile->geometry;
     tp_rect cell =
         view_overlap((tp_rect){column * VIEW_CELL, row * VIEW_CELL, VIEW_CELL, VIEW_CELL},
                      zoomed_extent(pile, zoom));

@@ -46,10 +46,10 @@ static view_sheet *make_sheet(view_capture *capture, const tp_layout *frame, tp_
                               double scale)
 {
     if (!capture->region.width)
-        return view_sheet_create(frame, view_whole(frame),
+        return view_sheet_create(frame, tp_whole_rect(frame),
                                  view_step_for(frame, capture->studio->budget),
                                  &capture->studio->stock, &capture->failure);
-    return view_sheet_create(frame, view_overlap(region, view_whole(frame)),
+    return view_sheet_create(frame, view_overlap(region, tp_whole_rect(frame)),
                              TP_MAX(1, (int)(capture->step * scale)), &capture->studio->stock,
                              &capture->failure);
 }
@@ -62,8 +62,9 @@ static bool has_one_input(const view_capture *capture)
 /* It has no sheet for the result yet. */
 static view_shot *start_shot(view_capture *capture, int frame, const tp_layout *input)
 {
-    view_geometry geometry;
-    if (!view_find_geometry(&capture->stages, input, &geometry, &capture->failure))
+    tp_geometry geometry = {.size = sizeof geometry};
+    if (!tp_chain_geometry(capture->chain, capture->stage_count, input, &geometry,
+                           &capture->failure))
         return NULL;
     view_shot *shot = view_shot_create(frame, &geometry, &capture->failure);
     if (!shot)
@@ -149,7 +150,7 @@ static void on_frame(void *user, const tp_frame_info *frame)
                                         : NULL;
     tp_lock(&studio->monitor);
     if (shot) {
-        shot->tiled = capture->crop.width ? capture->crop : view_whole(&frame->output);
+        shot->tiled = capture->crop.width ? capture->crop : tp_whole_rect(&frame->output);
         shot->tile_columns = frame->tile_columns;
         shot->tile_rows = frame->tile_rows;
         if (!capture->in_place)
@@ -226,6 +227,10 @@ static void on_tile(void *user, const tp_tile *tile)
 void view_capture_begin(view_capture *capture, tp_options *options, bool quiet)
 {
     view_studio *studio = capture->studio;
+    if (!capture->copies) {
+        view_copy_stages(&capture->stages, &studio->wish.stages);
+        capture->stage_count = studio->wish.stage_count;
+    }
     options->user = capture;
     options->on_warning = on_warning;
     options->on_failure = on_failure;

@@ -7,7 +7,7 @@
 /* Seconds. A picture that is ready sooner appears in one piece, so that video does not tear. */
 static const double shown_in_parts_after = 0.12;
 
-view_shot *view_shot_create(int frame, const view_geometry *geometry, tp_error *error)
+view_shot *view_shot_create(int frame, const tp_geometry *geometry, tp_error *error)
 {
     view_shot *shot = tp_alloc(1, sizeof *shot, error);
     if (shot)
@@ -119,10 +119,12 @@ const view_shot *view_gallery_piles(const view_gallery *gallery, view_pile piles
                 piles[side].layers[piles[side].count++] = (struct view_layer){sheet, sheet->cover};
         }
     }
-    view_geometry none = {0};
+    tp_geometry none = {0};
     piles[VIEW_BEFORE].geometry = top ? top->geometry : none;
-    piles[VIEW_AFTER].geometry =
-        top ? (view_geometry){top->geometry.width, top->geometry.height, .scale = {1, 1}} : none;
+    piles[VIEW_AFTER].geometry = top ? (tp_geometry){.width = top->geometry.width,
+                                                     .height = top->geometry.height,
+                                                     .scale = {1, 1}}
+                                     : none;
     return top;
 }
 

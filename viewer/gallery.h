@@ -18,13 +18,13 @@ typedef struct view_shot {
     unsigned serial; /* of the wish that it answers */
     bool is_region, complete;
     double shown_at;
-    view_geometry geometry;
+    tp_geometry geometry;
     view_sheet *sheets[2]; /* before and after; either may be missing */
     tp_rect tiled;         /* the part of the output that the tiles divide */
     int tile_columns, tile_rows;
 } view_shot;
 
-view_shot *view_shot_create(int frame, const view_geometry *geometry, tp_error *error);
+view_shot *view_shot_create(int frame, const tp_geometry *geometry, tp_error *error);
 view_shot *view_shot_retain(view_shot *shot);
 
 /* Accepts NULL, and leaves it. */
@@ -55,7 +55,7 @@ typedef struct view_pile {
         view_cover cover;
     } layers[VIEW_MAX_SHOTS]; /* from the top down */
     int count;
-    view_geometry geometry; /* of its frames under the output */
+    tp_geometry geometry; /* of its frames under the output */
 } view_pile;
 
 /* Fills both piles, which must be empty, and returns the top shot or NULL. */

@@ -40,7 +40,7 @@ static tp_rect track_in(const view_window *w, tp_rect row)
 
 view_scale view_scale_for(const view_window *w, const view_control *control)
 {
-    return view_scale_of(&w->settings, control, &w->scene.source.layout, w->request->options.raw);
+    return view_scale_of(control, &w->scene.source.layout, w->request->options.raw);
 }
 
 int view_control_pointed_at(const view_window *w, bool *on_value)

@@ -87,7 +87,7 @@ static void add_values(tp_text *text, const view_sheet *sheet, int x, int y)
 static void draw_values(view_window *w)
 {
     view_camera camera = view_camera_of(w);
-    const view_geometry *geometry = &w->scene.shot.geometry;
+    const tp_geometry *geometry = &w->scene.shot.geometry;
     double across = (w->pointer[0] + 0.5 - camera.x) / camera.zoom;
     double down = (w->pointer[1] + 0.5 - camera.y) / camera.zoom;
     if (!view_points_at(w, w->picture) || across < 0 || across >= geometry->width || down < 0 ||

@@ -194,8 +194,6 @@ static void play(view_studio *studio)
         options.linear = options.raw = options.has_nodata = false;
         options.depth = TP_DEPTH_SAME;
         options.channels = 0;
-    } else {
-        view_copy_stages(&p.capture.stages, &studio->wish.stages);
     }
     int start = TP_MIN(studio->wish.frame, view_end_of(&studio->source));
     studio->reel.copies = p.capture.copies;
@@ -208,7 +206,8 @@ static void play(view_studio *studio)
     tp_unlock(&studio->monitor);
 
     tp_error outcome = {0};
-    tp_chain *chain = view_make_chain(&p.capture.stages, (tp_rect){0}, &outcome);
+    tp_chain *chain = view_make_chain(&p.capture.stages, &outcome);
+    p.capture.chain = chain;
     if (chain)
         tp_run_file(worker->context, chain, studio->request->input, NULL, &options, NULL, &outcome);
     tp_chain_destroy(chain);

@@ -11,30 +11,23 @@ void view_sequel_close(view_sequel *sequel, view_studio *studio)
     tp_lock(&studio->monitor);
 }
 
-static bool start(view_sequel *sequel, view_studio *studio, const tp_text *stages,
-                  const tp_options *options, tp_error *error)
-{
-    sequel->chain = view_make_chain(stages, (tp_rect){0}, error);
-    if (sequel->chain)
-        sequel->stream = tp_stream_open(studio->tuner.context, sequel->chain, options, error);
-    return sequel->stream != NULL;
-}
-
 /* Takes `input` over. */
-static view_shot *render(view_sequel *sequel, const tp_text *stages, view_sheet *input,
-                         const tp_options *options, tp_error *error)
+static view_shot *render(view_sequel *sequel, view_sheet *input, const tp_options *options,
+                         tp_error *error)
 {
-    view_geometry geometry;
+    tp_geometry geometry = {.size = sizeof geometry};
     tp_layout output;
     view_shot *shot = NULL;
-    if (sequel->stream && view_find_geometry(stages, &input->frame, &geometry, error) &&
+    if (sequel->stream &&
+        tp_chain_geometry(sequel->chain, tp_chain_length(sequel->chain), &input->frame, &geometry,
+                          error) &&
         tp_chain_output(sequel->chain, &input->frame, options, &output, error))
         shot = view_shot_create(sequel->frame, &geometry, error);
     if (!shot) {
         view_sheet_release(input);
         return NULL;
     }
-    view_sheet *after = view_sheet_create(&output, view_whole(&output), 1, NULL, error);
+    view_sheet *after = view_sheet_create(&output, tp_whole_rect(&output), 1, NULL, error);
     shot->sheets[VIEW_BEFORE] = input;
     shot->sheets[VIEW_AFTER] = after;
     shot->complete = after && tp_stream_push(sequel->stream, &input->image, &after->image, error) &&
@@ -71,9 +64,9 @@ void view_sequel_run(view_sequel *sequel, view_studio *studio)
     tp_unlock(&studio->monitor);
 
     tp_error error = {0};
-    if (!sequel->chain)
-        start(sequel, studio, &stages, &options, &error);
-    view_shot *shot = render(sequel, &stages, input, &options, &error);
+    if (!sequel->chain && (sequel->chain = view_make_chain(&stages, &error)))
+        sequel->stream = tp_stream_open(studio->tuner.context, sequel->chain, &options, &error);
+    view_shot *shot = render(sequel, input, &options, &error);
     tp_text_free(&stages);
 
     tp_lock(&studio->monitor);

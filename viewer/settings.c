@@ -77,7 +77,7 @@ static bool add_control(view_settings *settings, int stage, const tp_parameter *
 
 static bool read_controls(view_settings *settings, const tp_text *stages, tp_error *error)
 {
-    settings->chain = view_make_chain(stages, (tp_rect){0}, error);
+    settings->chain = view_make_chain(stages, error);
     bool ok = settings->chain != NULL;
     for (int stage = 0; ok && stage < settings->stage_count; stage++) {
         tp_parameter declared = {.size = sizeof declared};
@@ -135,20 +135,16 @@ static bool carry(char **to, const char *text, const tp_parameter *declared, tp_
     return replace(to, fitted == value ? text : number.text, error);
 }
 
-static bool is_kernel_file(const view_settings *settings, int stage)
-{
-    return strchr(tp_chain_filter(settings->chain, stage), '.') != NULL;
-}
-
 bool view_settings_reload(view_settings *settings, tp_error *error)
 {
     view_settings fresh = {.typed = settings->typed, .stage_count = settings->stage_count};
     tp_text stages = {0};
     for (int stage = 0; stage < settings->stage_count; stage++) {
-        (is_kernel_file(settings, stage) ? add_name : add_stage)(&stages, settings, stage);
+        bool is_file = tp_chain_kernel_file(settings->chain, stage) != NULL;
+        (is_file ? add_name : add_stage)(&stages, settings, stage);
         tp_text_append(&stages, "", 1);
         /* As typed, an argument may stand for a parameter that has moved or gone. */
-        fresh.changed[stage] = settings->changed[stage] || is_kernel_file(settings, stage);
+        fresh.changed[stage] = settings->changed[stage] || is_file;
     }
     bool ok = read_controls(&fresh, &stages, error);
     tp_text_free(&stages);
@@ -179,21 +175,6 @@ static bool check_number(const tp_parameter *declared, const char *text, tp_erro
                      tp_number_text(declared->high).text, text);
 }
 
-/* resize takes either sides or a scale. */
-static void drop_rivals(view_settings *settings, const view_control *control)
-{
-    static const char *const names[] = {"scale", "width", "height"};
-    if (strcmp(tp_chain_filter(settings->chain, control->stage), "resize") != 0 ||
-        control->declared.kind == TP_PARAMETER_CHOICE)
-        return;
-    bool is_scale = strcmp(control->declared.name, names[0]) == 0;
-    for (int i = is_scale; i < (is_scale ? TP_COUNT(names) : 1); i++) {
-        view_control *rival = find_control(settings, control->stage, names[i]);
-        if (rival)
-            replace(&rival->text, NULL, NULL);
-    }
-}
-
 bool view_settings_set(view_settings *settings, view_control *control, const char *text,
                        tp_error *error)
 {
@@ -202,8 +183,13 @@ bool view_settings_set(view_settings *settings, view_control *control, const cha
         return false;
     if (!replace(&control->text, differ(text, control->declared.preset) ? text : NULL, error))
         return false;
-    if (text)
-        drop_rivals(settings, control);
+    /* Setting one argument unsets those that it excludes. A stage's controls are in declared order.
+     */
+    for (size_t i = 0, index = 0; text && i < settings->count; i++) {
+        view_control *other = &settings->controls[i];
+        if (other->stage == control->stage && control->declared.excludes >> index++ & 1)
+            replace(&other->text, NULL, NULL);
+    }
     settings->changed[control->stage] = true;
     return true;
 }

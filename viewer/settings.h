@@ -49,8 +49,7 @@ typedef struct view_scale {
     double power; /* of its curve, which is fine near 0; 0 for a logarithmic one */
 } view_scale;
 
-view_scale view_scale_of(const view_settings *settings, const view_control *control,
-                         const tp_layout *input, bool raw);
+view_scale view_scale_of(const view_control *control, const tp_layout *input, bool raw);
 
 /* Places go from 0 to 1. */
 double view_slider_place(const view_control *control, view_scale scale);

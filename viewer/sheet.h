@@ -62,9 +62,4 @@ static inline bool view_holds(tp_rect outer, tp_rect inner)
            inner.y >= outer.y && inner.y + inner.height <= outer.y + outer.height;
 }
 
-static inline tp_rect view_whole(const tp_layout *layout)
-{
-    return (tp_rect){0, 0, layout->width, layout->height};
-}
-
 #endif

@@ -36,25 +36,13 @@ static int place_of_choice(const char *choices, const char *text)
     return place;
 }
 
-/* For the arguments of crop and resize that count pixels: how many there are. Else 0. */
-static double side_for(const view_settings *settings, const view_control *control,
-                       const tp_layout *input)
-{
-    const char *filter = tp_chain_filter(settings->chain, control->stage);
-    int times = strcmp(filter, "crop") == 0 ? 1 : strcmp(filter, "resize") == 0 ? 2 : 0;
-    if (control->declared.kind != TP_PARAMETER_INT)
-        return 0;
-    char letter = control->declared.name[0];
-    return times * (letter == 'x' || letter == 'w' ? input->width : input->height);
-}
-
-view_scale view_scale_of(const view_settings *settings, const view_control *control,
-                         const tp_layout *input, bool raw)
+view_scale view_scale_of(const view_control *control, const tp_layout *input, bool raw)
 {
     const tp_parameter *declared = &control->declared;
     if (declared->kind == TP_PARAMETER_CHOICE)
         return (view_scale){0, place_of_choice(declared->choices, "") - 1, 1};
-    double low = declared->low, high = declared->high, side = side_for(settings, control, input);
+    double low = declared->low, high = declared->high;
+    double side = declared->extent * (declared->axis == TP_AXIS_X ? input->width : input->height);
     double usual = 0, first = 0;
     if (declared->preset)
         tp_parse_number(declared->preset, &usual);

@@ -16,21 +16,11 @@ const char *view_next_stage(const tp_text *stages, const char *stage);
 /* Replaces `to`, whose `failed` tells of a lack of memory. */
 void view_copy_stages(tp_text *to, const tp_text *from);
 
-/* A `region` with a width is cut out of the result. */
-tp_chain *view_make_chain(const tp_text *stages, tp_rect region, tp_error *error);
+tp_chain *view_make_chain(const tp_text *stages, tp_error *error);
 
-/* Where a chain's output lies in its input: input = origin + scale * output, along x and y. */
-typedef struct view_geometry {
-    int width, height; /* of the output */
-    double origin[2], scale[2];
-} view_geometry;
-
-bool view_find_geometry(const tp_text *stages, const tp_layout *input, view_geometry *geometry,
-                        tp_error *error);
-
-bool view_same_geometry(const view_geometry *a, const view_geometry *b);
+bool view_same_geometry(const tp_geometry *a, const tp_geometry *b);
 
 /* The input that lies under a rectangle of the output. */
-tp_rect view_input_under(const view_geometry *geometry, tp_rect output);
+tp_rect view_input_under(const tp_geometry *geometry, tp_rect output);
 
 #endif

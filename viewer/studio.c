@@ -256,7 +256,7 @@ bool view_hold(view_studio *studio, const view_shot *shot)
 {
     view_sheet *input = shot->sheets[VIEW_BEFORE];
     studio->too_large |= input && input->step > 1;
-    if (!input || input->step > 1 || !view_cover_holds(&input->cover, view_whole(&input->frame)))
+    if (!input || input->step > 1 || !view_cover_holds(&input->cover, tp_whole_rect(&input->frame)))
         return false;
     view_sheet_release(studio->held);
     studio->held = view_sheet_retain(input);

@@ -2,6 +2,8 @@
 #include "viewer/capture.h"
 #include "viewer/sequel.h"
 
+#include <stdio.h>
+
 typedef struct tuner {
     view_studio *studio;
     view_shot *whole; /* kept while unfinished, so that a region in between loses no work */
@@ -97,7 +99,7 @@ static void news(view_capture *capture, view_shot *shot)
 
 /* Leaves capture->shots[0] empty if the result is too large to keep. */
 static bool prepare_shot(tuner *t, view_capture *capture, view_sheet *input,
-                         const view_geometry *geometry, const tp_layout *made, tp_error *error)
+                         const tp_geometry *geometry, const tp_layout *made, tp_error *error)
 {
     view_studio *studio = t->studio;
     tp_layout output = *made;
@@ -116,14 +118,14 @@ static bool prepare_shot(tuner *t, view_capture *capture, view_sheet *input,
     shot->is_region = is_region;
     shot->sheets[VIEW_BEFORE] = view_sheet_retain(input);
     shot->sheets[VIEW_AFTER] = view_sheet_create(
-        &output, is_region ? capture->region : view_whole(&output), 1, NULL, error);
+        &output, is_region ? capture->region : tp_whole_rect(&output), 1, NULL, error);
     if (!is_region && shot->sheets[VIEW_AFTER])
         t->whole = view_shot_retain(shot);
     return shot->sheets[VIEW_AFTER] != NULL;
 }
 
 static bool run_in_memory(tuner *t, view_capture *capture, const tp_chain *chain, view_sheet *input,
-                          const view_geometry *geometry, const tp_options *options, tp_error *error)
+                          const tp_geometry *geometry, const tp_options *options, tp_error *error)
 {
     view_studio *studio = t->studio;
     tp_image output;
@@ -158,11 +160,11 @@ static tp_rect rest_of_frame(const tuner *t, bool after_region, tp_rect all)
 }
 
 /* Without the lock. `input` is NULL for a region that is read from the file. */
-static bool run(tuner *t, view_capture *capture, view_sheet *input, const tp_layout *layout,
-                bool crops, const tp_options *options, tp_error *error)
+static bool run(tuner *t, view_capture *capture, tp_chain *chain, view_sheet *input,
+                const tp_layout *layout, bool crops, const tp_options *options, tp_error *error)
 {
-    view_geometry geometry;
-    if (!view_find_geometry(&capture->stages, layout, &geometry, error))
+    tp_geometry geometry = {.size = sizeof geometry};
+    if (!tp_chain_geometry(chain, capture->stage_count, layout, &geometry, error))
         return false;
     tp_rect all = {0, 0, geometry.width, geometry.height};
     if (capture->region.width) {
@@ -173,12 +175,14 @@ static bool run(tuner *t, view_capture *capture, view_sheet *input, const tp_lay
     } else {
         capture->crop = rest_of_frame(t, crops, all);
     }
-    tp_chain *chain = view_make_chain(&capture->stages, capture->crop, error);
-    bool ok = chain && (input ? run_in_memory(t, capture, chain, input, &geometry, options, error)
-                              : tp_run_file(capture->context, chain, t->studio->request->input,
-                                            NULL, options, NULL, error));
-    tp_chain_destroy(chain);
-    return ok;
+    char stage[64];
+    tp_rect crop = capture->crop;
+    snprintf(stage, sizeof stage, "crop:%d,%d,%d,%d", crop.x, crop.y, crop.width, crop.height);
+    if (crop.width && !tp_chain_add(chain, stage, error))
+        return false;
+    return input ? run_in_memory(t, capture, chain, input, &geometry, options, error)
+                 : tp_run_file(capture->context, chain, t->studio->request->input, NULL, options,
+                               NULL, error);
 }
 
 static void tune(tuner *t, bool is_region)
@@ -191,7 +195,6 @@ static void tune(tuner *t, bool is_region)
     view_sheet *input = view_in_memory(studio) ? view_sheet_retain(studio->held) : NULL;
     view_capture capture = {studio, studio->tuner.context, .in_place = input != NULL,
                             .wants = input ? NULL : wants, .news = news};
-    view_copy_stages(&capture.stages, &studio->wish.stages);
     if (is_region)
         capture.region = choose_region(studio);
     capture.step = studio->region.step;
@@ -211,7 +214,11 @@ static void tune(tuner *t, bool is_region)
     tp_unlock(&studio->monitor);
 
     tp_error outcome = {0};
-    run(t, &capture, input, &layout, crops, &options, &outcome);
+    tp_chain *chain = view_make_chain(&capture.stages, &outcome);
+    capture.chain = chain;
+    if (chain)
+        run(t, &capture, chain, input, &layout, crops, &options, &outcome);
+    tp_chain_destroy(chain);
     view_sheet_release(input);
 
     tp_lock(&studio->monitor);

@@ -10,6 +10,7 @@ typedef struct viewer_request {
     const char *input, *output; /* no output: only a preview */
     const char *const *stages;  /* as typed after -f */
     size_t stage_count;
+    const tp_chain *chain;    /* made of those stages */
     const char *const *flags; /* the other options as typed, without --view and the reports */
     size_t flag_count;
     const char *device;

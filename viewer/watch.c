@@ -32,15 +32,14 @@ static uint64_t digest_of(const view_settings *settings)
 {
     uint64_t digest = 0;
     for (int stage = 0; stage < settings->stage_count; stage++) {
-        if (strchr(tp_chain_filter(settings->chain, stage), '.'))
-            add_file(&digest, tp_chain_filter(settings->chain, stage));
+        const char *path = tp_chain_kernel_file(settings->chain, stage);
+        if (path)
+            add_file(&digest, path);
     }
     for (size_t i = 0; i < settings->count; i++) {
         const view_control *control = &settings->controls[i];
-        if (control->text &&
-            (control->declared.kind == TP_PARAMETER_IMAGE
-                 ? control->text[0] != '@'
-                 : strcmp(tp_chain_filter(settings->chain, control->stage), "lut") == 0))
+        if (control->text && control->declared.names_file &&
+            (control->declared.kind != TP_PARAMETER_IMAGE || control->text[0] != '@'))
             add_file(&digest, control->text);
     }
     return digest;

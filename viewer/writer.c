@@ -70,11 +70,11 @@ void view_run_job(void *shared, int number)
     (void)number;
     view_studio *studio = shared;
     const viewer_request *request = studio->request;
-    job j = {.capture = {studio, request->context, .wants = wants, .news = news}};
+    job j = {.capture = {studio, request->context, .chain = request->chain, .wants = wants,
+                         .news = news}};
     tp_options watcher = {.size = sizeof watcher};
     ino_t input = file_at(request->input);
     tp_lock(&studio->monitor);
-    view_copy_stages(&j.capture.stages, &studio->wish.stages);
     view_capture_begin(&j.capture, &watcher, false);
     tp_unlock(&studio->monitor);
 
@@ -103,13 +103,12 @@ static void save(void *shared, int number)
     options.resume = false;
     tp_lock(&studio->monitor);
     unsigned edition = studio->wish.edition;
-    view_copy_stages(&capture.stages, &studio->wish.stages);
     view_capture_begin(&capture, &options, false);
     tp_unlock(&studio->monitor);
 
     tp_error outcome = {0};
     const char *target = tp_text_string(&studio->target);
-    tp_chain *chain = view_make_chain(&capture.stages, (tp_rect){0}, &outcome);
+    tp_chain *chain = view_make_chain(&capture.stages, &outcome);
     request->guard(request->app, capture.context);
     bool ok = chain &&
               tp_run_file(capture.context, chain, request->input, target, &options, NULL, &outcome);

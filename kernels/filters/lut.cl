@@ -1,6 +1,6 @@
 //! about Looks colours up in a `.cube` table: 1D (linear), 3D (tetrahedral), or a 1D shaper and
 //! about then 3D. Input is clamped to the table's domain. With `--linear` it sees encoded values.
-//! text file  The table.
+//! path file  The table.
 //! costly
 //! keeps opaque finite
 //! example lut:teal.cube

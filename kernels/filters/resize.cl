@@ -6,6 +6,9 @@
 //! choice mode fit fit|shrink|stretch  `fit` keeps the aspect inside the given sides, `shrink` also never enlarges, and `stretch` is exact.
 //! choice kernel lanczos3 lanczos3|cubic|linear  `cubic` is Catmull-Rom.
 //! optional width height scale
+//! along x 2 width
+//! along y 2 height
+//! excludes scale width height
 //! keeps grey opaque finite
 //! uses weighted separable resample
 //! example resize:width=160

@@ -32,19 +32,15 @@ static void add_steps(tp_graph *graph, const tp_node *plain, bool reads_centre)
     tp_add_resampling(graph, &node, taps);
 }
 
-static bool expand_blur(tp_graph *graph, const tp_node *plain, tp_error *error)
+static void expand_blur(tp_graph *graph, const tp_node *plain)
 {
-    (void)error;
     add_steps(graph, plain, !(plain->input_facts & TP_FINITE));
-    return true;
 }
 
-static bool expand_unsharp(tp_graph *graph, const tp_node *plain, tp_error *error)
+static void expand_unsharp(tp_graph *graph, const tp_node *plain)
 {
-    (void)error;
     add_steps(graph, plain, true);
-    return true;
 }
 
-const tp_recipe tp_blur_recipe = {"blur", prepare, expand_blur};
-const tp_recipe tp_unsharp_recipe = {"unsharp", prepare, expand_unsharp};
+const tp_recipe tp_blur_recipe = {"blur", .prepare = prepare, .expand = expand_blur};
+const tp_recipe tp_unsharp_recipe = {"unsharp", .prepare = prepare, .expand = expand_unsharp};

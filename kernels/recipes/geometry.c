@@ -10,32 +10,35 @@ static int side_of(const tp_node *node, int axis)
     return axis ? node->layout.height : node->layout.width;
 }
 
-static bool expand_crop(tp_graph *graph, const tp_node *plain, tp_error *error)
+static bool crop_geometry(const tp_stage *stage, const int input[2], tp_geometry *geometry,
+                          tp_error *error)
 {
-    tp_node node = *plain;
     int start[2], length[2];
-    bool fits = true;
     for (int axis = 0; axis < 2; axis++) {
-        const tp_argument *given = tp_stage_argument(plain->stage, side_names[axis]);
-        start[axis] = (int)tp_stage_argument(plain->stage, axis ? "y" : "x")->number;
-        length[axis] =
-            given->text ? (int)given->number : TP_MAX(side_of(plain, axis) - start[axis], 1);
-        fits &= start[axis] + length[axis] <= side_of(plain, axis);
-        node.inputs[0].reach[axis] = (tp_reach){1, 1, -start[axis], start[axis]};
+        const tp_argument *given = tp_stage_argument(stage, side_names[axis]);
+        geometry->origin[axis] = start[axis] =
+            (int)tp_stage_argument(stage, axis ? "y" : "x")->number;
+        length[axis] = given->text ? (int)given->number : TP_MAX(input[axis] - start[axis], 1);
     }
-    if (!fits)
-        return tp_misuse(error, "%dx%d at %d,%d does not fit in its input of %dx%d", length[0],
-                         length[1], start[0], start[1], side_of(plain, 0), side_of(plain, 1));
-    node.layout.width = length[0];
-    node.layout.height = length[1];
-    node.point = false;
-    graph->transform =
-        tp_transform_then(graph->transform, (tp_transform){{start[0], start[1]}, {1, 1}});
-    tp_graph_add(graph, &node);
-    return true;
+    geometry->width = length[0];
+    geometry->height = length[1];
+    return (start[0] + length[0] <= input[0] && start[1] + length[1] <= input[1]) ||
+           tp_misuse(error, "%dx%d at %d,%d does not fit in its input of %dx%d", length[0],
+                     length[1], start[0], start[1], input[0], input[1]);
 }
 
-const tp_recipe tp_crop_recipe = {"crop", NULL, expand_crop};
+static void expand_crop(tp_graph *graph, const tp_node *plain)
+{
+    tp_node node = *plain;
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t start = (int64_t)node.geometry.origin[axis];
+        node.inputs[0].reach[axis] = (tp_reach){1, 1, -start, start};
+    }
+    node.point = false;
+    tp_graph_add(graph, &node);
+}
+
+const tp_recipe tp_crop_recipe = {"crop", .expand = expand_crop, .geometry = crop_geometry};
 
 /* In the order of the filter's choices. */
 enum {
@@ -62,24 +65,32 @@ static bool prepare_resize(tp_stage *stage, tp_error *error)
                             "resize:width=1600, resize:800,600 or resize:scale=0.5");
 }
 
-static void choose_size(const tp_node *plain, int64_t size[2])
+static bool resize_geometry(const tp_stage *stage, const int input[2], tp_geometry *geometry,
+                            tp_error *error)
 {
-    const tp_argument *scale = tp_stage_argument(plain->stage, "scale");
-    int mode = (int)tp_stage_argument(plain->stage, "mode")->number;
+    const tp_argument *scale = tp_stage_argument(stage, "scale");
+    int mode = (int)tp_stage_argument(stage, "mode")->number;
     /* The factor stays a fraction, so that a given side comes out exactly and halves round up. */
     double over = scale->text ? scale->number : INFINITY, under = 1;
+    int64_t size[2];
     for (int axis = 0; axis < 2; axis++) {
-        const tp_argument *given = tp_stage_argument(plain->stage, side_names[axis]);
-        size[axis] = given->text ? (int64_t)given->number : side_of(plain, axis);
-        if (given->text && given->number * under < over * side_of(plain, axis)) {
+        const tp_argument *given = tp_stage_argument(stage, side_names[axis]);
+        size[axis] = given->text ? (int64_t)given->number : input[axis];
+        if (given->text && given->number * under < over * input[axis]) {
             over = given->number;
-            under = side_of(plain, axis);
+            under = input[axis];
         }
     }
     if (mode == SHRINK && over > under)
         over = under;
-    for (int axis = 0; axis < 2 && (mode != STRETCH || scale->text); axis++)
-        size[axis] = (int64_t)fmax(1, round(side_of(plain, axis) * over / under));
+    for (int axis = 0; axis < 2; axis++) {
+        if (mode != STRETCH || scale->text)
+            size[axis] = (int64_t)fmax(1, round(input[axis] * over / under));
+        geometry->scale[axis] = input[axis] / (double)size[axis];
+    }
+    geometry->width = (int)size[0];
+    geometry->height = (int)size[1];
+    return tp_size_check(size[0], size[1], error);
 }
 
 static double kernel_at(int kernel, double x)
@@ -113,44 +124,59 @@ static tp_reach resize_reach(int64_t from, int64_t to, int64_t spread)
     return (tp_reach){2 * from, 2 * to, spread - (from - to), spread + (from - to)};
 }
 
-static bool expand_resize(tp_graph *graph, const tp_node *plain, tp_error *error)
+typedef struct resampling {
+    int kernel;
+    int64_t lobes, from[2], to[2], spread[2], taps[2];
+} resampling;
+
+static resampling resampling_of(const tp_graph *graph, const tp_node *plain)
 {
-    int kernel = (int)tp_stage_argument(plain->stage, "kernel")->number;
-    int64_t lobes = kernel == LANCZOS3 ? 3 : kernel == CUBIC ? 2 : 1;
-    int64_t size[2], taps[2], starts[3] = {2 * SCALING_WORDS};
-    choose_size(plain, size);
-    if (!tp_size_check(size[0], size[1], error))
-        return false;
+    resampling r = {.kernel = (int)tp_stage_argument(plain->stage, "kernel")->number};
+    r.lobes = r.kernel == LANCZOS3 ? 3 : r.kernel == CUBIC ? 2 : 1;
+    for (int axis = 0; axis < 2; axis++) {
+        r.from[axis] = side_of(&graph->nodes[plain->inputs[0].node], axis);
+        r.to[axis] = side_of(plain, axis);
+        r.spread[axis] = 2 * r.lobes * TP_MAX(r.from[axis], r.to[axis]);
+        r.taps[axis] = TP_DIV_UP(r.spread[axis], r.to[axis]);
+    }
+    return r;
+}
+
+static bool add_resize_weights(tp_graph *graph, tp_node *plain, tp_error *error)
+{
+    resampling r = resampling_of(graph, plain);
+    int64_t starts[3] = {2 * SCALING_WORDS};
+    for (int axis = 0; axis < 2; axis++)
+        starts[axis + 1] = starts[axis] + r.to[axis] * (r.taps[axis] + 1);
+    tp_word *words = tp_graph_add_data(graph, plain, (size_t)starts[2], error);
+    for (int axis = 0; words && axis < 2; axis++) {
+        const int64_t scaling[SCALING_WORDS] = {r.taps[axis], starts[axis], r.from[axis],
+                                                r.to[axis]};
+        for (int i = 0; i < SCALING_WORDS; i++)
+            words[axis * SCALING_WORDS + i].whole = (int32_t)scaling[i];
+        double scale = plain->geometry.scale[axis], widening = fmax(scale, 1);
+        for (int i = 0; i < r.to[axis]; i++)
+            fill_taps(words + starts[axis] + i * (r.taps[axis] + 1), r.kernel,
+                      (i + 0.5) * scale - 0.5, (double)r.lobes * widening, widening,
+                      (int)r.taps[axis]);
+    }
+    return words != NULL;
+}
+
+static void expand_resize(tp_graph *graph, const tp_node *plain)
+{
+    resampling r = resampling_of(graph, plain);
     tp_node node = *plain;
-    node.layout.width = (int)size[0];
-    node.layout.height = (int)size[1];
     if (!(plain->input_facts & TP_FINITE))
         tp_step_reads_centre(&node, plain);
     for (int axis = 0; axis < 2; axis++) {
-        int64_t from = side_of(plain, axis), to = size[axis], spread = 2 * lobes * TP_MAX(from, to);
-        taps[axis] = TP_DIV_UP(spread, to);
-        starts[axis + 1] = starts[axis] + to * (taps[axis] + 1);
+        int64_t from = r.from[axis], to = r.to[axis];
         /* Two inputs more cover the last tap, and whatever a mirror shows of the taps outside. */
-        node.inputs[0].reach[axis] = resize_reach(from, to, spread + 4 * to);
+        node.inputs[0].reach[axis] = resize_reach(from, to, r.spread[axis] + 4 * to);
         node.inputs[1].reach[axis] = resize_reach(from, to, to);
     }
-
-    tp_word *words = tp_graph_add_data(graph, &node, (size_t)starts[2], error);
-    if (!words)
-        return false;
-    for (int axis = 0; axis < 2; axis++) {
-        const int64_t scaling[SCALING_WORDS] = {taps[axis], starts[axis], side_of(plain, axis),
-                                                size[axis]};
-        for (int i = 0; i < SCALING_WORDS; i++)
-            words[axis * SCALING_WORDS + i].whole = (int32_t)scaling[i];
-        double scale = side_of(plain, axis) / (double)size[axis], widening = fmax(scale, 1);
-        for (int i = 0; i < size[axis]; i++)
-            fill_taps(words + starts[axis] + i * (taps[axis] + 1), kernel, (i + 0.5) * scale - 0.5,
-                      (double)lobes * widening, widening, (int)taps[axis]);
-        graph->transform.scale[axis] /= scale;
-    }
-    tp_add_resampling(graph, &node, taps);
-    return true;
+    tp_add_resampling(graph, &node, r.taps);
 }
 
-const tp_recipe tp_resize_recipe = {"resize", prepare_resize, expand_resize};
+const tp_recipe tp_resize_recipe = {"resize", prepare_resize, expand_resize, resize_geometry,
+                                    .add_data = add_resize_weights};

@@ -39,21 +39,17 @@ static void add_steps(tp_graph *graph, const tp_node *plain, int sum_floats, boo
     tp_graph_add(graph, &last);
 }
 
-static bool expand_box(tp_graph *graph, const tp_node *plain, tp_error *error)
+static void expand_box(tp_graph *graph, const tp_node *plain)
 {
-    (void)error;
     add_steps(graph, plain, tp_weighted_floats(plain), !(plain->input_facts & TP_FINITE));
-    return true;
 }
 
-static bool expand_extreme(tp_graph *graph, const tp_node *plain, tp_error *error)
+static void expand_extreme(tp_graph *graph, const tp_node *plain)
 {
-    (void)error;
     unsigned facts = plain->input_facts;
     add_steps(graph, plain, facts & TP_GREY ? 1 : 4, !(facts & TP_FINITE && facts & TP_OPAQUE));
-    return true;
 }
 
-const tp_recipe tp_box_recipe = {"box", NULL, expand_box};
-const tp_recipe tp_erode_recipe = {"erode", NULL, expand_extreme};
-const tp_recipe tp_dilate_recipe = {"dilate", NULL, expand_extreme};
+const tp_recipe tp_box_recipe = {"box", .expand = expand_box};
+const tp_recipe tp_erode_recipe = {"erode", .expand = expand_extreme};
+const tp_recipe tp_dilate_recipe = {"dilate", .expand = expand_extreme};

@@ -21,7 +21,7 @@ static bool prepare_levels(tp_stage *stage, tp_error *error)
     return stage->data != NULL;
 }
 
-const tp_recipe tp_levels_recipe = {"levels", prepare_levels, NULL};
+const tp_recipe tp_levels_recipe = {"levels", .prepare = prepare_levels};
 
 static bool prepare_lut(tp_stage *stage, tp_error *error)
 {
@@ -29,7 +29,7 @@ static bool prepare_lut(tp_stage *stage, tp_error *error)
     return stage->data != NULL;
 }
 
-const tp_recipe tp_lut_recipe = {"lut", prepare_lut, NULL};
+const tp_recipe tp_lut_recipe = {"lut", .prepare = prepare_lut};
 
 typedef struct matrix {
     double *weights;
@@ -98,9 +98,8 @@ static bool prepare_convolve(tp_stage *stage, tp_error *error)
     return ok;
 }
 
-static bool expand_convolve(tp_graph *graph, const tp_node *plain, tp_error *error)
+static void expand_convolve(tp_graph *graph, const tp_node *plain)
 {
-    (void)error;
     const float *sides = plain->stage->data;
     int across = (int)sides[0] / 2, down = (int)sides[1] / 2;
     tp_node node = *plain;
@@ -108,7 +107,7 @@ static bool expand_convolve(tp_graph *graph, const tp_node *plain, tp_error *err
     node.cost = 8.0 * sides[0] * sides[1];
     snprintf(node.defines, sizeof node.defines, "TP_REACH_X=%d TP_REACH_Y=%d", across, down);
     tp_graph_add(graph, &node);
-    return true;
 }
 
-const tp_recipe tp_convolve_recipe = {"convolve", prepare_convolve, expand_convolve};
+const tp_recipe tp_convolve_recipe = {"convolve", .prepare = prepare_convolve,
+                                      .expand = expand_convolve};

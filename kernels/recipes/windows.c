@@ -15,26 +15,22 @@ static double window_area(int radius)
     return (2.0 * radius + 1) * (2.0 * radius + 1);
 }
 
-static bool expand_bilateral(tp_graph *graph, const tp_node *plain, tp_error *error)
+static void expand_bilateral(tp_graph *graph, const tp_node *plain)
 {
-    (void)error;
     tp_node step = tp_step(plain, plain->inputs[0], planes_shape(plain, 32, 8, 32, 32, 0),
                            planes_shape(plain, 1, 1, 128, 64, 0),
                            16 * window_area(plain->stage->halo), "WINDOW");
     tp_graph_add(graph, &step);
-    return true;
 }
 
-static bool expand_nlmeans(tp_graph *graph, const tp_node *plain, tp_error *error)
+static void expand_nlmeans(tp_graph *graph, const tp_node *plain)
 {
-    (void)error;
     int patch = (int)tp_stage_argument(plain->stage, "patch")->number;
     double cost = (32 + 6 * patch) * window_area(plain->stage->halo - patch);
     tp_node step =
         tp_step(plain, plain->inputs[0], planes_shape(plain, 64, 4, 64 - 2 * patch, 24, 0),
                 planes_shape(plain, 1, 1, 128 - 2 * patch, 12, 0), cost, "PATCH=%d", patch);
     tp_graph_add(graph, &step);
-    return true;
 }
 
 /* For each sample: its entry (twice for a CPU's radix sort), its bucket and its place. */
@@ -43,9 +39,8 @@ static size_t ranks_bytes(int side, tp_variant variant)
     return (size_t)side * (size_t)side * ((variant == TP_VARIANT_CPU ? 16 : 8) + 2 + 2);
 }
 
-static bool expand_median(tp_graph *graph, const tp_node *plain, tp_error *error)
+static void expand_median(tp_graph *graph, const tp_node *plain)
 {
-    (void)error;
     const int largest_network_radius = 3;
     int radius = plain->stage->halo;
     tp_node step;
@@ -65,9 +60,8 @@ static bool expand_median(tp_graph *graph, const tp_node *plain, tp_error *error
                        2 * window_area(radius) * window_area(radius), "NETWORK");
     }
     tp_graph_add(graph, &step);
-    return true;
 }
 
-const tp_recipe tp_bilateral_recipe = {"bilateral", NULL, expand_bilateral};
-const tp_recipe tp_nlmeans_recipe = {"nlmeans", NULL, expand_nlmeans};
-const tp_recipe tp_median_recipe = {"median", NULL, expand_median};
+const tp_recipe tp_bilateral_recipe = {"bilateral", .expand = expand_bilateral};
+const tp_recipe tp_nlmeans_recipe = {"nlmeans", .expand = expand_nlmeans};
+const tp_recipe tp_median_recipe = {"median", .expand = expand_median};
