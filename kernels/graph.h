@@ -184,6 +184,20 @@ static inline int tp_layers_of(const tp_node *node)
 /* Grows `rect`, which may be empty, to include what `need` reads of `input` to make `area`. */
 void tp_include_need(tp_rect *rect, const tp_need *need, tp_rect area, const tp_layout *input);
 
+/* ---- For the code that builds a graph ---- */
+
+/* Adds a copy of `node` and returns its index. Room for it was reserved with the sources. */
+int tp_graph_add(tp_graph *graph, const tp_node *node);
+
+/* Appends zeroed words, and sets *start to their index. The pointer lasts until the next call. */
+tp_word *tp_table_add(tp_table *table, size_t count, size_t *start, tp_error *error);
+
+/* How many floats a pixel store a computed image with those facts. */
+static inline int tp_channels_for(unsigned facts)
+{
+    return !(facts & TP_GREY) ? 4 : facts & TP_OPAQUE ? 1 : 2;
+}
+
 /* Sets each stored node's `needed`. The passes must have been made. */
 void tp_graph_find_needed(tp_graph *graph);
 

@@ -1,5 +1,5 @@
 /* blur and unsharp: kernels/lib/gaussian.cl. */
-#include "kernels/recipe.h"
+#include "kernels/steps.h"
 
 #include <math.h>
 

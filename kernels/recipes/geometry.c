@@ -1,5 +1,5 @@
 /* crop and resize: the stages that change the size. */
-#include "kernels/recipe.h"
+#include "kernels/steps.h"
 
 #include <math.h>
 
@@ -148,7 +148,7 @@ static bool add_resize_weights(tp_graph *graph, tp_node *plain, tp_error *error)
     int64_t starts[3] = {2 * SCALING_WORDS};
     for (int axis = 0; axis < 2; axis++)
         starts[axis + 1] = starts[axis] + r.to[axis] * (r.taps[axis] + 1);
-    tp_word *words = tp_graph_add_data(graph, plain, (size_t)starts[2], error);
+    tp_word *words = tp_table_add(&graph->table, (size_t)starts[2], &plain->data, error);
     for (int axis = 0; words && axis < 2; axis++) {
         const int64_t scaling[SCALING_WORDS] = {r.taps[axis], starts[axis], r.from[axis],
                                                 r.to[axis]};
@@ -178,5 +178,6 @@ static void expand_resize(tp_graph *graph, const tp_node *plain)
     tp_add_resampling(graph, &node, r.taps);
 }
 
-const tp_recipe tp_resize_recipe = {"resize", prepare_resize, expand_resize, resize_geometry,
-                                    .add_data = add_resize_weights};
+const tp_recipe tp_resize_recipe = {"resize", .prepare = prepare_resize,
+                                    .geometry = resize_geometry, .add_data = add_resize_weights,
+                                    .expand = expand_resize};

@@ -1,5 +1,5 @@
 /* box, erode and dilate: kernels/lib/running.cl, across and then down. */
-#include "kernels/recipe.h"
+#include "kernels/steps.h"
 
 /* Up to this, reading the whole side beats two running totals. */
 static const int largest_direct_radius = 4;

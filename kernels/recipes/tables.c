@@ -1,7 +1,7 @@
 /* levels, lut and convolve: `pixel` functions whose numbers are worked out on the host. */
 #include "base/text.h"
 #include "kernels/cube.h"
-#include "kernels/recipe.h"
+#include "kernels/steps.h"
 
 #include <float.h>
 #include <math.h>

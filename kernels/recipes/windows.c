@@ -1,5 +1,5 @@
 /* bilateral, nlmeans and median: one step each, on kernels/lib/planes.cl. */
-#include "kernels/recipe.h"
+#include "kernels/steps.h"
 
 static tp_shape planes_shape(const tp_node *plain, int across, int down, int width, int height,
                              size_t more_bytes)

@@ -1,19 +1,12 @@
-/* The steps before and after a chain: from and to YUV, and combining a stack's frames. */
-#include "kernels/recipe.h"
+#include "kernels/implicit.h"
 
-#define OWN_STAGE(label, lib)                                                                      \
-    {                                                                                              \
-        .filter = {                                                                                \
-            .name = (label),                                                                       \
-            .source = "",                                                                          \
-            .built_in = true,                                                                      \
-            .libs = {lib},                                                                         \
-            .lib_count = 1                                                                         \
-        }                                                                                          \
-    }
+#include "kernels/steps.h"
 
-static const tp_stage from_yuv = OWN_STAGE("from YUV", "yuv"), to_yuv = OWN_STAGE("to YUV", "yuv"),
-                      stack = OWN_STAGE("stack", "stack");
+#define BUILT_FROM(lib) .source = "", .built_in = true, .libs = {lib}, .lib_count = 1
+
+static const tp_stage from_yuv = {.filter = {"from YUV", BUILT_FROM("yuv")}};
+static const tp_stage to_yuv = {.filter = {"to YUV", BUILT_FROM("yuv")}};
+static const tp_stage stack = {.filter = {"stack", BUILT_FROM("stack")}};
 
 static const tp_shape gpu_shape = {.group = {64, 4}, .block = {64, 8}};
 static const tp_shape cpu_shape = {.group = {1, 1}, .block = {256, 16}};
@@ -53,7 +46,8 @@ static bool add_yuv_step(tp_graph *graph, const tp_yuv *yuv, tp_node *step, tp_e
                            t.blue,
                            t.red,
                            (1 << yuv->bits) - 1};
-    tp_word *data = tp_graph_add_data(graph, step, TP_COUNT(wholes) + TP_COUNT(up), error);
+    tp_word *data =
+        tp_table_add(&graph->table, TP_COUNT(wholes) + TP_COUNT(up), &step->data, error);
     if (!data)
         return false;
     for (int i = 0; i < TP_COUNT(wholes); i++)
@@ -116,7 +110,7 @@ bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error)
     tp_node step = tp_step(&plain, tp_halo_need(*latest, 0, 0),
                            (tp_shape){.group = {128, 2}, .block = {128, 2}}, cpu, cost, "%s RUN=%d",
                            methods[method], run);
-    tp_word *data = tp_graph_add_data(graph, &step, 1, error);
+    tp_word *data = tp_table_add(&graph->table, 1, &step.data, error);
     if (!data)
         return false;
     data->whole = graph->spec.layers;
