@@ -1,4 +1,4 @@
-#include "viewer/command.h"
+#include "viewer/chain/command.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* Where a tuned result goes, and the command that makes it again. */
-#ifndef TP_VIEWER_COMMAND_H
-#define TP_VIEWER_COMMAND_H
+#ifndef TP_VIEWER_CHAIN_COMMAND_H
+#define TP_VIEWER_CHAIN_COMMAND_H
 
-#include "viewer/stages.h"
+#include "viewer/chain/stages.h"
 #include "viewer/viewer.h"
 
 /* Appends OUT or, if there is none to write again, an unused name beside IN. */

@@ -1,4 +1,4 @@
-#include "viewer/settings.h"
+#include "viewer/chain/settings.h"
 
 #include <math.h>
 #include <stdlib.h>

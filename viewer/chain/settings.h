@@ -1,8 +1,8 @@
 /* The chain's arguments as controls, made from the //! lines, and the way back to text. */
-#ifndef TP_VIEWER_SETTINGS_H
-#define TP_VIEWER_SETTINGS_H
+#ifndef TP_VIEWER_CHAIN_SETTINGS_H
+#define TP_VIEWER_CHAIN_SETTINGS_H
 
-#include "viewer/stages.h"
+#include "viewer/chain/stages.h"
 
 typedef struct view_control {
     int stage;
@@ -33,7 +33,7 @@ bool view_settings_reload(view_settings *settings, tp_error *error);
 bool view_settings_set(view_settings *settings, view_control *control, const char *text,
                        tp_error *error);
 
-/* Appends them as in viewer/stages.h. */
+/* Appends them as in viewer/chain/stages.h. */
 void view_settings_write(const view_settings *settings, tp_text *stages);
 
 /* The argument, or else the default, or else NULL. */

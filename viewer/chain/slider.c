@@ -1,5 +1,5 @@
 /* Between a place on a slider and an argument. */
-#include "viewer/settings.h"
+#include "viewer/chain/settings.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "viewer/stages.h"
+#include "viewer/chain/stages.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* A chain as text: each stage as for -f, with its '\0', one after another in a tp_text. Threads
  * pass that around, and make their own chains of it, so that each run reads the files afresh. */
-#ifndef TP_VIEWER_STAGES_H
-#define TP_VIEWER_STAGES_H
+#ifndef TP_VIEWER_CHAIN_STAGES_H
+#define TP_VIEWER_CHAIN_STAGES_H
 
 #include "base/layout.h"
 #include "base/text.h"

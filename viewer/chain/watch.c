@@ -1,8 +1,8 @@
 /* Files are looked up by name a few times a second. That costs next to nothing, and unlike inotify
  * it follows links and editors that save by renaming, and works on network drives. */
 #include "base/host.h"
+#include "viewer/chain/settings.h"
 #include "viewer/digest.h"
-#include "viewer/settings.h"
 
 #include <math.h>
 #include <sys/stat.h>

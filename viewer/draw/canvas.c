@@ -1,4 +1,4 @@
-#include "viewer/canvas.h"
+#include "viewer/draw/canvas.h"
 
 #include "viewer/digest.h"
 

@@ -1,10 +1,10 @@
 /* A pile of sheets on the screen. It is painted in cells at the screen's own resolution, which a
  * texture keeps: a pan paints only the new ones, and no image is too large for OpenGL. */
-#ifndef TP_VIEWER_CANVAS_H
-#define TP_VIEWER_CANVAS_H
+#ifndef TP_VIEWER_DRAW_CANVAS_H
+#define TP_VIEWER_DRAW_CANVAS_H
 
-#include "viewer/paint.h"
-#include "viewer/pen.h"
+#include "viewer/draw/draw.h"
+#include "viewer/draw/paint.h"
 
 typedef struct view_camera {
     double zoom; /* screen pixels for one of the output */

@@ -1,4 +1,4 @@
-#include "viewer/pen.h"
+#include "viewer/draw/draw.h"
 
 #define GL_SILENCE_DEPRECATION
 #include <GLFW/glfw3.h>

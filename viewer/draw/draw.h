@@ -1,6 +1,6 @@
 /* Drawing in the window's own pixels, from its top left. OpenGL 1.1 is all that it needs. */
-#ifndef TP_VIEWER_PEN_H
-#define TP_VIEWER_PEN_H
+#ifndef TP_VIEWER_DRAW_DRAW_H
+#define TP_VIEWER_DRAW_DRAW_H
 
 #include "base/layout.h"
 

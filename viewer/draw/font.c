@@ -1,4 +1,4 @@
-#include "viewer/face.h"
+#include "viewer/draw/font.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The shapes of letters: from a font of the system, or stb_easy_font's where there is none. */
-#ifndef TP_VIEWER_FACE_H
-#define TP_VIEWER_FACE_H
+#ifndef TP_VIEWER_DRAW_FONT_H
+#define TP_VIEWER_DRAW_FONT_H
 
 #include "base/layout.h"
 

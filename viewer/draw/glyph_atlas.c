@@ -1,4 +1,4 @@
-#include "viewer/ink.h"
+#include "viewer/draw/glyph_atlas.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Text and small shapes, rendered once at the screen's density and kept in a texture. */
-#ifndef TP_VIEWER_INK_H
-#define TP_VIEWER_INK_H
+#ifndef TP_VIEWER_DRAW_GLYPH_ATLAS_H
+#define TP_VIEWER_DRAW_GLYPH_ATLAS_H
 
-#include "viewer/face.h"
-#include "viewer/pen.h"
+#include "viewer/draw/draw.h"
+#include "viewer/draw/font.h"
 
 typedef struct view_ink view_ink;
 

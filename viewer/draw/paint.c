@@ -1,4 +1,4 @@
-#include "viewer/paint.h"
+#include "viewer/draw/paint.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* From a sheet's samples to the screen's colours. */
-#ifndef TP_VIEWER_PAINT_H
-#define TP_VIEWER_PAINT_H
+#ifndef TP_VIEWER_DRAW_PAINT_H
+#define TP_VIEWER_DRAW_PAINT_H
 
-#include "viewer/gallery.h"
+#include "viewer/images/image_cache.h"
 
 enum {
     VIEW_CELL = 128, /* the most pixels a side that are painted at once */

@@ -1,4 +1,4 @@
-#include "viewer/gallery.h"
+#include "viewer/images/image_cache.h"
 
 #include "base/host.h"
 

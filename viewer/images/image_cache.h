@@ -1,9 +1,9 @@
 /* The pictures on show. New ones fill in over older ones, which go once they are hidden. */
-#ifndef TP_VIEWER_GALLERY_H
-#define TP_VIEWER_GALLERY_H
+#ifndef TP_VIEWER_IMAGES_IMAGE_CACHE_H
+#define TP_VIEWER_IMAGES_IMAGE_CACHE_H
 
-#include "viewer/sheet.h"
-#include "viewer/stages.h"
+#include "viewer/chain/stages.h"
+#include "viewer/images/pixel_buffer.h"
 
 enum {
     VIEW_BEFORE,

@@ -1,4 +1,4 @@
-#include "viewer/sheet.h"
+#include "viewer/images/pixel_buffer.h"
 
 #include "base/host.h"
 

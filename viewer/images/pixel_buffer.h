@@ -1,6 +1,6 @@
 /* Pixels that the window keeps: a rectangle of a frame, in the frame's own samples. */
-#ifndef TP_VIEWER_SHEET_H
-#define TP_VIEWER_SHEET_H
+#ifndef TP_VIEWER_IMAGES_PIXEL_BUFFER_H
+#define TP_VIEWER_IMAGES_PIXEL_BUFFER_H
 
 #include "base/layout.h"
 

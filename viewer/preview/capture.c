@@ -1,4 +1,4 @@
-#include "viewer/capture.h"
+#include "viewer/preview/capture.h"
 
 #include "base/host.h"
 

@@ -1,8 +1,8 @@
 /* A run's callbacks: they turn its tiles into shots, and its spans into lanes. */
-#ifndef TP_VIEWER_CAPTURE_H
-#define TP_VIEWER_CAPTURE_H
+#ifndef TP_VIEWER_PREVIEW_CAPTURE_H
+#define TP_VIEWER_PREVIEW_CAPTURE_H
 
-#include "viewer/studio.h"
+#include "viewer/preview/state.h"
 
 enum {
     VIEW_MAX_IN_FLIGHT = 8 /* more frames than a device has slots */

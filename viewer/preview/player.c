@@ -1,6 +1,6 @@
 /* The worker that reads the input. One run serves frame after frame: when the next one is ready and
  * not yet wanted, its callback waits, and back-pressure stops the decoder. */
-#include "viewer/capture.h"
+#include "viewer/preview/capture.h"
 
 #include <limits.h>
 

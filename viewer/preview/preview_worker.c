@@ -1,6 +1,6 @@
 /* The worker that answers a change: the visible region first, then the rest of the frame. */
-#include "viewer/capture.h"
-#include "viewer/sequel.h"
+#include "viewer/preview/capture.h"
+#include "viewer/preview/stream_preview.h"
 
 #include <stdio.h>
 

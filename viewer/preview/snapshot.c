@@ -1,4 +1,4 @@
-#include "viewer/scene.h"
+#include "viewer/preview/snapshot.h"
 
 #include "base/host.h"
 

@@ -1,8 +1,8 @@
 /* The studio as it was at one moment, so that drawing needs no lock. */
-#ifndef TP_VIEWER_SCENE_H
-#define TP_VIEWER_SCENE_H
+#ifndef TP_VIEWER_PREVIEW_SNAPSHOT_H
+#define TP_VIEWER_PREVIEW_SNAPSHOT_H
 
-#include "viewer/studio.h"
+#include "viewer/preview/state.h"
 
 typedef struct view_scene {
     double now;

@@ -1,4 +1,4 @@
-#include "viewer/studio.h"
+#include "viewer/preview/state.h"
 
 #include "base/host.h"
 

@@ -10,11 +10,11 @@
  * Where a frame cannot be tuned from memory, the player runs the chain itself, and the tuner only
  * fetches the visible region from the file. The lock is held for bookkeeping alone: never while
  * pixels are copied or drawn, nor across a call on a running context. */
-#ifndef TP_VIEWER_STUDIO_H
-#define TP_VIEWER_STUDIO_H
+#ifndef TP_VIEWER_PREVIEW_STATE_H
+#define TP_VIEWER_PREVIEW_STATE_H
 
 #include "base/threads.h"
-#include "viewer/gallery.h"
+#include "viewer/images/image_cache.h"
 #include "viewer/viewer.h"
 
 enum {

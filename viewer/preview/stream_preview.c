@@ -1,4 +1,4 @@
-#include "viewer/sequel.h"
+#include "viewer/preview/stream_preview.h"
 
 void view_sequel_close(view_sequel *sequel, view_studio *studio)
 {

@@ -1,9 +1,9 @@
 /* For a chain that remembers the previous frame, on an input that cannot be read again: the held
  * frames go through one stream. A change starts a new stream, which remembers nothing. */
-#ifndef TP_VIEWER_SEQUEL_H
-#define TP_VIEWER_SEQUEL_H
+#ifndef TP_VIEWER_PREVIEW_STREAM_PREVIEW_H
+#define TP_VIEWER_PREVIEW_STREAM_PREVIEW_H
 
-#include "viewer/studio.h"
+#include "viewer/preview/state.h"
 
 /* Zero is a closed one. */
 typedef struct view_sequel {

@@ -1,6 +1,6 @@
 /* The worker that makes files: the command line's job, and each save. */
 #include "base/host.h"
-#include "viewer/capture.h"
+#include "viewer/preview/capture.h"
 
 #include <sys/stat.h>
 

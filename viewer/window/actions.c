@@ -1,6 +1,6 @@
 /* What the user can do to the settings and the files. */
-#include "viewer/command.h"
-#include "viewer/window.h"
+#include "viewer/chain/command.h"
+#include "viewer/window/window.h"
 
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>

@@ -1,6 +1,6 @@
 /* Where the picture lies in the window. */
 #include "base/host.h"
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 /* At this zoom the tallest image still has fewer than 2^31 rows of screen pixels. */
 static const double most_zoom = 64;

@@ -1,5 +1,5 @@
 /* Beneath the picture: the lanes of the latest run, and the status line. */
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 #include <stdio.h>
 

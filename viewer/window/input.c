@@ -1,5 +1,5 @@
 /* The pointer and the keys. */
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>

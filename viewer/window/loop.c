@@ -1,6 +1,6 @@
 /* The window's turn: look at the studio, draw if need be, and sleep until there is cause. */
 #include "base/host.h"
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>

@@ -1,5 +1,5 @@
 /* What lies over the picture: errors, notices and the list of keys. */
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 static const char *const keys[][2] = {
     {"Drag, wheel", "Pan, zoom at the pointer"},

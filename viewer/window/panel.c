@@ -1,5 +1,5 @@
 /* The panel at the right: the input, each stage's controls, and where S saves. */
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* The picture: before and after, the divider between them, and the values under the pointer. */
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 int view_divider_x(const view_window *w)
 {

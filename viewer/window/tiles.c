@@ -1,5 +1,5 @@
 /* The outlines of a run's tiles, each in the colour of its state. */
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Playing, stepping and seeking. */
-#include "viewer/window.h"
+#include "viewer/window/window.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* Opening and closing the window. studio.h says how its pictures are made. */
+#include "viewer/window/window.h"
 #include "base/host.h"
-#include "viewer/command.h"
-#include "viewer/window.h"
+#include "viewer/chain/command.h"
 
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>

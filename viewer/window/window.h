@@ -1,11 +1,11 @@
 /* The window's state, and its parts. All of it belongs to the main thread. */
-#ifndef TP_VIEWER_WINDOW_H
-#define TP_VIEWER_WINDOW_H
+#ifndef TP_VIEWER_WINDOW_WINDOW_H
+#define TP_VIEWER_WINDOW_WINDOW_H
 
-#include "viewer/canvas.h"
-#include "viewer/ink.h"
-#include "viewer/scene.h"
-#include "viewer/settings.h"
+#include "viewer/chain/settings.h"
+#include "viewer/draw/canvas.h"
+#include "viewer/draw/glyph_atlas.h"
+#include "viewer/preview/snapshot.h"
 
 #include <math.h>
 
