@@ -16,9 +16,9 @@
 
 static void say_as(app_job *job, const char *kind, const char *message)
 {
-    tp_lock(&job->speaking);
+    tp_lock(&job->console_lock);
     app_console_say(&job->console, "%s%s", kind, message);
-    tp_unlock(&job->speaking);
+    tp_unlock(&job->console_lock);
 }
 
 static void say(void *job, const char *line)
@@ -41,9 +41,9 @@ static void on_failure(void *user, const char *message)
 static void on_progress(void *user, uint64_t done, uint64_t total)
 {
     app_job *job = user;
-    tp_lock(&job->speaking);
+    tp_lock(&job->console_lock);
     app_console_progress(&job->console, done, total);
-    tp_unlock(&job->speaking);
+    tp_unlock(&job->console_lock);
     FORWARD(job, on_progress, done, total);
 }
 
@@ -155,7 +155,7 @@ static void guard(void *job, tp_context *context)
 static bool view(app_job *job, tp_error *error)
 {
     const app_command *command = &job->command;
-    viewer_request request = {
+    viewer_args args = {
         .program = command->program,
         .input = command->input,
         .output = command->output,
@@ -172,12 +172,12 @@ static bool view(app_job *job, tp_error *error)
         .guard = guard,
         .app = job,
     };
-    viewer_result result = viewer_show(&request, error);
+    viewer_result result = viewer_show(&args, error);
     if (result != VIEWER_UNAVAILABLE || !command->output)
         return result == VIEWER_DONE;
-    tp_lock(&job->speaking);
+    tp_lock(&job->console_lock);
     app_console_say(&job->console, "warning: %s; going on without the window", error->message);
-    tp_unlock(&job->speaking);
+    tp_unlock(&job->console_lock);
     return run(job, NULL, error);
 }
 
@@ -193,7 +193,7 @@ static void return_large_blocks(void)
 bool app_job_run(app_job *job, tp_error *error)
 {
     const app_command *command = &job->command;
-    job->speaking = job->drafts.monitor = TP_MONITOR;
+    job->console_lock = job->pending.monitor = TP_MONITOR;
     if (!command->output && (command->stats || command->stats_json || command->trace))
         return tp_misuse(error, "reports are of a job that writes; give OUT");
     if (command->options.memory)
@@ -201,8 +201,8 @@ bool app_job_run(app_job *job, tp_error *error)
     if (!make_chain(job, error))
         return false;
     job->context = tp_context_create(command->device, error);
-    if (!job->context || !app_signals_watch(&job->signals, job->context, &job->drafts, error) ||
-        (command->output && !app_reports_open(&job->reports, command, &job->drafts, error)))
+    if (!job->context || !app_signals_watch(&job->signals, job->context, &job->pending, error) ||
+        (command->output && !app_reports_open(&job->reports, command, &job->pending, error)))
         return false;
     return command->view ? view(job, error) : run(job, NULL, error);
 }

@@ -10,11 +10,11 @@
 typedef struct app_job {
     app_command command;
     app_console console;
-    tp_monitor speaking; /* for the console */
+    tp_monitor console_lock; /* for the console */
     app_timeline timeline;
     app_reports reports;
     app_signals signals;
-    tp_pending_files drafts;
+    tp_pending_files pending;
     tp_chain *chain;
     tp_text chain_text;
     tp_context *context;

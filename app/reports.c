@@ -5,7 +5,7 @@
 #include <strings.h>
 
 static bool add_file(app_reports *reports, const app_command *command, struct app_report_file file,
-                     tp_pending_files *drafts, tp_error *error)
+                     tp_pending_files *pending, tp_error *error)
 {
     bool to_stdout = tp_is_standard_output(file.path);
     bool clashes = to_stdout
@@ -16,17 +16,17 @@ static bool add_file(app_reports *reports, const app_command *command, struct ap
     if (clashes)
         return tp_misuse(error, "%s: a report needs a place of its own", file.path);
     reports->takes_stdout |= to_stdout;
-    file.output = tp_output_open(file.path, drafts, error);
+    file.output = tp_output_open(file.path, pending, error);
     reports->files[reports->count++] = file;
     return file.output || tp_fail_in(error, "%s", file.path);
 }
 
-bool app_reports_open(app_reports *reports, const app_command *command, tp_pending_files *drafts,
+bool app_reports_open(app_reports *reports, const app_command *command, tp_pending_files *pending,
                       tp_error *error)
 {
     reports->takes_stdout = tp_is_standard_output(command->output);
     struct app_report_file stats = {command->stats_json, app_write_stats_json, NULL};
-    if (stats.path && !add_file(reports, command, stats, drafts, error))
+    if (stats.path && !add_file(reports, command, stats, pending, error))
         return false;
     if (!command->trace)
         return true;
@@ -37,7 +37,7 @@ bool app_reports_open(app_reports *reports, const app_command *command, tp_pendi
                          command->trace);
     struct app_report_file trace = {command->trace,
                                     svg ? app_write_trace_svg : app_write_trace_json, NULL};
-    return add_file(reports, command, trace, drafts, error);
+    return add_file(reports, command, trace, pending, error);
 }
 
 static bool write_file(const struct app_report_file *file, const app_report *report,

@@ -18,7 +18,7 @@ typedef struct app_reports {
 } app_reports;
 
 /* Before the run, so that a bad name costs no work. Close them even if this fails. */
-bool app_reports_open(app_reports *reports, const app_command *command, tp_pending_files *drafts,
+bool app_reports_open(app_reports *reports, const app_command *command, tp_pending_files *pending,
                       tp_error *error);
 bool app_reports_write(app_reports *reports, const app_report *report, tp_error *error);
 void app_reports_close(app_reports *reports);

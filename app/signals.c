@@ -13,7 +13,7 @@ static void *watch(void *argument)
         tp_context_cancel(signals->guarded);
     if (signals->context) {
         tp_context_cancel(signals->context);
-        tp_pending_files_abandon(signals->drafts);
+        tp_pending_files_abandon(signals->pending);
     }
     signal(number, SIG_DFL); /* a driver's compiler may have installed a handler */
     pthread_sigmask(SIG_UNBLOCK, &signals->watched, NULL);
@@ -21,11 +21,11 @@ static void *watch(void *argument)
     return NULL;
 }
 
-bool app_signals_watch(app_signals *signals, tp_context *context, tp_pending_files *drafts,
+bool app_signals_watch(app_signals *signals, tp_context *context, tp_pending_files *pending,
                        tp_error *error)
 {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
-    *signals = (app_signals){.context = context, .drafts = drafts, .monitor = TP_MONITOR};
+    *signals = (app_signals){.context = context, .pending = pending, .monitor = TP_MONITOR};
     sigemptyset(&signals->watched);
     for (int i = 0; i < TP_COUNT(endings); i++) {
         struct sigaction action;
@@ -52,7 +52,7 @@ void app_signals_guard(app_signals *signals, tp_context *context)
 
 void app_signals_release(app_signals *signals)
 {
-    if (!signals->drafts)
+    if (!signals->pending)
         return;
     tp_lock(&signals->monitor);
     signals->context = NULL;

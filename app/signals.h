@@ -8,7 +8,7 @@
 
 typedef struct app_signals {
     tp_context *context, *guarded;
-    tp_pending_files *drafts;
+    tp_pending_files *pending;
     sigset_t watched;
     tp_monitor monitor; /* the thread holds it from a signal on, until the process ends */
     pthread_t thread;
@@ -16,7 +16,7 @@ typedef struct app_signals {
 
 /* Call it before any other thread starts, so that they all leave these signals to this one.
  * `signals` must last as long as the process. */
-bool app_signals_watch(app_signals *signals, tp_context *context, tp_pending_files *drafts,
+bool app_signals_watch(app_signals *signals, tp_context *context, tp_pending_files *pending,
                        tp_error *error);
 
 /* Has a signal cancel a second context as well, or with NULL no longer. */

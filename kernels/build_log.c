@@ -58,41 +58,40 @@ static const tp_stage *find_culprit(const tp_chain *chain, const char *log)
 }
 
 /* Appends "file:line" for a line of the whole source, by the #line before it. */
-static void put_place(const char *source, long wanted, tp_text *text)
+static void put_place(const char *code, long wanted, tp_text *text)
 {
     const char *file = "program\"";
     long line = 1;
-    for (long at = 1; at < wanted && source; at++, line++) {
+    for (long at = 1; at < wanted && code; at++, line++) {
         char *rest;
-        long stated = strncmp(source, "#line ", 6) == 0 ? strtol(source + 6, &rest, 10) : 0;
+        long stated = strncmp(code, "#line ", 6) == 0 ? strtol(code + 6, &rest, 10) : 0;
         if (stated > 0) {
             line = stated - 1;
             file = strncmp(rest, " \"", 2) == 0 ? rest + 2 : file;
         }
-        source = strchr(source, '\n');
-        source += source != NULL;
+        code = strchr(code, '\n');
+        code += code != NULL;
     }
     tp_text_printf(text, "%.*s:%ld", (int)strcspn(file, "\"\n"), file, line);
 }
 
 /* NVIDIA's compiler ignores #line, and counts the lines of a file that it calls <kernel>. */
-static void apply_line_directives(const char *source, const char *log, tp_text *text)
+static void apply_line_directives(const char *code, const char *log, tp_text *text)
 {
     static const char name[] = "<kernel>:";
     for (const char *found; (found = strstr(log, name));) {
         char *rest;
         tp_text_append(text, log, (size_t)(found - log));
-        put_place(source, strtol(found + strlen(name), &rest, 10), text);
+        put_place(code, strtol(found + strlen(name), &rest, 10), text);
         log = rest;
     }
     tp_text_add(text, log);
 }
 
-bool tp_explain_build_log(const tp_graph *graph, const char *source, const char *log,
-                          tp_error *error)
+bool tp_explain_build_log(const tp_graph *graph, const char *code, const char *log, tp_error *error)
 {
     tp_text placed = {0}, text = {0};
-    apply_line_directives(source, log, &placed);
+    apply_line_directives(code, log, &placed);
     const tp_stage *culprit = find_culprit(graph->chain, tp_text_string(&placed));
     translate(graph->chain, tp_text_string(&placed), &text);
     tp_fail(error, "%s does not compile:\n%s", culprit ? culprit->filter.name : "the chain",

@@ -198,12 +198,12 @@ static void put_node(writer *w, int n, const tp_pass *pass)
     put_library(w->text, "stage");
     for (int i = 0; i < filter->lib_count; i++)
         put_library(w->text, filter->libs[i]);
-    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", node->stage->number, filter->source);
+    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", node->stage->number, filter->code);
     /* A brace that the file leaves open is an error here, still under the file's name. */
     put(w, "void tp_end_of_file(void) {}\n%c", 0);
 }
 
-static void put_common(const tp_graph *graph, tp_variant variant, tp_text *source)
+static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
 {
     int leaves = 1;
     for (int i = 0; i < graph->pass_count; i++)
@@ -230,9 +230,9 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *sourc
         {"NOTE_LUMA", TP_NOTE_LUMA},
     };
     for (int i = 0; i < TP_COUNT(constants); i++)
-        tp_text_printf(source, "#define TP_%s %d\n", constants[i].name, constants[i].value);
-    put_library(source, "common");
-    put_library(source, "samples");
+        tp_text_printf(code, "#define TP_%s %d\n", constants[i].name, constants[i].value);
+    put_library(code, "common");
+    put_library(code, "samples");
 }
 
 bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, tp_error *error)

@@ -36,7 +36,7 @@ enum {
 bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, tp_error *error);
 
 /* Fails with a compiler's log, in terms of the user's own files. Is false. */
-bool tp_explain_build_log(const tp_graph *graph, const char *source, const char *log,
+bool tp_explain_build_log(const tp_graph *graph, const char *code, const char *log,
                           tp_error *error);
 
 /* How the source names a stage's file, by the stage's number. */

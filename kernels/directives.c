@@ -227,14 +227,14 @@ static bool read_line(parser *p, tp_error *error)
 static bool read_lines(parser *p, tp_error *error)
 {
     tp_filter *filter = p->filter;
-    const char *counted = filter->source;
-    for (tp_token token = tp_first_token(filter->source); token.length;
+    const char *counted = filter->code;
+    for (tp_token token = tp_first_token(filter->code); token.length;
          token = tp_next_token(token)) {
         if (!token.starts_line || strncmp(token.text, "//!", 3) != 0)
             continue;
         for (; counted < token.text; counted++)
             p->line += *counted == '\n';
-        char *line = filter->words + (token.text - filter->source);
+        char *line = filter->words + (token.text - filter->code);
         line[strcspn(line, "\n")] = '\0';
         p->rest = trim(line + 3);
         if (!read_line(p, error))
@@ -246,7 +246,7 @@ static bool read_lines(parser *p, tp_error *error)
 
 bool tp_read_directives(tp_filter *filter, tp_error *error)
 {
-    filter->words = strdup(filter->source);
+    filter->words = strdup(filter->code);
     if (!filter->words)
         return tp_no_memory(error);
     parser p = {.filter = filter, .line = 1};

@@ -24,8 +24,8 @@ static bool load_built_in(tp_filter *filter, tp_error *error)
 {
     const char *text = tp_embedded_find(tp_embedded_filters, filter->name);
     if (text) {
-        filter->source = strdup(text);
-        return filter->source || tp_no_memory(error);
+        filter->code = strdup(text);
+        return filter->code || tp_no_memory(error);
     }
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s.cl", filter->name);
@@ -40,18 +40,18 @@ static bool load_built_in(tp_filter *filter, tp_error *error)
 
 static bool load_file(tp_filter *filter, tp_error *error)
 {
-    filter->source = tp_read_text_file(filter->name, TP_MIB, error);
-    if (!filter->source)
+    filter->code = tp_read_text_file(filter->name, TP_MIB, error);
+    if (!filter->code)
         return false;
     static const char *const of_a_tile[] = {"get_global_id", "get_global_size", "get_local_id",
                                             "get_group_id", "barrier"};
     for (int i = 0; i < TP_COUNT(of_a_tile); i++) {
-        if (tp_has_call(filter->source, of_a_tile[i]))
+        if (tp_has_call(filter->code, of_a_tile[i]))
             return tp_fail(error,
                            "%s: %s would depend on the tiling; use x, y, s.width and s.height",
                            filter->name, of_a_tile[i]);
     }
-    return tp_has_call(filter->source, "pixel") ||
+    return tp_has_call(filter->code, "pixel") ||
            tp_fail(error, "%s: it must define float4 pixel(tp_stage s, int x, int y)",
                    filter->name);
 }
@@ -68,14 +68,14 @@ bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error)
         return tp_no_memory(error);
     if (!(filter->built_in ? load_built_in(filter, error) : load_file(filter, error)))
         return false;
-    filter->remembers = tp_has_call(filter->source, "tp_previous");
+    filter->remembers = tp_has_call(filter->code, "tp_previous");
     return tp_read_directives(filter, error);
 }
 
 void tp_filter_free(tp_filter *filter)
 {
     free(filter->name);
-    free(filter->source);
+    free(filter->code);
     free(filter->words);
     free(filter->about);
 }

@@ -48,7 +48,7 @@ typedef struct tp_halo_term {
 
 typedef struct tp_filter {
     char *name; /* a built-in's, or a file's path */
-    char *source;
+    char *code;
     char *words; /* the //! lines cut up; the other strings point into it */
     bool built_in;
     bool remembers; /* it calls tp_previous */

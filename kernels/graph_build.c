@@ -18,20 +18,20 @@ static bool add_srgb_table(tp_graph *graph, tp_depth depth, tp_error *error)
     return words != NULL;
 }
 
-static bool add_source(tp_graph *graph, const tp_image_desc *picture, const char *path,
+static bool add_source(tp_graph *graph, const tp_image_desc *desc, const char *path,
                        tp_error *error)
 {
-    const tp_layout *layout = &picture->layout;
-    graph->table.words[graph->node_count].real = (float)picture->nodata;
-    tp_node source = {.has_nodata = picture->has_nodata && !graph->copies,
+    const tp_layout *layout = &desc->layout;
+    graph->table.words[graph->node_count].real = (float)desc->nodata;
+    tp_node source = {.has_nodata = desc->has_nodata && !graph->copies,
                       .layout = *layout,
                       .path = path,
-                      .kept = picture->kept,
+                      .kept = desc->kept,
                       .layers = graph->node_count == 0 ? graph->spec.layers : 0,
-                      .partial = picture->yuv.bits && !graph->copies,
+                      .partial = desc->yuv.bits && !graph->copies,
                       .stored = true};
-    source.facts = picture->is_state
-                       ? picture->facts
+    source.facts = desc->is_state
+                       ? desc->facts
                        : (tp_is_grey(layout) ? TP_GREY : 0) |
                              (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
                              (layout->depth == TP_DEPTH_F32 || source.has_nodata ? 0 : TP_FINITE);
@@ -44,8 +44,8 @@ static bool add_source(tp_graph *graph, const tp_image_desc *picture, const char
 static double guess_cost(const tp_stage *stage)
 {
     const double usual_cost = 32, usual_side = 16;
-    const char *source = stage->filter.source;
-    int loops = tp_count_word(source, "for") + tp_count_word(source, "while");
+    const char *code = stage->filter.code;
+    int loops = tp_count_word(code, "for") + tp_count_word(code, "while");
     double side = stage->filter.halo_all ? usual_side : 2 * stage->halo + 1;
     return usual_cost * pow(side, TP_MIN(loops, 2));
 }

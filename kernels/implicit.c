@@ -2,7 +2,7 @@
 
 #include "kernels/steps.h"
 
-#define BUILT_FROM(lib) .source = "", .built_in = true, .libs = {lib}, .lib_count = 1
+#define BUILT_FROM(lib) .code = "", .built_in = true, .libs = {lib}, .lib_count = 1
 
 static const tp_stage from_yuv = {.filter = {"from YUV", BUILT_FROM("yuv")}};
 static const tp_stage to_yuv = {.filter = {"to YUV", BUILT_FROM("yuv")}};

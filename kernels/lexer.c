@@ -67,9 +67,9 @@ static tp_token scan(const char *at, bool starts_line, bool in_directive)
     return token;
 }
 
-tp_token tp_first_token(const char *source)
+tp_token tp_first_token(const char *code)
 {
-    return scan(source, true, false);
+    return scan(code, true, false);
 }
 
 tp_token tp_next_token(tp_token token)
@@ -91,17 +91,17 @@ bool tp_token_is(tp_token token, const char *text)
            !text[token.length];
 }
 
-int tp_count_word(const char *source, const char *word)
+int tp_count_word(const char *code, const char *word)
 {
     int count = 0;
-    for (tp_token token = tp_first_token(source); token.length; token = tp_next_token(token))
+    for (tp_token token = tp_first_token(code); token.length; token = tp_next_token(token))
         count += tp_token_is(token, word);
     return count;
 }
 
-bool tp_has_call(const char *source, const char *name)
+bool tp_has_call(const char *code, const char *name)
 {
-    for (tp_token token = tp_first_token(source); token.length; token = tp_next_token(token)) {
+    for (tp_token token = tp_first_token(code); token.length; token = tp_next_token(token)) {
         if (tp_token_is(token, name) && tp_token_is(tp_next_code(token), "("))
             return true;
     }

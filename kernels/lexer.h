@@ -18,17 +18,17 @@ typedef struct tp_token {
     bool in_directive; /* on a # line */
 } tp_token;
 
-tp_token tp_first_token(const char *source);
+tp_token tp_first_token(const char *code);
 tp_token tp_next_token(tp_token token);
 
 /* The next token that is not a comment. */
 tp_token tp_next_code(tp_token token);
 
 bool tp_token_is(tp_token token, const char *text);
-int tp_count_word(const char *source, const char *word);
+int tp_count_word(const char *code, const char *word);
 
 /* True if `name` stands before a parenthesis, as in a call or a definition. */
-bool tp_has_call(const char *source, const char *name);
+bool tp_has_call(const char *code, const char *name);
 
 bool tp_is_identifier(const char *text);
 

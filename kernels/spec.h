@@ -50,9 +50,9 @@ tp_image_desc tp_asked_output(const tp_layout *seen, const tp_options *options);
 bool tp_same_desc(const tp_image_desc *a, const tp_image_desc *b);
 bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b);
 
-static inline tp_layout tp_seen(const tp_image_desc *picture)
+static inline tp_layout tp_seen(const tp_image_desc *desc)
 {
-    return tp_seen_layout(&picture->layout, &picture->yuv);
+    return tp_seen_layout(&desc->layout, &desc->yuv);
 }
 
 #endif

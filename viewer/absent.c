@@ -3,9 +3,9 @@
 
 #include "base/common.h"
 
-viewer_result viewer_show(const viewer_request *request, tp_error *error)
+viewer_result viewer_show(const viewer_args *args, tp_error *error)
 {
-    (void)request;
+    (void)args;
     tp_error_set(error, TP_FAILED,
                  "this build has no window; install GLFW (libglfw3-dev) and build again");
     return VIEWER_UNAVAILABLE;

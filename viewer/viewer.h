@@ -5,7 +5,7 @@
 #include "tilepipe.h"
 
 /* The command line, and the job that it asks for. */
-typedef struct viewer_request {
+typedef struct viewer_args {
     const char *program;
     const char *input, *output; /* no output: only a preview */
     const char *const *stages;  /* as typed after -f */
@@ -26,7 +26,7 @@ typedef struct viewer_request {
     /* Has a signal cancel this context too, so that it leaves no file. NULL ends that. */
     void (*guard)(void *app, tp_context *context);
     void *app;
-} viewer_request;
+} viewer_args;
 
 typedef enum viewer_result {
     VIEWER_DONE,
@@ -35,6 +35,6 @@ typedef enum viewer_result {
 } viewer_result;
 
 /* Shows the window until it is closed. For the main thread. Unless done, `error` says why. */
-viewer_result viewer_show(const viewer_request *request, tp_error *error);
+viewer_result viewer_show(const viewer_args *args, tp_error *error);
 
 #endif

@@ -14,14 +14,16 @@ static bool is_among(const char *word, const char *const *words, int count)
 }
 
 /* IN's extension, if files of that kind can be written; else one that holds what IN may. */
-static const char *choose_extension(const viewer_request *request, const char *own, bool many)
+static const char *choose_extension(const viewer_args *args, const char *own, bool many)
 {
     static const char *const stills[] = {"png", "jpg", "jpeg", "tif", "tiff", "pnm", "ppm",
                                          "pgm", "pam", "pfm",  "bmp", "tga",  "hdr"};
-    static const char *const reels[] = {"tif", "tiff", "y4m", "mp4", "mkv", "mov", "webm", "avi"};
-    if (request->options.format)
-        return request->options.format;
-    if (many ? is_among(own, reels, TP_COUNT(reels)) : is_among(own, stills, TP_COUNT(stills)))
+    static const char *const containers[] = {"tif", "tiff", "y4m",  "mp4",
+                                             "mkv", "mov",  "webm", "avi"};
+    if (args->options.format)
+        return args->options.format;
+    if (many ? is_among(own, containers, TP_COUNT(containers))
+             : is_among(own, stills, TP_COUNT(stills)))
         return own;
     return many && strcasecmp(own, "gif") != 0 ? "mkv" : "tif";
 }
@@ -55,22 +57,20 @@ static bool can_write_again(const char *output)
            (stat(output, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
-void view_choose_target(const viewer_request *request, bool is_sequence, tp_text *target)
+void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *target)
 {
-    if (can_write_again(request->output)) {
-        tp_text_add(target, request->output);
+    if (can_write_again(args->output)) {
+        tp_text_add(target, args->output);
         return;
     }
     struct stat status;
-    bool is_standard = strcmp(request->input, "-") == 0;
-    bool is_listing =
-        !is_standard && (stat(request->input, &status) != 0 || S_ISDIR(status.st_mode));
-    bool numbered = request->options.iterate && request->options.every;
-    bool to_folder =
-        numbered || (is_listing && !request->options.stack && !request->options.iterate);
+    bool is_standard = strcmp(args->input, "-") == 0;
+    bool is_listing = !is_standard && (stat(args->input, &status) != 0 || S_ISDIR(status.st_mode));
+    bool numbered = args->options.iterate && args->options.every;
+    bool to_folder = numbered || (is_listing && !args->options.stack && !args->options.iterate);
     tp_text stem = {0};
-    const char *own = add_stem(is_standard ? "input" : request->input, is_listing, &stem);
-    const char *extension = choose_extension(request, own, is_sequence && !to_folder);
+    const char *own = add_stem(is_standard ? "input" : args->input, is_listing, &stem);
+    const char *extension = choose_extension(args, own, is_sequence && !to_folder);
     for (size_t i = stem.length; i > 0 && stem.data[i - 1] != '/'; i--) {
         if (strchr("%#", stem.data[i - 1])) /* which would make it a pattern */
             stem.data[i - 1] = '_';
@@ -117,19 +117,19 @@ static void add_path(tp_text *command, const char *path)
     add_word(command, path[0] == '-' && path[1] ? "./" : "", path);
 }
 
-void view_write_command(const viewer_request *request, const tp_text *stages, const char *target,
+void view_write_command(const viewer_args *args, const tp_text *stages, const char *target,
                         tp_text *command)
 {
-    add_word(command, "", request->program);
-    add_path(command, request->input);
+    add_word(command, "", args->program);
+    add_path(command, args->input);
     add_path(command, target);
     for (const char *stage = NULL; (stage = view_next_stage(stages, stage));) {
         add_word(command, "", "-f");
         add_word(command, "", stage);
     }
-    for (size_t i = 0; i < request->flag_count; i++) {
-        if (strcmp(request->flags[i], "--resume") != 0) /* it would keep the untuned files */
-            add_word(command, "", request->flags[i]);
+    for (size_t i = 0; i < args->flag_count; i++) {
+        if (strcmp(args->flags[i], "--resume") != 0) /* it would keep the untuned files */
+            add_word(command, "", args->flags[i]);
     }
     command->failed |= stages->failed;
 }

@@ -6,10 +6,10 @@
 #include "viewer/viewer.h"
 
 /* Appends OUT or, if there is none to write again, an unused name beside IN. */
-void view_choose_target(const viewer_request *request, bool is_sequence, tp_text *target);
+void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *target);
 
 /* Appends the command, quoted for a POSIX shell. */
-void view_write_command(const viewer_request *request, const tp_text *stages, const char *target,
+void view_write_command(const viewer_args *args, const tp_text *stages, const char *target,
                         tp_text *command);
 
 #endif

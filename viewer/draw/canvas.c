@@ -7,13 +7,13 @@
 
 enum {
     TAPS_A_DRAWING = 4 << 20, /* about a hundredth of a second */
-    MAX_PIECES = VIEW_MAX_SHOTS * TP_COUNT(((view_cover *)0)->rects)
+    MAX_PIECES = VIEW_MAX_RENDERS * TP_COUNT(((view_coverage *)0)->rects)
 };
 
 /* What one cell shows, from the top down. */
 typedef struct plan {
     struct piece {
-        view_brush brush;
+        view_sampler sampler;
         tp_rect part;
     } pieces[MAX_PIECES];
     int count;
@@ -34,20 +34,20 @@ static uint64_t mix_rect(uint64_t digest, tp_rect rect)
     return view_mix(digest, (uint64_t)rect.width << 32 | (uint32_t)rect.height);
 }
 
-static tp_rect zoomed_extent(const view_pile *pile, double zoom)
+static tp_rect zoomed_extent(const view_composite *composite, double zoom)
 {
-    return (tp_rect){0, 0, (int)fmax(1, round(pile->geometry.width * zoom)),
-                     (int)fmax(1, round(pile->geometry.height * zoom))};
+    return (tp_rect){0, 0, (int)fmax(1, round(composite->geometry.width * zoom)),
+                     (int)fmax(1, round(composite->geometry.height * zoom))};
 }
 
 /* The part of `within` that shows the brush's source. */
-static tp_rect zoomed_part(const view_brush *brush, tp_rect within)
+static tp_rect zoomed_part(const view_sampler *sampler, tp_rect within)
 {
-    const tp_rect *source = &brush->source;
-    double left = round((source->x - brush->origin[0]) / brush->ratio[0]);
-    double top = round((source->y - brush->origin[1]) / brush->ratio[1]);
-    double right = round((source->x + source->width - brush->origin[0]) / brush->ratio[0]);
-    double bottom = round((source->y + source->height - brush->origin[1]) / brush->ratio[1]);
+    const tp_rect *bounds = &sampler->bounds;
+    double left = round((bounds->x - sampler->origin[0]) / sampler->ratio[0]);
+    double top = round((bounds->y - sampler->origin[1]) / sampler->ratio[1]);
+    double right = round((bounds->x + bounds->width - sampler->origin[0]) / sampler->ratio[0]);
+    double bottom = round((bounds->y + bounds->height - sampler->origin[1]) / sampler->ratio[1]);
     right = fmin(fmax(right, left + 1), within.x + within.width);
     bottom = fmin(fmax(bottom, top + 1), within.y + within.height);
     left = fmax(left, within.x);
@@ -57,43 +57,44 @@ static tp_rect zoomed_part(const view_brush *brush, tp_rect within)
                : (tp_rect){0};
 }
 
-static void plan_cell(plan *p, const view_pile *pile, const view_easel *easel, int column, int row)
+static void plan_cell(plan *p, const view_composite *composite, const view_viewport *viewport,
+                      int column, int row)
 {
-    double zoom = easel->camera.zoom;
-    const tp_geometry *geometry = &pile->geometry;
+    double zoom = viewport->camera.zoom;
+    const tp_geometry *geometry = &composite->geometry;
     tp_rect cell =
         view_overlap((tp_rect){column * VIEW_CELL, row * VIEW_CELL, VIEW_CELL, VIEW_CELL},
-                     zoomed_extent(pile, zoom));
+                     zoomed_extent(composite, zoom));
     p->count = 0;
     p->taps = 1;
-    p->digest = view_mix(mix_rect(bits_of(zoom), cell), bits_of(easel->tone.black));
-    p->digest = view_mix(p->digest, bits_of(easel->tone.white) + easel->tone.linear);
+    p->digest = view_mix(mix_rect(bits_of(zoom), cell), bits_of(viewport->tone.black));
+    p->digest = view_mix(p->digest, bits_of(viewport->tone.white) + viewport->tone.linear);
     for (int axis = 0; axis < 2; axis++)
         p->digest = view_mix(view_mix(p->digest, bits_of(geometry->origin[axis])),
                              bits_of(geometry->scale[axis]));
-    for (const struct view_layer *layer = pile->layers; layer < pile->layers + pile->count;
-         layer++) {
-        for (int i = 0; i < layer->cover.count; i++) {
-            view_brush brush = {layer->sheet,
-                                layer->cover.rects[i],
-                                {geometry->origin[0], geometry->origin[1]},
-                                {geometry->scale[0] / zoom, geometry->scale[1] / zoom},
-                                VIEW_MAX_TAPS,
-                                easel->tone};
-            tp_rect part = zoomed_part(&brush, cell);
+    for (const struct view_layer *layer = composite->layers;
+         layer < composite->layers + composite->count; layer++) {
+        for (int i = 0; i < layer->coverage.count; i++) {
+            view_sampler sampler = {layer->buffer,
+                                    layer->coverage.rects[i],
+                                    {geometry->origin[0], geometry->origin[1]},
+                                    {geometry->scale[0] / zoom, geometry->scale[1] / zoom},
+                                    VIEW_MAX_TAPS,
+                                    viewport->tone};
+            tp_rect part = zoomed_part(&sampler, cell);
             if (!part.width)
                 continue;
-            p->pieces[p->count++] = (struct piece){brush, part};
-            p->taps = TP_MAX(p->taps, view_taps(&brush));
-            p->digest = view_mix(p->digest, (uintptr_t)layer->sheet);
-            p->digest = mix_rect(view_mix(p->digest, bits_of(layer->sheet->born)), part);
-            if (view_holds(part, cell))
+            p->pieces[p->count++] = (struct piece){sampler, part};
+            p->taps = TP_MAX(p->taps, view_taps(&sampler));
+            p->digest = view_mix(p->digest, (uintptr_t)layer->buffer);
+            p->digest = mix_rect(view_mix(p->digest, bits_of(layer->buffer->created_at)), part);
+            if (view_contains(part, cell))
                 return;
         }
     }
 }
 
-static bool make_room(view_canvas *canvas, view_pen *pen, tp_rect room)
+static bool make_room(view_canvas *canvas, view_draw_context *draw, tp_rect room)
 {
     int columns = TP_DIV_UP(room.width, VIEW_CELL) + 1,
         rows = TP_DIV_UP(room.height, VIEW_CELL) + 1;
@@ -102,7 +103,7 @@ static bool make_room(view_canvas *canvas, view_pen *pen, tp_rect room)
     free(canvas->cells);
     canvas->columns = columns;
     canvas->rows = rows;
-    canvas->cells = view_texture_size(pen, &canvas->texture, columns * VIEW_CELL, rows * VIEW_CELL)
+    canvas->cells = view_texture_size(draw, &canvas->texture, columns * VIEW_CELL, rows * VIEW_CELL)
                         ? tp_alloc((size_t)columns * (size_t)rows, sizeof *canvas->cells, NULL)
                         : NULL;
     return canvas->cells != NULL;
@@ -119,27 +120,27 @@ static tp_rect texels_at(const view_canvas *canvas, int column, int row)
                      VIEW_CELL, VIEW_CELL};
 }
 
-static void paint_cell(view_canvas *canvas, view_pen *pen, plan *p, int most_taps, int column,
-                       int row)
+static void paint_cell(view_canvas *canvas, view_draw_context *draw, plan *p, int most_taps,
+                       int column, int row)
 {
     uint8_t pixels[VIEW_CELL][VIEW_CELL][4] = {0};
     for (int i = p->count - 1; i >= 0; i--) {
-        p->pieces[i].brush.most_taps = most_taps;
-        view_paint(&p->pieces[i].brush, p->pieces[i].part, pixels);
+        p->pieces[i].sampler.most_taps = most_taps;
+        view_paint(&p->pieces[i].sampler, p->pieces[i].part, pixels);
     }
-    view_texture_write(pen, &canvas->texture, texels_at(canvas, column, row), pixels[0][0]);
+    view_texture_write(draw, &canvas->texture, texels_at(canvas, column, row), pixels[0][0]);
     *cell_at(canvas, column, row) = (struct view_cell){p->digest, most_taps < p->taps};
 }
 
 /* The most taps that let all the changed cells be painted in one drawing. */
-static int affordable_taps(const view_canvas *canvas, const view_pile *pile,
-                           const view_easel *easel, tp_rect cells)
+static int affordable_taps(const view_canvas *canvas, const view_composite *composite,
+                           const view_viewport *viewport, tp_rect cells)
 {
     int64_t changed = 0;
     for (int i = 0; i < cells.width * cells.height; i++) {
         int column = cells.x + i % cells.width, row = cells.y + i / cells.width;
         plan p;
-        plan_cell(&p, pile, easel, column, row);
+        plan_cell(&p, composite, viewport, column, row);
         changed += p.count && p.digest != cell_at(canvas, column, row)->digest;
     }
     int taps = VIEW_MAX_TAPS;
@@ -148,41 +149,42 @@ static int affordable_taps(const view_canvas *canvas, const view_pile *pile,
     return taps;
 }
 
-bool view_canvas_draw(view_canvas *canvas, view_pen *pen, const view_pile *pile,
-                      const view_easel *easel, tp_rect area, view_colour tint)
+bool view_canvas_draw(view_canvas *canvas, view_draw_context *draw, const view_composite *composite,
+                      const view_viewport *viewport, tp_rect area, view_colour tint)
 {
-    const view_camera *camera = &easel->camera;
-    tp_rect extent = zoomed_extent(pile, camera->zoom);
+    const view_camera *camera = &viewport->camera;
+    tp_rect extent = zoomed_extent(composite, camera->zoom);
     area = view_overlap(extent,
                         (tp_rect){area.x - camera->x, area.y - camera->y, area.width, area.height});
-    if (!area.width || pile->count == 0)
+    if (!area.width || composite->count == 0)
         return true;
-    if (!make_room(canvas, pen, easel->room))
+    if (!make_room(canvas, draw, viewport->room))
         return false;
     tp_rect cells = {area.x / VIEW_CELL, area.y / VIEW_CELL, 0, 0};
     cells.width = TP_DIV_UP(area.x + area.width, VIEW_CELL) - cells.x;
     cells.height = TP_DIV_UP(area.y + area.height, VIEW_CELL) - cells.y;
-    int taps = affordable_taps(canvas, pile, easel, cells), spare = easel->at_rest * TAPS_A_DRAWING;
-    view_pen_flush(pen);
+    int taps = affordable_taps(canvas, composite, viewport, cells),
+        spare = viewport->at_rest * TAPS_A_DRAWING;
+    view_draw_flush(draw);
     for (int i = 0; i < cells.width * cells.height; i++) {
         int column = cells.x + i % cells.width, row = cells.y + i / cells.width;
         const struct view_cell *cell = cell_at(canvas, column, row);
         plan p;
-        plan_cell(&p, pile, easel, column, row);
+        plan_cell(&p, composite, viewport, column, row);
         if (p.count == 0)
             continue;
         if (p.digest != cell->digest) {
-            paint_cell(canvas, pen, &p, taps, column, row);
-        } else if (cell->rough && spare > 0) {
-            paint_cell(canvas, pen, &p, VIEW_MAX_TAPS, column, row);
+            paint_cell(canvas, draw, &p, taps, column, row);
+        } else if (cell->coarse && spare > 0) {
+            paint_cell(canvas, draw, &p, VIEW_MAX_TAPS, column, row);
             spare -= VIEW_CELL * VIEW_CELL * p.taps * p.taps;
         }
-        canvas->rough |= cell->rough;
+        canvas->coarse |= cell->coarse;
         tp_rect to = view_overlap(
             area, (tp_rect){column * VIEW_CELL, row * VIEW_CELL, VIEW_CELL, VIEW_CELL});
         tp_rect from = texels_at(canvas, column, row);
         view_blit(
-            pen, &canvas->texture,
+            draw, &canvas->texture,
             (tp_rect){from.x + to.x % VIEW_CELL, from.y + to.y % VIEW_CELL, to.width, to.height},
             (tp_rect){camera->x + to.x, camera->y + to.y, to.width, to.height}, tint);
     }

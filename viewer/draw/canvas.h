@@ -16,22 +16,22 @@ typedef struct view_canvas {
     view_texture texture;
     struct view_cell {
         uint64_t digest; /* of what it shows */
-        bool rough;
+        bool coarse;
     } * cells;
     int columns, rows;
-    bool rough; /* some cells of the last drawing want painting again, finely */
+    bool coarse; /* some cells of the last drawing want painting again, finely */
 } view_canvas;
 
-typedef struct view_easel {
+typedef struct view_viewport {
     tp_rect room; /* the most that any drawing will cover */
     view_camera camera;
     view_tone tone;
     bool at_rest; /* so there is time to refine */
-} view_easel;
+} view_viewport;
 
 /* Draws the cells that meet `area`. Fails for lack of memory. */
-bool view_canvas_draw(view_canvas *canvas, view_pen *pen, const view_pile *pile,
-                      const view_easel *easel, tp_rect area, view_colour tint);
+bool view_canvas_draw(view_canvas *canvas, view_draw_context *draw, const view_composite *composite,
+                      const view_viewport *viewport, tp_rect area, view_colour tint);
 
 void view_canvas_free(view_canvas *canvas);
 

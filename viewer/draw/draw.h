@@ -6,19 +6,19 @@
 
 typedef uint32_t view_colour; /* 0xRRGGBBAA */
 
-typedef struct view_pen view_pen;
+typedef struct view_draw_context view_draw_context;
 
 /* For the current GLFW context, which must outlive the pen. */
-view_pen *view_pen_create(tp_error *error);
-void view_pen_destroy(view_pen *pen);
+view_draw_context *view_draw_create(tp_error *error);
+void view_draw_destroy(view_draw_context *draw);
 
-void view_pen_begin(view_pen *pen, int width, int height, view_colour background);
+void view_draw_begin(view_draw_context *draw, int width, int height, view_colour background);
 
 /* Sends what has been drawn. */
-void view_pen_flush(view_pen *pen);
+void view_draw_flush(view_draw_context *draw);
 
 /* Later drawing stays inside `rect`. */
-void view_clip(view_pen *pen, tp_rect rect);
+void view_clip(view_draw_context *draw, tp_rect rect);
 
 typedef struct view_texture {
     unsigned name; /* 0 until it has a size */
@@ -26,18 +26,18 @@ typedef struct view_texture {
 } view_texture;
 
 /* RGBA, and undefined at first. False if the driver has no room. It goes with the context. */
-bool view_texture_size(view_pen *pen, view_texture *texture, int width, int height);
-void view_texture_write(view_pen *pen, const view_texture *texture, tp_rect rect,
+bool view_texture_size(view_draw_context *draw, view_texture *texture, int width, int height);
+void view_texture_write(view_draw_context *draw, const view_texture *texture, tp_rect rect,
                         const uint8_t *rgba);
 
 /* Stretches `from` over `to`, multiplied by `tint`. */
-void view_blit(view_pen *pen, const view_texture *texture, tp_rect from, tp_rect to,
+void view_blit(view_draw_context *draw, const view_texture *texture, tp_rect from, tp_rect to,
                view_colour tint);
 
-void view_fill(view_pen *pen, tp_rect rect, view_colour colour);
+void view_fill(view_draw_context *draw, tp_rect rect, view_colour colour);
 
 /* Inside the rectangle. */
-void view_outline(view_pen *pen, tp_rect rect, int thickness, view_colour colour);
+void view_outline(view_draw_context *draw, tp_rect rect, int thickness, view_colour colour);
 
 static inline view_colour view_fade(view_colour colour, unsigned alpha)
 {

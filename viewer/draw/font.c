@@ -31,7 +31,7 @@ enum {
             "/usr/share/fonts/" folder "/LiberationSans-Bold.ttf",                                 \
             "/usr/share/fonts/" mono "/LiberationMono-Regular.ttf"                                 \
     }
-static const char *const places[][FILES] = {
+static const char *const font_paths[][FILES] = {
     DEJAVU("truetype/dejavu", "truetype/dejavu"),
     DEJAVU("dejavu-sans-fonts", "dejavu-sans-mono-fonts"),
     DEJAVU("dejavu", "dejavu"),
@@ -46,17 +46,17 @@ static const char *const places[][FILES] = {
 
 static const double em_sizes[VIEW_STYLES] = {13, 13, 12, 11};
 
-typedef struct face {
+typedef struct font {
     void *file; /* NULL if there is no font */
     size_t size;
-    stbtt_fontinfo font;
-} face;
+    stbtt_fontinfo info;
+} font;
 
-struct view_faces {
-    face faces[FILES];
+struct view_fonts {
+    font fonts[FILES];
 };
 
-static void open_face(face *f, const char *path)
+static void open_font(font *f, const char *path)
 {
     enum {
         LEAST_FONT_BYTES = 1024
@@ -72,48 +72,49 @@ static void open_face(face *f, const char *path)
     if (data == MAP_FAILED)
         return;
     int start = stbtt_GetFontOffsetForIndex(data, 0);
-    if (start >= 0 && stbtt_InitFont(&f->font, data, start))
+    if (start >= 0 && stbtt_InitFont(&f->info, data, start))
         f->file = data;
     else
         munmap(data, f->size);
 }
 
-view_faces *view_faces_open(tp_error *error)
+view_fonts *view_fonts_open(tp_error *error)
 {
-    view_faces *faces = tp_alloc(1, sizeof *faces, error);
+    view_fonts *fonts = tp_alloc(1, sizeof *fonts, error);
     const char *chosen = getenv("TILEPIPE_FONT");
-    for (int i = 0; faces && i < FILES; i++) {
+    for (int i = 0; fonts && i < FILES; i++) {
         if (chosen)
-            open_face(&faces->faces[i], chosen);
-        for (int place = 0; !chosen && !faces->faces[i].file && place < TP_COUNT(places); place++)
-            open_face(&faces->faces[i], places[place][i]);
+            open_font(&fonts->fonts[i], chosen);
+        for (int place = 0; !chosen && !fonts->fonts[i].file && place < TP_COUNT(font_paths);
+             place++)
+            open_font(&fonts->fonts[i], font_paths[place][i]);
     }
-    return faces;
+    return fonts;
 }
 
-void view_faces_close(view_faces *faces)
+void view_fonts_close(view_fonts *fonts)
 {
-    for (int i = 0; faces && i < FILES; i++) {
-        if (faces->faces[i].file)
-            munmap(faces->faces[i].file, faces->faces[i].size);
+    for (int i = 0; fonts && i < FILES; i++) {
+        if (fonts->fonts[i].file)
+            munmap(fonts->fonts[i].file, fonts->fonts[i].size);
     }
-    free(faces);
+    free(fonts);
 }
 
-static void render_outline(const stbtt_fontinfo *font, double em, int code, view_bitmap *bitmap)
+static void rasterize_outline(const stbtt_fontinfo *info, double em, int code, view_bitmap *bitmap)
 {
     /* Unhinted, it is sharpest if small letters end on a whole pixel. */
-    float scale = stbtt_ScaleForMappingEmToPixels(font, (float)em), tall = scale;
+    float scale = stbtt_ScaleForMappingEmToPixels(info, (float)em), tall = scale;
     int x0, y0, x1, y1, advance, capital = 0;
-    if (stbtt_GetCodepointBox(font, 'x', &x0, &y0, &x1, &y1) && y1 > 0)
+    if (stbtt_GetCodepointBox(info, 'x', &x0, &y0, &x1, &y1) && y1 > 0)
         tall = fmaxf(1, roundf(scale * (float)y1)) / (float)y1;
-    stbtt_GetCodepointBox(font, 'H', &x0, &y0, &x1, &capital);
-    stbtt_GetCodepointHMetrics(font, code, &advance, NULL);
-    stbtt_GetCodepointBitmapBox(font, code, scale, tall, &x0, &y0, &x1, &y1);
+    stbtt_GetCodepointBox(info, 'H', &x0, &y0, &x1, &capital);
+    stbtt_GetCodepointHMetrics(info, code, &advance, NULL);
+    stbtt_GetCodepointBitmapBox(info, code, scale, tall, &x0, &y0, &x1, &y1);
     bitmap->rect = (tp_rect){x0, y0 + (int)lroundf(tall * (float)capital / 2),
                              TP_MIN(x1 - x0, VIEW_MAX_GLYPH), TP_MIN(y1 - y0, VIEW_MAX_GLYPH)};
     bitmap->advance = (int)lroundf(scale * (float)advance);
-    stbtt_MakeCodepointBitmap(font, bitmap->coverage[0], bitmap->rect.width, bitmap->rect.height,
+    stbtt_MakeCodepointBitmap(info, bitmap->coverage[0], bitmap->rect.width, bitmap->rect.height,
                               VIEW_MAX_GLYPH, scale, tall, code);
 }
 
@@ -131,7 +132,7 @@ static char nearest_ascii(int code)
 }
 
 /* stb_easy_font makes a letter of rectangles on a grid of 12 rows, with capitals in 7 of them. */
-static void render_strokes(double scale, bool fixed, int code, view_bitmap *bitmap)
+static void rasterize_strokes(double scale, bool fixed, int code, view_bitmap *bitmap)
 {
     struct {
         float x, y, z;
@@ -150,14 +151,14 @@ static void render_strokes(double scale, bool fixed, int code, view_bitmap *bitm
     }
 }
 
-void view_render_glyph(const view_faces *faces, view_style style, double scale, int code,
-                       view_bitmap *bitmap)
+void view_rasterize_glyph(const view_fonts *fonts, view_style style, double scale, int code,
+                          view_bitmap *bitmap)
 {
-    const face *f = &faces->faces[style % FILES];
+    const font *f = &fonts->fonts[style % FILES];
     if (!f->file)
-        f = &faces->faces[VIEW_PLAIN];
+        f = &fonts->fonts[VIEW_PLAIN];
     if (f->file)
-        render_outline(&f->font, em_sizes[style] * scale, code, bitmap);
+        rasterize_outline(&f->info, em_sizes[style] * scale, code, bitmap);
     else
-        render_strokes(scale, style == VIEW_MONO, code, bitmap);
+        rasterize_strokes(scale, style == VIEW_MONO, code, bitmap);
 }

@@ -22,13 +22,13 @@ typedef struct view_bitmap {
     uint8_t coverage[VIEW_MAX_GLYPH][VIEW_MAX_GLYPH];
 } view_bitmap;
 
-typedef struct view_faces view_faces;
+typedef struct view_fonts view_fonts;
 
-view_faces *view_faces_open(tp_error *error);
-void view_faces_close(view_faces *faces);
+view_fonts *view_fonts_open(tp_error *error);
+void view_fonts_close(view_fonts *fonts);
 
 /* `bitmap` must be zero. `scale` is the screen's density. */
-void view_render_glyph(const view_faces *faces, view_style style, double scale, int code,
-                       view_bitmap *bitmap);
+void view_rasterize_glyph(const view_fonts *fonts, view_style style, double scale, int code,
+                          view_bitmap *bitmap);
 
 #endif

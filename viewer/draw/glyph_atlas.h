@@ -5,16 +5,16 @@
 #include "viewer/draw/draw.h"
 #include "viewer/draw/font.h"
 
-typedef struct view_ink view_ink;
+typedef struct view_glyph_atlas view_glyph_atlas;
 
-view_ink *view_ink_create(view_pen *pen, tp_error *error);
-void view_ink_destroy(view_ink *ink);
+view_glyph_atlas *view_atlas_create(view_draw_context *draw, tp_error *error);
+void view_atlas_destroy(view_glyph_atlas *atlas);
 
 /* Screen pixels for each unit of the layout. */
-void view_ink_scale(view_ink *ink, double scale);
+void view_atlas_set_scale(view_glyph_atlas *atlas, double scale);
 
 /* Text is UTF-8. */
-int view_text_width(view_ink *ink, view_style style, const char *text);
+int view_text_width(view_glyph_atlas *atlas, view_style style, const char *text);
 
 typedef enum view_align {
     VIEW_LEFT,
@@ -24,17 +24,18 @@ typedef enum view_align {
 } view_align;
 
 /* One line, halfway down `box`, cut short with an ellipsis if need be. Returns its width. */
-int view_text(view_ink *ink, tp_rect box, view_align align, view_style style, view_colour colour,
-              const char *text);
+int view_text(view_glyph_atlas *atlas, tp_rect box, view_align align, view_style style,
+              view_colour colour, const char *text);
 
 /* Lines of `leading` pixels, as many as fit, broken at spaces where it can. Returns their height.
  * A clear colour only measures. */
-int view_paragraph(view_ink *ink, tp_rect box, int leading, view_style style, view_colour colour,
-                   const char *text);
+int view_paragraph(view_glyph_atlas *atlas, tp_rect box, int leading, view_style style,
+                   view_colour colour, const char *text);
 
-void view_round_box(view_ink *ink, tp_rect rect, int radius, view_colour colour);
+void view_round_box(view_glyph_atlas *atlas, tp_rect rect, int radius, view_colour colour);
 
 /* It fills a square of `side` pixels around (x, y), and points left (-1) or right (1). */
-void view_triangle(view_ink *ink, int x, int y, int side, int direction, view_colour colour);
+void view_triangle(view_glyph_atlas *atlas, int x, int y, int side, int direction,
+                   view_colour colour);
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    SURVEY_SIDE = 64,
+    SAMPLE_GRID = 64,
     CHEQUER = 8 /* pixels a square, behind what is transparent */
 };
 
@@ -13,19 +13,19 @@ static int compare_floats(const void *a, const void *b)
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-view_tone view_stretch(const view_pile *pile, bool has_nodata)
+view_tone view_stretch(const view_composite *composite, bool has_nodata)
 {
-    const struct view_layer *layer = &pile->layers[TP_MAX(pile->count - 1, 0)];
-    if (pile->count == 0 || layer->cover.count == 0)
+    const struct view_layer *layer = &composite->layers[TP_MAX(composite->count - 1, 0)];
+    if (composite->count == 0 || layer->coverage.count == 0)
         return (view_tone){0};
-    const tp_layout *frame = &layer->sheet->frame;
-    tp_rect rect = layer->cover.rects[0];
-    float values[3 * SURVEY_SIDE * SURVEY_SIDE];
+    const tp_layout *frame = &layer->buffer->frame;
+    tp_rect rect = layer->coverage.rects[0];
+    float values[3 * SAMPLE_GRID * SAMPLE_GRID];
     size_t count = 0, first = 0;
-    for (int i = 0; i < SURVEY_SIDE * SURVEY_SIDE; i++) {
+    for (int i = 0; i < SAMPLE_GRID * SAMPLE_GRID; i++) {
         const uint8_t *pixel =
-            view_sheet_pixel(layer->sheet, rect.x + i % SURVEY_SIDE * rect.width / SURVEY_SIDE,
-                             rect.y + i / SURVEY_SIDE * rect.height / SURVEY_SIDE);
+            view_buffer_pixel(layer->buffer, rect.x + i % SAMPLE_GRID * rect.width / SAMPLE_GRID,
+                              rect.y + i / SAMPLE_GRID * rect.height / SAMPLE_GRID);
         for (int channel = 0; channel < (tp_is_grey(frame) ? 1 : 3); channel++) {
             values[count] = (float)tp_sample_at(pixel, (size_t)channel, frame->depth);
             count += isfinite(values[count]) != 0;
@@ -44,39 +44,39 @@ view_tone view_stretch(const view_pile *pile, bool has_nodata)
     return tone.white > tone.black ? tone : (view_tone){0};
 }
 
-int view_taps(const view_brush *brush)
+int view_taps(const view_sampler *sampler)
 {
-    double ratio = fmax(brush->ratio[0], brush->ratio[1]) / brush->sheet->step;
+    double ratio = fmax(sampler->ratio[0], sampler->ratio[1]) / sampler->buffer->step;
     double times = 1 / ratio;
     if (times > 8 || (times > 0.999 && fabs(times - round(times)) < 1e-6))
         return 1; /* each pixel is a crisp square */
-    return (int)fmin(fmax(2, ceil(ratio - 1e-6)), brush->most_taps);
+    return (int)fmin(fmax(2, ceil(ratio - 1e-6)), sampler->most_taps);
 }
 
 /* The offsets in bytes of each pixel's taps along one axis. */
-static void place_taps(const view_brush *brush, int axis, int start, int count, int taps,
+static void place_taps(const view_sampler *sampler, int axis, int start, int count, int taps,
                        size_t *offsets)
 {
-    const view_sheet *sheet = brush->sheet;
-    int first = axis ? brush->source.y : brush->source.x;
-    int last = first + (axis ? brush->source.height : brush->source.width) - 1;
-    int corner = axis ? sheet->rect.y : sheet->rect.x;
-    size_t size = axis ? sheet->image.stride : tp_pixel_bytes(&sheet->frame);
+    const view_pixel_buffer *buffer = sampler->buffer;
+    int first = axis ? sampler->bounds.y : sampler->bounds.x;
+    int last = first + (axis ? sampler->bounds.height : sampler->bounds.width) - 1;
+    int corner = axis ? buffer->rect.y : buffer->rect.x;
+    size_t size = axis ? buffer->image.stride : tp_pixel_bytes(&buffer->frame);
     for (int i = 0; i < count * taps; i++) {
-        double at = brush->origin[axis] + (start + (i + 0.5) / taps) * brush->ratio[axis];
-        offsets[i] = (size_t)(((int)TP_CLAMP(at, first, last) - corner) / sheet->step) * size;
+        double at = sampler->origin[axis] + (start + (i + 0.5) / taps) * sampler->ratio[axis];
+        offsets[i] = (size_t)(((int)TP_CLAMP(at, first, last) - corner) / buffer->step) * size;
     }
 }
 
-typedef struct stroke {
+typedef struct row_samples {
     const uint8_t *samples;
     const size_t *rows, *columns;
     int taps, width;
     uint8_t (*out)[4];
-} stroke;
+} row_samples;
 
 /* 8 bits without alpha. It is inlined for each count of taps. */
-static inline void paint_plain_row(const stroke *s, int taps, size_t next_channel)
+static inline void paint_plain_row(const row_samples *s, int taps, size_t next_channel)
 {
     for (int x = 0; x < s->width; x++) {
         unsigned sums[3] = {0}, count = (unsigned)(taps * taps);
@@ -118,10 +118,10 @@ static inline void add_tap(float sums[4], const uint8_t *pixel, const tp_layout 
 }
 
 /* It is inlined for each depth. */
-static inline void paint_any_row(const stroke *s, const view_brush *brush, tp_depth depth, int left,
-                                 int y)
+static inline void paint_any_row(const row_samples *s, const view_sampler *sampler, tp_depth depth,
+                                 int left, int y)
 {
-    view_tone tone = brush->tone;
+    view_tone tone = sampler->tone;
     float gain =
         1 / (tone.white > tone.black ? tone.white - tone.black : (float)tp_full_scale(depth));
     float share = 1.0F / (float)(s->taps * s->taps);
@@ -130,7 +130,7 @@ static inline void paint_any_row(const stroke *s, const view_brush *brush, tp_de
         for (int i = 0; i < s->taps; i++) {
             for (int j = 0; j < s->taps; j++)
                 add_tap(sums, s->samples + s->rows[i] + s->columns[x * s->taps + j],
-                        &brush->sheet->frame, depth, tone.black, gain);
+                        &sampler->buffer->frame, depth, tone.black, gain);
         }
         float behind = ((left + x) / CHEQUER + y / CHEQUER) % 2 ? 0.3F : 0.4F;
         for (int channel = 0; channel < 3; channel++) {
@@ -144,11 +144,11 @@ static inline void paint_any_row(const stroke *s, const view_brush *brush, tp_de
     }
 }
 
-static void paint_row(const stroke *s, const view_brush *brush, int left, int y)
+static void paint_row(const row_samples *s, const view_sampler *sampler, int left, int y)
 {
-    const tp_layout *frame = &brush->sheet->frame;
+    const tp_layout *frame = &sampler->buffer->frame;
     size_t next_channel = !tp_is_grey(frame);
-    if (frame->depth == TP_DEPTH_U8 && !tp_has_alpha(frame) && brush->tone.white == 0) {
+    if (frame->depth == TP_DEPTH_U8 && !tp_has_alpha(frame) && sampler->tone.white == 0) {
         if (s->taps == 1)
             paint_plain_row(s, 1, next_channel);
         else if (s->taps == 2)
@@ -156,27 +156,27 @@ static void paint_row(const stroke *s, const view_brush *brush, int left, int y)
         else
             paint_plain_row(s, s->taps, next_channel);
     } else if (frame->depth == TP_DEPTH_U8) {
-        paint_any_row(s, brush, TP_DEPTH_U8, left, y);
+        paint_any_row(s, sampler, TP_DEPTH_U8, left, y);
     } else if (frame->depth == TP_DEPTH_U16) {
-        paint_any_row(s, brush, TP_DEPTH_U16, left, y);
+        paint_any_row(s, sampler, TP_DEPTH_U16, left, y);
     } else {
-        paint_any_row(s, brush, frame->depth, left, y);
+        paint_any_row(s, sampler, frame->depth, left, y);
     }
 }
 
-void view_paint(const view_brush *brush, tp_rect part, uint8_t cell[VIEW_CELL][VIEW_CELL][4])
+void view_paint(const view_sampler *sampler, tp_rect part, uint8_t cell[VIEW_CELL][VIEW_CELL][4])
 {
     size_t columns[VIEW_CELL * VIEW_MAX_TAPS] = {0}, rows[VIEW_CELL * VIEW_MAX_TAPS] = {0};
-    int taps = view_taps(brush);
-    place_taps(brush, 0, part.x, part.width, taps, columns);
-    place_taps(brush, 1, part.y, part.height, taps, rows);
+    int taps = view_taps(sampler);
+    place_taps(sampler, 0, part.x, part.width, taps, columns);
+    place_taps(sampler, 1, part.y, part.height, taps, rows);
     for (int y = 0; y < part.height; y++) {
-        stroke s = {brush->sheet->image.pixels,
-                    rows + y * taps,
-                    columns,
-                    taps,
-                    part.width,
-                    &cell[part.y % VIEW_CELL + y][part.x % VIEW_CELL]};
-        paint_row(&s, brush, part.x, part.y + y);
+        row_samples s = {sampler->buffer->image.pixels,
+                         rows + y * taps,
+                         columns,
+                         taps,
+                         part.width,
+                         &cell[part.y % VIEW_CELL + y][part.x % VIEW_CELL]};
+        paint_row(&s, sampler, part.x, part.y + y);
     }
 }

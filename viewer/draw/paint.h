@@ -16,20 +16,20 @@ typedef struct view_tone {
 } view_tone;
 
 /* The tone that spreads a pile's values, less the outermost 0.2% at each end. */
-view_tone view_stretch(const view_pile *pile, bool has_nodata);
+view_tone view_stretch(const view_composite *composite, bool has_nodata);
 
 /* Pixel i of the zoomed picture starts at origin + i * ratio in the sheet's frame. */
-typedef struct view_brush {
-    const view_sheet *sheet;
-    tp_rect source; /* the only part of the frame to read */
+typedef struct view_sampler {
+    const view_pixel_buffer *buffer;
+    tp_rect bounds; /* the only part of the frame to read */
     double origin[2], ratio[2];
     int most_taps; /* each way, for one pixel */
     view_tone tone;
-} view_brush;
+} view_sampler;
 
-int view_taps(const view_brush *brush);
+int view_taps(const view_sampler *sampler);
 
 /* Paints `part` of the zoomed picture, opaque, into the cell that holds it. */
-void view_paint(const view_brush *brush, tp_rect part, uint8_t cell[VIEW_CELL][VIEW_CELL][4]);
+void view_paint(const view_sampler *sampler, tp_rect part, uint8_t cell[VIEW_CELL][VIEW_CELL][4]);
 
 #endif

@@ -7,129 +7,131 @@
 /* Seconds. A picture that is ready sooner appears in one piece, so that video does not tear. */
 static const double shown_in_parts_after = 0.12;
 
-view_shot *view_shot_create(int frame, const tp_geometry *geometry, tp_error *error)
+view_render *view_render_create(int frame, const tp_geometry *geometry, tp_error *error)
 {
-    view_shot *shot = tp_alloc(1, sizeof *shot, error);
-    if (shot)
-        *shot = (view_shot){.users = 1, .frame = frame, .geometry = *geometry};
-    return shot;
+    view_render *render = tp_alloc(1, sizeof *render, error);
+    if (render)
+        *render = (view_render){.references = 1, .frame = frame, .geometry = *geometry};
+    return render;
 }
 
-view_shot *view_shot_retain(view_shot *shot)
+view_render *view_render_retain(view_render *render)
 {
-    shot->users++;
-    return shot;
+    render->references++;
+    return render;
 }
 
-void view_shot_release(view_shot **shot)
+void view_render_release(view_render **render)
 {
-    if (*shot && --(*shot)->users == 0) {
-        view_sheet_release((*shot)->sheets[VIEW_BEFORE]);
-        view_sheet_release((*shot)->sheets[VIEW_AFTER]);
-        free(*shot);
+    if (*render && --(*render)->references == 0) {
+        view_buffer_release((*render)->buffers[VIEW_BEFORE]);
+        view_buffer_release((*render)->buffers[VIEW_AFTER]);
+        free(*render);
     }
-    *shot = NULL;
+    *render = NULL;
 }
 
-static void take_down(view_gallery *gallery, int place)
+static void remove_at(view_image_cache *cache, int place)
 {
-    view_shot_release(&gallery->shots[place]);
-    for (gallery->count--; place < gallery->count; place++)
-        gallery->shots[place] = gallery->shots[place + 1];
+    view_render_release(&cache->renders[place]);
+    for (cache->count--; place < cache->count; place++)
+        cache->renders[place] = cache->renders[place + 1];
 }
 
 /* A region has at least as much detail as the whole frame of the same wish. */
-static bool lies_over(const view_shot *a, const view_shot *b)
+static bool lies_over(const view_render *a, const view_render *b)
 {
     return a->serial > b->serial || (a->serial == b->serial && a->is_region && !b->is_region);
 }
 
-void view_gallery_add(view_gallery *gallery, view_shot *shot, unsigned serial)
+void view_cache_add(view_image_cache *cache, view_render *render, unsigned serial)
 {
-    shot->serial = serial;
-    shot->shown_at = tp_now();
-    if (gallery->count == VIEW_MAX_SHOTS) { /* the oldest goes, but for two that fill the frame */
-        int oldest = gallery->shots[0]->complete && !gallery->shots[0]->is_region;
-        take_down(gallery, oldest + (gallery->shots[oldest] == view_gallery_overview(gallery)));
+    render->serial = serial;
+    render->added_at = tp_now();
+    if (cache->count == VIEW_MAX_RENDERS) { /* the oldest goes, but for two that fill the frame */
+        int oldest = cache->renders[0]->complete && !cache->renders[0]->is_region;
+        remove_at(cache, oldest + (cache->renders[oldest] == view_cache_overview(cache)));
     }
-    int place = gallery->count++;
-    for (; place > 0 && lies_over(gallery->shots[place - 1], shot); place--)
-        gallery->shots[place] = gallery->shots[place - 1];
-    gallery->shots[place] = view_shot_retain(shot);
+    int place = cache->count++;
+    for (; place > 0 && lies_over(cache->renders[place - 1], render); place--)
+        cache->renders[place] = cache->renders[place - 1];
+    cache->renders[place] = view_render_retain(render);
 }
 
-void view_gallery_tidy(view_gallery *gallery, const view_shot *shot)
+void view_cache_drop_hidden(view_image_cache *cache, const view_render *render)
 {
-    bool exact = shot->sheets[VIEW_AFTER]->step == 1 &&
-                 (!shot->sheets[VIEW_BEFORE] || shot->sheets[VIEW_BEFORE]->step == 1);
-    bool on_show = false;
-    for (int i = 0; i < gallery->count; i++)
-        on_show |= gallery->shots[i] == shot;
-    for (int i = gallery->count - 1; on_show && i >= 0; i--) {
-        const view_shot *other = gallery->shots[i];
-        bool hidden = shot->is_region ? other->is_region && view_holds(shot->tiled, other->tiled)
-                                      : exact || !lies_over(other, shot);
-        if (other != shot && other->serial <= shot->serial && hidden)
-            take_down(gallery, i);
-    }
-}
-
-void view_gallery_withdraw(view_gallery *gallery, unsigned serial)
-{
-    for (int i = gallery->count - 1; i > 0; i--) {
-        if (gallery->shots[i]->serial == serial && !gallery->shots[i]->complete)
-            take_down(gallery, i);
+    bool exact = render->buffers[VIEW_AFTER]->step == 1 &&
+                 (!render->buffers[VIEW_BEFORE] || render->buffers[VIEW_BEFORE]->step == 1);
+    bool is_cached = false;
+    for (int i = 0; i < cache->count; i++)
+        is_cached |= cache->renders[i] == render;
+    for (int i = cache->count - 1; is_cached && i >= 0; i--) {
+        const view_render *other = cache->renders[i];
+        bool hidden = render->is_region
+                          ? other->is_region && view_contains(render->tiled, other->tiled)
+                          : exact || !lies_over(other, render);
+        if (other != render && other->serial <= render->serial && hidden)
+            remove_at(cache, i);
     }
 }
 
-view_shot *view_gallery_overview(const view_gallery *gallery)
+void view_cache_drop_unfinished(view_image_cache *cache, unsigned serial)
 {
-    for (int i = gallery->count - 1; i >= 0; i--) {
-        if (!gallery->shots[i]->is_region)
-            return gallery->shots[i];
+    for (int i = cache->count - 1; i > 0; i--) {
+        if (cache->renders[i]->serial == serial && !cache->renders[i]->complete)
+            remove_at(cache, i);
+    }
+}
+
+view_render *view_cache_overview(const view_image_cache *cache)
+{
+    for (int i = cache->count - 1; i >= 0; i--) {
+        if (!cache->renders[i]->is_region)
+            return cache->renders[i];
     }
     return NULL;
 }
 
-void view_gallery_clear(view_gallery *gallery)
+void view_cache_clear(view_image_cache *cache)
 {
-    while (gallery->count > 0)
-        take_down(gallery, gallery->count - 1);
+    while (cache->count > 0)
+        remove_at(cache, cache->count - 1);
 }
 
-static bool is_ready(const view_shot *shot)
+static bool is_ready(const view_render *render)
 {
-    const view_sheet *after = shot->sheets[VIEW_AFTER];
-    return shot->complete ||
-           (after && after->cover.count > 0 && tp_now() - shot->shown_at > shown_in_parts_after);
+    const view_pixel_buffer *after = render->buffers[VIEW_AFTER];
+    return render->complete || (after && after->coverage.count > 0 &&
+                                tp_now() - render->added_at > shown_in_parts_after);
 }
 
-const view_shot *view_gallery_piles(const view_gallery *gallery, view_pile piles[2])
+const view_render *view_cache_composite(const view_image_cache *cache, view_composite composites[2])
 {
-    const view_shot *top = NULL;
-    for (int i = gallery->count - 1; i >= 0; i--) {
-        const view_shot *shot = gallery->shots[i];
-        if (i > 0 && !is_ready(shot))
+    const view_render *top = NULL;
+    for (int i = cache->count - 1; i >= 0; i--) {
+        const view_render *render = cache->renders[i];
+        if (i > 0 && !is_ready(render))
             continue;
-        top = top ? top : shot;
-        for (int side = 0; side < 2 && view_same_geometry(&shot->geometry, &top->geometry);
+        top = top ? top : render;
+        for (int side = 0; side < 2 && view_same_geometry(&render->geometry, &top->geometry);
              side++) {
-            view_sheet *sheet = view_sheet_retain(shot->sheets[side]);
-            if (sheet)
-                piles[side].layers[piles[side].count++] = (struct view_layer){sheet, sheet->cover};
+            view_pixel_buffer *buffer = view_buffer_retain(render->buffers[side]);
+            if (buffer)
+                composites[side].layers[composites[side].count++] =
+                    (struct view_layer){buffer, buffer->coverage};
         }
     }
     tp_geometry none = {0};
-    piles[VIEW_BEFORE].geometry = top ? top->geometry : none;
-    piles[VIEW_AFTER].geometry = top ? (tp_geometry){.width = top->geometry.width,
-                                                     .height = top->geometry.height,
-                                                     .scale = {1, 1}}
-                                     : none;
+    composites[VIEW_BEFORE].geometry = top ? top->geometry : none;
+    composites[VIEW_AFTER].geometry = top ? (tp_geometry){.width = top->geometry.width,
+                                                          .height = top->geometry.height,
+                                                          .scale = {1, 1}}
+                                          : none;
     return top;
 }
 
-void view_pile_clear(view_pile *pile)
+void view_composite_clear(view_composite *composite)
 {
-    while (pile->count > 0)
-        view_sheet_release(pile->layers[--pile->count].sheet);
+    while (composite->count > 0)
+        view_buffer_release(composite->layers[--composite->count].buffer);
 }

@@ -8,58 +8,59 @@
 enum {
     VIEW_BEFORE,
     VIEW_AFTER,
-    VIEW_MAX_SHOTS = 5
+    VIEW_MAX_RENDERS = 5
 };
 
 /* One frame with one set of settings, or a region of it. The studio's lock guards it. */
-typedef struct view_shot {
-    int users;
+typedef struct view_render {
+    int references;
     int frame;
     unsigned serial; /* of the wish that it answers */
     bool is_region, complete;
-    double shown_at;
+    double added_at;
     tp_geometry geometry;
-    view_sheet *sheets[2]; /* before and after; either may be missing */
-    tp_rect tiled;         /* the part of the output that the tiles divide */
+    view_pixel_buffer *buffers[2]; /* before and after; either may be missing */
+    tp_rect tiled;                 /* the part of the output that the tiles divide */
     int tile_columns, tile_rows;
-} view_shot;
+} view_render;
 
-view_shot *view_shot_create(int frame, const tp_geometry *geometry, tp_error *error);
-view_shot *view_shot_retain(view_shot *shot);
+view_render *view_render_create(int frame, const tp_geometry *geometry, tp_error *error);
+view_render *view_render_retain(view_render *render);
 
 /* Accepts NULL, and leaves it. */
-void view_shot_release(view_shot **shot);
+void view_render_release(view_render **render);
 
-typedef struct view_gallery {
-    view_shot *shots[VIEW_MAX_SHOTS]; /* from the bottom up */
+typedef struct view_image_cache {
+    view_render *renders[VIEW_MAX_RENDERS]; /* from the bottom up */
     int count;
-} view_gallery;
+} view_image_cache;
 
-void view_gallery_add(view_gallery *gallery, view_shot *shot, unsigned serial);
+void view_cache_add(view_image_cache *cache, view_render *render, unsigned serial);
 
 /* Takes down what a complete shot hides. */
-void view_gallery_tidy(view_gallery *gallery, const view_shot *shot);
+void view_cache_drop_hidden(view_image_cache *cache, const view_render *render);
 
 /* Takes down the unfinished shots of a wish that has failed, unless there is no other picture. */
-void view_gallery_withdraw(view_gallery *gallery, unsigned serial);
+void view_cache_drop_unfinished(view_image_cache *cache, unsigned serial);
 
 /* The newest shot of a whole frame, or NULL. */
-view_shot *view_gallery_overview(const view_gallery *gallery);
+view_render *view_cache_overview(const view_image_cache *cache);
 
-void view_gallery_clear(view_gallery *gallery);
+void view_cache_clear(view_image_cache *cache);
 
 /* One side of the pictures as it was at one moment, to be read without a lock. */
-typedef struct view_pile {
+typedef struct view_composite {
     struct view_layer {
-        view_sheet *sheet;
-        view_cover cover;
-    } layers[VIEW_MAX_SHOTS]; /* from the top down */
+        view_pixel_buffer *buffer;
+        view_coverage coverage;
+    } layers[VIEW_MAX_RENDERS]; /* from the top down */
     int count;
     tp_geometry geometry; /* of its frames under the output */
-} view_pile;
+} view_composite;
 
 /* Fills both piles, which must be empty, and returns the top shot or NULL. */
-const view_shot *view_gallery_piles(const view_gallery *gallery, view_pile piles[2]);
-void view_pile_clear(view_pile *pile);
+const view_render *view_cache_composite(const view_image_cache *cache,
+                                        view_composite composites[2]);
+void view_composite_clear(view_composite *composite);
 
 #endif

@@ -10,65 +10,67 @@ enum {
     MOST_OVERVIEW_PIXELS = 1 << 24
 };
 
-void view_stock_fill(view_stock *stock)
+void view_preallocate(view_preallocation *preallocated)
 {
-    for (int i = 0; i < TP_COUNT(stock->pixels) && stock->bytes; i++)
-        stock->pixels[i] = tp_alloc_touched(stock->bytes, NULL);
+    for (int i = 0; i < TP_COUNT(preallocated->pixels) && preallocated->bytes; i++)
+        preallocated->pixels[i] = tp_alloc_touched(preallocated->bytes, NULL);
 }
 
-void view_stock_empty(view_stock *stock)
+void view_preallocation_free(view_preallocation *preallocated)
 {
-    for (int i = 0; i < TP_COUNT(stock->pixels); i++)
-        free(atomic_exchange(&stock->pixels[i], NULL));
+    for (int i = 0; i < TP_COUNT(preallocated->pixels); i++)
+        free(atomic_exchange(&preallocated->pixels[i], NULL));
 }
 
-static void *take_pages(view_stock *stock, size_t bytes, tp_error *error)
+static void *take_pages(view_preallocation *preallocated, size_t bytes, tp_error *error)
 {
     void *pixels = NULL;
-    for (int i = 0; stock && i < TP_COUNT(stock->pixels) && bytes == stock->bytes && !pixels; i++)
-        pixels = atomic_exchange(&stock->pixels[i], NULL);
+    for (int i = 0; preallocated && i < TP_COUNT(preallocated->pixels) &&
+                    bytes == preallocated->bytes && !pixels;
+         i++)
+        pixels = atomic_exchange(&preallocated->pixels[i], NULL);
     return pixels ? pixels : tp_alloc_pages(bytes, error);
 }
 
-view_sheet *view_sheet_create(const tp_layout *frame, tp_rect rect, int step, view_stock *stock,
-                              tp_error *error)
+view_pixel_buffer *view_buffer_create(const tp_layout *frame, tp_rect rect, int step,
+                                      view_preallocation *preallocated, tp_error *error)
 {
-    view_sheet *sheet = tp_alloc(1, sizeof *sheet, error);
-    if (!sheet)
+    view_pixel_buffer *buffer = tp_alloc(1, sizeof *buffer, error);
+    if (!buffer)
         return NULL;
     tp_layout kept = *frame;
     kept.width = TP_DIV_UP(rect.width, step);
     kept.height = TP_DIV_UP(rect.height, step);
     /* Of an overview, the pixel just before a covered part may be read, so it starts black. */
     size_t bytes = tp_image_bytes(&kept);
-    void *pixels = step > 1 ? tp_alloc(bytes, 1, error) : take_pages(stock, bytes, error);
-    *sheet = (view_sheet){
-        .users = 1,
-        .born = tp_now(),
+    void *pixels = step > 1 ? tp_alloc(bytes, 1, error) : take_pages(preallocated, bytes, error);
+    *buffer = (view_pixel_buffer){
+        .references = 1,
+        .created_at = tp_now(),
         .frame = *frame,
         .rect = rect,
         .step = step,
         .image = {kept, pixels, tp_row_bytes(&kept)},
     };
-    if (sheet->image.pixels)
-        return sheet;
-    free(sheet);
+    if (buffer->image.pixels)
+        return buffer;
+    free(buffer);
     return NULL;
 }
 
-view_sheet *view_sheet_retain(view_sheet *sheet)
+view_pixel_buffer *view_buffer_retain(view_pixel_buffer *buffer)
 {
-    if (sheet)
-        sheet->users++;
-    return sheet;
+    if (buffer)
+        buffer->references++;
+    return buffer;
 }
 
-void view_sheet_release(view_sheet *sheet)
+void view_buffer_release(view_pixel_buffer *buffer)
 {
-    if (!sheet || --sheet->users > 0)
+    if (!buffer || --buffer->references > 0)
         return;
-    free(sheet->image.pixels);
-    free(sheet);
+    free(buffer->image.pixels);
+    free(buffer);
 }
 
 int view_step_for(const tp_layout *frame, uint64_t budget)
@@ -89,19 +91,19 @@ tp_rect view_overlap(tp_rect a, tp_rect b)
     return right > x && bottom > y ? (tp_rect){x, y, right - x, bottom - y} : (tp_rect){0};
 }
 
-void view_sheet_store(view_sheet *sheet, const tp_image *tile, tp_rect place)
+void view_buffer_store(view_pixel_buffer *buffer, const tp_image *tile, tp_rect place)
 {
-    tp_rect part = view_overlap(place, sheet->rect);
+    tp_rect part = view_overlap(place, buffer->rect);
     if (!part.width)
         return;
-    int step = sheet->step, x = part.x - sheet->rect.x, y = part.y - sheet->rect.y;
+    int step = buffer->step, x = part.x - buffer->rect.x, y = part.y - buffer->rect.y;
     int first = TP_DIV_UP(x, step), count = TP_DIV_UP(x + part.width, step) - first;
-    size_t size = tp_pixel_bytes(&sheet->frame);
+    size_t size = tp_pixel_bytes(&buffer->frame);
     for (int row = TP_DIV_UP(y, step); row * step < y + part.height; row++) {
-        uint8_t *to = (uint8_t *)sheet->image.pixels + row * sheet->image.stride + first * size;
+        uint8_t *to = (uint8_t *)buffer->image.pixels + row * buffer->image.stride + first * size;
         const uint8_t *from = (const uint8_t *)tile->pixels +
-                              (sheet->rect.y + row * step - place.y) * tile->stride +
-                              (sheet->rect.x + first * step - place.x) * size;
+                              (buffer->rect.y + row * step - place.y) * tile->stride +
+                              (buffer->rect.x + first * step - place.x) * size;
         if (step == 1)
             memcpy(to, from, count * size);
         for (size_t i = 0; step > 1 && i < (size_t)count; i++)
@@ -122,28 +124,28 @@ static bool make_a_rectangle(tp_rect a, tp_rect b)
            tp_rect_pixels(a) + tp_rect_pixels(b);
 }
 
-void view_cover_add(view_cover *cover, tp_rect rect)
+void view_coverage_add(view_coverage *coverage, tp_rect rect)
 {
     if (!rect.width)
         return;
-    while (cover->count == TP_COUNT(cover->rects) ||
-           (cover->count > 0 && make_a_rectangle(cover->rects[cover->count - 1], rect)))
-        rect = bounds(cover->rects[--cover->count], rect);
-    cover->rects[cover->count++] = rect;
+    while (coverage->count == TP_COUNT(coverage->rects) ||
+           (coverage->count > 0 && make_a_rectangle(coverage->rects[coverage->count - 1], rect)))
+        rect = bounds(coverage->rects[--coverage->count], rect);
+    coverage->rects[coverage->count++] = rect;
 }
 
-bool view_cover_holds(const view_cover *cover, tp_rect rect)
+bool view_coverage_contains(const view_coverage *coverage, tp_rect rect)
 {
-    for (int i = 0; i < cover->count; i++) {
-        if (view_holds(cover->rects[i], rect))
+    for (int i = 0; i < coverage->count; i++) {
+        if (view_contains(coverage->rects[i], rect))
             return true;
     }
     return false;
 }
 
-const uint8_t *view_sheet_pixel(const view_sheet *sheet, int x, int y)
+const uint8_t *view_buffer_pixel(const view_pixel_buffer *buffer, int x, int y)
 {
-    return (const uint8_t *)sheet->image.pixels +
-           (y - sheet->rect.y) / sheet->step * sheet->image.stride +
-           (x - sheet->rect.x) / sheet->step * tp_pixel_bytes(&sheet->frame);
+    return (const uint8_t *)buffer->image.pixels +
+           (y - buffer->rect.y) / buffer->step * buffer->image.stride +
+           (x - buffer->rect.x) / buffer->step * tp_pixel_bytes(&buffer->frame);
 }

@@ -11,7 +11,7 @@ enum {
 typedef struct view_capture view_capture;
 
 struct view_capture {
-    view_studio *studio;
+    view_state *state;
     tp_context *context;
     tp_text stages;
     int stage_count;
@@ -22,14 +22,14 @@ struct view_capture {
     int step;       /* of that part */
     tp_rect crop;   /* what a last stage cuts out, if it has a width */
 
-    /* Both are called with the lock, and may be NULL. `news` follows the start of a shot and each
-     * of its tiles, and may set `enough` to end the run. */
+    /* Both are called with the lock, and may be NULL. `on_update` follows the start of a shot and
+     * each of its tiles, and may set `stop` to end the run. */
     bool (*wants)(view_capture *capture, int frame);
-    void (*news)(view_capture *capture, view_shot *shot);
-    bool enough;
+    void (*on_update)(view_capture *capture, view_render *render);
+    bool stop;
 
-    view_shot *shots[VIEW_MAX_IN_FLIGHT];
-    view_sheet *still; /* the one input of an iteration or a stack */
+    view_render *renders[VIEW_MAX_IN_FLIGHT];
+    view_pixel_buffer *shared_input; /* the one input of an iteration or a stack */
     size_t
         first_pixels; /* of the first frame, if the run has it: its total then tells the length */
     double began;

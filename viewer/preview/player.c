@@ -11,208 +11,211 @@ enum {
 
 typedef struct player {
     view_capture capture;
-    view_shot *claimed; /* the wish's frame, until it is complete */
-    unsigned serial;    /* of that wish */
-    int newest;         /* the last frame that the run has come to */
+    view_render *claimed; /* the wish's frame, until it is complete */
+    unsigned serial;      /* of that wish */
+    int newest;           /* the last frame that the run has come to */
 } player;
 
-bool view_player_is_stale(const view_studio *studio)
+bool view_player_is_stale(const view_state *state)
 {
-    const view_wish *wish = &studio->wish;
-    if (studio->source.once)
+    const view_request *request = &state->request;
+    if (state->input.read_once)
         return false;
-    if (studio->reel.copies != view_in_memory(studio) ||
-        (!studio->reel.copies && studio->reel.edition != wish->edition))
+    if (state->player_run.copies != view_in_memory(state) ||
+        (!state->player_run.copies && state->player_run.chain_version != request->chain_version))
         return true;
-    bool can_jump = !wish->remembers && !studio->request->options.iterate;
-    return !studio->found &&
-           (wish->frame <= studio->reel.passed || (wish->backwards && studio->source.has_gaps) ||
-            (can_jump && TP_MIN(wish->frame, view_end_of(&studio->source)) - LONGEST_SKIP >
-                             studio->reel.passed));
+    bool can_jump = !request->remembers && !state->args->options.iterate;
+    return !state->found &&
+           (request->frame <= state->player_run.passed ||
+            (request->backwards && state->input.has_gaps) ||
+            (can_jump && TP_MIN(request->frame, view_end_of(&state->input)) - LONGEST_SKIP >
+                             state->player_run.passed));
 }
 
-static bool is_dropped(view_studio *studio)
+static bool is_dropped(view_state *state)
 {
-    studio->player.dropped |= studio->closing || view_player_is_stale(studio);
-    return studio->player.dropped;
+    state->player.dropped |= state->closing || view_player_is_stale(state);
+    return state->player.dropped;
 }
 
 static bool wants(view_capture *capture, int frame)
 {
-    view_studio *studio = capture->studio;
+    view_state *state = capture->state;
     ((player *)capture)->newest = frame;
-    if (is_dropped(studio))
+    if (is_dropped(state))
         return false;
-    if (frame < studio->wish.frame)
-        studio->reel.passed = TP_MAX(studio->reel.passed, frame);
-    return frame >= studio->wish.frame;
+    if (frame < state->request.frame)
+        state->player_run.passed = TP_MAX(state->player_run.passed, frame);
+    return frame >= state->request.frame;
 }
 
 /* Frames start while earlier ones are still on the device. */
-static bool is_next(const view_capture *capture, const view_shot *shot)
+static bool is_next(const view_capture *capture, const view_render *render)
 {
     for (int i = 0; i < VIEW_MAX_IN_FLIGHT; i++) {
-        const view_shot *other = capture->shots[i];
-        if (other && other->frame < shot->frame && other->frame >= capture->studio->wish.frame)
+        const view_render *other = capture->renders[i];
+        if (other && other->frame < render->frame && other->frame >= capture->state->request.frame)
             return false;
     }
     return true;
 }
 
-static void claim(player *p, view_shot *shot)
+static void claim(player *p, view_render *render)
 {
-    view_studio *studio = p->capture.studio;
-    studio->found = true;
-    studio->wish.frame = studio->found_frame = shot->frame;
-    studio->reel.passed = TP_MAX(studio->reel.passed, shot->frame);
-    view_shot_release(&p->claimed);
-    p->claimed = view_shot_retain(shot);
-    p->serial = studio->wish.serial;
-    if (!p->capture.copies || studio->gallery.count == 0)
-        view_gallery_add(&studio->gallery, shot, p->serial);
-    pthread_cond_broadcast(&studio->monitor.changed);
+    view_state *state = p->capture.state;
+    state->found = true;
+    state->request.frame = state->found_frame = render->frame;
+    state->player_run.passed = TP_MAX(state->player_run.passed, render->frame);
+    view_render_release(&p->claimed);
+    p->claimed = view_render_retain(render);
+    p->serial = state->request.serial;
+    if (!p->capture.copies || state->cache.count == 0)
+        view_cache_add(&state->cache, render, p->serial);
+    pthread_cond_broadcast(&state->monitor.changed);
 }
 
-static void fail_to_read_again(view_studio *studio)
+static void fail_to_read_again(view_state *state)
 {
     tp_error error;
-    tp_error_set(
-        &error, TP_FAILED,
-        "%s cannot be read again, and %s. To tune it, give it as a file and without "
-        "--in-place.",
-        strcmp(studio->request->input, "-") == 0 ? "Standard input" : studio->request->input,
-        studio->too_large ? "is too large to keep in memory" : "these settings need all of it");
-    view_settle(studio, studio->wish.serial, &error);
-    studio->found = true;
-    studio->wish.playing = false;
+    tp_error_set(&error, TP_FAILED,
+                 "%s cannot be read again, and %s. To tune it, give it as a file and without "
+                 "--in-place.",
+                 strcmp(state->args->input, "-") == 0 ? "Standard input" : state->args->input,
+                 state->too_large ? "is too large to keep in memory"
+                                  : "these settings need all of it");
+    view_resolve(state, state->request.serial, &error);
+    state->found = true;
+    state->request.playing = false;
 }
 
 static void deliver(player *p)
 {
-    view_studio *studio = p->capture.studio;
+    view_state *state = p->capture.state;
     if (!p->capture.copies) {
-        view_gallery_tidy(&studio->gallery, p->claimed);
-        view_settle(studio, p->serial, NULL);
-    } else if (!view_hold(studio, p->claimed)) {
-        studio->found = false; /* it is too large, so the chain has to run on the file */
+        view_cache_drop_hidden(&state->cache, p->claimed);
+        view_resolve(state, p->serial, NULL);
+    } else if (!view_hold(state, p->claimed)) {
+        state->found = false; /* it is too large, so the chain has to run on the file */
     }
-    view_shot_release(&p->claimed);
+    view_render_release(&p->claimed);
 }
 
-static void news(view_capture *capture, view_shot *shot)
+static void on_update(view_capture *capture, view_render *render)
 {
     player *p = (player *)capture;
-    view_studio *studio = capture->studio;
-    if (shot->complete && p->claimed && shot->frame > p->claimed->frame) {
+    view_state *state = capture->state;
+    if (render->complete && p->claimed && render->frame > p->claimed->frame) {
         tp_error error;
         tp_error_set(&error, TP_FAILED, "Frame %d cannot be read. %s", p->claimed->frame,
-                     studio->notice);
-        view_settle(studio, p->serial, &error);
-        view_shot_release(&p->claimed);
+                     state->notice);
+        view_resolve(state, p->serial, &error);
+        view_render_release(&p->claimed);
     }
-    while (shot != p->claimed && !is_dropped(studio) && shot->frame >= studio->wish.frame) {
-        if (!studio->found && studio->source.once && studio->wish.frame <= studio->reel.passed)
-            fail_to_read_again(studio);
-        else if (!studio->found && (shot->complete || is_next(capture, shot)))
-            claim(p, shot);
-        else if (shot->complete)
-            tp_wait(&studio->monitor);
+    while (render != p->claimed && !is_dropped(state) && render->frame >= state->request.frame) {
+        if (!state->found && state->input.read_once &&
+            state->request.frame <= state->player_run.passed)
+            fail_to_read_again(state);
+        else if (!state->found && (render->complete || is_next(capture, render)))
+            claim(p, render);
+        else if (render->complete)
+            tp_wait(&state->monitor);
         else
             break;
     }
-    if (shot->complete && shot == p->claimed)
+    if (render->complete && render == p->claimed)
         deliver(p);
-    if (shot->complete)
-        studio->reel.passed = TP_MAX(studio->reel.passed, shot->frame);
-    capture->enough = !p->claimed && is_dropped(studio);
+    if (render->complete)
+        state->player_run.passed = TP_MAX(state->player_run.passed, render->frame);
+    capture->stop = !p->claimed && is_dropped(state);
 }
 
 /* The input has ended before the wish's frame, so the wish becomes its last one. */
-static void stay_at_the_end(view_studio *studio, const player *p)
+static void stay_at_the_end(view_state *state, const player *p)
 {
-    view_wish *wish = &studio->wish;
-    wish->playing = false;
-    wish->frame = p->newest;
-    studio->found = wish->frame == studio->found_frame &&
-                    (p->capture.copies || studio->reel.edition == wish->edition);
-    if (studio->found && !p->capture.copies)
-        view_settle(studio, wish->serial, NULL);
+    view_request *request = &state->request;
+    request->playing = false;
+    request->frame = p->newest;
+    state->found = request->frame == state->found_frame &&
+                   (p->capture.copies || state->player_run.chain_version == request->chain_version);
+    if (state->found && !p->capture.copies)
+        view_resolve(state, request->serial, NULL);
 }
 
 static void conclude(player *p, const tp_error *outcome, int start)
 {
-    view_studio *studio = p->capture.studio;
-    view_source *source = &studio->source;
+    view_state *state = p->capture.state;
+    view_input_info *input = &state->input;
     bool any = p->newest != INT_MIN;
-    bool unanswered = p->claimed || (!studio->found && studio->wish.frame > studio->reel.passed);
-    if (is_dropped(studio) || outcome->status == TP_CANCELLED) {
-        studio->found &= !p->claimed;
-    } else if (!any && !source->counted && start > TP_MAX(source->seen, source->first)) {
+    bool unanswered =
+        p->claimed || (!state->found && state->request.frame > state->player_run.passed);
+    if (is_dropped(state) || outcome->status == TP_CANCELLED) {
+        state->found &= !p->claimed;
+    } else if (!any && !input->counted && start > TP_MAX(input->seen, input->first)) {
         /* The guess was too high, so the next run starts earlier. */
-        source->likely = TP_MAX(1, start - 1 - (start - source->seen) / 4);
+        input->likely = TP_MAX(1, start - 1 - (start - input->seen) / 4);
     } else if (unanswered && (outcome->status || !any)) {
-        view_settle(studio, studio->wish.serial,
-                    outcome->status ? outcome : &(tp_error){TP_FAILED, "There is no such frame."});
-        studio->found = true;
-        studio->wish.playing = false;
+        view_resolve(state, state->request.serial,
+                     outcome->status ? outcome : &(tp_error){TP_FAILED, "There is no such frame."});
+        state->found = true;
+        state->request.playing = false;
     } else if (any && !outcome->status) {
-        source->last = p->newest;
-        source->counted = true;
+        input->last = p->newest;
+        input->counted = true;
         if (unanswered)
-            stay_at_the_end(studio, p);
+            stay_at_the_end(state, p);
     }
-    view_shot_release(&p->claimed);
+    view_render_release(&p->claimed);
 }
 
 /* Moves a wish for a number that lies in a gap to the frame before it. Drops the lock meanwhile. */
-static void step_over_gap(view_studio *studio)
+static void step_over_gap(view_state *state)
 {
-    unsigned serial = studio->wish.serial;
-    tp_options options = view_preview_options(studio);
+    unsigned serial = state->request.serial;
+    tp_options options = view_preview_options(state);
     tp_input_info info = {.size = sizeof info};
-    view_select_frames(studio, studio->source.first, studio->wish.frame, &options);
-    tp_unlock(&studio->monitor);
-    bool known = tp_probe(studio->request->input, &options, &info, NULL) && info.frames > 0;
-    tp_lock(&studio->monitor);
-    if (serial != studio->wish.serial)
+    view_select_frames(state, state->input.first, state->request.frame, &options);
+    tp_unlock(&state->monitor);
+    bool known = tp_probe(state->args->input, &options, &info, NULL) && info.frames > 0;
+    tp_lock(&state->monitor);
+    if (serial != state->request.serial)
         return;
-    studio->wish.backwards = false;
+    state->request.backwards = false;
     if (known)
-        studio->wish.frame = TP_MIN(studio->wish.frame, info.last_frame);
+        state->request.frame = TP_MIN(state->request.frame, info.last_frame);
 }
 
-static void play(view_studio *studio)
+static void play(view_state *state)
 {
-    view_worker *worker = &studio->player;
+    view_worker *worker = &state->player;
     player p = {
-        .capture = {studio, worker->context, .copies = view_in_memory(studio), .wants = wants,
-                    .news = news},
+        .capture = {state, worker->context, .copies = view_in_memory(state), .wants = wants,
+                    .on_update = on_update},
         .newest = INT_MIN,
     };
-    tp_options options = view_preview_options(studio);
+    tp_options options = view_preview_options(state);
     if (p.capture.copies) {
         options.linear = options.raw = options.has_nodata = false;
         options.depth = TP_DEPTH_SAME;
         options.channels = 0;
     }
-    int start = TP_MIN(studio->wish.frame, view_end_of(&studio->source));
-    studio->reel.copies = p.capture.copies;
-    studio->reel.spent = studio->source.once;
-    studio->reel.edition = studio->wish.edition;
-    start = view_select_frames(studio, start, studio->source.last, &options);
-    studio->reel.passed = start - 1;
-    view_capture_begin(&p.capture, &options, p.capture.copies && studio->gallery.count > 0);
+    int start = TP_MIN(state->request.frame, view_end_of(&state->input));
+    state->player_run.copies = p.capture.copies;
+    state->player_run.input_consumed = state->input.read_once;
+    state->player_run.chain_version = state->request.chain_version;
+    start = view_select_frames(state, start, state->input.last, &options);
+    state->player_run.passed = start - 1;
+    view_capture_begin(&p.capture, &options, p.capture.copies && state->cache.count > 0);
     view_worker_begin(worker);
-    tp_unlock(&studio->monitor);
+    tp_unlock(&state->monitor);
 
     tp_error outcome = {0};
     tp_chain *chain = view_make_chain(&p.capture.stages, &outcome);
     p.capture.chain = chain;
     if (chain)
-        tp_run_file(worker->context, chain, studio->request->input, NULL, &options, NULL, &outcome);
+        tp_run_file(worker->context, chain, state->args->input, NULL, &options, NULL, &outcome);
     tp_chain_destroy(chain);
 
-    tp_lock(&studio->monitor);
+    tp_lock(&state->monitor);
     view_capture_end(&p.capture, &outcome);
     conclude(&p, &outcome, start);
     worker->busy = false;
@@ -221,24 +224,24 @@ static void play(view_studio *studio)
 void view_run_player(void *shared, int number)
 {
     (void)number;
-    view_studio *studio = shared;
-    tp_lock(&studio->monitor);
-    while (!studio->closing) {
+    view_state *state = shared;
+    tp_lock(&state->monitor);
+    while (!state->closing) {
         bool region_first =
-            !view_in_memory(studio) && (studio->region.running || view_wants_region(studio));
-        if (studio->found || studio->writing == VIEW_JOB || region_first) {
-            tp_wait(&studio->monitor);
+            !view_in_memory(state) && (state->region.running || view_wants_region(state));
+        if (state->found || state->writing == VIEW_JOB || region_first) {
+            tp_wait(&state->monitor);
             continue;
         }
-        if (studio->reel.spent)
-            fail_to_read_again(studio);
-        else if (studio->wish.backwards && studio->source.has_gaps)
-            step_over_gap(studio);
+        if (state->player_run.input_consumed)
+            fail_to_read_again(state);
+        else if (state->request.backwards && state->input.has_gaps)
+            step_over_gap(state);
         else
-            play(studio);
-        tp_wake_and_unlock(&studio->monitor);
-        studio->wake();
-        tp_lock(&studio->monitor);
+            play(state);
+        tp_wake_and_unlock(&state->monitor);
+        state->wake();
+        tp_lock(&state->monitor);
     }
-    tp_unlock(&studio->monitor);
+    tp_unlock(&state->monitor);
 }

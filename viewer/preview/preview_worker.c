@@ -4,163 +4,165 @@
 
 #include <stdio.h>
 
-typedef struct tuner {
-    view_studio *studio;
-    view_shot *whole; /* kept while unfinished, so that a region in between loses no work */
-} tuner;
+typedef struct previewer {
+    view_state *state;
+    view_render *whole; /* kept while unfinished, so that a region in between loses no work */
+} previewer;
 
-static bool can_crop(const view_studio *studio)
+static bool can_crop(const view_state *state)
 {
-    return studio->wish.stage_count < VIEW_MAX_STAGES && !studio->request->options.iterate;
+    return state->request.stage_count < VIEW_MAX_STAGES && !state->args->options.iterate;
 }
 
-static bool is_sequel(const view_studio *studio)
+static bool uses_stream(const view_state *state)
 {
-    return studio->wish.remembers && view_in_memory(studio);
+    return state->request.remembers && view_in_memory(state);
 }
 
-static bool region_serves(const view_studio *studio)
+static bool region_serves(const view_state *state)
 {
-    return studio->region.serial == studio->wish.serial &&
-           view_holds(studio->region.rect, studio->wish.visible) &&
-           studio->region.step <= studio->wish.step;
+    return state->region.serial == state->request.serial &&
+           view_contains(state->region.rect, state->request.visible) &&
+           state->region.step <= state->request.step;
 }
 
-static bool has_frame(const view_studio *studio)
+static bool has_frame(const view_state *state)
 {
-    return studio->found && studio->held && studio->held_frame == studio->wish.frame;
+    return state->found && state->held && state->held_frame == state->request.frame;
 }
 
-bool view_wants_region(const view_studio *studio)
+bool view_wants_region(const view_state *state)
 {
-    const view_wish *wish = &studio->wish;
-    const view_shot *overview = view_gallery_overview(&studio->gallery);
-    bool settled = studio->settled == wish->serial;
-    if (!overview || !wish->visible.width || wish->playing || studio->writing == VIEW_JOB ||
-        (settled && studio->problem.status) || region_serves(studio) || is_sequel(studio))
+    const view_request *request = &state->request;
+    const view_render *overview = view_cache_overview(&state->cache);
+    bool resolved = state->resolved == request->serial;
+    if (!overview || !request->visible.width || request->playing || state->writing == VIEW_JOB ||
+        (resolved && state->problem.status) || region_serves(state) || uses_stream(state))
         return false;
-    if (view_in_memory(studio) ? !has_frame(studio)
-                               : studio->source.once || wish->frame != studio->found_frame)
+    if (view_in_memory(state) ? !has_frame(state)
+                              : state->input.read_once || request->frame != state->found_frame)
         return false;
     for (int side = 0; side < 2; side++) {
-        const view_sheet *sheet = overview->sheets[side];
+        const view_pixel_buffer *buffer = overview->buffers[side];
         double scale = side == VIEW_BEFORE ? overview->geometry.scale[0] : 1;
-        if (sheet && sheet->step > 1 && sheet->step > wish->step * scale)
+        if (buffer && buffer->step > 1 && buffer->step > request->step * scale)
             return true;
     }
-    const view_sheet *after = overview->sheets[VIEW_AFTER];
+    const view_pixel_buffer *after = overview->buffers[VIEW_AFTER];
     size_t all = (size_t)overview->geometry.width * (size_t)overview->geometry.height;
-    return !settled && can_crop(studio) && 2 * tp_rect_pixels(wish->visible) < all &&
-           !(overview->serial == wish->serial && after &&
-             view_cover_holds(&after->cover, wish->visible));
+    return !resolved && can_crop(state) && 2 * tp_rect_pixels(request->visible) < all &&
+           !(overview->serial == request->serial && after &&
+             view_coverage_contains(&after->coverage, request->visible));
 }
 
-static bool wants_whole(const view_studio *studio)
+static bool wants_whole(const view_state *state)
 {
-    return view_in_memory(studio) && has_frame(studio) && studio->writing != VIEW_JOB &&
-           studio->settled != studio->wish.serial;
+    return view_in_memory(state) && has_frame(state) && state->writing != VIEW_JOB &&
+           state->resolved != state->request.serial;
 }
 
-bool view_tuner_is_stale(const view_studio *studio)
+bool view_previewer_is_stale(const view_state *state)
 {
-    return studio->tuned != studio->wish.serial || view_wants_region(studio);
+    return state->previewed_serial != state->request.serial || view_wants_region(state);
 }
 
 /* Somewhat more than is visible, so that a small move needs no new run. */
-static tp_rect choose_region(view_studio *studio)
+static tp_rect choose_region(view_state *state)
 {
-    tp_rect rect = studio->wish.visible;
+    tp_rect rect = state->request.visible;
     int x = rect.width / 16, y = rect.height / 16;
-    studio->region.serial = studio->wish.serial;
-    studio->region.rect =
-        (tp_rect){rect.x - x, rect.y - y, rect.width + 2 * x, rect.height + 2 * y};
-    studio->region.step = view_in_memory(studio) ? 1 : studio->wish.step;
-    studio->region.running = true;
-    return studio->region.rect;
+    state->region.serial = state->request.serial;
+    state->region.rect = (tp_rect){rect.x - x, rect.y - y, rect.width + 2 * x, rect.height + 2 * y};
+    state->region.step = view_in_memory(state) ? 1 : state->request.step;
+    state->region.running = true;
+    return state->region.rect;
 }
 
 static bool wants(view_capture *capture, int frame)
 {
-    return frame == capture->studio->tuned_frame;
+    return frame == capture->state->previewed_frame;
 }
 
-static void news(view_capture *capture, view_shot *shot)
+static void on_update(view_capture *capture, view_render *render)
 {
-    view_studio *studio = capture->studio;
-    if (!shot->serial)
-        view_gallery_add(&studio->gallery, shot, studio->tuned);
-    if (!shot->complete)
+    view_state *state = capture->state;
+    if (!render->serial)
+        view_cache_add(&state->cache, render, state->previewed_serial);
+    if (!render->complete)
         return;
-    view_gallery_tidy(&studio->gallery, shot);
-    if (studio->tuned >= studio->settled)
-        studio->problem.status = TP_OK;
-    capture->enough = !capture->in_place;
+    view_cache_drop_hidden(&state->cache, render);
+    if (state->previewed_serial >= state->resolved)
+        state->problem.status = TP_OK;
+    capture->stop = !capture->in_place;
 }
 
 /* Leaves capture->shots[0] empty if the result is too large to keep. */
-static bool prepare_shot(tuner *t, view_capture *capture, view_sheet *input,
-                         const tp_geometry *geometry, const tp_layout *made, tp_error *error)
+static bool prepare_render(previewer *p, view_capture *capture, view_pixel_buffer *input,
+                           const tp_geometry *geometry, const tp_layout *made, tp_error *error)
 {
-    view_studio *studio = t->studio;
+    view_state *state = p->state;
     tp_layout output = *made;
     output.width = geometry->width;
     output.height = geometry->height;
-    if (view_step_for(&output, studio->budget) > 1)
+    if (view_step_for(&output, state->budget) > 1)
         return true;
     bool is_region = capture->region.width > 0;
-    if (!is_region && t->whole) {
-        capture->shots[0] = view_shot_retain(t->whole);
+    if (!is_region && p->whole) {
+        capture->renders[0] = view_render_retain(p->whole);
         return true;
     }
-    view_shot *shot = capture->shots[0] = view_shot_create(studio->tuned_frame, geometry, error);
-    if (!shot)
+    view_render *render = capture->renders[0] =
+        view_render_create(state->previewed_frame, geometry, error);
+    if (!render)
         return false;
-    shot->is_region = is_region;
-    shot->sheets[VIEW_BEFORE] = view_sheet_retain(input);
-    shot->sheets[VIEW_AFTER] = view_sheet_create(
+    render->is_region = is_region;
+    render->buffers[VIEW_BEFORE] = view_buffer_retain(input);
+    render->buffers[VIEW_AFTER] = view_buffer_create(
         &output, is_region ? capture->region : tp_whole_rect(&output), 1, NULL, error);
-    if (!is_region && shot->sheets[VIEW_AFTER])
-        t->whole = view_shot_retain(shot);
-    return shot->sheets[VIEW_AFTER] != NULL;
+    if (!is_region && render->buffers[VIEW_AFTER])
+        p->whole = view_render_retain(render);
+    return render->buffers[VIEW_AFTER] != NULL;
 }
 
-static bool run_in_memory(tuner *t, view_capture *capture, const tp_chain *chain, view_sheet *input,
-                          const tp_geometry *geometry, const tp_options *options, tp_error *error)
+static bool run_in_memory(previewer *p, view_capture *capture, const tp_chain *chain,
+                          view_pixel_buffer *input, const tp_geometry *geometry,
+                          const tp_options *options, tp_error *error)
 {
-    view_studio *studio = t->studio;
+    view_state *state = p->state;
     tp_image output;
     if (!tp_chain_output(chain, &input->frame, options, &output.layout, error))
         return false;
-    tp_lock(&studio->monitor);
-    bool ok = prepare_shot(t, capture, input, geometry, &output.layout, error);
-    const view_shot *shot = capture->shots[0];
-    if (ok && !shot) {
-        studio->too_large = true;
-        studio->found = false;
+    tp_lock(&state->monitor);
+    bool ok = prepare_render(p, capture, input, geometry, &output.layout, error);
+    const view_render *render = capture->renders[0];
+    if (ok && !render) {
+        state->too_large = true;
+        state->found = false;
         ok = tp_false();
         error->status = TP_CANCELLED;
     }
-    tp_unlock(&studio->monitor);
+    tp_unlock(&state->monitor);
     if (!ok)
         return false;
-    const view_sheet *after = shot->sheets[VIEW_AFTER];
-    output.pixels = (void *)view_sheet_pixel(after, capture->crop.x, capture->crop.y);
+    const view_pixel_buffer *after = render->buffers[VIEW_AFTER];
+    output.pixels = (void *)view_buffer_pixel(after, capture->crop.x, capture->crop.y);
     output.stride = after->image.stride;
     return tp_run_memory(capture->context, chain, &input->image, &output, 1, options, NULL, error);
 }
 
 /* What remains of the whole frame. Once a region has run, a crop here saves compiling again. */
-static tp_rect rest_of_frame(const tuner *t, bool after_region, tp_rect all)
+static tp_rect rest_of_frame(const previewer *p, bool after_region, tp_rect all)
 {
-    const view_cover *cover = t->whole ? &t->whole->sheets[VIEW_AFTER]->cover : NULL;
-    int done =
-        cover && cover->count && cover->rects[0].width == all.width ? cover->rects[0].height : 0;
+    const view_coverage *coverage = p->whole ? &p->whole->buffers[VIEW_AFTER]->coverage : NULL;
+    int done = coverage && coverage->count && coverage->rects[0].width == all.width
+                   ? coverage->rects[0].height
+                   : 0;
     done = TP_MIN(done, all.height - 1);
     return after_region ? (tp_rect){0, done, all.width, all.height - done} : (tp_rect){0};
 }
 
 /* Without the lock. `input` is NULL for a region that is read from the file. */
-static bool run(tuner *t, view_capture *capture, tp_chain *chain, view_sheet *input,
+static bool run(previewer *p, view_capture *capture, tp_chain *chain, view_pixel_buffer *input,
                 const tp_layout *layout, bool crops, const tp_options *options, tp_error *error)
 {
     tp_geometry geometry = {.size = sizeof geometry};
@@ -173,90 +175,90 @@ static bool run(tuner *t, view_capture *capture, tp_chain *chain, view_sheet *in
             return true;
         capture->crop = crops ? capture->region : (tp_rect){0};
     } else {
-        capture->crop = rest_of_frame(t, crops, all);
+        capture->crop = rest_of_frame(p, crops, all);
     }
     char stage[64];
     tp_rect crop = capture->crop;
     snprintf(stage, sizeof stage, "crop:%d,%d,%d,%d", crop.x, crop.y, crop.width, crop.height);
     if (crop.width && !tp_chain_add(chain, stage, error))
         return false;
-    return input ? run_in_memory(t, capture, chain, input, &geometry, options, error)
-                 : tp_run_file(capture->context, chain, t->studio->request->input, NULL, options,
-                               NULL, error);
+    return input ? run_in_memory(p, capture, chain, input, &geometry, options, error)
+                 : tp_run_file(capture->context, chain, p->state->args->input, NULL, options, NULL,
+                               error);
 }
 
-static void tune(tuner *t, bool is_region)
+static void run_request(previewer *p, bool is_region)
 {
-    view_studio *studio = t->studio;
-    if (studio->tuned != studio->wish.serial)
-        view_shot_release(&t->whole);
-    studio->tuned = studio->wish.serial;
-    int frame = studio->tuned_frame = studio->wish.frame;
-    view_sheet *input = view_in_memory(studio) ? view_sheet_retain(studio->held) : NULL;
-    view_capture capture = {studio, studio->tuner.context, .in_place = input != NULL,
-                            .wants = input ? NULL : wants, .news = news};
+    view_state *state = p->state;
+    if (state->previewed_serial != state->request.serial)
+        view_render_release(&p->whole);
+    state->previewed_serial = state->request.serial;
+    int frame = state->previewed_frame = state->request.frame;
+    view_pixel_buffer *input = view_in_memory(state) ? view_buffer_retain(state->held) : NULL;
+    view_capture capture = {state, state->previewer.context, .in_place = input != NULL,
+                            .wants = input ? NULL : wants, .on_update = on_update};
     if (is_region)
-        capture.region = choose_region(studio);
-    capture.step = studio->region.step;
-    bool crops = can_crop(studio) && studio->region.serial == studio->tuned;
-    tp_layout layout = input ? input->frame : studio->source.layout;
-    tp_options options = view_preview_options(studio);
+        capture.region = choose_region(state);
+    capture.step = state->region.step;
+    bool crops = can_crop(state) && state->region.serial == state->previewed_serial;
+    tp_layout layout = input ? input->frame : state->input.layout;
+    tp_options options = view_preview_options(state);
     if (is_region) /* a grid that was meant for the whole frame */
         options.tile_columns = options.tile_rows = 0;
     if (input) {
         options.has_frames = true;
         options.first_frame = options.last_frame = frame;
     } else {
-        view_select_frames(studio, frame, frame, &options);
+        view_select_frames(state, frame, frame, &options);
     }
     view_capture_begin(&capture, &options, false);
-    view_worker_begin(&studio->tuner);
-    tp_unlock(&studio->monitor);
+    view_worker_begin(&state->previewer);
+    tp_unlock(&state->monitor);
 
     tp_error outcome = {0};
     tp_chain *chain = view_make_chain(&capture.stages, &outcome);
     capture.chain = chain;
     if (chain)
-        run(t, &capture, chain, input, &layout, crops, &options, &outcome);
+        run(p, &capture, chain, input, &layout, crops, &options, &outcome);
     tp_chain_destroy(chain);
-    view_sheet_release(input);
+    view_buffer_release(input);
 
-    tp_lock(&studio->monitor);
+    tp_lock(&state->monitor);
     view_capture_end(&capture, &outcome);
-    studio->tuner.busy = studio->region.running = false;
+    state->previewer.busy = state->region.running = false;
     if (outcome.status == TP_CANCELLED) {
-        if (is_region && !capture.enough)
-            studio->region.serial = 0;
+        if (is_region && !capture.stop)
+            state->region.serial = 0;
     } else if (outcome.status || !is_region) {
-        view_settle(studio, studio->tuned, outcome.status ? &outcome : NULL);
-        view_shot_release(&t->whole);
+        view_resolve(state, state->previewed_serial, outcome.status ? &outcome : NULL);
+        view_render_release(&p->whole);
     }
 }
 
-void view_run_tuner(void *shared, int number)
+void view_run_previewer(void *shared, int number)
 {
     (void)number;
-    view_studio *studio = shared;
-    tuner t = {studio, NULL};
-    view_sequel sequel = {0};
-    tp_lock(&studio->monitor);
-    while (!studio->closing) {
-        bool is_region = view_wants_region(studio);
-        if (!is_region && !wants_whole(studio)) {
-            tp_wait(&studio->monitor);
+    view_state *state = shared;
+    previewer p = {state, NULL};
+    view_stream_preview preview = {0};
+    tp_lock(&state->monitor);
+    while (!state->closing) {
+        bool is_region = view_wants_region(state);
+        if (!is_region && !wants_whole(state)) {
+            tp_wait(&state->monitor);
             continue;
         }
-        if (is_sequel(studio))
-            view_sequel_run(&sequel, studio);
-        else if (sequel.chain)
-            view_sequel_close(&sequel, studio);
+        if (uses_stream(state))
+            view_stream_preview_run(&preview, state);
+        else if (preview.chain)
+            view_stream_preview_close(&preview, state);
         else
-            tune(&t, is_region);
-        tp_wake_and_unlock(&studio->monitor);
-        studio->wake();
-        tp_lock(&studio->monitor);
+            run_request(&p, is_region);
+        tp_wake_and_unlock(&state->monitor);
+        state->wake();
+        tp_lock(&state->monitor);
     }
-    view_sequel_close(&sequel, studio);
-    view_shot_release(&t.whole);
-    tp_unlock(&studio->monitor);
+    view_stream_preview_close(&preview, state);
+    view_render_release(&p.whole);
+    tp_unlock(&state->monitor);
 }

@@ -2,41 +2,43 @@
 
 #include "base/host.h"
 
-void view_scene_clear(view_scene *scene)
+void view_snapshot_clear(view_snapshot *snapshot)
 {
-    view_pile_clear(&scene->piles[VIEW_BEFORE]);
-    view_pile_clear(&scene->piles[VIEW_AFTER]);
+    view_composite_clear(&snapshot->composites[VIEW_BEFORE]);
+    view_composite_clear(&snapshot->composites[VIEW_AFTER]);
 }
 
-void view_scene_take(view_scene *scene, view_studio *studio)
+void view_snapshot_take(view_snapshot *snapshot, view_state *state)
 {
-    view_scene_clear(scene);
-    tp_lock(&studio->monitor);
-    scene->now = tp_now();
-    const view_shot *top = view_gallery_piles(&studio->gallery, scene->piles);
-    scene->shot = top ? *top : (view_shot){0};
-    scene->shot.sheets[VIEW_BEFORE] = scene->shot.sheets[VIEW_AFTER] = NULL;
-    scene->has_result = false;
-    for (int i = 0; top && i < studio->gallery.count; i++) {
-        const view_shot *shot = studio->gallery.shots[i];
-        scene->has_result |= shot->complete && !shot->is_region && shot->sheets[VIEW_AFTER] &&
-                             view_same_geometry(&shot->geometry, &top->geometry);
+    view_snapshot_clear(snapshot);
+    tp_lock(&state->monitor);
+    snapshot->now = tp_now();
+    const view_render *top = view_cache_composite(&state->cache, snapshot->composites);
+    snapshot->render = top ? *top : (view_render){0};
+    snapshot->render.buffers[VIEW_BEFORE] = snapshot->render.buffers[VIEW_AFTER] = NULL;
+    snapshot->has_result = false;
+    for (int i = 0; top && i < state->cache.count; i++) {
+        const view_render *render = state->cache.renders[i];
+        snapshot->has_result |= render->complete && !render->is_region &&
+                                render->buffers[VIEW_AFTER] &&
+                                view_same_geometry(&render->geometry, &top->geometry);
     }
-    scene->source = studio->source;
-    scene->frame = studio->wish.frame;
-    scene->serial = studio->wish.serial;
-    scene->settled = studio->settled;
-    scene->playing = studio->wish.playing;
-    scene->writing = studio->writing;
-    scene->busy = studio->writing || studio->settled != studio->wish.serial || studio->tuner.busy ||
-                  view_wants_region(studio) || (studio->player.busy && studio->player.dropped);
-    scene->activity = studio->activity;
-    scene->problem = studio->problem;
-    memcpy(scene->notice, studio->notice, sizeof scene->notice);
-    scene->noticed_at = studio->noticed_at;
-    tp_unlock(&studio->monitor);
-    scene->tile_count =
-        scene->activity.owner
-            ? tp_context_tiles(scene->activity.context, scene->tiles, TP_COUNT(scene->tiles))
-            : 0;
+    snapshot->input = state->input;
+    snapshot->frame = state->request.frame;
+    snapshot->serial = state->request.serial;
+    snapshot->resolved = state->resolved;
+    snapshot->playing = state->request.playing;
+    snapshot->writing = state->writing;
+    snapshot->busy = state->writing || state->resolved != state->request.serial ||
+                     state->previewer.busy || view_wants_region(state) ||
+                     (state->player.busy && state->player.dropped);
+    snapshot->activity = state->activity;
+    snapshot->problem = state->problem;
+    memcpy(snapshot->notice, state->notice, sizeof snapshot->notice);
+    snapshot->noticed_at = state->noticed_at;
+    tp_unlock(&state->monitor);
+    snapshot->tile_count = snapshot->activity.owner
+                               ? tp_context_tiles(snapshot->activity.context, snapshot->tiles,
+                                                  TP_COUNT(snapshot->tiles))
+                               : 0;
 }

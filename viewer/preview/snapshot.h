@@ -4,14 +4,14 @@
 
 #include "viewer/preview/state.h"
 
-typedef struct view_scene {
+typedef struct view_snapshot {
     double now;
-    view_pile piles[2]; /* before and after */
-    view_shot shot;     /* the top one, without its sheets; `users` is 0 if there is none */
+    view_composite composites[2]; /* before and after */
+    view_render render; /* the top one, without its sheets; `references` is 0 if there is none */
     bool has_result;    /* some whole frame is complete */
-    view_source source;
+    view_input_info input;
     int frame;
-    unsigned serial, settled;
+    unsigned serial, resolved;
     bool playing;
     bool busy; /* a worker has work, so the scene will change by itself */
     view_writing writing;
@@ -19,12 +19,12 @@ typedef struct view_scene {
     tp_tile_state tiles[32];
     int tile_count;
     tp_error problem;
-    char notice[sizeof((view_studio *)0)->notice];
+    char notice[sizeof((view_state *)0)->notice];
     double noticed_at;
-} view_scene;
+} view_snapshot;
 
 /* Replaces the scene; zero is an empty one. */
-void view_scene_take(view_scene *scene, view_studio *studio);
-void view_scene_clear(view_scene *scene);
+void view_snapshot_take(view_snapshot *snapshot, view_state *state);
+void view_snapshot_clear(view_snapshot *snapshot);
 
 #endif

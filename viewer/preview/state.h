@@ -22,25 +22,25 @@ enum {
 };
 
 /* What is known of the input. */
-typedef struct view_source {
+typedef struct view_input_info {
     tp_layout layout;
-    bool once; /* a pipe, or a file that the job has replaced */
+    bool read_once; /* a pipe, or a file that the job has replaced */
     bool has_nodata, is_sequence, has_gaps;
     int first, last, stride; /* frame numbers; `last` is only a bound until they are counted */
     bool counted;
     int seen, likely; /* meanwhile: the highest that has been read, and a guess of the last */
     double fps;
-} view_source;
+} view_input_info;
 
 /* The last frame, as far as can be told. */
-static inline int view_end_of(const view_source *source)
+static inline int view_end_of(const view_input_info *input)
 {
-    int guess = TP_CLAMP(TP_MAX(source->seen, source->likely), source->first, source->last);
-    return source->counted ? source->last : guess;
+    int guess = TP_CLAMP(TP_MAX(input->seen, input->likely), input->first, input->last);
+    return input->counted ? input->last : guess;
 }
 
-typedef struct view_wish {
-    unsigned serial, edition; /* count all changes, and those of the stages */
+typedef struct view_request {
+    unsigned serial, chain_version; /* count all changes, and those of the stages */
     tp_text stages;
     int stage_count;
     bool remembers;
@@ -49,7 +49,7 @@ typedef struct view_wish {
     bool playing;
     tp_rect visible; /* of the output */
     int step;        /* how many of its pixels, at least, lie under one of the screen */
-} view_wish;
+} view_request;
 
 /* The run that the lanes and the status line tell of. */
 typedef struct view_activity {
@@ -68,8 +68,7 @@ typedef struct view_activity {
 } view_activity;
 
 typedef struct view_worker {
-    tp_thread_group crew;
-    tp_thread_pool pool;
+    tp_thread_group thread;
     tp_context *context;
     bool busy;
     bool dropped; /* what it is doing is no longer wanted */
@@ -82,36 +81,37 @@ typedef enum view_writing {
     VIEW_SAVE
 } view_writing;
 
-typedef struct view_studio {
-    const viewer_request *request;
+typedef struct view_state {
+    const viewer_args *args;
     void (*wake)(void); /* the window; not for callbacks, as it may wait for the display */
     uint64_t budget;    /* bytes for one sheet */
-    view_stock stock;
+    view_preallocation preallocated;
+    tp_thread_pool pool; /* of the workers */
 
     tp_monitor monitor; /* guards all that follows */
     bool closing;
-    view_source source;
-    view_wish wish;
-    bool found;       /* the player has reached the wish's frame */
-    int found_frame;  /* the last one that it reached */
-    unsigned settled; /* the last wish that has its whole picture, or has failed */
-    bool too_large;   /* a frame did not fit the budget */
-    view_sheet *held; /* the whole input of `held_frame` */
+    view_input_info input;
+    view_request request;
+    bool found;              /* the player has reached the wish's frame */
+    int found_frame;         /* the last one that it reached */
+    unsigned resolved;       /* the last wish that has its whole picture, or has failed */
+    bool too_large;          /* a frame did not fit the budget */
+    view_pixel_buffer *held; /* the whole input of `held_frame` */
     int held_frame;
-    view_gallery gallery;
+    view_image_cache cache;
     view_activity activity;
     tp_error problem; /* of the last wish, or TP_OK */
     char notice[512];
     double noticed_at;
 
-    view_worker writer, player, tuner;
+    view_worker writer, player, previewer;
     struct { /* the player's run */
-        bool copies, spent;
-        unsigned edition;
+        bool copies, input_consumed;
+        unsigned chain_version;
         int passed; /* it can still deliver the frames after `passed` */
-    } reel;
-    unsigned tuned; /* the wish that the tuner last worked on */
-    int tuned_frame;
+    } player_run;
+    unsigned previewed_serial; /* the wish that the tuner last worked on */
+    int previewed_frame;
     struct { /* the tuner's last region, and whether that is what it is working on */
         unsigned serial;
         tp_rect rect;
@@ -123,58 +123,58 @@ typedef struct view_studio {
     tp_error saving;  /* how the last save ended */
     tp_text target;   /* of the last save */
     unsigned written; /* the edition that `target` holds, or 0 */
-} view_studio;
+} view_state;
 
 /* ---- For the window, without the lock ---- */
 
 /* Reads the input's headers. Close the studio even if this fails. */
-bool view_studio_open(view_studio *studio, const viewer_request *request, tp_error *error);
+bool view_state_open(view_state *state, const viewer_args *args, tp_error *error);
 
 /* Starts the workers, and the job if there is one. */
-bool view_studio_start(view_studio *studio, void (*wake)(void), tp_error *error);
+bool view_start_workers(view_state *state, void (*wake)(void), tp_error *error);
 
 /* Cancels whatever runs, and waits for it. */
-void view_studio_stop(view_studio *studio);
-void view_studio_close(view_studio *studio);
+void view_stop_workers(view_state *state);
+void view_state_close(view_state *state);
 
-void view_wish_stages(view_studio *studio, const tp_text *stages, bool remembers);
-void view_wish_playing(view_studio *studio, bool playing);
-void view_wish_region(view_studio *studio, tp_rect visible, int step);
+void view_request_stages(view_state *state, const tp_text *stages, bool remembers);
+void view_request_playing(view_state *state, bool playing);
+void view_request_region(view_state *state, tp_rect visible, int step);
 
 /* False if that is the frame already, or cannot be reached. */
-bool view_wish_frame(view_studio *studio, int frame, bool backwards);
+bool view_request_frame(view_state *state, int frame, bool backwards);
 
 /* Cancels work that is no longer wanted. Call it often while the studio is busy. */
-void view_studio_prune(view_studio *studio);
+void view_cancel_stale_runs(view_state *state);
 
 /* Starts writing the wish's stages to `target`, or leaves a notice of why not. */
-void view_studio_save(view_studio *studio, const char *target);
+void view_start_save(view_state *state, const char *target);
 
-void view_notice(view_studio *studio, const char *format, ...) TP_PRINTF(2);
+void view_notice(view_state *state, const char *format, ...) TP_PRINTF(2);
 
 /* ---- For the workers, with the lock ---- */
 
 void view_worker_begin(view_worker *worker);
-bool view_in_memory(const view_studio *studio);
-void view_settle(view_studio *studio, unsigned serial, const tp_error *failure);
+bool view_in_memory(const view_state *state);
+void view_resolve(view_state *state, unsigned serial, const tp_error *failure);
 
 /* Keeps a frame's input for the tuner, if it is all there. */
-bool view_hold(view_studio *studio, const view_shot *shot);
+bool view_hold(view_state *state, const view_render *render);
 
 /* The request's options, less those that only concern writing. */
-tp_options view_preview_options(const view_studio *studio);
+tp_options view_preview_options(const view_state *state);
 
 /* Has a file's run cover the frames from `first` to `last`, and those that they depend on. Returns
  * the number that it will start from. */
-int view_select_frames(const view_studio *studio, int first, int last, tp_options *options);
+int view_select_frames(const view_state *state, int first, int last, tp_options *options);
 
-bool view_player_is_stale(const view_studio *studio);
-bool view_tuner_is_stale(const view_studio *studio);
-bool view_wants_region(const view_studio *studio);
+bool view_player_is_stale(const view_state *state);
+bool view_previewer_is_stale(const view_state *state);
+bool view_wants_region(const view_state *state);
 
 /* The threads; they take the lock themselves. */
 void view_run_job(void *shared, int number);
 void view_run_player(void *shared, int number);
-void view_run_tuner(void *shared, int number);
+void view_run_previewer(void *shared, int number);
 
 #endif

@@ -6,16 +6,16 @@
 #include "viewer/preview/state.h"
 
 /* Zero is a closed one. */
-typedef struct view_sequel {
+typedef struct view_stream_preview {
     tp_chain *chain;
     tp_stream *stream; /* on the tuner's context */
-    unsigned edition;
+    unsigned chain_version;
     uint64_t pushed;
     int frame; /* the last that it has run */
-} view_sequel;
+} view_stream_preview;
 
 /* Both are for the tuner, with the lock, which they drop meanwhile. */
-void view_sequel_run(view_sequel *sequel, view_studio *studio);
-void view_sequel_close(view_sequel *sequel, view_studio *studio);
+void view_stream_preview_run(view_stream_preview *preview, view_state *state);
+void view_stream_preview_close(view_stream_preview *preview, view_state *state);
 
 #endif

@@ -19,10 +19,10 @@ typedef struct job {
 static bool wants(view_capture *capture, int frame)
 {
     job *j = (job *)capture;
-    uint64_t pixels = tp_image_pixels(&capture->studio->source.layout);
+    uint64_t pixels = tp_image_pixels(&capture->state->input.layout);
     double rest = TP_MAX(least_interval, interval_a_pixel * (double)pixels);
     bool lost = ++j->passed > 4 * VIEW_MAX_IN_FLIGHT && tp_now() - j->kept_at > 2; /* damaged */
-    if (frame != capture->studio->source.last &&
+    if (frame != capture->state->input.last &&
         ((j->awaited && !lost) || tp_now() - j->kept_at < rest))
         return false;
     j->kept_at = tp_now();
@@ -32,17 +32,17 @@ static bool wants(view_capture *capture, int frame)
     return true;
 }
 
-static void news(view_capture *capture, view_shot *shot)
+static void on_update(view_capture *capture, view_render *render)
 {
     job *j = (job *)capture;
-    view_studio *studio = capture->studio;
-    if (!shot->serial) {
-        studio->wish.frame = studio->found_frame = shot->frame;
-        view_gallery_add(&studio->gallery, shot, ++studio->wish.serial);
+    view_state *state = capture->state;
+    if (!render->serial) {
+        state->request.frame = state->found_frame = render->frame;
+        view_cache_add(&state->cache, render, ++state->request.serial);
     }
-    if (shot->complete) {
-        view_gallery_tidy(&studio->gallery, shot);
-        j->awaited &= shot->frame != j->kept_frame;
+    if (render->complete) {
+        view_cache_drop_hidden(&state->cache, render);
+        j->awaited &= render->frame != j->kept_frame;
     }
 }
 
@@ -53,108 +53,107 @@ static ino_t file_at(const char *path)
 }
 
 /* Tuning goes on from the job's last picture. */
-static void hand_over(view_studio *studio, const tp_error *outcome)
+static void hand_over(view_state *state, const tp_error *outcome)
 {
-    const view_shot *shot = view_gallery_overview(&studio->gallery);
-    bool held = shot && view_hold(studio, shot);
-    studio->job = *outcome;
-    studio->reel.spent = studio->source.once;
-    studio->found = held || studio->source.once || (shot && !view_in_memory(studio)) ||
-                    outcome->status != TP_OK;
-    if (studio->found)
-        view_settle(studio, studio->wish.serial, outcome->status ? outcome : NULL);
+    const view_render *render = view_cache_overview(&state->cache);
+    bool held = render && view_hold(state, render);
+    state->job = *outcome;
+    state->player_run.input_consumed = state->input.read_once;
+    state->found = held || state->input.read_once || (render && !view_in_memory(state)) ||
+                   outcome->status != TP_OK;
+    if (state->found)
+        view_resolve(state, state->request.serial, outcome->status ? outcome : NULL);
 }
 
 void view_run_job(void *shared, int number)
 {
     (void)number;
-    view_studio *studio = shared;
-    const viewer_request *request = studio->request;
-    job j = {.capture = {studio, request->context, .chain = request->chain, .wants = wants,
-                         .news = news}};
+    view_state *state = shared;
+    const viewer_args *args = state->args;
+    job j = {.capture = {state, args->context, .chain = args->chain, .wants = wants,
+                         .on_update = on_update}};
     tp_options watcher = {.size = sizeof watcher};
-    ino_t input = file_at(request->input);
-    tp_lock(&studio->monitor);
+    ino_t input = file_at(args->input);
+    tp_lock(&state->monitor);
     view_capture_begin(&j.capture, &watcher, false);
-    tp_unlock(&studio->monitor);
+    tp_unlock(&state->monitor);
 
     tp_error outcome = {0}, unkept;
-    if (request->run(request->app, &watcher, &outcome))
+    if (args->run(args->app, &watcher, &outcome))
         outcome.status = TP_OK;
-    view_stock_empty(&studio->stock);
-    bool replaced = request->options.in_place && (!input || input != file_at(request->input));
+    view_preallocation_free(&state->preallocated);
+    bool replaced = args->options.in_place && (!input || input != file_at(args->input));
 
-    tp_lock(&studio->monitor);
+    tp_lock(&state->monitor);
     view_capture_end(&j.capture, &unkept);
-    studio->source.once |= replaced;
-    studio->writing = VIEW_NOT_WRITING;
-    hand_over(studio, &outcome);
-    tp_wake_and_unlock(&studio->monitor);
-    studio->wake();
+    state->input.read_once |= replaced;
+    state->writing = VIEW_NOT_WRITING;
+    hand_over(state, &outcome);
+    tp_wake_and_unlock(&state->monitor);
+    state->wake();
 }
 
 static void save(void *shared, int number)
 {
     (void)number;
-    view_studio *studio = shared;
-    const viewer_request *request = studio->request;
-    view_capture capture = {.studio = studio, .context = studio->writer.context};
-    tp_options options = request->options;
+    view_state *state = shared;
+    const viewer_args *args = state->args;
+    view_capture capture = {.state = state, .context = state->writer.context};
+    tp_options options = args->options;
     options.resume = false;
-    tp_lock(&studio->monitor);
-    unsigned edition = studio->wish.edition;
+    tp_lock(&state->monitor);
+    unsigned chain_version = state->request.chain_version;
     view_capture_begin(&capture, &options, false);
-    tp_unlock(&studio->monitor);
+    tp_unlock(&state->monitor);
 
     tp_error outcome = {0};
-    const char *target = tp_text_string(&studio->target);
+    const char *target = tp_text_string(&state->target);
     tp_chain *chain = view_make_chain(&capture.stages, &outcome);
-    request->guard(request->app, capture.context);
-    bool ok = chain &&
-              tp_run_file(capture.context, chain, request->input, target, &options, NULL, &outcome);
-    request->guard(request->app, NULL);
+    args->guard(args->app, capture.context);
+    bool ok =
+        chain && tp_run_file(capture.context, chain, args->input, target, &options, NULL, &outcome);
+    args->guard(args->app, NULL);
     tp_chain_destroy(chain);
     tp_text line = {0};
     tp_text_printf(&line, ok ? "saved %s" : "%s was not saved: %s", target, outcome.message);
-    request->say(request->app, line.failed ? target : line.data);
+    args->say(args->app, line.failed ? target : line.data);
     tp_text_free(&line);
-    view_notice(studio, ok ? "Saved %s" : "%s was not saved: %s", target, outcome.message);
+    view_notice(state, ok ? "Saved %s" : "%s was not saved: %s", target, outcome.message);
 
-    tp_lock(&studio->monitor);
+    tp_lock(&state->monitor);
     view_capture_end(&capture, &outcome);
-    studio->writing = VIEW_NOT_WRITING;
-    studio->written = ok ? edition : 0;
-    studio->saving = outcome;
-    if (ok && request->output && strcmp(target, request->output) == 0)
-        studio->job.status = TP_OK;
-    tp_wake_and_unlock(&studio->monitor);
-    studio->wake();
+    state->writing = VIEW_NOT_WRITING;
+    state->written = ok ? chain_version : 0;
+    state->saving = outcome;
+    if (ok && args->output && strcmp(target, args->output) == 0)
+        state->job.status = TP_OK;
+    tp_wake_and_unlock(&state->monitor);
+    state->wake();
 }
 
-void view_studio_save(view_studio *studio, const char *target)
+void view_start_save(view_state *state, const char *target)
 {
-    tp_lock(&studio->monitor);
-    const char *obstacle = studio->writing       ? "a file is still being written"
-                           : studio->source.once ? "the input cannot be read again"
-                                                 : NULL;
-    tp_unlock(&studio->monitor);
+    tp_lock(&state->monitor);
+    const char *obstacle = state->writing           ? "a file is still being written"
+                           : state->input.read_once ? "the input cannot be read again"
+                                                    : NULL;
+    tp_unlock(&state->monitor);
     if (obstacle) {
-        view_notice(studio, "Cannot save: %s", obstacle);
+        view_notice(state, "Cannot save: %s", obstacle);
         return;
     }
-    tp_thread_group_join(&studio->writer.crew);
+    tp_thread_group_join(&state->writer.thread);
     tp_error error;
-    if (!studio->writer.context)
-        studio->writer.context = tp_context_create(studio->request->device, &error);
-    tp_lock(&studio->monitor);
-    tp_text_free(&studio->target);
-    tp_text_add(&studio->target, target);
-    studio->written = 0;
-    bool ok =
-        studio->writer.context && (!studio->target.failed || tp_no_memory(&error)) &&
-        tp_thread_group_start(&studio->writer.crew, &studio->writer.pool, 1, save, studio, &error);
-    studio->writing = ok ? VIEW_SAVE : VIEW_NOT_WRITING;
-    tp_unlock(&studio->monitor);
+    if (!state->writer.context)
+        state->writer.context = tp_context_create(state->args->device, &error);
+    tp_lock(&state->monitor);
+    tp_text_free(&state->target);
+    tp_text_add(&state->target, target);
+    state->written = 0;
+    bool ok = state->writer.context && (!state->target.failed || tp_no_memory(&error)) &&
+              tp_thread_group_start(&state->writer.thread, &state->pool, 1, save, state, &error);
+    state->writing = ok ? VIEW_SAVE : VIEW_NOT_WRITING;
+    tp_unlock(&state->monitor);
     if (!ok)
-        view_notice(studio, "Cannot save: %s", error.message);
+        view_notice(state, "Cannot save: %s", error.message);
 }

@@ -5,11 +5,11 @@
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>
 
-void view_publish(view_window *w)
+void view_request_settings(view_window *w)
 {
     tp_text stages = {0};
     view_settings_write(&w->settings, &stages);
-    view_wish_stages(&w->studio, &stages, tp_chain_remembers(w->settings.chain));
+    view_request_stages(&w->state, &stages, tp_chain_remembers(w->settings.chain));
     tp_text_free(&stages);
 }
 
@@ -20,14 +20,14 @@ void view_set_argument(view_window *w, const char *text)
     if (now && next ? strcmp(now, next) == 0 : now == next)
         return;
     tp_error error;
-    if (w->scene.writing == VIEW_JOB) {
-        view_notice(&w->studio, "Tuning starts once %s is written", w->request->output);
+    if (w->snapshot.writing == VIEW_JOB) {
+        view_notice(&w->state, "Tuning starts once %s is written", w->args->output);
     } else if (!view_settings_set(&w->settings, control, text, &error)) {
-        view_notice(&w->studio, "%s", error.message);
+        view_notice(&w->state, "%s", error.message);
     } else {
         if (!view_has_slider(control))
             view_watch_reset(&w->watch, &w->settings);
-        view_publish(w);
+        view_request_settings(w);
     }
 }
 
@@ -40,30 +40,30 @@ void view_reload(view_window *w)
         view_select(w, -1);
         w->drag = w->drag == VIEW_SLIDER ? VIEW_NO_DRAG : w->drag;
     }
-    view_publish(w);
+    view_request_settings(w);
 }
 
 void view_find_target(view_window *w)
 {
     tp_text_free(&w->target);
-    view_choose_target(w->request, w->scene.source.is_sequence, &w->target);
+    view_choose_target(w->args, w->snapshot.input.is_sequence, &w->target);
 }
 
 void view_save(view_window *w)
 {
     view_find_target(w);
     if (w->target.failed)
-        view_notice(&w->studio, "Cannot save: out of memory");
+        view_notice(&w->state, "Cannot save: out of memory");
     else
-        view_studio_save(&w->studio, w->target.data);
+        view_start_save(&w->state, w->target.data);
 }
 
 void view_leave(view_window *w)
 {
-    view_scene_take(&w->scene, &w->studio);
-    bool waits = w->scene.writing == VIEW_SAVE && !w->leaving;
+    view_snapshot_take(&w->snapshot, &w->state);
+    bool waits = w->snapshot.writing == VIEW_SAVE && !w->leaving;
     if (waits)
-        view_notice(&w->studio, "Closing once the file is saved; close again to cancel it");
+        view_notice(&w->state, "Closing once the file is saved; close again to cancel it");
     w->leaving = true;
     glfwSetWindowShouldClose(w->glfw, !waits);
 }

@@ -13,7 +13,7 @@ view_camera view_camera_of(const view_window *w)
 /* A small image grows only by whole numbers, which keeps its pixels even. */
 static double fitting_zoom(const view_window *w)
 {
-    const tp_geometry *size = &w->scene.shot.geometry;
+    const tp_geometry *size = &w->snapshot.render.geometry;
     double zoom = fmin((double)TP_MAX(w->picture.width, 1) / TP_MAX(size->width, 1),
                        (double)TP_MAX(w->picture.height, 1) / TP_MAX(size->height, 1));
     return zoom > 1 ? fmin(floor(zoom), most_zoom) : zoom;
@@ -21,7 +21,7 @@ static double fitting_zoom(const view_window *w)
 
 void view_place_picture(view_window *w)
 {
-    const tp_geometry *size = &w->scene.shot.geometry;
+    const tp_geometry *size = &w->snapshot.render.geometry;
     tp_rect area = w->picture;
     double zoom = w->fits ? fitting_zoom(w) : w->zoom, x = w->x, y = w->y;
     double width = size->width * zoom, height = size->height * zoom;
@@ -74,9 +74,9 @@ tp_rect view_on_screen(const view_window *w, tp_rect rect)
                      (int)lround((rect.y + rect.height) * w->zoom) - y};
 }
 
-tp_rect view_in_sight(const view_window *w)
+tp_rect view_visible_region(const view_window *w)
 {
-    const tp_geometry *size = &w->scene.shot.geometry;
+    const tp_geometry *size = &w->snapshot.render.geometry;
     view_camera camera = view_camera_of(w);
     double left = w->picture.x - camera.x, top = w->picture.y - camera.y;
     int x = (int)TP_CLAMP(left / w->zoom, 0, size->width);

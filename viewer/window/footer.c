@@ -8,14 +8,14 @@ static const double longest_view = 6;
 
 static void draw_spans(view_window *w, tp_rect chart, int pitch)
 {
-    const view_activity *activity = &w->scene.activity;
+    const view_activity *activity = &w->snapshot.activity;
     size_t count = TP_MIN(activity->span_count, VIEW_MAX_SPANS);
-    double from = INFINITY, to = activity->owner && w->scene.busy ? w->scene.now : 0;
+    double from = INFINITY, to = activity->owner && w->snapshot.busy ? w->snapshot.now : 0;
     for (size_t i = 0; i < count; i++) {
         from = fmin(from, activity->spans[i].start);
         to = fmax(to, activity->spans[i].end);
     }
-    from = fmax(from, to - (w->scene.playing ? 1 : longest_view));
+    from = fmax(from, to - (w->snapshot.playing ? 1 : longest_view));
     if (!(to > from))
         return;
     for (const struct view_span *span = activity->spans; span < activity->spans + count; span++) {
@@ -24,7 +24,7 @@ static void draw_spans(view_window *w, tp_rect chart, int pitch)
         int left = (int)(fmax(span->start - from, 0) / (to - from) * chart.width);
         int right = (int)((span->end - from) / (to - from) * chart.width);
         int width = right - left > 3 ? right - left - 1 : TP_MAX(right - left, view_px(w, 1));
-        view_fill(w->pen,
+        view_fill(w->draw,
                   (tp_rect){chart.x + TP_MIN(left, chart.width - width),
                             chart.y + ((int)span->lane - TP_LANE_DECODE) * pitch, width,
                             chart.height},
@@ -33,7 +33,7 @@ static void draw_spans(view_window *w, tp_rect chart, int pitch)
     char text[32];
     snprintf(text, sizeof text, to - from < 1 ? "%.0f ms" : "%.1f s",
              (to - from) * (to - from < 1 ? 1e3 : 1));
-    view_text(w->ink,
+    view_text(w->atlas,
               (tp_rect){chart.x + chart.width, chart.y + 4 * pitch, view_px(w, 50), chart.height},
               VIEW_RIGHT, VIEW_SMALL, VIEW_FAINT, text);
 }
@@ -41,23 +41,23 @@ static void draw_spans(view_window *w, tp_rect chart, int pitch)
 void view_draw_lanes(view_window *w)
 {
     static const char *const names[] = {"decode", "write", "compute", "read", "encode"};
-    view_fill(w->pen, w->lanes, VIEW_SURFACE);
+    view_fill(w->draw, w->lanes, VIEW_SURFACE);
     int pitch = view_px(w, 14), margin = view_px(w, 12), label = view_px(w, 60);
     tp_rect chart = {w->lanes.x + margin + label, w->lanes.y + view_px(w, 10),
                      w->lanes.width - 2 * margin - label - view_px(w, 50), view_px(w, 10)};
     for (int i = 0; i < TP_COUNT(names); i++) {
         int y = chart.y + i * pitch;
-        view_text(w->ink, (tp_rect){chart.x - label, y, label, chart.height}, VIEW_LEFT, VIEW_SMALL,
-                  VIEW_FAINT, names[i]);
-        view_fill(w->pen, (tp_rect){chart.x, y, chart.width, chart.height}, VIEW_BACKDROP);
+        view_text(w->atlas, (tp_rect){chart.x - label, y, label, chart.height}, VIEW_LEFT,
+                  VIEW_SMALL, VIEW_FAINT, names[i]);
+        view_fill(w->draw, (tp_rect){chart.x, y, chart.width, chart.height}, VIEW_BACKDROP);
     }
     draw_spans(w, chart, pitch);
 }
 
-static void add_progress(tp_text *text, const view_scene *scene)
+static void add_progress(tp_text *text, const view_snapshot *snapshot)
 {
-    const view_activity *activity = &scene->activity;
-    double seconds = (activity->owner ? scene->now : activity->ended) - activity->began;
+    const view_activity *activity = &snapshot->activity;
+    double seconds = (activity->owner ? snapshot->now : activity->ended) - activity->began;
     if (activity->owner && activity->total)
         tp_text_printf(text, " %.0f%%",
                        floor(100.0 * (double)activity->done / (double)activity->total));
@@ -74,52 +74,52 @@ static void add_progress(tp_text *text, const view_scene *scene)
 
 static void describe(const view_window *w, tp_text *text)
 {
-    const view_scene *scene = &w->scene;
-    bool running = scene->activity.owner && scene->busy;
-    if (scene->playing) {
+    const view_snapshot *snapshot = &w->snapshot;
+    bool running = snapshot->activity.owner && snapshot->busy;
+    if (snapshot->playing) {
         tp_text_printf(text, "Playing · %.1f frames/s", w->play_rate);
-    } else if (running && !scene->activity.done && !scene->tile_count) {
+    } else if (running && !snapshot->activity.done && !snapshot->tile_count) {
         tp_text_add(text, "Starting…");
     } else if (running) {
-        tp_text_add(text, scene->writing == VIEW_JOB ? "Writing"
-                          : scene->writing           ? "Saving"
-                                                     : "Rendering");
-        add_progress(text, scene);
-    } else if (scene->busy) {
+        tp_text_add(text, snapshot->writing == VIEW_JOB ? "Writing"
+                          : snapshot->writing           ? "Saving"
+                                                        : "Rendering");
+        add_progress(text, snapshot);
+    } else if (snapshot->busy) {
         tp_text_add(text, "Reading…");
-    } else if (scene->problem.status) {
+    } else if (snapshot->problem.status) {
         tp_text_add(text, "Failed");
-    } else if (scene->activity.owner) {
+    } else if (snapshot->activity.owner) {
         tp_text_add(text, "Paused");
     } else {
         tp_text_add(text, "Done");
-        add_progress(text, scene);
+        add_progress(text, snapshot);
     }
 }
 
 void view_draw_status(view_window *w)
 {
-    const view_activity *activity = &w->scene.activity;
-    view_fill(w->pen, w->status, VIEW_SURFACE);
+    const view_activity *activity = &w->snapshot.activity;
+    view_fill(w->draw, w->status, VIEW_SURFACE);
     tp_rect bar = {w->status.x, w->status.y, w->status.width, 1};
-    view_fill(w->pen, bar, VIEW_GROOVE);
-    if (activity->owner && activity->total && w->scene.busy && !w->scene.playing) {
+    view_fill(w->draw, bar, VIEW_BORDER);
+    if (activity->owner && activity->total && w->snapshot.busy && !w->snapshot.playing) {
         bar.width = (int)(bar.width * fmin(1, (double)activity->done / (double)activity->total));
         bar.height = view_px(w, 2);
-        view_fill(w->pen, bar, VIEW_ACCENT);
+        view_fill(w->draw, bar, VIEW_ACCENT);
     }
     tp_rect line = view_inset(w->status, view_px(w, 12), 0);
     int gap = view_px(w, 24);
     tp_text text = {0};
     describe(w, &text);
-    int used = view_text(w->ink, line, VIEW_LEFT, VIEW_PLAIN, VIEW_TEXT, tp_text_string(&text));
+    int used = view_text(w->atlas, line, VIEW_LEFT, VIEW_PLAIN, VIEW_TEXT, tp_text_string(&text));
     line.x += used + gap;
     line.width -= used + gap;
     tp_text_free(&text);
     tp_text_printf(&text, "%sZoom %.*f%%  ·  H lists the keys",
                    w->stretches ? "Contrast stretched  ·  " : "", w->zoom < 0.1, 100 * w->zoom);
     line.width -=
-        view_text(w->ink, line, VIEW_RIGHT, VIEW_SMALL, VIEW_FAINT, tp_text_string(&text)) + gap;
+        view_text(w->atlas, line, VIEW_RIGHT, VIEW_SMALL, VIEW_FAINT, tp_text_string(&text)) + gap;
     tp_text_free(&text);
-    view_text(w->ink, line, VIEW_LEFT, VIEW_SMALL, VIEW_FAINT, activity->device);
+    view_text(w->atlas, line, VIEW_LEFT, VIEW_SMALL, VIEW_FAINT, activity->device);
 }

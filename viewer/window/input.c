@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-static view_window *touched(GLFWwindow *glfw)
+static view_window *mark_dirty(GLFWwindow *glfw)
 {
     view_window *w = glfwGetWindowUserPointer(glfw);
     w->dirty = true;
@@ -43,7 +43,7 @@ static void start_typing(view_window *w)
 
 static void on_move(GLFWwindow *glfw, double x, double y)
 {
-    view_window *w = touched(glfw);
+    view_window *w = mark_dirty(glfw);
     int width, height, pixels, old[2] = {w->pointer[0], w->pointer[1]};
     glfwGetWindowSize(glfw, &width, &height);
     glfwGetFramebufferSize(glfw, &pixels, &height);
@@ -64,7 +64,7 @@ static void on_move(GLFWwindow *glfw, double x, double y)
 
 static void on_enter(GLFWwindow *glfw, int entered)
 {
-    view_window *w = touched(glfw);
+    view_window *w = mark_dirty(glfw);
     if (!entered && !w->drag)
         w->pointer[0] = w->pointer[1] = INT_MIN / 2;
 }
@@ -94,7 +94,7 @@ static void press(view_window *w, int button)
 static void on_button(GLFWwindow *glfw, int button, int action, int modifiers)
 {
     (void)modifiers;
-    view_window *w = touched(glfw);
+    view_window *w = mark_dirty(glfw);
     w->drag = VIEW_NO_DRAG;
     if (action == GLFW_PRESS)
         press(w, button);
@@ -103,7 +103,7 @@ static void on_button(GLFWwindow *glfw, int button, int action, int modifiers)
 static void on_scroll(GLFWwindow *glfw, double across, double up)
 {
     (void)across;
-    view_window *w = touched(glfw);
+    view_window *w = mark_dirty(glfw);
     double zoom = w->zoom * exp2(up / 3);
     if (view_points_at(w, w->panel))
         view_scroll_panel(w, view_px(w, -40 * up));
@@ -140,7 +140,7 @@ static void type_key(view_window *w, int key)
 }
 
 /* Letters go by what they type and not by their place, so they hold on any keyboard. */
-static void obey_letter(view_window *w, int letter)
+static void handle_letter(view_window *w, int letter)
 {
     w->stretches ^= letter == 'c';
     w->hides_tiles ^= letter == 't';
@@ -169,14 +169,14 @@ static void obey_letter(view_window *w, int letter)
 
 static void on_letter(GLFWwindow *glfw, unsigned code)
 {
-    view_window *w = touched(glfw);
+    view_window *w = mark_dirty(glfw);
     if (w->typing)
         type_letter(w, code);
     else if (code < 0x80)
-        obey_letter(w, tolower((int)code));
+        handle_letter(w, tolower((int)code));
 }
 
-static void obey_key(view_window *w, int key, bool shifted)
+static void handle_key(view_window *w, int key, bool shifted)
 {
     int count = (int)w->settings.count;
     bool up = key == GLFW_KEY_UP || (key == GLFW_KEY_TAB && shifted);
@@ -200,34 +200,34 @@ static void on_key(GLFWwindow *glfw, int key, int scancode, int action, int modi
     (void)scancode;
     if (action == GLFW_RELEASE)
         return;
-    view_window *w = touched(glfw);
+    view_window *w = mark_dirty(glfw);
     w->repeats = action == GLFW_REPEAT;
     if (w->typing)
         type_key(w, key);
     else
-        obey_key(w, key, modifiers & GLFW_MOD_SHIFT);
+        handle_key(w, key, modifiers & GLFW_MOD_SHIFT);
 }
 
 static void on_close(GLFWwindow *glfw)
 {
-    view_leave(touched(glfw));
+    view_leave(mark_dirty(glfw));
 }
 
 static void on_refresh(GLFWwindow *glfw)
 {
-    touched(glfw);
+    mark_dirty(glfw);
 }
 
 static void on_resize(GLFWwindow *glfw, int width, int height)
 {
     (void)width, (void)height;
-    touched(glfw);
+    mark_dirty(glfw);
 }
 
 static void on_rescale(GLFWwindow *glfw, float x, float y)
 {
     (void)x, (void)y;
-    touched(glfw);
+    mark_dirty(glfw);
 }
 
 void view_listen(view_window *w)

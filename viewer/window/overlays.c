@@ -18,51 +18,54 @@ static const char *const keys[][2] = {
     {"Q  Esc", "Close, and print the command"},
 };
 
-void view_badge(view_window *w, int x, int y, view_align align, view_style style, view_colour plate,
-                view_colour colour, const char *text)
+void view_badge(view_window *w, int x, int y, view_align align, view_style style,
+                view_colour background, view_colour colour, const char *text)
 {
     int padding = view_px(w, 8);
-    int width =
-        TP_MIN(view_text_width(w->ink, style, text) + 2 * padding, w->picture.width - 2 * padding);
+    int width = TP_MIN(view_text_width(w->atlas, style, text) + 2 * padding,
+                       w->picture.width - 2 * padding);
     tp_rect box = {x - (align == VIEW_RIGHT    ? width
                         : align == VIEW_CENTRE ? width / 2
                                                : 0),
                    y, width, view_px(w, 22)};
-    view_round_box(w->ink, box, view_px(w, 5), plate);
-    view_text(w->ink, view_inset(box, padding, 0), VIEW_LEFT, style, colour, text);
+    view_round_box(w->atlas, box, view_px(w, 5), background);
+    view_text(w->atlas, view_inset(box, padding, 0), VIEW_LEFT, style, colour, text);
 }
 
 static void draw_problem(view_window *w)
 {
     int margin = view_px(w, 12), leading = view_px(w, 17);
-    tp_rect plate = view_inset(w->picture, margin, margin),
-            box = view_inset(plate, view_px(w, 16), margin);
-    box.height = w->scene.shot.users ? box.height * 2 / 3 : box.height;
-    plate.height =
-        view_paragraph(w->ink, box, leading, VIEW_MONO, 0, w->scene.problem.message) + 2 * margin;
-    view_fill(w->pen, plate, 0x2a1215ff);
-    view_fill(w->pen, (tp_rect){plate.x, plate.y, view_px(w, 4), plate.height}, VIEW_ALARM);
-    view_paragraph(w->ink, box, leading, VIEW_MONO, 0xffdadaff, w->scene.problem.message);
+    tp_rect background = view_inset(w->picture, margin, margin),
+            box = view_inset(background, view_px(w, 16), margin);
+    box.height = w->snapshot.render.references ? box.height * 2 / 3 : box.height;
+    background.height =
+        view_paragraph(w->atlas, box, leading, VIEW_MONO, 0, w->snapshot.problem.message) +
+        2 * margin;
+    view_fill(w->draw, background, 0x2a1215ff);
+    view_fill(w->draw, (tp_rect){background.x, background.y, view_px(w, 4), background.height},
+              VIEW_ERROR);
+    view_paragraph(w->atlas, box, leading, VIEW_MONO, 0xffdadaff, w->snapshot.problem.message);
 }
 
 double view_notice_end(const view_window *w)
 {
-    return w->scene.noticed_at + 2.5 + 0.04 * (double)strlen(w->scene.notice); /* time to read it */
+    return w->snapshot.noticed_at + 2.5 +
+           0.04 * (double)strlen(w->snapshot.notice); /* time to read it */
 }
 
 static void draw_notice(view_window *w)
 {
-    const char *text = w->scene.notice;
+    const char *text = w->snapshot.notice;
     int padding = view_px(w, 10), leading = view_px(w, 18);
     tp_rect box = {
-        0, 0, TP_MIN(view_text_width(w->ink, VIEW_PLAIN, text), w->picture.width - 6 * padding),
+        0, 0, TP_MIN(view_text_width(w->atlas, VIEW_PLAIN, text), w->picture.width - 6 * padding),
         4 * leading};
-    box.height = view_paragraph(w->ink, box, leading, VIEW_PLAIN, 0, text);
+    box.height = view_paragraph(w->atlas, box, leading, VIEW_PLAIN, 0, text);
     box.x = w->picture.x + (w->picture.width - box.width) / 2;
     box.y = w->picture.y + w->picture.height - view_px(w, 48) - box.height;
-    view_round_box(w->ink, view_inset(box, -padding - view_px(w, 2), -view_px(w, 7)), view_px(w, 7),
-                   0x2a2f3af4);
-    view_paragraph(w->ink, box, leading, VIEW_PLAIN, VIEW_TEXT, text);
+    view_round_box(w->atlas, view_inset(box, -padding - view_px(w, 2), -view_px(w, 7)),
+                   view_px(w, 7), 0x2a2f3af4);
+    view_paragraph(w->atlas, box, leading, VIEW_PLAIN, VIEW_TEXT, text);
 }
 
 static void draw_keys(view_window *w)
@@ -70,26 +73,27 @@ static void draw_keys(view_window *w)
     int padding = view_px(w, 18), column = view_px(w, 118);
     int leading =
         TP_CLAMP((w->all.height - 3 * padding) / TP_COUNT(keys), view_px(w, 14), view_px(w, 23));
-    tp_rect plate = {0, 0, view_px(w, 370), TP_COUNT(keys) * leading + 2 * padding};
-    tp_rect area = view_holds(w->picture, plate) ? w->picture : w->all;
-    plate.x = (area.width - plate.width) / 2;
-    plate.y = (area.height - plate.height) / 2;
-    view_round_box(w->ink, view_inset(plate, -1, -1), view_px(w, 10) + 1, VIEW_GROOVE);
-    view_round_box(w->ink, plate, view_px(w, 10), VIEW_SURFACE);
+    tp_rect background = {0, 0, view_px(w, 370), TP_COUNT(keys) * leading + 2 * padding};
+    tp_rect area = view_contains(w->picture, background) ? w->picture : w->all;
+    background.x = (area.width - background.width) / 2;
+    background.y = (area.height - background.height) / 2;
+    view_round_box(w->atlas, view_inset(background, -1, -1), view_px(w, 10) + 1, VIEW_BORDER);
+    view_round_box(w->atlas, background, view_px(w, 10), VIEW_SURFACE);
     for (int i = 0; i < TP_COUNT(keys); i++) {
-        tp_rect line = {plate.x + padding, plate.y + padding + i * leading, column, leading};
-        view_text(w->ink, line, VIEW_LEFT, VIEW_BOLD, VIEW_ACCENT, keys[i][0]);
+        tp_rect line = {background.x + padding, background.y + padding + i * leading, column,
+                        leading};
+        view_text(w->atlas, line, VIEW_LEFT, VIEW_BOLD, VIEW_ACCENT, keys[i][0]);
         line.x += column;
-        line.width = plate.width - padding - column;
-        view_text(w->ink, line, VIEW_LEFT, VIEW_PLAIN, VIEW_TEXT, keys[i][1]);
+        line.width = background.width - padding - column;
+        view_text(w->atlas, line, VIEW_LEFT, VIEW_PLAIN, VIEW_TEXT, keys[i][1]);
     }
 }
 
 void view_draw_overlays(view_window *w)
 {
-    if (w->scene.problem.status)
+    if (w->snapshot.problem.status)
         draw_problem(w);
-    if (*w->scene.notice && w->scene.now < view_notice_end(w))
+    if (*w->snapshot.notice && w->snapshot.now < view_notice_end(w))
         draw_notice(w);
     if (w->shows_keys)
         draw_keys(w);

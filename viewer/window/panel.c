@@ -40,7 +40,7 @@ static tp_rect track_in(const view_window *w, tp_rect row)
 
 view_scale view_scale_for(const view_window *w, const view_control *control)
 {
-    return view_scale_of(control, &w->scene.source.layout, w->request->options.raw);
+    return view_scale_of(control, &w->snapshot.input.layout, w->args->options.raw);
 }
 
 int view_control_pointed_at(const view_window *w, bool *on_value)
@@ -84,19 +84,19 @@ static void draw_head(view_window *w)
 {
     static const char *const channels[] = {"", "grey", "grey, alpha", "RGB", "RGBA"};
     static const char *const depths[] = {"", "8-bit", "16-bit", "signed 16-bit", "float"};
-    const char *input = w->request->input;
+    const char *input = w->args->input;
     tp_rect line = {w->panel.x + view_px(w, MARGIN), w->panel.y + view_px(w, 10),
                     w->panel.width - 2 * view_px(w, MARGIN), view_px(w, 20)};
-    view_text(w->ink, line, VIEW_TAIL, VIEW_BOLD, VIEW_TEXT,
+    view_text(w->atlas, line, VIEW_TAIL, VIEW_BOLD, VIEW_TEXT,
               strcmp(input, "-") == 0 ? "Standard input" : input);
-    const tp_layout *layout = &w->scene.source.layout;
+    const tp_layout *layout = &w->snapshot.input.layout;
     char text[96];
     snprintf(text, sizeof text, "%d × %d · %s %s", layout->width, layout->height,
              depths[layout->depth], channels[layout->channels]);
     line.y += line.height;
     if (layout->width)
-        view_text(w->ink, line, VIEW_LEFT, VIEW_SMALL, VIEW_FAINT, text);
-    view_fill(w->pen, (tp_rect){w->panel.x, list_area(w).y - 1, w->panel.width, 1}, VIEW_GROOVE);
+        view_text(w->atlas, line, VIEW_LEFT, VIEW_SMALL, VIEW_FAINT, text);
+    view_fill(w->draw, (tp_rect){w->panel.x, list_area(w).y - 1, w->panel.width, 1}, VIEW_BORDER);
 }
 
 static void draw_heading(view_window *w, int stage, tp_rect row)
@@ -104,12 +104,12 @@ static void draw_heading(view_window *w, int stage, tp_rect row)
     char tag[16];
     snprintf(tag, sizeof tag, "K%d", stage + 1);
     tp_rect chip = {row.x, row.y + view_px(w, 13), view_px(w, stage < 9 ? 26 : 32), view_px(w, 18)};
-    view_round_box(w->ink, chip, view_px(w, 4), view_lane_colour(w, TP_LANE_COMPUTE, stage + 1));
-    view_text(w->ink, chip, VIEW_CENTRE, VIEW_SMALL, VIEW_BACKDROP, tag);
+    view_round_box(w->atlas, chip, view_px(w, 4), view_lane_colour(w, TP_LANE_COMPUTE, stage + 1));
+    view_text(w->atlas, chip, VIEW_CENTRE, VIEW_SMALL, VIEW_BACKDROP, tag);
     int indent = chip.width + view_px(w, 8);
     const char *name = tp_chain_filter(w->settings.chain, stage), *slash = strrchr(name, '/');
-    view_text(w->ink, (tp_rect){row.x + indent, chip.y, row.width - indent, chip.height}, VIEW_LEFT,
-              VIEW_BOLD, VIEW_TEXT, slash ? slash + 1 : name);
+    view_text(w->atlas, (tp_rect){row.x + indent, chip.y, row.width - indent, chip.height},
+              VIEW_LEFT, VIEW_BOLD, VIEW_TEXT, slash ? slash + 1 : name);
 }
 
 static void draw_slider(view_window *w, const view_control *control, tp_rect row, bool enabled)
@@ -118,22 +118,23 @@ static void draw_slider(view_window *w, const view_control *control, tp_rect row
     int knob = view_px(w, KNOB);
     int x =
         (int)lround(view_slider_place(control, view_scale_for(w, control)) * (track.width - knob));
-    view_round_box(w->ink, track, track.height, VIEW_GROOVE);
+    view_round_box(w->atlas, track, track.height, VIEW_BORDER);
     if (!view_control_text(control))
         return;
     track.width = x + knob / 2;
-    view_round_box(w->ink, track, track.height, enabled ? VIEW_ACCENT : 0x596173ff);
-    view_round_box(w->ink, (tp_rect){track.x + x, track.y + (track.height - knob) / 2, knob, knob},
-                   knob, enabled ? VIEW_TEXT : 0x76829aff);
+    view_round_box(w->atlas, track, track.height, enabled ? VIEW_ACCENT : 0x596173ff);
+    view_round_box(w->atlas,
+                   (tp_rect){track.x + x, track.y + (track.height - knob) / 2, knob, knob}, knob,
+                   enabled ? VIEW_TEXT : 0x76829aff);
 }
 
 static void draw_field(view_window *w, tp_rect box, const char *text, bool typing)
 {
-    view_round_box(w->ink, box, view_px(w, 4), VIEW_BACKDROP);
+    view_round_box(w->atlas, box, view_px(w, 4), VIEW_BACKDROP);
     tp_rect inner = view_inset(box, view_px(w, 6), 0);
-    int width = view_text(w->ink, inner, VIEW_TAIL, VIEW_MONO, VIEW_TEXT, text);
+    int width = view_text(w->atlas, inner, VIEW_TAIL, VIEW_MONO, VIEW_TEXT, text);
     if (typing)
-        view_fill(w->pen,
+        view_fill(w->draw,
                   view_inset((tp_rect){inner.x + width, box.y, view_px(w, 2), box.height}, 0,
                              view_px(w, 3)),
                   VIEW_ACCENT);
@@ -144,11 +145,11 @@ static void draw_control(view_window *w, int index)
     const view_control *control = &w->settings.controls[index];
     tp_rect row = control_row(w, index),
             line = {row.x, row.y + view_px(w, 2), row.width, view_px(w, LINE - 2)};
-    bool enabled = w->scene.writing != VIEW_JOB, typing = w->typing && index == w->selected;
+    bool enabled = w->snapshot.writing != VIEW_JOB, typing = w->typing && index == w->selected;
     if (index == w->selected)
-        view_round_box(w->ink, view_inset(row, -view_px(w, 8), 0), view_px(w, 6), 0x2a2f3aff);
+        view_round_box(w->atlas, view_inset(row, -view_px(w, 8), 0), view_px(w, 6), 0x2a2f3aff);
     int used =
-        view_text(w->ink, (tp_rect){line.x, line.y, line.width * 2 / 3, line.height}, VIEW_LEFT,
+        view_text(w->atlas, (tp_rect){line.x, line.y, line.width * 2 / 3, line.height}, VIEW_LEFT,
                   VIEW_PLAIN, enabled ? VIEW_TEXT : VIEW_FAINT, control->declared.name) +
         view_px(w, 12);
     const char *text = view_control_text(control) ? view_control_text(control) : "not set";
@@ -161,7 +162,7 @@ static void draw_control(view_window *w, int index)
     if (typing)
         draw_field(w, line, w->typed, true);
     else
-        view_text(w->ink, line, VIEW_RIGHT, VIEW_MONO,
+        view_text(w->atlas, line, VIEW_RIGHT, VIEW_MONO,
                   enabled && control->text ? VIEW_ACCENT : VIEW_FAINT, text);
     draw_slider(w, control, row, enabled);
 }
@@ -171,7 +172,7 @@ static void draw_foot(view_window *w)
 {
     tp_rect list = list_area(w);
     tp_rect foot = {list.x, list.y + list.height, list.width, view_px(w, FOOT)};
-    view_fill(w->pen, (tp_rect){foot.x, foot.y, foot.width, 1}, VIEW_GROOVE);
+    view_fill(w->draw, (tp_rect){foot.x, foot.y, foot.width, 1}, VIEW_BORDER);
     bool on_value;
     int index =
         w->drag == VIEW_SLIDER || w->typing ? w->selected : view_control_pointed_at(w, &on_value);
@@ -185,32 +186,32 @@ static void draw_foot(view_window *w)
             to += *from != '`';
         }
         *to = '\0';
-        box.y += (box.height - view_paragraph(w->ink, box, leading, VIEW_SMALL, 0, help)) / 2;
-        view_paragraph(w->ink, box, leading, VIEW_SMALL, VIEW_FAINT, help);
+        box.y += (box.height - view_paragraph(w->atlas, box, leading, VIEW_SMALL, 0, help)) / 2;
+        view_paragraph(w->atlas, box, leading, VIEW_SMALL, VIEW_FAINT, help);
         return;
     }
-    bool is_job = w->scene.writing == VIEW_JOB, cannot = w->scene.source.once && !is_job;
+    bool is_job = w->snapshot.writing == VIEW_JOB, cannot = w->snapshot.input.read_once && !is_job;
     box = (tp_rect){box.x, foot.y + view_px(w, 10), box.width, view_px(w, 18)};
-    view_text(w->ink, box, VIEW_LEFT, VIEW_SMALL, VIEW_FAINT,
+    view_text(w->atlas, box, VIEW_LEFT, VIEW_SMALL, VIEW_FAINT,
               cannot   ? "This input is read only once,"
               : is_job ? "Writing"
                        : "S saves to");
     box.y += box.height;
-    view_text(w->ink, box, VIEW_TAIL, cannot ? VIEW_SMALL : VIEW_PLAIN,
+    view_text(w->atlas, box, VIEW_TAIL, cannot ? VIEW_SMALL : VIEW_PLAIN,
               cannot ? VIEW_FAINT : VIEW_TEXT,
               cannot   ? "so S cannot save it."
-              : is_job ? w->request->output
+              : is_job ? w->args->output
                        : tp_text_string(&w->target));
 }
 
 void view_draw_panel(view_window *w)
 {
-    view_fill(w->pen, w->panel, VIEW_SURFACE);
+    view_fill(w->draw, w->panel, VIEW_SURFACE);
     draw_head(w);
     draw_foot(w);
     view_scroll_panel(w, 0);
     tp_rect list = list_area(w);
-    view_clip(w->pen, list);
+    view_clip(w->draw, list);
     size_t control = 0;
     for (int stage = 0; stage < w->settings.stage_count; stage++) {
         draw_heading(w, stage, row_after(w, stage, control, STAGE));
@@ -222,7 +223,7 @@ void view_draw_panel(view_window *w)
     }
     int length = row_after(w, w->settings.stage_count, control, 0).y + w->scroll - list.y;
     if (length > list.height && list.height > 0)
-        view_round_box(w->ink,
+        view_round_box(w->atlas,
                        (tp_rect){list.x + list.width - view_px(w, 6),
                                  list.y + w->scroll * list.height / length, view_px(w, 4),
                                  list.height * list.height / length},

@@ -24,18 +24,19 @@ bool view_points_at_divider(const view_window *w)
 
 static void draw_side(view_window *w, int side, tp_rect area, view_colour tint)
 {
-    const view_pile *pile = &w->scene.piles[side];
+    const view_composite *composite = &w->snapshot.composites[side];
     if (area.width <= 0)
         return;
-    view_easel easel = {w->picture,
-                        view_camera_of(w),
-                        {.linear = w->request->options.linear},
-                        .at_rest = !w->scene.playing && w->scene.now - w->moved_at > 0.08};
+    view_viewport viewport = {w->picture,
+                              view_camera_of(w),
+                              {.linear = w->args->options.linear},
+                              .at_rest =
+                                  !w->snapshot.playing && w->snapshot.now - w->moved_at > 0.08};
     if (w->stretches)
-        easel.tone =
-            view_stretch(pile, w->scene.source.has_nodata || w->request->options.has_nodata);
-    if (!view_canvas_draw(&w->canvases[side], w->pen, pile, &easel, area, tint))
-        view_text(w->ink, area, VIEW_CENTRE, VIEW_PLAIN, VIEW_ALARM, "No memory for the picture");
+        viewport.tone =
+            view_stretch(composite, w->snapshot.input.has_nodata || w->args->options.has_nodata);
+    if (!view_canvas_draw(&w->canvases[side], w->draw, composite, &viewport, area, tint))
+        view_text(w->atlas, area, VIEW_CENTRE, VIEW_PLAIN, VIEW_ERROR, "No memory for the picture");
 }
 
 static void draw_divider(view_window *w)
@@ -44,41 +45,41 @@ static void draw_divider(view_window *w)
     tp_rect area = w->picture, handle = divider_handle(w);
     bool lit = w->drag == VIEW_DIVIDER || (!w->drag && view_points_at_divider(w));
     if (w->divider > 0) {
-        view_fill(w->pen, (tp_rect){x - width / 2, area.y, width, area.height}, VIEW_TEXT);
+        view_fill(w->draw, (tp_rect){x - width / 2, area.y, width, area.height}, VIEW_TEXT);
         view_badge(w, x - gap, area.y + gap, VIEW_RIGHT, VIEW_SMALL, 0x000000b0, VIEW_TEXT,
                    "Before");
         view_badge(w, x + gap, area.y + gap, VIEW_LEFT, VIEW_SMALL, 0x000000b0, VIEW_TEXT, "After");
     }
-    view_round_box(w->ink, handle, handle.width,
+    view_round_box(w->atlas, handle, handle.width,
                    lit              ? VIEW_ACCENT
                    : w->divider > 0 ? VIEW_TEXT
                                     : view_fade(VIEW_TEXT, 0xa0));
     for (int direction = -1; direction <= 1; direction += 2)
-        view_triangle(w->ink, handle.x + handle.width / 2 + direction * view_px(w, 6),
+        view_triangle(w->atlas, handle.x + handle.width / 2 + direction * view_px(w, 6),
                       handle.y + handle.height / 2, 2 * view_px(w, 4), direction, VIEW_BACKDROP);
 }
 
 /* The top sheet that has (*x, *y), which become the kept pixel's place. */
-static const view_sheet *find_pixel(const view_pile *pile, int *x, int *y)
+static const view_pixel_buffer *find_pixel(const view_composite *composite, int *x, int *y)
 {
-    for (const struct view_layer *layer = pile->layers; layer < pile->layers + pile->count;
-         layer++) {
-        const view_sheet *sheet = layer->sheet;
-        if (!view_cover_holds(&layer->cover, (tp_rect){*x, *y, 1, 1}))
+    for (const struct view_layer *layer = composite->layers;
+         layer < composite->layers + composite->count; layer++) {
+        const view_pixel_buffer *buffer = layer->buffer;
+        if (!view_coverage_contains(&layer->coverage, (tp_rect){*x, *y, 1, 1}))
             continue;
-        *x -= (*x - sheet->rect.x) % sheet->step;
-        *y -= (*y - sheet->rect.y) % sheet->step;
-        return sheet;
+        *x -= (*x - buffer->rect.x) % buffer->step;
+        *y -= (*y - buffer->rect.y) % buffer->step;
+        return buffer;
     }
     return NULL;
 }
 
-static void add_values(tp_text *text, const view_sheet *sheet, int x, int y)
+static void add_values(tp_text *text, const view_pixel_buffer *buffer, int x, int y)
 {
-    const tp_layout *frame = &sheet->frame;
+    const tp_layout *frame = &buffer->frame;
     int count = TP_MIN(frame->channels + frame->bands, 8);
     for (int i = 0; i < count; i++) {
-        double value = tp_sample_at(view_sheet_pixel(sheet, x, y), (size_t)i, frame->depth);
+        double value = tp_sample_at(view_buffer_pixel(buffer, x, y), (size_t)i, frame->depth);
         tp_text_printf(text, " %*.*g", frame->depth == TP_DEPTH_U8 ? 3 : 5,
                        frame->depth == TP_DEPTH_F32 ? 6 : 5, value);
     }
@@ -87,17 +88,18 @@ static void add_values(tp_text *text, const view_sheet *sheet, int x, int y)
 static void draw_values(view_window *w)
 {
     view_camera camera = view_camera_of(w);
-    const tp_geometry *geometry = &w->scene.shot.geometry;
+    const tp_geometry *geometry = &w->snapshot.render.geometry;
     double across = (w->pointer[0] + 0.5 - camera.x) / camera.zoom;
     double down = (w->pointer[1] + 0.5 - camera.y) / camera.zoom;
     if (!view_points_at(w, w->picture) || across < 0 || across >= geometry->width || down < 0 ||
         down >= geometry->height)
         return;
     int x = (int)across, y = (int)down;
-    const view_sheet *after = find_pixel(&w->scene.piles[VIEW_AFTER], &x, &y);
+    const view_pixel_buffer *after = find_pixel(&w->snapshot.composites[VIEW_AFTER], &x, &y);
     int in_x = (int)(geometry->origin[0] + (x + 0.5) * geometry->scale[0]);
     int in_y = (int)(geometry->origin[1] + (y + 0.5) * geometry->scale[1]);
-    const view_sheet *before = find_pixel(&w->scene.piles[VIEW_BEFORE], &in_x, &in_y);
+    const view_pixel_buffer *before =
+        find_pixel(&w->snapshot.composites[VIEW_BEFORE], &in_x, &in_y);
     tp_text text = {0};
     tp_text_printf(&text, "%d, %d ", x, y);
     if (before)
@@ -114,13 +116,13 @@ static void draw_values(view_window *w)
 void view_draw_picture(view_window *w)
 {
     tp_rect area = w->picture;
-    w->canvases[VIEW_BEFORE].rough = w->canvases[VIEW_AFTER].rough = false;
-    if (!w->scene.shot.users)
+    w->canvases[VIEW_BEFORE].coarse = w->canvases[VIEW_AFTER].coarse = false;
+    if (!w->snapshot.render.references)
         return;
     int split = view_divider_x(w) - area.x;
     tp_rect right = {area.x + split, area.y, area.width - split, area.height};
     draw_side(w, VIEW_BEFORE, (tp_rect){area.x, area.y, split, area.height}, 0xffffffff);
-    if (!w->scene.has_result) /* the input stands in, dimmed */
+    if (!w->snapshot.has_result) /* the input stands in, dimmed */
         draw_side(w, VIEW_BEFORE, right, 0x707070ff);
     draw_side(w, VIEW_AFTER, right, 0xffffffff);
     if (!w->hides_tiles)

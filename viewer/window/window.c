@@ -54,45 +54,45 @@ static bool open_window(view_window *w, tp_error *error)
         return fail_to_open(error);
     glfwMakeContextCurrent(w->glfw);
     glfwSwapInterval(1);
-    w->pen = view_pen_create(error);
-    w->ink = w->pen ? view_ink_create(w->pen, error) : NULL;
-    if (!w->ink)
+    w->draw = view_draw_create(error);
+    w->atlas = w->draw ? view_atlas_create(w->draw, error) : NULL;
+    if (!w->atlas)
         return tp_fail_in(error, "cannot open a window");
     view_listen(w);
     glfwShowWindow(w->glfw);
-    view_draw(w);
+    view_draw_window(w);
     return true;
 }
 
 static bool prepare(view_window *w, tp_error *error)
 {
-    const viewer_request *request = w->request;
-    if (!view_studio_open(&w->studio, request, error) ||
-        !view_settings_open(&w->settings, request->stages, request->stage_count, error))
+    const viewer_args *args = w->args;
+    if (!view_state_open(&w->state, args, error) ||
+        !view_settings_open(&w->settings, args->stages, args->stage_count, error))
         return false;
     view_watch_reset(&w->watch, &w->settings);
-    view_publish(w);
-    view_scene_take(&w->scene, &w->studio);
+    view_request_settings(w);
+    view_snapshot_take(&w->snapshot, &w->state);
     view_find_target(w);
-    w->stretches = request->options.raw || w->scene.source.layout.depth == TP_DEPTH_S16;
+    w->stretches = args->options.raw || w->snapshot.input.layout.depth == TP_DEPTH_S16;
     return true;
 }
 
 /* It names the file that was saved with these settings, if there is one. */
 static bool say_command(view_window *w, tp_error *error)
 {
-    const view_studio *studio = &w->studio;
-    const viewer_request *request = w->request;
+    const view_state *state = &w->state;
+    const viewer_args *args = w->args;
     view_find_target(w);
-    const char *target = studio->written == studio->wish.edition ? studio->target.data
-                         : request->output                       ? request->output
-                                                                 : tp_text_string(&w->target);
+    const char *target = state->written == state->request.chain_version ? state->target.data
+                         : args->output                                 ? args->output
+                                        : tp_text_string(&w->target);
     tp_text command = {0};
     tp_text_add(&command, "the command for these settings is\n");
-    view_write_command(request, &studio->wish.stages, target, &command);
+    view_write_command(args, &state->request.stages, target, &command);
     bool ok = (!command.failed && !w->target.failed) || tp_no_memory(error);
     if (ok)
-        request->say(request->app, command.data);
+        args->say(args->app, command.data);
     tp_text_free(&command);
     return ok;
 }
@@ -100,14 +100,14 @@ static bool say_command(view_window *w, tp_error *error)
 /* Whether every file that was asked for is there. */
 static bool check_files(const view_window *w, tp_error *error)
 {
-    const view_studio *studio = &w->studio;
-    if (studio->job.status == TP_CANCELLED)
-        return tp_fail(error, "%s: cancelled, as the window was closed", w->request->output);
-    if (studio->job.status) {
-        *error = studio->job;
+    const view_state *state = &w->state;
+    if (state->job.status == TP_CANCELLED)
+        return tp_fail(error, "%s: cancelled, as the window was closed", w->args->output);
+    if (state->job.status) {
+        *error = state->job;
         return false;
     }
-    return !studio->saving.status || tp_fail(error, "the last save did not succeed");
+    return !state->saving.status || tp_fail(error, "the last save did not succeed");
 }
 
 /* Loading OpenGL takes a tenth of a second, which a job need not wait for. But the two must not
@@ -116,14 +116,14 @@ static bool check_files(const view_window *w, tp_error *error)
 static bool open_beside_job(view_window *w, tp_error *error)
 {
     double deadline = tp_now() + head_start;
-    view_stock_fill(&w->studio.stock);
+    view_preallocate(&w->state.preallocated);
     do {
         nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
-        view_scene_take(&w->scene, &w->studio);
-    } while (w->scene.writing && !w->scene.activity.frames && tp_now() < deadline);
-    if (view_is_pointless(w))
+        view_snapshot_take(&w->snapshot, &w->state);
+    } while (w->snapshot.writing && !w->snapshot.activity.frames && tp_now() < deadline);
+    if (view_has_failed_for_good(w))
         return true;
-    bool starting = !w->scene.activity.frames;
+    bool starting = !w->snapshot.activity.frames;
     if (starting)
         tp_lock_environment();
     bool ok = open_window(w, error);
@@ -133,56 +133,56 @@ static bool open_beside_job(view_window *w, tp_error *error)
 }
 
 /* There is a display, but no window, and the job has begun. */
-static bool go_on_unseen(view_window *w, tp_error *error)
+static bool finish_without_window(view_window *w, tp_error *error)
 {
     tp_text line = {0};
     tp_text_printf(&line, "warning: %s; going on without the window", error->message);
-    w->request->say(w->request->app, line.failed ? error->message : line.data);
+    w->args->say(w->args->app, line.failed ? error->message : line.data);
     tp_text_free(&line);
-    tp_thread_group_join(&w->studio.writer.crew);
-    view_studio_stop(&w->studio);
+    tp_thread_group_join(&w->state.writer.thread);
+    view_stop_workers(&w->state);
     return check_files(w, error);
 }
 
 static viewer_result show(view_window *w, tp_error *error)
 {
-    bool has_job = w->request->output != NULL;
+    bool has_job = w->args->output != NULL;
     glfwInitHint(GLFW_COCOA_CHDIR_RESOURCES, GLFW_FALSE);
     if (!(glfwInit() || fail_to_open(error)) || (!has_job && !open_window(w, error)))
         return VIEWER_UNAVAILABLE;
-    bool ok = view_studio_start(&w->studio, glfwPostEmptyEvent, error);
+    bool ok = view_start_workers(&w->state, glfwPostEmptyEvent, error);
     if (ok && has_job && !open_beside_job(w, error))
-        return go_on_unseen(w, error) ? VIEWER_DONE : VIEWER_FAILED;
+        return finish_without_window(w, error) ? VIEWER_DONE : VIEWER_FAILED;
     if (ok && w->glfw) {
         view_loop(w);
         glfwHideWindow(w->glfw);
     }
-    view_studio_stop(&w->studio);
-    if (ok && view_is_pointless(w)) {
-        *error = w->scene.problem;
+    view_stop_workers(&w->state);
+    if (ok && view_has_failed_for_good(w)) {
+        *error = w->snapshot.problem;
         return VIEWER_FAILED;
     }
     return ok && say_command(w, error) && check_files(w, error) ? VIEWER_DONE : VIEWER_FAILED;
 }
 
-viewer_result viewer_show(const viewer_request *request, tp_error *error)
+viewer_result viewer_show(const viewer_args *args, tp_error *error)
 {
     view_window *w = tp_alloc(1, sizeof *w, error);
     if (!w)
         return VIEWER_FAILED;
-    w->request = request;
+    w->args = args;
     w->zoom = 1;
     w->fits = true;
     w->selected = -1;
     viewer_result result = prepare(w, error) ? show(w, error) : VIEWER_FAILED;
-    view_scene_clear(&w->scene);
-    view_studio_close(&w->studio);
+    view_snapshot_clear(&w->snapshot);
+    view_state_close(&w->state);
     view_settings_close(&w->settings);
     tp_text_free(&w->target);
     view_canvas_free(&w->canvases[VIEW_BEFORE]);
     view_canvas_free(&w->canvases[VIEW_AFTER]);
-    view_ink_destroy(w->ink);
-    view_pen_destroy(w->pen);
+    view_atlas_destroy(w->atlas);
+    view_draw_destroy(w->draw);
     if (w->glfw) /* no glfwTerminate: Mesa leaks when it is unloaded, and the process ends anyway */
         glfwDestroyWindow(w->glfw);
     free(w);

@@ -11,11 +11,11 @@
 
 #define VIEW_BACKDROP 0x131519ffU
 #define VIEW_SURFACE 0x1e2128ffU
-#define VIEW_GROOVE 0x363b47ffU
+#define VIEW_BORDER 0x363b47ffU
 #define VIEW_TEXT 0xe8eaeeffU
 #define VIEW_FAINT 0x9aa2b1ffU
 #define VIEW_ACCENT 0x5aa9ffffU
-#define VIEW_ALARM 0xff6b6bffU
+#define VIEW_ERROR 0xff6b6bffU
 
 typedef enum view_drag {
     VIEW_NO_DRAG,
@@ -26,12 +26,12 @@ typedef enum view_drag {
 } view_drag;
 
 typedef struct view_window {
-    const viewer_request *request;
+    const viewer_args *args;
     struct GLFWwindow *glfw;
-    view_pen *pen;
-    view_ink *ink;
-    view_studio studio;
-    view_scene scene;
+    view_draw_context *draw;
+    view_glyph_atlas *atlas;
+    view_state state;
+    view_snapshot snapshot;
     view_settings settings;
     view_watch watch;
     char title[256];
@@ -44,11 +44,11 @@ typedef struct view_window {
     bool leaving; /* once the save in progress ends */
 
     view_canvas canvases[2];
-    double zoom, x, y; /* as in view_camera */
-    bool fits;         /* the picture follows the window's size */
-    double moved_at;   /* when the camera last did */
-    tp_rect told;      /* the region in sight, as the studio knows it */
-    int told_step;
+    double zoom, x, y;        /* as in view_camera */
+    bool fits;                /* the picture follows the window's size */
+    double moved_at;          /* when the camera last did */
+    tp_rect requested_region; /* the region in sight, as the studio knows it */
+    int requested_step;
     double divider; /* from 0 to 1 across the picture's area; the input is on its left */
 
     int pointer[2]; /* in screen pixels; far outside while it is elsewhere */
@@ -70,7 +70,7 @@ static inline int view_px(const view_window *w, double units)
 
 static inline bool view_points_at(const view_window *w, tp_rect rect)
 {
-    return view_holds(rect, (tp_rect){w->pointer[0], w->pointer[1], 1, 1});
+    return view_contains(rect, (tp_rect){w->pointer[0], w->pointer[1], 1, 1});
 }
 
 static inline tp_rect view_inset(tp_rect rect, int x, int y)
@@ -80,10 +80,10 @@ static inline tp_rect view_inset(tp_rect rect, int x, int y)
 
 /* ---- loop.c ---- */
 
-void view_draw(view_window *w);
+void view_draw_window(view_window *w);
 
 /* The first run has failed before any picture, for a reason that no saved file can mend. */
-bool view_is_pointless(const view_window *w);
+bool view_has_failed_for_good(const view_window *w);
 
 /* Until the window is closed, or pointless. */
 void view_loop(view_window *w);
@@ -101,7 +101,7 @@ void view_zoom_to(view_window *w, double zoom);
 
 /* A rectangle of the output on the screen, and the part of the output that is in sight. */
 tp_rect view_on_screen(const view_window *w, tp_rect rect);
-tp_rect view_in_sight(const view_window *w);
+tp_rect view_visible_region(const view_window *w);
 
 /* ---- picture.c, tiles.c ---- */
 
@@ -142,8 +142,8 @@ double view_keep_playing(view_window *w);
 /* ---- overlays.c ---- */
 
 /* Text on a plate, whose `align` edge is at x. */
-void view_badge(view_window *w, int x, int y, view_align align, view_style style, view_colour plate,
-                view_colour colour, const char *text);
+void view_badge(view_window *w, int x, int y, view_align align, view_style style,
+                view_colour background, view_colour colour, const char *text);
 void view_draw_overlays(view_window *w);
 
 /* When the notice goes. */
@@ -154,7 +154,7 @@ double view_notice_end(const view_window *w);
 void view_listen(view_window *w);
 
 /* Tells the studio of the settings. */
-void view_publish(view_window *w);
+void view_request_settings(view_window *w);
 
 /* Of the selected control; NULL is its default. */
 void view_set_argument(view_window *w, const char *text);
