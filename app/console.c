@@ -3,7 +3,6 @@
 #include "app/escape.h"
 #include "base/host.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -59,13 +58,8 @@ void app_console_progress(app_console *console, uint64_t done, uint64_t total)
     fflush(stderr);
 }
 
-void app_console_say(app_console *console, const char *format, ...)
+void app_console_say(app_console *console, const char *message)
 {
-    char message[2 * sizeof(tp_error)];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
     fputs(console->shows_bar ? CLEAR_LINE "tilepipe: " : "tilepipe: ", stderr);
     app_put_plain(stderr, message);
     fputc('\n', stderr);

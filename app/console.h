@@ -16,6 +16,6 @@ app_console app_console_open(bool quiet);
 void app_console_progress(app_console *console, uint64_t done, uint64_t total);
 
 /* Prints "tilepipe: <message>" in the bar's place. */
-void app_console_say(app_console *console, const char *format, ...) TP_PRINTF(2);
+void app_console_say(app_console *console, const char *message);
 
 #endif

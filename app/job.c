@@ -3,39 +3,33 @@
 #include "viewer/viewer.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
-#define FORWARD(job, call, ...)                                                                    \
-    do {                                                                                           \
-        if ((job)->watcher && (job)->watcher->call)                                                \
-            (job)->watcher->call((job)->watcher->user, __VA_ARGS__);                               \
-    } while (0)
-
-static void say_as(app_job *job, const char *kind, const char *message)
+TP_PRINTF(2) static void say(void *user, const char *format, ...)
 {
+    app_job *job = user;
+    char message[2 * sizeof(tp_error)];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(message, sizeof message, format, values);
+    va_end(values);
     tp_lock(&job->console_lock);
-    app_console_say(&job->console, "%s%s", kind, message);
+    app_console_say(&job->console, message);
     tp_unlock(&job->console_lock);
-}
-
-static void say(void *job, const char *line)
-{
-    say_as(job, "", line);
 }
 
 static void on_warning(void *user, const char *message)
 {
-    say_as(user, "warning: ", message);
-    FORWARD((app_job *)user, on_warning, message);
+    say(user, "warning: %s", message);
 }
 
 static void on_failure(void *user, const char *message)
 {
-    say(user, message);
-    FORWARD((app_job *)user, on_failure, message);
+    say(user, "%s", message);
 }
 
 static void on_progress(void *user, uint64_t done, uint64_t total)
@@ -44,34 +38,11 @@ static void on_progress(void *user, uint64_t done, uint64_t total)
     tp_lock(&job->console_lock);
     app_console_progress(&job->console, done, total);
     tp_unlock(&job->console_lock);
-    FORWARD(job, on_progress, done, total);
 }
 
 static void on_span(void *user, const tp_span *span)
 {
     app_timeline_add(&((app_job *)user)->timeline, span);
-    FORWARD((app_job *)user, on_span, span);
-}
-
-static void on_frame(void *user, const tp_frame_info *frame)
-{
-    FORWARD((app_job *)user, on_frame, frame);
-}
-
-static void on_input(void *user, const tp_tile *tile)
-{
-    FORWARD((app_job *)user, on_input, tile);
-}
-
-static void on_tile(void *user, const tp_tile *tile)
-{
-    FORWARD((app_job *)user, on_tile, tile);
-}
-
-static bool wants_tiles(void *user, int frame)
-{
-    const tp_options *watcher = ((app_job *)user)->watcher;
-    return watcher->wants_tiles(watcher->user, frame);
 }
 
 static bool make_chain(app_job *job, tp_error *error)
@@ -109,30 +80,17 @@ static void say_done(app_job *job, const app_report *report)
         tp_text_add(&line, ", ");
     }
     tp_text_printf(&line, "%.2f s", stats->seconds);
-    say(job, line.failed ? "done, but out of memory for this line" : line.data);
+    say(job, "%s", line.failed ? "done, but out of memory for this line" : line.data);
     tp_text_free(&line);
 }
 
-static bool run(void *shared, const tp_options *watcher, tp_error *error)
+static bool run(void *shared, const tp_options *options, tp_error *error)
 {
     static const tp_device_info unused = {.name = "none", .type = TP_DEVICE_OTHER};
     app_job *job = shared;
     const app_command *command = &job->command;
-    tp_options options = command->options;
-    job->watcher = watcher;
-    job->timeline.keeps_spans = command->trace != NULL;
-    options.user = job;
-    options.on_warning = on_warning;
-    options.on_failure = on_failure;
-    options.on_progress = on_progress;
-    options.on_span =
-        command->stats || job->reports.count || (watcher && watcher->on_span) ? on_span : NULL;
-    options.on_frame = watcher && watcher->on_frame ? on_frame : NULL;
-    options.on_input = watcher && watcher->on_input ? on_input : NULL;
-    options.on_tile = watcher && watcher->on_tile ? on_tile : NULL;
-    options.wants_tiles = watcher && watcher->wants_tiles ? wants_tiles : NULL;
     tp_stats stats = {.size = sizeof stats};
-    bool ok = tp_run_file(job->context, job->chain, command->input, command->output, &options,
+    bool ok = tp_run_file(job->context, job->chain, command->input, command->output, options,
                           &stats, error);
     /* A batch that went on past a damaged file has results to report. */
     if (!command->output || (!ok && !(stats.failed && stats.frames && error->status == TP_FAILED)))
@@ -152,7 +110,7 @@ static void guard(void *job, tp_context *context)
     app_signals_guard(&((app_job *)job)->signals, context);
 }
 
-static bool view(app_job *job, tp_error *error)
+static bool view(app_job *job, const tp_options *options, tp_error *error)
 {
     const app_command *command = &job->command;
     viewer_args args = {
@@ -166,6 +124,7 @@ static bool view(app_job *job, tp_error *error)
         .flag_count = command->flag_count,
         .device = command->device,
         .options = command->options,
+        .job_options = options,
         .run = run,
         .context = job->context,
         .say = say,
@@ -175,10 +134,8 @@ static bool view(app_job *job, tp_error *error)
     viewer_result result = viewer_show(&args, error);
     if (result != VIEWER_UNAVAILABLE || !command->output)
         return result == VIEWER_DONE;
-    tp_lock(&job->console_lock);
-    app_console_say(&job->console, "warning: %s; going on without the window", error->message);
-    tp_unlock(&job->console_lock);
-    return run(job, NULL, error);
+    say(job, "warning: %s; going on without the window", error->message);
+    return run(job, options, error);
 }
 
 /* Left alone, glibc keeps freed blocks of up to 32 MiB for each thread, which no budget counts. */
@@ -204,7 +161,14 @@ bool app_job_run(app_job *job, tp_error *error)
     if (!job->context || !app_signals_watch(&job->signals, job->context, &job->pending, error) ||
         (command->output && !app_reports_open(&job->reports, command, &job->pending, error)))
         return false;
-    return command->view ? view(job, error) : run(job, NULL, error);
+    job->timeline.keeps_spans = command->trace != NULL;
+    tp_options options = command->options;
+    options.user = job;
+    options.on_warning = on_warning;
+    options.on_failure = on_failure;
+    options.on_progress = on_progress;
+    options.on_span = command->stats || job->reports.count ? on_span : NULL;
+    return command->view ? view(job, &options, error) : run(job, &options, error);
 }
 
 void app_job_close(app_job *job)

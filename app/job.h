@@ -18,7 +18,6 @@ typedef struct app_job {
     tp_chain *chain;
     tp_text chain_text;
     tp_context *context;
-    const tp_options *watcher; /* the window's callbacks, or NULL */
 } app_job;
 
 /* Runs it, in the window if the command asks for one. Close it even if this fails. */

@@ -42,7 +42,7 @@ int main(int argc, char **argv)
     if (!ok && tp_is_closed_pipe(&error))
         raise(SIGPIPE); /* as any filter would end, unless the signal is ignored */
     if (!ok)
-        app_console_say(&a.console, "%s", error.message);
+        app_console_say(&a.console, error.message);
     app_job_close(&a);
     return ok ? EXIT_SUCCESS : error.status == TP_USAGE ? 2 : EXIT_FAILURE;
 }

@@ -1,6 +1,5 @@
 #include "app/options.h"
 
-#include "app/shard.h"
 #include "app/values.h"
 #include "base/text.h"
 

@@ -1,4 +1,5 @@
-#include "app/shard.h"
+/* The value of --shard, which Slurm or MPI may supply. */
+#include "app/values.h"
 
 #include <ctype.h>
 #include <limits.h>

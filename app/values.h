@@ -13,4 +13,7 @@ bool app_read_frames(const char *text, tp_options *to, tp_error *error);
 bool app_read_fps(const char *text, tp_options *to, tp_error *error);
 bool app_read_matrix(const char *text, tp_options *to, tp_error *error);
 
+/* Takes "I/N", or "auto" for this process's place among those that Slurm or MPI started. */
+bool app_read_shard(const char *text, tp_options *options, tp_error *error);
+
 #endif

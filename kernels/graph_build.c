@@ -159,15 +159,6 @@ static void fill_headers(tp_graph *graph)
     }
 }
 
-static bool only_copies(const tp_chain *chain)
-{
-    for (int i = 0; i < chain->count; i++) {
-        if (!chain->stages[i]->recipe->is_identity)
-            return false;
-    }
-    return true;
-}
-
 /* A second image with as many bands as the input gives the matching one, and any other itself. */
 static int pick_band(tp_graph *graph, int source)
 {
@@ -287,8 +278,10 @@ static bool leaves_samples_alone(const tp_chain *chain, const tp_graph_spec *spe
     output.layout.height = spec->sources->layout.height;
     if (output.yuv.bits)
         output.layout = tp_yuv_storage(&output.yuv);
-    return only_copies(chain) && !spec->layers && !output.is_state &&
-           tp_same_desc(&output, spec->sources);
+    bool alone = !spec->layers && !output.is_state && tp_same_desc(&output, spec->sources);
+    for (int i = 0; i < chain->count; i++)
+        alone &= chain->stages[i]->recipe->is_identity;
+    return alone;
 }
 
 bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec *spec,

@@ -1,8 +1,6 @@
 /* What a build without GLFW has for a window. */
 #include "viewer/viewer.h"
 
-#include "base/common.h"
-
 viewer_result viewer_show(const viewer_args *args, tp_error *error)
 {
     (void)args;

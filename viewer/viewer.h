@@ -2,7 +2,7 @@
 #ifndef TP_VIEWER_VIEWER_H
 #define TP_VIEWER_VIEWER_H
 
-#include "tilepipe.h"
+#include "base/common.h"
 
 /* The command line, and the job that it asks for. */
 typedef struct viewer_args {
@@ -14,16 +14,16 @@ typedef struct viewer_args {
     const char *const *flags; /* the other options as typed, without --view and the reports */
     size_t flag_count;
     const char *device;
-    tp_options options; /* without callbacks */
+    tp_options options;            /* without callbacks */
+    const tp_options *job_options; /* the same, with the callbacks that feed the console */
+    tp_context *context;           /* the job's, which a signal cancels */
 
-    /* Runs the job as the command does without a window, with its closing line and reports, and
-     * makes the calls of `watcher` (only its callbacks and `user` count) as well. Any thread may
-     * call it, once. It uses `context`, which a signal cancels. */
-    bool (*run)(void *app, const tp_options *watcher, tp_error *error);
-    tp_context *context;
-    /* Prints a line on standard error; for any thread. */
-    void (*say)(void *app, const char *line);
-    /* Has a signal cancel this context too, so that it leaves no file. NULL ends that. */
+    /* Runs the job on that context as the command does without a window, with its closing line and
+     * its reports. Any thread may call it, once. */
+    bool (*run)(void *app, const tp_options *options, tp_error *error);
+    /* Prints a line on standard error. Any thread may call it. */
+    void (*say)(void *app, const char *format, ...) TP_PRINTF(2);
+    /* Makes a signal cancel this context too, so that it leaves no file. NULL undoes that. */
     void (*guard)(void *app, tp_context *context);
     void *app;
 } viewer_args;

@@ -5,11 +5,6 @@
 
 static const char *const side_names[2] = {"width", "height"};
 
-static int side_of(const tp_node *node, int axis)
-{
-    return axis ? node->layout.height : node->layout.width;
-}
-
 static bool crop_geometry(const tp_stage *stage, const int input[2], tp_geometry *geometry,
                           tp_error *error)
 {
@@ -131,11 +126,12 @@ typedef struct resampling {
 
 static resampling resampling_of(const tp_graph *graph, const tp_node *plain)
 {
-    resampling r = {.kernel = (int)tp_stage_argument(plain->stage, "kernel")->number};
+    const tp_layout *input = &graph->nodes[plain->inputs[0].node].layout;
+    resampling r = {.kernel = (int)tp_stage_argument(plain->stage, "kernel")->number,
+                    .from = {input->width, input->height},
+                    .to = {plain->layout.width, plain->layout.height}};
     r.lobes = r.kernel == LANCZOS3 ? 3 : r.kernel == CUBIC ? 2 : 1;
     for (int axis = 0; axis < 2; axis++) {
-        r.from[axis] = side_of(&graph->nodes[plain->inputs[0].node], axis);
-        r.to[axis] = side_of(plain, axis);
         r.spread[axis] = 2 * r.lobes * TP_MAX(r.from[axis], r.to[axis]);
         r.taps[axis] = TP_DIV_UP(r.spread[axis], r.to[axis]);
     }

@@ -50,16 +50,16 @@ static const char *add_stem(const char *input, bool is_listing, tp_text *stem)
     return dot && !is_folder ? dot + 1 : "";
 }
 
-static bool can_write_again(const char *output)
+bool view_is_pipe(const char *path)
 {
     struct stat status;
-    return output && strcmp(output, "-") != 0 &&
-           (stat(output, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
 void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *target)
 {
-    if (can_write_again(args->output)) {
+    if (args->output && !view_is_pipe(args->output)) {
         tp_text_add(target, args->output);
         return;
     }
@@ -90,13 +90,12 @@ void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *targ
 
 static void add_word(tp_text *command, const char *prefix, const char *word)
 {
-    bool starts_line = !command->length || command->data[command->length - 1] == '\n';
     bool plain = *word != '\0' && *word != '=', has_control = false;
     for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
         plain &= *at < 0x80 && (isalnum(*at) || strchr("%+,-./:=@_", *at));
         has_control |= *at < ' ' || *at == 0x7f;
     }
-    tp_text_printf(command, "%s%s%s", starts_line ? "" : " ",
+    tp_text_printf(command, "%s%s%s", command->length ? " " : "",
                    plain         ? ""
                    : has_control ? "$'"
                                  : "'",

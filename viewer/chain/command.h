@@ -5,6 +5,9 @@
 #include "viewer/chain/stages.h"
 #include "viewer/viewer.h"
 
+/* True for "-", a FIFO or a device, which can be read or written only once. */
+bool view_is_pipe(const char *path);
+
 /* Appends OUT or, if there is none to write again, an unused name beside IN. */
 void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *target);
 

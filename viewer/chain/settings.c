@@ -90,11 +90,9 @@ static bool read_controls(view_settings *settings, const tp_text *stages, tp_err
 bool view_settings_open(view_settings *settings, const char *const *stages, size_t count,
                         tp_error *error)
 {
-    *settings = (view_settings){.typed = stages};
+    *settings = (view_settings){.typed = stages, .stage_count = (int)count};
     tp_text text = {0};
-    for (size_t i = 0; i < count; i++)
-        tp_text_append(&text, stages[i], strlen(stages[i]) + 1);
-    settings->stage_count = (int)TP_MIN(count, VIEW_MAX_STAGES); /* more fail to make a chain */
+    view_settings_write(settings, &text);
     bool ok = read_controls(settings, &text, error);
     tp_text_free(&text);
     return ok;

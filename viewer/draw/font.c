@@ -19,27 +19,21 @@ enum {
 };
 
 /* Plain, bold and fixed-width: DejaVu on Debian, Fedora, Arch and SUSE; Liberation; macOS. */
-#define DEJAVU(folder, mono)                                                                       \
-    {                                                                                              \
-        "/usr/share/fonts/" folder "/DejaVuSans.ttf",                                              \
-            "/usr/share/fonts/" folder "/DejaVuSans-Bold.ttf",                                     \
-            "/usr/share/fonts/" mono "/DejaVuSansMono.ttf"                                         \
-    }
-#define LIBERATION(folder, mono)                                                                   \
-    {                                                                                              \
-        "/usr/share/fonts/" folder "/LiberationSans-Regular.ttf",                                  \
-            "/usr/share/fonts/" folder "/LiberationSans-Bold.ttf",                                 \
-            "/usr/share/fonts/" mono "/LiberationMono-Regular.ttf"                                 \
-    }
+#define FONT(folder, name) "/usr/share/fonts/" folder "/" name ".ttf"
+#define DEJAVU(sans, mono)                                                                         \
+    FONT(sans, "DejaVuSans"), FONT(sans, "DejaVuSans-Bold"), FONT(mono, "DejaVuSansMono")
+#define LIBERATION(sans, mono)                                                                     \
+    FONT(sans, "LiberationSans-Regular"), FONT(sans, "LiberationSans-Bold"),                       \
+        FONT(mono, "LiberationMono-Regular")
 static const char *const font_paths[][FILES] = {
-    DEJAVU("truetype/dejavu", "truetype/dejavu"),
-    DEJAVU("dejavu-sans-fonts", "dejavu-sans-mono-fonts"),
-    DEJAVU("dejavu", "dejavu"),
-    DEJAVU("TTF", "TTF"),
-    DEJAVU("truetype", "truetype"),
-    LIBERATION("truetype/liberation", "truetype/liberation"),
-    LIBERATION("liberation-sans", "liberation-mono"),
-    LIBERATION("liberation", "liberation"),
+    {DEJAVU("truetype/dejavu", "truetype/dejavu")},
+    {DEJAVU("dejavu-sans-fonts", "dejavu-sans-mono-fonts")},
+    {DEJAVU("dejavu", "dejavu")},
+    {DEJAVU("TTF", "TTF")},
+    {DEJAVU("truetype", "truetype")},
+    {LIBERATION("truetype/liberation", "truetype/liberation")},
+    {LIBERATION("liberation-sans", "liberation-mono")},
+    {LIBERATION("liberation", "liberation")},
     {"/System/Library/Fonts/Supplemental/Arial.ttf",
      "/System/Library/Fonts/Supplemental/Arial Bold.ttf", "/System/Library/Fonts/Menlo.ttc"},
 };
@@ -58,16 +52,14 @@ struct view_fonts {
 
 static void open_font(font *f, const char *path)
 {
-    enum {
-        LEAST_FONT_BYTES = 1024
-    }; /* stb_truetype reads the table of contents unchecked */
+    const size_t least_bytes = 1024; /* stb_truetype reads the table of contents unchecked */
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return;
     struct stat status;
     f->size = fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
-    void *data = f->size < LEAST_FONT_BYTES ? MAP_FAILED
-                                            : mmap(NULL, f->size, PROT_READ, MAP_PRIVATE, file, 0);
+    void *data =
+        f->size < least_bytes ? MAP_FAILED : mmap(NULL, f->size, PROT_READ, MAP_PRIVATE, file, 0);
     close(file);
     if (data == MAP_FAILED)
         return;

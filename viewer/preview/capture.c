@@ -4,22 +4,31 @@
 
 #include <stdio.h>
 
+/* Makes the same call of the app's callbacks, if the run is the command line's job. */
+#define FORWARD(capture, call, ...)                                                                \
+    if ((capture)->forward && (capture)->forward->call)                                            \
+    (capture)->forward->call((capture)->forward->user, __VA_ARGS__)
+
 static void on_warning(void *user, const char *message)
 {
     view_capture *capture = user;
+    FORWARD(capture, on_warning, message);
     if (!capture->in_place) /* each move of a slider would repeat it */
         view_notice(capture->state, "%s", message);
 }
 
 static void on_failure(void *user, const char *message)
 {
-    view_notice(((view_capture *)user)->state, "%s", message);
+    view_capture *capture = user;
+    FORWARD(capture, on_failure, message);
+    view_notice(capture->state, "%s", message);
 }
 
 static void on_progress(void *user, uint64_t done, uint64_t total)
 {
     view_capture *capture = user;
     view_state *state = capture->state;
+    FORWARD(capture, on_progress, done, total);
     tp_lock(&state->monitor);
     if (!state->input.likely && capture->first_pixels && total > capture->first_pixels)
         state->input.likely =
@@ -35,6 +44,7 @@ static void on_span(void *user, const tp_span *span)
 {
     view_capture *capture = user;
     view_activity *activity = &capture->state->activity;
+    FORWARD(capture, on_span, span);
     tp_lock(&capture->state->monitor);
     if (activity->owner == capture && span->lane != TP_LANE_START)
         activity->spans[activity->span_count++ % VIEW_MAX_SPANS] = (struct view_span){
@@ -45,13 +55,13 @@ static void on_span(void *user, const tp_span *span)
 static view_pixel_buffer *make_buffer(view_capture *capture, const tp_layout *frame, tp_rect region,
                                       double scale)
 {
-    if (!capture->region.width)
-        return view_buffer_create(frame, tp_whole_rect(frame),
-                                  view_step_for(frame, capture->state->budget),
-                                  &capture->state->preallocated, &capture->failure);
-    return view_buffer_create(frame, view_overlap(region, tp_whole_rect(frame)),
-                              TP_MAX(1, (int)(capture->step * scale)),
-                              &capture->state->preallocated, &capture->failure);
+    view_state *state = capture->state;
+    tp_rect all = tp_whole_rect(frame);
+    bool is_region = capture->region.width > 0;
+    int step =
+        is_region ? TP_MAX(1, (int)(capture->step * scale)) : view_step_for(frame, state->budget);
+    return view_buffer_create(frame, is_region ? view_overlap(region, all) : all, step,
+                              &state->preallocated, &capture->failure);
 }
 
 static bool has_one_input(const view_capture *capture)

@@ -16,6 +16,7 @@ struct view_capture {
     tp_text stages;
     int stage_count;
     const tp_chain *chain;
+    const tp_options *forward;
     bool copies;    /* the chain is empty, so its tiles are the input */
     bool in_place;  /* the run writes into the sheet of shots[0], which the owner has made */
     tp_rect region; /* the only part to keep, if it has a width */

@@ -1,25 +1,18 @@
 #include "viewer/preview/state.h"
 
 #include "base/host.h"
+#include "viewer/chain/command.h"
 
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 /* Seconds. Unwanted work may finish within this, so that a moving slider gets pictures at all. */
 static const double grace_period = 0.2;
 
 /* Bytes of a sheet: two of them take about as long to get as OpenCL takes to start. */
 static const size_t most_preallocated = 128 * TP_MIB;
-
-static bool is_pipe(const char *path)
-{
-    struct stat status;
-    return strcmp(path, "-") == 0 ||
-           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
 
 static bool probe(view_input_info *input, const viewer_args *args, tp_options options,
                   tp_error *error)
@@ -49,7 +42,7 @@ bool view_state_open(view_state *state, const viewer_args *args, tp_error *error
     state->budget = memory / (2 * (uint64_t)VIEW_MAX_RENDERS);
     view_input_info *input = &state->input;
     *input = (view_input_info){
-        .read_once = is_pipe(args->input),
+        .read_once = view_is_pipe(args->input),
         .first = options->has_frames ? options->first_frame : 1,
         .last = options->has_frames ? options->last_frame : INT_MAX,
         .stride = 1,
@@ -154,15 +147,13 @@ bool view_in_memory(const view_state *state)
            (!state->request.remembers || state->input.read_once);
 }
 
-void view_request_stages(view_state *state, const tp_text *stages, bool remembers)
+void view_request_stages(view_state *state, const tp_text *stages, const tp_chain *chain)
 {
     view_request *request = &state->request;
     tp_lock(&state->monitor);
     view_copy_stages(&request->stages, stages);
-    request->stage_count = 0;
-    for (const char *stage = NULL; (stage = view_next_stage(stages, stage));)
-        request->stage_count++;
-    request->remembers = remembers;
+    request->stage_count = tp_chain_length(chain);
+    request->remembers = tp_chain_remembers(chain);
     request->chain_version++;
     request->serial++;
     bool being_read = state->player.busy && state->player_run.copies;

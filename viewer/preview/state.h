@@ -137,7 +137,7 @@ bool view_start_workers(view_state *state, void (*wake)(void), tp_error *error);
 void view_stop_workers(view_state *state);
 void view_state_close(view_state *state);
 
-void view_request_stages(view_state *state, const tp_text *stages, bool remembers);
+void view_request_stages(view_state *state, const tp_text *stages, const tp_chain *chain);
 void view_request_playing(view_state *state, bool playing);
 void view_request_region(view_state *state, tp_rect visible, int step);
 

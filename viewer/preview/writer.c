@@ -70,16 +70,16 @@ void view_run_job(void *shared, int number)
     (void)number;
     view_state *state = shared;
     const viewer_args *args = state->args;
-    job j = {.capture = {state, args->context, .chain = args->chain, .wants = wants,
-                         .on_update = on_update}};
-    tp_options watcher = {.size = sizeof watcher};
+    job j = {.capture = {state, args->context, .chain = args->chain, .forward = args->job_options,
+                         .wants = wants, .on_update = on_update}};
+    tp_options options = args->options;
     ino_t input = file_at(args->input);
     tp_lock(&state->monitor);
-    view_capture_begin(&j.capture, &watcher, false);
+    view_capture_begin(&j.capture, &options, false);
     tp_unlock(&state->monitor);
 
     tp_error outcome = {0}, unkept;
-    if (args->run(args->app, &watcher, &outcome))
+    if (args->run(args->app, &options, &outcome))
         outcome.status = TP_OK;
     view_preallocation_free(&state->preallocated);
     bool replaced = args->options.in_place && (!input || input != file_at(args->input));
@@ -114,10 +114,7 @@ static void save(void *shared, int number)
         chain && tp_run_file(capture.context, chain, args->input, target, &options, NULL, &outcome);
     args->guard(args->app, NULL);
     tp_chain_destroy(chain);
-    tp_text line = {0};
-    tp_text_printf(&line, ok ? "saved %s" : "%s was not saved: %s", target, outcome.message);
-    args->say(args->app, line.failed ? target : line.data);
-    tp_text_free(&line);
+    args->say(args->app, ok ? "saved %s" : "%s was not saved: %s", target, outcome.message);
     view_notice(state, ok ? "Saved %s" : "%s was not saved: %s", target, outcome.message);
 
     tp_lock(&state->monitor);

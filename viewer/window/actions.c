@@ -2,14 +2,11 @@
 #include "viewer/chain/command.h"
 #include "viewer/window/window.h"
 
-#define GLFW_INCLUDE_NONE
-#include <GLFW/glfw3.h>
-
 void view_request_settings(view_window *w)
 {
     tp_text stages = {0};
     view_settings_write(&w->settings, &stages);
-    view_request_stages(&w->state, &stages, tp_chain_remembers(w->settings.chain));
+    view_request_stages(&w->state, &stages, w->settings.chain);
     tp_text_free(&stages);
 }
 

@@ -1,8 +1,6 @@
 /* The pointer and the keys. */
 #include "viewer/window/window.h"
 
-#define GLFW_INCLUDE_NONE
-#include <GLFW/glfw3.h>
 #include <ctype.h>
 #include <limits.h>
 #include <stdio.h>

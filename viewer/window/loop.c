@@ -2,8 +2,6 @@
 #include "base/host.h"
 #include "viewer/window/window.h"
 
-#define GLFW_INCLUDE_NONE
-#include <GLFW/glfw3.h>
 #include <stdio.h>
 
 /* Seconds. The callbacks of a run do not wake the window, as that may wait for the display. */
@@ -86,24 +84,19 @@ void view_draw_window(view_window *w)
 /* Takes a new scene, and notes if it differs in more than progress. */
 static void update_snapshot(view_window *w)
 {
-    view_snapshot *snapshot = &w->snapshot;
-    unsigned resolved = snapshot->resolved, shown = snapshot->render.serial;
-    bool busy = snapshot->busy, playing = snapshot->playing, complete = snapshot->render.complete;
-    bool is_sequence = snapshot->input.is_sequence;
-    double noticed_at = snapshot->noticed_at;
-    bool noticeable = snapshot->now < view_notice_end(w);
-    view_writing writing = snapshot->writing;
-    view_snapshot_take(snapshot, &w->state);
+    const view_snapshot old = w->snapshot, *fresh = &w->snapshot;
+    bool showed_notice = old.now < view_notice_end(w);
+    view_snapshot_take(&w->snapshot, &w->state);
     view_place_picture(w);
-    if (writing != snapshot->writing)
+    if (old.writing != fresh->writing)
         view_find_target(w);
-    w->dirty |= resolved != snapshot->resolved || playing != snapshot->playing ||
-                writing != snapshot->writing || is_sequence != snapshot->input.is_sequence ||
-                noticed_at != snapshot->noticed_at ||
-                noticeable != (snapshot->now < view_notice_end(w));
-    if (!snapshot->playing && snapshot->writing != VIEW_JOB)
-        w->dirty |= (busy && !snapshot->busy) ||
-                    (snapshot->render.complete && (!complete || shown != snapshot->render.serial));
+    w->dirty |=
+        old.resolved != fresh->resolved || old.playing != fresh->playing ||
+        old.writing != fresh->writing || old.input.is_sequence != fresh->input.is_sequence ||
+        old.noticed_at != fresh->noticed_at || showed_notice != (fresh->now < view_notice_end(w));
+    bool new_render = !old.render.complete || old.render.serial != fresh->render.serial;
+    if (!fresh->playing && fresh->writing != VIEW_JOB)
+        w->dirty |= (old.busy && !fresh->busy) || (fresh->render.complete && new_render);
 }
 
 /* Returns when to be called again. */

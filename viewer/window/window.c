@@ -3,8 +3,6 @@
 #include "base/host.h"
 #include "viewer/chain/command.h"
 
-#define GLFW_INCLUDE_NONE
-#include <GLFW/glfw3.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -88,11 +86,10 @@ static bool say_command(view_window *w, tp_error *error)
                          : args->output                                 ? args->output
                                         : tp_text_string(&w->target);
     tp_text command = {0};
-    tp_text_add(&command, "the command for these settings is\n");
     view_write_command(args, &state->request.stages, target, &command);
     bool ok = (!command.failed && !w->target.failed) || tp_no_memory(error);
     if (ok)
-        args->say(args->app, command.data);
+        args->say(args->app, "the command for these settings is\n%s", command.data);
     tp_text_free(&command);
     return ok;
 }
@@ -135,10 +132,7 @@ static bool open_beside_job(view_window *w, tp_error *error)
 /* There is a display, but no window, and the job has begun. */
 static bool finish_without_window(view_window *w, tp_error *error)
 {
-    tp_text line = {0};
-    tp_text_printf(&line, "warning: %s; going on without the window", error->message);
-    w->args->say(w->args->app, line.failed ? error->message : line.data);
-    tp_text_free(&line);
+    w->args->say(w->args->app, "warning: %s; going on without the window", error->message);
     tp_thread_group_join(&w->state.writer.thread);
     view_stop_workers(&w->state);
     return check_files(w, error);

@@ -7,6 +7,8 @@
 #include "viewer/draw/glyph_atlas.h"
 #include "viewer/preview/snapshot.h"
 
+#define GLFW_INCLUDE_NONE
+#include <GLFW/glfw3.h>
 #include <math.h>
 
 #define VIEW_BACKDROP 0x131519ffU
@@ -27,7 +29,7 @@ typedef enum view_drag {
 
 typedef struct view_window {
     const viewer_args *args;
-    struct GLFWwindow *glfw;
+    GLFWwindow *glfw;
     view_draw_context *draw;
     view_glyph_atlas *atlas;
     view_state state;
