@@ -10,7 +10,7 @@
 typedef struct app_job {
     app_command command;
     app_console console;
-    tp_monitor console_lock; /* for the console */
+    tp_monitor console_lock; /* the console is written to from several threads */
     app_timeline timeline;
     app_reports reports;
     app_signals signals;
@@ -20,7 +20,7 @@ typedef struct app_job {
     tp_context *context;
 } app_job;
 
-/* Runs it, in the window if the command asks for one. Close it even if this fails. */
+/* Runs the job, in the window if the command asks for one. Close the job even if this fails. */
 bool app_job_run(app_job *job, tp_error *error);
 void app_job_close(app_job *job);
 

@@ -14,7 +14,7 @@ typedef enum app_action {
     APP_LIST_FILTERS
 } app_action;
 
-/* Its strings are the arguments' own. */
+/* Its strings point into argv or the environment. */
 typedef struct app_command {
     app_action action;
     const char *program, *input, *output;
@@ -28,7 +28,7 @@ typedef struct app_command {
     const char *stats_json, *trace;
 } app_command;
 
-/* Free it even if this fails. */
+/* Free the command even if this fails. */
 bool app_parse(app_command *command, int argc, char **argv, tp_error *error);
 
 void app_command_free(app_command *command);

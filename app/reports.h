@@ -6,7 +6,7 @@
 #include "app/timeline.h"
 #include "base/output.h"
 
-/* Zero is none. */
+/* Zero means that no report was asked for. */
 typedef struct app_reports {
     struct app_report_file {
         const char *path;
@@ -17,7 +17,7 @@ typedef struct app_reports {
     bool takes_stdout; /* the image or a report goes there */
 } app_reports;
 
-/* Before the run, so that a bad name costs no work. Close them even if this fails. */
+/* Call it before the run, so that a bad name costs no work. Close the reports even if it fails. */
 bool app_reports_open(app_reports *reports, const app_command *command, tp_pending_files *pending,
                       tp_error *error);
 bool app_reports_write(app_reports *reports, const app_report *report, tp_error *error);

@@ -1,4 +1,4 @@
-/* Ctrl-C and its like: unfinished files go, then the process ends as that signal. */
+/* On Ctrl-C and similar signals, removes unfinished files and then dies of that signal. */
 #ifndef TP_APP_SIGNALS_H
 #define TP_APP_SIGNALS_H
 
@@ -19,10 +19,10 @@ typedef struct app_signals {
 bool app_signals_watch(app_signals *signals, tp_context *context, tp_pending_files *pending,
                        tp_error *error);
 
-/* Has a signal cancel a second context as well, or with NULL no longer. */
+/* Makes a signal cancel a second context as well. NULL undoes that. */
 void app_signals_guard(app_signals *signals, tp_context *context);
 
-/* Lets go of the context and the drafts. Does not return if a signal has come. */
+/* Afterwards a signal leaves the context and the files alone. Never returns if one has come. */
 void app_signals_release(app_signals *signals);
 
 #endif

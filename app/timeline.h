@@ -34,7 +34,7 @@ typedef struct app_timeline {
 void app_timeline_add(app_timeline *timeline, const tp_span *span);
 void app_timeline_free(app_timeline *timeline);
 
-/* Lanes as users see them: "decode", "K2". They are numbered from the top, with gaps. */
+/* A row is a lane as users see it, such as "decode" or "K2". Rows count from the top, with gaps. */
 enum {
     APP_ROWS = TP_LANE_ENCODE + 1 + 64
 };

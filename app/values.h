@@ -1,4 +1,4 @@
-/* The values of options. Each fails as wrong usage, with an example. */
+/* Reads the values of options. A bad value is wrong usage, and the message gives an example. */
 #ifndef TP_APP_VALUES_H
 #define TP_APP_VALUES_H
 

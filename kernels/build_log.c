@@ -39,7 +39,7 @@ static void translate(const tp_chain *chain, const char *log, tp_text *text)
         text->data[--text->length] = '\0';
 }
 
-/* The user's stage that the first error is in. */
+/* Returns the user's stage that the first error is in, or else the first that the log names. */
 static const tp_stage *find_culprit(const tp_chain *chain, const char *log)
 {
     const tp_stage *first = NULL;
@@ -57,7 +57,7 @@ static const tp_stage *find_culprit(const tp_chain *chain, const char *log)
     return first;
 }
 
-/* Appends "file:line" for a line of the whole source, by the #line before it. */
+/* Appends "file:line" for a line of the whole program, by the #line directive before it. */
 static void put_place(const char *code, long wanted, tp_text *text)
 {
     const char *file = "program\"";

@@ -11,18 +11,18 @@ enum {
 
 typedef struct tp_argument {
     const char *text; /* NULL for an optional one that is left out */
-    double number;    /* for an image, N of @N, or -1 for a file */
+    double number;    /* its value; a choice's place; for an image, N of @N, or -1 for a file */
 } tp_argument;
 
 typedef struct tp_stage {
-    int number; /* from 1; 0 for a step of our own, such as a conversion */
+    int number; /* from 1; 0 for the steps of kernels/implicit.h */
     tp_filter filter;
     const struct tp_recipe *recipe; /* all zero for a filter that is just a `pixel` function */
     char *words;                    /* what the arguments' texts point into */
     tp_argument arguments[TP_MAX_PARAMS];
     int halo;
-    bool halo_varies; /* with a float argument, so the source must not depend on it */
-    float *data;      /* what the recipe read or worked out */
+    bool halo_varies; /* a float argument sets it, so the generated code must not contain it */
+    float *data;      /* weights or a table from the recipe, which go into the graph's table */
     size_t data_count;
 } tp_stage;
 
@@ -31,7 +31,7 @@ struct tp_chain {
     int count;
 };
 
-/* The parameter must exist. */
+/* Finds an argument by its parameter's name, which the filter must have declared. */
 const tp_argument *tp_stage_argument(const tp_stage *stage, const char *name);
 
 /* What the stage does to coordinates, on an input of that size. Fails if it does not fit. */

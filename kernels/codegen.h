@@ -1,8 +1,15 @@
-/* Turns a graph into one OpenCL program, with a kernel for each pass.
+/* Turns a graph into the code of one OpenCL program, with a kernel for each pass.
  *
- * The text depends on the chain's filters, the layouts' channels and depths and the options, but
- * not on sizes, file names, float arguments or the border, so the driver's cache of builds keeps
- * serving it. */
+ * The driver caches builds by their text, so as much as possible goes into the graph's table
+ * instead. The text does not depend on sizes, file names, the border, nodata values, the number of
+ * a stack's frames or the values of arguments, except through the last item below. It depends on:
+ * - the variant, and the spec's `linear`, `raw`, `stack` and `repeats`;
+ * - the filters in order, with every byte of their files, comments included;
+ * - each source's and the output's depth, channels and bands, whether it has nodata, its YUV sample
+ *   size and subsampling, and a state's facts and input depth;
+ * - which image each image argument names, and whether the graph only copies;
+ * - each halo that no float argument sets, convolve's matrix size, nlmeans' patch, and whether a
+ *   blur, unsharp or resize has more than 33 taps, which takes a second pass. */
 #ifndef TP_KERNELS_CODEGEN_H
 #define TP_KERNELS_CODEGEN_H
 
@@ -32,14 +39,14 @@ enum {
 /* Vector loads may run this many bytes past the last pixel of a buffer. */
 #define TP_BUFFER_SLACK 256
 
-/* Writes pieces, each ended by a zero byte, for tp_join_pieces. */
+/* Writes the common code and then each node's, all ended by zero bytes, for tp_join_pieces. */
 bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, tp_error *error);
 
-/* Fails with a compiler's log, in terms of the user's own files. Is false. */
+/* Fills `error` with a compiler's log, in terms of the user's own files, and returns false. */
 bool tp_explain_build_log(const tp_graph *graph, const char *code, const char *log,
                           tp_error *error);
 
-/* How the source names a stage's file, by the stage's number. */
+/* In the code's #line directives, a stage's file is called this and the stage's number. */
 #define TP_STAGE_FILE "tp_stage_file_"
 
 #endif

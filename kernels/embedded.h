@@ -9,7 +9,7 @@ typedef struct tp_embedded {
 
 extern const tp_embedded tp_embedded_filters[], tp_embedded_lib[];
 
-/* NULL if there is none. */
+/* Returns the text of the file with that name, or NULL. */
 const char *tp_embedded_find(const tp_embedded *list, const char *name);
 
 #endif

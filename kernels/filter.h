@@ -12,7 +12,7 @@ enum {
     TP_MAX_LIBS = 4
 };
 
-/* What is known of an image before any pixel is computed. Kernels skip work by it. */
+/* Facts: what is known of an image before any pixel is computed. Kernels skip work by them. */
 enum {
     TP_GREY = 1,    /* R = G = B */
     TP_OPAQUE = 2,  /* alpha is 1 */
@@ -70,13 +70,13 @@ typedef struct tp_filter {
 bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error);
 void tp_filter_free(tp_filter *filter);
 
-/* -1 if there is none. */
+/* Returns the index of the parameter with that name, or -1. */
 int tp_filter_find_param(const tp_filter *filter, const char *name);
 
 /* Reads a number or a choice (as its place, from 0), and checks it. Fails as wrong usage. */
 bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_error *error);
 
-/* Reads filter->source's //! lines. */
+/* Reads the //! lines of filter->code into the filter's other fields. */
 bool tp_read_directives(tp_filter *filter, tp_error *error);
 
 #endif

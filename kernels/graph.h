@@ -1,12 +1,12 @@
-/* A chain laid out for one size of image, on any device.
+/* A graph: a chain laid out for the images of one spec, on any device.
  *
- * Each node is an image: a source, or the result of a stage or of one step of a stage. Stored
- * nodes pass through device memory, and each of those but the sources is made by one pass (one
- * launch a tile). The others are computed in passing, inside a neighbour's pass.
+ * Each node is an image: a source (the input or a second image), or the result of a stage or of one
+ * step of a stage. Stored nodes pass through device memory, and each of those but the sources is
+ * made by one pass, which is one kernel launch for each tile. The other nodes are never stored:
+ * they are computed inside a neighbour's pass.
  *
  * An image with further bands has the chain twice: first for one band, as a grey image, and then
- * for the channels. The first copy's passes run once for each band, and both write the one output.
- */
+ * for the colour channels. The first copy runs once for each band. They share the output. */
 #ifndef TP_KERNELS_GRAPH_H
 #define TP_KERNELS_GRAPH_H
 
@@ -47,9 +47,9 @@ enum {
     TP_GPU_LOCAL_BYTES = 32 << 10
 };
 
-/* Kernels come in two variants. */
+/* Each kernel is built in the variant that suits the device. */
 typedef enum tp_variant {
-    TP_VARIANT_GPU, /* work-groups and local memory up to those sizes */
+    TP_VARIANT_GPU, /* work-groups and local memory up to the sizes above */
     TP_VARIANT_CPU, /* work-groups of one, with loops over vectors */
     TP_VARIANTS
 } tp_variant;
@@ -66,30 +66,30 @@ typedef struct tp_node {
     tp_layout layout; /* as it is stored; a step's partial results have any number of channels */
     tp_rect needed;   /* the part that the output depends on; the rest is never computed or sent */
     unsigned facts;
-    const char *path;      /* of a second image's source */
+    const char *path;      /* the file, if it is the source of a second image */
     const tp_stage *stage; /* NULL for a source, and for the point that picks a source's band */
-    bool has_nodata;       /* a source or an output; the value is in the table */
+    bool has_nodata;       /* of a source or an output; the value is in the table */
     bool in_band;          /* it is computed once for each further band */
     bool is_output;
     bool kept;   /* a source or an output that the caller holds whole on the device */
     bool strips; /* an output whose tiles must be whole rows */
-    int layers; /* before a stack's frames are combined, how many lie one below the other; else 0 */
-    int repeat; /* which copy of the chain it is in, from 0 */
+    int layers;  /* frames of a stack that lie one below the other in it; 0 once combined */
+    int repeat;  /* which copy of the chain it is in, from 0 */
 
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
     unsigned input_facts; /* of the stage's input, for all its steps */
     tp_geometry geometry; /* what its stage does to coordinates; zero outside the chain */
     bool point;           /* a `pixel` function that reads only its own position */
-    bool tuned;           /* it brings its own kernel */
-    bool partial;         /* only the stage's next step can read it */
-    char defines[96];     /* for a tuned kernel: "A=1 B" */
+    bool tuned;           /* it is a step, with a kernel from kernels/lib */
+    bool partial;         /* it is no ordinary image: only the next step can read it */
+    char defines[96];     /* macros for its code, as in "A=1 B" */
     tp_shape shapes[TP_VARIANTS];
     double cost; /* rough operations a pixel */
-    size_t data; /* where its part of the table starts, among the graph's data */
+    size_t data; /* the index in the table of its weights or other data */
 
-    bool stored;
-    size_t header; /* where its header is in the table */
+    bool stored;   /* it has a buffer on the device */
+    size_t header; /* the index in the table of its header */
 } tp_node;
 
 typedef struct tp_pass {
@@ -101,7 +101,7 @@ typedef struct tp_pass {
     int leaf_count;
     double cost;
     char label[96]; /* "blur+invert" */
-    int track;      /* the stage that it is shown under */
+    int track;      /* the stage, from 1, that reports show it under */
 } tp_pass;
 
 /* A node's header in the table: these, then its stage's arguments. kernels/lib/stage.cl agrees. */
@@ -115,7 +115,7 @@ enum {
     TP_HEADER_ARGUMENTS
 };
 
-/* What kernels report: a word for each stage (the reach of a read beyond its halo), and these. */
+/* Notes are what kernels report: these, and at a stage's number, a reach beyond its halo. */
 enum {
     TP_NOTE_LUMA = 0, /* colour was written as grey */
     TP_NOTES = TP_MAX_STAGES + 1
@@ -126,7 +126,7 @@ typedef union tp_word {
     int32_t whole;
 } tp_word;
 
-/* Kernels' constants. Arguments and sizes live here and not in the source, so that changing one
+/* The kernels' constants. Arguments and sizes live here and not in the code, so that changing one
  * needs no new build. */
 typedef struct tp_table {
     tp_word *words;
@@ -141,7 +141,6 @@ enum {
 
 typedef struct tp_graph {
     const tp_chain *chain;
-
     tp_graph_spec spec;
     tp_image_desc made; /* the output */
     tp_node *nodes;     /* each after its inputs; sources first, the output last */
@@ -152,14 +151,13 @@ typedef struct tp_graph {
     size_t srgb[TP_DEPTH_F32]; /* for each depth, where the table has its linear values */
     int bands;                 /* further ones, in the output */
     int band_output;           /* the node that writes them, or -1 */
-    tp_transform transform;    /* from the input to the output */
+    tp_transform transform;    /* the geometry of all stages, from the input to the output */
     bool copies;               /* the output is the input's samples, untouched */
     bool linear;               /* samples are converted to linear light and back */
     bool reports;              /* kernels may write notes */
 } tp_graph;
 
-/*  The graph refers to the chain.
- * Free it even if this fails. */
+/* The chain must outlive the graph. Free the graph even if this fails. */
 bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec *spec,
                     tp_error *error);
 void tp_graph_free(tp_graph *graph);
@@ -169,7 +167,7 @@ static inline const tp_node *tp_graph_output(const tp_graph *graph)
     return &graph->nodes[graph->node_count - 1];
 }
 
-/* The depth that kernels take for the input's. */
+/* The input's depth as kernels are told it. For a state, that is the original file's. */
 static inline tp_depth tp_input_depth(const tp_graph *graph)
 {
     const tp_image_desc *input = graph->spec.sources;
@@ -201,7 +199,7 @@ static inline int tp_channels_for(unsigned facts)
 /* Sets each stored node's `needed`. The passes must have been made. */
 void tp_graph_find_needed(tp_graph *graph);
 
-/* Decides which nodes are stored, and makes the passes.  */
+/* Decides which nodes are stored, and makes the passes. */
 bool tp_graph_fuse(tp_graph *graph, tp_error *error);
 
 #endif

@@ -40,7 +40,7 @@ static bool add_source(tp_graph *graph, const tp_image_desc *desc, const char *p
            graph->srgb[layout->depth] || add_srgb_table(graph, layout->depth, error);
 }
 
-/* Nothing but its loops says how much of its halo a user's kernel reads. */
+/* Only its loops hint at how much of its halo a kernel reads, so each counts as one side of it. */
 static double guess_cost(const tp_stage *stage)
 {
     const double usual_cost = 32, usual_side = 16;
@@ -127,7 +127,7 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *know
     return true;
 }
 
-/* Headers come first and have fixed places, so the source does not depend on the data's sizes. */
+/* Headers come before all data, so that the places which the code names never move. */
 static size_t header_words(const tp_stage *stage)
 {
     return TP_HEADER_ARGUMENTS + (size_t)stage->filter.param_count;
@@ -174,7 +174,7 @@ static int pick_band(tp_graph *graph, int source)
     return all->layout.bands == graph->bands ? tp_graph_add(graph, &band) : source;
 }
 
-/* The image that the first stage reads. */
+/* Adds the steps before the first stage, and notes which node that stage reads. */
 static bool add_opening(tp_graph *graph, bool for_band, images *known, tp_error *error)
 {
     const tp_graph_spec *spec = &graph->spec;

@@ -1,4 +1,6 @@
-/* A spec: what a chain is given and what it must make, which is all that its graph depends on. */
+/* A graph spec: the images that a chain is given, the one that it must make, and the options that
+ * shape its graph. A graph depends on its chain and its spec, and on nothing else. The device, the
+ * tiling, the queues and the memory budgets come in later, with the plan. */
 #ifndef TP_KERNELS_SPEC_H
 #define TP_KERNELS_SPEC_H
 
@@ -11,40 +13,42 @@ enum {
 };
 
 typedef struct tp_image_desc {
-    tp_layout layout; /* as it is stored */
+    tp_layout layout; /* as it is stored, which for YUV is not what is seen (see tp_seen) */
     tp_yuv yuv;
     bool has_nodata;
     double nodata;
-    bool kept; /* whole on the device, so that no tile of it is written or read */
+    bool kept; /* it stays whole on the device, so no tile of it is written or read */
 
-    /* A state is an image between two passes of an iteration: floats, as between two stages. */
+    /* A state is the image between two iterations. It is kept in floats, as between two stages. */
     bool is_state;
     unsigned facts;       /* of a state */
-    tp_depth input_depth; /* that a state stems from */
+    tp_depth input_depth; /* of the file that a state stems from, which kernels can ask for */
 } tp_image_desc;
 
 typedef struct tp_graph_spec {
-    /* The input, then tp_chain_files, then in an iteration the original if the chain sees it. */
+    /* The input, then the files of tp_chain_files, then in an iteration the original if the chain
+     * reads it as @0. */
     tp_image_desc sources[TP_MAX_SOURCES];
     int source_count;
-    int layers;  /* of a stack: how many frames the input is; else 0 */
-    int repeats; /* of the chain, if more than one */
-    /* The graph works out the size, and a state's layout. For YUV, the layout is what is seen. */
+    int layers;  /* how many frames of a stack the input holds; 0 if it is no stack */
+    int repeats; /* how many times the chain is applied in a row; 0 counts as 1 */
+    /* The graph works out its size, and all of a state's layout. For YUV the layout is the one that
+     * is seen, and the caller states the size in `yuv`. */
     tp_image_desc output;
 
-    /* The options that shape a graph. No other does, so equal specs give equal graphs. */
+    /* These are the only options that a graph reads, apart from those that describe `output`. */
     tp_border border;
     bool linear, raw;
     tp_stack stack;
 } tp_graph_spec;
 
-/* A spec with those options, and no images yet. */
+/* Returns a spec with those options, and no images yet. */
 tp_graph_spec tp_spec_with(const tp_options *options);
 
-/* The files of the chain's second images, each once. Returns how many, or -1. */
+/* Lists the files of the chain's second images, each once. Returns how many, or -1 if too many. */
 int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1], tp_error *error);
 
-/* The output that the options' depth, channels and nodata ask for, of an input `seen` as that. */
+/* The output that the options' depth, channels and nodata ask for, if the input is `seen`. */
 tp_image_desc tp_asked_output(const tp_layout *seen, const tp_options *options);
 
 bool tp_same_desc(const tp_image_desc *a, const tp_image_desc *b);

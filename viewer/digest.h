@@ -1,4 +1,4 @@
-/* Telling cheaply whether some numbers have changed. */
+/* A quick hash, to tell whether some numbers have changed without keeping them. */
 #ifndef TP_VIEWER_DIGEST_H
 #define TP_VIEWER_DIGEST_H
 

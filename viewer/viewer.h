@@ -1,4 +1,4 @@
-/* The preview window. */
+/* The preview window, as the app sees it. window/ implements this, or absent.c without GLFW. */
 #ifndef TP_VIEWER_VIEWER_H
 #define TP_VIEWER_VIEWER_H
 
@@ -7,7 +7,7 @@
 /* The command line, and the job that it asks for. */
 typedef struct viewer_args {
     const char *program;
-    const char *input, *output; /* no output: only a preview */
+    const char *input, *output; /* without an output there is no job, only a preview */
     const char *const *stages;  /* as typed after -f */
     size_t stage_count;
     const tp_chain *chain;    /* made of those stages */
@@ -34,7 +34,7 @@ typedef enum viewer_result {
     VIEWER_UNAVAILABLE /* no display, or a build without GLFW; the job has not been run */
 } viewer_result;
 
-/* Shows the window until it is closed. For the main thread. Unless done, `error` says why. */
+/* Shows the window until it is closed. Call it on the main thread. `error` explains a failure. */
 viewer_result viewer_show(const viewer_args *args, tp_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* crop and resize: the stages that change the size. */
+/* crop and resize: the stages that change coordinates. */
 #include "kernels/steps.h"
 
 #include <math.h>
@@ -100,7 +100,7 @@ static double kernel_at(int kernel, double x)
     return x < 3 ? 3 * sin(M_PI * x) * sin(M_PI * x / 3) / (M_PI * M_PI * x * x) : 0;
 }
 
-/* One output's first input, then its weights. */
+/* Writes the index of the first input that one output reads, and then the weights of its taps. */
 static void fill_taps(tp_word *words, int kernel, double centre, double radius, double widening,
                       int taps)
 {

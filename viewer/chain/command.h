@@ -1,4 +1,4 @@
-/* Where a tuned result goes, and the command that makes it again. */
+/* Where the result is saved, and the command line that makes it again. */
 #ifndef TP_VIEWER_CHAIN_COMMAND_H
 #define TP_VIEWER_CHAIN_COMMAND_H
 

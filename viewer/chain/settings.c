@@ -181,8 +181,7 @@ bool view_settings_set(view_settings *settings, view_control *control, const cha
         return false;
     if (!replace(&control->text, differ(text, control->declared.preset) ? text : NULL, error))
         return false;
-    /* Setting one argument unsets those that it excludes. A stage's controls are in declared order.
-     */
+    /* `excludes` counts a stage's parameters in declared order, which is that of its controls. */
     for (size_t i = 0, index = 0; text && i < settings->count; i++) {
         view_control *other = &settings->controls[i];
         if (other->stage == control->stage && control->declared.excludes >> index++ & 1)

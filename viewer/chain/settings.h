@@ -1,4 +1,4 @@
-/* The chain's arguments as controls, made from the //! lines, and the way back to text. */
+/* The chain's arguments as controls, one for each declared parameter, and the way back to text. */
 #ifndef TP_VIEWER_CHAIN_SETTINGS_H
 #define TP_VIEWER_CHAIN_SETTINGS_H
 
@@ -17,23 +17,23 @@ typedef struct view_settings {
     tp_chain *chain; /* as last read; it owns the declared strings */
     view_control *controls;
     size_t count;
-    bool changed[VIEW_MAX_STAGES]; /* so its text is no longer as typed */
+    bool changed[VIEW_MAX_STAGES]; /* the stage is written from its controls, and not as typed */
 } view_settings;
 
-/* Close them even if this fails. */
+/* `stages` must outlive the settings. Close the settings even if this fails. */
 bool view_settings_open(view_settings *settings, const char *const *stages, size_t count,
                         tp_error *error);
 void view_settings_close(view_settings *settings);
 
-/* Reads the kernel files again. Arguments stay, as far as their parameters do. On failure the
- * settings are as they were. */
+/* Reads the kernel files again. An argument is kept if its parameter still exists, and is moved
+ * into the new range. On failure the settings are as they were. */
 bool view_settings_reload(view_settings *settings, tp_error *error);
 
-/* Checks and sets an argument. NULL leaves it to its default. */
+/* Checks and sets an argument, and unsets those that it excludes. NULL stands for its default. */
 bool view_settings_set(view_settings *settings, view_control *control, const char *text,
                        tp_error *error);
 
-/* Appends them as in viewer/chain/stages.h. */
+/* Appends the stages as text, in the form that viewer/chain/stages.h describes. */
 void view_settings_write(const view_settings *settings, tp_text *stages);
 
 /* The argument, or else the default, or else NULL. */
@@ -51,7 +51,7 @@ typedef struct view_scale {
 
 view_scale view_scale_of(const view_control *control, const tp_layout *input, bool raw);
 
-/* Places go from 0 to 1. */
+/* A place on a slider goes from 0 at the left to 1 at the right. */
 double view_slider_place(const view_control *control, view_scale scale);
 tp_short_text view_slider_text(const view_control *control, view_scale scale, double place);
 
@@ -62,13 +62,13 @@ tp_short_text view_slider_step(const view_control *control, view_scale scale, in
 
 typedef struct view_watch {
     uint64_t loaded, seen; /* digests of the files' identities and times */
-    double due;            /* of the next look; infinite if there are no files */
+    double due;            /* the time of the next check; infinite if the chain reads no files */
 } view_watch;
 
-/* Takes the files as they are now. */
+/* Treats the files as loaded in their present state. */
 void view_watch_reset(view_watch *watch, const view_settings *settings);
 
-/* True once they have changed and come to rest. */
+/* True once a file has changed and then stayed the same for a moment. */
 bool view_watch_poll(view_watch *watch, const view_settings *settings);
 
 #endif

@@ -1,5 +1,5 @@
-/* A chain as text: each stage as for -f, with its '\0', one after another in a tp_text. Threads
- * pass that around, and make their own chains of it, so that each run reads the files afresh. */
+/* A chain as text: each stage as for -f, with its '\0', one after another in a tp_text. Workers
+ * make their own chains from copies of it, so that each run reads the kernel files afresh. */
 #ifndef TP_VIEWER_CHAIN_STAGES_H
 #define TP_VIEWER_CHAIN_STAGES_H
 
@@ -20,7 +20,7 @@ tp_chain *view_make_chain(const tp_text *stages, tp_error *error);
 
 bool view_same_geometry(const tp_geometry *a, const tp_geometry *b);
 
-/* The input that lies under a rectangle of the output. */
+/* The smallest rectangle of the input that covers a rectangle of the output. */
 tp_rect view_input_under(const tp_geometry *geometry, tp_rect output);
 
 #endif

@@ -12,7 +12,7 @@
 #define st_ctim st_ctimespec
 #endif
 
-/* Seconds between looks, and that a change must last, so that no half-written file is read. */
+/* Seconds between checks, and that a change must last, so that no half-written file is read. */
 static const double interval = 0.25, rest = 0.05;
 
 static void add_file(uint64_t *digest, const char *path)

@@ -40,7 +40,7 @@ static tp_rect zoomed_extent(const view_composite *composite, double zoom)
                      (int)fmax(1, round(composite->geometry.height * zoom))};
 }
 
-/* The part of `within` that shows the brush's source. */
+/* The part of `within` that shows the sampler's bounds. */
 static tp_rect zoomed_part(const view_sampler *sampler, tp_rect within)
 {
     const tp_rect *bounds = &sampler->bounds;

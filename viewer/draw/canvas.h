@@ -1,5 +1,5 @@
-/* A pile of sheets on the screen. It is painted in cells at the screen's own resolution, which a
- * texture keeps: a pan paints only the new ones, and no image is too large for OpenGL. */
+/* Draws a composite. It is painted in square cells at the screen's own resolution, which a texture
+ * caches. So a pan paints only the new cells, and no image is too large for OpenGL. */
 #ifndef TP_VIEWER_DRAW_CANVAS_H
 #define TP_VIEWER_DRAW_CANVAS_H
 
@@ -11,7 +11,7 @@ typedef struct view_camera {
     int x, y;    /* of the output's corner, in the window */
 } view_camera;
 
-/* Zero is an empty one. */
+/* Zero is an empty canvas. */
 typedef struct view_canvas {
     view_texture texture;
     struct view_cell {
@@ -19,14 +19,14 @@ typedef struct view_canvas {
         bool coarse;
     } * cells;
     int columns, rows;
-    bool coarse; /* some cells of the last drawing want painting again, finely */
+    bool coarse; /* some cells were painted with few taps, and should be painted again */
 } view_canvas;
 
 typedef struct view_viewport {
     tp_rect room; /* the most that any drawing will cover */
     view_camera camera;
     view_tone tone;
-    bool at_rest; /* so there is time to refine */
+    bool at_rest; /* nothing is moving, so there is time to repaint coarse cells */
 } view_viewport;
 
 /* Draws the cells that meet `area`. Fails for lack of memory. */

@@ -1,4 +1,4 @@
-/* Drawing in the window's own pixels, from its top left. OpenGL 1.1 is all that it needs. */
+/* Draws rectangles in the window's own pixels, from its top left. It needs only OpenGL 1.1. */
 #ifndef TP_VIEWER_DRAW_DRAW_H
 #define TP_VIEWER_DRAW_DRAW_H
 
@@ -8,13 +8,13 @@ typedef uint32_t view_colour; /* 0xRRGGBBAA */
 
 typedef struct view_draw_context view_draw_context;
 
-/* For the current GLFW context, which must outlive the pen. */
+/* It draws to the current GLFW context, which must outlive it. */
 view_draw_context *view_draw_create(tp_error *error);
 void view_draw_destroy(view_draw_context *draw);
 
 void view_draw_begin(view_draw_context *draw, int width, int height, view_colour background);
 
-/* Sends what has been drawn. */
+/* Drawing is batched. This sends the batch to OpenGL. */
 void view_draw_flush(view_draw_context *draw);
 
 /* Later drawing stays inside `rect`. */
@@ -25,7 +25,7 @@ typedef struct view_texture {
     int width, height;
 } view_texture;
 
-/* RGBA, and undefined at first. False if the driver has no room. It goes with the context. */
+/* Gives it undefined RGBA pixels, which go with the context. False if the driver has no room. */
 bool view_texture_size(view_draw_context *draw, view_texture *texture, int width, int height);
 void view_texture_write(view_draw_context *draw, const view_texture *texture, tp_rect rect,
                         const uint8_t *rgba);
@@ -36,7 +36,7 @@ void view_blit(view_draw_context *draw, const view_texture *texture, tp_rect fro
 
 void view_fill(view_draw_context *draw, tp_rect rect, view_colour colour);
 
-/* Inside the rectangle. */
+/* The line lies inside the rectangle. */
 void view_outline(view_draw_context *draw, tp_rect rect, int thickness, view_colour colour);
 
 static inline view_colour view_fade(view_colour colour, unsigned alpha)

@@ -1,4 +1,4 @@
-/* The shapes of letters: from a font of the system, or stb_easy_font's where there is none. */
+/* Rasterizes glyphs, from a font of the system, or from stb_easy_font where there is none. */
 #ifndef TP_VIEWER_DRAW_FONT_H
 #define TP_VIEWER_DRAW_FONT_H
 
@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct view_bitmap {
-    tp_rect rect; /* from the pen's place, halfway up a capital */
+    tp_rect rect; /* relative to the text position, which is halfway up a capital */
     int advance;
     uint8_t coverage[VIEW_MAX_GLYPH][VIEW_MAX_GLYPH];
 } view_bitmap;
@@ -27,7 +27,7 @@ typedef struct view_fonts view_fonts;
 view_fonts *view_fonts_open(tp_error *error);
 void view_fonts_close(view_fonts *fonts);
 
-/* `bitmap` must be zero. `scale` is the screen's density. */
+/* `bitmap` must be zeroed. `code` is a Unicode code point, and `scale` the screen's density. */
 void view_rasterize_glyph(const view_fonts *fonts, view_style style, double scale, int code,
                           view_bitmap *bitmap);
 

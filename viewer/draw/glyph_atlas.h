@@ -1,4 +1,4 @@
-/* Text and small shapes, rendered once at the screen's density and kept in a texture. */
+/* Draws text and small shapes. Each is rasterized once, at the screen's density, into a texture. */
 #ifndef TP_VIEWER_DRAW_GLYPH_ATLAS_H
 #define TP_VIEWER_DRAW_GLYPH_ATLAS_H
 
@@ -10,7 +10,7 @@ typedef struct view_glyph_atlas view_glyph_atlas;
 view_glyph_atlas *view_atlas_create(view_draw_context *draw, tp_error *error);
 void view_atlas_destroy(view_glyph_atlas *atlas);
 
-/* Screen pixels for each unit of the layout. */
+/* `scale` is screen pixels for each unit of the layout. A change empties the atlas. */
 void view_atlas_set_scale(view_glyph_atlas *atlas, double scale);
 
 /* Text is UTF-8. */
@@ -20,15 +20,15 @@ typedef enum view_align {
     VIEW_LEFT,
     VIEW_CENTRE,
     VIEW_RIGHT,
-    VIEW_TAIL /* at the left, but it is the start that gives way */
+    VIEW_TAIL /* like VIEW_LEFT, but text that is too long loses its start */
 } view_align;
 
-/* One line, halfway down `box`, cut short with an ellipsis if need be. Returns its width. */
+/* Draws one line, halfway down `box`, cut short with an ellipsis if need be. Returns its width. */
 int view_text(view_glyph_atlas *atlas, tp_rect box, view_align align, view_style style,
               view_colour colour, const char *text);
 
-/* Lines of `leading` pixels, as many as fit, broken at spaces where it can. Returns their height.
- * A clear colour only measures. */
+/* Draws as many lines of `leading` pixels as fit, broken at spaces where it can, and returns their
+ * height. With a colour of 0 it only measures. */
 int view_paragraph(view_glyph_atlas *atlas, tp_rect box, int leading, view_style style,
                    view_colour colour, const char *text);
 

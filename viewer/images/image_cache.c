@@ -38,7 +38,7 @@ static void remove_at(view_image_cache *cache, int place)
         cache->renders[place] = cache->renders[place + 1];
 }
 
-/* A region has at least as much detail as the whole frame of the same wish. */
+/* A region has at least as much detail as the whole frame of the same request. */
 static bool lies_over(const view_render *a, const view_render *b)
 {
     return a->serial > b->serial || (a->serial == b->serial && a->is_region && !b->is_region);
@@ -48,7 +48,7 @@ void view_cache_add(view_image_cache *cache, view_render *render, unsigned seria
 {
     render->serial = serial;
     render->added_at = tp_now();
-    if (cache->count == VIEW_MAX_RENDERS) { /* the oldest goes, but for two that fill the frame */
+    if (cache->count == VIEW_MAX_RENDERS) { /* spare a complete bottom render, and the overview */
         int oldest = cache->renders[0]->complete && !cache->renders[0]->is_region;
         remove_at(cache, oldest + (cache->renders[oldest] == view_cache_overview(cache)));
     }

@@ -1,4 +1,5 @@
-/* The pictures on show. New ones fill in over older ones, which go once they are hidden. */
+/* The image cache: the renders on the screen. A new one fills in over the older ones, which are
+ * dropped once it hides them. The preview state's lock guards the cache and its renders. */
 #ifndef TP_VIEWER_IMAGES_IMAGE_CACHE_H
 #define TP_VIEWER_IMAGES_IMAGE_CACHE_H
 
@@ -11,11 +12,11 @@ enum {
     VIEW_MAX_RENDERS = 5
 };
 
-/* One frame with one set of settings, or a region of it. The studio's lock guards it. */
+/* A render: one frame, or a region of it, before and after one version of the chain. */
 typedef struct view_render {
     int references;
     int frame;
-    unsigned serial; /* of the wish that it answers */
+    unsigned serial; /* of the request that it answers */
     bool is_region, complete;
     double added_at;
     tp_geometry geometry;
@@ -27,7 +28,7 @@ typedef struct view_render {
 view_render *view_render_create(int frame, const tp_geometry *geometry, tp_error *error);
 view_render *view_render_retain(view_render *render);
 
-/* Accepts NULL, and leaves it. */
+/* Drops a reference if *render is not NULL, and sets *render to NULL. */
 void view_render_release(view_render **render);
 
 typedef struct view_image_cache {
@@ -37,28 +38,28 @@ typedef struct view_image_cache {
 
 void view_cache_add(view_image_cache *cache, view_render *render, unsigned serial);
 
-/* Takes down what a complete shot hides. */
+/* Drops the renders that `render`, which is complete, hides. */
 void view_cache_drop_hidden(view_image_cache *cache, const view_render *render);
 
-/* Takes down the unfinished shots of a wish that has failed, unless there is no other picture. */
+/* Drops the unfinished renders of a request that has failed, but never the bottom one. */
 void view_cache_drop_unfinished(view_image_cache *cache, unsigned serial);
 
-/* The newest shot of a whole frame, or NULL. */
+/* The newest render of a whole frame, or NULL. */
 view_render *view_cache_overview(const view_image_cache *cache);
 
 void view_cache_clear(view_image_cache *cache);
 
-/* One side of the pictures as it was at one moment, to be read without a lock. */
+/* The before or the after side of all renders at one moment. It can be read without a lock. */
 typedef struct view_composite {
     struct view_layer {
         view_pixel_buffer *buffer;
         view_coverage coverage;
     } layers[VIEW_MAX_RENDERS]; /* from the top down */
     int count;
-    tp_geometry geometry; /* of its frames under the output */
+    tp_geometry geometry; /* where the output lies in these buffers' frames */
 } view_composite;
 
-/* Fills both piles, which must be empty, and returns the top shot or NULL. */
+/* Fills both composites, which must be empty, and returns the top render or NULL. */
 const view_render *view_cache_composite(const view_image_cache *cache,
                                         view_composite composites[2]);
 void view_composite_clear(view_composite *composite);

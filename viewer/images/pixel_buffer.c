@@ -41,7 +41,7 @@ view_pixel_buffer *view_buffer_create(const tp_layout *frame, tp_rect rect, int 
     tp_layout kept = *frame;
     kept.width = TP_DIV_UP(rect.width, step);
     kept.height = TP_DIV_UP(rect.height, step);
-    /* Of an overview, the pixel just before a covered part may be read, so it starts black. */
+    /* In an overview the pixel just before a filled part may be read, so all start black. */
     size_t bytes = tp_image_bytes(&kept);
     void *pixels = step > 1 ? tp_alloc(bytes, 1, error) : take_pages(preallocated, bytes, error);
     *buffer = (view_pixel_buffer){

@@ -1,4 +1,4 @@
-/* Pixels that the window keeps: a rectangle of a frame, in the frame's own samples. */
+/* A pixel buffer: a rectangle of a frame that the window keeps, in the frame's own samples. */
 #ifndef TP_VIEWER_IMAGES_PIXEL_BUFFER_H
 #define TP_VIEWER_IMAGES_PIXEL_BUFFER_H
 
@@ -6,25 +6,25 @@
 
 #include <stdatomic.h>
 
-/* What has arrived. Tiles come in reading order, so they join into very few rectangles. */
+/* The part of a buffer that is filled. Tiles come in reading order, so they join into few rects. */
 typedef struct view_coverage {
     tp_rect rects[6];
     int count;
 } view_coverage;
 
-/* Samples are written first and covered afterwards, so a reader that has copied `coverage` under
- * the studio's lock needs no lock for the samples. Only a halo is written again, and unchanged. */
+/* Samples are written first and added to `coverage` afterwards, so a reader that copies `coverage`
+ * under the preview state's lock may read them without it. A halo is rewritten, but unchanged. */
 typedef struct view_pixel_buffer {
     atomic_int references;
-    double created_at; /* tells it from an earlier one at the same address */
+    double created_at; /* tells it from an earlier buffer at the same address */
     tp_layout frame;
     tp_rect rect;
-    int step;       /* it holds one pixel in so many, each way */
+    int step;       /* it holds one pixel in so many, each way; above 1 it is an overview */
     tp_image image; /* of those pixels */
     view_coverage coverage;
 } view_pixel_buffer;
 
-/* Memory for a job's first two sheets, which the window's thread gets while the job starts. */
+/* Memory for a job's first two buffers. The main thread faults it in while OpenCL starts. */
 typedef struct view_preallocation {
     size_t bytes; /* of each; set before any other thread looks */
     void *_Atomic pixels[2];
@@ -33,7 +33,7 @@ typedef struct view_preallocation {
 void view_preallocate(view_preallocation *preallocated);
 void view_preallocation_free(view_preallocation *preallocated);
 
-/* `preallocated` may be NULL. */
+/* Returns a buffer with one reference. `preallocated` may be NULL. */
 view_pixel_buffer *view_buffer_create(const tp_layout *frame, tp_rect rect, int step,
                                       view_preallocation *preallocated, tp_error *error);
 
@@ -44,7 +44,7 @@ void view_buffer_release(view_pixel_buffer *buffer);
 /* 1 if a frame fits in `budget` bytes, else the step of its overview. */
 int view_step_for(const tp_layout *frame, uint64_t budget);
 
-/* Keeps its share of `tile`, which lies at `place` in the frame. */
+/* Copies the pixels that the buffer holds out of `tile`, which lies at `place` in the frame. */
 void view_buffer_store(view_pixel_buffer *buffer, const tp_image *tile, tp_rect place);
 
 void view_coverage_add(view_coverage *coverage, tp_rect rect);
@@ -53,7 +53,7 @@ bool view_coverage_contains(const view_coverage *coverage, tp_rect rect);
 /* The kept pixel at or before (x, y), which must lie in `rect`. */
 const uint8_t *view_buffer_pixel(const view_pixel_buffer *buffer, int x, int y);
 
-/* Its sides are 0 if they do not meet. */
+/* The intersection of two rectangles. Its sides are 0 if they do not meet. */
 tp_rect view_overlap(tp_rect a, tp_rect b);
 
 static inline bool view_contains(tp_rect outer, tp_rect inner)

@@ -69,7 +69,7 @@ static bool has_one_input(const view_capture *capture)
     return capture->state->args->options.iterate || capture->state->args->options.stack;
 }
 
-/* It has no sheet for the result yet. */
+/* Returns a render that has a buffer for the input, but none yet for the result. */
 static view_render *start_render(view_capture *capture, int frame, const tp_layout *input)
 {
     tp_geometry geometry = {.size = sizeof geometry};
@@ -116,7 +116,7 @@ static view_render **find_render(view_capture *capture, int frame)
     return NULL;
 }
 
-/* A frame whose file is damaged never ends, so the oldest gives way. */
+/* A frame whose file is damaged never ends, so if no place is free the oldest render is dropped. */
 static void track_render(view_capture *capture, view_render *render)
 {
     view_render **place = capture->renders;
@@ -131,7 +131,7 @@ static void track_render(view_capture *capture, view_render *render)
 
 static void unlock_and_maybe_cancel(view_capture *capture)
 {
-    bool is_job = capture->context == capture->state->args->context; /* goes on unseen */
+    bool is_job = capture->context == capture->state->args->context; /* it must finish */
     bool ends = capture->stop || (capture->failure.status && !is_job);
     tp_unlock(&capture->state->monitor);
     if (ends)

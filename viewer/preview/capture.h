@@ -1,4 +1,4 @@
-/* A run's callbacks: they turn its tiles into shots, and its spans into lanes. */
+/* The callbacks of a worker's run. They store its tiles in renders, and its spans in the lanes. */
 #ifndef TP_VIEWER_PREVIEW_CAPTURE_H
 #define TP_VIEWER_PREVIEW_CAPTURE_H
 
@@ -13,34 +13,34 @@ typedef struct view_capture view_capture;
 struct view_capture {
     view_state *state;
     tp_context *context;
-    tp_text stages;
+    tp_text stages; /* a copy of the request's */
     int stage_count;
-    const tp_chain *chain;
-    const tp_options *forward;
-    bool copies;    /* the chain is empty, so its tiles are the input */
-    bool in_place;  /* the run writes into the sheet of shots[0], which the owner has made */
+    const tp_chain *chain;     /* those stages, and perhaps the crop below */
+    const tp_options *forward; /* callbacks to call as well, or NULL */
+    bool copies;               /* the run has no stages, so its output tiles are the input */
+    bool in_place;  /* the run writes straight into renders[0], which the worker has made */
     tp_rect region; /* the only part to keep, if it has a width */
     int step;       /* of that part */
     tp_rect crop;   /* what a last stage cuts out, if it has a width */
 
-    /* Both are called with the lock, and may be NULL. `on_update` follows the start of a shot and
-     * each of its tiles, and may set `stop` to end the run. */
+    /* Both are called with the lock, and may be NULL. `wants` says whether to keep a frame.
+     * `on_update` follows a render's start and each of its tiles, and may set `stop`. */
     bool (*wants)(view_capture *capture, int frame);
     void (*on_update)(view_capture *capture, view_render *render);
-    bool stop;
+    bool stop; /* cancels the run */
 
     view_render *renders[VIEW_MAX_IN_FLIGHT];
     view_pixel_buffer *shared_input; /* the one input of an iteration or a stack */
-    size_t
-        first_pixels; /* of the first frame, if the run has it: its total then tells the length */
+    size_t first_pixels; /* of the first frame; the run's total over this guesses the length */
     double began;
     tp_error failure; /* of a callback */
 };
 
-/* With the lock. Sets the callbacks in `options`. Unless `quiet`, the lanes now show this run. */
+/* Call it with the lock. Copies the requested stages, and sets the callbacks in `options`. Unless
+ * `quiet`, the lanes and the status line now show this run. */
 void view_capture_begin(view_capture *capture, tp_options *options, bool quiet);
 
-/* With the lock. Puts a callback's own failure, if there was one, in `outcome`. */
+/* Call it with the lock. If a callback failed, its error replaces `outcome`. */
 void view_capture_end(view_capture *capture, tp_error *outcome);
 
 #endif

@@ -11,8 +11,8 @@ enum {
 
 typedef struct player {
     view_capture capture;
-    view_render *claimed; /* the wish's frame, until it is complete */
-    unsigned serial;      /* of that wish */
+    view_render *claimed; /* the requested frame, until it is complete */
+    unsigned serial;      /* of the request that it answers */
     int newest;           /* the last frame that the run has come to */
 } player;
 
@@ -49,7 +49,7 @@ static bool wants(view_capture *capture, int frame)
     return frame >= state->request.frame;
 }
 
-/* Frames start while earlier ones are still on the device. */
+/* Frames overlap on the device. True if no earlier one in flight could answer the request. */
 static bool is_next(const view_capture *capture, const view_render *render)
 {
     for (int i = 0; i < VIEW_MAX_IN_FLIGHT; i++) {
@@ -129,7 +129,7 @@ static void on_update(view_capture *capture, view_render *render)
     capture->stop = !p->claimed && is_dropped(state);
 }
 
-/* The input has ended before the wish's frame, so the wish becomes its last one. */
+/* The input has ended before the requested frame, so the request moves to its last one. */
 static void stay_at_the_end(view_state *state, const player *p)
 {
     view_request *request = &state->request;
@@ -167,7 +167,7 @@ static void conclude(player *p, const tp_error *outcome, int start)
     view_render_release(&p->claimed);
 }
 
-/* Moves a wish for a number that lies in a gap to the frame before it. Drops the lock meanwhile. */
+/* Moves a request for a missing number to the frame before it. Drops the lock meanwhile. */
 static void step_over_gap(view_state *state)
 {
     unsigned serial = state->request.serial;

@@ -1,4 +1,4 @@
-/* The worker that answers a change: the visible region first, then the rest of the frame. */
+/* The previewer answers a change: first the visible region, then the rest of the frame. */
 #include "viewer/preview/capture.h"
 #include "viewer/preview/stream_preview.h"
 
@@ -96,7 +96,7 @@ static void on_update(view_capture *capture, view_render *render)
     capture->stop = !capture->in_place;
 }
 
-/* Leaves capture->shots[0] empty if the result is too large to keep. */
+/* Leaves capture->renders[0] NULL if the result is too large to keep. */
 static bool prepare_render(previewer *p, view_capture *capture, view_pixel_buffer *input,
                            const tp_geometry *geometry, const tp_layout *made, tp_error *error)
 {

@@ -1,4 +1,4 @@
-/* The studio as it was at one moment, so that drawing needs no lock. */
+/* A copy of the preview state at one moment, so that drawing needs no lock. */
 #ifndef TP_VIEWER_PREVIEW_SNAPSHOT_H
 #define TP_VIEWER_PREVIEW_SNAPSHOT_H
 
@@ -7,13 +7,13 @@
 typedef struct view_snapshot {
     double now;
     view_composite composites[2]; /* before and after */
-    view_render render; /* the top one, without its sheets; `references` is 0 if there is none */
+    view_render render; /* the top one, without buffers; `references` is 0 if there is none */
     bool has_result;    /* some whole frame is complete */
     view_input_info input;
     int frame;
     unsigned serial, resolved;
     bool playing;
-    bool busy; /* a worker has work, so the scene will change by itself */
+    bool busy; /* a worker has work, so the state will change by itself */
     view_writing writing;
     view_activity activity;
     tp_tile_state tiles[32];
@@ -23,7 +23,7 @@ typedef struct view_snapshot {
     double noticed_at;
 } view_snapshot;
 
-/* Replaces the scene; zero is an empty one. */
+/* Replaces the snapshot's contents. Zero is an empty snapshot. */
 void view_snapshot_take(view_snapshot *snapshot, view_state *state);
 void view_snapshot_clear(view_snapshot *snapshot);
 

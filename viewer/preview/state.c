@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Seconds. Unwanted work may finish within this, so that a moving slider gets pictures at all. */
+/* Seconds that a stale run may go on for, so that a moving slider gets any pictures at all. */
 static const double grace_period = 0.2;
 
-/* Bytes of a sheet: two of them take about as long to get as OpenCL takes to start. */
+/* Bytes of one buffer. Two of this size take about as long to fault in as OpenCL takes to start. */
 static const size_t most_preallocated = 128 * TP_MIB;
 
 static bool probe(view_input_info *input, const viewer_args *args, tp_options options,

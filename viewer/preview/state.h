@@ -1,15 +1,14 @@
-/* What the window shares with the threads that make its pictures.
+/* The preview state: what the window shares with the threads that make its pictures.
  *
- * The window states a wish: these stages, this frame, this region first. Three workers, each with
- * a context, answer it by hanging shots in the gallery:
+ * The window makes a request: these stages, this frame, and this region first. Three workers, each
+ * with its own context, answer it by adding renders to the image cache:
+ * - the writer runs the command line's job, and later each save;
+ * - the player reads the input, and waits in a callback until the next frame is requested;
+ * - the previewer runs the chain on the frame that the player has left in memory.
  *
- *   the writer   runs the command line's job, and later each save
- *   the player   reads the input, and waits in a callback for the next frame to be wanted
- *   the tuner    runs the chain on the frame that the player has left in memory
- *
- * Where a frame cannot be tuned from memory, the player runs the chain itself, and the tuner only
- * fetches the visible region from the file. The lock is held for bookkeeping alone: never while
- * pixels are copied or drawn, nor across a call on a running context. */
+ * Where a frame cannot be previewed from memory, the player runs the chain itself, and the
+ * previewer only fetches the visible region from the file. The lock is held for bookkeeping alone:
+ * never while pixels are copied or drawn, nor across a call on a running context. */
 #ifndef TP_VIEWER_PREVIEW_STATE_H
 #define TP_VIEWER_PREVIEW_STATE_H
 
@@ -28,7 +27,7 @@ typedef struct view_input_info {
     bool has_nodata, is_sequence, has_gaps;
     int first, last, stride; /* frame numbers; `last` is only a bound until they are counted */
     bool counted;
-    int seen, likely; /* meanwhile: the highest that has been read, and a guess of the last */
+    int seen, likely; /* until then: the highest that has been read, and a guess of the last */
     double fps;
 } view_input_info;
 
@@ -40,20 +39,20 @@ static inline int view_end_of(const view_input_info *input)
 }
 
 typedef struct view_request {
-    unsigned serial, chain_version; /* count all changes, and those of the stages */
+    unsigned serial, chain_version; /* the first counts every change, the second those of stages */
     tp_text stages;
     int stage_count;
     bool remembers;
-    int frame;      /* or, if there is none of that number, the next */
-    bool backwards; /* or the previous */
+    int frame;      /* if there is no frame of that number, the next one is meant */
+    bool backwards; /* in that case, the previous one is meant instead */
     bool playing;
     tp_rect visible; /* of the output */
-    int step;        /* how many of its pixels, at least, lie under one of the screen */
+    int step;        /* how many output pixels, at least, lie across one of the screen */
 } view_request;
 
-/* The run that the lanes and the status line tell of. */
+/* The run that the lanes and the status line show. Times are those of tp_now. */
 typedef struct view_activity {
-    const void *owner; /* NULL once it has ended */
+    const void *owner; /* the run's view_capture, or NULL once it has ended */
     tp_context *context;
     double began, ended;
     uint64_t done, total; /* pixels */
@@ -83,8 +82,8 @@ typedef enum view_writing {
 
 typedef struct view_state {
     const viewer_args *args;
-    void (*wake)(void); /* the window; not for callbacks, as it may wait for the display */
-    uint64_t budget;    /* bytes for one sheet */
+    void (*wake)(void); /* wakes the window; it may block, so callbacks must not call it */
+    uint64_t budget;    /* bytes for one pixel buffer */
     view_preallocation preallocated;
     tp_thread_pool pool; /* of the workers */
 
@@ -92,15 +91,15 @@ typedef struct view_state {
     bool closing;
     view_input_info input;
     view_request request;
-    bool found;              /* the player has reached the wish's frame */
+    bool found;              /* the player has reached the requested frame */
     int found_frame;         /* the last one that it reached */
-    unsigned resolved;       /* the last wish that has its whole picture, or has failed */
+    unsigned resolved;       /* the serial of the last request that is complete or has failed */
     bool too_large;          /* a frame did not fit the budget */
     view_pixel_buffer *held; /* the whole input of `held_frame` */
     int held_frame;
     view_image_cache cache;
     view_activity activity;
-    tp_error problem; /* of the last wish, or TP_OK */
+    tp_error problem; /* why that request failed, or TP_OK */
     char notice[512];
     double noticed_at;
 
@@ -108,11 +107,11 @@ typedef struct view_state {
     struct { /* the player's run */
         bool copies, input_consumed;
         unsigned chain_version;
-        int passed; /* it can still deliver the frames after `passed` */
+        int passed; /* the run can deliver only the frames after this one */
     } player_run;
-    unsigned previewed_serial; /* the wish that the tuner last worked on */
+    unsigned previewed_serial; /* the request that the previewer last worked on */
     int previewed_frame;
-    struct { /* the tuner's last region, and whether that is what it is working on */
+    struct { /* the previewer's last region, and whether it is working on that now */
         unsigned serial;
         tp_rect rect;
         int step;
@@ -122,12 +121,12 @@ typedef struct view_state {
     tp_error job;     /* how the job ended, until a save makes good a failure */
     tp_error saving;  /* how the last save ended */
     tp_text target;   /* of the last save */
-    unsigned written; /* the edition that `target` holds, or 0 */
+    unsigned written; /* the chain_version that `target` holds, or 0 */
 } view_state;
 
 /* ---- For the window, without the lock ---- */
 
-/* Reads the input's headers. Close the studio even if this fails. */
+/* Reads the input's headers. Close the state even if this fails. */
 bool view_state_open(view_state *state, const viewer_args *args, tp_error *error);
 
 /* Starts the workers, and the job if there is one. */
@@ -141,13 +140,13 @@ void view_request_stages(view_state *state, const tp_text *stages, const tp_chai
 void view_request_playing(view_state *state, bool playing);
 void view_request_region(view_state *state, tp_rect visible, int step);
 
-/* False if that is the frame already, or cannot be reached. */
+/* False if that frame is the requested one already, or cannot be reached. */
 bool view_request_frame(view_state *state, int frame, bool backwards);
 
-/* Cancels work that is no longer wanted. Call it often while the studio is busy. */
+/* Cancels work that is no longer wanted. Call it often while a worker is busy. */
 void view_cancel_stale_runs(view_state *state);
 
-/* Starts writing the wish's stages to `target`, or leaves a notice of why not. */
+/* Starts running the requested stages to the file `target`, or leaves a notice of why not. */
 void view_start_save(view_state *state, const char *target);
 
 void view_notice(view_state *state, const char *format, ...) TP_PRINTF(2);
@@ -155,24 +154,29 @@ void view_notice(view_state *state, const char *format, ...) TP_PRINTF(2);
 /* ---- For the workers, with the lock ---- */
 
 void view_worker_begin(view_worker *worker);
+
+/* True if the previewer can run the chain on a frame in memory, without reading the file. */
 bool view_in_memory(const view_state *state);
+
+/* Marks a request as complete, or with `failure` as failed. */
 void view_resolve(view_state *state, unsigned serial, const tp_error *failure);
 
-/* Keeps a frame's input for the tuner, if it is all there. */
+/* Keeps a render's input for the previewer. False unless it is complete and at full size. */
 bool view_hold(view_state *state, const view_render *render);
 
-/* The request's options, less those that only concern writing. */
+/* The command line's options, less those that only concern writing. */
 tp_options view_preview_options(const view_state *state);
 
-/* Has a file's run cover the frames from `first` to `last`, and those that they depend on. Returns
- * the number that it will start from. */
+/* Sets the options to cover the frames from `first` to `last`, and the earlier ones that they
+ * depend on. Returns the number of the frame that the run will start from. */
 int view_select_frames(const view_state *state, int first, int last, tp_options *options);
 
+/* A run is stale if it no longer serves the request. */
 bool view_player_is_stale(const view_state *state);
 bool view_previewer_is_stale(const view_state *state);
 bool view_wants_region(const view_state *state);
 
-/* The threads; they take the lock themselves. */
+/* The workers' threads, which take the lock themselves. */
 void view_run_job(void *shared, int number);
 void view_run_player(void *shared, int number);
 void view_run_previewer(void *shared, int number);

@@ -11,7 +11,7 @@ void view_stream_preview_close(view_stream_preview *preview, view_state *state)
     tp_lock(&state->monitor);
 }
 
-/* Takes `input` over. */
+/* Takes over the caller's reference to `input`. */
 static view_render *run_frame(view_stream_preview *preview, view_pixel_buffer *input,
                               const tp_options *options, tp_error *error)
 {
@@ -44,8 +44,8 @@ void view_stream_preview_run(view_stream_preview *preview, view_state *state)
 {
     unsigned serial = state->request.serial;
     if (preview->chain && preview->chain_version != state->request.chain_version) {
-        view_stream_preview_close(
-            preview, state); /* the wish may move meanwhile, so the caller looks again */
+        view_stream_preview_close(preview,
+                                  state); /* it drops the lock, so the caller looks again */
         return;
     }
     if (preview->chain && preview->frame == state->held_frame) { /* the input has ended */

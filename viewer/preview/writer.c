@@ -52,7 +52,7 @@ static ino_t file_at(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_ino : 0;
 }
 
-/* Tuning goes on from the job's last picture. */
+/* Previews go on from the job's last picture. */
 static void hand_over(view_state *state, const tp_error *outcome)
 {
     const view_render *render = view_cache_overview(&state->cache);
@@ -78,14 +78,14 @@ void view_run_job(void *shared, int number)
     view_capture_begin(&j.capture, &options, false);
     tp_unlock(&state->monitor);
 
-    tp_error outcome = {0}, unkept;
+    tp_error outcome = {0}, ignored;
     if (args->run(args->app, &options, &outcome))
         outcome.status = TP_OK;
     view_preallocation_free(&state->preallocated);
     bool replaced = args->options.in_place && (!input || input != file_at(args->input));
 
     tp_lock(&state->monitor);
-    view_capture_end(&j.capture, &unkept);
+    view_capture_end(&j.capture, &ignored);
     state->input.read_once |= replaced;
     state->writing = VIEW_NOT_WRITING;
     hand_over(state, &outcome);

@@ -1,10 +1,10 @@
-/* The window's turn: look at the studio, draw if need be, and sleep until there is cause. */
+/* The event loop: take a snapshot, draw if need be, and sleep until an event or a deadline. */
 #include "base/host.h"
 #include "viewer/window/window.h"
 
 #include <stdio.h>
 
-/* Seconds. The callbacks of a run do not wake the window, as that may wait for the display. */
+/* Seconds. The window polls, because waking it from a run's callback may wait for the display. */
 static const double poll_interval = 0.004, quickest_redraw = 1.0 / 30;
 
 /* Seconds that the camera must rest before its region is fetched. */
@@ -81,7 +81,7 @@ void view_draw_window(view_window *w)
     w->dirty = false;
 }
 
-/* Takes a new scene, and notes if it differs in more than progress. */
+/* Takes a new snapshot, and marks the window dirty if more than the progress has changed. */
 static void update_snapshot(view_window *w)
 {
     const view_snapshot old = w->snapshot, *fresh = &w->snapshot;

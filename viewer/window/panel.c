@@ -20,7 +20,7 @@ static tp_rect list_area(const view_window *w)
                      w->panel.height - view_px(w, HEAD) - view_px(w, FOOT)};
 }
 
-/* Of what follows so many headings and controls. */
+/* The row that follows so many stage headings and controls. */
 static tp_rect row_after(const view_window *w, int stages, size_t controls, int height)
 {
     int y = stages * view_px(w, STAGE) + (int)controls * view_px(w, CONTROL) - w->scroll;
@@ -167,7 +167,7 @@ static void draw_control(view_window *w, int index)
     draw_slider(w, control, row, enabled);
 }
 
-/* The help of the control in hand, or else where S saves. */
+/* Shows the help of the control that is in use or pointed at, or else where S saves. */
 static void draw_foot(view_window *w)
 {
     tp_rect list = list_area(w);

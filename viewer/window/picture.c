@@ -59,7 +59,7 @@ static void draw_divider(view_window *w)
                       handle.y + handle.height / 2, 2 * view_px(w, 4), direction, VIEW_BACKDROP);
 }
 
-/* The top sheet that has (*x, *y), which become the kept pixel's place. */
+/* Returns the top buffer that has (*x, *y), and moves those to the pixel that it really holds. */
 static const view_pixel_buffer *find_pixel(const view_composite *composite, int *x, int *y)
 {
     for (const struct view_layer *layer = composite->layers;

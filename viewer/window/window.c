@@ -1,4 +1,4 @@
-/* Opening and closing the window. studio.h says how its pictures are made. */
+/* Opens and closes the window. viewer/preview/state.h says how its pictures are made. */
 #include "viewer/window/window.h"
 #include "base/host.h"
 #include "viewer/chain/command.h"
@@ -76,7 +76,7 @@ static bool prepare(view_window *w, tp_error *error)
     return true;
 }
 
-/* It names the file that was saved with these settings, if there is one. */
+/* Prints the command. It names the file that was saved with these settings, if there is one. */
 static bool say_command(view_window *w, tp_error *error)
 {
     const view_state *state = &w->state;

@@ -1,4 +1,4 @@
-/* The window's state, and its parts. All of it belongs to the main thread. */
+/* The window's own state, and the functions of its parts. All of it belongs to the main thread. */
 #ifndef TP_VIEWER_WINDOW_WINDOW_H
 #define TP_VIEWER_WINDOW_WINDOW_H
 
@@ -43,13 +43,13 @@ typedef struct view_window {
     tp_rect all, picture, panel, transport, lanes, status; /* those that are hidden are empty */
     bool hides_panels, hides_tiles, shows_keys, stretches;
     bool dirty;   /* it needs drawing */
-    bool leaving; /* once the save in progress ends */
+    bool leaving; /* it will close once the save in progress ends */
 
     view_canvas canvases[2];
     double zoom, x, y;        /* as in view_camera */
     bool fits;                /* the picture follows the window's size */
-    double moved_at;          /* when the camera last did */
-    tp_rect requested_region; /* the region in sight, as the studio knows it */
+    double moved_at;          /* when the camera last moved */
+    tp_rect requested_region; /* the visible region, as the workers were last told it */
     int requested_step;
     double divider; /* from 0 to 1 across the picture's area; the input is on its left */
 
@@ -87,21 +87,21 @@ void view_draw_window(view_window *w);
 /* The first run has failed before any picture, for a reason that no saved file can mend. */
 bool view_has_failed_for_good(const view_window *w);
 
-/* Until the window is closed, or pointless. */
+/* Returns when the window is closed, or has failed for good. */
 void view_loop(view_window *w);
 
 /* ---- camera.c ---- */
 
 view_camera view_camera_of(const view_window *w);
 
-/* Keeps the picture fitted, or else within reach. */
+/* Keeps the picture fitted, or else keeps a part of it in the window. */
 void view_place_picture(view_window *w);
 void view_pan(view_window *w, double x, double y);
 
-/* Around the pointer if it is over the picture, else around the middle. */
+/* Zooms around the pointer if it is over the picture, else around the middle. */
 void view_zoom_to(view_window *w, double zoom);
 
-/* A rectangle of the output on the screen, and the part of the output that is in sight. */
+/* Where a rectangle of the output lies on the screen, and which part of the output is visible. */
 tp_rect view_on_screen(const view_window *w, tp_rect rect);
 tp_rect view_visible_region(const view_window *w);
 
@@ -143,22 +143,22 @@ double view_keep_playing(view_window *w);
 
 /* ---- overlays.c ---- */
 
-/* Text on a plate, whose `align` edge is at x. */
+/* Draws text on a rounded background, whose `align` edge is at x. */
 void view_badge(view_window *w, int x, int y, view_align align, view_style style,
                 view_colour background, view_colour colour, const char *text);
 void view_draw_overlays(view_window *w);
 
-/* When the notice goes. */
+/* The time at which the notice disappears. */
 double view_notice_end(const view_window *w);
 
 /* ---- input.c, actions.c ---- */
 
 void view_listen(view_window *w);
 
-/* Tells the studio of the settings. */
+/* Asks the workers for a picture with the present settings. */
 void view_request_settings(view_window *w);
 
-/* Of the selected control; NULL is its default. */
+/* Sets the selected control's argument. NULL stands for its default. */
 void view_set_argument(view_window *w, const char *text);
 void view_reload(view_window *w);
 void view_find_target(view_window *w);
