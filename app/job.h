@@ -10,18 +10,17 @@
 typedef struct app_job {
     app_command command;
     app_console console;
-    tp_monitor speaking; /* for the console */
+    tp_monitor console_lock; /* the console is written to from several threads */
     app_timeline timeline;
     app_reports reports;
     app_signals signals;
-    tp_pending_files drafts;
+    tp_pending_files pending;
     tp_chain *chain;
     tp_text chain_text;
     tp_context *context;
-    const tp_options *watcher; /* the window's callbacks, or NULL */
 } app_job;
 
-/* Runs it, in the window if the command asks for one. Close it even if this fails. */
+/* Runs the job, in the window if the command asks for one. Close the job even if this fails. */
 bool app_job_run(app_job *job, tp_error *error);
 void app_job_close(app_job *job);
 

@@ -12,7 +12,7 @@ enum {
     TP_MAX_LIBS = 4
 };
 
-/* What is known of an image before any pixel is computed. Kernels skip work by it. */
+/* Facts: what is known of an image before any pixel is computed. Kernels skip work by them. */
 enum {
     TP_GREY = 1,    /* R = G = B */
     TP_OPAQUE = 2,  /* alpha is 1 */
@@ -35,6 +35,10 @@ typedef struct tp_param {
     bool required;
     const char *low, *high; /* of a number */
     const char *choices;    /* "a|b|c" */
+    tp_axis axis;           /* this and the rest are as in tp_parameter */
+    bool names_file;
+    double extent;
+    uint64_t excludes;
 } tp_param;
 
 typedef struct tp_halo_term {
@@ -44,7 +48,7 @@ typedef struct tp_halo_term {
 
 typedef struct tp_filter {
     char *name; /* a built-in's, or a file's path */
-    char *source;
+    char *code;
     char *words; /* the //! lines cut up; the other strings point into it */
     bool built_in;
     bool remembers; /* it calls tp_previous */
@@ -66,13 +70,13 @@ typedef struct tp_filter {
 bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error);
 void tp_filter_free(tp_filter *filter);
 
-/* -1 if there is none. */
+/* Returns the index of the parameter with that name, or -1. */
 int tp_filter_find_param(const tp_filter *filter, const char *name);
 
 /* Reads a number or a choice (as its place, from 0), and checks it. Fails as wrong usage. */
 bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_error *error);
 
-/* Reads filter->source's //! lines. */
+/* Reads the //! lines of filter->code into the filter's other fields. */
 bool tp_read_directives(tp_filter *filter, tp_error *error);
 
 #endif

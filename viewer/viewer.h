@@ -1,31 +1,32 @@
-/* The preview window. */
+/* The preview window, as the app sees it. window/ implements this, or absent.c without GLFW. */
 #ifndef TP_VIEWER_VIEWER_H
 #define TP_VIEWER_VIEWER_H
 
-#include "tilepipe.h"
+#include "base/common.h"
 
 /* The command line, and the job that it asks for. */
-typedef struct viewer_request {
+typedef struct viewer_args {
     const char *program;
-    const char *input, *output; /* no output: only a preview */
+    const char *input, *output; /* without an output there is no job, only a preview */
     const char *const *stages;  /* as typed after -f */
     size_t stage_count;
+    const tp_chain *chain;    /* made of those stages */
     const char *const *flags; /* the other options as typed, without --view and the reports */
     size_t flag_count;
     const char *device;
-    tp_options options; /* without callbacks */
+    tp_options options;            /* without callbacks */
+    const tp_options *job_options; /* the same, with the callbacks that feed the console */
+    tp_context *context;           /* the job's, which a signal cancels */
 
-    /* Runs the job as the command does without a window, with its closing line and reports, and
-     * makes the calls of `watcher` (only its callbacks and `user` count) as well. Any thread may
-     * call it, once. It uses `context`, which a signal cancels. */
-    bool (*run)(void *app, const tp_options *watcher, tp_error *error);
-    tp_context *context;
-    /* Prints a line on standard error; for any thread. */
-    void (*say)(void *app, const char *line);
-    /* Has a signal cancel this context too, so that it leaves no file. NULL ends that. */
+    /* Runs the job on that context as the command does without a window, with its closing line and
+     * its reports. Any thread may call it, once. */
+    bool (*run)(void *app, const tp_options *options, tp_error *error);
+    /* Prints a line on standard error. Any thread may call it. */
+    void (*say)(void *app, const char *format, ...) TP_PRINTF(2);
+    /* Makes a signal cancel this context too, so that it leaves no file. NULL undoes that. */
     void (*guard)(void *app, tp_context *context);
     void *app;
-} viewer_request;
+} viewer_args;
 
 typedef enum viewer_result {
     VIEWER_DONE,
@@ -33,7 +34,7 @@ typedef enum viewer_result {
     VIEWER_UNAVAILABLE /* no display, or a build without GLFW; the job has not been run */
 } viewer_result;
 
-/* Shows the window until it is closed. For the main thread. Unless done, `error` says why. */
-viewer_result viewer_show(const viewer_request *request, tp_error *error);
+/* Shows the window until it is closed. Call it on the main thread. `error` explains a failure. */
+viewer_result viewer_show(const viewer_args *args, tp_error *error);
 
 #endif

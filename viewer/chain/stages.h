@@ -1,0 +1,26 @@
+/* A chain as text: each stage as for -f, with its '\0', one after another in a tp_text. Workers
+ * make their own chains from copies of it, so that each run reads the kernel files afresh. */
+#ifndef TP_VIEWER_CHAIN_STAGES_H
+#define TP_VIEWER_CHAIN_STAGES_H
+
+#include "base/layout.h"
+#include "base/text.h"
+
+enum {
+    VIEW_MAX_STAGES = 64 /* the library's limit */
+};
+
+/* The stage after `stage`, or the first after NULL. NULL at the end. */
+const char *view_next_stage(const tp_text *stages, const char *stage);
+
+/* Replaces `to`, whose `failed` tells of a lack of memory. */
+void view_copy_stages(tp_text *to, const tp_text *from);
+
+tp_chain *view_make_chain(const tp_text *stages, tp_error *error);
+
+bool view_same_geometry(const tp_geometry *a, const tp_geometry *b);
+
+/* The smallest rectangle of the input that covers a rectangle of the output. */
+tp_rect view_input_under(const tp_geometry *geometry, tp_rect output);
+
+#endif
