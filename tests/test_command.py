@@ -59,7 +59,7 @@ def test_missing_paths_and_unknown_extensions_are_wrong_usage(tp):
     assert "IN and OUT" in tp.refuses(2)
     assert "IN and OUT" in tp.refuses(2, "in.png")
     assert "did you mean 'png'" in tp.refuses(2, "in.png", "out.pngg")
-    assert "--format" in tp.refuses(2, "in.png", "out")
+    assert "or state the format" in tp.refuses(2, "in.png", "out")
 
 
 def test_options_stand_anywhere_in_either_form(tp):

@@ -215,7 +215,7 @@ def test_a_device_that_runs_out_of_memory_gives_the_same_pixels_or_says_so(tp):
     good = Path("out.png").read_bytes()
     message = tp.refuses(1, *job, env={"LAYER_MEMORY": "1000"})
     assert "CL_MEM_OBJECT_ALLOCATION_FAILURE" in message
-    assert "--device-memory" in message
+    assert "lower the device memory limit" in message
 
     small = {"LAYER_MEMORY": str(peak // 3)}
     assert tp(*job, env=small, status=None).returncode in (0, 1)

@@ -262,7 +262,7 @@ def test_colour_written_as_grey_warns_unless_it_was_asked_for(tp):
     cases.write_files(1, 1)
     pngs.write("in.png", scene(30, 20, 1))
     job = ["in.png", "out.png", "-q", "-f", "lut:table.cube"]
-    assert "--channels rgb keeps it" in tp(*job).stderr
+    assert "rgb channels keep it" in tp(*job).stderr
     assert not tp(*job, "--channels", "grey").stderr
 
 
@@ -296,7 +296,7 @@ def test_a_colour_profile_does_not_follow_into_grey(tp):
         (["-f", "convolve:1 1 1,0"], "scale must not be 0"),
         (["-f", "convolve:1,2,1"], "put spaces between"),
         (["-f", "convolve:0,1,0/1,5,1/0,1,0"], "put spaces between"),
-        (["--depth", "f32"], "png cannot hold --depth f32"),
+        (["--depth", "f32"], "png cannot hold depth f32"),
         (["--linear", "--raw"], "exclude each other"),
     ],
 )
@@ -312,4 +312,5 @@ def test_second_images_and_sizes_that_do_not_fit(tp):
     assert "other.png is 20x30, but" in tp.refuses(1, *job, "subtract:other.png")
     assert "gone.png: No such file" in tp.refuses(1, *job, "subtract:gone.png")
     assert "over the limit" in tp.refuses(1, *job, "resize:scale=1e6")
-    assert "--in-place" in tp.refuses(2, "in.png", "other.png", "-f", "subtract:other.png")
+    message = tp.refuses(2, "in.png", "other.png", "-f", "subtract:other.png")
+    assert "allow writing in place" in message

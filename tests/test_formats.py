@@ -161,7 +161,7 @@ def test_what_a_format_cannot_hold_is_converted_with_a_warning(tp):
     reference.assert_close(decoders.decode("out.ppm"), colour * alpha + 1 - alpha)
     assert "cannot hold depth 16" in tp("in.png", "out.tga", *COPY).stderr
     assert "written as grey" in tp("in.png", "out.pgm", *COPY).stderr
-    assert "cannot hold --channels rgba" in tp.refuses(2, "in.png", "o.jpg", "--channels=rgba")
+    assert "cannot hold the channels rgba" in tp.refuses(2, "in.png", "o.jpg", "--channels=rgba")
     assert "read but not written" in tp.refuses(2, "in.png", "o.gif")
     assert "from 0 to 100" in tp.refuses(2, "in.png", "o.jpg", "--quality", 101)
     pngs.write("in.png", noise(70000, 1, 1))

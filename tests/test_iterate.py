@@ -187,8 +187,8 @@ def test_what_cannot_be_iterated_is_refused_with_the_reason(tp):
     resized = tp.refuses(2, "in.png", "out.png", "-f", "resize:scale=0.5", "--iterate", 3)
     assert "keeps the size" in resized
     assert "32x24 of 64x48" in resized
-    assert "--iterate" in tp.refuses(2, "in.png", "out.png", "--every", 2)
-    assert "--iterate" in tp.refuses(2, "in*.png", "out.tif", "--iterate", 2)
+    assert "they need iterating" in tp.refuses(2, "in.png", "out.png", "--every", 2)
+    assert "iterating takes one image" in tp.refuses(2, "in*.png", "out.tif", "--iterate", 2)
     assert "pattern" in tp.refuses(2, "in.png", "out.png", "--iterate", 4, "--every", 2)
     assert "from 1" in tp.refuses(2, "in.png", "out.png", "--iterate", 0)
 
@@ -196,7 +196,8 @@ def test_what_cannot_be_iterated_is_refused_with_the_reason(tp):
 def test_a_refusal_quotes_the_budget_as_it_was_given(tp):
     pngs.write("in.png", scene(64, 48))
     job = [*DIFFUSE, "--iterate", 4, "--every", 2, "--memory", "100K"]
-    assert "--memory is 100K, and whole images leave" in tp.refuses(1, "in.png", "out.tif", *job)
+    message = tp.refuses(1, "in.png", "out.tif", *job)
+    assert "the memory limit is 100K, and whole images leave" in message
 
 
 def test_a_read_beyond_the_halo_in_a_late_pass_fails_the_run(tp):

@@ -66,7 +66,7 @@ def test_an_input_is_replaced_only_when_asked(tp):
     os.symlink("in.png", "soft.png")
     os.link("in.png", "hard.png")
     for name in ("in.png", "../work/in.png", "soft.png", "hard.png"):
-        assert "--in-place" in tp.refuses(2, "in.png", name)
+        assert "allow writing in place" in tp.refuses(2, "in.png", name)
     tp("in.png", "out.png")
     tp("in.png", "in.png", "--in-place")
     assert_array_equal(pngs.read("in.png"), pngs.read("out.png"))

@@ -188,7 +188,7 @@ def test_an_output_that_is_an_input_is_refused_however_it_is_spelled(tp):
     os.link("in/2.png", "hard/2.png")
     targets = ["in", "./in//", "alias", "in/new/../", "soft", "hard", "alias/%d.png"]
     for target in [*targets, Path("in").resolve()]:
-        assert "also an input; --in-place" in tp.refuses(2, "in", target)
+        assert "also an input; to replace it, allow writing in place" in tp.refuses(2, "in", target)
     assert "also an input" in tp.refuses(2, "in/2.png", "alias/")
     assert "also an input" in tp.refuses(2, "in/*.png", "alias/1.png", "--frames", 2)
     write_frames("out/{}.png", [2])
@@ -199,7 +199,7 @@ def test_in_place_replaces_each_frame_with_its_own_result(tp):
     write_frames("in/{}.png", range(4))
     assert "another frame's input" in tp.refuses(2, "in", "in/%d.png", "--in-place")
     assert "every frame" in tp.refuses(2, "in", "in", "--in-place", "-f", "subtract:in/0.png")
-    assert "--resume cannot tell" in tp.refuses(2, "in", "in", "--in-place", "--resume")
+    assert "resuming cannot tell" in tp.refuses(2, "in", "in", "--in-place", "--resume")
     tp("in", "in", "--in-place", "-f", "invert")
     for n in range(4):
         assert_array_equal(pngs.read(f"in/{n}.png"), 255 - frame(n))
@@ -211,7 +211,7 @@ def test_frames_need_an_output_that_holds_them(tp):
     assert "holds one image" in tp.refuses(2, "in", "-", "--format", "png")
     tp.refuses(2, "in", "-")
     assert "holds one image" in tp.refuses(2, "in/1.png", "out.png", "--iterate", 4, "--every", 2)
-    assert "--iterate takes one image" in tp.refuses(2, "in", "out/", "--iterate", 2)
+    assert "iterating takes one image" in tp.refuses(2, "in", "out/", "--iterate", 2)
     assert "unknown output format" in tp.refuses(2, "in", "out/%d.pgn")
     assert "Not a directory" in tp.refuses(1, "in", "in/1.png/out/")
 
@@ -366,7 +366,7 @@ def test_second_images_count_against_the_memory_of_a_batch(tp):
     for name in ("in/1.ppm", "in/2.ppm", "flat.ppm", "dark.ppm"):
         Path(name).write_bytes(b"P6 1024 1024 255\n" + bytes(3 << 20))
     job = ["in", "out.tif", "-f", "flatfield:flat.ppm,dark.ppm", "--memory"]
-    assert "needs over 6M; --memory is 5M" in tp.refuses(1, *job, "5M")
+    assert "needs over 6M; the memory limit is 5M" in tp.refuses(1, *job, "5M")
     assert "whole images leave 100K" in tp.refuses(1, *job, "6244K")
 
 

@@ -120,9 +120,9 @@ def test_a_shard_must_exist(tp):
 @pytest.mark.parametrize("option", [["--shard", "0/2"], ["--resume"]], ids=["shard", "resume"])
 def test_frames_that_depend_on_each_other_cannot_be_parted(tp, option):
     assert "a file for each frame" in tp.refuses(2, "in", "all.tif", *option)
-    assert "--stack" in tp.refuses(2, "in", "out/", "--stack", "mean", *option)
+    assert "cannot go with stacking" in tp.refuses(2, "in", "out/", "--stack", "mean", *option)
     assert "previous frame" in tp.refuses(2, "in", "out/", "-f", "smooth", *option)
-    assert "--iterate" in tp.refuses(2, "in/1.png", "out/", "--iterate", 2, *option)
+    assert "cannot go with iterating" in tp.refuses(2, "in/1.png", "out/", "--iterate", 2, *option)
 
 
 def test_a_pipe_of_video_cannot_be_sharded(tp):

@@ -225,7 +225,7 @@ def test_a_valid_result_never_rounds_to_nodata(tp):
 
 def test_nodata_that_does_not_fit_must_be_given(tp):
     write_geo(np.array([[[-9999], [0.5]]], np.float32), -9999)
-    assert "--nodata" in tp.refuses(2, *COPY, "--depth", 8)
+    assert "state a nodata value" in tp.refuses(2, *COPY, "--depth", 8)
     tp(*COPY, "--depth", 8, "--nodata", 7)
     assert (result().ravel().tolist(), georeferencing("out.tif")[2]) == ([7, 128], (7,))
     assert "nodata" in tp("in.tif", "out.png", "-f", "copy").stderr

@@ -103,7 +103,7 @@ def test_a_header_that_claims_a_huge_frame_is_refused_at_once(tp):
     data = b"YUV4MPEG2 W1000000 H16000000\nFRAME\nabc"
     Path("in.y4m").write_bytes(data)
     assert "frame 1 is cut short" in tp.refuses(1, "in.y4m", "out.y4m")
-    assert "--memory" in tp.refuses(1, "-", "out.y4m", input=data)
+    assert "the memory limit" in tp.refuses(1, "-", "out.y4m", input=data)
 
 
 def inverted(kind, frame):
