@@ -7,14 +7,19 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-import png
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
+def reader(path):
+    import png  # only here, so that tests which decode by other means run without PyPNG
+
+    return png.Reader(bytes=Path(path).read_bytes())
+
+
 def read(path):
     """Height x width x channels, with palettes, small depths and tRNS expanded as libpng does."""
-    width, height, rows, info = png.Reader(bytes=Path(path).read_bytes()).read()
+    width, height, rows, info = reader(path).read()
     bits = info["bitdepth"]
     dtype = np.uint16 if bits == 16 else np.uint8
     image = np.array([np.asarray(row) for row in rows], dtype).reshape(height, width, -1)
@@ -32,7 +37,7 @@ def chunk(kind, data=b""):
 
 
 def chunks(path):
-    return list(png.Reader(bytes=Path(path).read_bytes()).chunks())
+    return list(reader(path).chunks())
 
 
 def header(width, height, bits=8, colour=2, interlace=0):

@@ -1,0 +1,403 @@
+/* tilepipe: run a chain of image filters on an OpenCL device, tile by tile.
+ *
+ *     tp_error error;
+ *     tp_context *context = tp_context_create(NULL, &error);
+ *     tp_chain *chain = tp_chain_create(&error);
+ *     bool ok = context && chain && tp_chain_add(chain, "blur:2", &error) &&
+ *               tp_run_file(context, chain, "in.png", "out.png", NULL, NULL, &error);
+ *     if (!ok)
+ *         puts(error.message);
+ *     tp_chain_destroy(chain);
+ *     tp_context_destroy(context);
+ *
+ * The library never prints, exits or installs a signal handler. A context serves one call at a
+ * time (tp_context_cancel and tp_context_tiles aside); separate contexts are independent, and may
+ * share a chain. Strings passed in are copied or used only during the call. Every destroy function
+ * accepts NULL.
+ *
+ * Later releases add functions, enumerators, and fields at the end of a struct. So a struct that
+ * you allocate begins with its size, unless it is final (tp_error, tp_layout, tp_image and
+ * tp_tile_state), and one that you are handed is read through its pointer.
+ */
+#ifndef TILEPIPE_H
+#define TILEPIPE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TP_VERSION "0.1.0"
+
+/* Of the library that is loaded, which may be newer than this header. */
+const char *tp_version(void);
+
+/* ---- Errors: a call that fails returns false or NULL and fills *error, which may be NULL. ---- */
+
+typedef enum tp_status {
+    TP_OK = 0,
+    TP_FAILED = 1, /* a file, kernel or device failed */
+    TP_USAGE = 2,  /* the request is wrong in itself */
+    TP_CANCELLED = 3
+} tp_status;
+
+typedef struct tp_error {
+    tp_status status;
+    char message[4096]; /* the thing, the cause and the way out; a compiler's log spans lines */
+} tp_error;
+
+/* ---- Images ---- */
+
+typedef enum tp_depth {
+    TP_DEPTH_SAME = 0, /* in options only: as the input */
+    TP_DEPTH_U8,
+    TP_DEPTH_U16,
+    TP_DEPTH_S16,
+    TP_DEPTH_F32
+} tp_depth;
+
+/* Samples are interleaved, in the host's byte order, with straight alpha. */
+typedef struct tp_layout {
+    int width, height;
+    int channels; /* 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA */
+    tp_depth depth;
+    int bands; /* further samples after those, each filtered as a grey image of its own */
+} tp_layout;
+
+typedef struct tp_image {
+    tp_layout layout;
+    void *pixels;
+    size_t stride; /* bytes from one row to the next; 0 if the rows touch */
+} tp_image;
+
+/* ---- Devices and contexts ---- */
+
+typedef enum tp_device_type {
+    TP_DEVICE_GPU,
+    TP_DEVICE_CPU,
+    TP_DEVICE_OTHER
+} tp_device_type;
+
+typedef struct tp_device_info {
+    int index; /* counted from 0 over all platforms */
+    char name[256], platform[256], driver[256];
+    tp_device_type type;
+    bool shares_memory; /* with the host */
+    int compute_units;
+    uint64_t memory; /* bytes */
+} tp_device_info;
+
+/* Calls `each` for every usable device; `preferred` marks the one that "auto" picks. Fails, saying
+ * what to install, if there is none. */
+bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool preferred),
+                     void *user, tp_error *error);
+
+/* One device or several, with the programs and buffers that later runs can use again. */
+typedef struct tp_context tp_context;
+
+/* `device` is "auto" (or NULL), "gpu", "cpu", an index, or part of a device's or platform's name.
+ * With "all", or indices such as "0,2", each frame of a run goes to one of those devices.
+ * OpenCL starts in the first call that needs it, so that a file can decode in the meantime. */
+tp_context *tp_context_create(const char *device, tp_error *error);
+void tp_context_destroy(tp_context *context);
+
+/* The first device. Starts OpenCL if need be. The result lives as long as the context. */
+const tp_device_info *tp_context_device(tp_context *context, tp_error *error);
+
+/* Each device, from 0. NULL past the last, or while OpenCL has not been started. */
+const tp_device_info *tp_context_device_at(const tp_context *context, int index);
+
+/* Makes the run in progress, and every later one, fail with TP_CANCELLED. Call it from any thread
+ * or callback, but not from a signal handler. On return no unfinished file remains, so the process
+ * may end. */
+void tp_context_cancel(tp_context *context);
+
+/* Between runs: lets a cancelled context run again. */
+void tp_context_reset(tp_context *context);
+
+/* Memory that crosses the bus at full speed with no copy on the host. What is not freed goes with
+ * the context. */
+void *tp_pinned_alloc(tp_context *context, size_t bytes, tp_error *error);
+void tp_pinned_free(tp_context *context, void *memory);
+
+/* ---- Chains ---- */
+
+typedef struct tp_chain tp_chain;
+
+tp_chain *tp_chain_create(tp_error *error);
+void tp_chain_destroy(tp_chain *chain);
+
+/* Appends a stage, written as for the command's -f: "blur", "blur:2", "emboss.cl:strength=2".
+ * Kernel files and tables are read now, second images by each run. On failure the chain is as it
+ * was. */
+bool tp_chain_add(tp_chain *chain, const char *stage, tp_error *error);
+
+int tp_chain_length(const tp_chain *chain);
+
+/* The name, or the kernel file's path, of a stage counted from 0. It lives as long as the chain. */
+const char *tp_chain_filter(const tp_chain *chain, int stage);
+
+/* True if a stage sees the previous frame, so that frames must go in order. */
+bool tp_chain_remembers(const tp_chain *chain);
+
+typedef enum tp_parameter_kind {
+    TP_PARAMETER_FLOAT,
+    TP_PARAMETER_INT,
+    TP_PARAMETER_IMAGE, /* a file, or @N */
+    TP_PARAMETER_CHOICE,
+    TP_PARAMETER_TEXT
+} tp_parameter_kind;
+
+/* Set `size` to sizeof(tp_parameter). Its strings live as long as the chain. */
+typedef struct tp_parameter {
+    size_t size;
+    tp_parameter_kind kind;
+    const char *name, *help;
+    const char *text;        /* as given, or the default; NULL if it is left out */
+    const char *preset;      /* the default, or NULL */
+    const char *choices;     /* "a|b|c", for a choice */
+    double value, low, high; /* of a number */
+} tp_parameter;
+
+/* A stage's parameters, from 0, in declared order. False past the last. */
+bool tp_chain_parameter(const tp_chain *chain, int stage, int index, tp_parameter *parameter);
+
+/* A built-in filter, as lines of text for people. */
+typedef struct tp_filter_info {
+    const char *name;
+    const char *usage;   /* "blur:sigma=1.4" */
+    const char *about;   /* one paragraph */
+    const char *example; /* a stage that shows the effect */
+    int argument_count;
+    const struct tp_argument_info {
+        const char *name, *accepts, *preset, *help;
+    } * arguments;
+} tp_filter_info;
+
+/* Calls `each` for every built-in filter, by name. `filter` is valid during the call. */
+bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), void *user,
+                     tp_error *error);
+
+/* ---- Options ---- */
+
+/* What a stage sees outside its input. */
+typedef enum tp_border {
+    TP_BORDER_CLAMP,  /* a a | a b c */
+    TP_BORDER_MIRROR, /* c b | a b c */
+    TP_BORDER_ZERO    /* 0 0 | a b c */
+} tp_border;
+
+typedef enum tp_queue_mode {
+    TP_QUEUES_THREE, /* write, compute and read */
+    TP_QUEUES_ONE,
+    TP_QUEUES_OUT_OF_ORDER
+} tp_queue_mode;
+
+typedef enum tp_transfer_mode {
+    TP_TRANSFER_AUTO,    /* none where host and device share memory, else pinned */
+    TP_TRANSFER_PINNED,  /* write and read through pinned memory that is mapped once */
+    TP_TRANSFER_MAPPED,  /* copy to and from a pinned buffer that is mapped for each tile */
+    TP_TRANSFER_PAGEABLE /* write and read plain memory */
+} tp_transfer_mode;
+
+/* How the host learns that a tile is back. */
+typedef enum tp_notify_mode {
+    TP_NOTIFY_AUTO,
+    TP_NOTIFY_EVENT,  /* wait on its event */
+    TP_NOTIFY_MAILBOX /* sleep, and poll a word that the device sends after it */
+} tp_notify_mode;
+
+/* How all input frames are combined into the one image that the chain then runs on. */
+typedef enum tp_stack {
+    TP_STACK_NONE,
+    TP_STACK_MEAN,
+    TP_STACK_MEDIAN, /* of an even count: the mean of the middle two */
+    TP_STACK_MIN,
+    TP_STACK_MAX
+} tp_stack;
+
+typedef enum tp_lane {
+    TP_LANE_START, /* opening the device, building, allocating */
+    TP_LANE_DECODE,
+    TP_LANE_WRITE,
+    TP_LANE_COMPUTE,
+    TP_LANE_READ,
+    TP_LANE_ENCODE
+} tp_lane;
+
+/* One piece of finished work. Device lanes are timed by OpenCL's profiling events. */
+typedef struct tp_span {
+    tp_lane lane;
+    int track;         /* compute: the stage, from 1; decode and encode: the thread, from 0 */
+    int64_t item;      /* device lanes: the tile; decode and encode: the first row */
+    const char *label; /* valid during the call */
+    double start, end; /* seconds since the run began */
+} tp_span;
+
+/* A frame that is about to go through a device. Its tiles divide the output evenly. */
+typedef struct tp_frame_info {
+    int number; /* in an iteration, the pass's */
+    tp_layout input, output;
+    int tile_columns, tile_rows;
+} tp_frame_info;
+
+/* A rectangle of a frame. YUV is shown as RGB. It and its pixels are valid during the call. */
+typedef struct tp_tile {
+    int frame; /* its number */
+    int frame_width, frame_height;
+    int x, y;
+    tp_image image; /* with the rectangle's size, and a stride that is never 0 */
+    bool last;      /* of its frame */
+} tp_tile;
+
+/* Zero is the default of every field but `size`, which lets the struct grow:
+ *
+ *     tp_options options = {.size = sizeof options, .tile_rows = 8};
+ *
+ * An older library refuses a field that it does not know, unless that is zero.
+ * On one device the pixels do not depend on any field from `tile_columns` on. */
+typedef struct tp_options {
+    size_t size;
+
+    tp_border border;
+    bool linear;        /* stages see linear light: integer samples count as sRGB */
+    bool raw;           /* colour samples are not scaled to 0..1 */
+    tp_depth depth;     /* of the output */
+    int channels;       /* of the output; stating them leaves further bands out */
+    const char *format; /* of the output, where its name does not tell */
+    int compression;    /* 0 for the fast path, or TP_COMPRESSION(0..9) */
+    int quality;        /* of a lossy format, 1 to 100; default 90 */
+    bool has_nodata;    /* else a file's output has the input's nodata, if any */
+    double nodata;      /* the output's stored value for NaN, which no other result rounds to */
+    bool strip;         /* drop metadata, except what defines colours and georeferencing */
+    bool in_place;      /* let the output replace an input */
+
+    bool has_frames;             /* only those numbered from first_frame to last_frame */
+    int first_frame, last_frame; /* in memory: the first frame's number, if has_frames; else 1 */
+    int shard, shard_count;      /* only that run of frames, from 0, of so many */
+    bool resume;                 /* skip frames whose output exists */
+    int fps[2];                  /* of video, as a fraction; default: the input's, else 25 */
+    int matrix;                  /* of YUV: 601, 709 or 2020; default: by its tag, else its size */
+    int iterate;                 /* file to file: apply the chain so many times to one image */
+    int every;                   /* and emit a frame after each so many passes, and the last */
+    tp_stack stack;              /* file to file */
+
+    int tile_columns, tile_rows; /* both 0: chosen for the device */
+    int gather;                  /* the most small frames in one launch; default: a tile's worth */
+    tp_queue_mode queues;
+    tp_transfer_mode transfer;
+    tp_notify_mode notify;
+    int threads;            /* default: the cores that this process may use */
+    uint64_t memory;        /* bytes; default: half the RAM that this process may use */
+    uint64_t device_memory; /* bytes; default: half the device's */
+
+    /* Called from the library's threads, one call at a time. A call that waits holds the run up. */
+    void *user;
+    void (*on_warning)(void *user, const char *message);
+    /* The total is 0 while it is unknown, and an estimate while frames may differ in size. Each
+     * pass of an iteration counts, and each frame of a stack. */
+    void (*on_progress)(void *user, uint64_t pixels_done, uint64_t pixels_total);
+    void (*on_span)(void *user, const tp_span *span); /* turns profiling on */
+    /* One file of a batch has failed. The others go on, and the run fails at its end. */
+    void (*on_failure)(void *user, const char *message);
+    void (*on_frame)(void *user, const tp_frame_info *frame);
+    /* The input that a tile reads, halo included, as it is sent. Of a stack: the first frame's. */
+    void (*on_input)(void *user, const tp_tile *tile);
+    /* Each tile of the output as it lands, while later ones are still on the device. */
+    void (*on_tile)(void *user, const tp_tile *tile);
+    /* Asked after on_frame. If false, on_input and on_tile leave that frame out, at no cost. */
+    bool (*wants_tiles)(void *user, int frame);
+} tp_options;
+
+#define TP_COMPRESSION(level) ((level) + 1)
+
+/* Set `size` before the run, as for tp_options. */
+typedef struct tp_stats {
+    size_t size;
+    tp_layout input, output;
+    uint64_t frames;          /* that were made */
+    uint64_t skipped, failed; /* frames that `resume` passed over, and files that failed */
+    uint64_t tiles;           /* of one frame */
+    int tile_columns, tile_rows;
+    uint64_t writes, launches, reads; /* commands that move or compute tiles */
+    uint64_t bytes_to_device, bytes_from_device;
+    uint64_t peak_device_bytes;
+    uint64_t output_bytes; /* of all files */
+    double seconds;
+    int devices; /* that made a frame */
+} tp_stats;
+
+/* ---- Runs: `options` and `stats` may be NULL, and an empty chain copies. ---- */
+
+/* File to file. `input` is a file, a video, "-", a folder, a glob or a pattern such as "f%04d.png";
+ * `output` is a file, "-", a folder or a pattern, or NULL for the callbacks alone. A file appears
+ * under its name only when it is complete, so after a failure an older one of that name is intact.
+ */
+bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, const char *output,
+                 const tp_options *options, tp_stats *stats, tp_error *error);
+
+/* Set `size` to sizeof(tp_input_info). */
+typedef struct tp_input_info {
+    size_t size;
+    tp_layout layout; /* of the first frame; YUV counts as RGB */
+    bool has_nodata;
+    bool is_sequence;            /* it may have more than one frame */
+    int64_t frames;              /* 0 if only reading it all would tell */
+    int first_frame, last_frame; /* their numbers; the last is 0 if the count is unknown */
+    int fps[2];                  /* 0 if it has no rate */
+} tp_input_info;
+
+/* Reads the headers of what tp_run_file would take as `input`. That uses up the start of a pipe. */
+bool tp_probe(const char *input, const tp_options *options, tp_input_info *info, tp_error *error);
+
+/* The layout that the chain makes of `input`. Needs no device. */
+bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
+                     tp_layout *output, tp_error *error);
+
+/* Memory to memory: `frames` images, with the queues kept full from one to the next. Each output
+ * has the size that tp_chain_output gives, with any depth and channels, and does not overlap an
+ * input. After a failure the outputs hold undefined pixels. */
+bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
+                   const tp_image *outputs, size_t frames, const tp_options *options,
+                   tp_stats *stats, tp_error *error);
+
+/* ---- Streams: memory to memory, for frames that come one at a time. ---- */
+
+/* It is the context's one call in progress until it is closed. The chain must last as long. */
+typedef struct tp_stream tp_stream;
+
+tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_options *options,
+                          tp_error *error);
+
+/* Hands over a frame, as for tp_run_memory, and waits only if many are unfinished. Leave the pixels
+ * of both images alone until the frame is done. After a failure every call fails. */
+bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *output,
+                    tp_error *error);
+
+/* Waits until the first `frames` that were pushed are done. */
+bool tp_stream_wait(tp_stream *stream, uint64_t frames, tp_error *error);
+
+/* Waits for every frame, and frees the stream whether or not all went well. Accepts NULL. */
+bool tp_stream_close(tp_stream *stream, tp_stats *stats, tp_error *error);
+
+/* ---- Watching a run ---- */
+
+typedef struct tp_tile_state {
+    int frame;
+    int x, y, width, height; /* in the output */
+    tp_lane lane;            /* of the command that it is at: write, compute or read */
+    int stage;               /* compute: from 1 */
+} tp_tile_state;
+
+/* Asks the devices where their tiles are now, and returns how many states it filled, up to `most`.
+ * Call it from any thread but the callbacks'. It never waits for a device. */
+int tp_context_tiles(tp_context *context, tp_tile_state *states, int most);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
