@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 import cases
@@ -17,14 +18,15 @@ pytestmark = pytest.mark.kernels  # other tests take the same paths through the 
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-CALL = re.compile(r"(?:^|\| |(?:srun|mpirun)\b.*? )(?:build/)?tilepipe ([^|\n]*)")
+CALL = re.compile(r"(?:^|\$ |\| |(?:srun|mpirun)\b.*? )(?:build/)?tilepipe ([^|\n]*)")
 VIDEO = (".mp4", ".mov", ".mkv", ".y4m")
 
 
 def commands(page):
     """The lines of a page's blocks of shell that call tilepipe."""
     text = page.read_text()
-    blocks = [body for language, body in FENCED.findall(text) if language in ("sh", "bash")]
+    shells = ("sh", "bash", "console")
+    blocks = [body for language, body in FENCED.findall(text) if language in shells]
     blocks += re.findall("^    (.*)", FENCED.sub("", text), re.MULTILINE)
     lines = "\n".join(blocks).replace("\\\n", "").splitlines()
     return [
@@ -61,7 +63,7 @@ def make_inputs(line):
 
 
 def test_the_readme_has_the_main_job():
-    assert any("in.png out.png --tiles 8" in line for line in commands(PAGES[0]))
+    assert ("README.md", ["in.png", "out.png", "--tiles", "8"]) in calls()
 
 
 @pytest.mark.parametrize("line", commands(PAGES[0]))
@@ -72,26 +74,50 @@ def test_a_command_of_the_readme_runs(tp, line):
     for name in ("DISPLAY", "WAYLAND_DISPLAY"):  # a window would wait to be closed
         env.pop(name, None)
     before = snapshot()
-    command = ["bash", "-o", "pipefail", "-c", re.sub("ffplay .*", "cat >played", line)]
+    command = ["bash", "-o", "pipefail", "-c", line]
     result = subprocess.run(
         command, env=env, input="", capture_output=True, text=True, timeout=TIMEOUT
     )
-    if "--view" in line:
-        assert result.returncode in (0, 1), result.stderr
-        assert re.search("display|GLFW", result.stderr)
-    else:
-        assert result.returncode == 0, result.stderr
-        assert result.stdout or any(data for path, data in snapshot().items() if path not in before)
+    assert result.returncode == 0, result.stderr
+    target = Path(shlex.split(CALL.search(line)[1])[1])
+    made = [path for path, data in snapshot().items() if data and path not in before]
+    assert made
+    assert all(target in (path, path.parent) for path in made)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_calls_only_options_and_filters_that_exist(tp, page):
-    options = re.findall(r"--[\w-]+", tp("--help").stdout.decode())
-    for line in commands(page):
-        for arguments in CALL.findall(line):
-            assert set(re.findall(r"--[\w-]+", arguments)) <= set(options), line
-            for name in re.findall(r"-f '?([a-z]+)(?![\w./])", arguments):
-                assert (ROOT / f"kernels/filters/{name}.cl").exists(), line
+def calls():
+    """The page and the words of each call of tilepipe, in a block or in a sentence."""
+    for page in PAGES:
+        quoted = re.findall("`([^`]+)`", FENCED.sub("", page.read_text()))
+        for line in commands(page) + [" ".join(span.split()) for span in quoted]:
+            for arguments in CALL.findall(line):
+                yield page.name, shlex.split(arguments)
+
+
+def test_the_pages_call_only_options_that_exist(tp):
+    listed = re.findall(r"^  (?:(-\w), )?(--[\w-]+)", tp("--help").stdout.decode(), re.MULTILINE)
+    options = {name for names in listed for name in names}
+    used = {
+        (page, word.partition("=")[0])
+        for page, words in calls()
+        for word in words
+        if word.startswith("-") and word != "-"
+    }
+    assert {("kernels.md", "--border"), ("viewer.md", "--view"), ("README.md", "-f")} <= used
+    assert {(page, name) for page, name in used if name not in options} == set()
+
+
+def test_the_pages_call_only_filters_that_exist(tp):
+    filters = re.findall(r"^\w+", tp("--list-filters").stdout.decode(), re.MULTILINE)
+    used = {
+        (page, stage.partition(":")[0])
+        for page, words in calls()
+        for option, stage in pairwise(words)
+        if option in ("-f", "--filter")
+    }
+    built_in = {(page, name) for page, name in used if not name.endswith(".cl")}
+    assert {("kernels.md", "blur"), ("README.md", "median")} <= built_in
+    assert {(page, name) for page, name in built_in if name not in filters} == set()
 
 
 def anchors(page):
@@ -111,11 +137,16 @@ def links(page):
     ]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_links_of_a_page_resolve(page):
-    for path, anchor in links(page):
-        assert path.exists()
-        assert not anchor or anchor in anchors(path), path
+def test_every_link_leads_to_a_file():
+    found = [(page.name, path) for page in PAGES for path, _ in links(page)]
+    assert {".md", ".jpg"} <= {path.suffix for _, path in found}
+    assert [(page, path) for page, path in found if not path.exists()] == []
+
+
+def test_every_link_to_a_section_leads_to_a_heading():
+    found = [(page.name, *link) for page in PAGES for link in links(page) if link[1]]
+    assert found
+    assert [(page, anchor) for page, path, anchor in found if anchor not in anchors(path)] == []
 
 
 def test_every_page_is_reached_from_the_readme():
