@@ -31,3 +31,12 @@ def strings(path):
     """A file's string literals, with adjacent ones joined as the compiler joins them."""
     runs = re.findall(rf"{CHARACTER}|((?:{STRING}\s*)+)", code(path))
     return ["".join(part[1:-1] for part in re.findall(STRING, run)) for run in runs if run]
+
+
+def includes(path):
+    """The project's files that a file includes, found as the compiler finds them."""
+    found = []
+    for name in re.findall(r'^\s*#\s*include\s*["<](.*?)[">]', code(path), re.MULTILINE):
+        places = (ROOT / folder / name for folder in (path.parent, "", "include"))
+        found += [place.resolve().relative_to(ROOT) for place in places if place.is_file()][:1]
+    return found

@@ -36,7 +36,7 @@ def declared():
 
 def objects_of(*folders):
     """Those of today's sources: a build folder may still hold others."""
-    sources = (path.relative_to(ROOT) for name in folders for path in (ROOT / name).glob("*.c"))
+    sources = (path.relative_to(ROOT) for name in folders for path in (ROOT / name).rglob("*.c"))
     objects = (BUILD / "objects" / source.with_suffix(".o") for source in sources)
     return [path for path in objects if path.exists()]
 
@@ -63,7 +63,7 @@ def test_the_command_and_the_window_use_only_the_header_and_base():
     assert "tp_run_file" in used
     assert len(internal) > 100
     assert used & internal == set()
-    for path in (path for name in ("app", "viewer") for path in (ROOT / name).glob("*.[ch]")):
+    for path in (path for name in ("app", "viewer") for path in (ROOT / name).rglob("*.[ch]")):
         for header in re.findall(r'#include "(.*)"', path.read_text()):
             assert re.fullmatch(r"tilepipe\.h|(app|viewer|base)/.*", header), path
 
