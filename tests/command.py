@@ -16,7 +16,6 @@ BUILD = Path(os.environ.get("TILEPIPE_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "tilepipe"
 SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
 TIMEOUT = 300
-FULL = bool(os.environ.get("TILEPIPE_FULL"))
 ON_GPU = os.environ.get("TILEPIPE_DEVICE") == "gpu"
 
 ENVIRONMENT = {
@@ -32,7 +31,12 @@ ENVIRONMENT = {
 
 def need(program):
     """The path of a program that the test cannot do without."""
-    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+    return shutil.which(program) or pytest.fail(f"{program} is not installed")
+
+
+def skip_outside_ci(reason):
+    """For what a developer's machine may lack, and CI's must have."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @functools.cache

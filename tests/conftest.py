@@ -4,24 +4,14 @@ import os
 from pathlib import Path
 
 import pytest
-from command import SANITIZED, Command
-
-
-def pytest_addoption(parser):
-    parser.addoption("--complement", action="store_true", help="skip what the sanitized build runs")
+from command import SANITIZED, Command, skip_outside_ci
 
 
 def pytest_collection_modifyitems(config, items):
     """Sanitizers see only the host's code, so they skip the tests that vary only the kernels."""
-
-    def runs(item):
-        if SANITIZED:
-            return not is_about_kernels(item)
-        is_needed = is_about_kernels(item) or item.get_closest_marker("both_builds")
-        return is_needed or not config.getoption("--complement")
-
-    config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
-    items[:] = filter(runs, list(items))
+    if SANITIZED:
+        config.hook.pytest_deselected(items=list(filter(is_about_kernels, items)))
+        items[:] = [item for item in items if not is_about_kernels(item)]
 
 
 def is_about_kernels(item):
@@ -48,5 +38,5 @@ def any_tp(request, tp):
 @pytest.fixture(scope="session")
 def corpus():
     if not os.environ.get("TILEPIPE_CORPUS"):
-        pytest.skip("TILEPIPE_CORPUS is not set; see docs/development.md")
+        skip_outside_ci("TILEPIPE_CORPUS is not set; see docs/development.md")
     return Path(os.environ["TILEPIPE_CORPUS"])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pngs
 import pytest
-from command import ROOT, need
+from command import ROOT, need, skip_outside_ci
 from images import scene
 from numpy.testing import assert_array_equal
 
@@ -135,7 +135,7 @@ def vendors(tp):
 def register_pocl(vendors, name="pocl.icd"):
     entry = Path("/etc/OpenCL/vendors/pocl.icd")
     if not entry.exists():
-        pytest.skip("PoCL is not registered")
+        skip_outside_ci("PoCL is not registered")
     shutil.copy(entry, vendors / name)
 
 

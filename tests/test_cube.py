@@ -8,7 +8,7 @@ import numpy as np
 import pngs
 import pytest
 import reference
-from command import need
+from command import need, skip_outside_ci
 from images import noise
 from numpy.testing import assert_array_equal
 
@@ -46,7 +46,7 @@ def test_the_locale_does_not_matter(tp):
     locale = [need("localedef"), "-c", "-i", source, tp.scratch / "comma"]
     subprocess.run(locale, capture_output=True, check=False)
     if not (tp.scratch / "comma/LC_NUMERIC").exists():
-        pytest.skip("localedef cannot make a locale here")
+        skip_outside_ci("localedef cannot make a locale here")
     assert_array_equal(
         graded(tp, CLEAN, env={"LOCPATH": str(tp.scratch), "LAYER_LOCALE": "comma"}),
         graded(tp, CLEAN),

@@ -23,7 +23,6 @@ BORDERS = list(reference.MODES)
 @pytest.mark.parametrize(
     ("channels", "dtype"), [(1, np.uint8), (2, np.uint16), (3, np.uint8), (4, np.uint16)]
 )
-@pytest.mark.both_builds
 def test_the_default_chain_is_blur_then_sobel(any_tp, channels, dtype):
     image = scene(1100, 75, channels, dtype)
     for border in BORDERS:
@@ -31,7 +30,6 @@ def test_the_default_chain_is_blur_then_sobel(any_tp, channels, dtype):
         reference.assert_close(got, reference.apply(image, DEFAULT, border))
 
 
-@pytest.mark.both_builds
 def test_photographs_are_within_one_level(tp, corpus):
     tp(corpus / "photos/kodim05.png", "out.png", "--tiles", 8)
     expected = reference.apply(pngs.read(corpus / "photos/kodim05.png"), DEFAULT)

@@ -1,6 +1,6 @@
 """Calls that fail: the right pixels, or status 1 and the cause. No hang, leak or half a file.
 
-tests/programs/sweep does the failing. Unless TILEPIPE_FULL is set, it fails a sample of the calls.
+tests/programs/sweep does the failing.
 """
 
 import contextlib
@@ -17,7 +17,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, FULL, ROOT, TIMEOUT, need
+from command import BUILD, ROOT, TIMEOUT, need
 from images import scene
 from PIL import Image, ImageCms
 from test_library import ARCHIVE, symbols
@@ -61,9 +61,6 @@ JOBS = {
     "pages": ("pages.tif out/a.tif", HOST + FILES),
     "jpeg-to-tiff": ("a.jpg out/a.tif", HOST + FILES),
     "png-to-jpeg": ("tagged.png out/a.jpg", HOST + FILES),
-}
-# With TILEPIPE_FULL.
-MORE_JOBS = {
     "shared-memory": ("in/1.png out/a.png --tiles 5 --queues 1 --threads 1", ALL),
     "two-devices": ("in/ out/ --device all" + PINNED, DEVICE + HOST),
     "mean": ("in/ out/a.png --stack mean" + PINNED, ALL),
@@ -112,9 +109,9 @@ def write_more_inputs():
     Path("lens.cl").write_text((ROOT / "samples/kernels/lens.cl").read_text())
 
 
-def sweep(tp, job, kinds, step, start):
-    """It ends by itself if a run hangs."""
-    command = [BUILD / "tests/sweep", ",".join(kinds), str(step), start, *job.split()]
+def sweep(tp, job, kinds, start):
+    """Fails every call, in steps of 1. It ends by itself if a run hangs."""
+    command = [BUILD / "tests/sweep", ",".join(kinds), "1", start, *job.split()]
     result = subprocess.run(command, env=tp.env, capture_output=True, text=True)
     runs = result.stdout.splitlines()
     assert result.returncode == 0, f"{result.stderr}The last run: {runs[-1:]}"
@@ -140,23 +137,19 @@ def check_last_run(name):
         reference.assert_close(pngs.read(f"out/{file}"), pixels)
 
 
-CASES = {**JOBS, **(MORE_JOBS if FULL else {})}
-
-
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", JOBS)
 def test_each_call_of_a_run_may_fail(tp, name):
     write_more_inputs()
     if "ffmpeg" in name:
         subprocess.run([need("ffmpeg"), "-i", "a.y4m", "-c", "ffv1", "a.mkv"], check=True)
     if name == "two-devices":
         tp.env["POCL_DEVICES"] = "pthread pthread"
-    sweep(tp, *CASES[name], 1 if FULL else 3, "warm")
+    sweep(tp, *JOBS[name], "warm")
     check_last_run(name)
 
 
 def test_each_call_of_a_first_run_may_fail(tp):
-    kinds = ["any", "alloc", *["lost", "starved", "thread"] * FULL]
-    sweep(tp, JOBS["still"][0], kinds, 1 if FULL else 13, "cold")
+    sweep(tp, JOBS["still"][0], ["any", "alloc", "lost", "starved", "thread"], "cold")
 
 
 @pytest.mark.kernels
@@ -200,10 +193,9 @@ def run_faulty(tp, fault):
 
 @pytest.mark.parametrize("kind", ["alloc", "thread", "write"])
 def test_the_command_ends_with_status_1_and_the_cause(tp, kind):
-    """A process for each fault is slow, so without TILEPIPE_FULL only the first calls fail."""
     assert run_faulty(tp, f"{kind}:1")
     nth, survived = 1, 0
-    while survived < 12 and (FULL or nth < 3):
+    while survived < 12:
         nth += 1
         survived = 0 if run_faulty(tp, f"{kind}:{nth}") else survived + 1
 

@@ -10,7 +10,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import FULL, ON_GPU, ROOT, SANITIZED, stages
+from command import ON_GPU, ROOT, SANITIZED, stages
 from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -19,13 +19,8 @@ LAYOUTS = [(channels, dtype) for channels in (1, 3, 4) for dtype in (np.uint8, n
 
 
 def layouts_for(stage):
-    """Each layout costs a build. Unless TILEPIPE_FULL is set, a filter gets RGBA and one of grey
-    and RGB, at both depths. The sanitized build takes RGBA, which the driver has by then."""
-    if FULL and not SANITIZED:
-        return LAYOUTS
-    turn = cases.ALL.index(stage) % 4
-    layouts = [LAYOUTS[turn], LAYOUTS[5 - turn % 2]]
-    return layouts[1:] if SANITIZED else layouts
+    """The host's code hardly varies with the layout, so the sanitized build takes only RGBA."""
+    return [LAYOUTS[5 - cases.ALL.index(stage) % 2]] if SANITIZED else LAYOUTS
 
 
 def check(tp, image, chain, *args, borders=BORDERS, tiles="3x2"):
@@ -46,7 +41,6 @@ def test_the_reference_page_is_current(tp):
 
 
 @pytest.mark.parametrize("stage", cases.ALL)
-@pytest.mark.both_builds
 def test_a_filter_follows_its_formula_in_each_layout_and_border(tp, stage):
     for channels, dtype in layouts_for(stage):
         cases.write_files(71, 45, 3 if channels > 2 else 1)
@@ -57,8 +51,7 @@ def test_a_filter_follows_its_formula_in_each_layout_and_border(tp, stage):
 @pytest.mark.kernels
 def test_the_gpu_variant_does_too(tp, stage):
     tp.pass_as_gpu()
-    layouts = [(1, np.uint8), (4, np.uint16)]
-    for channels, dtype in layouts if FULL or ON_GPU else [layouts[cases.TUNED.index(stage) % 2]]:
+    for channels, dtype in [(1, np.uint8), (4, np.uint16)]:
         check(tp, scene(141, 75, channels, dtype), [stage], tiles="1x2")
 
 

@@ -6,6 +6,7 @@ import struct
 import subprocess
 from pathlib import Path
 
+import decoders
 import numpy as np
 import pngs
 import pytest
@@ -15,7 +16,6 @@ from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-decoders = pytest.importorskip("decoders")
 COPY = ["-f", "copy"]
 
 

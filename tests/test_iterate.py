@@ -79,7 +79,6 @@ def test_bands_and_nodata_go_through_the_passes(tp):
 
 
 @pytest.mark.parametrize("home", ["device", "memory"])
-@pytest.mark.kernels
 def test_life_matches_numpy_after_200_generations(tp, home):
     cells = noise(301, 223, 1)[..., 0] > 170
     pngs.write("in.png", cells[..., None].astype(np.uint8) * 255)

@@ -102,7 +102,6 @@ def test_the_border_rule_applies_after_a_fused_stage(tp):
     reference.assert_close(got, reference.apply(IMAGE, chain, "zero"))
 
 
-@pytest.mark.kernels
 def test_point_stages_cost_no_launch(tp):
     kernel("tp_read(s, x, y).zyxw")
     points = ["gamma", "k.cl", "subtract"]
@@ -362,7 +361,6 @@ def test_the_grain_sample(tp):
         assert abs(np.corrcoef(first.flat, other.flat)[0, 1]) < 0.03
 
 
-@pytest.mark.kernels
 def test_the_tutorial_runs_as_written(tp):
     """A block that follows "Save this as `NAME`" is that file. A failing command shows why."""
     page = (ROOT / "docs/kernels.md").read_text()

@@ -4,6 +4,7 @@ import io
 import struct
 from pathlib import Path
 
+import decoders
 import numpy as np
 import pngs
 import pytest
@@ -11,7 +12,6 @@ from images import scene
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
-decoders = pytest.importorskip("decoders")
 SUFFIXES = ["png", "jpg", "tif"]
 PICTURE = Image.fromarray(scene(60, 40))
 # Longer than one JPEG segment.

@@ -40,7 +40,6 @@ def random_modes(rng):
 
 
 @pytest.mark.parametrize("seed", range(16) if not SANITIZED else range(0, 16, 3))
-@pytest.mark.both_builds
 def test_the_pixels_of_one_tile(tp, seed):
     rng = random.Random(seed)
     if seed % 2:

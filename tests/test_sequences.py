@@ -12,7 +12,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, need
+from command import BUILD, need, skip_outside_ci
 from images import noise, scene
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -382,7 +382,7 @@ def test_one_context_and_one_program_serve_a_batch(tp):
 def test_two_devices_share_the_frames_and_keep_their_order(tp, devices):
     listed = tp("--list-devices", env=TWO_DEVICES).stdout.decode().splitlines()
     if [line.split()[1] for line in listed if line[:1].isdigit()] != ["cpu", "cpu"]:
-        pytest.skip("it needs PoCL 3 or later as the only platform")
+        skip_outside_ci("it needs PoCL 3 or later as the only platform")
     os.mkdir("in")
     for n in range(24):
         pngs.write(f"in/{n}.png", scene(*((600, 400) if n % 5 == 0 else (30 + n, 20)), seed=n))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pngs
 import pytest
-from command import PROGRAM, ROOT, TIMEOUT, need
+from command import PROGRAM, ROOT, TIMEOUT, need, skip_outside_ci
 from images import scene
 from sequences import COPY, names, numbers_in, write_frames, write_pages
 
@@ -133,7 +133,7 @@ def test_a_pipe_of_video_cannot_be_sharded(tp):
 def test_open_mpis_ranks_cover_each_frame_once(tp):
     launcher = need("mpirun")
     if "Open MPI" not in subprocess.check_output([launcher, "--version"], text=True):
-        pytest.skip("mpirun is not Open MPI's")
+        skip_outside_ci("mpirun is not Open MPI's")
     preload = tp.env.pop("LD_PRELOAD")  # for tilepipe, and not for the launcher
     report = f'LD_PRELOAD={preload} exec "$@" --stats-json "rank$OMPI_COMM_WORLD_RANK.json"'
     options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "3"]

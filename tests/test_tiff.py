@@ -4,18 +4,18 @@ import struct
 import zlib
 from pathlib import Path
 
+import decoders
 import numpy as np
 import pngs
 import pytest
+import rasterio
 import reference
+import tifffile
 from command import stages
 from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-decoders = pytest.importorskip("decoders")
-rasterio = pytest.importorskip("rasterio")
-tifffile = decoders.tifffile
 JOB = ["in.tif", "out.tif"]
 COPY = [*JOB, "-f", "copy"]
 

@@ -14,7 +14,6 @@ def run(tp, program, *args):
 
 
 @pytest.mark.parametrize("unit", UNITS)
-@pytest.mark.both_builds
 def test_unit_passes(tp, unit):
     result = run(tp, unit)
     assert result.returncode == 0, result.stdout + result.stderr

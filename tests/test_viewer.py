@@ -10,7 +10,7 @@ import images
 import numpy as np
 import pngs
 import pytest
-from command import PROGRAM, need
+from command import PROGRAM, need, skip_outside_ci
 from desktop import LANES, PATIENCE, Display, Window
 
 HAS_WINDOW = b"this build has no window" not in PROGRAM.read_bytes()
@@ -48,7 +48,7 @@ def save_by_renaming(path, text):
 @pytest.fixture(scope="module")
 def display():
     if not HAS_WINDOW:
-        pytest.skip("this build has no window")
+        skip_outside_ci("this build has no window")
     need("Xvfb"), need("xdotool")
     with Display(800, 560) as display:
         yield display
