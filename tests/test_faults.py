@@ -39,7 +39,8 @@ CAUSES = {
     "short": None,
 }
 DEVICE = ["any", "lost", "late"]
-HOST = ["alloc", "starved", "thread", "crowded"]
+HOST = ["alloc", "starved"]
+THREADS = ["thread", "crowded"]  # a context keeps its threads, so only its first run starts any
 FILES = ["write", "file", "short"]
 ALL = DEVICE + HOST + FILES
 
@@ -144,12 +145,15 @@ def test_each_call_of_a_run_may_fail(tp, name):
         subprocess.run([need("ffmpeg"), "-i", "a.y4m", "-c", "ffv1", "a.mkv"], check=True)
     if name == "two-devices":
         tp.env["POCL_DEVICES"] = "pthread pthread"
-    sweep(tp, *JOBS[name], "warm")
+    job, kinds = JOBS[name]
+    sweep(tp, job, kinds, "warm")
+    if "alloc" in kinds:
+        sweep(tp, job, THREADS, "cold")
     check_last_run(name)
 
 
 def test_each_call_of_a_first_run_may_fail(tp):
-    sweep(tp, JOBS["still"][0], ["any", "alloc", "lost", "starved", "thread"], "cold")
+    sweep(tp, JOBS["still"][0], ["any", "alloc", "lost", "starved"], "cold")
 
 
 @pytest.mark.kernels
