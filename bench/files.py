@@ -1,6 +1,5 @@
 """File to file, whole process, against the peers."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -55,7 +54,7 @@ def compare(
     timings = {peer.name: Timing() for peer in own + others}
     firsts = {peer: source.with_stem(f"first-{n}") for n, peer in enumerate(own + others)}
     scrap = source.with_stem("out")
-    bench.measure(Timing(), own[0].command(warm_up or source, scrap))  # fills the kernel cache
+    bench.warm_up(*own[0].command(warm_up or source, scrap)[1:])
     for round_ in range(rounds):
         for peer in [peer for peer in firsts if peer in own or round_ < bench.peer_rounds]:
             scrap.unlink(missing_ok=True)
@@ -101,9 +100,7 @@ def photo(bench: Bench) -> None:
     cold, tiny = Timing(), Timing()
     for round_ in range(bench.rounds):
         if round_ < bench.peer_rounds:  # it is as slow as a peer
-            with tempfile.TemporaryDirectory() as empty:
-                names = ["POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"]
-                bench.measure(cold, own[0].command(source, target), dict.fromkeys(names, empty))
+            bench.measure(cold, own[0].command(source, target), cold=True)
         bench.measure(tiny, own[0].command(bench.workloads.tiny(), target))
     rows = [
         [name, timing.spread(), f"{timing.peak_bytes / 2**20:.0f}"]

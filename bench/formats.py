@@ -130,15 +130,16 @@ def huge(bench: Bench) -> None:
     work, rows = bench.workloads, []
     tenth = math.ceil(bench.size(200_000_000, 1) / (work.photo.size / 3))
     program, tiny = ours(bench, "--device-memory", "256M"), Timing()
-    for timing in (Timing(), tiny):  # the first fills the kernel cache
-        bench.measure(timing, program.command(work.tiny(), work.folder / "out.png"))
+    command = program.command(work.tiny(), work.folder / "out.png")
+    bench.warm_up(*command[1:])
+    bench.measure(tiny, command)
     for name in ("PNG", "BigTIFF"):
         small, large = Timing(), Timing()
         for copies, timing in ((tenth, small), (10 * tenth, large)):
             source = (
                 work.png(copies)
                 if name == "PNG"
-                else write_bigtiff(work.photo, copies, work.folder / "in.tif")
+                else write_bigtiff(work.photo, copies, work.folder / f"in-{copies}.tif")
             )
             target = source.with_stem("out")
             bench.measure(timing, program.command(source, target))

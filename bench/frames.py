@@ -61,7 +61,7 @@ def png_frames(bench: Bench) -> None:
     found = {key: peers.module_peer(key) for key in bench.peers if key.startswith("libvips")}
     everyone = {"": own} | {key: peer for key, peer in found.items() if peer}
     timings, notes = {key: Timing() for key in everyone}, {}
-    bench.measure(Timing(), own.command(sources[0], work.folder / "warm.png"))
+    bench.warm_up(sources[0], work.folder / "warm.png")
     for round_ in range(bench.rounds):
         for key, peer in everyone.items():
             if key and round_ >= bench.peer_rounds:

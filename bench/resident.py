@@ -34,7 +34,7 @@ def iterate(bench: Bench) -> None:
     runs: dict[str, list[object]] = {"No snapshots": [folder / "out.ppm"]}
     for kind in ("ppm", "png"):
         runs[f"--every {every}, {kind.upper()}"] = [folder / f"%d.{kind}", "--every", every]
-    bench.stats(source, folder / "%d.ppm", *job, 3, "--every", 1)  # fills the kernel cache
+    bench.warm_up(source, folder / "%d.ppm", *job, 3, "--every", 1)
     spans, passing, busy, whole = ({name: Timing() for name in runs} for _ in range(4))
     for _ in range(max(1, bench.rounds // 2)):
         for name, words in runs.items():
@@ -95,7 +95,7 @@ def stack(bench: Bench) -> None:
         name = f"NumPy {np.__version__}, tifffile"
         commands[name] = [sys.executable, peers.__file__, "numpy", source, target]
     timings, notes = {name: Timing() for name in commands}, {}
-    bench.measure(Timing(), own)  # fills the kernel cache
+    bench.warm_up(*own[1:])
     for round_ in range(bench.rounds):
         for name, command in commands.items():
             if round_ >= bench.peer_rounds and command[0] != bench.program:

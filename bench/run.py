@@ -21,7 +21,7 @@ import sizes
 import transfers
 import video
 import view
-from harness import Bench, Failed
+from harness import Bench, Failed, print_table
 from workloads import CORES, Workloads
 
 import formats
@@ -63,12 +63,17 @@ def parse() -> argparse.Namespace:
     add("--peer-rounds", type=int, help="the most that a peer gets; default: --rounds")
     add("--small", action="store_true", help="tiny inputs, to see that the suites work")
     add("--build", type=Path, default=Path(__file__).parent.parent / "build")
+    add("--against", type=Path, metavar="BUILD", help="an earlier build to run in place of peers")
     add("--folder", type=Path, help="for the files; default: the RAM disk, if there is one")
     args = parser.parse_args()
     if not args.photo.is_file():
         parser.error(f"there is no {args.photo}; name a photo")
     if any(count is not None and count < 1 for count in (args.rounds, args.peer_rounds)):
         parser.error("rounds count from 1")
+    if args.against:
+        args.peers = []
+        if not all((args.against / name).is_file() for name in ("tilepipe", "bench/stream")):
+            parser.error(f"{args.against} lacks tilepipe or bench/stream; make it with `scons all`")
     args.rounds = args.rounds or (1 if args.small else 5)
     args.peer_rounds = min(args.peer_rounds or args.rounds, args.rounds)
     return args
@@ -82,12 +87,25 @@ def print_machine(build: Path) -> None:
     subprocess.run([build / "tilepipe", "--list-devices"], check=True)
 
 
+def print_ratios(bench: Bench, suite: str) -> None:
+    rows = [
+        [suite, name, now.spread(1e3), earlier.spread(1e3), f"{now.seconds / earlier.seconds:.2f}"]
+        for name, (now, earlier) in bench.pairs.items()
+    ]
+    if rows:
+        heads = ["Suite", "Run", "ms", "Earlier, ms", "Time ratio"]
+        print_table(f"Beside {bench.against}; a ratio over 1 is slower", heads, rows)
+
+
 def run_suite(bench: Bench, name: str) -> bool:
     """Whatever goes wrong, the other suites still run."""
     start, folder = time.perf_counter(), bench.workloads.folder
     folder.mkdir()
+    bench.pairs.clear()
+    bench.turns.clear()
     try:
         SUITES[name][0](bench)
+        print_ratios(bench, name)
     except Failed as failure:
         print(f"\n{name} FAILED: {failure}")
         return False
@@ -111,7 +129,9 @@ def main() -> None:
         workloads = Workloads(args.photo, Path(folder) / "files", args.small)
         workloads.prepare({need for name in args.only for need in SUITES[name][1]})
         print(f"\n(making the inputs took {time.perf_counter() - start:.1f} s)", flush=True)
-        bench = Bench(args.build, workloads, args.rounds, args.peer_rounds, args.peers)
+        bench = Bench(
+            args.build, workloads, args.rounds, args.peer_rounds, args.peers, args.against
+        )
         failed = [name for name in args.only if not run_suite(bench, name)]
     if failed:
         sys.exit(f"bench: failed: {', '.join(failed)}")

@@ -103,7 +103,7 @@ def y4m(bench: Bench) -> None:
     room = shutil.disk_usage(work.folder).free // work.frame.size  # half of it is used
     clip = Clip(work.frame, min(bench.size(30 * CORES, 12), room), work.folder / "in.y4m")
     job, last = [clip.path, os.devnull, "--matrix", 709], work.folder / "last.y4m"
-    bench.stats(clip.path, last, *job[2:], "--frames", f"{clip.count - 1}-{clip.count}")
+    bench.warm_up(clip.path, last, *job[2:], "--frames", f"{clip.count - 1}-{clip.count}")
     error = clip.check_ours(last, 2, BLUR_TAPS)
     whole, steady, reading = Timing(), Timing(), {threads: Timing() for threads in (1, CORES)}
     for _ in range(bench.rounds):
@@ -142,7 +142,8 @@ def ffmpeg_command(device: str, source: Path, target: Path) -> list[object]:
 
 
 def against_ffmpeg(bench: Bench) -> None:
-    if "ffmpeg" not in bench.peers or not shutil.which("ffmpeg"):
+    others = ["ffmpeg"] if "ffmpeg" in bench.peers and shutil.which("ffmpeg") else []
+    if not others and not bench.against:
         print("\nffmpeg is left out, and so is y4m-ffmpeg")
         return
     work = bench.workloads
@@ -151,7 +152,7 @@ def against_ffmpeg(bench: Bench) -> None:
     short, target = Clip(frame, 1, work.folder / "short.y4m"), work.folder / "out.y4m"
     device = bench.stats(short.path, target)["device"]
     chains = {"tilepipe": [], "tilepipe -f box -f sobel": ["-f", "box", "-f", "sobel"]}
-    timings, notes = {name: Timing() for name in [*chains, "ffmpeg"]}, {}
+    timings, notes = {name: Timing() for name in [*chains, *others]}, {}
 
     def run(name: str, timing: Timing, source: Path) -> None:
         target.unlink()
@@ -160,6 +161,7 @@ def against_ffmpeg(bench: Bench) -> None:
 
     for name in timings:
         run(name, Timing(), short.path)  # fills the kernel cache
+    bench.pairs.clear()  # so far nothing was meant as a timing
     for round_ in range(bench.rounds):
         for name in timings if round_ < bench.peer_rounds else chains:
             run(name, timings[name], clip.path)

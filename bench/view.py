@@ -7,6 +7,8 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -67,14 +69,23 @@ def seconds_to_write(
 def overhead(bench: Bench, display: Any) -> None:
     rows, source = [], bench.workloads.png(1)
     targets = [source.with_stem(stem) for stem in ("plain", "viewed")]
+
+    def write(name: str, target: Path, cores: int, *flags: str) -> float:
+        """A run without a name only fills the caches."""
+        return bench.beside(
+            f"{name}, {cores} cores",
+            lambda build: seconds_to_write(
+                replace(bench, build=build), display, source, target, cores, *flags
+            ),
+            lambda seconds: {"": [seconds]} if name else {},
+        )
+
     for cores in sorted({max(CORES - 1, 1), CORES}):
         plain, viewed = Timing(), Timing()
-        seconds_to_write(bench, display, source, targets[1], cores, "--view")  # fills the caches
+        write("", targets[1], cores, "--view")
         for _ in range(bench.rounds):
-            plain.rounds.append(seconds_to_write(bench, display, source, targets[0], cores))
-            viewed.rounds.append(
-                seconds_to_write(bench, display, source, targets[1], cores, "--view")
-            )
+            plain.rounds.append(write("without --view", targets[0], cores))
+            viewed.rounds.append(write("with --view", targets[1], cores, "--view"))
         if not np.array_equal(load(targets[0]), load(targets[1])):
             raise Failed("--view changed the output")
         added = viewed.seconds / plain.seconds - 1
@@ -117,23 +128,25 @@ def seconds_to_show(window: Any, value: str) -> float:
 
 
 def latency(bench: Bench, display: Any) -> None:
-    rows = []
-    for chain, *values in CHANGES:
-        stages = [word for stage in chain for word in ("-f", stage)]
-        with running(bench, display, bench.workloads.png(1), *stages, "--view") as process:
-            window, row, turns = (
-                desktop.Window(display, process),
-                [" > ".join(chain)],
-                cycle(values),
-            )
+    source, rows = bench.workloads.png(1), []
+
+    def change(chain: list[str], values: list[str], build: Path) -> dict[str, list[float]]:
+        stages, found = [word for stage in chain for word in ("-f", stage)], {}
+        with running(replace(bench, build=build), display, source, *stages, "--view") as process:
+            window, turns = desktop.Window(display, process), cycle(values)
             window.keys("t", "Down")
             wait_for_result(window)
-            for zoom in ("f", "1"):
+            for row, zoom in ((", whole image", "f"), (", region", "1")):
                 window.keys(zoom)
                 times = [seconds_to_show(window, next(turns)) for _ in range(bench.rounds + 2)]
-                row.append(Timing(times[2:]).spread(1e3))  # the first two may compile
+                found[row] = times[2:]  # the first two may compile
             window.close()
-        rows.append(row)
+        return found
+
+    for chain, *values in CHANGES:
+        name = " > ".join(chain)
+        found = bench.beside(name, partial(change, chain, values), lambda found: found)
+        rows.append([name, *(Timing(times).spread(1e3) for times in found.values())])
     title = f"From a changed parameter to the new picture, {dimensions(bench.workloads.photo)}"
     print_table(title, ["Chain", "Whole image, ms", "Region at 1:1, ms"], rows)
 
