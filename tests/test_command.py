@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pngs
 import pytest
-from command import ROOT, need
+from command import ROOT, need, skip_outside_ci
 from images import scene
 from numpy.testing import assert_array_equal
 
@@ -59,7 +59,7 @@ def test_missing_paths_and_unknown_extensions_are_wrong_usage(tp):
     assert "IN and OUT" in tp.refuses(2)
     assert "IN and OUT" in tp.refuses(2, "in.png")
     assert "did you mean 'png'" in tp.refuses(2, "in.png", "out.pngg")
-    assert "--format" in tp.refuses(2, "in.png", "out")
+    assert "or state the format" in tp.refuses(2, "in.png", "out")
 
 
 def test_options_stand_anywhere_in_either_form(tp):
@@ -135,7 +135,7 @@ def vendors(tp):
 def register_pocl(vendors, name="pocl.icd"):
     entry = Path("/etc/OpenCL/vendors/pocl.icd")
     if not entry.exists():
-        pytest.skip("PoCL is not registered")
+        skip_outside_ci("PoCL is not registered")
     shutil.copy(entry, vendors / name)
 
 

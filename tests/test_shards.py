@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pngs
 import pytest
-from command import PROGRAM, ROOT, TIMEOUT, need
+from command import PROGRAM, ROOT, TIMEOUT, need, skip_outside_ci
 from images import scene
 from sequences import COPY, names, numbers_in, write_frames, write_pages
 
@@ -120,9 +120,9 @@ def test_a_shard_must_exist(tp):
 @pytest.mark.parametrize("option", [["--shard", "0/2"], ["--resume"]], ids=["shard", "resume"])
 def test_frames_that_depend_on_each_other_cannot_be_parted(tp, option):
     assert "a file for each frame" in tp.refuses(2, "in", "all.tif", *option)
-    assert "--stack" in tp.refuses(2, "in", "out/", "--stack", "mean", *option)
+    assert "cannot go with stacking" in tp.refuses(2, "in", "out/", "--stack", "mean", *option)
     assert "previous frame" in tp.refuses(2, "in", "out/", "-f", "smooth", *option)
-    assert "--iterate" in tp.refuses(2, "in/1.png", "out/", "--iterate", 2, *option)
+    assert "cannot go with iterating" in tp.refuses(2, "in/1.png", "out/", "--iterate", 2, *option)
 
 
 def test_a_pipe_of_video_cannot_be_sharded(tp):
@@ -133,7 +133,7 @@ def test_a_pipe_of_video_cannot_be_sharded(tp):
 def test_open_mpis_ranks_cover_each_frame_once(tp):
     launcher = need("mpirun")
     if "Open MPI" not in subprocess.check_output([launcher, "--version"], text=True):
-        pytest.skip("mpirun is not Open MPI's")
+        skip_outside_ci("mpirun is not Open MPI's")
     preload = tp.env.pop("LD_PRELOAD")  # for tilepipe, and not for the launcher
     report = f'LD_PRELOAD={preload} exec "$@" --stats-json "rank$OMPI_COMM_WORLD_RANK.json"'
     options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "3"]
