@@ -76,6 +76,7 @@ for package in [
 ]:
     if not use_package(package):
         Exit(f"pkg-config cannot find {package}; run ./dev build, or see the README")
+env.Append(LIBS=["gif"])  # giflib has no pkg-config file on Debian 12
 if not use_package("stb") or "stb" not in env["LIBS"]:  # only Debian builds it as a library
     env.Append(CPPDEFINES=["TP_COMPILE_STB"], CFLAGS=["-isystem/usr/include/stb"])
 if env["isal"] and use_package("libisal"):
