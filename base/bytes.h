@@ -4,6 +4,8 @@
 
 #include "base/common.h"
 
+#include <string.h>
+
 #define TP_LITTLE_ENDIAN (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
 
 static inline uint64_t tp_get(const uint8_t *at, int bytes, bool little_endian)
@@ -28,6 +30,11 @@ static inline uint32_t tp_get_be32(const uint8_t *at)
 static inline void tp_put_be32(uint8_t *at, uint32_t value)
 {
     tp_put(at, 4, false, value);
+}
+
+static inline bool tp_starts_with(const void *data, size_t size, const char *text)
+{
+    return size >= strlen(text) && memcmp(data, text, strlen(text)) == 0;
 }
 
 /* Turns each value of `bytes` bytes from the stated order into the host's, or back. */

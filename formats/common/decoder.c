@@ -75,6 +75,7 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
         return false;
     tp_decoder *stored = &reading->stored;
     decoder->container = container;
+    decoder->index = container->state->passed;
     decoder->input = container->state->input;
     decoder->format = container->format;
     *stored = *decoder;

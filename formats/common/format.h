@@ -45,6 +45,7 @@ typedef struct tp_decoder {
     /* Set by opening. */
     const tp_format *format;
     struct tp_container *container;
+    int64_t index;   /* of the frame in the container, from 0 */
     tp_input *input; /* the container's */
     tp_layout layout;
     tp_yuv yuv;

@@ -1,58 +1,132 @@
-/* A GIF's frames: what a browser shows after each image. */
+/* giflib parses the file and decodes each image to palette indices. This draws them on a canvas,
+ * so that each frame is what a browser shows after that image. */
 #include "formats/gif/gif.h"
 
-#include <stb_image.h>
+#include "formats/common/container_format.h"
+
+#include <gif_lib.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct gif {
-    tp_gif_cursor cursor;
-    tp_gif_screen screen;
-    tp_layout layout;
-    uint64_t most_bytes; /* that unpacking one image takes */
+    GifFileType *file;
+    const tp_input *input;
+    uint64_t at; /* the offset that giflib reads next */
+    bool cut_short;
+    uint64_t buffer_at;
+    size_t buffered;
+    uint8_t buffer[16 * TP_KIB];
 
-    int64_t wanted, drawn; /* counts of images */
-    tp_gif_image last;
+    tp_layout layout;
+    bool restores;                /* some image is disposed of by restoring what it covered */
+    int64_t drawn;                /* images so far, or -1 after a failure */
+    GraphicsControlBlock control; /* of the image that was read last */
+    tp_rect visible;              /* the part of that image that lies on the canvas */
     uint8_t *canvas, *saved;
+    GifPixelType indices[UINT16_MAX]; /* of one row */
 } gif;
 
-static tp_rect on_screen(const gif *g, tp_rect rect)
+/* giflib asks for at most 255 bytes, which is too few for a system call. */
+static int on_read(GifFileType *file, GifByteType *data, int size)
 {
-    rect.width = TP_CLAMP(g->screen.width - rect.x, 0, rect.width);
-    rect.height = rect.width ? TP_CLAMP(g->screen.height - rect.y, 0, rect.height) : 0;
-    return rect;
+    gif *g = file->UserData;
+    if (g->at < g->buffer_at || g->at + (size_t)size > g->buffer_at + g->buffered) {
+        g->buffer_at = g->at;
+        g->buffered = tp_input_read_at(g->input, g->at, g->buffer, sizeof g->buffer);
+    }
+    size_t got = TP_MIN((size_t)size, g->buffer_at + g->buffered - g->at);
+    memcpy(data, g->buffer + (g->at - g->buffer_at), got);
+    g->at += got;
+    g->cut_short |= got < (size_t)size;
+    return (int)got;
 }
 
-static bool covers(const gif *g, const tp_gif_image *image)
+/* Explains why a call of giflib failed, and returns false. */
+static bool fail(const gif *g, tp_error *error)
 {
-    tp_rect rect = on_screen(g, image->rect);
-    return image->transparent < 0 && rect.width == g->screen.width &&
-           rect.height == g->screen.height;
+    if (g->cut_short)
+        return tp_fail(error, "the GIF is cut short");
+    if (!g->file || g->file->Error == D_GIF_ERR_NOT_ENOUGH_MEM)
+        return tp_no_memory(error);
+    if (g->file->Error == D_GIF_ERR_WRONG_RECORD)
+        return tp_fail(error, "damaged GIF: byte %" PRIu64 " starts no known block", g->at - 1);
+    return tp_fail(error, "damaged GIF: its codes are wrong");
 }
 
-/* Counts and times the frames, and finds whether any may show what is behind it. */
-static bool survey(tp_container *container, gif *g, bool *see_through, tp_error *error)
+/* Skips the data blocks of an image or an extension, which have the same form. */
+static bool skip_blocks(gif *g)
 {
-    const int usual_delay = 10; /* what browsers make of 0 and 1 */
-    int64_t time = 0;
-    bool bare = true, ended = false; /* before the next image, part of the canvas may be */
-    for (container->frames = 0;; container->frames++) {
-        tp_gif_image image;
-        if (!tp_gif_read_image(&g->cursor, &g->screen, &image, &ended, error))
+    for (GifByteType *block; DGifGetExtensionNext(g->file, &block);) {
+        if (!block)
+            return true;
+    }
+    return false;
+}
+
+/* Reads extensions up to the next image or the trailer, and says in `type` which it found. */
+static bool find_image(gif *g, GifRecordType *type)
+{
+    g->control = (GraphicsControlBlock){.TransparentColor = NO_TRANSPARENT_COLOR};
+    while (DGifGetRecordType(g->file, type)) {
+        int code;
+        GifByteType *block;
+        if (*type != EXTENSION_RECORD_TYPE)
+            return true;
+        if (!DGifGetExtension(g->file, &code, &block))
             return false;
-        if (ended)
+        if (block && code == GRAPHICS_EXT_FUNC_CODE && block[0] >= 4)
+            DGifExtensionToGCB(4, block + 1, &g->control);
+        if (block && !skip_blocks(g))
+            return false;
+    }
+    return false;
+}
+
+static bool read_descriptor(gif *g)
+{
+    GifFreeSavedImages(g->file); /* giflib would keep a palette for each image of the file */
+    g->file->ImageCount = 0;
+    if (!DGifGetImageDesc(g->file))
+        return false;
+    const GifImageDesc *image = &g->file->Image;
+    int width = TP_CLAMP(g->file->SWidth - image->Left, 0, image->Width);
+    int height = width ? TP_CLAMP(g->file->SHeight - image->Top, 0, image->Height) : 0;
+    g->visible = (tp_rect){image->Left, image->Top, width, height};
+    return true;
+}
+
+/* Counts and times the frames, and gives them alpha if the background can show in any. */
+static bool scan_images(tp_container *container, gif *g, tp_error *error)
+{
+    const int usual_delay = 10; /* hundredths of a second: what browsers make of 0 and 1 */
+    int64_t time = 0;
+    bool bare = true; /* part of the canvas may be background before the next image */
+    for (container->frames = 0; g->at < g->input->size || !container->frames; container->frames++) {
+        GifRecordType type;
+        if (!find_image(g, &type))
+            return fail(g, error);
+        if (type == TERMINATE_RECORD_TYPE)
             break;
+        if (!read_descriptor(g) || !skip_blocks(g))
+            return fail(g, error);
+        if ((int64_t)g->file->Image.Width * g->file->Image.Height > INT32_MAX / 4)
+            return tp_fail(error, "an image is over the limit of 2 GiB for gif; use PNG or TIFF");
         if (!tp_container_add_time(container, (double)time / 100, error))
             return false;
-        time += image.delay > 1 ? image.delay : usual_delay;
-        *see_through |= bare && !covers(g, &image);
-        bare = image.disposal == TP_GIF_CLEAR || (bare && image.disposal == TP_GIF_RESTORE);
-        /* stb_image keeps two copies in RGBA and a mask. */
-        uint64_t bytes = 9 * tp_rect_pixels(image.rect) + image.end - image.data;
-        g->most_bytes = TP_MAX(g->most_bytes, bytes);
+        if (g->at == g->input->size)
+            tp_warn(container->state->settings.observer,
+                    "%s: it has no trailer, so frames may be missing",
+                    container->state->settings.name);
+        time += g->control.DelayTime > 1 ? g->control.DelayTime : usual_delay;
+        if (bare && (g->control.TransparentColor >= 0 ||
+                     tp_rect_pixels(g->visible) < tp_image_pixels(&g->layout)))
+            g->layout.channels = 4;
+        bool restores = g->control.DisposalMode == DISPOSE_PREVIOUS;
+        bare = g->control.DisposalMode == DISPOSE_BACKGROUND || (bare && restores);
+        g->restores |= restores;
     }
-    container->state->timing.base[0] = 1;
-    container->state->timing.base[1] = 100;
+    memcpy(container->state->timing.base, (int[]){1, 100}, sizeof container->state->timing.base);
     if (container->frames > 1)
         tp_nearest_fraction(100 * (double)container->frames / (double)time, container->fps);
     return container->frames > 0 || tp_fail(error, "the GIF has no image");
@@ -63,22 +137,25 @@ static bool open_container(tp_container *container, tp_error *error)
     gif *g = container->state->own = tp_alloc(1, sizeof *g, error);
     if (!g || !tp_input_make_seekable(container->state->input, error))
         return false;
-    g->cursor.input = container->state->input;
-    tp_gif_read_screen(&g->cursor, &g->screen);
-    uint64_t first = g->cursor.at;
-    bool see_through = false;
-    if (!survey(container, g, &see_through, error) ||
-        !tp_size_check(g->screen.width, g->screen.height, error))
+    g->input = container->state->input;
+    g->file = DGifOpen(g, on_read, &(int){0});
+    if (!g->file)
+        return fail(g, error);
+    uint64_t first = g->at;
+    g->layout = (tp_layout){g->file->SWidth, g->file->SHeight, 3, TP_DEPTH_U8, 0};
+    if (!scan_images(container, g, error))
         return false;
-    g->cursor.at = first;
-    g->layout = (tp_layout){g->screen.width, g->screen.height, 3 + see_through, TP_DEPTH_U8, 0};
+    g->at = first;
+    g->control.DisposalMode = DISPOSAL_UNSPECIFIED;
     container->serial = container->frames > 1;
-    return true;
+    return tp_size_check(g->layout.width, g->layout.height, error);
 }
 
 static void close_container(void *own)
 {
     gif *g = own;
+    if (g->file)
+        DGifCloseFile(g->file, &(int){0});
     free(g->canvas);
     free(g->saved);
     free(g);
@@ -86,22 +163,18 @@ static void close_container(void *own)
 
 static bool open_decoder(tp_decoder *decoder, tp_error *error)
 {
-    gif *g = decoder->container->state->own;
-    g->wanted = decoder->container->state->passed + 1;
+    const gif *g = decoder->container->state->own;
     decoder->layout = g->layout;
-    uint64_t bytes =
-        g->most_bytes + tp_image_bytes(&g->layout) * (decoder->container->serial ? 2 : 1);
-    return tp_decoder_may_hold(decoder, bytes, "read by stb_image", error) &&
-           (g->most_bytes < INT32_MAX - 64 * TP_KIB ||
-            tp_fail(error, "an image is over the limit of 2 GiB for gif; use PNG or TIFF"));
+    return tp_decoder_may_hold(decoder, tp_image_bytes(&g->layout) * (1 + g->restores), "a GIF",
+                               error);
 }
 
-/* From another canvas, or else zeros. */
-static void fill(const gif *g, tp_rect rect, uint8_t *to, const uint8_t *from)
+/* Copies the last image's rectangle from another canvas, or clears it if `from` is NULL. */
+static void fill(const gif *g, uint8_t *to, const uint8_t *from)
 {
-    size_t pixel = tp_pixel_bytes(&g->layout), size = pixel * (size_t)rect.width;
-    for (int y = rect.y; y < rect.y + rect.height; y++) {
-        size_t at = tp_row_bytes(&g->layout) * (size_t)y + pixel * (size_t)rect.x;
+    size_t pixel = tp_pixel_bytes(&g->layout), size = pixel * (size_t)g->visible.width;
+    for (int y = g->visible.y; y < g->visible.y + g->visible.height; y++) {
+        size_t at = tp_row_bytes(&g->layout) * (size_t)y + pixel * (size_t)g->visible.x;
         if (from)
             memcpy(to + at, from + at, size);
         else
@@ -109,58 +182,92 @@ static void fill(const gif *g, tp_rect rect, uint8_t *to, const uint8_t *from)
     }
 }
 
-static bool paint(gif *g, const tp_gif_image *image, tp_rect rect, tp_error *error)
+/* giflib makes up pixels for a code that is not in its table yet, so the codes are checked first.
+ * Each but the first after a clear code adds an entry to the table, and may refer to that entry. */
+static bool codes_are_valid(gif *g)
 {
-    uint8_t *indices = tp_gif_unpack(g->cursor.input, image, error);
-    if (!indices)
-        return false;
-    size_t pixel = tp_pixel_bytes(&g->layout);
-    for (int y = 0; y < rect.height; y++) {
-        const uint8_t *from = indices + (size_t)y * (size_t)image->rect.width;
-        uint8_t *to =
-            g->canvas + tp_row_bytes(&g->layout) * (size_t)(rect.y + y) + pixel * (size_t)rect.x;
-        for (int x = 0; x < rect.width; x++, to += pixel) {
-            if (from[x] != image->transparent) {
-                to[pixel - 1] = UINT8_MAX; /* alpha, or else blue, which is set next */
-                memcpy(to, image->palette[from[x]], 3);
-            }
-        }
+    uint8_t bits = 0; /* the minimum code size, which ends the descriptor */
+    tp_input_read_at(g->input, g->at - 1, &bits, 1);
+    int clear = 1 << bits % 16;
+    for (int code, highest = clear + 1; DGifGetLZCodes(g->file, &code) && code >= 0;) {
+        if (code > highest)
+            return false;
+        highest = code == clear ? clear + 1 : TP_MIN(highest + 1, UINT16_MAX);
     }
-    stbi_image_free(indices);
     return true;
 }
 
-static bool draw_next(gif *g, tp_error *error)
+/* An index beyond the palette is black. A file without any palette is grey, with 1 for white. */
+static void draw_row(gif *g, int y)
 {
-    tp_gif_image *image = &g->last;
-    if (image->disposal == TP_GIF_CLEAR || image->disposal == TP_GIF_RESTORE)
-        fill(g, on_screen(g, image->rect), g->canvas,
-             image->disposal == TP_GIF_RESTORE ? g->saved : NULL);
-    bool ended;
-    if (!tp_gif_read_image(&g->cursor, &g->screen, image, &ended, error))
-        return false;
-    if (ended || 9 * tp_rect_pixels(image->rect) + image->end - image->data > g->most_bytes)
-        return tp_fail(error, "the file has changed since it was opened");
-    tp_rect rect = on_screen(g, image->rect);
-    if (image->disposal == TP_GIF_RESTORE) {
-        g->saved = g->saved ? g->saved : tp_alloc(tp_image_bytes(&g->layout), 1, error);
-        if (!g->saved)
-            return false;
-        fill(g, rect, g->saved, g->canvas);
+    const ColorMapObject *map =
+        g->file->Image.ColorMap ? g->file->Image.ColorMap : g->file->SColorMap;
+    size_t pixel = tp_pixel_bytes(&g->layout);
+    uint8_t *to = g->canvas + tp_row_bytes(&g->layout) * (size_t)y + pixel * (size_t)g->visible.x;
+    for (int x = 0; x < g->visible.width; x++, to += pixel) {
+        uint8_t index = g->indices[x], grey = map ? 0 : index == 1 ? UINT8_MAX : index;
+        if (index == g->control.TransparentColor)
+            continue;
+        to[pixel - 1] = UINT8_MAX; /* alpha, or else blue, which is set next */
+        if (map && index < map->ColorCount)
+            memcpy(to, &map->Colors[index], 3);
+        else
+            memset(to, grey, 3);
     }
-    return rect.height == 0 || paint(g, image, rect, error);
 }
 
-static bool read_rows(tp_decoder *decoder, const tp_region *region, tp_error *error)
+static bool draw_rows(gif *g, tp_error *error)
+{
+    static const struct {
+        int first, step;
+    } passes[] = {
+        {0, 1}, {0, 8}, {4, 8}, {2, 4}, {1, 2}}; /* a plain image's one, then interlacing's four */
+    const GifImageDesc *image = &g->file->Image;
+    for (int pass = image->Interlace; pass < (image->Interlace ? TP_COUNT(passes) : 1); pass++) {
+        for (int y = passes[pass].first; y < image->Height; y += passes[pass].step) {
+            if (!DGifGetLine(g->file, g->indices, image->Width))
+                return tp_fail(error, "damaged GIF: an image has too few pixels");
+            if (y < g->visible.height)
+                draw_row(g, g->visible.y + y);
+        }
+    }
+    return true;
+}
+
+/* Disposes of the last image and draws the next. */
+static bool draw_image(gif *g, tp_error *error)
+{
+    int disposal = g->control.DisposalMode;
+    if (disposal == DISPOSE_BACKGROUND || disposal == DISPOSE_PREVIOUS)
+        fill(g, g->canvas, disposal == DISPOSE_PREVIOUS ? g->saved : NULL);
+    GifRecordType type;
+    if (!find_image(g, &type))
+        return fail(g, error);
+    uint64_t descriptor = g->at;
+    if (!read_descriptor(g))
+        return fail(g, error);
+    if (g->visible.height == 0)
+        return skip_blocks(g) || fail(g, error);
+    if (!codes_are_valid(g))
+        return tp_fail(error, "damaged GIF: its codes are wrong");
+    g->at = descriptor;
+    if (g->control.DisposalMode == DISPOSE_PREVIOUS) {
+        if (!g->saved && !(g->saved = tp_alloc(tp_image_bytes(&g->layout), 1, error)))
+            return false;
+        fill(g, g->saved, g->canvas);
+    }
+    return (read_descriptor(g) || fail(g, error)) && draw_rows(g, error);
+}
+
+static bool decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     gif *g = decoder->container->state->own;
     if (g->drawn < 0)
         return tp_fail(error, "it builds on a frame that could not be read");
-    g->canvas = g->canvas ? g->canvas : tp_alloc(tp_image_bytes(&g->layout), 1, error);
-    if (!g->canvas)
+    if (!g->canvas && !(g->canvas = tp_alloc(tp_image_bytes(&g->layout), 1, error)))
         return false;
-    for (; g->drawn < g->wanted; g->drawn++) {
-        if (decoder->input->stopped ? !tp_fail(error, "stopped") : !draw_next(g, error)) {
+    for (; g->drawn <= decoder->index; g->drawn++) {
+        if (decoder->input->stopped ? !tp_fail(error, "stopped") : !draw_image(g, error)) {
             g->drawn = -1;
             return false;
         }
@@ -172,7 +279,7 @@ static bool read_rows(tp_decoder *decoder, const tp_region *region, tp_error *er
 
 static bool recognise(const uint8_t *start, size_t size)
 {
-    return size >= 6 && (memcmp(start, "GIF87a", 6) == 0 || memcmp(start, "GIF89a", 6) == 0);
+    return tp_starts_with(start, size, "GIF87a") || tp_starts_with(start, size, "GIF89a");
 }
 
 const tp_format tp_gif_format = {
@@ -181,5 +288,5 @@ const tp_format tp_gif_format = {
     .container = &(const tp_container_format){.open = open_container, .close = close_container},
     .recognise = recognise,
     .open_decoder = open_decoder,
-    .decode = read_rows,
+    .decode = decode,
 };

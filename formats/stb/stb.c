@@ -158,19 +158,14 @@ static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *er
     return c.ok && (done || tp_fail(error, "stb_image_write failed"));
 }
 
-static bool starts_with(const uint8_t *start, size_t size, const char *text)
-{
-    return size >= strlen(text) && memcmp(start, text, strlen(text)) == 0;
-}
-
 static bool recognise_bmp(const uint8_t *start, size_t size)
 {
-    return starts_with(start, size, "BM");
+    return tp_starts_with(start, size, "BM");
 }
 
 static bool recognise_hdr(const uint8_t *start, size_t size)
 {
-    return starts_with(start, size, "#?RADIANCE\n") || starts_with(start, size, "#?RGBE\n");
+    return tp_starts_with(start, size, "#?RADIANCE\n") || tp_starts_with(start, size, "#?RGBE\n");
 }
 
 /* No signature, but few other files have a palette flag, a type and a depth that agree. */
