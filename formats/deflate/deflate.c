@@ -1,6 +1,7 @@
 #include "formats/deflate/deflate.h"
 
 #include "formats/deflate/deflate_pack.h"
+#include "formats/deflate/deflate_probe.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -8,9 +9,6 @@
 #ifdef TP_HAVE_ISAL
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
-#endif
-
-#ifdef TP_HAVE_ISAL
 
 uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size)
 {
@@ -47,11 +45,10 @@ uint32_t tp_adler32_join(uint32_t first, uint32_t second, size_t second_size)
     return (uint32_t)adler32_combine(first, second, (z_off_t)second_size);
 }
 
-/* A library's state is large, so it is set up only once some data needs it. */
+/* zlib's state is large, so it is set up only once some data needs it. */
 struct tp_deflater {
     int compression;
     z_stream zlib;
-    struct matcher *matcher;
 };
 
 tp_deflater *tp_deflater_create(int compression, tp_error *error)
@@ -68,7 +65,6 @@ void tp_deflater_destroy(tp_deflater *deflater)
         return;
     if (deflater->zlib.state)
         deflateEnd(&deflater->zlib);
-    free(deflater->matcher);
     free(deflater);
 }
 
@@ -77,14 +73,19 @@ size_t tp_deflate_bound(size_t size)
     return size + size / 8 + TP_KIB; /* nine bits a byte at worst, and the blocks' headers */
 }
 
-static size_t deflate_with_zlib(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out,
-                                bool last, tp_error *error)
+size_t tp_deflate(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out, unsigned flags,
+                  tp_error *error)
 {
+    bool last = flags & TP_DEFLATE_LAST, stated = deflater->compression != 0;
+    if (!stated && !(flags & TP_DEFLATE_MATCH) && !tp_repeats_itself(in, size))
+        return tp_pack(in, size, out, last);
+    const int lazy_level = 4; /* the lowest that looks for a longer match before it takes one */
     const int default_memory_level = 8;
-    int level = deflater->compression ? deflater->compression - TP_COMPRESSION(0) : Z_BEST_SPEED;
     z_stream *zlib = &deflater->zlib;
     if (!zlib->state &&
-        deflateInit2(zlib, level, Z_DEFLATED, -MAX_WBITS, default_memory_level, Z_FILTERED) != Z_OK)
+        deflateInit2(zlib, stated ? deflater->compression - TP_COMPRESSION(0) : lazy_level,
+                     Z_DEFLATED, -MAX_WBITS, default_memory_level,
+                     stated ? Z_FILTERED : Z_DEFAULT_STRATEGY) != Z_OK)
         return tp_no_memory(error);
     deflateReset(zlib);
     zlib->next_in = in;
@@ -94,47 +95,4 @@ static size_t deflate_with_zlib(tp_deflater *deflater, uint8_t *in, size_t size,
     int code = deflate(zlib, last ? Z_FINISH : Z_SYNC_FLUSH);
     bool ok = code == (last ? Z_STREAM_END : Z_OK) && zlib->avail_out > 0;
     return ok ? zlib->total_out : tp_fail(error, "zlib failed (%d)", code);
-}
-
-#ifdef TP_HAVE_ISAL
-
-struct matcher {
-    struct isal_zstream isal;
-    uint8_t workspace[ISAL_DEF_LVL1_DEFAULT];
-};
-
-static size_t deflate_with_isal(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out,
-                                bool last, tp_error *error)
-{
-    if (!deflater->matcher) /* zeroed, as ISA-L's own set-up leaves some fields as they are */
-        deflater->matcher = tp_alloc(1, sizeof *deflater->matcher, error);
-    if (!deflater->matcher)
-        return 0;
-    struct isal_zstream *isal = &deflater->matcher->isal;
-    isal_deflate_stateless_init(isal);
-    isal->level = 1;
-    isal->level_buf = deflater->matcher->workspace;
-    isal->level_buf_size = sizeof deflater->matcher->workspace;
-    isal->flush = last ? NO_FLUSH : FULL_FLUSH;
-    isal->end_of_stream = last;
-    isal->next_in = in;
-    isal->avail_in = (uint32_t)size;
-    isal->next_out = out;
-    isal->avail_out = (uint32_t)tp_deflate_bound(size);
-    int code = isal_deflate_stateless(isal);
-    return code == COMP_OK ? isal->total_out : tp_fail(error, "ISA-L failed (%d)", code);
-}
-
-#endif
-
-size_t tp_deflate(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out, bool last,
-                  tp_error *error)
-{
-    if (!deflater->compression && !tp_repeats_itself(in, size))
-        return tp_pack(in, size, out, last);
-#ifdef TP_HAVE_ISAL
-    if (!deflater->compression)
-        return deflate_with_isal(deflater, in, size, out, last, error);
-#endif
-    return deflate_with_zlib(deflater, in, size, out, last, error);
 }

@@ -1,5 +1,4 @@
-/* Deflating, and the checksums. What needs a library gets ISA-L where the build has it, else zlib.
- */
+/* Deflating, and the checksums, for which ISA-L is used where the build has it. */
 #ifndef TP_FORMATS_DEFLATE_DEFLATE_H
 #define TP_FORMATS_DEFLATE_DEFLATE_H
 
@@ -25,8 +24,13 @@ void tp_deflater_destroy(tp_deflater *deflater);
 /* The room that `out` needs. */
 size_t tp_deflate_bound(size_t size);
 
-/* Returns the packed size, or 0 on failure. `last` ends the stream. */
-size_t tp_deflate(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out, bool last,
+enum {
+    TP_DEFLATE_LAST = 1, /* this data ends the stream */
+    TP_DEFLATE_MATCH = 2 /* search for matches even if samples of the data show no long ones */
+};
+
+/* Returns the compressed size, or 0 on failure. */
+size_t tp_deflate(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out, unsigned flags,
                   tp_error *error);
 
 #endif

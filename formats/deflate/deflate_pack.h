@@ -12,7 +12,4 @@ size_t tp_pack(const uint8_t *in, size_t size, uint8_t *out, bool last);
 /* What other processors run. */
 size_t tp_pack_plain(const uint8_t *in, size_t size, uint8_t *out, bool last);
 
-/* Whether matches would make the data clearly smaller than tp_pack does, judged by samples. */
-bool tp_repeats_itself(const uint8_t *in, size_t size);
-
 #endif

@@ -1,7 +1,10 @@
 /* A probe takes a short stretch of the data, and adds up the bits that matches into the window
  * before it would save over a code for single bytes. */
+#include "formats/deflate/deflate_probe.h"
+
 #include "formats/deflate/deflate_codes.h"
-#include "formats/deflate/deflate_pack.h"
+
+#include <stdlib.h>
 
 enum {
     PROBE_BYTES = 1024,
@@ -96,4 +99,24 @@ bool tp_repeats_itself(const uint8_t *in, size_t size)
         probe(in + end - span, span - TP_MIN(span, PROBE_BYTES), span, &sums);
     }
     return 100 * sums.saved > least_percent * sums.cost;
+}
+
+bool tp_is_speckled(const uint8_t *pixels, size_t width, size_t rows, size_t stride, size_t step)
+{
+    const size_t overhead = 2 * BIT * step; /* of a match, beyond the choice among the colours */
+    size_t samples = TP_MIN((width - 1) * rows, 1024), colours = 0, cost = 0;
+    bool seen[1 << HASH_BITS] = {0};
+    for (size_t i = 0; i < samples && step <= WORD && colours <= samples / 4; i++) {
+        size_t x = i * 7919 % (width - 1); /* a prime, which scatters the samples along the rows */
+        const uint8_t *pixel = pixels + i * rows / samples * stride + x * step;
+        uint8_t colour[WORD] = {0};
+        for (size_t c = 0; c < step; c++) {
+            colour[c] = pixel[c];
+            cost += (size_t)cost_of_choice(2 * abs(pixel[step + c] - pixel[c]) + 1);
+        }
+        colours += !seen[hash(colour)];
+        seen[hash(colour)] = true;
+    }
+    return colours > 0 && colours <= samples / 4 &&
+           cost > samples * ((size_t)cost_of_choice((unsigned)colours) + overhead);
 }

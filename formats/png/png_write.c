@@ -1,6 +1,7 @@
 /* Each band becomes one IDAT chunk of deflate data that stands alone, so bands are encoded side by
  * side. The first carries the zlib header, and a last small chunk the joined Adler-32. */
 #include "formats/deflate/deflate.h"
+#include "formats/deflate/deflate_probe.h"
 #include "formats/png/png.h"
 #include "formats/png/png_filter.h"
 
@@ -147,16 +148,16 @@ static const uint8_t *in_file_order(const tp_encoder *encoder, png_scratch *scra
     return copy;
 }
 
-static void filter_strip(const tp_encoder *encoder, png_scratch *scratch, const tp_region *region)
+static void filter_strip(const tp_encoder *encoder, png_scratch *scratch, const tp_region *region,
+                         bool predict)
 {
     size_t size = tp_row_bytes(&encoder->layout), step = tp_pixel_bytes(&encoder->layout);
-    bool stored = encoder->compression == TP_COMPRESSION(0);
     const uint8_t *above = in_file_order(encoder, scratch, region->above, region->rect.y - 1);
     uint8_t *line = scratch->filtered;
     for (int i = 0; i < region->rect.height; i++, line += size + 1) {
         const uint8_t *row =
             in_file_order(encoder, scratch, region->pixels + size * (size_t)i, region->rect.y + i);
-        line[0] = stored ? TP_PNG_NONE : tp_png_choose_filter(row, above, size, step);
+        line[0] = predict ? tp_png_choose_filter(row, above, size, step) : TP_PNG_NONE;
         tp_png_filter_row(line[0], line + 1, row, above, size, step);
         above = row;
     }
@@ -166,14 +167,20 @@ static void filter_strip(const tp_encoder *encoder, png_scratch *scratch, const 
 bool tp_png_encode(const tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
     png_scratch *scratch = state;
-    filter_strip(encoder, scratch, region);
+    const tp_layout *layout = &encoder->layout;
+    /* Differences between few colours would be many more than the colours themselves. */
+    bool speckled =
+        tp_is_speckled(region->pixels, (size_t)layout->width, (size_t)region->rect.height,
+                       tp_row_bytes(layout), tp_pixel_bytes(layout));
+    bool last = region->rect.y + region->rect.height == layout->height;
+    filter_strip(encoder, scratch, region, !speckled && encoder->compression != TP_COMPRESSION(0));
     scratch->adler = tp_adler32(1, scratch->filtered, scratch->filtered_size);
     uint8_t *data = scratch->chunk + TP_PNG_HEAD;
     size_t header = region->rect.y == 0 ? TP_ZLIB_HEADER_BYTES : 0;
     memcpy(data, tp_zlib_header, header);
     size_t packed =
         tp_deflate(scratch->deflater, scratch->filtered, scratch->filtered_size, data + header,
-                   region->rect.y + region->rect.height == encoder->layout.height, error);
+                   last * TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
     scratch->chunk_size = seal_chunk(scratch->chunk, "IDAT", header + packed);
     return packed > 0;
 }

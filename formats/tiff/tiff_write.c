@@ -1,5 +1,6 @@
 /* A page's strips or tiles come in order, and then its directory. */
 #include "formats/deflate/deflate.h"
+#include "formats/deflate/deflate_probe.h"
 #include "formats/tiff/tiff.h"
 
 #include <stdlib.h>
@@ -201,7 +202,10 @@ static bool encode(const tp_encoder *encoder, void *own, const tp_region *region
     if (!state->packs)
         return true;
     uint8_t *data = scratch->packed + TP_ZLIB_HEADER_BYTES;
-    size_t packed = tp_deflate(scratch->deflater, scratch->plain, scratch->size, data, true, error);
+    bool speckled = tp_is_speckled(region->pixels, (size_t)region->rect.width,
+                                   (size_t)region->rect.height, region->stride, pixel);
+    size_t packed = tp_deflate(scratch->deflater, scratch->plain, scratch->size, data,
+                               TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
     memcpy(scratch->packed, tp_zlib_header, TP_ZLIB_HEADER_BYTES);
     tp_put_be32(data + packed, tp_adler32(1, scratch->plain, scratch->size));
     scratch->result = scratch->packed;

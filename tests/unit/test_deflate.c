@@ -7,7 +7,7 @@ enum {
     SIZE = 90000
 };
 
-/* Noise, runs and repeats, so that bands take every way of packing. */
+/* Noise, runs and repeats, so that strips take every way of packing. */
 static uint8_t *mixed_bytes(void)
 {
     uint8_t *data = random_bytes(SIZE);
@@ -16,7 +16,7 @@ static uint8_t *mixed_bytes(void)
     return data;
 }
 
-static size_t pack_in_bands(int compression, uint8_t *data, uint8_t *packed)
+static size_t pack_in_strips(int compression, uint8_t *data, uint8_t *packed)
 {
     tp_deflater *deflater = tp_deflater_create(compression, NULL);
     REQUIRE(deflater);
@@ -24,13 +24,14 @@ static size_t pack_in_bands(int compression, uint8_t *data, uint8_t *packed)
     uint32_t adler = 1;
     packed[size++] = 0x78;
     packed[size++] = 0x01;
-    for (size_t at = 0, band; at < SIZE; at += band) {
-        band = (size_t)random_from(1, random_from(0, 1) ? 9 : 20000);
-        band = TP_MIN(band, SIZE - at);
-        size_t made = tp_deflate(deflater, data + at, band, packed + size, at + band == SIZE, NULL);
-        assert_in_range(made, 1, tp_deflate_bound(band));
+    for (size_t at = 0, strip; at < SIZE; at += strip) {
+        strip = (size_t)random_from(1, random_from(0, 1) ? 9 : 20000);
+        strip = TP_MIN(strip, SIZE - at);
+        size_t made = tp_deflate(deflater, data + at, strip, packed + size,
+                                 at + strip == SIZE ? TP_DEFLATE_LAST : 0, NULL);
+        assert_in_range(made, 1, tp_deflate_bound(strip));
         size += made;
-        adler = tp_adler32_join(adler, tp_adler32(1, data + at, band), band);
+        adler = tp_adler32_join(adler, tp_adler32(1, data + at, strip), strip);
     }
     for (int shift = 24; shift >= 0; shift -= 8)
         packed[size++] = (uint8_t)(adler >> shift);
@@ -38,12 +39,12 @@ static size_t pack_in_bands(int compression, uint8_t *data, uint8_t *packed)
     return size;
 }
 
-TEST(bands_join_into_a_stream_that_zlib_accepts)
+TEST(strips_join_into_a_stream_that_zlib_accepts)
 {
     static uint8_t packed[2 * SIZE], back[SIZE];
     uint8_t *data = mixed_bytes();
     for (int round = 0; round < 60; round++) {
-        size_t size = pack_in_bands(round <= TP_COMPRESSION(9) ? round : 0, data, packed);
+        size_t size = pack_in_strips(round <= TP_COMPRESSION(9) ? round : 0, data, packed);
         uLongf length = SIZE;
         assert_int_equal(uncompress(memset(back, 0, SIZE), &length, packed, size), Z_OK);
         assert_memory_equal(back, data, SIZE);
@@ -51,7 +52,7 @@ TEST(bands_join_into_a_stream_that_zlib_accepts)
     free(data);
 }
 
-TEST(a_band_that_repeats_itself_gets_matches)
+TEST(a_strip_that_repeats_itself_gets_matches)
 {
     static uint8_t packed[2 * SIZE];
     uint8_t *data = random_bytes(SIZE);
@@ -59,7 +60,8 @@ TEST(a_band_that_repeats_itself_gets_matches)
         data[i] = data[i - 1000];
     tp_deflater *deflater = tp_deflater_create(0, NULL);
     REQUIRE(deflater);
-    assert_in_range(tp_deflate(deflater, data, SIZE, packed, true, NULL), 1000, SIZE / 10);
+    assert_in_range(tp_deflate(deflater, data, SIZE, packed, TP_DEFLATE_LAST, NULL), 1000,
+                    SIZE / 10);
     tp_deflater_destroy(deflater);
     free(data);
 }
@@ -67,8 +69,8 @@ TEST(a_band_that_repeats_itself_gets_matches)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(bands_join_into_a_stream_that_zlib_accepts),
-        cmocka_unit_test(a_band_that_repeats_itself_gets_matches),
+        cmocka_unit_test(strips_join_into_a_stream_that_zlib_accepts),
+        cmocka_unit_test(a_strip_that_repeats_itself_gets_matches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "formats/deflate/deflate.h"
 #include "formats/deflate/deflate_codes.h"
 #include "formats/deflate/deflate_pack.h"
+#include "formats/deflate/deflate_probe.h"
 #include "unit.h"
 
 #include <math.h>
