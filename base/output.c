@@ -81,7 +81,7 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
     if (!output->target)
         return false;
     struct stat old;
-    bool replaces = stat(output->target, &old) == 0;
+    bool replaces = output->replaces = stat(output->target, &old) == 0;
     if (!replaces && errno != ENOENT)
         return fail_errno(error, "create it");
     if (replaces && S_ISDIR(old.st_mode))
@@ -220,6 +220,13 @@ static bool close_descriptor(tp_output *output, tp_error *error)
     int result = close(output->fd); /* network file systems report a full disk only here */
     output->fd = -1;
     return result == 0 || fail_errno(error, "write");
+}
+
+bool tp_output_sync(tp_output *output, tp_error *error)
+{
+    /* EINVAL: the file system cannot sync. */
+    return !output->replaces || fsync(output->fd) == 0 || errno == EINVAL ||
+           fail_errno(error, "write");
 }
 
 bool tp_output_commit(tp_output *output, tp_error *error)

@@ -26,6 +26,7 @@ typedef struct tp_output {
     uint64_t written; /* to the furthest byte */
     char *target;     /* the final name, links followed; NULL when writing directly */
     char *temporary;  /* the draft's name, while it has one */
+    bool replaces;    /* the target existed when the output was opened */
     tp_file_kind kind;
     pid_t author; /* the process group that writes it for us, or 0; under the pending' lock */
     tp_pending_files *pending;
@@ -47,6 +48,11 @@ bool tp_output_make_seekable(tp_output *output, tp_error *error);
 bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, size_t size,
                         tp_error *error);
 
+/* If the output replaces a file, waits until it is on the disk. Committed after that, it leaves the
+ * old file or the new one when the power fails, and never an empty one. */
+bool tp_output_sync(tp_output *output, tp_error *error);
+
+/* Gives the file its name, or sends a stream what was collected for it. */
 bool tp_output_commit(tp_output *output, tp_error *error);
 
 /* Discards an output that was not committed. */

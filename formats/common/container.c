@@ -124,7 +124,9 @@ bool tp_container_end_frame(tp_container_writer *container, tp_encoder *encoder,
 bool tp_container_commit(tp_container_writer *container, tp_error *error)
 {
     const tp_container_format *ways = ways_of(container->format);
+    bool only_copy = container->observer->options->in_place; /* it may replace an input */
     if ((ways->end && !ways->end(container, error)) ||
+        (only_copy && !tp_output_sync(container->state->output, error)) ||
         !tp_output_commit(container->state->output, error))
         return false;
     container->bytes = container->state->output->written;

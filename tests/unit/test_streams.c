@@ -147,8 +147,11 @@ TEST(a_tiff_that_outgrows_its_plan_becomes_bigtiff)
     tp_pending_files pending = {.monitor = TP_MONITOR};
     tp_observer observer;
     tp_observer_init(&observer, &(tp_options){0});
-    tp_container_writer out = {
-        .format = &tp_tiff_format, .path = "grown.tif", .pending = &pending, .planned = 3};
+    tp_container_writer out = {.format = &tp_tiff_format,
+                               .path = "grown.tif",
+                               .pending = &pending,
+                               .observer = &observer,
+                               .planned = 3};
     for (uint8_t page = 0; page < 3; page++) {
         if (page == 2) /* a hole stands for large pages */
             REQUIRE(tp_output_write_at(out.state->output, UINT32_MAX - 1, "", 1, NULL));
