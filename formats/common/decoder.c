@@ -4,24 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The caller's decoder describes the image upright, and the format works on a copy of it. */
 typedef struct tp_reading {
-    tp_decoder stored; /* the format's own decoder, which sees the image as the file has it */
-    uint8_t *whole;    /* only for an image that must be turned */
+    tp_decoder stored; /* the format's decoder, which sees the image as the file has it */
+    bool buffered;     /* the first call decodes the whole image, and all calls copy from that */
+    uint8_t *whole;
 } tp_reading;
 
-bool tp_decoder_may_hold(const tp_decoder *decoder, uint64_t bytes, const char *why,
-                         tp_error *error)
+bool tp_decoder_may_hold(tp_decoder *decoder, uint64_t bytes, const char *why, tp_error *error)
 {
-    return bytes <= decoder->whole_limit ||
+    decoder->held_bytes += bytes;
+    return decoder->held_bytes <= decoder->whole_limit ||
            tp_fail(error,
                    "it is %s, so it must be decoded whole, which needs %s; the memory limit is %s",
-                   why, tp_size_text(bytes).text, tp_size_text(decoder->whole_limit).text);
-}
-
-uint8_t *tp_decoder_alloc_whole(const tp_decoder *decoder, const char *why, tp_error *error)
-{
-    size_t bytes = tp_image_bytes(&decoder->layout);
-    return tp_decoder_may_hold(decoder, bytes, why, error) ? tp_alloc(bytes, 1, error) : NULL;
+                   why, tp_size_text(decoder->held_bytes).text,
+                   tp_size_text(decoder->whole_limit).text);
 }
 
 bool tp_decoder_fail_short(const tp_decoder *decoder, int rows, tp_error *error)
@@ -50,22 +47,25 @@ static bool swaps_axes(int orientation)
     return orientation >= 5;
 }
 
-static bool stand_upright(tp_decoder *decoder, tp_reading *reading, tp_error *error)
+static bool buffer_image(tp_decoder *decoder, tp_error *error)
 {
-    const tp_decoder *stored = &reading->stored;
-    decoder->layout = stored->layout;
+    const tp_decoder *stored = &decoder->reading->stored;
+    decoder->reading->buffered = true;
     decoder->order = TP_ORDER_ROWS;
     decoder->block_width = decoder->block_rows = 0;
     decoder->records_spans = false;
-    if (swaps_axes(stored->orientation)) {
+    if (swaps_axes(decoder->orientation)) {
         decoder->layout.width = stored->layout.height;
         decoder->layout.height = stored->layout.width;
         decoder->metadata.resolution[0] = stored->metadata.resolution[1];
         decoder->metadata.resolution[1] = stored->metadata.resolution[0];
     }
-    if (tp_size_check(decoder->layout.width, decoder->layout.height, error))
-        reading->whole = tp_decoder_alloc_whole(stored, "rotated or mirrored", error);
-    return reading->whole != NULL;
+    choose_blocks(decoder);
+    /* A format that decodes whole has counted the image already. */
+    return tp_size_check(decoder->layout.width, decoder->layout.height, error) &&
+           (stored->order == TP_ORDER_WHOLE ||
+            tp_decoder_may_hold(decoder, tp_image_bytes(&stored->layout), "rotated or mirrored",
+                                error));
 }
 
 bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_error *error)
@@ -88,11 +88,10 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
     int stated = tp_metadata_take_orientation(&decoder->metadata);
     if (decoder->metadata.starved)
         return tp_no_memory(error);
-    decoder->orientation = stored->orientation = stored->orientation ? stored->orientation : stated;
-    if (decoder->orientation > 1 && !stand_upright(decoder, reading, error))
-        return false;
-    choose_blocks(decoder);
-    return true;
+    decoder->orientation = stored->orientation ? stored->orientation : stated;
+    bool streams =
+        decoder->orientation == 1 && (decoder->order != TP_ORDER_WHOLE || decoder->yuv.bits);
+    return streams || buffer_image(decoder, error);
 }
 
 static bool decode_blocks(tp_decoder *decoder, uint8_t *pixels,
@@ -113,7 +112,7 @@ static bool decode_blocks(tp_decoder *decoder, uint8_t *pixels,
     return true;
 }
 
-static void turn(const tp_decoder *decoder, const tp_region *region)
+static void copy_upright(const tp_decoder *decoder, const tp_region *region)
 {
     const tp_layout *stored = &decoder->reading->stored.layout;
     int orientation = decoder->orientation;
@@ -130,7 +129,11 @@ static void turn(const tp_decoder *decoder, const tp_region *region)
         }
     }
     ptrdiff_t across = steps[swaps_axes(orientation)], down = steps[!swaps_axes(orientation)];
-    const int columns = 64; /* at a time, so that a turned band's reads stay in the cache */
+    if (orientation == 1) {
+        memcpy(region->pixels, corner + down * region->rect.y, row * (size_t)region->rect.height);
+        return;
+    }
+    const int columns = 64; /* at a time, so that a turned strip's reads stay in the cache */
     for (int left = 0; left < decoder->layout.width; left += columns) {
         for (int y = 0; y < region->rect.height; y++) {
             for (int x = left; x < TP_MIN(left + columns, decoder->layout.width); x++)
@@ -142,13 +145,15 @@ static void turn(const tp_decoder *decoder, const tp_region *region)
 
 bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
-    tp_decoder *stored = &decoder->reading->stored;
-    uint8_t *whole = decoder->reading->whole;
-    bool ok =
-        whole ? region->rect.y > 0 || decode_blocks(stored, whole, stored->format->decode, error)
-              : stored->format->decode(stored, region, error);
-    if (ok && whole)
-        turn(decoder, region);
+    tp_reading *reading = decoder->reading;
+    tp_decoder *stored = &reading->stored;
+    bool ok = reading->buffered || stored->format->decode(stored, region, error);
+    if (reading->buffered && !reading->whole) {
+        reading->whole = tp_alloc(tp_image_bytes(&stored->layout), 1, error);
+        ok = reading->whole && decode_blocks(stored, reading->whole, stored->format->decode, error);
+    }
+    if (reading->buffered && ok)
+        copy_upright(decoder, region);
     return tp_input_check(decoder->input, ok, error);
 }
 

@@ -139,10 +139,9 @@ tp_metadata *tp_decoder_trailer(tp_decoder *decoder);
 bool tp_decode_whole(tp_decoder *decoder, uint8_t *pixels, tp_error *error);
 void tp_decoder_close(tp_decoder *decoder);
 
-/* For an image that takes `bytes` because it is `why`: "interlaced". */
-bool tp_decoder_may_hold(const tp_decoder *decoder, uint64_t bytes, const char *why,
-                         tp_error *error);
-uint8_t *tp_decoder_alloc_whole(const tp_decoder *decoder, const char *why, tp_error *error);
+/* While opening: adds `bytes` to `held_bytes`, or fails if the sum is over `whole_limit`. `why`
+ * completes the message "it is ...", as "interlaced" does. */
+bool tp_decoder_may_hold(tp_decoder *decoder, uint64_t bytes, const char *why, tp_error *error);
 
 /* Explains a file that ran out, or could not be read, with `rows` rows complete. Is false. */
 bool tp_decoder_fail_short(const tp_decoder *decoder, int rows, tp_error *error);

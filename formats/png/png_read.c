@@ -15,7 +15,6 @@ typedef struct png_decoder {
     int rows_done;
     int passes;
     tp_png_rows *fast;
-    uint8_t *whole; /* an interlaced image */
 } png_decoder;
 
 static void *on_alloc(png_structp png, png_alloc_size_t size)
@@ -24,12 +23,6 @@ static void *on_alloc(png_structp png, png_alloc_size_t size)
     void *memory = malloc(size);
     state->out_of_memory |= !memory;
     return memory;
-}
-
-static void on_free(png_structp png, void *memory)
-{
-    (void)png;
-    free(memory);
 }
 
 static void on_error(png_structp png, const char *message)
@@ -171,9 +164,9 @@ static bool read_header(png_decoder *state, tp_error *error)
     png_read_update_info(png, state->info);
     if (png_get_rowbytes(png, state->info) != tp_row_bytes(&decoder->layout))
         return tp_fail(error, "damaged PNG: its tRNS chunk does not fit its colour type");
-    if (interlaced)
-        state->whole = tp_decoder_alloc_whole(decoder, "interlaced", error);
-    return !interlaced || state->whole;
+    decoder->order = interlaced ? TP_ORDER_WHOLE : TP_ORDER_ROWS;
+    return !interlaced ||
+           tp_decoder_may_hold(decoder, tp_image_bytes(&decoder->layout), "interlaced", error);
 }
 
 bool tp_png_open_decoder(tp_decoder *decoder, tp_error *error)
@@ -184,7 +177,7 @@ bool tp_png_open_decoder(tp_decoder *decoder, tp_error *error)
     state->decoder = decoder;
     state->error = error;
     state->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, state, on_error, on_warning, state,
-                                          on_alloc, on_free);
+                                          on_alloc, NULL);
     state->info = state->png ? png_create_info_struct(state->png) : NULL;
     if (!state->info)
         return tp_no_memory(error);
@@ -195,21 +188,15 @@ bool tp_png_open_decoder(tp_decoder *decoder, tp_error *error)
 
 static void read_with_libpng(png_decoder *state, uint8_t *pixels, int y, int rows)
 {
-    int height = state->decoder->layout.height;
     size_t size = tp_row_bytes(&state->decoder->layout);
-    if (state->whole) {
-        for (int pass = 0; pass < state->passes && y == 0; pass++) {
-            for (int row = 0; row < height; row++) {
-                png_read_row(state->png, state->whole + size * (size_t)row, NULL);
-                state->rows_done += pass == state->passes - 1;
-            }
-        }
-        memcpy(pixels, state->whole + size * (size_t)y, size * (size_t)rows);
-    } else {
-        for (int row = 0; row < rows; row++, state->rows_done++)
+    for (int pass = 0; pass < state->passes;
+         pass++) { /* with several, the rows are the whole image */
+        for (int row = 0; row < rows; row++) {
             png_read_row(state->png, pixels + size * (size_t)row, NULL);
+            state->rows_done += pass == state->passes - 1;
+        }
     }
-    if (y + rows == height)
+    if (y + rows == state->decoder->layout.height)
         png_read_end(state->png, state->info);
 }
 
@@ -231,6 +218,5 @@ void tp_png_close_decoder(tp_decoder *decoder)
     png_decoder *state = decoder->state;
     tp_png_rows_close(state->fast);
     png_destroy_read_struct(&state->png, &state->info, NULL);
-    free(state->whole);
     free(state);
 }

@@ -14,8 +14,11 @@ static bool fits_stb(const tp_layout *layout, const char *format, tp_error *erro
                    layout->height, format);
 }
 
+/* Opening reads this much of the file, which is enough for any header. */
+static const size_t header_bytes = 64 * TP_KIB;
+
 typedef struct stb_decoder {
-    tp_text file;
+    tp_text file; /* its start, and from the first call of `decode` all of it */
     uint8_t *pixels;
 } stb_decoder;
 
@@ -25,56 +28,70 @@ bool tp_stb_set_layout(tp_decoder *decoder, int64_t width, int64_t height, int c
     if (!tp_size_check(width, height, error))
         return false;
     decoder->layout = (tp_layout){(int)width, (int)height, channels, depth, 0};
-    return tp_decoder_may_hold(decoder, tp_image_bytes(&decoder->layout), "read by stb_image",
-                               error) &&
+    return tp_decoder_may_hold(decoder, decoder->input->size + tp_image_bytes(&decoder->layout),
+                               "read by stb_image", error) &&
            fits_stb(&decoder->layout, decoder->format->name, error);
+}
+
+/* Extends `file` to the first `size` bytes, with a zero after them. */
+static bool load(const tp_input *input, tp_text *file, size_t size, tp_error *error)
+{
+    char *data = realloc(file->data, size + 1);
+    if (!data)
+        return tp_no_memory(error);
+    file->data = data;
+    file->length += tp_input_read_at(input, file->length, data + file->length, size - file->length);
+    data[file->length] = '\0';
+    return true;
 }
 
 static bool open_decoder(tp_decoder *decoder, tp_error *error)
 {
-    stb_decoder *state = decoder->state = tp_alloc(1, sizeof *state, error);
-    if (!state)
-        return false;
-    tp_text *file = &state->file;
     const tp_format *format = decoder->format;
-    uint64_t stated =
-        S_ISREG(decoder->input->status.st_mode) ? (uint64_t)decoder->input->status.st_size : 0;
-    for (size_t got = 1; got > 0;) {
-        char block[64 * TP_KIB];
-        if (!tp_decoder_may_hold(decoder, TP_MAX(stated, file->length), "read by stb_image", error))
-            return false;
-        if (TP_MAX(stated, file->length) > INT32_MAX - sizeof block)
-            return tp_fail(error, "the file is over the limit of 2 GiB for %s", format->name);
-        got = tp_input_read(decoder->input, block, sizeof block);
-        tp_text_append(file, block, got);
-    }
-    if (file->failed || decoder->input->failure)
-        return file->failed ? tp_no_memory(error) : tp_decoder_fail_short(decoder, 0, error);
-    return (format == &tp_bmp_format   ? tp_vet_bmp
-            : format == &tp_tga_format ? tp_vet_tga
-                                       : tp_vet_hdr)(decoder, file, error);
+    stb_decoder *state = decoder->state = tp_alloc(1, sizeof *state, error);
+    if (!state || !tp_input_make_seekable(decoder->input, error))
+        return false;
+    if (decoder->input->size > INT32_MAX - header_bytes)
+        return tp_fail(error, "the file is over the limit of 2 GiB for %s", format->name);
+    return load(decoder->input, &state->file, TP_MIN(decoder->input->size, header_bytes), error) &&
+           (format == &tp_bmp_format   ? tp_bmp_read_header
+            : format == &tp_tga_format ? tp_tga_read_header
+                                       : tp_hdr_read_header)(decoder, &state->file, error);
 }
 
-static bool read_rows(tp_decoder *decoder, const tp_region *region, tp_error *error)
+static bool decode_image(const tp_decoder *decoder, stb_decoder *state, tp_error *error)
+{
+    const tp_format *format = decoder->format;
+    const tp_layout *layout = &decoder->layout;
+    if (!load(decoder->input, &state->file, decoder->input->size, error) ||
+        !(format == &tp_bmp_format   ? tp_bmp_check
+          : format == &tp_tga_format ? tp_tga_check
+                                     : tp_hdr_check)(decoder, &state->file, error))
+        return false;
+    const uint8_t *file = (const uint8_t *)state->file.data;
+    int size = (int)state->file.length, width = 0, height = 0, channels;
+    state->pixels =
+        layout->depth == TP_DEPTH_F32
+            ? (uint8_t *)stbi_loadf_from_memory(file, size, &width, &height, &channels,
+                                                layout->channels)
+            : stbi_load_from_memory(file, size, &width, &height, &channels, layout->channels);
+    tp_text_free(&state->file);
+    const char *why =
+        !state->pixels && stbi_failure_reason() ? stbi_failure_reason() : "its size is unclear";
+    if (strcmp(why, "outofmem") == 0)
+        return tp_no_memory(error);
+    return (state->pixels && width == layout->width && height == layout->height) ||
+           tp_fail(error, "damaged or unsupported %s: %s", format->name, why);
+}
+
+static bool decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     stb_decoder *state = decoder->state;
-    const tp_layout *layout = &decoder->layout;
-    if (!state->pixels) {
-        const uint8_t *file = (const uint8_t *)state->file.data;
-        int size = (int)state->file.length, width = 0, height = 0, channels;
-        state->pixels =
-            layout->depth == TP_DEPTH_F32
-                ? (uint8_t *)stbi_loadf_from_memory(file, size, &width, &height, &channels,
-                                                    layout->channels)
-                : stbi_load_from_memory(file, size, &width, &height, &channels, layout->channels);
-        tp_text_free(&state->file);
-        if (!state->pixels || width != layout->width || height != layout->height)
-            return tp_fail(error, "damaged or unsupported %s: %s", decoder->format->name,
-                           !state->pixels && stbi_failure_reason() ? stbi_failure_reason()
-                                                                   : "its size is unclear");
-    }
-    memcpy(region->pixels, state->pixels + tp_row_bytes(layout) * (size_t)region->rect.y,
-           tp_row_bytes(layout) * (size_t)region->rect.height);
+    size_t row = tp_row_bytes(&decoder->layout);
+    if (!state->pixels && !decode_image(decoder, state, error))
+        return false;
+    memcpy(region->pixels, state->pixels + row * (size_t)region->rect.y,
+           row * (size_t)region->rect.height);
     return true;
 }
 
@@ -181,7 +198,7 @@ static bool recognise_tga(const uint8_t *start, size_t size)
 
 #define READ(extension, recogniser)                                                                \
     .name = (extension), .recognise = (recogniser), .open_decoder = open_decoder,                  \
-    .decode = read_rows, .close_decoder = close_decoder
+    .decode = decode, .close_decoder = close_decoder
 #define WRITTEN(depth, its_channels)                                                               \
     .depths = 1 << (depth), .channels = (its_channels), .open_encoder = open_encoder,              \
     .append = append, .finish = finish

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A strip larger than this is decoded a row at a time, on one thread. */
+/* A strip larger than this is decoded a row at a time. */
 static const size_t largest_strip = 32 * TP_MIB;
 
 typedef struct worker {
@@ -15,17 +15,33 @@ typedef struct worker {
 typedef struct tiff_decoder {
     uint64_t page;
     tp_tiff_samples samples;
-    bool tiled, by_rows;
+    bool tiled;
+    bool by_rows;       /* the strips are too large to decode at once */
+    bool raw_rows;      /* and uncompressed, so their rows are read without libtiff */
+    int strip_rows;     /* in the file */
     bool may_be_sparse; /* every chunk is listed, so an empty one is meant to be */
     int chunk_width, chunk_rows, planes;
     size_t line_bytes; /* of a chunk's row */
-    worker *workers;   /* for each thread; when reading by rows, for each plane */
+    worker *workers;   /* for each thread; in TP_ORDER_ROWS, for each plane */
     int worker_count;
 } tiff_decoder;
 
 static size_t plane_bytes(const tiff_decoder *state)
 {
     return state->line_bytes * (size_t)state->chunk_rows;
+}
+
+/* To decode a strip by rows, libtiff holds all its compressed bytes, and for some codecs all its
+ * pixels too. Each plane has a strip open. */
+static uint64_t open_strip_bytes(const tiff_decoder *state, TIFF *tiff, int compression,
+                                 uint64_t file_size)
+{
+    uint64_t packed = 0;
+    for (uint32_t i = 0; i < TP_MIN(TIFFNumberOfStrips(tiff), file_size); i++) /* each is listed */
+        packed = TP_MAX(packed, TIFFGetStrileByteCount(tiff, i));
+    bool whole = compression == COMPRESSION_WEBP || compression == COMPRESSION_LERC;
+    return TP_MIN(TP_MIN(packed, file_size) * (uint64_t)state->planes, file_size) +
+           whole * state->line_bytes * (size_t)state->strip_rows * (size_t)state->planes;
 }
 
 static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff, tp_error *error)
@@ -47,21 +63,31 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     state->line_bytes = TP_DIV_UP(bits * width, 8);
     state->by_rows = !state->tiled && !samples->by_libtiff &&
                      tp_row_bytes(layout) * rows > TP_MIN(largest_strip, decoder->whole_limit / 16);
+    uint16_t compression = COMPRESSION_NONE;
+    TIFFGetField(tiff, TIFFTAG_COMPRESSION, &compression);
+    state->raw_rows = state->by_rows && compression == COMPRESSION_NONE;
+    state->strip_rows = (int)rows;
     state->chunk_width = (int)width;
     state->chunk_rows = state->by_rows ? 1 : (int)rows;
 
-    int band = tp_rows_in(decoder->strip_bytes, layout);
+    int good_rows = tp_rows_in(decoder->strip_bytes, layout);
     decoder->block_rows =
-        state->tiled ? (int)rows : TP_MAX(band / state->chunk_rows, 1) * state->chunk_rows;
+        state->tiled ? (int)rows : TP_MAX(good_rows / state->chunk_rows, 1) * state->chunk_rows;
     decoder->block_rows = TP_MIN(decoder->block_rows, layout->height);
     decoder->block_width = TP_MIN(state->chunk_width, layout->width);
-    decoder->order = state->by_rows ? TP_ORDER_ROWS : TP_ORDER_ANY;
-    double each = 2.0 * (double)plane_bytes(state) * state->planes; /* packed and unpacked */
-    if (each > (double)decoder->whole_limit)
-        return tp_fail(error, "its %s of %ux%u are too large for the memory limit, which is %s",
-                       state->tiled ? "tiles" : "strips", width, rows,
-                       tp_size_text(decoder->whole_limit).text);
-    decoder->threads = (int)TP_CLAMP((double)decoder->whole_limit / 16 / each, 1, decoder->threads);
+    bool in_order = state->by_rows && !state->raw_rows;
+    decoder->order = in_order ? TP_ORDER_ROWS : TP_ORDER_ANY;
+    uint64_t each = 2 * plane_bytes(state) * (size_t)state->planes; /* compressed and decoded */
+    each += in_order ? open_strip_bytes(state, tiff, compression, decoder->input->size) : 0;
+    if (each > decoder->whole_limit)
+        return tp_fail(
+            error, "its %s of %ux%u need %s, and are too large for the memory limit, which is %s",
+            state->tiled ? "tiles" : "strips", width, rows, tp_size_text(each).text,
+            tp_size_text(decoder->whole_limit).text);
+    decoder->threads =
+        in_order ? 1
+                 : (int)TP_CLAMP(decoder->whole_limit / 16 / each, 1, (uint64_t)decoder->threads);
+    decoder->held_bytes = each * (uint64_t)decoder->threads;
     if (state->tiled) {
         decoder->metadata.tile[0] = (int)width;
         decoder->metadata.tile[1] = (int)rows;
@@ -75,8 +101,7 @@ bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
     uint64_t chunks;
     if (!state)
         return false;
-    const tp_container_state *opened = decoder->container->state;
-    state->page = ((const tp_tiff_pages *)opened->own)->at[opened->passed];
+    state->page = ((const tp_tiff_pages *)decoder->container->state->own)->at[decoder->index];
     if (!tp_tiff_read_tags(decoder, state->page, &chunks, error))
         return false;
     state->worker_count = TP_MAX(decoder->threads, TP_MAX_BANDS + 5);
@@ -139,6 +164,19 @@ static bool read_by_libtiff(TIFF *tiff, tp_rect rect, uint8_t *to, size_t line_b
     return ok;
 }
 
+/* Reads the row at `offset`, and puts its bits and bytes in the order that libtiff would. */
+static bool read_raw_row(const tp_decoder *decoder, TIFF *tiff, uint64_t offset, uint8_t *to)
+{
+    const tiff_decoder *state = decoder->state;
+    uint16_t fill_order = FILLORDER_MSB2LSB;
+    size_t got = tp_input_read_at(decoder->input, offset, to, state->line_bytes);
+    if (TIFFGetField(tiff, TIFFTAG_FILLORDER, &fill_order) && fill_order == FILLORDER_LSB2MSB)
+        TIFFReverseBits(to, (tmsize_t)got);
+    if (state->samples.bits >= 16)
+        tp_reorder(to, got, state->samples.bits / 8, !TIFFIsBigEndian(tiff));
+    return got == state->line_bytes;
+}
+
 static bool decode_plane(const tp_decoder *decoder, tp_tiff_file *file, tp_rect rect, int plane,
                          uint8_t *to, tp_error *error)
 {
@@ -153,7 +191,10 @@ static bool decode_plane(const tp_decoder *decoder, tp_tiff_file *file, tp_rect 
         return tp_decoder_fail_short(decoder, rect.y, error);
     tmsize_t size =
         (tmsize_t)(state->tiled ? plane_bytes(state) : state->line_bytes * (size_t)rect.height);
+    uint64_t before = state->line_bytes * (size_t)(rect.y % state->strip_rows); /* in its strip */
     bool ok = state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
+              : state->raw_rows         ? before + state->line_bytes <= packed &&
+                                      read_raw_row(decoder, tiff, offset + before, to)
               : state->by_rows
                   ? TIFFScanlineSize(tiff) == size &&
                         TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1
@@ -192,8 +233,10 @@ static bool read_chunk(const tp_decoder *decoder, worker *w, tp_rect rect, uint8
     bool left_out[TP_MAX_BANDS + 5], ready = samples->plain || samples->by_libtiff;
     for (int plane = 0; plane < state->planes; plane++) {
         left_out[plane] = !samples->by_libtiff && is_left_out(state, w->file.tiff, rect, plane);
-        bool direct = samples->plain && !state->tiled && !left_out[plane];
-        tp_tiff_file *file = state->by_rows ? &state->workers[plane].file : &w->file;
+        bool direct =
+            samples->plain && !state->tiled && stride == state->line_bytes && !left_out[plane];
+        tp_tiff_file *file =
+            decoder->order == TP_ORDER_ROWS ? &state->workers[plane].file : &w->file;
         if (!left_out[plane] &&
             !decode_plane(decoder, file, rect, plane,
                           direct ? to : w->chunk + plane * plane_bytes(state), error))

@@ -75,8 +75,10 @@ bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
         decoder->metadata.resolution[0] = video->aspect[1];
         decoder->metadata.resolution[1] = video->aspect[0];
     }
-    return !video->yuv.bits ||
-           tp_decoder_may_hold(decoder, tp_image_bytes(&video->layout), "a frame of planes", error);
+    bool fits = !video->yuv.bits || tp_decoder_may_hold(decoder, tp_image_bytes(&video->layout),
+                                                        "a frame of planes", error);
+    decoder->held_bytes = 0; /* the planes go straight into the caller's region */
+    return fits;
 }
 
 bool tp_video_read(tp_decoder *decoder, const tp_region *region, tp_error *error)

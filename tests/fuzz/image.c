@@ -48,7 +48,8 @@ static const char *as_pipe(const uint8_t *data, size_t size, int *fd)
 static void read_frame(tp_decoder *decoder, size_t choice)
 {
     tp_error error;
-    uint8_t *pixels = tp_decoder_alloc_whole(decoder, "fuzzed", &error);
+    size_t bytes = tp_image_bytes(&decoder->layout);
+    uint8_t *pixels = bytes <= decoder->whole_limit ? malloc(bytes) : NULL;
     if (pixels)
         tp_decode_whole(decoder, pixels, &error);
     free(pixels);
