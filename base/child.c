@@ -219,10 +219,8 @@ static bool take_lines(int fd, tp_line_taker taker, tp_error *error)
 {
     char block[4 * TP_KIB], line[4 * TP_KIB];
     for (size_t length = 0;;) {
-        if (*taker.stopped) {
-            tp_error_set(error, TP_CANCELLED, "cancelled");
+        if (!tp_not_cancelled(taker.stopped, error))
             return false;
-        }
         if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, TP_STOP_CHECK_MS) <= 0)
             continue;
         ssize_t got = read(fd, block, sizeof block);

@@ -83,7 +83,7 @@ size_t tp_input_read(tp_input *input, void *data, size_t size)
     uint8_t *to = data;
     size_t done = 0;
     for (size_t got = 1; done < size && got; done += got) {
-        if (input->at == input->end && size - done >= sizeof input->buffer) {
+        if (to && input->at == input->end && size - done >= sizeof input->buffer) {
             got = read_some(input, to + done, size - done);
             continue;
         }
@@ -92,7 +92,8 @@ size_t tp_input_read(tp_input *input, void *data, size_t size)
             input->end = read_some(input, input->buffer, sizeof input->buffer);
         }
         got = TP_MIN(size - done, input->end - input->at);
-        memcpy(to + done, input->buffer + input->at, got);
+        if (to)
+            memcpy(to + done, input->buffer + input->at, got);
         input->at += got;
     }
     input->taken += done;
@@ -115,21 +116,6 @@ size_t tp_input_scatter(tp_input *input, const tp_scatter *scatter)
             return done;
         done += got;
     }
-}
-
-uint64_t tp_input_skip(tp_input *input, uint64_t size)
-{
-    uint64_t done = 0;
-    for (size_t got = 1; done < size && got; done += got) {
-        if (input->at == input->end) {
-            input->at = 0;
-            input->end = read_some(input, input->buffer, sizeof input->buffer);
-        }
-        got = TP_MIN(size - done, input->end - input->at);
-        input->at += got;
-    }
-    input->taken += done;
-    return done;
 }
 
 static bool copy_to_spool(tp_input *input, tp_error *error)

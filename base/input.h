@@ -26,9 +26,8 @@ void tp_input_close(tp_input *input);
 /* All return fewer bytes than asked for only at the end or after a failure. Peeking leaves the
  * bytes unread at the start of `buffer`, and comes before any read. */
 size_t tp_input_peek(tp_input *input, size_t size);
-size_t tp_input_read(tp_input *input, void *data, size_t size);
+size_t tp_input_read(tp_input *input, void *data, size_t size); /* NULL skips the bytes */
 size_t tp_input_scatter(tp_input *input, const tp_scatter *scatter);
-uint64_t tp_input_skip(tp_input *input, uint64_t size);
 
 /* Before any read: copies a pipe to a temporary file. After it, any thread may read anywhere. */
 bool tp_input_make_seekable(tp_input *input, tp_error *error);

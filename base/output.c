@@ -1,7 +1,6 @@
 #include "base/output.h"
 
 #include "base/temporary.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,13 +67,6 @@ static void open_unnamed(tp_output *output)
 #endif
 }
 
-static bool still_wanted(const tp_pending_files *pending, tp_error *error)
-{
-    if (pending->abandoned)
-        tp_error_set(error, TP_CANCELLED, "cancelled");
-    return !pending->abandoned;
-}
-
 static bool open_draft(tp_output *output, const char *path, tp_error *error)
 {
     output->target = tp_follow_links(path, error);
@@ -91,8 +83,8 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
 
     open_unnamed(output);
     tp_lock(&output->pending->monitor);
-    bool ok =
-        still_wanted(output->pending, error) && (output->fd >= 0 || name_draft(output, error));
+    bool ok = tp_not_cancelled(&output->pending->abandoned, error) &&
+              (output->fd >= 0 || name_draft(output, error));
     tp_unlock(&output->pending->monitor);
     if (ok && replaces) {
         /* Best effort: only root may give a file away, and some file systems have no modes. */
@@ -131,7 +123,7 @@ static int open_stream(const char *path, const tp_pending_files *pending, tp_err
 {
     struct stat status;
     bool named_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-    while (still_wanted(pending, error)) {
+    while (tp_not_cancelled(&pending->abandoned, error)) {
         int fd = tp_is_standard_output(path)
                      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                      : open(path, O_WRONLY | O_CLOEXEC | (named_pipe ? O_NONBLOCK : 0));
@@ -161,7 +153,7 @@ bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *er
     for (int i = 0; i < TP_COUNT(scatter->runs); i++)
         size += scatter->runs[i].total;
     for (size_t done = 0; done < size;) {
-        if (!still_wanted(output->pending, error))
+        if (!tp_not_cancelled(&output->pending->abandoned, error))
             return false;
         ssize_t wrote = tp_write_some(output->fd, output->kind, scatter, done);
         if (wrote >= 0)
@@ -176,6 +168,14 @@ bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *er
 bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error)
 {
     return tp_output_gather(output, &(tp_scatter){{tp_one_run(data, size)}}, error);
+}
+
+bool tp_output_write_text(tp_output *output, tp_text *text, tp_error *error)
+{
+    bool ok = text->failed ? tp_no_memory(error)
+                           : tp_output_write(output, text->data, text->length, error);
+    tp_text_free(text);
+    return ok;
 }
 
 bool tp_output_make_seekable(tp_output *output, tp_error *error)
@@ -234,7 +234,7 @@ bool tp_output_commit(tp_output *output, tp_error *error)
     if (!output->target)
         return (output->stream < 0 || pour_spool(output, error)) && close_descriptor(output, error);
     tp_lock(&output->pending->monitor);
-    bool ok = still_wanted(output->pending, error) &&
+    bool ok = tp_not_cancelled(&output->pending->abandoned, error) &&
               (output->temporary || name_draft(output, error)) && close_descriptor(output, error) &&
               (rename(output->temporary, output->target) == 0 || fail_errno(error, "replace it"));
     if (ok) {

@@ -7,6 +7,7 @@
 
 #include "base/pipes.h"
 #include "base/places.h"
+#include "base/text.h"
 #include "base/threads.h"
 
 /* The outputs that are not complete yet. Start it as {.monitor = TP_MONITOR}. */
@@ -41,6 +42,7 @@ tp_output *tp_output_adopt(int fd, tp_pending_files *pending,
 /* A closed pipe is an error, and raises no signal. */
 bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *error);
 bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error);
+bool tp_output_write_text(tp_output *output, tp_text *text, tp_error *error); /* and frees it */
 
 /* Before any write: has a stream collect in a temporary file, so that it can be written anywhere.
  * Plain writes still go to the end. */

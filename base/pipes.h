@@ -4,9 +4,17 @@
 
 #include "base/scatter.h"
 
+#include <stdatomic.h>
+
 enum {
     TP_STOP_CHECK_MS = 50 /* between looks at a flag that ends a wait */
 };
+
+/* False, with the status TP_CANCELLED, once the flag is set. */
+static inline bool tp_not_cancelled(const atomic_bool *flag, tp_error *error)
+{
+    return !*flag || (tp_error_set(error, TP_CANCELLED, "cancelled"), tp_false());
+}
 
 /* How a descriptor can be written without waiting. */
 typedef enum tp_file_kind {

@@ -57,11 +57,21 @@ static const tp_format *format_at(int index)
                                      : tp_ffmpeg_format_at(index - TP_COUNT(formats));
 }
 
+static bool recognises(const tp_format *format, const uint8_t *start, size_t size)
+{
+    for (int i = 0; i < TP_COUNT(format->signatures) && format->signatures[i]; i++) {
+        if (tp_starts_with(start, size, format->signatures[i]))
+            return true;
+    }
+    return format->recognise && format->recognise(start, size);
+}
+
 static tp_hint format_names(const char *typed, bool written)
 {
     tp_hint hint = {.typed = typed};
     for (int i = 0; format_at(i); i++) {
-        if (written ? format_at(i)->open_encoder != NULL : format_at(i)->recognise != NULL)
+        if (written ? format_at(i)->open_encoder != NULL
+                    : format_at(i)->recognise || *format_at(i)->signatures)
             tp_hint_add(&hint, format_at(i)->name);
     }
     return hint;
@@ -71,7 +81,7 @@ const tp_format *tp_format_of_input(tp_input *input, tp_error *error)
 {
     const size_t signature_bytes = 132;
     /* A live pipe of small frames may not have that many yet. */
-    if (tp_y4m_format.recognise(input->buffer, tp_input_peek(input, strlen(TP_Y4M_MAGIC))))
+    if (recognises(&tp_y4m_format, input->buffer, tp_input_peek(input, strlen(TP_Y4M_MAGIC))))
         return &tp_y4m_format;
     size_t size = tp_input_peek(input, signature_bytes);
     if (input->failure || size == 0) {
@@ -81,14 +91,14 @@ const tp_format *tp_format_of_input(tp_input *input, tp_error *error)
     tp_hint known = format_names("", false);
     const tp_format *found = NULL;
     for (int i = TP_COUNT(formats) - 1; i >= 0; i--) {
-        if (formats[i]->recognise && formats[i]->recognise(input->buffer, size))
+        if (recognises(formats[i], input->buffer, size))
             found = formats[i];
     }
     for (int i = 0; i < TP_COUNT(foreign) && (!found || found == &tp_tiff_format); i++) {
-        size_t length = strlen(foreign[i].magic);
+        size_t at = TP_MIN(foreign[i].offset, size);
         bool in_tiff = strcmp(foreign[i].magic, "CR\2") == 0;
-        if (size >= foreign[i].offset + length && in_tiff == (found != NULL) &&
-            memcmp(input->buffer + foreign[i].offset, foreign[i].magic, length) == 0) {
+        if (in_tiff == (found != NULL) &&
+            tp_starts_with(input->buffer + at, size - at, foreign[i].magic)) {
             tp_fail(error, "%s files cannot be read; convert it to one of: %s", foreign[i].name,
                     known.valid);
             return NULL;

@@ -1,6 +1,7 @@
 /* What all containers share. A format without a tp_container_format is a container of one. */
-#include "formats/common/container_format.h"
+#include "formats/common/container.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const tp_container_format *ways_of(const tp_format *format)
@@ -74,51 +75,11 @@ bool tp_container_choose_yuv(const tp_format *format, const char *path, const tp
                              const tp_yuv *input, const tp_options *options, tp_yuv *output,
                              tp_error *error)
 {
+    (void)path, (void)error;
     *output = (tp_yuv){0};
-    return !ways_of(format)->choose_yuv ||
-           ways_of(format)->choose_yuv(format, path, seen, input, options, output, error);
-}
-
-/* A description of a file's dimensions is true only in a file of the same pages. */
-static void drop_false_descriptions(const tp_container_writer *container, tp_metadata *metadata)
-{
-    const tp_container *source = container->source;
-    bool alone = !container->format->holds_frames || container->planned == 1;
-    bool all = source && source->format == container->format && container->first == 0 &&
-               (container->count == 0 || container->count >= source->frames) &&
-               (container->planned == 0 || container->planned == (uint64_t)source->frames);
-    for (size_t i = metadata->count; i-- > 0;) {
-        tp_item *item = &metadata->items[i];
-        if (item->kind == TP_ITEM_TEXT && item->traits & TP_DEPENDS_ON_LAYOUT && !all &&
-            (!alone || item->traits & TP_DEPENDS_ON_PAGES))
-            tp_metadata_remove(metadata, item);
-    }
-}
-
-bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encoder,
-                              tp_metadata *metadata, tp_error *error)
-{
-    encoder->container = container;
-    if (!container->state)
-        container->state = tp_alloc(1, sizeof *container->state, error);
-    tp_container_writer_state *state = container->state;
-    if (!state)
-        return false;
-    if (state->frames > 0 && !container->format->holds_frames)
-        return tp_misuse(error, "%s holds only one image", container->format->name);
-    if (!state->output)
-        state->output = tp_output_open(container->path, container->pending, error);
-    encoder->output = state->output;
-    drop_false_descriptions(container, metadata);
-    return encoder->output && tp_encoder_open(encoder, metadata, error);
-}
-
-bool tp_container_end_frame(tp_container_writer *container, tp_encoder *encoder,
-                            tp_metadata *trailer, tp_error *error)
-{
-    bool ok = tp_encoder_finish(encoder, trailer ? trailer : &(tp_metadata){0}, error);
-    container->state->frames += ok;
-    return ok;
+    if (ways_of(format)->choose_yuv)
+        ways_of(format)->choose_yuv(format, seen, input, options, output);
+    return true;
 }
 
 bool tp_container_commit(tp_container_writer *container, tp_error *error)
@@ -144,4 +105,42 @@ void tp_container_writer_close(tp_container_writer *container)
     tp_output_close(state->output);
     free(state);
     container->state = NULL;
+}
+
+bool tp_container_add_time(tp_container *container, double seconds, tp_error *error)
+{
+    tp_timing *timing = &container->state->timing;
+    tp_lock(&timing->monitor);
+    double *times = tp_grow(timing->times, timing->count, sizeof *times, error);
+    if (times) {
+        times[timing->count++] = seconds;
+        timing->times = times;
+    }
+    tp_unlock(&timing->monitor);
+    return times != NULL;
+}
+
+bool tp_container_time(const tp_container *container, int64_t index, double *seconds)
+{
+    tp_timing *timing = &container->state->timing;
+    tp_lock(&timing->monitor);
+    bool known = (uint64_t)index < timing->count;
+    if (known)
+        *seconds = timing->times[index];
+    tp_unlock(&timing->monitor);
+    return known;
+}
+
+void tp_nearest_fraction(double value, int fraction[2])
+{
+    const int most_under = 1001; /* as in 30000/1001 */
+    double least = INFINITY;
+    for (int under = 1; under <= most_under; under++) {
+        double over = fmin(fmax(round(value * under), 1), INT32_MAX);
+        if (fabs(over / under - value) < least - 1e-9) {
+            least = fabs(over / under - value);
+            fraction[0] = (int)over;
+            fraction[1] = under;
+        }
+    }
 }

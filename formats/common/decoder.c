@@ -1,5 +1,5 @@
 /* What all decoders share, turning an image upright included. */
-#include "formats/common/container_format.h"
+#include "formats/common/container.h"
 
 #include <stdlib.h>
 #include <string.h>

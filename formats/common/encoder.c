@@ -1,5 +1,5 @@
 /* What all encoders share. */
-#include "formats/common/format.h"
+#include "formats/common/container.h"
 #include "formats/metadata/colour.h"
 
 #include <stdlib.h>
@@ -24,8 +24,36 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
         tp_list_name(&encoder->dropped, "the background colour");
 }
 
-bool tp_encoder_open(tp_encoder *encoder, tp_metadata *metadata, tp_error *error)
+/* A description of a file's dimensions is true only in a file of the same pages. */
+static void drop_false_descriptions(const tp_container_writer *container, tp_metadata *metadata)
 {
+    const tp_container *source = container->source;
+    bool alone = !container->format->holds_frames || container->planned == 1;
+    bool all = source && source->format == container->format && container->first == 0 &&
+               (container->count == 0 || container->count >= source->frames) &&
+               (container->planned == 0 || container->planned == (uint64_t)source->frames);
+    for (size_t i = metadata->count; i-- > 0;) {
+        tp_item *item = &metadata->items[i];
+        if (item->kind == TP_ITEM_TEXT && item->traits & TP_DEPENDS_ON_LAYOUT && !all &&
+            (!alone || item->traits & TP_DEPENDS_ON_PAGES))
+            tp_metadata_remove(metadata, item);
+    }
+}
+
+bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encoder,
+                              tp_metadata *metadata, tp_error *error)
+{
+    if (!container->state && !(container->state = tp_alloc(1, sizeof *container->state, error)))
+        return false;
+    tp_container_writer_state *state = container->state;
+    if (state->frames > 0 && !container->format->holds_frames)
+        return tp_misuse(error, "%s holds only one image", container->format->name);
+    if (!state->output &&
+        !(state->output = tp_output_open(container->path, container->pending, error)))
+        return false;
+    encoder->container = container;
+    encoder->output = state->output;
+    drop_false_descriptions(container, metadata);
     unsigned holds = encoder->format->holds;
     if (metadata->starved)
         return tp_no_memory(error);
@@ -40,12 +68,17 @@ bool tp_encoder_open(tp_encoder *encoder, tp_metadata *metadata, tp_error *error
     return ok;
 }
 
-bool tp_encoder_finish(tp_encoder *encoder, tp_metadata *trailer, tp_error *error)
+bool tp_container_end_frame(tp_container_writer *container, tp_encoder *encoder,
+                            tp_metadata *trailer, tp_error *error)
 {
+    tp_metadata none = {0};
+    trailer = trailer ? trailer : &none;
     unsigned holds = encoder->format->holds; /* only PNG takes metadata after the pixels */
     keep_only(encoder, trailer, holds & 1U << TP_ITEM_PNG_CHUNK ? holds : 0);
-    return (!encoder->format->finish || encoder->format->finish(encoder, trailer, error)) &&
-           (!(encoder->dropped.failed || trailer->starved) || tp_no_memory(error));
+    bool ok = (!encoder->format->finish || encoder->format->finish(encoder, trailer, error)) &&
+              (!(encoder->dropped.failed || trailer->starved) || tp_no_memory(error));
+    container->state->frames += ok;
+    return ok;
 }
 
 void tp_encoder_close(tp_encoder *encoder)
@@ -55,6 +88,4 @@ void tp_encoder_close(tp_encoder *encoder)
     else
         free(encoder->state);
     tp_text_free(&encoder->dropped);
-    if (!encoder->container)
-        tp_output_close(encoder->output);
 }

@@ -113,6 +113,7 @@ struct tp_format {
     bool holds_frames;                /* it can write more than one */
     bool is_video;
     const struct tp_container_format *container;
+    const char *signatures[2]; /* that its files start with; or else it has `recognise` */
     bool (*recognise)(const uint8_t *start, size_t size);
 
     /* Opening reads only the header. The call that reads the last row also checks the rest of the
@@ -146,9 +147,6 @@ bool tp_decoder_may_hold(tp_decoder *decoder, uint64_t bytes, const char *why, t
 /* Explains a file that ran out, or could not be read, with `rows` rows complete. Is false. */
 bool tp_decoder_fail_short(const tp_decoder *decoder, int rows, tp_error *error);
 
-/* Both take out of `metadata` what the format cannot hold, and name it in `dropped`. */
-bool tp_encoder_open(tp_encoder *encoder, tp_metadata *metadata, tp_error *error);
-bool tp_encoder_finish(tp_encoder *encoder, tp_metadata *trailer, tp_error *error);
 void tp_encoder_close(tp_encoder *encoder);
 
 #endif

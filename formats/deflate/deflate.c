@@ -1,42 +1,30 @@
 #include "formats/deflate/deflate.h"
 
 #include "formats/deflate/deflate_pack.h"
-#include "formats/deflate/deflate_probe.h"
-
-#include <stdlib.h>
-#include <zlib.h>
 
 #ifdef TP_HAVE_ISAL
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
-
-uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size)
-{
-    return crc32_gzip_refl(crc, data, size);
-}
-
-/* ISA-L's routine for aarch64 reads a little past its data, so it is kept away from the end. */
-uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size)
-{
-    size_t most = size - TP_MIN(size, 64);
-    if (most)
-        adler = isal_adler32(adler, data, most);
-    return (uint32_t)adler32_z(adler, data + most, size - most);
-}
-
-#else
-
-uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size)
-{
-    return size ? (uint32_t)crc32_z(crc, data, size) : crc;
-}
-
-uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size)
-{
-    return (uint32_t)adler32_z(adler, data, size);
-}
-
 #endif
+
+uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size)
+{
+#ifdef TP_HAVE_ISAL
+    return crc32_gzip_refl(crc, data, size);
+#else
+    return size ? (uint32_t)crc32_z(crc, data, size) : crc;
+#endif
+}
+
+uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size)
+{
+    size_t done = 0;
+#ifdef TP_HAVE_ISAL /* Its routine for aarch64 reads past the data, so zlib does the end. */
+    done = size - TP_MIN(size, 64);
+    adler = done ? isal_adler32(adler, data, done) : adler;
+#endif
+    return (uint32_t)adler32_z(adler, data + done, size - done);
+}
 
 const uint8_t tp_zlib_header[TP_ZLIB_HEADER_BYTES] = {0x78, 0x01};
 
@@ -45,27 +33,10 @@ uint32_t tp_adler32_join(uint32_t first, uint32_t second, size_t second_size)
     return (uint32_t)adler32_combine(first, second, (z_off_t)second_size);
 }
 
-/* zlib's state is large, so it is set up only once some data needs it. */
-struct tp_deflater {
-    int compression;
-    z_stream zlib;
-};
-
-tp_deflater *tp_deflater_create(int compression, tp_error *error)
+void tp_deflater_close(tp_deflater *deflater)
 {
-    tp_deflater *deflater = tp_alloc(1, sizeof *deflater, error);
-    if (deflater)
-        deflater->compression = compression;
-    return deflater;
-}
-
-void tp_deflater_destroy(tp_deflater *deflater)
-{
-    if (!deflater)
-        return;
     if (deflater->zlib.state)
         deflateEnd(&deflater->zlib);
-    free(deflater);
 }
 
 size_t tp_deflate_bound(size_t size)

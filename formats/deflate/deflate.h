@@ -4,6 +4,8 @@
 
 #include "base/common.h"
 
+#include <zlib.h>
+
 /* What a zlib stream starts with: deflate, with a window of 32 KiB. */
 #define TP_ZLIB_HEADER_BYTES 2
 extern const uint8_t tp_zlib_header[TP_ZLIB_HEADER_BYTES];
@@ -13,16 +15,21 @@ uint32_t tp_crc32(uint32_t crc, const uint8_t *data, size_t size);
 uint32_t tp_adler32(uint32_t adler, const uint8_t *data, size_t size);
 uint32_t tp_adler32_join(uint32_t first, uint32_t second, size_t second_size);
 
-/* Packs blocks into raw deflate data that can be joined: each ends on a byte and refers to no
- * other. */
-typedef struct tp_deflater tp_deflater;
+/* Compresses pieces into raw deflate data that can be joined: each ends on a byte and refers to no
+ * other. Start it zeroed but for `compression`. */
+typedef struct tp_deflater {
+    int compression; /* as in tp_options */
+    z_stream zlib;   /* its state is large, so it is set up only once some data needs it */
+} tp_deflater;
 
-/* `compression` as in tp_options. */
-tp_deflater *tp_deflater_create(int compression, tp_error *error);
-void tp_deflater_destroy(tp_deflater *deflater);
+void tp_deflater_close(tp_deflater *deflater);
 
 /* The room that `out` needs. */
 size_t tp_deflate_bound(size_t size);
+
+/* Whether the pixels, of `step` bytes, have few colours and differ so much from their neighbours
+ * that a match for each single pixel beats prediction. It judges by samples. */
+bool tp_is_speckled(const uint8_t *pixels, size_t width, size_t rows, size_t stride, size_t step);
 
 enum {
     TP_DEFLATE_LAST = 1, /* this data ends the stream */

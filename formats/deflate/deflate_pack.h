@@ -12,4 +12,7 @@ size_t tp_pack(const uint8_t *in, size_t size, uint8_t *out, bool last);
 /* What other processors run. */
 size_t tp_pack_plain(const uint8_t *in, size_t size, uint8_t *out, bool last);
 
+/* Whether matches of 8 bytes or more would clearly beat tp_pack, judged by samples. */
+bool tp_repeats_itself(const uint8_t *in, size_t size);
+
 #endif

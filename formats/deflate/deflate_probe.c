@@ -1,8 +1,8 @@
 /* A probe takes a short stretch of the data, and adds up the bits that matches into the window
  * before it would save over a code for single bytes. */
-#include "formats/deflate/deflate_probe.h"
-
+#include "formats/deflate/deflate.h"
 #include "formats/deflate/deflate_codes.h"
+#include "formats/deflate/deflate_pack.h"
 
 #include <stdlib.h>
 

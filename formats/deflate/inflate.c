@@ -1,7 +1,6 @@
 #include "formats/deflate/inflate.h"
 
 #include "formats/deflate/deflate.h"
-#include "formats/deflate/inflate_segments.h"
 
 #include <stdlib.h>
 

@@ -9,22 +9,9 @@
 #ifndef TP_FORMATS_DEFLATE_INFLATE_H
 #define TP_FORMATS_DEFLATE_INFLATE_H
 
-#include "base/threads.h"
+#include "formats/deflate/inflate_segments.h"
 
 typedef struct tp_inflater tp_inflater;
-
-typedef struct tp_inflate_options {
-    /* Gives the next bytes of the stream; fewer than `size` are the last. It is called only within
-     * tp_inflate, and with helpers, well before the bytes are needed. */
-    size_t (*read)(void *source, uint8_t *data, size_t size);
-    void *source;
-    size_t segment_bytes; /* read at a time, and given to one helper */
-    int helpers;          /* at most; it does without those that it cannot start or find room for */
-    tp_thread_pool *pool; /* of the helpers */
-} tp_inflate_options;
-
-/* How many helpers fit in `bytes` of memory. */
-int tp_inflate_helpers_in(uint64_t bytes, size_t segment_bytes);
 
 tp_inflater *tp_inflater_create(const tp_inflate_options *options, tp_error *error);
 void tp_inflater_destroy(tp_inflater *inflater);

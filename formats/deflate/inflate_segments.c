@@ -1,7 +1,5 @@
 #include "formats/deflate/inflate_segments.h"
 
-#include "base/threads.h"
-
 #include <stdlib.h>
 
 enum {

@@ -2,7 +2,7 @@
  * so that each frame is what a browser shows after that image. */
 #include "formats/gif/gif.h"
 
-#include "formats/common/container_format.h"
+#include "formats/common/container.h"
 
 #include <gif_lib.h>
 #include <inttypes.h>
@@ -277,16 +277,11 @@ static bool decode(tp_decoder *decoder, const tp_region *region, tp_error *error
     return true;
 }
 
-static bool recognise(const uint8_t *start, size_t size)
-{
-    return tp_starts_with(start, size, "GIF87a") || tp_starts_with(start, size, "GIF89a");
-}
-
 const tp_format tp_gif_format = {
     .name = "gif",
     .extensions = {"gif"},
     .container = &(const tp_container_format){.open = open_container, .close = close_container},
-    .recognise = recognise,
+    .signatures = {"GIF87a", "GIF89a"},
     .open_decoder = open_decoder,
     .decode = decode,
 };

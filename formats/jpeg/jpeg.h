@@ -30,11 +30,4 @@ bool tp_jpeg_open_decoder(tp_decoder *decoder, tp_error *error);
 bool tp_jpeg_read(tp_decoder *decoder, const tp_region *region, tp_error *error);
 void tp_jpeg_close_decoder(tp_decoder *decoder);
 
-bool tp_jpeg_open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error);
-void *tp_jpeg_create_scratch(const tp_encoder *encoder, tp_error *error);
-bool tp_jpeg_encode(const tp_encoder *encoder, void *state, const tp_region *region,
-                    tp_error *error);
-bool tp_jpeg_append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error);
-void tp_jpeg_destroy_scratch(void *state);
-
 #endif

@@ -78,7 +78,7 @@ static bool write_item(tp_encoder *encoder, const tp_item *item, tp_error *error
     return true;
 }
 
-bool tp_jpeg_open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
+static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
 {
     const tp_layout *layout = &encoder->layout;
     if (layout->width > JPEG_MAX_DIMENSION || layout->height > JPEG_MAX_DIMENSION)
@@ -115,7 +115,24 @@ static void set_up(jpeg_scratch *scratch, const tp_encoder *encoder)
     codec->restart_in_rows = encoder->block_rows / (DCTSIZE * sampling);
 }
 
-void *tp_jpeg_create_scratch(const tp_encoder *encoder, tp_error *error)
+static void forget_band(jpeg_scratch *scratch)
+{
+    if (scratch->file != scratch->own)
+        free(scratch->file);
+    scratch->file = scratch->own;
+    scratch->size = scratch->room;
+}
+
+static void destroy_scratch(void *state)
+{
+    jpeg_scratch *scratch = state;
+    jpeg_destroy_compress(&scratch->codec);
+    forget_band(scratch);
+    free(scratch->own);
+    free(scratch);
+}
+
+static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
     jpeg_scratch *volatile scratch = tp_alloc(1, sizeof *scratch, error);
     if (!scratch)
@@ -131,25 +148,8 @@ void *tp_jpeg_create_scratch(const tp_encoder *encoder, tp_error *error)
             return scratch;
         }
     }
-    tp_jpeg_destroy_scratch(scratch);
+    destroy_scratch(scratch);
     return NULL;
-}
-
-static void forget_band(jpeg_scratch *scratch)
-{
-    if (scratch->file != scratch->own)
-        free(scratch->file);
-    scratch->file = scratch->own;
-    scratch->size = scratch->room;
-}
-
-void tp_jpeg_destroy_scratch(void *state)
-{
-    jpeg_scratch *scratch = state;
-    jpeg_destroy_compress(&scratch->codec);
-    forget_band(scratch);
-    free(scratch->own);
-    free(scratch);
 }
 
 static void encode_strip(jpeg_scratch *scratch, const tp_region *region, size_t row_bytes)
@@ -165,8 +165,7 @@ static void encode_strip(jpeg_scratch *scratch, const tp_region *region, size_t 
     jpeg_finish_compress(codec);
 }
 
-bool tp_jpeg_encode(const tp_encoder *encoder, void *state, const tp_region *region,
-                    tp_error *error)
+static bool encode(const tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
     jpeg_scratch *scratch = state;
     scratch->trap.error = error;
@@ -176,7 +175,7 @@ bool tp_jpeg_encode(const tp_encoder *encoder, void *state, const tp_region *reg
     return true;
 }
 
-bool tp_jpeg_append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
+static bool append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
     const jpeg_scratch *scratch = state;
     uint8_t *tables = scratch->file + 2, *scan = tables, *end = scratch->file + scratch->size;
@@ -191,3 +190,20 @@ bool tp_jpeg_append(tp_encoder *encoder, void *state, const tp_region *region, t
     const uint8_t *start = region->rect.y == 0 ? tables : scan;
     return tp_output_write(encoder->output, start, (size_t)(end - start), error);
 }
+
+const tp_format tp_jpeg_format = {
+    .name = "jpeg",
+    .extensions = {"jpeg", "jpg", "jpe", "jfif"},
+    .depths = 1 << TP_DEPTH_U8,
+    .channels = 1 << 1 | 1 << 3,
+    .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_JPEG_SEGMENT,
+    .signatures = {"\xff\xd8\xff"},
+    .open_decoder = tp_jpeg_open_decoder,
+    .decode = tp_jpeg_read,
+    .close_decoder = tp_jpeg_close_decoder,
+    .open_encoder = open_encoder,
+    .create_scratch = create_scratch,
+    .encode = encode,
+    .append = append,
+    .destroy_scratch = destroy_scratch,
+};

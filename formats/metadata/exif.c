@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <tiff.h>
 
 typedef struct exif {
     tp_item *item;
@@ -30,12 +29,12 @@ static void set_number(exif *e, const tp_ifd *ifd, int tag, double value)
     const tp_field *field = tp_ifd_find(ifd, tag);
     if (!field || tp_ifd_number(ifd, tag, value) == value)
         return;
-    if (field->type == TP_FIELD_RATIONAL) {
+    if (field->type == TIFF_RATIONAL) {
         const double under = 1000;
         patch(e, field->at, 4, (uint64_t)fmin(round(value * under), UINT32_MAX));
         patch(e, field->at + 4, 4, (uint64_t)under);
-    } else if (field->type == TP_FIELD_LONG || field->type == TP_FIELD_SHORT) {
-        bool fits = field->type == TP_FIELD_LONG || value <= UINT16_MAX;
+    } else if (field->type == TIFF_LONG || field->type == TIFF_SHORT) {
+        bool fits = field->type == TIFF_LONG || value <= UINT16_MAX;
         patch(e, field->at, (int)tp_field_type_bytes(field->type), fits ? (uint64_t)value : 0);
     }
 }

@@ -1,6 +1,6 @@
 /* Keeps georeferencing true through a crop or a resize. */
 #include "formats/metadata/ifd.h"
-#include "formats/tiff/tiff.h"
+#include "formats/metadata/metadata.h"
 
 #include <string.h>
 
@@ -8,7 +8,7 @@
 static double *doubles(const tp_metadata *metadata, int tag, size_t least, size_t *count)
 {
     const tp_item *item = tp_metadata_find_tag(metadata, tag);
-    *count = item && item->type == TP_FIELD_DOUBLE ? item->size / sizeof(double) : 0;
+    *count = item && item->type == TIFF_DOUBLE ? item->size / sizeof(double) : 0;
     return item && *count >= least ? (double *)item->data : NULL;
 }
 
@@ -83,6 +83,6 @@ void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change)
             move_axis(metadata, change, axis);
     }
     tp_item *gdal = tp_metadata_find_tag(metadata, TP_TAG_GDAL_METADATA);
-    if (gdal && gdal->type == TP_FIELD_ASCII && !change->same_samples)
+    if (gdal && gdal->type == TIFF_ASCII && !change->same_samples)
         remove_statistics(gdal);
 }

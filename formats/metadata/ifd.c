@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <tiff.h>
 
 size_t tp_field_type_bytes(int type)
 {
@@ -36,7 +35,7 @@ double tp_ifd_number(const tp_ifd *ifd, int tag, double otherwise)
     const tp_field *field = tp_ifd_find(ifd, tag);
     if (!field || field->size == 0 || !field->data)
         return otherwise;
-    if (field->type != TP_FIELD_RATIONAL)
+    if (field->type != TIFF_RATIONAL)
         return (double)tp_get(field->data, (int)tp_field_type_bytes(field->type), TP_LITTLE_ENDIAN);
     double under = (double)tp_get(field->data + 4, 4, TP_LITTLE_ENDIAN);
     return under > 0 ? (double)tp_get(field->data, 4, TP_LITTLE_ENDIAN) / under : otherwise;
@@ -200,7 +199,7 @@ void tp_ifd_write(tp_text *out, uint64_t start, bool big, const tp_ifd *ifd)
     for (size_t i = 0; i < ifd->count; i++) {
         const tp_field *field = &ifd->fields[i];
         put(out, 2, (uint64_t)field->tag);
-        put(out, 2, field->child ? (big ? TP_FIELD_LONG8 : TP_FIELD_LONG) : (uint64_t)field->type);
+        put(out, 2, field->child ? (big ? TIFF_LONG8 : TIFF_LONG) : (uint64_t)field->type);
         size_t each = tp_field_type_bytes(field->type);
         put(out, word, field->child ? 1 : field->data && each ? field->size / each : 0);
         put(out, word, 0);

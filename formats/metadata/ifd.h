@@ -7,20 +7,22 @@
 #include "base/input.h"
 #include "base/text.h"
 
+#include <tiff.h>
+
+/* The tags of GeoTIFF and GDAL, which libtiff's header does not have in every release. */
 enum {
-    TP_FIELD_BYTE = 1,
-    TP_FIELD_ASCII = 2,
-    TP_FIELD_SHORT = 3,
-    TP_FIELD_LONG = 4,
-    TP_FIELD_RATIONAL = 5,
-    TP_FIELD_UNDEFINED = 7,
-    TP_FIELD_DOUBLE = 12,
-    TP_FIELD_LONG8 = 16
+    TP_TAG_PIXEL_SCALE = 33550,
+    TP_TAG_TIE_POINTS = 33922,
+    TP_TAG_TRANSFORMATION = 34264,
+    TP_TAG_GEO_KEYS = 34735,
+    TP_TAG_GEO_DOUBLES = 34736,
+    TP_TAG_GEO_TEXT = 34737,
+    TP_TAG_GDAL_METADATA = 42112,
+    TP_TAG_GDAL_NODATA = 42113,
+    TP_TAG_RPC = 50844
 };
 
-enum {
-    TP_MAX_FIELDS = 4096 /* in a directory, as libtiff has it */
-};
+#define TP_MAX_FIELDS 4096 /* in a directory, as libtiff has it */
 
 /* 0 for a type that does not exist. */
 size_t tp_field_type_bytes(int type);

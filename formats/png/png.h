@@ -32,14 +32,6 @@ bool tp_png_open_decoder(tp_decoder *decoder, tp_error *error);
 bool tp_png_read(tp_decoder *decoder, const tp_region *region, tp_error *error);
 void tp_png_close_decoder(tp_decoder *decoder);
 
-bool tp_png_open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error);
-void *tp_png_create_scratch(const tp_encoder *encoder, tp_error *error);
-bool tp_png_encode(const tp_encoder *encoder, void *state, const tp_region *region,
-                   tp_error *error);
-bool tp_png_append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error);
-void tp_png_destroy_scratch(void *state);
-bool tp_png_finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error);
-
 /* Keeps an ancillary chunk, or says why not. A `late` one follows the pixels, and is left alone if
  * tp_png_keep_late_chunks has been over it. */
 bool tp_png_keep_chunk(tp_decoder *decoder, bool late, const char *type, const uint8_t *data,

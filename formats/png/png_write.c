@@ -1,7 +1,6 @@
 /* Each band becomes one IDAT chunk of deflate data that stands alone, so bands are encoded side by
  * side. The first carries the zlib header, and a last small chunk the joined Adler-32. */
 #include "formats/deflate/deflate.h"
-#include "formats/deflate/deflate_probe.h"
 #include "formats/png/png.h"
 #include "formats/png/png_filter.h"
 
@@ -14,7 +13,7 @@ typedef struct png_encoder {
 } png_encoder;
 
 typedef struct png_scratch {
-    tp_deflater *deflater;
+    tp_deflater deflater;
     uint8_t *filtered; /* a band, each row led by its filter byte */
     uint8_t *recent;   /* two rows in the file's byte order, even and odd */
     uint8_t *chunk;
@@ -63,8 +62,7 @@ static bool write_background(tp_encoder *encoder, const tp_metadata *metadata, t
     uint8_t data[6];
     for (size_t c = 0; c < 3; c++) {
         unsigned value = encoder->layout.depth == TP_DEPTH_U16 ? rgb[c] : (rgb[c] + 128U) / 257;
-        data[2 * c] = (uint8_t)(value >> 8);
-        data[2 * c + 1] = (uint8_t)value;
+        tp_put(data + 2 * c, 2, false, value);
     }
     return write_chunk(encoder, "bKGD", data, grey ? 2 : 6, error);
 }
@@ -88,7 +86,7 @@ static bool write_metadata(tp_encoder *encoder, const tp_metadata *metadata, tp_
     return write_resolution(encoder, metadata, error) && write_background(encoder, metadata, error);
 }
 
-bool tp_png_open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
+static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
 {
     static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'};
     static const uint8_t colour_types[] = {[1] = 0, [2] = 4, [3] = 2, [4] = 6}; /* by channels */
@@ -106,32 +104,27 @@ bool tp_png_open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
            write_metadata(encoder, metadata, error);
 }
 
-void *tp_png_create_scratch(const tp_encoder *encoder, tp_error *error)
+static void destroy_scratch(void *scratch)
 {
-    png_scratch *scratch = tp_alloc(1, sizeof *scratch, error);
-    if (!scratch)
-        return NULL;
-    size_t size = tp_row_bytes(&encoder->layout), strip = (size + 1) * (size_t)encoder->block_rows;
-    scratch->filtered = malloc(strip);
-    scratch->recent = malloc(2 * size);
-    scratch->chunk =
-        malloc(TP_PNG_HEAD + TP_ZLIB_HEADER_BYTES + tp_deflate_bound(strip) + TP_PNG_TAIL);
-    scratch->deflater = tp_deflater_create(encoder->compression, error);
-    if (scratch->filtered && scratch->recent && scratch->chunk && scratch->deflater)
-        return scratch;
-    tp_no_memory(error);
-    tp_png_destroy_scratch(scratch);
-    return NULL;
+    tp_deflater_close(&((png_scratch *)scratch)->deflater);
+    free(scratch);
 }
 
-void tp_png_destroy_scratch(void *state)
+static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
-    png_scratch *scratch = state;
-    tp_deflater_destroy(scratch->deflater);
-    free(scratch->filtered);
-    free(scratch->recent);
-    free(scratch->chunk);
-    free(scratch);
+    size_t row = tp_row_bytes(&encoder->layout), strip = (row + 1) * (size_t)encoder->block_rows;
+    size_t chunk = TP_PNG_HEAD + TP_ZLIB_HEADER_BYTES + tp_deflate_bound(strip) + TP_PNG_TAIL;
+    png_scratch *scratch = malloc(sizeof *scratch + 2 * row + strip + chunk);
+    if (!scratch) {
+        tp_no_memory(error);
+        return NULL;
+    }
+    uint8_t *recent = (uint8_t *)(scratch + 1), *filtered = recent + 2 * row;
+    *scratch = (png_scratch){.deflater.compression = encoder->compression,
+                             .recent = recent,
+                             .filtered = filtered,
+                             .chunk = filtered + strip};
+    return scratch;
 }
 
 /* Row `y` as the file has it. NULL stands for the zeros above the image. */
@@ -164,7 +157,7 @@ static void filter_strip(const tp_encoder *encoder, png_scratch *scratch, const 
     scratch->filtered_size = (size_t)(line - scratch->filtered);
 }
 
-bool tp_png_encode(const tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
+static bool encode(const tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
     png_scratch *scratch = state;
     const tp_layout *layout = &encoder->layout;
@@ -179,13 +172,13 @@ bool tp_png_encode(const tp_encoder *encoder, void *state, const tp_region *regi
     size_t header = region->rect.y == 0 ? TP_ZLIB_HEADER_BYTES : 0;
     memcpy(data, tp_zlib_header, header);
     size_t packed =
-        tp_deflate(scratch->deflater, scratch->filtered, scratch->filtered_size, data + header,
+        tp_deflate(&scratch->deflater, scratch->filtered, scratch->filtered_size, data + header,
                    last * TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
     scratch->chunk_size = seal_chunk(scratch->chunk, "IDAT", header + packed);
     return packed > 0;
 }
 
-bool tp_png_append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
+static bool append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
     (void)region;
     png_encoder *file = encoder->state;
@@ -194,7 +187,7 @@ bool tp_png_append(tp_encoder *encoder, void *state, const tp_region *region, tp
     return tp_output_write(encoder->output, scratch->chunk, scratch->chunk_size, error);
 }
 
-bool tp_png_finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error)
+static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error)
 {
     const png_encoder *file = encoder->state;
     uint8_t adler[4];
@@ -202,3 +195,27 @@ bool tp_png_finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *er
     return write_chunk(encoder, "IDAT", adler, sizeof adler, error) &&
            write_metadata(encoder, trailer, error) && write_chunk(encoder, "IEND", NULL, 0, error);
 }
+
+/* Three letters are enough to claim a file, and libpng then says how a signature was damaged. */
+static bool recognise(const uint8_t *start, size_t size)
+{
+    return size >= 4 && memcmp(start + 1, "PNG", 3) == 0;
+}
+
+const tp_format tp_png_format = {
+    .name = "png",
+    .extensions = {"png"},
+    .depths = 1 << TP_DEPTH_U8 | 1 << TP_DEPTH_U16,
+    .channels = TP_ANY_CHANNELS,
+    .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PNG_CHUNK,
+    .recognise = recognise,
+    .open_decoder = tp_png_open_decoder,
+    .decode = tp_png_read,
+    .close_decoder = tp_png_close_decoder,
+    .open_encoder = open_encoder,
+    .create_scratch = create_scratch,
+    .encode = encode,
+    .append = append,
+    .destroy_scratch = destroy_scratch,
+    .finish = finish,
+};

@@ -6,7 +6,6 @@
 
 typedef struct pnm_encoder {
     uint64_t data_at;
-    bool lost_greys;
     uint8_t row[];
 } pnm_encoder;
 
@@ -50,10 +49,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     else if (*kinds == '5')
         tp_text_printf(&header, "%d\n", maximum);
     state->data_at = header.length;
-    bool ok = header.failed ? tp_no_memory(error)
-                            : tp_output_write(encoder->output, header.data, header.length, error);
-    tp_text_free(&header);
-    return ok;
+    return tp_output_write_text(encoder->output, &header, error);
 }
 
 static bool append_row(tp_encoder *encoder, const uint8_t *row, int y, tp_error *error)
@@ -68,12 +64,13 @@ static bool append_row(tp_encoder *encoder, const uint8_t *row, int y, tp_error 
         tp_reorder(memcpy(state->row, row, size), size, 2, false);
         return tp_output_write(encoder->output, state->row, size, error);
     }
+    bool lost_greys = false;
     memset(state->row, 0, TP_DIV_UP(size, 8));
     for (size_t x = 0; x < size; x++) {
         state->row[x / 8] |= (uint8_t)((row[x] < 128) << (7 - x % 8));
-        state->lost_greys |= row[x] != 0 && row[x] != UINT8_MAX;
+        lost_greys |= row[x] != 0 && row[x] != UINT8_MAX;
     }
-    if (state->lost_greys)
+    if (lost_greys)
         tp_list_name(&encoder->dropped, "shades of grey");
     return tp_output_write(encoder->output, state->row, TP_DIV_UP(size, 8), error);
 }

@@ -175,16 +175,6 @@ static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *er
     return c.ok && (done || tp_fail(error, "stb_image_write failed"));
 }
 
-static bool recognise_bmp(const uint8_t *start, size_t size)
-{
-    return tp_starts_with(start, size, "BM");
-}
-
-static bool recognise_hdr(const uint8_t *start, size_t size)
-{
-    return tp_starts_with(start, size, "#?RADIANCE\n") || tp_starts_with(start, size, "#?RGBE\n");
-}
-
 /* No signature, but few other files have a palette flag, a type and a depth that agree. */
 static bool recognise_tga(const uint8_t *start, size_t size)
 {
@@ -196,16 +186,14 @@ static bool recognise_tga(const uint8_t *start, size_t size)
                : (type == 2 || type == 3) && (bits == 15 || (bits % 8 == 0 && bits && bits <= 32));
 }
 
-#define READ(extension, recogniser)                                                                \
-    .name = (extension), .recognise = (recogniser), .open_decoder = open_decoder,                  \
-    .decode = decode, .close_decoder = close_decoder
-#define WRITTEN(depth, its_channels)                                                               \
-    .depths = 1 << (depth), .channels = (its_channels), .open_encoder = open_encoder,              \
-    .append = append, .finish = finish
+#define FORMAT(extension, depth, its_channels)                                                     \
+    .name = (extension), .extensions = {extension}, .depths = 1 << (depth),                        \
+    .channels = (its_channels), .open_decoder = open_decoder, .decode = decode,                    \
+    .close_decoder = close_decoder, .open_encoder = open_encoder, .append = append,                \
+    .finish = finish
 
-const tp_format tp_bmp_format = {READ("bmp", recognise_bmp), .extensions = {"bmp"},
-                                 WRITTEN(TP_DEPTH_U8, 1 << 3 | 1 << 4)};
-const tp_format tp_tga_format = {READ("tga", recognise_tga), .extensions = {"tga"},
-                                 WRITTEN(TP_DEPTH_U8, TP_ANY_CHANNELS)};
-const tp_format tp_hdr_format = {READ("hdr", recognise_hdr), .extensions = {"hdr"},
-                                 WRITTEN(TP_DEPTH_F32, 1 << 3)};
+const tp_format tp_bmp_format = {FORMAT("bmp", TP_DEPTH_U8, 1 << 3 | 1 << 4), .signatures = {"BM"}};
+const tp_format tp_tga_format = {FORMAT("tga", TP_DEPTH_U8, TP_ANY_CHANNELS),
+                                 .recognise = recognise_tga};
+const tp_format tp_hdr_format = {FORMAT("hdr", TP_DEPTH_F32, 1 << 3),
+                                 .signatures = {"#?RADIANCE\n", "#?RGBE\n"}};

@@ -11,25 +11,13 @@
 #ifndef TP_FORMATS_TIFF_TIFF_H
 #define TP_FORMATS_TIFF_TIFF_H
 
-#include "formats/common/container_format.h"
+#include "formats/common/container.h"
 #include "formats/metadata/colour.h"
 #include "formats/metadata/ifd.h"
 
 #include <tiffio.h>
 
 extern const tp_format tp_tiff_format;
-
-enum {
-    TP_TAG_PIXEL_SCALE = 33550,
-    TP_TAG_TIE_POINTS = 33922,
-    TP_TAG_TRANSFORMATION = 34264,
-    TP_TAG_GEO_KEYS = 34735,
-    TP_TAG_GEO_DOUBLES = 34736,
-    TP_TAG_GEO_TEXT = 34737,
-    TP_TAG_GDAL_METADATA = 42112,
-    TP_TAG_GDAL_NODATA = 42113,
-    TP_TAG_RPC = 50844
-};
 
 /* A container's `own`. */
 typedef struct tp_tiff_pages {
@@ -50,7 +38,9 @@ typedef struct tp_tiff_file {
 } tp_tiff_file;
 
 bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error);
-void tp_tiff_file_close(tp_tiff_file *file);
+
+/* A field of 16 bits, or its default in TIFF, or `otherwise`. */
+int tp_tiff_field(TIFF *tiff, uint32_t tag, int otherwise);
 
 /* How a file's samples become ours. */
 typedef struct tp_tiff_samples {

@@ -114,6 +114,12 @@ static TIFF *open_handle(tp_tiff_file *file)
 
 #endif
 
+int tp_tiff_field(TIFF *tiff, uint32_t tag, int otherwise)
+{
+    uint16_t value;
+    return TIFFGetFieldDefaulted(tiff, tag, &value) ? value : otherwise;
+}
+
 bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error)
 {
     *file = (tp_tiff_file){.input = input, .page = page};
@@ -124,17 +130,10 @@ bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page,
     if (file->starved)
         return tp_no_memory(error);
     *file->complaint = '\0'; /* about a tag that it can do without */
-    uint16_t compression = COMPRESSION_NONE, photometric = 0;
-    TIFFGetField(file->tiff, TIFFTAG_COMPRESSION, &compression);
-    TIFFGetField(file->tiff, TIFFTAG_PHOTOMETRIC, &photometric);
-    if (compression == COMPRESSION_JPEG && photometric == PHOTOMETRIC_YCBCR)
+    int compression = tp_tiff_field(file->tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    if (compression == COMPRESSION_JPEG &&
+        tp_tiff_field(file->tiff, TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR)
         TIFFSetField(file->tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-    return TIFFIsCODECConfigured(compression) ||
+    return TIFFIsCODECConfigured((uint16_t)compression) ||
            tp_fail(error, "libtiff here cannot read TIFF compression %d", compression);
-}
-
-void tp_tiff_file_close(tp_tiff_file *file)
-{
-    if (file->tiff)
-        TIFFClose(file->tiff);
 }

@@ -63,8 +63,7 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     state->line_bytes = TP_DIV_UP(bits * width, 8);
     state->by_rows = !state->tiled && !samples->by_libtiff &&
                      tp_row_bytes(layout) * rows > TP_MIN(largest_strip, decoder->whole_limit / 16);
-    uint16_t compression = COMPRESSION_NONE;
-    TIFFGetField(tiff, TIFFTAG_COMPRESSION, &compression);
+    int compression = tp_tiff_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     state->raw_rows = state->by_rows && compression == COMPRESSION_NONE;
     state->strip_rows = (int)rows;
     state->chunk_width = (int)width;
@@ -128,7 +127,8 @@ void tp_tiff_close_decoder(tp_decoder *decoder)
 {
     tiff_decoder *state = decoder->state;
     for (int i = 0; state->workers && i < state->worker_count; i++) {
-        tp_tiff_file_close(&state->workers[i].file);
+        if (state->workers[i].file.tiff)
+            TIFFClose(state->workers[i].file.tiff);
         free(state->workers[i].chunk);
         free(state->workers[i].row);
     }
@@ -168,9 +168,8 @@ static bool read_by_libtiff(TIFF *tiff, tp_rect rect, uint8_t *to, size_t line_b
 static bool read_raw_row(const tp_decoder *decoder, TIFF *tiff, uint64_t offset, uint8_t *to)
 {
     const tiff_decoder *state = decoder->state;
-    uint16_t fill_order = FILLORDER_MSB2LSB;
     size_t got = tp_input_read_at(decoder->input, offset, to, state->line_bytes);
-    if (TIFFGetField(tiff, TIFFTAG_FILLORDER, &fill_order) && fill_order == FILLORDER_LSB2MSB)
+    if (tp_tiff_field(tiff, TIFFTAG_FILLORDER, 0) == FILLORDER_LSB2MSB)
         TIFFReverseBits(to, (tmsize_t)got);
     if (state->samples.bits >= 16)
         tp_reorder(to, got, state->samples.bits / 8, !TIFFIsBigEndian(tiff));

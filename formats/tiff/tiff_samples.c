@@ -3,12 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-static int field(TIFF *tiff, uint32_t tag, int otherwise)
-{
-    uint16_t value;
-    return TIFFGetFieldDefaulted(tiff, tag, &value) ? value : otherwise;
-}
-
 /* 0 for a colour space that is left to libtiff. */
 static int count_colours(const tp_tiff_samples *s, TIFF *tiff)
 {
@@ -20,9 +14,10 @@ static int count_colours(const tp_tiff_samples *s, TIFF *tiff)
     case PHOTOMETRIC_RGB:
         return 3;
     case PHOTOMETRIC_SEPARATED:
-        return field(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK ? 4 : 0;
+        return tp_tiff_field(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK ? 4 : 0;
     case PHOTOMETRIC_YCBCR:
-        return field(tiff, TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG && !s->planar ? 3 : 0;
+        return tp_tiff_field(tiff, TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG && !s->planar ? 3
+                                                                                             : 0;
     default:
         return 0;
     }
@@ -102,12 +97,13 @@ static void fit_metadata(tp_tiff_samples *s, tp_decoder *decoder)
 
 bool tp_tiff_samples_open(tp_tiff_samples *s, TIFF *tiff, tp_decoder *decoder, tp_error *error)
 {
-    s->count = field(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
-    s->bits = field(tiff, TIFFTAG_BITSPERSAMPLE, 1);
-    s->format = field(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
-    s->photometric =
-        field(tiff, TIFFTAG_PHOTOMETRIC, s->count < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
-    s->planar = s->count > 1 && field(tiff, TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
+    s->count = tp_tiff_field(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
+    s->bits = tp_tiff_field(tiff, TIFFTAG_BITSPERSAMPLE, 1);
+    s->format = tp_tiff_field(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
+    s->photometric = tp_tiff_field(tiff, TIFFTAG_PHOTOMETRIC,
+                                   s->count < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+    s->planar =
+        s->count > 1 && tp_tiff_field(tiff, TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
     s->raw = decoder->raw && s->photometric != PHOTOMETRIC_SEPARATED;
     s->layout = decoder->layout;
     int colours = count_colours(s, tiff);

@@ -20,9 +20,9 @@ static const struct {
     int tag, type;
     tp_item_kind kind;
 } blocks[] = {
-    {TIFFTAG_ICCPROFILE, TP_FIELD_UNDEFINED, TP_ITEM_PROFILE},
-    {TIFFTAG_XMLPACKET, TP_FIELD_BYTE, TP_ITEM_XMP},
-    {TIFFTAG_PHOTOSHOP, TP_FIELD_BYTE, TP_ITEM_PHOTOSHOP},
+    {TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, TP_ITEM_PROFILE},
+    {TIFFTAG_XMLPACKET, TIFF_BYTE, TP_ITEM_XMP},
+    {TIFFTAG_PHOTOSHOP, TIFF_BYTE, TP_ITEM_PHOTOSHOP},
 };
 
 static bool is_georeferencing(int tag)
@@ -88,7 +88,7 @@ static bool keep_field(tp_decoder *decoder, const tp_field *field, tp_error *err
                     .type = field->type,
                     .data = field->data,
                     .size = field->size};
-    bool lasting = field->type == TP_FIELD_ASCII || tag == TIFFTAG_RICHTIFFIPTC;
+    bool lasting = field->type == TIFF_ASCII || tag == TIFFTAG_RICHTIFFIPTC;
     item.traits = is_georeferencing(tag) ? TP_ESSENTIAL : lasting ? 0 : TP_DEPENDS_ON_SAMPLES;
     snprintf(item.name, sizeof item.name, is_georeferencing(tag) ? "the georeferencing" : "tag %d",
              tag);
@@ -172,7 +172,7 @@ static bool write_exif(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *e
     bool ok = !source.starved || tp_no_memory(error);
     for (size_t i = 0; *held && ok && i < exif.count; i++) {
         tp_field *field = &exif.fields[i];
-        if (is_from_camera(field->tag) || field->type == TP_FIELD_ASCII)
+        if (is_from_camera(field->tag) || field->type == TIFF_ASCII)
             ok = (field->tag < TIFFTAG_DOCUMENTNAME || field->tag == TP_TAG_GDAL_NODATA) ||
                  tp_ifd_move(ifd, field, error);
     }
@@ -188,7 +188,7 @@ static bool write_item(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *e
     for (int i = 0; i < TP_COUNT(texts) && item->kind == TP_ITEM_TEXT; i++) {
         if (strcmp(item->name, texts[i].keyword) == 0) {
             tag = texts[i].tag;
-            type = TP_FIELD_ASCII;
+            type = TIFF_ASCII;
         }
     }
     for (int i = 0; i < TP_COUNT(blocks); i++) {
@@ -215,11 +215,10 @@ static bool write_resolution(const tp_metadata *metadata, tp_ifd *ifd, tp_error 
         double under = value == floor(value) ? 1 : fmax(1, fmin(floor(INT32_MAX / value), 1e6));
         uint32_t ratio[2] = {(uint32_t)fmax(1, fmin(round(value * under), UINT32_MAX)),
                              (uint32_t)under};
-        if (!tp_ifd_add(ifd, TIFFTAG_XRESOLUTION + axis, TP_FIELD_RATIONAL, ratio, sizeof ratio,
-                        error))
+        if (!tp_ifd_add(ifd, TIFFTAG_XRESOLUTION + axis, TIFF_RATIONAL, ratio, sizeof ratio, error))
             return false;
     }
-    return tp_ifd_add(ifd, TIFFTAG_RESOLUTIONUNIT, TP_FIELD_SHORT, &unit, sizeof unit, error);
+    return tp_ifd_add(ifd, TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, &unit, sizeof unit, error);
 }
 
 bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd *ifd,
@@ -228,7 +227,7 @@ bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd
     bool ok = write_resolution(metadata, ifd, error);
     if (ok && metadata->has_nodata) {
         tp_short_text text = tp_number_text(metadata->nodata);
-        ok = tp_ifd_add(ifd, TP_TAG_GDAL_NODATA, TP_FIELD_ASCII, text.text, strlen(text.text) + 1,
+        ok = tp_ifd_add(ifd, TP_TAG_GDAL_NODATA, TIFF_ASCII, text.text, strlen(text.text) + 1,
                         error);
     }
     for (size_t i = 0; ok && i < metadata->count; i++) {

@@ -1,13 +1,12 @@
 /* A page's strips or tiles come in order, and then its directory. */
 #include "formats/deflate/deflate.h"
-#include "formats/deflate/deflate_probe.h"
 #include "formats/tiff/tiff.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct tiff_encoder {
-    tp_tiff_chain *chain, alone; /* the container's, or else its own */
+    tp_tiff_chain *chain; /* the container's */
     bool tiled, packs;
     tp_ifd ifd;
     uint64_t *offsets, *sizes;
@@ -15,7 +14,7 @@ typedef struct tiff_encoder {
 } tiff_encoder;
 
 typedef struct tiff_scratch {
-    tp_deflater *deflater;
+    tp_deflater deflater;
     uint8_t *plain, *packed, *row;
     const uint8_t *result;
     size_t size;
@@ -43,20 +42,20 @@ static bool describe(tp_encoder *encoder, tiff_encoder *state, tp_error *error)
     const struct {
         int tag, type, value, repeats;
     } fields[] = {
-        {TIFFTAG_IMAGEWIDTH, TP_FIELD_LONG, layout->width, 1},
-        {TIFFTAG_IMAGELENGTH, TP_FIELD_LONG, layout->height, 1},
-        {TIFFTAG_BITSPERSAMPLE, TP_FIELD_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
-        {TIFFTAG_COMPRESSION, TP_FIELD_SHORT,
+        {TIFFTAG_IMAGEWIDTH, TIFF_LONG, layout->width, 1},
+        {TIFFTAG_IMAGELENGTH, TIFF_LONG, layout->height, 1},
+        {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
+        {TIFFTAG_COMPRESSION, TIFF_SHORT,
          state->packs ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
-        {TIFFTAG_PHOTOMETRIC, TP_FIELD_SHORT,
+        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT,
          tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB, 1},
-        {TIFFTAG_SAMPLESPERPIXEL, TP_FIELD_SHORT, samples, 1},
-        {tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TP_FIELD_LONG, encoder->block_rows, 1},
-        {TIFFTAG_TILEWIDTH, TP_FIELD_LONG, encoder->block_width, tiled},
-        {TIFFTAG_PLANARCONFIG, TP_FIELD_SHORT, PLANARCONFIG_CONTIG, 1},
-        {TIFFTAG_PREDICTOR, TP_FIELD_SHORT,
+        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, samples, 1},
+        {tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TIFF_LONG, encoder->block_rows, 1},
+        {TIFFTAG_TILEWIDTH, TIFF_LONG, encoder->block_width, tiled},
+        {TIFFTAG_PLANARCONFIG, TIFF_SHORT, PLANARCONFIG_CONTIG, 1},
+        {TIFFTAG_PREDICTOR, TIFF_SHORT,
          depth == TP_DEPTH_F32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL, state->packs},
-        {TIFFTAG_SAMPLEFORMAT, TP_FIELD_SHORT,
+        {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
          depth == TP_DEPTH_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT,
          depth >= TP_DEPTH_S16 ? samples : 0},
     };
@@ -68,7 +67,7 @@ static bool describe(tp_encoder *encoder, tiff_encoder *state, tp_error *error)
     uint16_t extras[TP_MAX_BANDS + 1] = {tp_has_alpha(layout) ? EXTRASAMPLE_UNASSALPHA
                                                               : EXTRASAMPLE_UNSPECIFIED};
     size_t count = (size_t)layout->bands + tp_has_alpha(layout);
-    return count == 0 || tp_ifd_add(&state->ifd, TIFFTAG_EXTRASAMPLES, TP_FIELD_SHORT, extras,
+    return count == 0 || tp_ifd_add(&state->ifd, TIFFTAG_EXTRASAMPLES, TIFF_SHORT, extras,
                                     count * sizeof *extras, error);
 }
 
@@ -82,18 +81,18 @@ static bool join_chain(tp_encoder *encoder, const tp_metadata *metadata, uint64_
                        tp_error *error)
 {
     tiff_encoder *state = encoder->state;
-    tp_container_writer_state *container = encoder->container ? encoder->container->state : NULL;
-    if (container && !container->own)
+    tp_container_writer_state *container = encoder->container->state;
+    if (!container->own)
         container->own = tp_alloc(1, sizeof *state->chain, error);
-    state->chain = container ? container->own : &state->alone;
+    state->chain = container->own;
     if (!state->chain)
         return false;
     /* Those who read such a description take uncompressed pages for one block. */
     const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
     state->chain->holds_back |=
-        container && !state->packs && description && description->traits & TP_DEPENDS_ON_PAGES;
+        !state->packs && description && description->traits & TP_DEPENDS_ON_PAGES;
     return tp_tiff_chain_begin_page(state->chain, encoder->output, bytes,
-                                    container ? encoder->container->planned : 1, error);
+                                    encoder->container->planned, error);
 }
 
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
@@ -122,30 +121,24 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
            join_chain(encoder, metadata, chunks * each + directory, error);
 }
 
-static void destroy_scratch(void *state)
+static void destroy_scratch(void *scratch)
 {
-    tiff_scratch *scratch = state;
-    tp_deflater_destroy(scratch->deflater);
-    free(scratch->plain);
-    free(scratch->packed);
-    free(scratch->row);
+    tp_deflater_close(&((tiff_scratch *)scratch)->deflater);
     free(scratch);
 }
 
 static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
-    tiff_scratch *scratch = tp_alloc(1, sizeof *scratch, error);
+    size_t line = line_bytes(encoder), size = line * (size_t)encoder->block_rows;
+    size_t packed = TP_ZLIB_HEADER_BYTES + tp_deflate_bound(size) + 4;
+    tiff_scratch *scratch = tp_alloc(1, sizeof *scratch + size + line + packed, error);
     if (!scratch)
         return NULL;
-    size_t size = line_bytes(encoder) * (size_t)encoder->block_rows;
-    scratch->deflater = tp_deflater_create(encoder->compression, error);
-    scratch->plain = tp_alloc(size, 1, error);
-    scratch->packed = tp_alloc(TP_ZLIB_HEADER_BYTES + tp_deflate_bound(size) + 4, 1, error);
-    scratch->row = tp_alloc(line_bytes(encoder), 1, error);
-    if (scratch->deflater && scratch->plain && scratch->packed && scratch->row)
-        return scratch;
-    destroy_scratch(scratch);
-    return NULL;
+    scratch->deflater.compression = encoder->compression;
+    scratch->plain = (uint8_t *)(scratch + 1);
+    scratch->row = scratch->plain + size;
+    scratch->packed = scratch->row + line;
+    return scratch;
 }
 
 static void subtract_bytes(uint8_t *restrict to, const uint8_t *restrict from, size_t size,
@@ -204,7 +197,7 @@ static bool encode(const tp_encoder *encoder, void *own, const tp_region *region
     uint8_t *data = scratch->packed + TP_ZLIB_HEADER_BYTES;
     bool speckled = tp_is_speckled(region->pixels, (size_t)region->rect.width,
                                    (size_t)region->rect.height, region->stride, pixel);
-    size_t packed = tp_deflate(scratch->deflater, scratch->plain, scratch->size, data,
+    size_t packed = tp_deflate(&scratch->deflater, scratch->plain, scratch->size, data,
                                TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
     memcpy(scratch->packed, tp_zlib_header, TP_ZLIB_HEADER_BYTES);
     tp_put_be32(data + packed, tp_adler32(1, scratch->plain, scratch->size));
@@ -228,7 +221,7 @@ static bool add_list(tiff_encoder *state, int tag, uint64_t *list, tp_error *err
     int bytes = state->chain->big ? 8 : 4;
     for (size_t i = 0; i < state->count; i++)
         tp_put((uint8_t *)list + i * (size_t)bytes, bytes, TP_LITTLE_ENDIAN, list[i]);
-    return tp_ifd_add(&state->ifd, tag, state->chain->big ? TP_FIELD_LONG8 : TP_FIELD_LONG, list,
+    return tp_ifd_add(&state->ifd, tag, state->chain->big ? TIFF_LONG8 : TIFF_LONG, list,
                       state->count * (size_t)bytes, error);
 }
 

@@ -31,51 +31,32 @@ enum {
     ALPHA = OPAQUE | 1 << 4
 };
 
-enum {
-    MP4,
-    MOV,
-    MKV,
-    WEBM,
-    AVI,
-    TS,
-    MPG,
-    FLV,
-    OGV,
-    WMV,
-    MXF,
-    NUT,
-    IVF,
-    OTHER
-};
-
 static const tp_ffmpeg_format movies[] = {
-    [MP4] = {WRITTEN(DEEP, OPAQUE, "mp4", "m4v", "3gp"), "mp4", TP_CODEC_H264, TP_CODEC_H264,
-             " aac mp3 mp2 ac3 eac3 alac opus ", 0},
-    [MOV] = {WRITTEN(DEEP, ALPHA, "mov", "qt"), "mov", TP_CODEC_H264, TP_CODEC_PRORES,
-             " aac mp3 mp2 ac3 eac3 alac pcm_u8 pcm_s16le pcm_s16be pcm_s24le pcm_s24be pcm_s32le "
-             "pcm_s32be pcm_f32le pcm_f32be ",
-             0},
-    [MKV] = {WRITTEN(DEEP, ALPHA, "mkv", NULL), "matroska", TP_CODEC_H264, TP_CODEC_FFV1, NULL, 0},
-    [WEBM] = {WRITTEN(DEEP, ALPHA, "webm", NULL), "webm", TP_CODEC_VP9, TP_CODEC_VP9,
-              " opus vorbis ", 0},
-    [AVI] = {WRITTEN(SHALLOW, OPAQUE, "avi", NULL), "avi", TP_CODEC_MPEG4, TP_CODEC_MPEG4,
-             " mp3 mp2 ac3 pcm_u8 pcm_s16le pcm_s24le ", TP_UNTAGGED},
-    [TS] = {WRITTEN(DEEP, OPAQUE, "ts", "mts", "m2ts"), "mpegts", TP_CODEC_H264, TP_CODEC_H264,
-            " aac mp3 mp2 ac3 eac3 opus ", TP_BROADCAST},
-    [MPG] = {WRITTEN(SHALLOW, OPAQUE, "mpg", "mpeg", "vob"), "vob", TP_CODEC_MPEG2, TP_CODEC_MPEG2,
-             " mp3 mp2 ac3 ", TP_BROADCAST},
-    [FLV] = {WRITTEN(SHALLOW, OPAQUE, "flv", NULL), "flv -c:a aac", TP_CODEC_H264, TP_CODEC_H264,
-             " aac ", 0},
-    [OGV] = {WRITTEN(SHALLOW, OPAQUE, "ogv", "ogg"), "ogv", TP_CODEC_THEORA, TP_CODEC_THEORA,
-             " vorbis opus flac ", 0},
-    [WMV] = {WRITTEN(SHALLOW, OPAQUE, "wmv", "asf"), "asf", TP_CODEC_WMV, TP_CODEC_WMV,
-             " wmav1 wmav2 mp3 ", TP_UNTAGGED},
-    [MXF] = {WRITTEN(SHALLOW, OPAQUE, "mxf", NULL), "mxf -ar 48000", TP_CODEC_MPEG2, TP_CODEC_MPEG2,
-             " ", 0},
-    [NUT] = {WRITTEN(DEEP, ALPHA, "nut", NULL), "nut", TP_CODEC_FFV1, TP_CODEC_FFV1, NULL,
-             TP_UNTAGGED},
-    [IVF] = {WRITTEN(DEEP, OPAQUE, "ivf", NULL), "ivf", TP_CODEC_VP9, TP_CODEC_VP9, "", 0},
-    [OTHER] = {.format = {READ, .name = "video"}},
+    {WRITTEN(DEEP, OPAQUE, "mp4", "m4v", "3gp"), "mp4", TP_CODEC_H264, TP_CODEC_H264,
+     " aac mp3 mp2 ac3 eac3 alac opus ", 0},
+    {WRITTEN(DEEP, ALPHA, "mov", "qt"), "mov", TP_CODEC_H264, TP_CODEC_PRORES,
+     " aac mp3 mp2 ac3 eac3 alac pcm_u8 pcm_s16le pcm_s16be pcm_s24le pcm_s24be pcm_s32le "
+     "pcm_s32be pcm_f32le pcm_f32be ",
+     0},
+    {WRITTEN(DEEP, ALPHA, "mkv", NULL), "matroska", TP_CODEC_H264, TP_CODEC_FFV1, NULL, 0},
+    {WRITTEN(DEEP, ALPHA, "webm", NULL), "webm", TP_CODEC_VP9, TP_CODEC_VP9, " opus vorbis ", 0},
+    {WRITTEN(SHALLOW, OPAQUE, "avi", NULL), "avi", TP_CODEC_MPEG4, TP_CODEC_MPEG4,
+     " mp3 mp2 ac3 pcm_u8 pcm_s16le pcm_s24le ", TP_UNTAGGED},
+    {WRITTEN(DEEP, OPAQUE, "ts", "mts", "m2ts"), "mpegts", TP_CODEC_H264, TP_CODEC_H264,
+     " aac mp3 mp2 ac3 eac3 opus ", TP_BROADCAST},
+    {WRITTEN(SHALLOW, OPAQUE, "mpg", "mpeg", "vob"), "vob", TP_CODEC_MPEG2, TP_CODEC_MPEG2,
+     " mp3 mp2 ac3 ", TP_BROADCAST},
+    {WRITTEN(SHALLOW, OPAQUE, "flv", NULL), "flv -c:a aac", TP_CODEC_H264, TP_CODEC_H264, " aac ",
+     0},
+    {WRITTEN(SHALLOW, OPAQUE, "ogv", "ogg"), "ogv", TP_CODEC_THEORA, TP_CODEC_THEORA,
+     " vorbis opus flac ", 0},
+    {WRITTEN(SHALLOW, OPAQUE, "wmv", "asf"), "asf", TP_CODEC_WMV, TP_CODEC_WMV, " wmav1 wmav2 mp3 ",
+     TP_UNTAGGED},
+    {WRITTEN(SHALLOW, OPAQUE, "mxf", NULL), "mxf -ar 48000", TP_CODEC_MPEG2, TP_CODEC_MPEG2, " ",
+     0},
+    {WRITTEN(DEEP, ALPHA, "nut", NULL), "nut", TP_CODEC_FFV1, TP_CODEC_FFV1, NULL, TP_UNTAGGED},
+    {WRITTEN(DEEP, OPAQUE, "ivf", NULL), "ivf", TP_CODEC_VP9, TP_CODEC_VP9, "", 0},
+    {.format = {READ, .name = "video"}}, /* last: all that are only read */
 };
 
 /* FFmpeg's names for these. None of them opens another file, as playlists and patterns do. */
@@ -90,49 +71,57 @@ static const char demuxers[] = "mov,matroska,avi,mpegts,mpeg,flv,ogg,asf,mxf,nut
 static const struct {
     const char *bytes;
     size_t offset, size;
-    int container;
+    const char *container;
 } signatures[] = {
-    MAGIC(4, "ftypqt", MOV),
-    MAGIC(4, "ftyp", MP4),
-    MAGIC(4, "moov", MOV),
-    MAGIC(4, "mdat", MOV),
-    MAGIC(0, "\0\0\0\10wide", MOV),
-    MAGIC(0, "\0\0\0\10free", MOV),
-    MAGIC(0, "\x1a\x45\xdf\xa3", MKV),
-    MAGIC(8, "AVI ", AVI),
-    MAGIC(0, "\0\0\1\xba", MPG),
-    MAGIC(0, "FLV\1", FLV),
-    MAGIC(0, "OggS", OGV),
-    MAGIC(0, "\x30\x26\xb2\x75\x8e\x66\xcf\x11", WMV),
-    MAGIC(0, "\x06\x0e\x2b\x34\x02\x05\x01\x01", MXF),
-    MAGIC(0, "nut/multimedia", NUT),
-    MAGIC(0, "DKIF", IVF),
-    MAGIC(0, "\0\0\1\xb3", OTHER),   /* bare MPEG-1 and 2 */
-    MAGIC(0, "\0\0\1\xb0", OTHER),   /* MPEG-4 */
-    MAGIC(0, "\0\0\1\x0f", OTHER),   /* VC-1 */
-    MAGIC(0, "\0\0\0\1\x67", OTHER), /* H.264 */
-    MAGIC(0, "\0\0\0\1\x27", OTHER),
-    MAGIC(0, "\0\0\0\1\x09", OTHER),
-    MAGIC(0, "\0\0\0\1\x06", OTHER),
-    MAGIC(0, "\0\0\0\1\x40\1", OTHER), /* HEVC */
-    MAGIC(0, "\0\0\0\1\x46\1", OTHER),
-    MAGIC(0, "\x12\0\x0a", OTHER),             /* AV1 */
-    MAGIC(0, "\x1f\x07\0", OTHER),             /* DV */
-    MAGIC(0, "\xb7\xd8\0\x20\x37\x49", OTHER), /* WTV */
-    MAGIC(0, "\0\0\0\0\1\xbc", OTHER),         /* GXF */
-    MAGIC(0, ".RMF", OTHER),
-    MAGIC(0, "BIKi", OTHER),
-    MAGIC(0, "SMK2", OTHER),
-    MAGIC(0, "SMK4", OTHER),
-    MAGIC(0, "NSVf", OTHER),
-    MAGIC(0, "NuppelVideo", OTHER),
-    MAGIC(0, "DHAV", OTHER),
-    MAGIC(0, "BBCD", OTHER),
+    MAGIC(4, "ftypqt", "mov"),
+    MAGIC(4, "ftyp", "mp4"),
+    MAGIC(4, "moov", "mov"),
+    MAGIC(4, "mdat", "mov"),
+    MAGIC(0, "\0\0\0\10wide", "mov"),
+    MAGIC(0, "\0\0\0\10free", "mov"),
+    MAGIC(0, "\x1a\x45\xdf\xa3", "mkv"),
+    MAGIC(8, "AVI ", "avi"),
+    MAGIC(0, "\0\0\1\xba", "mpg"),
+    MAGIC(0, "FLV\1", "flv"),
+    MAGIC(0, "OggS", "ogv"),
+    MAGIC(0, "\x30\x26\xb2\x75\x8e\x66\xcf\x11", "wmv"),
+    MAGIC(0, "\x06\x0e\x2b\x34\x02\x05\x01\x01", "mxf"),
+    MAGIC(0, "nut/multimedia", "nut"),
+    MAGIC(0, "DKIF", "ivf"),
+    MAGIC(0, "\0\0\1\xb3", "video"),   /* bare MPEG-1 and 2 */
+    MAGIC(0, "\0\0\1\xb0", "video"),   /* MPEG-4 */
+    MAGIC(0, "\0\0\1\x0f", "video"),   /* VC-1 */
+    MAGIC(0, "\0\0\0\1\x67", "video"), /* H.264 */
+    MAGIC(0, "\0\0\0\1\x27", "video"),
+    MAGIC(0, "\0\0\0\1\x09", "video"),
+    MAGIC(0, "\0\0\0\1\x06", "video"),
+    MAGIC(0, "\0\0\0\1\x40\1", "video"), /* HEVC */
+    MAGIC(0, "\0\0\0\1\x46\1", "video"),
+    MAGIC(0, "\x12\0\x0a", "video"),             /* AV1 */
+    MAGIC(0, "\x1f\x07\0", "video"),             /* DV */
+    MAGIC(0, "\xb7\xd8\0\x20\x37\x49", "video"), /* WTV */
+    MAGIC(0, "\0\0\0\0\1\xbc", "video"),         /* GXF */
+    MAGIC(0, ".RMF", "video"),
+    MAGIC(0, "BIKi", "video"),
+    MAGIC(0, "SMK2", "video"),
+    MAGIC(0, "SMK4", "video"),
+    MAGIC(0, "NSVf", "video"),
+    MAGIC(0, "NuppelVideo", "video"),
+    MAGIC(0, "DHAV", "video"),
+    MAGIC(0, "BBCD", "video"),
 };
 
 const tp_format *tp_ffmpeg_format_at(int index)
 {
-    return index < OTHER ? &movies[index].format : NULL;
+    return index < TP_COUNT(movies) - 1 ? &movies[index].format : NULL;
+}
+
+static const tp_format *format_named(const char *name)
+{
+    const tp_ffmpeg_format *movie = movies;
+    while (strcmp(movie->format.name, name) != 0)
+        movie++;
+    return &movie->format;
 }
 
 const tp_format *tp_ffmpeg_format_of(const uint8_t *start, size_t size)
@@ -141,14 +130,15 @@ const tp_format *tp_ffmpeg_format_of(const uint8_t *start, size_t size)
         if (size < signatures[i].offset + signatures[i].size ||
             memcmp(start + signatures[i].offset, signatures[i].bytes, signatures[i].size) != 0)
             continue;
-        bool webm = signatures[i].container == MKV && memmem(start, TP_MIN(size, 64), "webm", 4);
-        return &movies[webm ? WEBM : signatures[i].container].format;
+        bool webm = strcmp(signatures[i].container, "mkv") == 0 &&
+                    memmem(start, TP_MIN(size, 64), "webm", 4);
+        return format_named(webm ? "webm" : signatures[i].container);
     }
     /* A transport stream's packets of 188 bytes start with G; a camera's have a time before. */
     for (size_t at = 0; at <= 4 && size >= TP_FFMPEG_SIGNATURE_BYTES; at += 4) {
         if (start[at] == 'G' && start[2 * at + 188] == 'G' && start[3 * at + 376] == 'G' &&
             memchr(start, 0, size))
-            return &movies[TS].format;
+            return format_named("ts");
     }
     return NULL;
 }

@@ -59,6 +59,9 @@ enum {
 /* From the first number in the text. One that it does not tell is taken to be new. */
 int tp_ffmpeg_version(const char *text);
 
+/* A line handler that collects the lines in a tp_text, each after a newline, up to 4 MiB. */
+void tp_keep_line(void *text, const char *line);
+
 /* A container's `own`. Once it has given a frame, an encoder may read all but the decoder. */
 typedef struct tp_movie {
     tp_video video;
@@ -131,9 +134,8 @@ static inline const tp_ffmpeg_format *tp_ffmpeg_format_for(const tp_format *form
     return (const tp_ffmpeg_format *)format;
 }
 
-bool tp_encoding_choose_yuv(const tp_format *format, const char *path, const tp_layout *seen,
-                            const tp_yuv *input, const tp_options *options, tp_yuv *output,
-                            tp_error *error);
+void tp_encoding_choose_yuv(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
+                            const tp_options *options, tp_yuv *output);
 void tp_encoding_add_picture(const tp_encoding *encoding, const tp_container_writer *container,
                              tp_text *command);
 
@@ -147,5 +149,9 @@ bool tp_encoding_append(tp_encoder *encoder, void *scratch, const tp_region *reg
                         tp_error *error);
 bool tp_encoding_end(tp_container_writer *container, tp_error *error);
 void tp_encoding_close(void *own);
+
+/* Append NUT's header, and what precedes a frame's samples. A tick is `base` seconds. */
+void tp_nut_add_header(tp_text *out, const tp_video *video, const int base[2], const int fps[2]);
+void tp_nut_add_frame(tp_text *out, uint64_t tick, size_t bytes);
 
 #endif

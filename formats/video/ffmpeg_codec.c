@@ -9,26 +9,20 @@ enum {
     LOSSLESS = 100
 };
 
-static bool needs_even_sides(tp_codec_family codec)
-{
-    return codec == TP_CODEC_H264;
-}
-
+/* H.264 cannot halve chroma along an odd side. */
 static bool has_odd_side(const tp_yuv *yuv, int across, int down)
 {
     return yuv->width & across || yuv->height & down;
 }
 
-bool tp_encoding_choose_yuv(const tp_format *format, const char *path, const tp_layout *seen,
-                            const tp_yuv *input, const tp_options *options, tp_yuv *output,
-                            tp_error *error)
+void tp_encoding_choose_yuv(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
+                            const tp_options *options, tp_yuv *output)
 {
-    (void)path, (void)error;
     const tp_ffmpeg_format *movie = tp_ffmpeg_format_for(format);
     bool lossless = movie->codec == TP_CODEC_FFV1 ||
                     (movie->rich == TP_CODEC_FFV1 && options->quality == LOSSLESS);
     if (tp_has_alpha(seen) || (lossless && !input->bits && !tp_is_grey(seen)))
-        return true;
+        return;
     *output = tp_video_nearest(seen, input, options);
     int most = movie->rich == TP_CODEC_FFV1 ? 16 : 12;
     if (output->bits > 8) /* of stills, as much as players can show */
@@ -39,7 +33,7 @@ bool tp_encoding_choose_yuv(const tp_format *format, const char *path, const tp_
         output->bits += 2 * output->mono;
     output->full_range |= output->mono;
     if (output->mono)
-        return true;
+        return;
     bool fresh = !input->bits || input->mono;
     if (movie->codec >= TP_CODEC_MPEG4 || (fresh && options->quality != LOSSLESS))
         tp_video_subsample(output, 1, 1);
@@ -52,10 +46,9 @@ bool tp_encoding_choose_yuv(const tp_format *format, const char *path, const tp_
         output->matrix = 601;
         output->siting[0] = output->siting[1] = 1;
     }
-    if (needs_even_sides(movie->codec) && !lossless && output->bits <= 12 &&
+    if (movie->codec == TP_CODEC_H264 && !lossless && output->bits <= 12 &&
         has_odd_side(output, output->shift[0], output->shift[1]))
         tp_video_subsample(output, 0, 0);
-    return true;
 }
 
 typedef struct choice {
@@ -81,7 +74,7 @@ static void choose(choice *c)
     if (yuv->mono && c->codec != TP_CODEC_FFV1) { /* few players show grey alone */
         yuv->mono = false;
         yuv->full_range = c->quality == LOSSLESS && c->codec < TP_CODEC_MPEG4;
-        if (!needs_even_sides(c->codec) || !has_odd_side(yuv, 1, 1))
+        if (c->codec != TP_CODEC_H264 || !has_odd_side(yuv, 1, 1))
             tp_video_subsample(yuv, 1, 1);
     }
     c->pixels = tp_pixel_format(yuv, layout);

@@ -62,10 +62,10 @@ static double read_fraction(tp_short_text fact, int fraction[2])
     return (double)over / (double)under;
 }
 
-static void keep_line(void *facts, const char *line)
+void tp_keep_line(void *text, const char *line)
 {
-    if (((tp_text *)facts)->length < 4 * TP_MIB)
-        tp_text_printf(facts, "\n%s", line);
+    if (((tp_text *)text)->length < 4 * TP_MIB)
+        tp_text_printf(text, "\n%s", line);
 }
 
 static bool ask(const tp_movie *movie, const char *question, tp_line_taker taker, tp_error *error)
@@ -199,7 +199,7 @@ bool tp_movie_probe(tp_container *container, tp_error *error)
     tp_movie *movie = container->state->own;
     if (!ask(movie,
              "-of flat -show_streams -show_format -show_pixel_formats -show_library_versions",
-             (tp_line_taker){keep_line, &movie->facts, &movie->file->stopped}, error))
+             (tp_line_taker){tp_keep_line, &movie->facts, &movie->file->stopped}, error))
         return false;
     if (movie->facts.failed)
         return tp_no_memory(error);

@@ -1,6 +1,5 @@
 /* The encoder reads frames from a pipe and writes straight into the draft, which has no name. */
 #include "formats/video/ffmpeg.h"
-#include "formats/video/nut.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,22 +9,17 @@
 
 static const char *const harmless[] = {"Last message repeated", NULL};
 
-static void keep_line(void *about, const char *line)
-{
-    tp_text_printf(about, "\n%s", line);
-}
-
 static bool ask_version(tp_encoding *encoding, const tp_container_writer *container,
                         tp_error *error)
 {
     tp_text command = {0};
     tp_child child = {.missing = TP_FFMPEG_MISSING};
     tp_add_words(&command, "ffmpeg -version");
-    bool ok =
-        tp_child_run(&child, &command, -1,
-                     (tp_line_taker){keep_line, &encoding->about, &container->pending->abandoned},
-                     error) &&
-        (!encoding->about.failed || tp_no_memory(error));
+    bool ok = tp_child_run(
+                  &child, &command, -1,
+                  (tp_line_taker){tp_keep_line, &encoding->about, &container->pending->abandoned},
+                  error) &&
+              (!encoding->about.failed || tp_no_memory(error));
     const char *line = strstr(tp_text_string(&encoding->about), "\nlibavformat");
     encoding->version = tp_ffmpeg_version(line ? line : "");
     tp_child_close(&child);
@@ -106,11 +100,8 @@ static bool finish(tp_encoding *encoding, tp_error *error)
     if (!encoding->output->pending->abandoned)
         tp_child_await(encoder);
     set_author(encoding->output, 0);
-    if (encoding->output->pending->abandoned) {
-        tp_error_set(error, TP_CANCELLED, "cancelled");
-        return false;
-    }
-    if (!tp_child_finish(encoder, error))
+    if (!tp_not_cancelled(&encoding->output->pending->abandoned, error) ||
+        !tp_child_finish(encoder, error))
         return false;
     /* Before version 6, these leave its status at 0. */
     static const char *const failures[] = {"Error writing trailer", "Error closing file"};
@@ -157,7 +148,7 @@ static uint64_t next_tick(tp_encoding *encoding, const tp_container_writer *cont
 bool tp_encoding_open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
 {
     const tp_container_writer *container = encoder->container;
-    if (!container || (!encoder->yuv.bits && tp_is_grey(&encoder->layout)))
+    if (!encoder->yuv.bits && tp_is_grey(&encoder->layout))
         return tp_fail(error, "%s holds only frames of YUV or RGB", encoder->format->name);
     if (!container->state->own)
         container->state->own = tp_alloc(1, sizeof(tp_encoding), error);

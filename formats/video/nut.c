@@ -1,4 +1,5 @@
-#include "formats/video/nut.h"
+/* Enough of FFmpeg's own container, NUT, to hand it raw frames with their times. */
+#include "formats/video/ffmpeg.h"
 
 #include <stdio.h>
 #include <string.h>

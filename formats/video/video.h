@@ -2,7 +2,7 @@
 #ifndef TP_FORMATS_VIDEO_VIDEO_H
 #define TP_FORMATS_VIDEO_VIDEO_H
 
-#include "formats/common/container_format.h"
+#include "formats/common/container.h"
 
 /* The `own` of a video's container starts with one. */
 typedef struct tp_video {

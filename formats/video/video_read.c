@@ -4,11 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef struct frame {
-    uint64_t at;
-    int64_t number;
-} frame;
-
 size_t tp_video_frame_bytes(const tp_yuv *yuv, const tp_layout *layout)
 {
     size_t unused = (size_t)(yuv->height & yuv->shift[1]) * (size_t)yuv->width;
@@ -55,19 +50,17 @@ static bool fail_unread(const tp_container *container, int64_t number, tp_error 
 bool tp_video_pass_rest(tp_container *container, tp_error *error)
 {
     tp_video *video = container->state->own;
-    if (video->unread)
-        video->unread -= tp_input_skip(container->state->input, video->unread);
+    video->unread -= tp_input_read(container->state->input, NULL, video->unread);
     return !video->unread || fail_unread(container, container->state->passed, error);
 }
 
 bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
 {
-    const tp_container_state *opened = decoder->container->state;
-    const tp_video *video = opened->own;
-    frame *state = decoder->state = tp_alloc(1, sizeof *state, error);
-    if (!state)
+    const tp_video *video = decoder->container->state->own;
+    decoder->state = tp_alloc(1, sizeof video->at, error);
+    if (!decoder->state)
         return false;
-    *state = (frame){video->at, opened->passed + 1};
+    *(uint64_t *)decoder->state = video->at; /* the container may move on before this decodes */
     decoder->layout = video->layout;
     decoder->yuv = video->yuv;
     decoder->order = video->yuv.bits ? TP_ORDER_WHOLE : TP_ORDER_ROWS;
@@ -83,7 +76,6 @@ bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
 
 bool tp_video_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
-    const frame *state = decoder->state;
     const tp_yuv *yuv = &decoder->yuv;
     tp_video *video = decoder->container->state->own;
     size_t stride = tp_row_bytes(&decoder->layout);
@@ -95,11 +87,11 @@ bool tp_video_read(tp_decoder *decoder, const tp_region *region, tp_error *error
         size_t got = tp_input_scatter(decoder->input, &scatter);
         video->unread -= got;
         if (got < size)
-            return fail_unread(decoder->container, state->number, error);
+            return fail_unread(decoder->container, decoder->index + 1, error);
     } else {
-        size_t got = tp_input_scatter_at(decoder->input, state->at, &scatter);
+        size_t got = tp_input_scatter_at(decoder->input, *(uint64_t *)decoder->state, &scatter);
         if (got < size)
-            return tp_video_fail_short(video, state->number, got, error);
+            return tp_video_fail_short(video, decoder->index + 1, got, error);
     }
     if (yuv->height & yuv->shift[1]) { /* so that nothing undefined goes to a device */
         size_t row = tp_sample_bytes(decoder->layout.depth) * (size_t)yuv->width;

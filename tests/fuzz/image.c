@@ -6,23 +6,27 @@
 static void write_header(const tp_decoder *decoder, const char *format)
 {
     tp_pending_files pending = {.monitor = TP_MONITOR};
+    tp_container_writer out = {.format = tp_format_for_output(format, "", NULL, NULL),
+                               .path = "fuzzed",
+                               .pending = &pending,
+                               .planned = 1};
     tp_encoder encoder = {
-        .format = tp_format_for_output(format, "", NULL, NULL),
-        .output = tp_output_open("fuzzed", &pending, NULL),
+        .format = out.format,
         .layout = {1, 1, 3, TP_DEPTH_U8, 0},
         .block_rows = 1,
     };
     tp_change change = {decoder->layout, encoder.layout, {{1, 2}, {0.5, 3}}, false, false};
     tp_metadata metadata;
     tp_text lost = {0};
-    if (tp_metadata_copy(&metadata, &decoder->metadata, NULL) && encoder.output) {
+    if (tp_metadata_copy(&metadata, &decoder->metadata, NULL)) {
         tp_metadata_adapt(&metadata, &change, &lost);
-        if (tp_encoder_open(&encoder, &metadata, NULL))
-            tp_encoder_finish(&encoder, &(tp_metadata){0}, NULL);
+        if (tp_container_begin_frame(&out, &encoder, &metadata, NULL))
+            tp_container_end_frame(&out, &encoder, NULL, NULL);
     }
     tp_text_free(&lost);
     tp_metadata_free(&metadata);
     tp_encoder_close(&encoder);
+    tp_container_writer_close(&out);
 }
 
 static bool needs_ffmpeg(const char *path)

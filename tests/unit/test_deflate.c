@@ -18,8 +18,7 @@ static uint8_t *mixed_bytes(void)
 
 static size_t pack_in_strips(int compression, uint8_t *data, uint8_t *packed)
 {
-    tp_deflater *deflater = tp_deflater_create(compression, NULL);
-    REQUIRE(deflater);
+    tp_deflater deflater = {.compression = compression};
     size_t size = 0;
     uint32_t adler = 1;
     packed[size++] = 0x78;
@@ -27,7 +26,7 @@ static size_t pack_in_strips(int compression, uint8_t *data, uint8_t *packed)
     for (size_t at = 0, strip; at < SIZE; at += strip) {
         strip = (size_t)random_from(1, random_from(0, 1) ? 9 : 20000);
         strip = TP_MIN(strip, SIZE - at);
-        size_t made = tp_deflate(deflater, data + at, strip, packed + size,
+        size_t made = tp_deflate(&deflater, data + at, strip, packed + size,
                                  at + strip == SIZE ? TP_DEFLATE_LAST : 0, NULL);
         assert_in_range(made, 1, tp_deflate_bound(strip));
         size += made;
@@ -35,7 +34,7 @@ static size_t pack_in_strips(int compression, uint8_t *data, uint8_t *packed)
     }
     for (int shift = 24; shift >= 0; shift -= 8)
         packed[size++] = (uint8_t)(adler >> shift);
-    tp_deflater_destroy(deflater);
+    tp_deflater_close(&deflater);
     return size;
 }
 
@@ -58,11 +57,10 @@ TEST(a_strip_that_repeats_itself_gets_matches)
     uint8_t *data = random_bytes(SIZE);
     for (int i = 1000; i < SIZE; i++)
         data[i] = data[i - 1000];
-    tp_deflater *deflater = tp_deflater_create(0, NULL);
-    REQUIRE(deflater);
-    assert_in_range(tp_deflate(deflater, data, SIZE, packed, TP_DEFLATE_LAST, NULL), 1000,
+    tp_deflater deflater = {.compression = 0};
+    assert_in_range(tp_deflate(&deflater, data, SIZE, packed, TP_DEFLATE_LAST, NULL), 1000,
                     SIZE / 10);
-    tp_deflater_destroy(deflater);
+    tp_deflater_close(&deflater);
     free(data);
 }
 

@@ -1,7 +1,6 @@
 #include "formats/deflate/deflate.h"
 #include "formats/deflate/deflate_codes.h"
 #include "formats/deflate/deflate_pack.h"
-#include "formats/deflate/deflate_probe.h"
 #include "unit.h"
 
 #include <math.h>

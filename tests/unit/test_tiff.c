@@ -7,17 +7,20 @@
 static int version_for(int width, int height, int compression)
 {
     tp_pending_files pending = {.monitor = TP_MONITOR};
+    /* A stream is collected in a temporary file, and this one is never committed. */
+    tp_container_writer out = {
+        .format = &tp_tiff_format, .path = "-", .pending = &pending, .planned = 1};
     tp_encoder encoder = {
         .format = &tp_tiff_format,
-        .output = tp_output_open("-", &pending, NULL), /* spooled, and never committed */
         .layout = {width, height, 3, TP_DEPTH_U8, 0},
         .compression = compression,
         .block_rows = 4,
     };
-    REQUIRE(encoder.output && tp_encoder_open(&encoder, &(tp_metadata){0}, NULL));
+    REQUIRE(tp_container_begin_frame(&out, &encoder, &(tp_metadata){0}, NULL));
     uint16_t header[2];
     REQUIRE(pread(encoder.output->fd, header, sizeof header, 0) == sizeof header);
     tp_encoder_close(&encoder);
+    tp_container_writer_close(&out);
     return header[1];
 }
 
@@ -34,8 +37,8 @@ TEST(a_bigtiff_directory_reads_back)
     const uint64_t wide[2] = {(uint64_t)5 << 32, 7};
     tp_ifd written = {0}, read;
     tp_text file = {0};
-    REQUIRE(tp_ifd_add(&written, 40000, TP_FIELD_LONG8, wide, sizeof wide, NULL));
-    REQUIRE(tp_ifd_add(&written, 270, TP_FIELD_ASCII, "an odd length", 13, NULL));
+    REQUIRE(tp_ifd_add(&written, 40000, TIFF_LONG8, wide, sizeof wide, NULL));
+    REQUIRE(tp_ifd_add(&written, 270, TIFF_ASCII, "an odd length", 13, NULL));
     tp_ifd_write_header(&file, true, 16);
     tp_ifd_write(&file, 0, true, &written);
     REQUIRE(tp_ifd_read(&(tp_ifd_source){.bytes = (uint8_t *)file.data, .size = file.length}, 0,
