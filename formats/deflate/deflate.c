@@ -59,6 +59,8 @@ size_t tp_deflate(tp_deflater *deflater, uint8_t *in, size_t size, uint8_t *out,
                      stated ? Z_FILTERED : Z_DEFAULT_STRATEGY) != Z_OK)
         return tp_no_memory(error);
     deflateReset(zlib);
+    if (!stated) /* dithers need the longest matches, but a deep search is too slow on speckle */
+        deflateTune(zlib, 8, 32, 258, 48);
     zlib->next_in = in;
     zlib->avail_in = (uInt)size;
     zlib->next_out = out;
