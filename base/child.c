@@ -65,7 +65,7 @@ bool tp_open_pipe(int ends[2], tp_error *error)
     return ok || tp_fail(error, "cannot create a pipe: %s", strerror(errno));
 }
 
-/* Returns an errno. Ctrl-C does not reach its group: whether to stop is for us to say. */
+/* Returns an errno. Ctrl-C does not reach its group: the parent decides whether to stop it. */
 static int spawn(pid_t *pid, char **words, const posix_spawn_file_actions_t *actions)
 {
     posix_spawnattr_t attributes;
@@ -129,7 +129,7 @@ bool tp_child_start(tp_child *child, const tp_text *command, tp_child_files file
     return code == 0 || tp_fail(error, "cannot start %s: %s", child->name, strerror(code));
 }
 
-static void hear(tp_child *child, char *line)
+static void keep_log_line(tp_child *child, char *line)
 {
     for (const char *const *part = child->harmless; part && *part; part++) {
         if (strstr(line, *part))
@@ -151,24 +151,24 @@ static void hear(tp_child *child, char *line)
         snprintf(child->last, sizeof child->last, "%.*s", (int)sizeof child->last - 1, line);
 }
 
-bool tp_child_listen(tp_child *child)
+bool tp_child_complained(tp_child *child)
 {
     char line[sizeof child->first - 2];
-    for (ssize_t got; (got = pread(child->log, line, sizeof line - 1, child->heard)) > 0;) {
+    for (ssize_t got; (got = pread(child->log, line, sizeof line - 1, child->log_read)) > 0;) {
         const char *end = memchr(line, '\n', (size_t)got);
         if (!end && child->pid && got < (ssize_t)sizeof line - 1)
             break; /* the rest of the line is still to come */
         size_t length = end ? (size_t)(end - line) : (size_t)got;
-        child->heard += (off_t)length + (end != NULL);
+        child->log_read += (off_t)length + (end != NULL);
         line[length] = '\0';
-        hear(child, line);
+        keep_log_line(child, line);
     }
     return *child->first;
 }
 
-bool tp_child_blame(tp_child *child, const char *what, tp_error *error)
+bool tp_child_fail(tp_child *child, const char *what, tp_error *error)
 {
-    bool complained = tp_child_listen(child);
+    bool complained = tp_child_complained(child);
     return tp_fail(error, "%s %s%s%s%s%s", child->name, what, complained ? ": " : "", child->first,
                    *child->last ? " ... " : "", child->last);
 }
@@ -195,13 +195,13 @@ bool tp_child_finish(tp_child *child, tp_error *error)
 {
     int status = 0;
     if (!reap(child, &status))
-        return !tp_child_listen(child) || tp_child_blame(child, "failed", error);
+        return !tp_child_complained(child) || tp_child_fail(child, "failed", error);
     char what[80];
     if (WIFSIGNALED(status))
         snprintf(what, sizeof what, "was ended by a signal (%s)", strsignal(WTERMSIG(status)));
     else
         snprintf(what, sizeof what, "failed with status %d", WEXITSTATUS(status));
-    return status == 0 || tp_child_blame(child, what, error);
+    return status == 0 || tp_child_fail(child, what, error);
 }
 
 void tp_child_close(tp_child *child)
@@ -215,11 +215,11 @@ void tp_child_close(tp_child *child)
     child->has_log = false;
 }
 
-static bool take_lines(int fd, tp_line_taker taker, tp_error *error)
+static bool read_lines(int fd, tp_line_handler handler, tp_error *error)
 {
     char block[4 * TP_KIB], line[4 * TP_KIB];
     for (size_t length = 0;;) {
-        if (!tp_not_cancelled(taker.stopped, error))
+        if (!tp_not_cancelled(handler.stopped, error))
             return false;
         if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, TP_STOP_CHECK_MS) <= 0)
             continue;
@@ -230,7 +230,7 @@ static bool take_lines(int fd, tp_line_taker taker, tp_error *error)
             if (block[i] == '\n') {
                 line[length] = '\0';
                 length = 0;
-                taker.take(taker.user, line);
+                handler.handle(handler.user, line);
             } else if (length + 1 < sizeof line) {
                 line[length++] = block[i];
             }
@@ -238,7 +238,7 @@ static bool take_lines(int fd, tp_line_taker taker, tp_error *error)
     }
 }
 
-bool tp_child_run(tp_child *child, const tp_text *command, int third, tp_line_taker taker,
+bool tp_child_run(tp_child *child, const tp_text *command, int third, tp_line_handler handler,
                   tp_error *error)
 {
     int ends[2];
@@ -246,7 +246,7 @@ bool tp_child_run(tp_child *child, const tp_text *command, int third, tp_line_ta
         return false;
     bool ok = tp_child_start(child, command, (tp_child_files){-1, ends[1], third, -1}, error);
     close(ends[1]);
-    ok = ok && take_lines(ends[0], taker, error) && tp_child_finish(child, error);
+    ok = ok && read_lines(ends[0], handler, error) && tp_child_finish(child, error);
     close(ends[0]);
     return ok;
 }

@@ -1,5 +1,4 @@
-/* Another program, started without a shell. It has its own process group and ends with its owner.
- */
+/* A child process in a process group of its own, started without a shell. */
 #ifndef TP_BASE_CHILD_H
 #define TP_BASE_CHILD_H
 
@@ -11,7 +10,7 @@
 /* A command is a text with a zero after each word. */
 void tp_add_word(tp_text *command, const char *format, ...) TP_PRINTF(2);
 
-/* Splits at spaces, so it is for our own words and numbers, and never for a user's. */
+/* Splits at spaces, so it is for fixed words and numbers, and never for a user's text. */
 void tp_add_words(tp_text *command, const char *format, ...) TP_PRINTF(2);
 
 /* What it gets as its descriptors 0, 1, 3 and 4; -1 is /dev/null. */
@@ -19,7 +18,7 @@ typedef struct tp_child_files {
     int input, output, third, fourth;
 } tp_child_files;
 
-/* Zero is one that has not been started. */
+/* A zeroed one has not been started. Its complaints are the lines of its standard error. */
 typedef struct tp_child {
     /* Set by the caller. */
     const char *const *harmless; /* parts of lines that are no complaint, up to a NULL; or NULL */
@@ -29,7 +28,7 @@ typedef struct tp_child {
     pid_t pid; /* until it has been waited for */
     bool has_log;
     int log; /* its standard error */
-    off_t heard;
+    off_t log_read;
     char first[600], last[300]; /* of its complaints */
 } tp_child;
 
@@ -37,28 +36,28 @@ typedef struct tp_child {
 bool tp_child_start(tp_child *child, const tp_text *command, tp_child_files files, tp_error *error);
 
 /* True if it has complained so far. */
-bool tp_child_listen(tp_child *child);
+bool tp_child_complained(tp_child *child);
 
-/* Until it has ended. Its number stays taken, so others may still signal it. */
+/* Waits for it to end but does not reap it, so other threads may still signal its pid. */
 void tp_child_await(const tp_child *child);
 
 /* True if it ends with status 0; else the error has its complaints. */
 bool tp_child_finish(tp_child *child, tp_error *error);
 
-/* Sets the error to "<name> <what>: <complaints>". Is false. */
-bool tp_child_blame(tp_child *child, const char *what, tp_error *error);
+/* Sets the error to "<name> <what>: <complaints>". Returns false. */
+bool tp_child_fail(tp_child *child, const char *what, tp_error *error);
 
 /* Kills it if it still runs. */
 void tp_child_close(tp_child *child);
 
-typedef struct tp_line_taker {
-    void (*take)(void *user, const char *line); /* without its end; long ones are cut */
+typedef struct tp_line_handler {
+    void (*handle)(void *user, const char *line); /* without its end; long ones are cut */
     void *user;
     const atomic_bool *stopped;
-} tp_line_taker;
+} tp_line_handler;
 
 /* Starts and finishes it, handing over each line of its output. */
-bool tp_child_run(tp_child *child, const tp_text *command, int third, tp_line_taker taker,
+bool tp_child_run(tp_child *child, const tp_text *command, int third, tp_line_handler handler,
                   tp_error *error);
 
 /* Neither end is inherited by programs that others start. */

@@ -118,31 +118,31 @@ size_t tp_input_scatter(tp_input *input, const tp_scatter *scatter)
     }
 }
 
-static bool copy_to_spool(tp_input *input, tp_error *error)
+static bool copy_to_temporary(tp_input *input, tp_error *error)
 {
-    int spool = tp_open_temporary(error);
-    if (spool < 0)
+    int temporary = tp_open_temporary(error);
+    if (temporary < 0)
         return false;
     for (size_t got = input->end; got > 0;
          got = read_some(input, input->buffer, sizeof input->buffer)) {
         for (size_t done = 0; done < got && !input->failure;) {
-            ssize_t wrote = write(spool, input->buffer + done, got - done);
+            ssize_t wrote = write(temporary, input->buffer + done, got - done);
             if (wrote < 0 && errno != EINTR)
                 input->failure = errno;
             done += (size_t)TP_MAX(wrote, 0);
         }
     }
     close(input->fd);
-    input->fd = spool;
+    input->fd = temporary;
     input->end = 0;
-    int failure = input->failure ? input->failure : lseek(spool, 0, SEEK_SET) == 0 ? 0 : errno;
+    int failure = input->failure ? input->failure : lseek(temporary, 0, SEEK_SET) == 0 ? 0 : errno;
     input->failure = 0; /* it need not be one of reading */
     return !failure || tp_fail(error, "cannot copy it to a temporary file: %s", strerror(failure));
 }
 
 bool tp_input_make_seekable(tp_input *input, tp_error *error)
 {
-    if (!S_ISREG(input->status.st_mode) && !copy_to_spool(input, error))
+    if (!S_ISREG(input->status.st_mode) && !copy_to_temporary(input, error))
         return false;
     struct stat status;
     if (fstat(input->fd, &status) != 0)

@@ -25,9 +25,9 @@ static tp_short_text descriptor_path(int fd)
     return path;
 }
 
-/* Gives the draft a free hidden name beside the target, creating it if it is not open. The
- * pending' lock is held. */
-static bool name_draft(tp_output *output, tp_error *error)
+/* Gives the file a free hidden name beside the target, and creates it if it is not open. The
+ * caller holds the lock of the pending files. */
+static bool name_temporary(tp_output *output, tp_error *error)
 {
     for (unsigned attempt = 0;; attempt++) {
         tp_text name = {0};
@@ -67,7 +67,7 @@ static void open_unnamed(tp_output *output)
 #endif
 }
 
-static bool open_draft(tp_output *output, const char *path, tp_error *error)
+static bool open_beside_target(tp_output *output, const char *path, tp_error *error)
 {
     output->target = tp_follow_links(path, error);
     if (!output->target)
@@ -84,7 +84,7 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
     open_unnamed(output);
     tp_lock(&output->pending->monitor);
     bool ok = tp_not_cancelled(&output->pending->abandoned, error) &&
-              (output->fd >= 0 || name_draft(output, error));
+              (output->fd >= 0 || name_temporary(output, error));
     tp_unlock(&output->pending->monitor);
     if (ok && replaces) {
         /* Best effort: only root may give a file away, and some file systems have no modes. */
@@ -94,7 +94,7 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
     return ok;
 }
 
-static tp_output *enlist(tp_pending_files *pending, tp_error *error)
+static tp_output *add_pending(tp_pending_files *pending, tp_error *error)
 {
     tp_output *output = tp_alloc(1, sizeof *output, error);
     if (!output)
@@ -108,7 +108,7 @@ static tp_output *enlist(tp_pending_files *pending, tp_error *error)
 
 tp_output *tp_output_adopt(int fd, tp_pending_files *pending, tp_error *error)
 {
-    tp_output *output = enlist(pending, error);
+    tp_output *output = add_pending(pending, error);
     if (!output) {
         close(fd);
         return NULL;
@@ -140,8 +140,8 @@ tp_output *tp_output_open(const char *path, tp_pending_files *pending, tp_error 
         int fd = open_stream(path, pending, error);
         return fd < 0 ? NULL : tp_output_adopt(fd, pending, error);
     }
-    tp_output *output = enlist(pending, error);
-    if (output && open_draft(output, path, error))
+    tp_output *output = add_pending(pending, error);
+    if (output && open_beside_target(output, path, error))
         return output;
     tp_output_close(output);
     return NULL;
@@ -198,16 +198,16 @@ bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, si
     return ok && (lseek(output->fd, (off_t)end, SEEK_SET) >= 0 || fail_errno(error, "write"));
 }
 
-static bool pour_spool(tp_output *output, tp_error *error)
+static bool copy_to_stream(tp_output *output, tp_error *error)
 {
-    int spool = output->fd;
+    int temporary = output->fd;
     uint64_t size = output->written;
     output->fd = output->stream;
-    output->stream = spool;
+    output->stream = temporary;
     output->kind = tp_prepare_writing(&output->fd);
     for (output->written = 0; output->written < size;) {
         char block[64 * TP_KIB];
-        ssize_t got = pread(spool, block, sizeof block, (off_t)output->written);
+        ssize_t got = pread(temporary, block, sizeof block, (off_t)output->written);
         if (got <= 0 ? !fail_errno(error, "read the temporary file")
                      : !tp_output_write(output, block, (size_t)got, error))
             return false;
@@ -232,10 +232,12 @@ bool tp_output_sync(tp_output *output, tp_error *error)
 bool tp_output_commit(tp_output *output, tp_error *error)
 {
     if (!output->target)
-        return (output->stream < 0 || pour_spool(output, error)) && close_descriptor(output, error);
+        return (output->stream < 0 || copy_to_stream(output, error)) &&
+               close_descriptor(output, error);
     tp_lock(&output->pending->monitor);
     bool ok = tp_not_cancelled(&output->pending->abandoned, error) &&
-              (output->temporary || name_draft(output, error)) && close_descriptor(output, error) &&
+              (output->temporary || name_temporary(output, error)) &&
+              close_descriptor(output, error) &&
               (rename(output->temporary, output->target) == 0 || fail_errno(error, "replace it"));
     if (ok) {
         free(output->temporary);
@@ -245,7 +247,7 @@ bool tp_output_commit(tp_output *output, tp_error *error)
     return ok;
 }
 
-static void remove_draft(tp_output *output)
+static void remove_temporary(tp_output *output)
 {
     if (output->temporary)
         unlink(output->temporary);
@@ -258,7 +260,7 @@ void tp_output_close(tp_output *output)
     if (!output)
         return;
     tp_lock(&output->pending->monitor);
-    remove_draft(output);
+    remove_temporary(output);
     tp_output **link = &output->pending->first;
     while (*link != output)
         link = &(*link)->next;
@@ -277,9 +279,9 @@ void tp_pending_files_abandon(tp_pending_files *pending)
     tp_lock(&pending->monitor);
     pending->abandoned = true;
     for (tp_output *output = pending->first; output; output = output->next) {
-        if (output->author)
-            kill(-output->author, SIGKILL);
-        remove_draft(output);
+        if (output->process_group)
+            kill(-output->process_group, SIGKILL);
+        remove_temporary(output);
     }
     tp_unlock(&pending->monitor);
 }

@@ -1,7 +1,7 @@
 /* Writing a file that appears under its name only when it is complete.
  *
- * The draft has no name at all where the file system allows, so not even a kill leaves it behind.
- * Pipes and devices are written directly. Errors give the cause without the name. */
+ * Until then it has no name at all where the file system allows, so not even a kill leaves it
+ * behind. Pipes and devices are written directly. Errors give the cause without the name. */
 #ifndef TP_BASE_OUTPUT_H
 #define TP_BASE_OUTPUT_H
 
@@ -17,8 +17,8 @@ typedef struct tp_pending_files {
     atomic_bool abandoned;
 } tp_pending_files;
 
-/* Removes every draft now, ends the programs and writes that work on them, and lets no other be
- * started or committed. For any thread. */
+/* Removes every incomplete file now, stops the programs and writes that work on them, and lets no
+ * other be opened or committed. Any thread may call it. */
 void tp_pending_files_abandon(tp_pending_files *pending);
 
 typedef struct tp_output {
@@ -26,25 +26,24 @@ typedef struct tp_output {
     int stream;       /* where `fd` is copied to on commit, or -1 */
     uint64_t written; /* to the furthest byte */
     char *target;     /* the final name, links followed; NULL when writing directly */
-    char *temporary;  /* the draft's name, while it has one */
+    char *temporary;  /* the incomplete file's name, while it has one */
     bool replaces;    /* the target existed when the output was opened */
     tp_file_kind kind;
-    pid_t author; /* the process group that writes it for us, or 0; under the pending' lock */
+    pid_t process_group; /* of a program that writes it, or 0; under the lock of `pending` */
     tp_pending_files *pending;
     struct tp_output *next;
 } tp_output;
 
-/* "-" is standard output. */
+/* "-" is standard output. Adopting takes the descriptor, and closes it on failure. */
 tp_output *tp_output_open(const char *path, tp_pending_files *pending, tp_error *error);
-tp_output *tp_output_adopt(int fd, tp_pending_files *pending,
-                           tp_error *error); /* closes it on failure */
+tp_output *tp_output_adopt(int fd, tp_pending_files *pending, tp_error *error);
 
 /* A closed pipe is an error, and raises no signal. */
 bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *error);
 bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error);
 bool tp_output_write_text(tp_output *output, tp_text *text, tp_error *error); /* and frees it */
 
-/* Before any write: has a stream collect in a temporary file, so that it can be written anywhere.
+/* Before any write: collects a stream's bytes in a temporary file, so that they can be rewritten.
  * Plain writes still go to the end. */
 bool tp_output_make_seekable(tp_output *output, tp_error *error);
 bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, size_t size,

@@ -23,11 +23,11 @@ tp_file_kind tp_prepare_writing(int *fd)
         return TP_KIND_PIPE;
     char path[32]; /* opened again, it has flags of its own */
     snprintf(path, sizeof path, "/proc/self/fd/%d", *fd);
-    int own = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    if (own < 0)
+    int reopened = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    if (reopened < 0)
         return TP_KIND_SHARED_PIPE;
     close(*fd);
-    *fd = own;
+    *fd = reopened;
     return TP_KIND_PIPE;
 }
 
@@ -37,7 +37,7 @@ static bool is_pending(int number)
     return sigpending(&pending) == 0 && sigismember(&pending, number);
 }
 
-/* The signal goes to the thread that writes, so that one blocks it and then takes it. */
+/* SIGPIPE goes to the thread that writes, so it is blocked here and then consumed. */
 static ssize_t write_quietly(int fd, tp_file_kind kind, struct iovec *parts, int count)
 {
     sigset_t only, before;

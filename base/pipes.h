@@ -1,4 +1,4 @@
-/* Pipes and sockets, for a library: no signal, and no wait without an end. */
+/* Writing to pipes and sockets without SIGPIPE, and without a wait that cannot be cancelled. */
 #ifndef TP_BASE_PIPES_H
 #define TP_BASE_PIPES_H
 
@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 enum {
-    TP_STOP_CHECK_MS = 50 /* between looks at a flag that ends a wait */
+    TP_STOP_CHECK_MS = 50 /* between checks of a flag that cancels a wait */
 };
 
 /* False, with the status TP_CANCELLED, once the flag is set. */
@@ -18,20 +18,20 @@ static inline bool tp_not_cancelled(const atomic_bool *flag, tp_error *error)
 
 /* How a descriptor can be written without waiting. */
 typedef enum tp_file_kind {
-    TP_KIND_FILE, /* or a device: it takes what it is given */
-    TP_KIND_PIPE, /* one that does not block */
-    TP_KIND_SHARED_PIPE,
+    TP_KIND_FILE,        /* or a device: it takes what it is given */
+    TP_KIND_PIPE,        /* one that does not block */
+    TP_KIND_SHARED_PIPE, /* one that blocks, as other processes share its flags */
     TP_KIND_SOCKET
 } tp_file_kind;
 
-/* May replace *fd. What other processes share with it stays as it is. */
+/* May replace *fd by one that does not block. Flags that other processes share stay unchanged. */
 tp_file_kind tp_prepare_writing(int *fd);
 
 /* Writes some of what follows the first `done` bytes, as writev does. A full pipe is EAGAIN after
  * a short wait, and a closed one EPIPE without SIGPIPE. */
 ssize_t tp_write_some(int fd, tp_file_kind kind, const tp_scatter *scatter, size_t done);
 
-/* Where `fd` is a pipe and the system allows: fewer turns between its two ends. */
+/* Enlarges a pipe's buffer where the system allows, so that its ends wait less for each other. */
 void tp_enlarge_pipe(int fd);
 
 /* True for the error of a write to a closed pipe, at which a command ends with SIGPIPE. */

@@ -1,4 +1,4 @@
-/* What an output's path leads to. */
+/* Questions about an output's path. */
 #ifndef TP_BASE_PLACES_H
 #define TP_BASE_PLACES_H
 
@@ -12,7 +12,7 @@ bool tp_is_same_place(const char *a, const char *b);
 /* True for what is written directly: "-", a pipe or a device. */
 bool tp_is_stream(const char *path);
 
-/* With its closing slash; 0 for a bare name. */
+/* The length of the path's folder with its last slash; 0 for a bare name. */
 int tp_folder_length(const char *path);
 
 /* To be freed. Unlike realpath, this also follows a link to a file that does not exist yet. */

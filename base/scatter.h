@@ -18,7 +18,7 @@ typedef struct tp_scatter {
 } tp_scatter;
 
 enum {
-    TP_SCATTER_BATCH = 256 /* runs in one call of the system; each kernel takes 1,024 */
+    TP_SCATTER_BATCH = 256 /* runs in one system call; IOV_MAX is at least 1,024 */
 };
 
 static inline tp_runs tp_one_run(const void *data, size_t size)

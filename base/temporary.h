@@ -1,4 +1,4 @@
-/* Where a pipe's bytes wait, for a format that must seek. */
+/* Temporary files, which vanish when they are closed. */
 #ifndef TP_BASE_TEMPORARY_H
 #define TP_BASE_TEMPORARY_H
 

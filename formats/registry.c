@@ -50,7 +50,7 @@ static const struct {
     {"SVG or XML", "<?xml", 0},
 };
 
-/* Our own, then FFmpeg's, up to a NULL. */
+/* The formats above, then FFmpeg's, then NULL. */
 static const tp_format *format_at(int index)
 {
     return index < TP_COUNT(formats) ? formats[index]

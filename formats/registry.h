@@ -4,7 +4,7 @@
 
 #include "formats/common/container.h"
 
-/* Tells the format by content. Fails, naming it, for a known format that is not read. */
+/* Tells the format by content. For a known format that is not read, the error names it. */
 const tp_format *tp_format_of_input(tp_input *input, tp_error *error);
 
 /* The format that `name` (if not NULL) or else the path's extension asks for. A stream with

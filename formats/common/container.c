@@ -1,10 +1,10 @@
-/* What all containers share. A format without a tp_container_format is a container of one. */
+/* What all containers share. A format without a tp_container_format holds one frame. */
 #include "formats/common/container.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static const tp_container_format *ways_of(const tp_format *format)
+static const tp_container_format *hooks_of(const tp_format *format)
 {
     static const tp_container_format still = {0};
     return format && format->container ? format->container : &still;
@@ -26,7 +26,7 @@ bool tp_container_open(tp_container *container, const tp_format *format, tp_inpu
     container->is_video = container->format->is_video;
     container->frames = !container->is_video;
     bool ok =
-        !ways_of(container->format)->open || ways_of(container->format)->open(container, error);
+        !hooks_of(container->format)->open || hooks_of(container->format)->open(container, error);
     return tp_input_check(state->input, ok, error);
 }
 
@@ -34,9 +34,9 @@ void tp_container_close(tp_container *container)
 {
     tp_container_state *state = container->state;
     if (state) {
-        if (state->own)
-            (ways_of(container->format)->close ? ways_of(container->format)->close
-                                               : free)(state->own);
+        if (state->priv)
+            (hooks_of(container->format)->close ? hooks_of(container->format)->close
+                                                : free)(state->priv);
         tp_input_close(state->input);
         free(state->timing.times);
         free(state);
@@ -46,22 +46,22 @@ void tp_container_close(tp_container *container)
 
 bool tp_container_count(tp_container *container, tp_error *error)
 {
-    const tp_container_format *ways = ways_of(container->format);
-    return tp_input_check(container->state->input, !ways->count || ways->count(container, error),
+    const tp_container_format *hooks = hooks_of(container->format);
+    return tp_input_check(container->state->input, !hooks->count || hooks->count(container, error),
                           error);
 }
 
 bool tp_container_next(tp_container *container, tp_decoder *decoder, bool *ended, tp_error *error)
 {
-    const tp_container_format *ways = ways_of(container->format);
-    *ended = !container->is_video && container->state->passed == container->frames;
-    bool ok = *ended || !ways->advance || ways->advance(container, ended, error);
+    const tp_container_format *hooks = hooks_of(container->format);
+    *ended = !container->is_video && container->state->position == container->frames;
+    bool ok = *ended || !hooks->advance || hooks->advance(container, ended, error);
     if (!tp_input_check(container->state->input, ok, error))
         return false;
     if (*ended)
         return true;
     ok = !decoder || tp_decoder_open_frame(decoder, container, error);
-    container->state->passed++;
+    container->state->position++;
     return tp_input_check(container->state->input, ok, error);
 }
 
@@ -77,16 +77,16 @@ bool tp_container_choose_yuv(const tp_format *format, const char *path, const tp
 {
     (void)path, (void)error;
     *output = (tp_yuv){0};
-    if (ways_of(format)->choose_yuv)
-        ways_of(format)->choose_yuv(format, seen, input, options, output);
+    if (hooks_of(format)->choose_yuv)
+        hooks_of(format)->choose_yuv(format, seen, input, options, output);
     return true;
 }
 
 bool tp_container_commit(tp_container_writer *container, tp_error *error)
 {
-    const tp_container_format *ways = ways_of(container->format);
+    const tp_container_format *hooks = hooks_of(container->format);
     bool only_copy = container->observer->options->in_place; /* it may replace an input */
-    if ((ways->end && !ways->end(container, error)) ||
+    if ((hooks->end && !hooks->end(container, error)) ||
         (only_copy && !tp_output_sync(container->state->output, error)) ||
         !tp_output_commit(container->state->output, error))
         return false;
@@ -99,9 +99,9 @@ void tp_container_writer_close(tp_container_writer *container)
     tp_container_writer_state *state = container->state;
     if (!state)
         return;
-    const tp_container_format *ways = ways_of(container->format);
-    if (state->own)
-        (ways->close_encoder ? ways->close_encoder : free)(state->own);
+    const tp_container_format *hooks = hooks_of(container->format);
+    if (state->priv)
+        (hooks->close_writer ? hooks->close_writer : free)(state->priv);
     tp_output_close(state->output);
     free(state);
     container->state = NULL;

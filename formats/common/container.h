@@ -1,7 +1,7 @@
-/* A container: a file as a series of frames. A still is a container of one.
+/* A container is a file as a series of frames. A still image is a container of one frame.
  *
  * Each frame is an ordinary tp_decoder or tp_encoder. Where its `yuv` is set, its layout is
- * tp_yuv_storage's and its one band is the whole frame. Errors give the cause without the name. */
+ * tp_yuv_storage's and its one block is the whole frame. Errors give the cause without the name. */
 #ifndef TP_FORMATS_COMMON_CONTAINER_H
 #define TP_FORMATS_COMMON_CONTAINER_H
 
@@ -29,18 +29,19 @@ bool tp_container_open(tp_container *container, const tp_format *format, tp_inpu
                        const char *path, const tp_decoder *settings, tp_error *error);
 void tp_container_close(tp_container *container);
 
-/* Before any frame: makes `frames` known, whatever it takes. Wrong usage for a pipe of video. */
+/* Call it before any frame to set `frames`, which may decode a whole video. Fails on a Y4M pipe. */
 bool tp_container_count(tp_container *container, tp_error *error);
 
-/* Opens `decoder` on the next frame, or with NULL passes over it, or sets *ended. One call at a
+/* Opens `decoder` on the next frame, or with NULL skips it, or sets *ended. One call at a
  * time. The caller has set the decoder's first fields, and closes it even if this fails; it need
- * not read it. A frame in a pipe is waited for, but nothing after it. */
+ * not decode it. In a pipe, this waits for that frame and for nothing after it. */
 bool tp_container_next(tp_container *container, tp_decoder *decoder, bool *ended, tp_error *error);
 
 /* For any thread, once the container is open: ends a read that waits on a pipe, and fails later
  * ones. */
 void tp_container_stop(tp_container *container);
 
+/* Writes one file, a frame at a time. */
 typedef struct tp_container_writer {
     /* Set by the caller. */
     const tp_format *format;
@@ -48,8 +49,8 @@ typedef struct tp_container_writer {
     tp_pending_files *pending;
     tp_observer *observer;
     int fps[2]; /* the input's; 0 if it has none */
-    const tp_container
-        *source; /* whose times, tags and sound go along, open until the last frame; or NULL */
+    /* The input whose times, tags and sound are kept, or NULL. It stays open to the last frame. */
+    const tp_container *source;
     int64_t first, count; /* the source's frames that it gets, from 0; a count of 0 is the rest */
     uint64_t planned;     /* frames, or 0 if unknown; TIFF needs it to choose BigTIFF */
 
@@ -57,16 +58,15 @@ typedef struct tp_container_writer {
     struct tp_container_writer_state *state;
 } tp_container_writer;
 
-/* How a video `format` stores frames that are `seen` as that (the size after the chain, the depth
- * and channels that were settled) and come from `input`, which may be zero. The result is zero if
- * it takes them as they are. It depends on its arguments alone, and any thread may call it. */
+/* Chooses the YUV that `format` stores for frames of layout `seen`, which came from the YUV `input`
+ * (zero for RGB). The result is zero if it stores them as they are. Any thread may call it. */
 bool tp_container_choose_yuv(const tp_format *format, const char *path, const tp_layout *seen,
                              const tp_yuv *input, const tp_options *options, tp_yuv *output,
                              tp_error *error);
 
-/* A frame, in order and one at a time: begin, encode and append its bands, end. The caller has set
- * the encoder's first fields but `output`, which is the container's, and closes it even after a
- * failure. The first frame creates the draft. In a pipe, ending a frame sends it. */
+/* For each frame in order: begin, encode and append its blocks, end. The caller sets the encoder's
+ * first fields, and closes it even after a failure. The first frame opens the output. Both remove
+ * the metadata that the format cannot hold, and name it in `dropped`. `trailer` may be NULL. */
 bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encoder,
                               tp_metadata *metadata, tp_error *error);
 bool tp_container_end_frame(tp_container_writer *container, tp_encoder *encoder,
@@ -80,7 +80,7 @@ void tp_container_writer_close(tp_container_writer *container);
 
 /* ---- For the formats that hold several frames ---- */
 
-/* Its decoder adds to it while an encoder looks. */
+/* When each frame is shown. One thread adds to it while a writer's thread reads it. */
 typedef struct tp_timing {
     tp_monitor monitor;
     double *times; /* seconds */
@@ -92,41 +92,40 @@ typedef struct tp_container_state {
     tp_decoder settings;
     const char *path; /* only while it is being opened */
     tp_input *input;
-    int64_t passed; /* frames before the one at hand */
+    int64_t position; /* frames before the current one */
     tp_timing timing;
-    void *own; /* the format's */
+    void *priv; /* the format's */
 } tp_container_state;
 
 typedef struct tp_container_writer_state {
     tp_output *output;
     uint64_t frames; /* that have been ended */
-    void *own;       /* the format's */
+    void *priv;      /* the format's */
 } tp_container_writer_state;
 
-/* What such a format has beside its decoder and encoder, which find the container in their
- * `container`. Any may be NULL. Closing is safe after any failure; NULL frees `own`. */
+/* A format's functions for the file as a whole; any may be NULL. Closing is safe after any failure,
+ * and without a function for it, `priv` is simply freed. */
 typedef struct tp_container_format {
     bool (*open)(tp_container *container, tp_error *error);
     bool (*count)(tp_container *container, tp_error *error);
     /* Moves on to the frame that the format's open_decoder will open, if it is called. */
     bool (*advance)(tp_container *container, bool *ended, tp_error *error);
-    void (*close)(void *own);
+    void (*close)(void *priv);
 
     void (*choose_yuv)(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
                        const tp_options *options, tp_yuv *output);
-    bool (*end)(tp_container_writer *container,
-                tp_error *error); /* before the output is committed */
-    void (*close_encoder)(void *own);
+    bool (*end)(tp_container_writer *container, tp_error *error); /* before the commit */
+    void (*close_writer)(void *priv);
 } tp_container_format;
 
-/* Opens the container's frame at hand. */
+/* Opens the container's current frame. */
 bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_error *error);
 
-/* When the next frame is shown, and when that one was; false if the container does not say. */
+/* Records when the next frame is shown; looks that up, or is false if the file does not say. */
 bool tp_container_add_time(tp_container *container, double seconds, tp_error *error);
 bool tp_container_time(const tp_container *container, int64_t index, double *seconds);
 
-/* Of small numbers, for a positive rate or aspect. */
+/* The nearest fraction with a denominator of at most 1001, for a positive rate or aspect. */
 void tp_nearest_fraction(double value, int fraction[2]);
 
 #endif

@@ -5,11 +5,11 @@
 #include <string.h>
 
 /* The caller's decoder describes the image upright, and the format works on a copy of it. */
-typedef struct tp_reading {
+typedef struct tp_decoder_internal {
     tp_decoder stored; /* the format's decoder, which sees the image as the file has it */
     bool buffered;     /* the first call decodes the whole image, and all calls copy from that */
     uint8_t *whole;
-} tp_reading;
+} tp_decoder_internal;
 
 bool tp_decoder_may_hold(tp_decoder *decoder, uint64_t bytes, const char *why, tp_error *error)
 {
@@ -70,12 +70,12 @@ static bool buffer_image(tp_decoder *decoder, tp_error *error)
 
 bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_error *error)
 {
-    tp_reading *reading = decoder->reading = tp_alloc(1, sizeof *reading, error);
-    if (!reading)
+    tp_decoder_internal *internal = decoder->reading = tp_alloc(1, sizeof *internal, error);
+    if (!internal)
         return false;
-    tp_decoder *stored = &reading->stored;
+    tp_decoder *stored = &internal->stored;
     decoder->container = container;
-    decoder->index = container->state->passed;
+    decoder->index = container->state->position;
     decoder->input = container->state->input;
     decoder->format = container->format;
     *stored = *decoder;
@@ -86,7 +86,7 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
     if (!tp_metadata_copy(&decoder->metadata, &stored->metadata, error))
         return false;
     int stated = tp_metadata_take_orientation(&decoder->metadata);
-    if (decoder->metadata.starved)
+    if (decoder->metadata.out_of_memory)
         return tp_no_memory(error);
     decoder->orientation = stored->orientation ? stored->orientation : stated;
     bool streams =
@@ -145,14 +145,15 @@ static void copy_upright(const tp_decoder *decoder, const tp_region *region)
 
 bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
-    tp_reading *reading = decoder->reading;
-    tp_decoder *stored = &reading->stored;
-    bool ok = reading->buffered || stored->format->decode(stored, region, error);
-    if (reading->buffered && !reading->whole) {
-        reading->whole = tp_alloc(tp_image_bytes(&stored->layout), 1, error);
-        ok = reading->whole && decode_blocks(stored, reading->whole, stored->format->decode, error);
+    tp_decoder_internal *internal = decoder->reading;
+    tp_decoder *stored = &internal->stored;
+    bool ok = internal->buffered || stored->format->decode(stored, region, error);
+    if (internal->buffered && !internal->whole) {
+        internal->whole = tp_alloc(tp_image_bytes(&stored->layout), 1, error);
+        ok = internal->whole &&
+             decode_blocks(stored, internal->whole, stored->format->decode, error);
     }
-    if (reading->buffered && ok)
+    if (internal->buffered && ok)
         copy_upright(decoder, region);
     return tp_input_check(decoder->input, ok, error);
 }
@@ -171,17 +172,17 @@ void tp_decoder_close(tp_decoder *decoder)
 {
     if (decoder->input && !decoder->format->container) /* it may have threads that wait on a pipe */
         decoder->input->stopped = true;
-    tp_reading *reading = decoder->reading;
-    if (reading) {
-        tp_decoder *stored = &reading->stored;
+    tp_decoder_internal *internal = decoder->reading;
+    if (internal) {
+        tp_decoder *stored = &internal->stored;
         if (stored->state && stored->format->close_decoder)
             stored->format->close_decoder(stored);
         else
             free(stored->state);
         tp_metadata_free(&stored->metadata);
         tp_metadata_free(&stored->trailer);
-        free(reading->whole);
-        free(reading);
+        free(internal->whole);
+        free(internal);
     }
     tp_metadata_free(&decoder->metadata);
     *decoder = (tp_decoder){0};

@@ -55,7 +55,7 @@ bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encode
     encoder->output = state->output;
     drop_false_descriptions(container, metadata);
     unsigned holds = encoder->format->holds;
-    if (metadata->starved)
+    if (metadata->out_of_memory)
         return tp_no_memory(error);
     if (holds & 1U << TP_ITEM_PROFILE && !(holds & 1U << TP_ITEM_PNG_CHUNK) &&
         !tp_profile_from_chunks(metadata, tp_is_grey(&encoder->layout), error))
@@ -76,7 +76,7 @@ bool tp_container_end_frame(tp_container_writer *container, tp_encoder *encoder,
     unsigned holds = encoder->format->holds; /* only PNG takes metadata after the pixels */
     keep_only(encoder, trailer, holds & 1U << TP_ITEM_PNG_CHUNK ? holds : 0);
     bool ok = (!encoder->format->finish || encoder->format->finish(encoder, trailer, error)) &&
-              (!(encoder->dropped.failed || trailer->starved) || tp_no_memory(error));
+              (!(encoder->dropped.failed || trailer->out_of_memory) || tp_no_memory(error));
     container->state->frames += ok;
     return ok;
 }

@@ -1,5 +1,4 @@
-/* The one interface to every file format. A format is a tp_format and a row in
- * formats/registry.c.
+/* The one interface to every file format. A format is a tp_format and a row in formats/registry.c.
  *
  * Errors give the cause; the caller adds the file's name. */
 #ifndef TP_FORMATS_COMMON_FORMAT_H
@@ -18,7 +17,7 @@ typedef struct tp_format tp_format;
 typedef struct tp_region {
     tp_rect rect;    /* in the image */
     uint8_t *pixels; /* of the rectangle's top left corner */
-    size_t stride;   /* bytes from row to row; the rows of a region of full width touch */
+    size_t stride;   /* bytes from row to row; with no padding if the block has the image's width */
 
     const uint8_t *above; /* for an encoder: the row before `pixels`, or NULL at the image's top */
     int thread;           /* for a decoder: which of its `threads` is calling, from 0 */
@@ -31,15 +30,15 @@ typedef enum tp_order {
     TP_ORDER_WHOLE /* there is one block, which is the image */
 } tp_order;
 
-/* Decodes one frame. Zero is a closed one. */
+/* Decodes one frame. tp_container_next opens it, and a zeroed one is closed. */
 typedef struct tp_decoder {
     /* Set by the caller. */
     const char *name; /* for warnings */
     tp_observer *observer;
-    tp_thread_pool *pool; /* for threads of its own; may be NULL if `threads` is 1 */
+    tp_thread_pool *pool; /* for the format's threads; may be NULL if `threads` is 1 */
     int threads;          /* opening lowers it to how many may call at once */
     size_t strip_bytes;   /* a good size for a block, where the file leaves the choice */
-    uint64_t whole_limit; /* bytes that it may hold of an image that cannot be streamed */
+    uint64_t whole_limit; /* the most that `held_bytes` may be */
     bool raw;             /* samples of an odd depth keep their counts, and are not scaled up */
 
     /* Set by opening. */
@@ -52,22 +51,20 @@ typedef struct tp_decoder {
     tp_metadata metadata;
     tp_order order;
     int block_width, block_rows; /* a format that leaves them 0 gets strips of `strip_bytes` */
-    uint64_t held_bytes;         /* that it holds while it decodes, if it cannot stream */
-    bool records_spans; /* it has threads of its own, so the time of a call is not all work */
+    uint64_t held_bytes;         /* allocated from the first tp_decode on, beyond the region */
+    bool records_spans; /* the format times its work itself, as a call may wait on threads */
     int orientation;    /* as in TIFF; from 2, tp_decode turns the image upright */
     void *state;        /* the format's */
-    struct tp_reading *reading;
+    struct tp_decoder_internal *reading; /* set while the decoder is open */
 
-    /* Set by decoding the last row: metadata that follows the pixels in a pipe. */
+    /* Metadata that follows the pixels in a pipe. After the last row, tp_decoder_trailer has it. */
     tp_metadata trailer;
 } tp_decoder;
 
-/* Encodes one frame. Zero is a closed one. */
+/* Encodes one frame. tp_container_begin_frame opens it, and a zeroed one is closed. */
 typedef struct tp_encoder {
     /* Set by the caller. */
     const tp_format *format;
-    tp_output *output; /* the container's, if there is one */
-    struct tp_container_writer *container;
     tp_layout layout;
     tp_yuv yuv;
     int compression, quality; /* as in tp_options */
@@ -75,7 +72,9 @@ typedef struct tp_encoder {
     uint64_t whole_limit;     /* bytes, for a format that is encoded whole */
 
     /* Set by opening. */
-    tp_order order; /* in which blocks are appended: by rows, or whole */
+    struct tp_container_writer *container;
+    tp_output *output; /* the container's */
+    tp_order order;    /* in which blocks are appended: by rows, or whole */
     int block_width;
     tp_text dropped; /* names of what the file could not hold */
     void *state;     /* the format's */
@@ -116,15 +115,15 @@ struct tp_format {
     const char *signatures[2]; /* that its files start with; or else it has `recognise` */
     bool (*recognise)(const uint8_t *start, size_t size);
 
-    /* Opening reads only the header. The call that reads the last row also checks the rest of the
-     * file. Closing is safe after any failure; NULL frees the state. */
+    /* Opening reads only the header. Decoding the last row also checks the rest of the file.
+     * Closing is safe after any failure; without `close_decoder`, the state is simply freed. */
     bool (*open_decoder)(tp_decoder *decoder, tp_error *error);
     bool (*decode)(tp_decoder *decoder, const tp_region *region, tp_error *error);
     void (*close_decoder)(tp_decoder *decoder);
 
-    /* Each thread has its own scratch. It encodes a band into it while others do theirs, and
-     * appends it when the bands before are in the file. A format that does all its work in
-     * `append` has no encoders. */
+    /* Each thread has a scratch: its working memory. It encodes a block into that while others do
+     * theirs, and appends it once the blocks before it are in the file. A format that does all its
+     * work in `append` has no scratch and no `encode`. */
     bool (*open_encoder)(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error);
     void *(*create_scratch)(const tp_encoder *encoder, tp_error *error);
     bool (*encode)(const tp_encoder *encoder, void *scratch, const tp_region *region,
@@ -132,9 +131,10 @@ struct tp_format {
     bool (*append)(tp_encoder *encoder, void *scratch, const tp_region *region, tp_error *error);
     void (*destroy_scratch)(void *scratch);
     bool (*finish)(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error);
-    void (*close_encoder)(tp_encoder *encoder); /* NULL frees the state */
+    void (*close_encoder)(tp_encoder *encoder); /* if NULL, the state is simply freed */
 };
 
+/* Decodes one block, as `order` allows. */
 bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
 tp_metadata *tp_decoder_trailer(tp_decoder *decoder);
 bool tp_decode_whole(tp_decoder *decoder, uint8_t *pixels, tp_error *error);
@@ -144,7 +144,7 @@ void tp_decoder_close(tp_decoder *decoder);
  * completes the message "it is ...", as "interlaced" does. */
 bool tp_decoder_may_hold(tp_decoder *decoder, uint64_t bytes, const char *why, tp_error *error);
 
-/* Explains a file that ran out, or could not be read, with `rows` rows complete. Is false. */
+/* Reports a file that ended or could not be read after `rows` rows. Returns false. */
 bool tp_decoder_fail_short(const tp_decoder *decoder, int rows, tp_error *error);
 
 void tp_encoder_close(tp_encoder *encoder);

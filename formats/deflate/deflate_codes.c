@@ -68,7 +68,7 @@ static void count_depths(const uint32_t *keys, int leaves, int longest, int *at_
 
 /* Cutting leaves short oversubscribes the code. Each step wins back one code of the longest length:
  * the deepest leaf above that level moves down one, and one of the longest joins it. */
-static void repay(int *at_depth, int longest)
+static void limit_lengths(int *at_depth, int longest)
 {
     int excess = -(1 << longest);
     for (int depth = 1; depth <= longest; depth++)
@@ -95,7 +95,7 @@ void tp_code_lengths(const uint32_t *counts, int symbols, int longest, uint8_t *
     sort_by_digit(keys, sorted, used, 1);
     sort_by_digit(sorted, keys, used, 2);
     count_depths(sorted, used, longest, at_depth);
-    repay(at_depth, longest);
+    limit_lengths(at_depth, longest);
     memset(lengths, 0, (size_t)symbols);
     for (int depth = longest, rank = 0; depth > 0; depth--) {
         for (int i = 0; i < at_depth[depth]; i++)

@@ -11,11 +11,11 @@ enum {
 
 struct tp_inflater {
     tp_segments *segments;
-    bool begun, ended, starved;
+    bool begun, ended, input_ended;
     const char *damage; /* reported once the bytes before it are handed out */
     uint32_t adler;
     tp_decoded out;
-    size_t handed; /* out, of its places */
+    size_t handed; /* bytes of `out` that the caller has been given */
 
     /* What is left of a guess that proved right. The decoder already stands after it. */
     const uint16_t *marks;
@@ -23,7 +23,7 @@ struct tp_inflater {
     uint64_t guessed;
 
     tp_block_decoder decoder;
-    uint8_t meanings[TP_MARKS];
+    uint8_t mark_bytes[TP_MARKS];
     uint8_t bytes[ROOM + TP_OUTPUT_SLACK];
 };
 
@@ -67,7 +67,7 @@ static tp_step begin(tp_inflater *inflater)
 {
     const uint8_t *head = take_bytes(&inflater->decoder, TP_ZLIB_HEADER_BYTES);
     if (!head)
-        return TP_STARVED;
+        return TP_NEEDS_INPUT;
     inflater->begun =
         (head[0] & 0x8f) == 8 && !(head[1] & 0x20) && tp_get(head, 2, false) % 31 == 0;
     return inflater->begun ? TP_ADVANCED : TP_DAMAGED;
@@ -77,7 +77,7 @@ static tp_step end(tp_inflater *inflater)
 {
     const uint8_t *tail = take_bytes(&inflater->decoder, ADLER_BYTES);
     if (!tail)
-        return TP_STARVED;
+        return TP_NEEDS_INPUT;
     inflater->ended = tp_get_be32(tail) == inflater->adler;
     if (!inflater->ended)
         inflater->damage = "the image data fails its Adler-32 checksum";
@@ -96,8 +96,8 @@ static bool adopt_guess(tp_inflater *inflater)
     if (!guess || guess->first_bit != decoder->bit)
         return false;
     for (int i = 0; i < 256; i++)
-        inflater->meanings[i] = (uint8_t)i;
-    memcpy(inflater->meanings + 256, inflater->bytes + inflater->out.filled - TP_WINDOW_BYTES,
+        inflater->mark_bytes[i] = (uint8_t)i;
+    memcpy(inflater->mark_bytes + 256, inflater->bytes + inflater->out.filled - TP_WINDOW_BYTES,
            TP_WINDOW_BYTES);
     *decoder = guess->decoder;
     inflater->marks = (const uint16_t *)guess->out.places + TP_WINDOW_BYTES;
@@ -110,7 +110,7 @@ static tp_step resolve_marks(tp_inflater *inflater)
 {
     size_t count = TP_MIN(inflater->marks_left, ROOM - inflater->out.filled);
     tp_guess_resolve(inflater->bytes + inflater->out.filled, inflater->marks, count,
-                     inflater->meanings);
+                     inflater->mark_bytes);
     inflater->out.filled += count;
     inflater->marks += count;
     inflater->marks_left -= count;
@@ -128,7 +128,7 @@ static tp_step take_step(tp_inflater *inflater)
     return tp_inflate_blocks(&inflater->decoder, &inflater->out);
 }
 
-/* With all bytes handed out, makes some more or otherwise gets on. */
+/* Takes one step through the stream. All bytes so far must have been handed out. */
 static void advance(tp_inflater *inflater)
 {
     tp_decoded *out = &inflater->out;
@@ -139,8 +139,8 @@ static void advance(tp_inflater *inflater)
     tp_step step = take_step(inflater);
     inflater->adler = tp_adler32(inflater->adler, inflater->bytes + inflater->handed,
                                  out->filled - inflater->handed);
-    if (step == TP_STARVED)
-        inflater->starved = !tp_segments_advance(inflater->segments, &inflater->decoder);
+    if (step == TP_NEEDS_INPUT)
+        inflater->input_ended = !tp_segments_advance(inflater->segments, &inflater->decoder);
     if (step == TP_DAMAGED)
         inflater->damage = "the compressed image data is damaged";
 }
@@ -155,7 +155,7 @@ bool tp_inflate(tp_inflater *inflater, uint8_t *out, size_t size, size_t *made, 
             *made += ready;
         } else if (inflater->damage) {
             return tp_fail(error, "%s", inflater->damage);
-        } else if (inflater->ended || inflater->starved) {
+        } else if (inflater->ended || inflater->input_ended) {
             break;
         } else {
             advance(inflater);

@@ -1,4 +1,4 @@
-/* Unpacking one zlib stream, with helper threads that decode ahead where it is given some:
+/* Inflates one zlib stream. Optional helper threads decode ahead speculatively:
  *
  *   inflate.c           the stream in order, and its Adler-32
  *   inflate_segments.c  the input, a segment at a time, and the helpers

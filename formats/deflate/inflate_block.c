@@ -154,7 +154,7 @@ TP_SPECIALISED bool decode_symbols(tp_block_decoder *decoder, tp_decoded *out, s
 }
 
 /* Near the input's end, an entry is taken back if it turns out to reach past it. */
-static tp_step decode_with_care(tp_block_decoder *decoder, tp_decoded *out)
+static tp_step decode_near_end(tp_block_decoder *decoder, tp_decoded *out)
 {
     size_t bit = decoder->bit, filled = out->filled;
     bool valid = decode_symbols(decoder, out, out->marks ? 2 : 1, true);
@@ -163,7 +163,7 @@ static tp_step decode_with_care(tp_block_decoder *decoder, tp_decoded *out)
     decoder->bit = bit;
     decoder->phase = TP_IN_CODED_BLOCK;
     out->filled = filled;
-    return TP_STARVED;
+    return TP_NEEDS_INPUT;
 }
 
 static tp_step copy_stored(tp_block_decoder *decoder, tp_decoded *out)
@@ -183,23 +183,23 @@ static tp_step copy_stored(tp_block_decoder *decoder, tp_decoded *out)
     decoder->stored -= count;
     if (decoder->stored == 0)
         end_block(decoder);
-    return count > 0 || decoder->stored == 0 ? TP_ADVANCED : TP_STARVED;
+    return count > 0 || decoder->stored == 0 ? TP_ADVANCED : TP_NEEDS_INPUT;
 }
 
 TP_SPECIALISED tp_step decode(tp_block_decoder *decoder, tp_decoded *out)
 {
     if (decoder->phase == TP_BETWEEN_BLOCKS)
-        return tp_decode_header(decoder);
+        return tp_inflate_header(decoder);
     if (decoder->phase == TP_IN_STORED_BLOCK)
         return copy_stored(decoder, out);
     if (decoder->bit / 8 + INPUT_MARGIN >= decoder->size)
-        return decode_with_care(decoder, out);
+        return decode_near_end(decoder, out);
     bool valid = out->marks ? decode_symbols(decoder, out, 2, false)
                             : decode_symbols(decoder, out, 1, false);
     return valid ? TP_ADVANCED : TP_DAMAGED;
 }
 
-tp_step tp_decode_plain(tp_block_decoder *decoder, tp_decoded *out)
+tp_step tp_inflate_blocks_plain(tp_block_decoder *decoder, tp_decoded *out)
 {
     return decode(decoder, out);
 }
@@ -211,5 +211,5 @@ TP_AVX2 static tp_step decode_avx2(tp_block_decoder *decoder, tp_decoded *out)
 
 tp_step tp_inflate_blocks(tp_block_decoder *decoder, tp_decoded *out)
 {
-    return (TP_HAS_AVX2 ? decode_avx2 : tp_decode_plain)(decoder, out);
+    return (TP_HAS_AVX2 ? decode_avx2 : tp_inflate_blocks_plain)(decoder, out);
 }

@@ -29,9 +29,9 @@ typedef struct tp_block_decoder {
     uint32_t main[1 << TP_MAIN_INDEX_BITS], distances[1 << TP_DISTANCE_INDEX_BITS];
 } tp_block_decoder;
 
-/* Output in places of one byte, or in marks of two. A mark under 256 is that byte, and others are
- * only copied, so they can stand for bytes that are not known yet. The places before `filled` are
- * the window. */
+/* Each place of the output is a byte, or a 16-bit mark. A mark under 256 is that byte, and others
+ * are only copied, so they can stand for bytes that are not known yet. The places before `filled`
+ * are the window. */
 typedef struct tp_decoded {
     void *places;
     bool marks;
@@ -40,8 +40,8 @@ typedef struct tp_decoded {
 
 typedef enum tp_step {
     TP_ADVANCED,
-    TP_STARVED, /* the next header or symbol is not all in the input */
-    TP_DAMAGED  /* the decoder is of no more use */
+    TP_NEEDS_INPUT, /* the next header or symbol is not all in the input */
+    TP_DAMAGED      /* the decoder is of no more use */
 } tp_step;
 
 /* Sets up all but the tables. */
@@ -51,11 +51,11 @@ void tp_block_decoder_start(tp_block_decoder *decoder, const uint8_t *in, size_t
  * output is under its limit, and the last block is not over. */
 tp_step tp_inflate_blocks(tp_block_decoder *decoder, tp_decoded *out);
 
-/* What other processors run. */
-tp_step tp_decode_plain(tp_block_decoder *decoder, tp_decoded *out);
+/* The plain C version, for processors without AVX2. */
+tp_step tp_inflate_blocks_plain(tp_block_decoder *decoder, tp_decoded *out);
 
-/* tp_inflate_blocks between blocks. */
-tp_step tp_decode_header(tp_block_decoder *decoder);
+/* What tp_inflate_blocks does between blocks. */
+tp_step tp_inflate_header(tp_block_decoder *decoder);
 
 /* At least 57 bits, the first lowest. */
 static inline uint64_t tp_peek(const uint8_t *in, size_t bit)

@@ -60,7 +60,7 @@ static size_t find_block(tp_guess *guess, const uint8_t *in, size_t from, size_t
             if (!has_complete_code(guess, in, bit))
                 continue;
             tp_block_decoder_start(&guess->decoder, in, bit, size);
-            if (tp_decode_header(&guess->decoder) == TP_ADVANCED)
+            if (tp_inflate_header(&guess->decoder) == TP_ADVANCED)
                 return bit;
         }
     }
@@ -87,7 +87,7 @@ void tp_guess_make(tp_guess *guess, const uint8_t *in, size_t bit, size_t size)
 
 /* In a photograph, few marks are copied far, so most groups are only narrowed. */
 TP_SPECIALISED void resolve(uint8_t *restrict to, const uint16_t *restrict marks, size_t count,
-                            const uint8_t *restrict meanings)
+                            const uint8_t *restrict mark_bytes)
 {
     for (; count >= GROUP; count -= GROUP, to += GROUP, marks += GROUP) {
         uint16_t all = 0;
@@ -99,23 +99,23 @@ TP_SPECIALISED void resolve(uint8_t *restrict to, const uint16_t *restrict marks
             continue;
 #pragma GCC unroll 8
         for (int i = 0; i < GROUP; i++)
-            to[i] = meanings[marks[i]];
+            to[i] = mark_bytes[marks[i]];
     }
     for (size_t i = 0; i < count; i++)
-        to[i] = meanings[marks[i]];
+        to[i] = mark_bytes[marks[i]];
 }
 
 TP_AVX2 static void resolve_avx2(uint8_t *restrict to, const uint16_t *restrict marks, size_t count,
-                                 const uint8_t *restrict meanings)
+                                 const uint8_t *restrict mark_bytes)
 {
-    resolve(to, marks, count, meanings);
+    resolve(to, marks, count, mark_bytes);
 }
 
 void tp_guess_resolve(uint8_t *restrict to, const uint16_t *restrict marks, size_t count,
-                      const uint8_t *restrict meanings)
+                      const uint8_t *restrict mark_bytes)
 {
     if (TP_HAS_AVX2)
-        resolve_avx2(to, marks, count, meanings);
+        resolve_avx2(to, marks, count, mark_bytes);
     else
-        resolve(to, marks, count, meanings);
+        resolve(to, marks, count, mark_bytes);
 }

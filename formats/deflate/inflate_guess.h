@@ -1,8 +1,8 @@
-/* A guess at a segment of deflate data: where its first block starts, and what follows from that.
+/* Speculative decoding of a segment, from a guess at where its first block starts.
  *
  * Decoding depends only on the bit that it starts from and on the window. So if the true stream has
  * a block at that very bit, the guess is what it would decode, but for the bytes that were copied
- * from the window. The guess has marks for those. */
+ * from the window. For those it has marks: 16-bit references into the window. */
 #ifndef TP_FORMATS_DEFLATE_INFLATE_GUESS_H
 #define TP_FORMATS_DEFLATE_INFLATE_GUESS_H
 
@@ -35,8 +35,8 @@ void tp_guess_make(tp_guess *guess, const uint8_t *in, size_t bit, size_t size);
 /* Whether a guess could start at this bit: only dynamic blocks can be told from other data. */
 bool tp_guess_may_start(const uint8_t *in, size_t bit);
 
-/* `meanings` has the byte for each of the TP_MARKS. */
+/* `mark_bytes` has the byte for each of the TP_MARKS. */
 void tp_guess_resolve(uint8_t *restrict to, const uint16_t *restrict marks, size_t count,
-                      const uint8_t *restrict meanings);
+                      const uint8_t *restrict mark_bytes);
 
 #endif

@@ -83,7 +83,7 @@ static bool read_codes(tp_block_decoder *decoder)
            build_codes(decoder, lengths, mains, distances);
 }
 
-tp_step tp_decode_header(tp_block_decoder *decoder)
+tp_step tp_inflate_header(tp_block_decoder *decoder)
 {
     size_t start = decoder->bit;
     decoder->last = take(decoder, 1);
@@ -93,7 +93,7 @@ tp_step tp_decode_header(tp_block_decoder *decoder)
                                           : type == TP_BLOCK_DYNAMIC && read_codes(decoder);
     if (decoder->bit > 8 * decoder->size) {
         decoder->bit = start;
-        return TP_STARVED;
+        return TP_NEEDS_INPUT;
     }
     if (!valid)
         return TP_DAMAGED;

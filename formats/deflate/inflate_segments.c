@@ -46,7 +46,7 @@ static segment *slot_of(tp_segments *ring, int64_t number)
     return &ring->slots[number % ring->count];
 }
 
-static void help(void *shared, int number)
+static void run_helper(void *shared, int number)
 {
     (void)number;
     tp_segments *ring = shared;
@@ -83,8 +83,8 @@ static bool start_helpers(tp_segments *ring)
         if (!slot->data || !slot->guess)
             return false;
     }
-    return tp_thread_group_start(&ring->helpers, ring->options.pool, ring->options.helpers, help,
-                                 ring, NULL);
+    return tp_thread_group_start(&ring->helpers, ring->options.pool, ring->options.helpers,
+                                 run_helper, ring, NULL);
 }
 
 tp_segments *tp_segments_create(const tp_inflate_options *options, tp_error *error)

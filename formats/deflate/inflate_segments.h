@@ -25,7 +25,7 @@ tp_segments *tp_segments_create(const tp_inflate_options *options, tp_error *err
 void tp_segments_destroy(tp_segments *ring);
 
 /* Moves the decoder to the next segment, with the bits that it has left before it; at first it has
- * no input. False if there is no more. The last segment's guess is lost. */
+ * no input. False if there is no more. The guess at the segment before is discarded. */
 bool tp_segments_advance(tp_segments *ring, tp_block_decoder *decoder);
 
 /* Waits for the guess at the decoder's segment. NULL if nobody is making one. */

@@ -134,7 +134,7 @@ static bool scan_images(tp_container *container, gif *g, tp_error *error)
 
 static bool open_container(tp_container *container, tp_error *error)
 {
-    gif *g = container->state->own = tp_alloc(1, sizeof *g, error);
+    gif *g = container->state->priv = tp_alloc(1, sizeof *g, error);
     if (!g || !tp_input_make_seekable(container->state->input, error))
         return false;
     g->input = container->state->input;
@@ -151,9 +151,9 @@ static bool open_container(tp_container *container, tp_error *error)
     return tp_size_check(g->layout.width, g->layout.height, error);
 }
 
-static void close_container(void *own)
+static void close_container(void *priv)
 {
-    gif *g = own;
+    gif *g = priv;
     if (g->file)
         DGifCloseFile(g->file, &(int){0});
     free(g->canvas);
@@ -163,7 +163,7 @@ static void close_container(void *own)
 
 static bool open_decoder(tp_decoder *decoder, tp_error *error)
 {
-    const gif *g = decoder->container->state->own;
+    const gif *g = decoder->container->state->priv;
     decoder->layout = g->layout;
     return tp_decoder_may_hold(decoder, tp_image_bytes(&g->layout) * (1 + g->restores), "a GIF",
                                error);
@@ -261,7 +261,7 @@ static bool draw_image(gif *g, tp_error *error)
 
 static bool decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
-    gif *g = decoder->container->state->own;
+    gif *g = decoder->container->state->priv;
     if (g->drawn < 0)
         return tp_fail(error, "it builds on a frame that could not be read");
     if (!g->canvas && !(g->canvas = tp_alloc(tp_image_bytes(&g->layout), 1, error)))

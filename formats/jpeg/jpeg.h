@@ -17,7 +17,7 @@ extern const tp_format tp_jpeg_format;
 #define TP_JPEG_PHOTOSHOP "Photoshop 3.0"
 #define TP_JPEG_PROFILE "ICC_PROFILE"
 
-/* Where libjpeg's failures land. */
+/* Turns libjpeg's fatal errors into a tp_error and a longjmp. */
 typedef struct tp_jpeg_trap {
     struct jpeg_error_mgr manager;
     jmp_buf jump;
@@ -27,7 +27,7 @@ typedef struct tp_jpeg_trap {
 struct jpeg_error_mgr *tp_jpeg_trap_init(tp_jpeg_trap *trap);
 
 bool tp_jpeg_open_decoder(tp_decoder *decoder, tp_error *error);
-bool tp_jpeg_read(tp_decoder *decoder, const tp_region *region, tp_error *error);
+bool tp_jpeg_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
 void tp_jpeg_close_decoder(tp_decoder *decoder);
 
 #endif

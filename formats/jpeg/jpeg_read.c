@@ -201,7 +201,7 @@ static void read_rows(jpeg_decoder *state, const tp_region *region)
         jpeg_finish_decompress(codec);
 }
 
-bool tp_jpeg_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
+bool tp_jpeg_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     jpeg_decoder *state = decoder->state;
     state->trap.error = error;

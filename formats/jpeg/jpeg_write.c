@@ -1,6 +1,5 @@
-/* Each band is encoded as a JPEG of its own, with the standard Huffman tables. With a restart
- * marker between them, their scans join into one baseline image, so bands are encoded side by side.
- */
+/* Each strip is encoded as a separate JPEG with the standard Huffman tables, so threads need not
+ * wait for each other. With restart markers between them, the scans join into one image. */
 #include "formats/jpeg/jpeg.h"
 
 #include <math.h>
@@ -8,7 +7,7 @@
 #include <string.h>
 
 enum {
-    SEGMENT_ROOM = UINT16_MAX - 2,
+    SEGMENT_CAPACITY = UINT16_MAX - 2,
     TALLEST_BLOCK = 16,
     DEFAULT_QUALITY = 90,
     START_OF_FRAME = 0xc0,
@@ -18,8 +17,8 @@ enum {
 typedef struct jpeg_scratch {
     struct jpeg_compress_struct codec;
     tp_jpeg_trap trap;
-    uint8_t *own, *file; /* libjpeg replaces the second if it outgrows the first */
-    unsigned long room, size;
+    uint8_t *buffer, *file; /* libjpeg replaces the second if it outgrows the first */
+    unsigned long capacity, size;
 } jpeg_scratch;
 
 static bool write_segment(tp_encoder *encoder, int marker, const void *head, size_t head_size,
@@ -50,7 +49,7 @@ static bool write_item(tp_encoder *encoder, const tp_item *item, tp_error *error
         int marker;
         char head[32];
         size_t size;
-    } homes[TP_ITEM_KINDS] = {
+    } kinds[TP_ITEM_KINDS] = {
         [TP_ITEM_PROFILE] = {JPEG_APP0 + 2, TP_JPEG_PROFILE, sizeof TP_JPEG_PROFILE + 2},
         [TP_ITEM_EXIF] = {JPEG_APP0 + 1, TP_JPEG_EXIF, sizeof TP_JPEG_EXIF},
         [TP_ITEM_XMP] = {JPEG_APP0 + 1, TP_JPEG_XMP, sizeof TP_JPEG_XMP},
@@ -58,12 +57,12 @@ static bool write_item(tp_encoder *encoder, const tp_item *item, tp_error *error
         [TP_ITEM_TEXT] = {JPEG_COM, "", 0},
     };
     char head[sizeof item->name + 2];
-    memcpy(head, homes[item->kind].head, sizeof homes->head);
-    size_t head_size = homes[item->kind].size;
+    memcpy(head, kinds[item->kind].head, sizeof kinds->head);
+    size_t head_size = kinds[item->kind].size;
     if (item->kind == TP_ITEM_TEXT && strcmp(item->name, "Comment") != 0)
         head_size = (size_t)snprintf(head, sizeof head, "%s: ", item->name);
-    int marker = item->kind == TP_ITEM_JPEG_SEGMENT ? item->code : homes[item->kind].marker;
-    size_t room = SEGMENT_ROOM - head_size, segments = TP_DIV_UP(item->size, room);
+    int marker = item->kind == TP_ITEM_JPEG_SEGMENT ? item->code : kinds[item->kind].marker;
+    size_t capacity = SEGMENT_CAPACITY - head_size, segments = TP_DIV_UP(item->size, capacity);
     if (segments > (item->kind == TP_ITEM_PROFILE ? UINT8_MAX : 1)) {
         tp_list_name(&encoder->dropped, item->name);
         return true;
@@ -71,8 +70,8 @@ static bool write_item(tp_encoder *encoder, const tp_item *item, tp_error *error
     for (size_t i = 0; i < segments; i++) {
         if (item->kind == TP_ITEM_PROFILE)
             tp_put((uint8_t *)head + head_size - 2, 2, false, (i + 1) << 8 | segments);
-        if (!write_segment(encoder, marker, head, head_size, item->data + i * room,
-                           TP_MIN(room, item->size - i * room), error))
+        if (!write_segment(encoder, marker, head, head_size, item->data + i * capacity,
+                           TP_MIN(capacity, item->size - i * capacity), error))
             return false;
     }
     return true;
@@ -90,7 +89,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
         TALLEST_BLOCK * TP_MAX(TP_MIN(encoder->block_rows, most_rows) / TALLEST_BLOCK, 1);
     bool ok = tp_output_write(encoder->output, "\xff\xd8", 2, error) &&
               write_jfif(encoder, metadata, error);
-    for (int exif = 1; exif >= 0; exif--) { /* decoders expect EXIF first */
+    for (int exif = 1; exif >= 0; exif--) { /* programs expect EXIF first */
         for (size_t i = 0; ok && i < metadata->count; i++)
             ok = (metadata->items[i].kind == TP_ITEM_EXIF) != exif ||
                  write_item(encoder, &metadata->items[i], error);
@@ -109,26 +108,26 @@ static void set_up(jpeg_scratch *scratch, const tp_encoder *encoder)
     jpeg_set_defaults(codec);
     jpeg_set_quality(codec, quality, TRUE);
     codec->write_JFIF_header = FALSE;
-    /* Who asks for high quality would not expect colour at half the resolution. */
+    /* A user who asks for high quality does not expect subsampled colour. */
     int sampling = quality < DEFAULT_QUALITY && encoder->layout.channels == 3 ? 2 : 1;
     codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = sampling;
     codec->restart_in_rows = encoder->block_rows / (DCTSIZE * sampling);
 }
 
-static void forget_band(jpeg_scratch *scratch)
+static void reset_buffer(jpeg_scratch *scratch)
 {
-    if (scratch->file != scratch->own)
+    if (scratch->file != scratch->buffer)
         free(scratch->file);
-    scratch->file = scratch->own;
-    scratch->size = scratch->room;
+    scratch->file = scratch->buffer;
+    scratch->size = scratch->capacity;
 }
 
 static void destroy_scratch(void *state)
 {
     jpeg_scratch *scratch = state;
     jpeg_destroy_compress(&scratch->codec);
-    forget_band(scratch);
-    free(scratch->own);
+    reset_buffer(scratch);
+    free(scratch->buffer);
     free(scratch);
 }
 
@@ -139,10 +138,10 @@ static void *create_scratch(const tp_encoder *encoder, tp_error *error)
         return NULL;
     scratch->codec.err = tp_jpeg_trap_init(&scratch->trap);
     scratch->trap.error = error;
-    scratch->room =
+    scratch->capacity =
         2 * (tp_row_bytes(&encoder->layout) + 64) * (size_t)encoder->block_rows + 4 * TP_KIB;
-    scratch->own = tp_alloc(scratch->room, 1, error);
-    if (scratch->own) {
+    scratch->buffer = tp_alloc(scratch->capacity, 1, error);
+    if (scratch->buffer) {
         if (setjmp(scratch->trap.jump) == 0) {
             set_up(scratch, encoder);
             return scratch;
@@ -155,7 +154,7 @@ static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 static void encode_strip(jpeg_scratch *scratch, const tp_region *region, size_t row_bytes)
 {
     j_compress_ptr codec = &scratch->codec;
-    forget_band(scratch);
+    reset_buffer(scratch);
     jpeg_mem_dest(codec, &scratch->file, &scratch->size);
     codec->image_height = (JDIMENSION)region->rect.height;
     jpeg_start_compress(codec, TRUE);
@@ -184,8 +183,8 @@ static bool append(tp_encoder *encoder, void *state, const tp_region *region, tp
         if (marker == START_OF_FRAME)
             tp_put(scan + 5, 2, false, (uint64_t)encoder->layout.height);
     }
-    if (region->rect.y + region->rect.height <
-        encoder->layout.height) /* in place of the end of the image */
+    /* A restart marker replaces the end-of-image marker, except in the last strip. */
+    if (region->rect.y + region->rect.height < encoder->layout.height)
         end[-1] = (uint8_t)(JPEG_RST0 + region->rect.y / encoder->block_rows % 8);
     const uint8_t *start = region->rect.y == 0 ? tables : scan;
     return tp_output_write(encoder->output, start, (size_t)(end - start), error);
@@ -199,7 +198,7 @@ const tp_format tp_jpeg_format = {
     .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_JPEG_SEGMENT,
     .signatures = {"\xff\xd8\xff"},
     .open_decoder = tp_jpeg_open_decoder,
-    .decode = tp_jpeg_read,
+    .decode = tp_jpeg_decode,
     .close_decoder = tp_jpeg_close_decoder,
     .open_encoder = open_encoder,
     .create_scratch = create_scratch,

@@ -1,16 +1,15 @@
-/* Where colour needs Little CMS. */
+/* Colour conversions and profiles, through Little CMS. */
 #ifndef TP_FORMATS_METADATA_COLOUR_H
 #define TP_FORMATS_METADATA_COLOUR_H
 
 #include "formats/metadata/metadata.h"
 
-/* Turns CMYK into sRGB. Zero does so by the plain formula. Any number of threads may use one. */
+/* Turns CMYK into sRGB. A zeroed one uses the plain formula. Threads may share one. */
 typedef struct tp_cmyk {
     void *transform;
 } tp_cmyk;
 
-/* Takes the profile out of `metadata` and uses it. False if there was one that could not be used.
- */
+/* Takes any profile out of `metadata` and uses it. False if that profile is damaged. */
 bool tp_cmyk_open(tp_cmyk *cmyk, tp_metadata *metadata);
 void tp_cmyk_close(tp_cmyk *cmyk);
 

@@ -21,7 +21,7 @@ static bool open_exif(exif *e, tp_item *item)
 static void patch(exif *e, uint64_t at, int bytes, uint64_t value)
 {
     tp_put(e->item->data + at, bytes, e->source.little_endian, value);
-    tp_item_touch(e->item);
+    tp_item_changed(e->item);
 }
 
 static void set_number(exif *e, const tp_ifd *ifd, int tag, double value)
@@ -71,7 +71,7 @@ bool tp_exif_adapt(tp_item *item, const tp_change *change)
         remove_thumbnail(&e);
     }
     tp_ifd_free(&e.first);
-    return !e.source.starved;
+    return !e.source.out_of_memory;
 }
 
 /* As an attribute or as an element. */
@@ -83,7 +83,7 @@ static void reset_xmp(tp_item *xmp)
         at += strspn(at, "=\"'> ");
         if (*at >= '2' && *at <= '8') {
             *at = '1';
-            tp_item_touch(xmp);
+            tp_item_changed(xmp);
         }
     }
 }
@@ -99,7 +99,7 @@ int tp_metadata_take_orientation(tp_metadata *metadata)
     if (orientation > 1)
         set_number(&e, &e.first, TIFFTAG_ORIENTATION, 1);
     tp_ifd_free(&e.first);
-    metadata->starved |= e.source.starved;
+    metadata->out_of_memory |= e.source.out_of_memory;
     if (xmp)
         reset_xmp(xmp);
     return orientation;

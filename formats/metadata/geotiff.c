@@ -44,7 +44,7 @@ static void move_axis(const tp_metadata *metadata, const tp_change *change, int 
     double *ties = doubles(metadata, TP_TAG_TIE_POINTS, 6, &tie_count);
     for (size_t i = 0; ties && i + 6 <= tie_count; i += 6) {
         double *raster = &ties[i + axis], *model = &ties[i + 3 + axis];
-        if (size) /* the model's y runs up; and many decoders expect the tie point at 0, 0 */
+        if (size) /* the model's y runs up; and many programs expect the tie point at 0, 0 */
             *model += (m.start - *raster) * (axis ? -size[1] : size[0]);
         *raster = size ? 0 : (*raster - m.start) / m.step;
     }

@@ -110,7 +110,7 @@ static bool read_directory(tp_ifd_source *source, uint64_t at, tp_ifd *ifd, tp_e
         if (!fetch(source, at, bytes, (size_t)entry_bytes))
             return tp_fail(error, "its directory is cut short");
         if (!read_field(source, bytes, at, ifd, error)) {
-            source->starved = true;
+            source->out_of_memory = true;
             return false;
         }
     }
@@ -129,7 +129,7 @@ static tp_ifd *read_child(tp_ifd_source *source, const tp_ifd *ifd, int tag)
         return NULL;
     double at = tp_ifd_number(ifd, tag, 0);
     field->child = tp_alloc(1, sizeof *field->child, NULL);
-    source->starved |= !field->child;
+    source->out_of_memory |= !field->child;
     if (field->child && at > 0 && at < (double)source->size)
         read_directory(source, (uint64_t)at, field->child, NULL);
     return field->child;
@@ -156,7 +156,7 @@ bool tp_ifd_read(tp_ifd_source *source, uint64_t offset, tp_ifd *ifd, tp_error *
         return false;
     read_child(source, read_child(source, ifd, TIFFTAG_EXIFIFD), TIFFTAG_INTEROPERABILITYIFD);
     read_child(source, ifd, TIFFTAG_GPSIFD);
-    return !source->starved || tp_no_memory(error);
+    return !source->out_of_memory || tp_no_memory(error);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): two levels at most

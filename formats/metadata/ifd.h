@@ -35,7 +35,7 @@ typedef struct tp_field {
     struct tp_ifd *child; /* the EXIF, GPS or interoperability directory that it points to */
 } tp_field;
 
-/* Zero is an empty one. */
+/* A zeroed one is empty. */
 typedef struct tp_ifd {
     tp_field *fields;
     size_t count;
@@ -43,14 +43,14 @@ typedef struct tp_ifd {
     uint64_t chunks;        /* how many strips or tiles it lists  */
 } tp_ifd;
 
-/* A file, or else bytes in memory. */
+/* Where directories are read from: a file, or else bytes in memory. */
 typedef struct tp_ifd_source {
     const tp_input *input;
     const uint8_t *bytes;
     uint64_t size;
     bool little_endian, big; /* from the header */
     bool keeps_lists;        /* of strips and tiles, which are otherwise not read */
-    bool starved;            /* memory ran out, so what was read is not all that there is */
+    bool out_of_memory;      /* so some fields are missing */
     uint64_t spent;          /* bytes of fields read */
 } tp_ifd_source;
 

@@ -88,7 +88,7 @@ tp_item *tp_metadata_find_tag(const tp_metadata *metadata, int tag)
     return NULL;
 }
 
-void tp_item_touch(tp_item *item)
+void tp_item_changed(tp_item *item)
 {
     free(item->chunk);
     item->chunk = NULL;
@@ -97,7 +97,7 @@ void tp_item_touch(tp_item *item)
 
 void tp_metadata_remove(tp_metadata *metadata, tp_item *item)
 {
-    tp_item_touch(item);
+    tp_item_changed(item);
     free(item->data);
     memmove(item, item + 1, (size_t)(metadata->items + --metadata->count - item) * sizeof *item);
 }
@@ -162,7 +162,7 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
         tp_item *item = &metadata->items[i];
         bool stripped = change->strip && !(item->traits & TP_ESSENTIAL);
         if (item->kind == TP_ITEM_EXIF)
-            metadata->starved |= !tp_exif_adapt(item, change);
+            metadata->out_of_memory |= !tp_exif_adapt(item, change);
         if (item->kind == TP_ITEM_PHOTOSHOP && !change->same_samples)
             adapt_photoshop(item);
         bool unknown = item->kind == TP_ITEM_TIFF_TAG && item->traits & TP_DEPENDS_ON_SAMPLES;
@@ -171,7 +171,7 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
         if (item->traits & changed || stripped || (item->size == 0 && !item->chunk))
             tp_metadata_remove(metadata, item);
     }
-    metadata->starved |= lost->failed;
+    metadata->out_of_memory |= lost->failed;
     tp_geotiff_adapt(metadata, change);
     for (int axis = 0; axis < 2; axis++)
         metadata->resolution[axis] *= change->strip ? 0 : change->transform.scale[axis];

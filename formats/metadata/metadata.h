@@ -26,12 +26,12 @@ typedef enum tp_item_kind {
 
 /* An item is carried for as long as what it depends on has not changed. */
 enum {
-    TP_ESSENTIAL = 1,           /* colour and georeferencing, which survive --strip */
+    TP_ESSENTIAL = 1,           /* colour and georeferencing, which are never stripped */
     TP_DEPENDS_ON_MODEL = 2,    /* grey or RGB */
     TP_DEPENDS_ON_SIZE = 4,     /* width and height */
     TP_DEPENDS_ON_LAYOUT = 8,   /* size, channels and depth */
-    TP_DEPENDS_ON_SAMPLES = 16, /* their every value */
-    TP_DEPENDS_ON_PAGES = 32    /* all of its file's, in their order */
+    TP_DEPENDS_ON_SAMPLES = 16, /* the value of every sample */
+    TP_DEPENDS_ON_PAGES = 32    /* all pages of its file, in their order */
 };
 
 typedef struct tp_item {
@@ -47,12 +47,12 @@ typedef struct tp_item {
     size_t chunk_size;
 } tp_item;
 
-/* Zero is none. */
+/* A zeroed one is empty. */
 typedef struct tp_metadata {
     tp_item *items;
     size_t count;
-    size_t bytes; /* of all that were ever added */
-    bool starved; /* memory ran out while it was corrected, so no file may get it */
+    size_t bytes;       /* of all that were ever added */
+    bool out_of_memory; /* while it was corrected, so it may be false and must not be written */
 
     double resolution[2]; /* pixels a unit, across and down; 0 if not stated */
     bool per_metre;       /* else the two give only the pixels' aspect */
@@ -75,6 +75,7 @@ bool tp_metadata_add_block(tp_metadata *metadata, tp_item_kind kind, const void 
 bool tp_metadata_add_text(tp_metadata *metadata, const char *keyword, const void *text, size_t size,
                           tp_error *error);
 
+/* TP_DEPENDS_ON_LAYOUT for a text that describes the image's dimensions, else 0. */
 unsigned tp_text_traits(const void *text, size_t size);
 
 /* The first of that kind and, unless `name` is NULL, of that name. */
@@ -85,7 +86,7 @@ tp_item *tp_metadata_find_tag(const tp_metadata *metadata, int tag);
 void tp_metadata_remove(tp_metadata *metadata, tp_item *item);
 
 /* Call it on changing an item's data. */
-void tp_item_touch(tp_item *item);
+void tp_item_changed(tp_item *item);
 
 /* Free the copy even if this fails. */
 bool tp_metadata_copy(tp_metadata *copy, const tp_metadata *metadata, tp_error *error);
@@ -105,7 +106,7 @@ typedef struct tp_change {
 /* Corrects or drops what the change makes false, and lists in `lost` what a user might miss. */
 void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
 
-/* Its parts. */
+/* The parts of tp_metadata_adapt. */
 bool tp_exif_adapt(tp_item *item, const tp_change *change); /* false without memory */
 void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change);
 

@@ -1,4 +1,4 @@
-/* PNG, and what its files share:
+/* PNG. Its parts are:
  *
  *   png_read.c     the header and the uncommon layouts, through libpng
  *   png_rows.c     the fast path for 8 and 16 bits: inflate on one thread, unfilter on another
@@ -6,7 +6,7 @@
  *   png_filter.c   the row filters; png_wave.c undoes them for several rows at once
  *   png_chunks.c   which ancillary chunks are carried
  *   png_items.c    chunks to and from the items that other formats know
- *   png_write.c    filtering and deflating in bands
+ *   png_write.c    filtering and deflating, a strip on each thread
  */
 #ifndef TP_FORMATS_PNG_PNG_H
 #define TP_FORMATS_PNG_PNG_H
@@ -29,21 +29,22 @@ static inline bool tp_is_chunk_type(const char *type)
 }
 
 bool tp_png_open_decoder(tp_decoder *decoder, tp_error *error);
-bool tp_png_read(tp_decoder *decoder, const tp_region *region, tp_error *error);
+bool tp_png_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
 void tp_png_close_decoder(tp_decoder *decoder);
 
-/* Keeps an ancillary chunk, or says why not. A `late` one follows the pixels, and is left alone if
- * tp_png_keep_late_chunks has been over it. */
+/* Keeps an ancillary chunk, or warns why not. A `late` one follows the pixels; in a regular file
+ * it is ignored here, as tp_png_keep_late_chunks has kept it. */
 bool tp_png_keep_chunk(tp_decoder *decoder, bool late, const char *type, const uint8_t *data,
                        size_t size, tp_error *error);
 
-/* In a regular file, goes ahead from the first IDAT's data, of `length` bytes, so that all metadata
- * is known before the pixels. A pipe's late chunks become the decoder's trailer instead. */
+/* In a regular file, reads ahead from the first IDAT's data, of `length` bytes, so that all
+ * metadata is known before the pixels. A pipe's late chunks become the decoder's trailer instead.
+ */
 bool tp_png_keep_late_chunks(tp_decoder *decoder, uint32_t length, tp_error *error);
 
-/* Decodes a chunk into `item`, whose data then lies in `room`. False if it is malformed. */
+/* Decodes a chunk into `item`, whose data then lies in `storage`. False if it is malformed. */
 bool tp_png_read_item(const char *type, const uint8_t *data, size_t size, tp_item *item,
-                      tp_text *room);
+                      tp_text *storage);
 
 /* Appends an item as a chunk's type and data. */
 void tp_png_make_chunk(const tp_item *item, tp_text *chunk);
@@ -60,7 +61,7 @@ bool tp_png_stream_read(tp_png_stream *stream, uint8_t *filtered, int y, int row
 
 typedef struct tp_png_rows tp_png_rows;
 
-/* As tp_png_stream_open. */
+/* Decodes rows from such a stream. The arguments are those of tp_png_stream_open. */
 tp_png_rows *tp_png_rows_open(tp_decoder *decoder, uint32_t length, tp_error *error);
 bool tp_png_rows_read(tp_png_rows *state, uint8_t *pixels, int y, int rows, tp_error *error);
 void tp_png_rows_close(tp_png_rows *state);

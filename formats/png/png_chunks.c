@@ -69,8 +69,8 @@ static bool has_chunk(const tp_metadata *metadata, const char *type)
 }
 
 /* Why a known chunk must not be passed on, or NULL. */
-static const char *flaw(const struct kind *kind, const tp_decoder *decoder, bool late,
-                        const uint8_t *data, size_t size)
+static const char *reason_to_drop(const struct kind *kind, const tp_decoder *decoder, bool late,
+                                  const uint8_t *data, size_t size)
 {
     if (size < kind->least || size > kind->most ||
         (kind->traits & NAMED && !has_keyword(data, size)))
@@ -92,9 +92,9 @@ static bool add_item(tp_metadata *metadata, const char *type, unsigned traits, c
         metadata->per_metre = data[8] == 1;
         return true;
     }
-    tp_text room = {0}, chunk = {0};
+    tp_text storage = {0}, chunk = {0};
     tp_item item = {.traits = traits};
-    if (!tp_png_read_item(type, data, size, &item, &room))
+    if (!tp_png_read_item(type, data, size, &item, &storage))
         *reason = "it is malformed";
     tp_text_add(&chunk, type);
     if (size)
@@ -103,9 +103,9 @@ static bool add_item(tp_metadata *metadata, const char *type, unsigned traits, c
     item.chunk_size = chunk.length;
     if (item.kind == TP_ITEM_TEXT)
         item.traits |= tp_text_traits(item.data, item.size);
-    bool ok = room.failed || chunk.failed ? tp_no_memory(error)
-                                          : *reason || tp_metadata_add(metadata, item, error);
-    tp_text_free(&room);
+    bool ok = storage.failed || chunk.failed ? tp_no_memory(error)
+                                             : *reason || tp_metadata_add(metadata, item, error);
+    tp_text_free(&storage);
     tp_text_free(&chunk);
     return ok;
 }
@@ -121,7 +121,7 @@ static bool keep(tp_decoder *decoder, tp_metadata *metadata, bool late, const ch
     const struct kind *kind = find_kind(type);
     if (kind && kind->traits & DROPPED)
         return true;
-    const char *reason = kind ? flaw(kind, decoder, late, data, size) : NULL;
+    const char *reason = kind ? reason_to_drop(kind, decoder, late, data, size) : NULL;
     if (!kind && !(type[3] & LOWER_CASE))
         reason = "it is marked as unsafe to copy";
     bool ok = reason || add_item(metadata, type, kind ? kind->traits & ~RULES : 0, data, size,
@@ -141,7 +141,7 @@ bool tp_png_keep_chunk(tp_decoder *decoder, bool late, const char *type, const u
                 error);
 }
 
-/* It stops at anything that looks wrong, and leaves reporting that to the reading proper. */
+/* It stops at anything that looks wrong, and leaves reporting that to the decoder. */
 bool tp_png_keep_late_chunks(tp_decoder *decoder, uint32_t length, tp_error *error)
 {
     const tp_input *input = decoder->input;

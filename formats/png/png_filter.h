@@ -1,4 +1,4 @@
-/* PNG's five row filters, in both directions, for the processor at hand. */
+/* PNG's five row filters, in both directions, with AVX2 where the processor has it. */
 #ifndef TP_FORMATS_PNG_PNG_FILTER_H
 #define TP_FORMATS_PNG_PNG_FILTER_H
 
@@ -21,7 +21,7 @@ typedef void tp_png_row_function(tp_png_filter filter, uint8_t *restrict to,
 
 tp_png_row_function tp_png_filter_row, tp_png_unfilter_row;
 
-/* What other processors run. */
+/* The plain C version, for processors without AVX2. */
 tp_png_row_function tp_png_filter_row_plain, tp_png_unfilter_row_plain;
 
 /* The bytes from `first` to before `end`, in whole pixels, of a row that is done up to there. */
@@ -30,7 +30,7 @@ void tp_png_unfilter_part(tp_png_filter filter, uint8_t *restrict to, const uint
 
 #define TP_PNG_WAVE_ROWS 8
 
-/* Unfilters up to TP_PNG_WAVE_ROWS rows that touch, from `lines` that each start with a valid
+/* Unfilters up to TP_PNG_WAVE_ROWS consecutive rows, from `lines` that each start with a valid
  * filter byte. It gives what tp_png_unfilter_row does for one after the other. */
 void tp_png_unfilter_rows(uint8_t *to, const uint8_t *lines, const uint8_t *above, int rows,
                           size_t size, size_t step);

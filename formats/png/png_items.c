@@ -34,7 +34,7 @@ static void append_latin1(tp_text *utf8, const uint8_t *text, size_t size)
 }
 
 /* What follows the keyword of an iCCP or a text chunk. */
-static bool read_body(const char *type, const uint8_t *at, const uint8_t *end, tp_text *room)
+static bool read_body(const char *type, const uint8_t *at, const uint8_t *end, tp_text *storage)
 {
     bool packed = type[0] != 't', latin1 = type[1] != 'C' && type[0] != 'i';
     if (packed && end - at < 2)
@@ -54,16 +54,16 @@ static bool read_body(const char *type, const uint8_t *at, const uint8_t *end, t
     size_t size = !ok ? 0 : packed ? plain.length : (size_t)(end - at);
     const uint8_t *text = ok && !packed ? at : (const uint8_t *)tp_text_string(&plain);
     if (latin1)
-        append_latin1(room, text, size);
+        append_latin1(storage, text, size);
     else
-        tp_text_append(room, (const char *)text, size);
-    room->failed |= plain.failed;
+        tp_text_append(storage, (const char *)text, size);
+    storage->failed |= plain.failed;
     tp_text_free(&plain);
     return ok;
 }
 
 bool tp_png_read_item(const char *type, const uint8_t *data, size_t size, tp_item *item,
-                      tp_text *room)
+                      tp_text *storage)
 {
     bool profile = strcmp(type, "iCCP") == 0, exif = strcmp(type, "eXIf") == 0;
     item->kind = exif ? TP_ITEM_EXIF : TP_ITEM_PNG_CHUNK;
@@ -81,12 +81,12 @@ bool tp_png_read_item(const char *type, const uint8_t *data, size_t size, tp_ite
              profile ? "the colour profile"
              : xmp   ? "XMP"
                      : tp_text_string(&name));
-    room->failed |= name.failed;
+    storage->failed |= name.failed;
     tp_text_free(&name);
-    bool ok = read_body(type, data + strlen(keyword) + 1, data + size, room);
+    bool ok = read_body(type, data + strlen(keyword) + 1, data + size, storage);
     item->kind = profile ? TP_ITEM_PROFILE : xmp ? TP_ITEM_XMP : TP_ITEM_TEXT;
-    item->data = (uint8_t *)tp_text_string(room);
-    item->size = room->length;
+    item->data = (uint8_t *)tp_text_string(storage);
+    item->size = storage->length;
     return ok;
 }
 

@@ -112,7 +112,7 @@ static bool fit_significant_bits(png_decoder *state, bool gains_alpha, tp_error 
         bool stated = c < item->size && c < channels - gains_alpha && item->data[c] > 0;
         bits[c] = stated ? TP_MIN(item->data[c], depth) : depth;
     }
-    tp_item_touch(item);
+    tp_item_changed(item);
     free(item->data);
     item->data = bits;
     item->size = channels;
@@ -200,7 +200,7 @@ static void read_with_libpng(png_decoder *state, uint8_t *pixels, int y, int row
         png_read_end(state->png, state->info);
 }
 
-bool tp_png_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
+bool tp_png_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     png_decoder *state = decoder->state;
     if (state->fast)

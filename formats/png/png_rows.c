@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    BANDS_AHEAD = 3, /* of the unfiltering, so that neither thread waits on each band */
+    STRIPS_AHEAD = 3, /* of the unfiltering, so that neither thread waits on each strip */
     UNFILTER_TRACK = 0,
     INFLATE_TRACK = 1
 };
@@ -68,7 +68,7 @@ tp_png_rows *tp_png_rows_open(tp_decoder *decoder, uint32_t length, tp_error *er
     state->stream = state->above ? tp_png_stream_open(decoder, length, error) : NULL;
     /* The thread starts now: once an OpenCL driver is loading, starting one waits for that. */
     if (state->stream &&
-        tp_store_init(&state->filtered, &lines, block_rows, BANDS_AHEAD * block_rows, error) &&
+        tp_store_init(&state->filtered, &lines, block_rows, STRIPS_AHEAD * block_rows, error) &&
         (!state->threaded ||
          tp_thread_group_start(&state->inflating, decoder->pool, 1, inflate_all, state, error)))
         return state;

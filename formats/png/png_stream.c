@@ -17,7 +17,7 @@ struct tp_png_stream {
     uint32_t left; /* of its bytes */
     uint32_t crc;  /* of its bytes so far */
     bool cut;      /* the input has run out */
-    bool damaged;  /* a chunk of image data is, which may lie ahead of the inflater */
+    bool damaged;  /* an IDAT chunk is bad; it is reported when the inflater gets there */
     tp_error damage;
 };
 
@@ -64,7 +64,7 @@ static bool leave_chunk(tp_png_stream *stream, tp_error *error)
     return true;
 }
 
-/* Joins chunks. It gives nothing of a piece in which one proves damaged. */
+/* Reads across IDAT chunks. Returns 0 if a chunk that ends within this read is damaged. */
 static size_t read_image_data(void *source, uint8_t *data, size_t room)
 {
     tp_png_stream *stream = source;
@@ -81,7 +81,7 @@ static bool check_chunks(const tp_png_stream *stream, tp_error *error)
     return !stream->damaged || tp_fail(error, "%s", stream->damage.message);
 }
 
-/* A lone one would only move the work to another thread. */
+/* A single helper would only move the work to another thread. */
 static int count_helpers(const tp_decoder *decoder)
 {
     uint64_t memory = TP_MIN(64 * (uint64_t)decoder->strip_bytes, decoder->whole_limit / 16);
@@ -99,8 +99,7 @@ tp_png_stream *tp_png_stream_open(tp_decoder *decoder, uint32_t length, tp_error
     stream->decoder = decoder;
     enter_chunk(stream, (const uint8_t *)"IDAT", length);
     tp_inflate_options options = {read_image_data, stream, SEGMENT_BYTES, 0, decoder->pool};
-    if (S_ISREG(
-            decoder->input->status.st_mode)) { /* in a pipe, reading ahead would hold back rows */
+    if (S_ISREG(decoder->input->status.st_mode)) { /* reading ahead in a pipe would delay rows */
         options.segment_bytes = TP_CLAMP(decoder->input->size, 4 * TP_KIB, SEGMENT_BYTES);
         options.helpers = count_helpers(decoder);
     }

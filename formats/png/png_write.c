@@ -1,5 +1,5 @@
-/* Each band becomes one IDAT chunk of deflate data that stands alone, so bands are encoded side by
- * side. The first carries the zlib header, and a last small chunk the joined Adler-32. */
+/* Each strip becomes one IDAT chunk of independent deflate data, so threads encode them at once.
+ * The first carries the zlib header, and a last small chunk the joined Adler-32. */
 #include "formats/deflate/deflate.h"
 #include "formats/png/png.h"
 #include "formats/png/png_filter.h"
@@ -14,7 +14,7 @@ typedef struct png_encoder {
 
 typedef struct png_scratch {
     tp_deflater deflater;
-    uint8_t *filtered; /* a band, each row led by its filter byte */
+    uint8_t *filtered; /* a strip, each row led by its filter byte */
     uint8_t *recent;   /* two rows in the file's byte order, even and odd */
     uint8_t *chunk;
     size_t filtered_size, chunk_size;
@@ -22,7 +22,7 @@ typedef struct png_scratch {
 } png_scratch;
 
 /* Fills in the head and the tail around a chunk's data, and returns its whole size. */
-static size_t seal_chunk(uint8_t *chunk, const char *type, size_t size)
+static size_t finish_chunk(uint8_t *chunk, const char *type, size_t size)
 {
     tp_put_be32(chunk, (uint32_t)size);
     memcpy(chunk + 4, type, 4);
@@ -37,7 +37,7 @@ static bool write_chunk(tp_encoder *encoder, const char *type, const uint8_t *da
     if (chunk && size)
         memcpy(chunk + TP_PNG_HEAD, data, size);
     bool ok =
-        chunk && tp_output_write(encoder->output, chunk, seal_chunk(chunk, type, size), error);
+        chunk && tp_output_write(encoder->output, chunk, finish_chunk(chunk, type, size), error);
     free(chunk);
     return ok;
 }
@@ -174,7 +174,7 @@ static bool encode(const tp_encoder *encoder, void *state, const tp_region *regi
     size_t packed =
         tp_deflate(&scratch->deflater, scratch->filtered, scratch->filtered_size, data + header,
                    last * TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
-    scratch->chunk_size = seal_chunk(scratch->chunk, "IDAT", header + packed);
+    scratch->chunk_size = finish_chunk(scratch->chunk, "IDAT", header + packed);
     return packed > 0;
 }
 
@@ -210,7 +210,7 @@ const tp_format tp_png_format = {
     .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PNG_CHUNK,
     .recognise = recognise,
     .open_decoder = tp_png_open_decoder,
-    .decode = tp_png_read,
+    .decode = tp_png_decode,
     .close_decoder = tp_png_close_decoder,
     .open_encoder = open_encoder,
     .create_scratch = create_scratch,

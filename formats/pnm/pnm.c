@@ -1,4 +1,4 @@
-/* Writing, and the formats' table rows. */
+/* The encoder, and the descriptors of the formats. */
 #include "formats/pnm/pnm.h"
 
 #include <ctype.h>
@@ -114,8 +114,8 @@ static bool recognise_pfm(const uint8_t *start, size_t size)
     {                                                                                              \
         .name = (extension), .extensions = {extension}, .depths = (its_depths),                    \
         .channels = (its_channels), .holds = (its_metadata), .recognise = (recogniser),            \
-        .open_decoder = tp_pnm_open_decoder, .decode = tp_pnm_read, .open_encoder = open_encoder,  \
-        .append = append                                                                           \
+        .open_decoder = tp_pnm_open_decoder, .decode = tp_pnm_decode,                              \
+        .open_encoder = open_encoder, .append = append                                             \
     }
 
 enum {

@@ -202,14 +202,14 @@ static bool read_row(tp_decoder *decoder, uint8_t *row, int y, tp_error *error)
     return result > 0 || tp_decoder_fail_short(decoder, y, error);
 }
 
-bool tp_pnm_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
+bool tp_pnm_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     for (int i = 0; i < region->rect.height; i++) {
         if (!read_row(decoder, region->pixels + tp_row_bytes(&decoder->layout) * (size_t)i,
                       region->rect.y + i, error))
             return false;
     }
-    /* Only in a file: looking further in a pipe would wait for its encoder. */
+    /* Only in a file: looking further in a pipe would wait for the program that writes it. */
     if (region->rect.y + region->rect.height == decoder->layout.height &&
         decoder->layout.depth != TP_DEPTH_F32 && S_ISREG(decoder->input->status.st_mode) &&
         *next(decoder).text == 'P')

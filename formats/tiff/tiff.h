@@ -1,12 +1,12 @@
 /* TIFF and BigTIFF:
  *
- *   tiff_file.c      libtiff's handles, one for each thread
- *   tiff_pages.c     finding the pages
- *   tiff_read.c      strips and tiles, decoded by libtiff on all threads
- *   tiff_samples.c   from the file's samples to ours
- *   tiff_tags.c      metadata, both ways
- *   tiff_write.c     strips and tiles, predicted and deflated on all threads
- *   tiff_chain.c     the header and the directories that are written
+ *   tiff_file.c         libtiff's handles, one for each thread
+ *   tiff_pages.c        finding the pages
+ *   tiff_read.c         strips and tiles, decoded by libtiff on all threads
+ *   tiff_samples.c      from the file's samples to a tp_layout's
+ *   tiff_tags.c         metadata, both ways
+ *   tiff_write.c        strips and tiles, predicted and deflated on all threads
+ *   tiff_directories.c  the header and the directories that are written
  */
 #ifndef TP_FORMATS_TIFF_TIFF_H
 #define TP_FORMATS_TIFF_TIFF_H
@@ -19,7 +19,7 @@
 
 extern const tp_format tp_tiff_format;
 
-/* A container's `own`. */
+/* The `priv` of a TIFF that is read: the offset of each page's directory. */
 typedef struct tp_tiff_pages {
     bool renumbered; /* not all directories before the last page are pages */
     uint64_t at[];
@@ -27,14 +27,14 @@ typedef struct tp_tiff_pages {
 
 bool tp_tiff_open_pages(tp_container *container, tp_error *error);
 
-/* One thread's view of a page. Zero is a closed one. */
+/* One thread's libtiff handle on a page. It is open while `tiff` is set. */
 typedef struct tp_tiff_file {
     TIFF *tiff;
     const tp_input *input;
     uint64_t page; /* where its directory is */
     uint64_t position;
-    bool starved;        /* libtiff passes over a tag that it has no memory for */
-    char complaint[256]; /* libtiff's first error, or warning of damage */
+    bool out_of_memory; /* libtiff skips a tag that it has no memory for */
+    char message[256];  /* libtiff's first error, or warning of damage */
 } tp_tiff_file;
 
 bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error);
@@ -42,12 +42,12 @@ bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page,
 /* A field of 16 bits, or its default in TIFF, or `otherwise`. */
 int tp_tiff_field(TIFF *tiff, uint32_t tag, int otherwise);
 
-/* How a file's samples become ours. */
+/* How a file's samples become the decoder's pixels. */
 typedef struct tp_tiff_samples {
     int count, bits, format, photometric; /* as the file has them */
     bool planar, associated, raw;
     bool by_libtiff; /* a colour space that libtiff turns into 8-bit RGBA */
-    bool plain;      /* they are ours already */
+    bool plain;      /* they need no conversion */
     tp_layout layout;
     uint16_t *palette[3];
     int palette_shift;
@@ -59,8 +59,8 @@ bool tp_tiff_samples_open(tp_tiff_samples *samples, TIFF *tiff, tp_decoder *deco
                           tp_error *error);
 
 /* Unpacks a row of one plane (of all samples, unless the file is planar) into `row`, which has
- * room for tp_tiff_row_room. Once all planes are there, finishing leaves our pixels in it. */
-size_t tp_tiff_row_room(const tp_tiff_samples *samples, int width);
+ * tp_tiff_row_bytes. Once all planes are there, finishing converts it to pixels in place. */
+size_t tp_tiff_row_bytes(const tp_tiff_samples *samples, int width);
 void tp_tiff_unpack(const tp_tiff_samples *samples, const uint8_t *from, int plane, int width,
                     uint8_t *row);
 void tp_tiff_finish_row(const tp_tiff_samples *samples, int width, uint8_t *row);
@@ -71,24 +71,25 @@ bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd
                         tp_error *error);
 
 bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error);
-bool tp_tiff_read(tp_decoder *decoder, const tp_region *region, tp_error *error);
+bool tp_tiff_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
 void tp_tiff_close_decoder(tp_decoder *decoder);
 
-/* A container encoder's `own`. Zero is a file that has not been begun. */
-typedef struct tp_tiff_chain {
+/* The `priv` of a TIFF that is written. It is zeroed until the first page. */
+typedef struct tp_tiff_writer {
     bool big;
     uint64_t link; /* where the next directory's offset goes */
 
-    bool holds_back; /* the directories until the end, so that the pages' pixels touch */
-    tp_ifd *held;
-    size_t held_count, held_bytes;
-} tp_tiff_chain;
+    bool defers; /* the directories to the end, so that the pages' pixels are contiguous */
+    tp_ifd *deferred;
+    size_t deferred_count, deferred_bytes;
+} tp_tiff_writer;
 
 /* For a page of at most `bytes`. Ending it may take the directory's fields. */
-bool tp_tiff_chain_begin_page(tp_tiff_chain *chain, tp_output *output, uint64_t bytes,
-                              uint64_t planned, tp_error *error);
-bool tp_tiff_chain_end_page(tp_tiff_chain *chain, tp_output *output, tp_ifd *ifd, tp_error *error);
-bool tp_tiff_chain_end(tp_container_writer *container, tp_error *error);
-void tp_tiff_chain_free(void *own);
+bool tp_tiff_writer_begin_page(tp_tiff_writer *writer, tp_output *output, uint64_t bytes,
+                               uint64_t planned, tp_error *error);
+bool tp_tiff_writer_end_page(tp_tiff_writer *writer, tp_output *output, tp_ifd *ifd,
+                             tp_error *error);
+bool tp_tiff_writer_end(tp_container_writer *container, tp_error *error);
+void tp_tiff_writer_free(void *priv);
 
 #endif

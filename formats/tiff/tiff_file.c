@@ -40,19 +40,19 @@ static int on_close(thandle_t handle)
 }
 
 /* Some codecs only warn of damaged data, and fill in the rest. Other warnings are about tags. */
-static void complain(tp_tiff_file *file, bool warning, const char *format, va_list args)
+static void keep_message(tp_tiff_file *file, bool warning, const char *format, va_list args)
 {
     static const char *const damage[] = {"orrupt JPEG", "remature", "length mismatch", "Discarding",
                                          "Terminating"};
-    static const char *const hunger[] = {"out of memory", "failed to allocate", "no space"};
-    char message[sizeof file->complaint];
-    vsnprintf(message, sizeof message, format, args);
+    static const char *const no_memory[] = {"out of memory", "failed to allocate", "no space"};
+    char text[sizeof file->message];
+    vsnprintf(text, sizeof text, format, args);
     for (int i = 0; i < TP_COUNT(damage); i++)
-        warning &= !strstr(message, damage[i]);
-    for (int i = 0; i < TP_COUNT(hunger); i++)
-        file->starved |= strcasestr(message, hunger[i]) != NULL;
-    if (!warning && !*file->complaint)
-        memcpy(file->complaint, message, sizeof message);
+        warning &= !strstr(text, damage[i]);
+    for (int i = 0; i < TP_COUNT(no_memory); i++)
+        file->out_of_memory |= strcasestr(text, no_memory[i]) != NULL;
+    if (!warning && !*file->message)
+        memcpy(file->message, text, sizeof text);
 }
 
 /* "O": the lists of strips and tiles are read as they are needed. "m": no mapping. */
@@ -64,14 +64,14 @@ static void complain(tp_tiff_file *file, bool warning, const char *format, va_li
 static int on_error(TIFF *tiff, void *file, const char *module, const char *format, va_list args)
 {
     (void)tiff, (void)module;
-    complain(file, false, format, args);
+    keep_message(file, false, format, args);
     return 1;
 }
 
 static int on_warning(TIFF *tiff, void *file, const char *module, const char *format, va_list args)
 {
     (void)tiff, (void)module;
-    complain(file, true, format, args);
+    keep_message(file, true, format, args);
     return 1;
 }
 
@@ -93,14 +93,14 @@ static void on_error(thandle_t file, const char *module, const char *format, va_
 {
     (void)module;
     if (file)
-        complain(file, false, format, args);
+        keep_message(file, false, format, args);
 }
 
 static void on_warning(thandle_t file, const char *module, const char *format, va_list args)
 {
     (void)module;
     if (file)
-        complain(file, true, format, args);
+        keep_message(file, true, format, args);
 }
 
 static TIFF *open_handle(tp_tiff_file *file)
@@ -126,10 +126,10 @@ bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page,
     file->tiff = open_handle(file);
     if (!file->tiff)
         return tp_fail(error, "damaged TIFF: %s",
-                       *file->complaint ? file->complaint : "it cannot be opened");
-    if (file->starved)
+                       *file->message ? file->message : "it cannot be opened");
+    if (file->out_of_memory)
         return tp_no_memory(error);
-    *file->complaint = '\0'; /* about a tag that it can do without */
+    *file->message = '\0'; /* about a tag that it can do without */
     int compression = tp_tiff_field(file->tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     if (compression == COMPRESSION_JPEG &&
         tp_tiff_field(file->tiff, TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR)

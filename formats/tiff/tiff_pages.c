@@ -1,4 +1,4 @@
-/* The chain of directories that makes a TIFF's pages. */
+/* Finds a TIFF's pages in its linked list of directories. */
 #include "formats/tiff/tiff.h"
 
 #include <stdlib.h>
@@ -14,8 +14,8 @@ typedef struct walk {
     uint64_t spent; /* bytes of directories */
 } walk;
 
-/* Returns where the next directory is, or 0. One that is damaged ends the chain as a page, so that
- * whoever opens it fails. */
+/* Returns where the next directory is, or 0. One that is damaged ends the list as a page, so that
+ * opening it fails. */
 static uint64_t follow(walk *w, struct link *link)
 {
     const tp_input *input = w->source.input;
@@ -45,8 +45,8 @@ static uint64_t follow(walk *w, struct link *link)
 }
 
 /* Finds a loop as Brent does, by comparing with the directory at the last power of two. That takes
- * at most three times the chain's length. */
-static bool walk_chain(walk *w, uint64_t at, bool *loops, tp_error *error)
+ * at most three times the list's length. */
+static bool walk_directories(walk *w, uint64_t at, bool *loops, tp_error *error)
 {
     for (size_t mark = 0; at || w->count == 0;) {
         struct link *links = tp_grow(w->links, w->count, sizeof *links, error);
@@ -73,7 +73,7 @@ static bool walk_chain(walk *w, uint64_t at, bool *loops, tp_error *error)
 static bool list_pages(tp_container *container, const walk *w, tp_error *error)
 {
     tp_tiff_pages *pages = tp_alloc(1, sizeof *pages + w->count * sizeof *pages->at, error);
-    container->state->own = pages;
+    container->state->priv = pages;
     if (!pages)
         return false;
     size_t count = 0;
@@ -100,7 +100,7 @@ bool tp_tiff_open_pages(tp_container *container, tp_error *error)
     uint64_t first;
     bool loops = false;
     bool ok = (tp_ifd_read_header(&w.source, &first, error) || tp_fail_in(error, "damaged TIFF")) &&
-              walk_chain(&w, first, &loops, error) && list_pages(container, &w, error);
+              walk_directories(&w, first, &loops, error) && list_pages(container, &w, error);
     if (ok && loops)
         tp_warn(container->state->settings.observer,
                 "%s: its list of pages runs in a circle; each is read once",

@@ -6,9 +6,10 @@
 /* A strip larger than this is decoded a row at a time. */
 static const size_t largest_strip = 32 * TP_MIB;
 
+/* A chunk is a strip or a tile. */
 typedef struct worker {
     tp_tiff_file file;
-    uint8_t *chunk; /* a strip or a tile as the file has it, plane after plane */
+    uint8_t *chunk; /* decompressed, plane after plane */
     uint8_t *row;
 } worker;
 
@@ -100,7 +101,7 @@ bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
     uint64_t chunks;
     if (!state)
         return false;
-    state->page = ((const tp_tiff_pages *)decoder->container->state->own)->at[decoder->index];
+    state->page = ((const tp_tiff_pages *)decoder->container->state->priv)->at[decoder->index];
     if (!tp_tiff_read_tags(decoder, state->page, &chunks, error))
         return false;
     state->worker_count = TP_MAX(decoder->threads, TP_MAX_BANDS + 5);
@@ -199,9 +200,9 @@ static bool decode_plane(const tp_decoder *decoder, tp_tiff_file *file, tp_rect 
                         TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1
               : state->tiled ? TIFFReadEncodedTile(tiff, index, to, size) == size
                              : TIFFReadEncodedStrip(tiff, index, to, size) == size;
-    return (ok && offset > 0 && !*file->complaint) ||
+    return (ok && offset > 0 && !*file->message) ||
            tp_fail(error, "damaged TIFF at row %d of %d: %s", rect.y, decoder->layout.height,
-                   *file->complaint ? file->complaint : "the image data is missing");
+                   *file->message ? file->message : "the image data is missing");
 }
 
 /* GDAL leaves out a chunk that is all nodata. */
@@ -260,14 +261,14 @@ static bool read_chunk(const tp_decoder *decoder, worker *w, tp_rect rect, uint8
     return true;
 }
 
-bool tp_tiff_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
+bool tp_tiff_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     const tiff_decoder *state = decoder->state;
     worker *w = &state->workers[region->thread];
     if (!w->chunk)
         w->chunk = tp_alloc(plane_bytes(state), (size_t)state->planes, error);
     if (!w->row)
-        w->row = tp_alloc(tp_tiff_row_room(&state->samples, state->chunk_width), 1, error);
+        w->row = tp_alloc(tp_tiff_row_bytes(&state->samples, state->chunk_width), 1, error);
     if (!w->chunk || !w->row ||
         (!w->file.tiff && !tp_tiff_file_open(&w->file, decoder->input, state->page, error)))
         return false;

@@ -64,7 +64,7 @@ static double file_top(const tp_tiff_samples *s)
     return ldexp(1, s->bits - (s->format == SAMPLEFORMAT_INT)) - 1;
 }
 
-/* What one of the file's counts is in ours. */
+/* The factor from the file's sample values to the decoder's. */
 static double unit(const tp_tiff_samples *s)
 {
     bool kept = s->raw || s->format == SAMPLEFORMAT_IEEEFP || s->palette[0];
@@ -144,7 +144,7 @@ bool tp_tiff_samples_open(tp_tiff_samples *s, TIFF *tiff, tp_decoder *decoder, t
     return true;
 }
 
-size_t tp_tiff_row_room(const tp_tiff_samples *samples, int width)
+size_t tp_tiff_row_bytes(const tp_tiff_samples *samples, int width)
 {
     return (size_t)width * (size_t)(samples->count + 2) * tp_sample_bytes(samples->layout.depth);
 }

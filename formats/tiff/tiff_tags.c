@@ -126,13 +126,13 @@ static void check_description(tp_decoder *decoder)
     const tp_container *container = decoder->container;
     const char *text = (const char *)item->data, *images = strstr(text, "\nimages=");
     long stated = images && strncmp(text, "ImageJ=", 7) == 0 ? strtol(images + 8, NULL, 10) : 0;
-    if (stated > container->frames && container->state->passed == 0)
+    if (stated > container->frames && container->state->position == 0)
         tp_warn(decoder->observer,
                 "%s: ImageJ's description has %ld images, but only the %" PRId64
                 " with a directory can be read; save it as OME-TIFF",
                 decoder->name, stated, container->frames);
     item->traits |= container->frames > 1 ? TP_DEPENDS_ON_PAGES : 0;
-    if (stated > container->frames || ((const tp_tiff_pages *)container->state->own)->renumbered)
+    if (stated > container->frames || ((const tp_tiff_pages *)container->state->priv)->renumbered)
         tp_metadata_remove(&decoder->metadata, item);
 }
 
@@ -142,7 +142,7 @@ bool tp_tiff_read_tags(tp_decoder *decoder, uint64_t page, uint64_t *chunks, tp_
     tp_ifd ifd = {0};
     bool ok = ((tp_ifd_read_header(&source, &(uint64_t){0}, error) &&
                 tp_ifd_read(&source, page, &ifd, error)) ||
-               (!source.starved && tp_fail_in(error, "damaged TIFF"))) &&
+               (!source.out_of_memory && tp_fail_in(error, "damaged TIFF"))) &&
               (!tp_ifd_find(&ifd, TIFFTAG_DNGVERSION) ||
                tp_fail(error, "DNG files cannot be read; develop it to a TIFF first")) &&
               keep_fields(decoder, &ifd, error);
@@ -164,13 +164,13 @@ bool tp_tiff_read_tags(tp_decoder *decoder, uint64_t page, uint64_t *chunks, tp_
     return ok;
 }
 
-static bool write_exif(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *error)
+static bool write_exif(const tp_item *item, tp_ifd *ifd, bool *kept, tp_error *error)
 {
     tp_ifd exif;
     tp_ifd_source source = {.bytes = item->data, .size = item->size};
-    *held = tp_ifd_read(&source, 0, &exif, NULL);
-    bool ok = !source.starved || tp_no_memory(error);
-    for (size_t i = 0; *held && ok && i < exif.count; i++) {
+    *kept = tp_ifd_read(&source, 0, &exif, NULL);
+    bool ok = !source.out_of_memory || tp_no_memory(error);
+    for (size_t i = 0; *kept && ok && i < exif.count; i++) {
         tp_field *field = &exif.fields[i];
         if (is_from_camera(field->tag) || field->type == TIFF_ASCII)
             ok = (field->tag < TIFFTAG_DOCUMENTNAME || field->tag == TP_TAG_GDAL_NODATA) ||
@@ -180,10 +180,10 @@ static bool write_exif(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *e
     return ok;
 }
 
-static bool write_item(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *error)
+static bool write_item(const tp_item *item, tp_ifd *ifd, bool *kept, tp_error *error)
 {
     if (item->kind == TP_ITEM_EXIF)
-        return write_exif(item, ifd, held, error);
+        return write_exif(item, ifd, kept, error);
     int tag = item->code, type = item->type;
     for (int i = 0; i < TP_COUNT(texts) && item->kind == TP_ITEM_TEXT; i++) {
         if (strcmp(item->name, texts[i].keyword) == 0) {
@@ -197,8 +197,8 @@ static bool write_item(const tp_item *item, tp_ifd *ifd, bool *held, tp_error *e
             type = blocks[i].type;
         }
     }
-    *held = tag && !tp_ifd_find(ifd, tag);
-    return !*held ||
+    *kept = tag && !tp_ifd_find(ifd, tag);
+    return !*kept ||
            tp_ifd_add(ifd, tag, type, item->data, item->size + (item->kind == TP_ITEM_TEXT), error);
 }
 
@@ -231,9 +231,9 @@ bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd
                         error);
     }
     for (size_t i = 0; ok && i < metadata->count; i++) {
-        bool held;
-        ok = write_item(&metadata->items[i], ifd, &held, error);
-        if (!held)
+        bool kept;
+        ok = write_item(&metadata->items[i], ifd, &kept, error);
+        if (!kept)
             tp_list_name(&encoder->dropped, metadata->items[i].name);
     }
     return ok;

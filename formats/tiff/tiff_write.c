@@ -6,8 +6,8 @@
 #include <string.h>
 
 typedef struct tiff_encoder {
-    tp_tiff_chain *chain; /* the container's */
-    bool tiled, packs;
+    tp_tiff_writer *writer; /* the container's */
+    bool tiled, compressed;
     tp_ifd ifd;
     uint64_t *offsets, *sizes;
     size_t count;
@@ -46,7 +46,7 @@ static bool describe(tp_encoder *encoder, tiff_encoder *state, tp_error *error)
         {TIFFTAG_IMAGELENGTH, TIFF_LONG, layout->height, 1},
         {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
         {TIFFTAG_COMPRESSION, TIFF_SHORT,
-         state->packs ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
+         state->compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
         {TIFFTAG_PHOTOMETRIC, TIFF_SHORT,
          tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB, 1},
         {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, samples, 1},
@@ -54,7 +54,7 @@ static bool describe(tp_encoder *encoder, tiff_encoder *state, tp_error *error)
         {TIFFTAG_TILEWIDTH, TIFF_LONG, encoder->block_width, tiled},
         {TIFFTAG_PLANARCONFIG, TIFF_SHORT, PLANARCONFIG_CONTIG, 1},
         {TIFFTAG_PREDICTOR, TIFF_SHORT,
-         depth == TP_DEPTH_F32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL, state->packs},
+         depth == TP_DEPTH_F32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL, state->compressed},
         {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
          depth == TP_DEPTH_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT,
          depth >= TP_DEPTH_S16 ? samples : 0},
@@ -77,22 +77,22 @@ static int tile_side(int wanted)
     return wanted % 16 == 0 && wanted <= 2048 ? wanted : 256;
 }
 
-static bool join_chain(tp_encoder *encoder, const tp_metadata *metadata, uint64_t bytes,
+static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_t bytes,
                        tp_error *error)
 {
     tiff_encoder *state = encoder->state;
     tp_container_writer_state *container = encoder->container->state;
-    if (!container->own)
-        container->own = tp_alloc(1, sizeof *state->chain, error);
-    state->chain = container->own;
-    if (!state->chain)
+    if (!container->priv)
+        container->priv = tp_alloc(1, sizeof *state->writer, error);
+    state->writer = container->priv;
+    if (!state->writer)
         return false;
-    /* Those who read such a description take uncompressed pages for one block. */
+    /* Programs that read such a description assume that uncompressed pages are contiguous. */
     const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
-    state->chain->holds_back |=
-        !state->packs && description && description->traits & TP_DEPENDS_ON_PAGES;
-    return tp_tiff_chain_begin_page(state->chain, encoder->output, bytes,
-                                    encoder->container->planned, error);
+    state->writer->defers |=
+        !state->compressed && description && description->traits & TP_DEPENDS_ON_PAGES;
+    return tp_tiff_writer_begin_page(state->writer, encoder->output, bytes,
+                                     encoder->container->planned, error);
 }
 
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
@@ -100,7 +100,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     tiff_encoder *state = encoder->state = tp_alloc(1, sizeof *state, error);
     if (!state)
         return false;
-    state->packs = encoder->compression != TP_COMPRESSION(0);
+    state->compressed = encoder->compression != TP_COMPRESSION(0);
     state->tiled = metadata->tile[0] > 0;
     if (state->tiled) {
         encoder->block_width = tile_side(metadata->tile[0]);
@@ -112,13 +112,14 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     if (each > INT32_MAX)
         return tp_fail(error, "a strip or tile of %s is too large to write",
                        tp_size_text(each).text);
-    each = (state->packs ? tp_deflate_bound(each) : each) + 16; /* with its place in the lists */
+    each =
+        (state->compressed ? tp_deflate_bound(each) : each) + 16; /* with its place in the lists */
     uint64_t directory = 2 * metadata->bytes + 512 + 6 * (size_t)encoder->layout.bands;
     state->offsets = tp_alloc(chunks, sizeof *state->offsets, error);
     state->sizes = tp_alloc(chunks, sizeof *state->sizes, error);
     return state->offsets && state->sizes && describe(encoder, state, error) &&
            tp_tiff_write_tags(encoder, metadata, &state->ifd, error) &&
-           join_chain(encoder, metadata, chunks * each + directory, error);
+           begin_page(encoder, metadata, chunks * each + directory, error);
 }
 
 static void destroy_scratch(void *scratch)
@@ -170,29 +171,30 @@ static void predict(const tp_layout *layout, uint8_t *restrict to, const uint8_t
     }
 }
 
-static bool encode(const tp_encoder *encoder, void *own, const tp_region *region, tp_error *error)
+static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *region,
+                   tp_error *error)
 {
     const tiff_encoder *state = encoder->state;
-    tiff_scratch *scratch = own;
+    tiff_scratch *scratch = opaque;
     size_t line = line_bytes(encoder), pixel = tp_pixel_bytes(&encoder->layout);
     size_t used = pixel * (size_t)region->rect.width;
     scratch->size = line * (size_t)(state->tiled ? encoder->block_rows : region->rect.height);
     scratch->result = state->tiled ? scratch->plain : region->pixels;
-    if (!state->tiled && !state->packs)
+    if (!state->tiled && !state->compressed)
         return true;
     if (used * (size_t)region->rect.height < scratch->size) /* a tile that overhangs the image */
         memset(scratch->plain, 0, scratch->size);
     for (size_t y = 0; y < (size_t)region->rect.height; y++) {
         const uint8_t *from = region->pixels + region->stride * y;
         uint8_t *to = scratch->plain + line * y;
-        if (!state->packs || used < line)
+        if (!state->compressed || used < line)
             memcpy(to, from, used);
-        if (state->packs && used < line) /* the predictor runs over the whole tile's width */
+        if (state->compressed && used < line) /* the predictor runs over the whole tile's width */
             from = memcpy(scratch->packed, to, line);
-        if (state->packs)
+        if (state->compressed)
             predict(&encoder->layout, to, from, line, scratch->row);
     }
-    if (!state->packs)
+    if (!state->compressed)
         return true;
     uint8_t *data = scratch->packed + TP_ZLIB_HEADER_BYTES;
     bool speckled = tp_is_speckled(region->pixels, (size_t)region->rect.width,
@@ -206,11 +208,11 @@ static bool encode(const tp_encoder *encoder, void *own, const tp_region *region
     return packed > 0;
 }
 
-static bool append(tp_encoder *encoder, void *own, const tp_region *region, tp_error *error)
+static bool append(tp_encoder *encoder, void *opaque, const tp_region *region, tp_error *error)
 {
     (void)region;
     tiff_encoder *state = encoder->state;
-    const tiff_scratch *scratch = own;
+    const tiff_scratch *scratch = opaque;
     state->offsets[state->count] = encoder->output->written;
     state->sizes[state->count++] = scratch->size;
     return tp_output_write(encoder->output, scratch->result, scratch->size, error);
@@ -218,10 +220,10 @@ static bool append(tp_encoder *encoder, void *own, const tp_region *region, tp_e
 
 static bool add_list(tiff_encoder *state, int tag, uint64_t *list, tp_error *error)
 {
-    int bytes = state->chain->big ? 8 : 4;
+    int bytes = state->writer->big ? 8 : 4;
     for (size_t i = 0; i < state->count; i++)
         tp_put((uint8_t *)list + i * (size_t)bytes, bytes, TP_LITTLE_ENDIAN, list[i]);
-    return tp_ifd_add(&state->ifd, tag, state->chain->big ? TIFF_LONG8 : TIFF_LONG, list,
+    return tp_ifd_add(&state->ifd, tag, state->writer->big ? TIFF_LONG8 : TIFF_LONG, list,
                       state->count * (size_t)bytes, error);
 }
 
@@ -233,7 +235,7 @@ static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *er
                     state->offsets, error) &&
            add_list(state, state->tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
                     state->sizes, error) &&
-           tp_tiff_chain_end_page(state->chain, encoder->output, &state->ifd, error);
+           tp_tiff_writer_end_page(state->writer, encoder->output, &state->ifd, error);
 }
 
 static void close_encoder(tp_encoder *encoder)
@@ -262,11 +264,11 @@ const tp_format tp_tiff_format = {
              TP_HOLDS_BANDS,
     .holds_frames = true,
     .container = &(const tp_container_format){.open = tp_tiff_open_pages,
-                                              .end = tp_tiff_chain_end,
-                                              .close_encoder = tp_tiff_chain_free},
+                                              .end = tp_tiff_writer_end,
+                                              .close_writer = tp_tiff_writer_free},
     .recognise = recognise,
     .open_decoder = tp_tiff_open_decoder,
-    .decode = tp_tiff_read,
+    .decode = tp_tiff_decode,
     .close_decoder = tp_tiff_close_decoder,
     .open_encoder = open_encoder,
     .create_scratch = create_scratch,

@@ -4,24 +4,24 @@
 #include <stdio.h>
 #include <string.h>
 
-static const tp_container_format ways = {
+static const tp_container_format hooks = {
     .open = tp_movie_open,
     .count = tp_movie_count,
     .advance = tp_movie_advance,
     .close = tp_movie_close,
-    .choose_yuv = tp_encoding_choose_yuv,
-    .end = tp_encoding_end,
-    .close_encoder = tp_encoding_close,
+    .choose_yuv = tp_movie_writer_choose_yuv,
+    .end = tp_movie_writer_end,
+    .close_writer = tp_movie_writer_close,
 };
 
 #define READ                                                                                       \
-    .is_video = true, .container = &ways, .open_decoder = tp_video_open_decoder,                   \
-    .decode = tp_movie_read
+    .is_video = true, .container = &hooks, .open_decoder = tp_video_open_decoder,                  \
+    .decode = tp_movie_decode
 #define WRITTEN(its_depths, its_channels, first, ...)                                              \
     {                                                                                              \
         READ, .name = (first), .extensions = {first, __VA_ARGS__}, .depths = (its_depths),         \
               .channels = (its_channels), .holds = TP_HOLDS_RESOLUTION, .holds_frames = true,      \
-              .open_encoder = tp_encoding_open_encoder, .append = tp_encoding_append               \
+              .open_encoder = tp_movie_writer_begin_frame, .append = tp_movie_writer_append        \
     }
 
 enum {

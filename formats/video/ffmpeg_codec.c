@@ -15,16 +15,16 @@ static bool has_odd_side(const tp_yuv *yuv, int across, int down)
     return yuv->width & across || yuv->height & down;
 }
 
-void tp_encoding_choose_yuv(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
-                            const tp_options *options, tp_yuv *output)
+void tp_movie_writer_choose_yuv(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
+                                const tp_options *options, tp_yuv *output)
 {
     const tp_ffmpeg_format *movie = tp_ffmpeg_format_for(format);
     bool lossless = movie->codec == TP_CODEC_FFV1 ||
-                    (movie->rich == TP_CODEC_FFV1 && options->quality == LOSSLESS);
+                    (movie->fallback == TP_CODEC_FFV1 && options->quality == LOSSLESS);
     if (tp_has_alpha(seen) || (lossless && !input->bits && !tp_is_grey(seen)))
         return;
     *output = tp_video_nearest(seen, input, options);
-    int most = movie->rich == TP_CODEC_FFV1 ? 16 : 12;
+    int most = movie->fallback == TP_CODEC_FFV1 ? 16 : 12;
     if (output->bits > 8) /* of stills, as much as players can show */
         output->bits = input->bits > 8 ? TP_MIN(output->bits + output->bits % 2, most)
                        : lossless      ? 16
@@ -52,7 +52,7 @@ void tp_encoding_choose_yuv(const tp_format *format, const tp_layout *seen, cons
 }
 
 typedef struct choice {
-    const tp_encoding *encoding;
+    const tp_movie_writer *writer;
     const tp_container_writer *container;
     const tp_video *video;
     int quality;
@@ -68,9 +68,9 @@ static void choose(choice *c)
     bool deep = layout->depth != TP_DEPTH_U8, alpha = tp_has_alpha(layout);
     tp_yuv *yuv = &c->yuv;
     *yuv = c->video->yuv;
-    bool rich =
-        !yuv->bits || yuv->bits > 12 || (c->quality == LOSSLESS && movie->rich == TP_CODEC_FFV1);
-    c->codec = rich ? movie->rich : movie->codec;
+    bool fallback = !yuv->bits || yuv->bits > 12 ||
+                    (c->quality == LOSSLESS && movie->fallback == TP_CODEC_FFV1);
+    c->codec = fallback ? movie->fallback : movie->codec;
     if (yuv->mono && c->codec != TP_CODEC_FFV1) { /* few players show grey alone */
         yuv->mono = false;
         yuv->full_range = c->quality == LOSSLESS && c->codec < TP_CODEC_MPEG4;
@@ -94,9 +94,9 @@ static void choose(choice *c)
 static void warn_of_losses(const choice *c)
 {
     const tp_container_writer *container = c->container;
-    const tp_video *source = c->encoding->filming.source;
+    const tp_video *source = c->writer->track.source;
     const tp_yuv *yuv = &c->yuv;
-    const char *name = tp_filming_name(container);
+    const char *name = tp_writer_name(container);
     int bits = source && source->yuv.bits > 8 ? source->yuv.bits : 16;
     if (c->video->layout.depth != TP_DEPTH_U8 && yuv->bits && yuv->bits < bits)
         tp_warn(container->observer, "%s: it has %d bits a sample, and not %d", name, yuv->bits,
@@ -104,10 +104,10 @@ static void warn_of_losses(const choice *c)
     if (c->codec == TP_CODEC_H264 && !yuv->shift[0] && has_odd_side(yuv, 1, 1))
         tp_warn(container->observer, "%s: a side is odd, so it is 4:4:4, which some players refuse",
                 name);
-    const tp_movie *movie = c->encoding->source;
+    const tp_movie *movie = c->writer->source;
     if (movie && tp_ffmpeg_format_for(container->format)->traits & TP_UNTAGGED &&
-        (*tp_stream_fact(movie, movie->stream, "color_primaries").text ||
-         *tp_stream_fact(movie, movie->stream, "color_transfer").text))
+        (*tp_stream_entry(movie, movie->stream, "color_primaries").text ||
+         *tp_stream_entry(movie, movie->stream, "color_transfer").text))
         tp_warn(container->observer, "%s: dropped: the colour tags", name);
     if (c->quality == LOSSLESS && c->codec >= TP_CODEC_PRORES)
         tp_warn(container->observer, "%s: it is not lossless even at quality 100; mkv is", name);
@@ -128,9 +128,9 @@ static void add_codec(const choice *c, tp_text *command)
     int quantiser = TP_MAX(scale_quality(c->quality, 31, 2), 1);
     char option[32];
     snprintf(option, sizeof option, "--enable-%.*s", (int)strcspn(name, "-"), name);
-    if (strncmp(name, "lib", 3) == 0 && !strstr(tp_text_string(&c->encoding->about), option)) {
+    if (strncmp(name, "lib", 3) == 0 && !strstr(tp_text_string(&c->writer->version_text), option)) {
         tp_warn(c->container->observer, "%s: this ffmpeg has no %s, so it chooses the codec itself",
-                tp_filming_name(c->container), name);
+                tp_writer_name(c->container), name);
         tp_add_words(command, "-q:v %d", quantiser);
         return;
     }
@@ -163,21 +163,21 @@ typedef struct colour_tags {
  * taken for sRGB. */
 static colour_tags choose_tags(const choice *c)
 {
-    const tp_movie *movie = c->encoding->source;
+    const tp_movie *movie = c->writer->source;
     const tp_yuv *yuv = &c->yuv;
     colour_tags tags = {0};
     bool asked = c->container->observer->options->matrix;
     bool as_before = movie && movie->stored.bits && movie->stored.matrix == yuv->matrix && !asked;
     if (movie) {
-        tags.primaries = tp_stream_fact(movie, movie->stream, "color_primaries");
-        tags.curve = tp_stream_fact(movie, movie->stream, "color_transfer");
-    } else if (!c->encoding->filming.source) {
+        tags.primaries = tp_stream_entry(movie, movie->stream, "color_primaries");
+        tags.curve = tp_stream_entry(movie, movie->stream, "color_transfer");
+    } else if (!c->writer->track.source) {
         tags = (colour_tags){.primaries = {"bt709"}, .curve = {"iec61966-2-1"}};
     }
     if (!yuv->bits || yuv->mono)
         return tags;
     if (as_before)
-        tags.space = tp_stream_fact(movie, movie->stream, "color_space");
+        tags.space = tp_stream_entry(movie, movie->stream, "color_space");
     if (tp_is(tags.space, "gbr") ||
         (!*tags.space.text && (!as_before || yuv->matrix != tp_usual_matrix(yuv->height))))
         tags.space = yuv->matrix == 601   ? (tp_short_text){"smpte170m"}
@@ -222,7 +222,7 @@ static void add_filters(const choice *c, tp_text *command)
     if (yuv->shift[0]) {
         const char *place = places[yuv->shift[1] ? yuv->siting[1] : 1][yuv->siting[0]];
         tp_add_words(command, "-chroma_sample_location:v %s", place);
-        if (c->encoding->version >= TP_FFMPEG_7_1)
+        if (c->writer->version >= TP_FFMPEG_7_1)
             tp_text_printf(&filters, ":chroma_location=%s", place);
     }
     tp_add_words(command, "-color_range:v %s -pix_fmt %s -vf %s", range, c->pixels.text,
@@ -231,13 +231,13 @@ static void add_filters(const choice *c, tp_text *command)
     tp_text_free(&filters);
 }
 
-void tp_encoding_add_picture(const tp_encoding *encoding, const tp_container_writer *container,
-                             tp_text *command)
+void tp_movie_writer_add_picture(const tp_movie_writer *writer,
+                                 const tp_container_writer *container, tp_text *command)
 {
     int quality = container->observer->options->quality;
-    choice c = {.encoding = encoding,
+    choice c = {.writer = writer,
                 .container = container,
-                .video = &encoding->filming.video,
+                .video = &writer->track.video,
                 .quality = quality ? quality : USUAL_QUALITY};
     choose(&c);
     warn_of_losses(&c);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-tp_short_text tp_fact(const tp_movie *movie, const char *format, ...)
+tp_short_text tp_probe_entry(const tp_movie *movie, const char *format, ...)
 {
     char key[160], pattern[sizeof key + 2];
     va_list args;
@@ -15,27 +15,27 @@ tp_short_text tp_fact(const tp_movie *movie, const char *format, ...)
     vsnprintf(key, sizeof key, format, args);
     va_end(args);
     snprintf(pattern, sizeof pattern, "\n%s=", key); /* a value's own line ends are escaped */
-    const char *at = strstr(tp_text_string(&movie->facts), pattern);
+    const char *at = strstr(tp_text_string(&movie->entries), pattern);
     at = at ? at + strlen(pattern) : "";
     at += *at == '"';
-    tp_short_text fact;
+    tp_short_text entry;
     size_t length =
         strspn(at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./ ");
-    snprintf(fact.text, sizeof fact.text, "%.*s", (int)TP_MIN(length, sizeof fact.text - 1), at);
-    bool unknown = tp_is(fact, "N/A") || tp_is(fact, "unknown") || tp_is(fact, "unspecified") ||
-                   tp_is(fact, "reserved");
-    return unknown ? (tp_short_text){""} : fact;
+    snprintf(entry.text, sizeof entry.text, "%.*s", (int)TP_MIN(length, sizeof entry.text - 1), at);
+    bool unknown = tp_is(entry, "N/A") || tp_is(entry, "unknown") || tp_is(entry, "unspecified") ||
+                   tp_is(entry, "reserved");
+    return unknown ? (tp_short_text){""} : entry;
 }
 
-tp_short_text tp_stream_fact(const tp_movie *movie, int stream, const char *key)
+tp_short_text tp_stream_entry(const tp_movie *movie, int stream, const char *key)
 {
-    return tp_fact(movie, "streams.stream.%d.%s", stream, key);
+    return tp_probe_entry(movie, "streams.stream.%d.%s", stream, key);
 }
 
-double tp_fact_number(tp_short_text fact)
+double tp_entry_number(tp_short_text entry)
 {
     double value;
-    return tp_parse_number(fact.text, &value) ? value : 0;
+    return tp_parse_number(entry.text, &value) ? value : 0;
 }
 
 bool tp_is_among(tp_short_text name, const char *list)
@@ -45,16 +45,16 @@ bool tp_is_among(tp_short_text name, const char *list)
     return strstr(list, word) != NULL;
 }
 
-static tp_short_text picture_fact(const tp_movie *movie, const char *key)
+static tp_short_text video_entry(const tp_movie *movie, const char *key)
 {
-    return tp_stream_fact(movie, movie->stream, key);
+    return tp_stream_entry(movie, movie->stream, key);
 }
 
 /* Returns its value; 0, with the fraction unchanged, if it is none. */
-static double read_fraction(tp_short_text fact, int fraction[2])
+static double read_fraction(tp_short_text entry, int fraction[2])
 {
     char *end;
-    long over = strtol(fact.text, &end, 10), under = *end == '/' ? strtol(end + 1, NULL, 10) : 0;
+    long over = strtol(entry.text, &end, 10), under = *end == '/' ? strtol(end + 1, NULL, 10) : 0;
     if (TP_MIN(over, under) < 1 || TP_MAX(over, under) > INT32_MAX)
         return 0;
     fraction[0] = (int)over;
@@ -68,13 +68,14 @@ void tp_keep_line(void *text, const char *line)
         tp_text_printf(text, "\n%s", line);
 }
 
-static bool ask(const tp_movie *movie, const char *question, tp_line_taker taker, tp_error *error)
+static bool run_ffprobe(const tp_movie *movie, const char *arguments, tp_line_handler handler,
+                        tp_error *error)
 {
     tp_text command = {0};
     tp_child child = {.missing = TP_FFMPEG_MISSING};
-    tp_add_words(&command, "ffprobe -v error %s", question);
+    tp_add_words(&command, "ffprobe -v error %s", arguments);
     tp_movie_add_input(movie, &command);
-    bool ok = tp_child_run(&child, &command, movie->file->fd, taker, error);
+    bool ok = tp_child_run(&child, &command, movie->file->fd, handler, error);
     tp_child_close(&child);
     tp_text_free(&command);
     return ok;
@@ -82,43 +83,44 @@ static bool ask(const tp_movie *movie, const char *question, tp_line_taker taker
 
 static bool is_hdr(const tp_movie *movie)
 {
-    return tp_is_among(picture_fact(movie, "color_transfer"), " smpte2084 arib-std-b67 ");
+    return tp_is_among(video_entry(movie, "color_transfer"), " smpte2084 arib-std-b67 ");
 }
 
 /* The first that is not a cover or a thumbnail. Lists what a Y4M would lose. */
-static bool find_picture(tp_movie *movie, tp_error *error)
+static bool find_video_stream(tp_movie *movie, tp_error *error)
 {
     bool sound = false, subtitles = false;
     movie->stream = -1;
-    for (int i = 0; *tp_stream_fact(movie, i, "index").text; i++) {
-        tp_short_text type = tp_stream_fact(movie, i, "codec_type");
+    for (int i = 0; *tp_stream_entry(movie, i, "index").text; i++) {
+        tp_short_text type = tp_stream_entry(movie, i, "codec_type");
         sound |= tp_is(type, "audio");
         subtitles |= tp_is(type, "subtitle");
         if (movie->stream < 0 && tp_is(type, "video") &&
-            !tp_is(tp_stream_fact(movie, i, "disposition.attached_pic"), "1"))
+            !tp_is(tp_stream_entry(movie, i, "disposition.attached_pic"), "1"))
             movie->stream = i;
     }
-    const char **beside = movie->video.beside;
-    beside[0] = sound ? "the sound" : NULL;
-    beside[1] = subtitles ? "the subtitles" : NULL;
-    beside[2] = is_hdr(movie) ? "the HDR tags" : NULL;
+    const char **extras = movie->video.extras;
+    extras[0] = sound ? "the sound" : NULL;
+    extras[1] = subtitles ? "the subtitles" : NULL;
+    extras[2] = is_hdr(movie) ? "the HDR tags" : NULL;
     return movie->stream >= 0 || tp_fail(error, "it has no video stream");
 }
 
 static void read_rate(tp_container *container, const tp_movie *movie)
 {
     int fraction[2] = {0};
-    double mean = read_fraction(picture_fact(movie, "avg_frame_rate"), fraction);
-    double base = read_fraction(picture_fact(movie, "r_frame_rate"), container->fps);
+    double mean = read_fraction(video_entry(movie, "avg_frame_rate"), fraction);
+    double base = read_fraction(video_entry(movie, "r_frame_rate"), container->fps);
     /* The two differ where the rate varies, or fields are counted. */
     double rate = mean > 0 && fabs(base / mean - 1) > 0.01 ? mean : base;
     if (rate > 0 && (rate != base || container->fps[1] > 1001))
         tp_nearest_fraction(rate, container->fps);
-    if (!read_fraction(picture_fact(movie, "time_base"), container->state->timing.base))
+    if (!read_fraction(video_entry(movie, "time_base"), container->state->timing.base))
         memcpy(container->state->timing.base, (int[]){1, 90000},
                sizeof container->state->timing.base);
-    double stated = tp_fact_number(picture_fact(movie, "nb_frames"));
-    double guess = stated > 0 ? stated : rate * tp_fact_number(tp_fact(movie, "format.duration"));
+    double stated = tp_entry_number(video_entry(movie, "nb_frames"));
+    double guess =
+        stated > 0 ? stated : rate * tp_entry_number(tp_probe_entry(movie, "format.duration"));
     container->estimate = (int64_t)fmin(fmax(round(guess), 0), INT32_MAX);
 }
 
@@ -131,7 +133,7 @@ static void read_colour(const tp_container *container, tp_movie *movie)
                   {"fcc", 601},   {"smpte240m", 709}, {"bt2020nc", 2020}};
     const tp_decoder *settings = &container->state->settings;
     tp_yuv *yuv = &movie->video.yuv;
-    tp_short_text space = picture_fact(movie, "color_space");
+    tp_short_text space = video_entry(movie, "color_space");
     yuv->matrix = settings->observer->options->matrix;
     for (int i = 0; i < TP_COUNT(spaces) && !yuv->matrix; i++)
         yuv->matrix = tp_is(space, spaces[i].name) ? spaces[i].matrix : 0;
@@ -139,49 +141,51 @@ static void read_colour(const tp_container *container, tp_movie *movie)
         tp_warn(settings->observer, "%s: its matrix is %s, so filters will see other colours",
                 settings->name, space.text);
     if (!yuv->matrix) /* by the height before any turning */
-        yuv->matrix = tp_usual_matrix((int)tp_fact_number(picture_fact(movie, "height")));
+        yuv->matrix = tp_usual_matrix((int)tp_entry_number(video_entry(movie, "height")));
 
-    tp_short_text range = picture_fact(movie, "color_range");
-    tp_short_text place = picture_fact(movie, "chroma_location");
+    tp_short_text range = video_entry(movie, "color_range");
+    tp_short_text place = video_entry(movie, "chroma_location");
     yuv->full_range = tp_is(range, "pc") || (yuv->mono && !tp_is(range, "tv")) ||
-                      strncmp(picture_fact(movie, "pix_fmt").text, "yuvj", 4) == 0;
+                      strncmp(video_entry(movie, "pix_fmt").text, "yuvj", 4) == 0;
     yuv->siting[0] = yuv->shift[0] && *place.text && !strstr(place.text, "left");
     if (yuv->shift[1])
         yuv->siting[1] = strstr(place.text, "top") ? 0 : strstr(place.text, "bottom") ? 2 : 1;
 }
 
-static int pixel_fact(const tp_movie *movie, int index, const char *key)
+static int pixel_entry(const tp_movie *movie, int index, const char *key)
 {
-    return (int)tp_fact_number(tp_fact(movie, "pixel_formats.pixel_format.%d.%s", index, key));
+    return (int)tp_entry_number(
+        tp_probe_entry(movie, "pixel_formats.pixel_format.%d.%s", index, key));
 }
 
 /* YUV and grey are taken as planes. RGB, and whatever has alpha, is taken as RGB. */
 static bool read_pixels(const tp_container *container, tp_movie *movie, tp_error *error)
 {
-    tp_short_text own = picture_fact(movie, "pix_fmt"), name;
+    tp_short_text source_pixels = video_entry(movie, "pix_fmt"), name;
     int index = -1;
     do
-        name = tp_fact(movie, "pixel_formats.pixel_format.%d.name", ++index);
-    while (*name.text && !tp_is(name, own.text));
+        name = tp_probe_entry(movie, "pixel_formats.pixel_format.%d.name", ++index);
+    while (*name.text && !tp_is(name, source_pixels.text));
     if (!*name.text)
         return tp_fail(error, "FFmpeg cannot decode its video (%s)",
-                       *picture_fact(movie, "codec_name").text
-                           ? picture_fact(movie, "codec_name").text
+                       *video_entry(movie, "codec_name").text
+                           ? video_entry(movie, "codec_name").text
                            : "of an unknown codec");
-    int bits = pixel_fact(movie, index, "components.component.0.bit_depth");
-    bool palette = pixel_fact(movie, index, "flags.palette");
-    bool alpha = (pixel_fact(movie, index, "flags.alpha") && !palette) ||
-                 tp_is(picture_fact(movie, "tags.alpha_mode"), "1") ||
-                 tp_is(picture_fact(movie, "tags.ALPHA_MODE"), "1");
-    bool rgb = palette || pixel_fact(movie, index, "flags.rgb") || strstr(own.text, "xyz");
+    int bits = pixel_entry(movie, index, "components.component.0.bit_depth");
+    bool palette = pixel_entry(movie, index, "flags.palette");
+    bool alpha = (pixel_entry(movie, index, "flags.alpha") && !palette) ||
+                 tp_is(video_entry(movie, "tags.alpha_mode"), "1") ||
+                 tp_is(video_entry(movie, "tags.ALPHA_MODE"), "1");
+    bool rgb =
+        palette || pixel_entry(movie, index, "flags.rgb") || strstr(source_pixels.text, "xyz");
     if (bits > 8 && !TP_LITTLE_ENDIAN)
         return tp_fail(error, "video of over 8 bits needs a little-endian machine");
     tp_video *video = &movie->video;
     tp_yuv *yuv = &video->yuv;
-    int across = pixel_fact(movie, index, "log2_chroma_w");
-    yuv->mono = pixel_fact(movie, index, "nb_components") <= 2 && !rgb;
+    int across = pixel_entry(movie, index, "log2_chroma_w");
+    yuv->mono = pixel_entry(movie, index, "nb_components") <= 2 && !rgb;
     yuv->shift[0] = across > 0;
-    yuv->shift[1] = across > 0 && pixel_fact(movie, index, "log2_chroma_h") > 0;
+    yuv->shift[1] = across > 0 && pixel_entry(movie, index, "log2_chroma_h") > 0;
     yuv->bits = TP_CLAMP(bits + (bits > 10 && bits % 2), 8, 16);
     read_colour(container, movie);
     movie->stored = *yuv;
@@ -196,19 +200,19 @@ static bool read_pixels(const tp_container *container, tp_movie *movie, tp_error
 
 bool tp_movie_probe(tp_container *container, tp_error *error)
 {
-    tp_movie *movie = container->state->own;
-    if (!ask(movie,
-             "-of flat -show_streams -show_format -show_pixel_formats -show_library_versions",
-             (tp_line_taker){tp_keep_line, &movie->facts, &movie->file->stopped}, error))
+    tp_movie *movie = container->state->priv;
+    if (!run_ffprobe(
+            movie, "-of flat -show_streams -show_format -show_pixel_formats -show_library_versions",
+            (tp_line_handler){tp_keep_line, &movie->entries, &movie->file->stopped}, error))
         return false;
-    if (movie->facts.failed)
+    if (movie->entries.failed)
         return tp_no_memory(error);
-    const char *ident = strstr(tp_text_string(&movie->facts), ".ident=\"Lavf");
+    const char *ident = strstr(tp_text_string(&movie->entries), ".ident=\"Lavf");
     movie->version = tp_ffmpeg_version(ident ? strchr(ident, '"') : "");
-    if (!find_picture(movie, error) || !read_pixels(container, movie, error))
+    if (!find_video_stream(movie, error) || !read_pixels(container, movie, error))
         return false;
     read_rate(container, movie);
-    tp_short_text order = picture_fact(movie, "field_order");
+    tp_short_text order = video_entry(movie, "field_order");
     movie->video.interlace = strlen(order.text) == 2 ? *order.text : (char)'p';
     return true;
 }
@@ -228,17 +232,18 @@ static void name_side_data(void *names, const char *line)
 
 /* It takes a process and a frame's decoding, so it is asked only where there may be some. The
  * stream's own `closed_captions` is 0 even where it has them. */
-bool tp_movie_list_inner_data(const tp_movie *movie, const tp_container_writer *container,
-                              tp_text *names, tp_error *error)
+bool tp_movie_list_side_data(const tp_movie *movie, const tp_container_writer *container,
+                             tp_text *names, tp_error *error)
 {
-    tp_short_text codec = picture_fact(movie, "codec_name");
+    tp_short_text codec = video_entry(movie, "codec_name");
     if (!tp_is_among(codec, " h264 hevc mpeg2video ") && !is_hdr(movie))
         return true;
-    char question[160];
-    snprintf(question, sizeof question,
+    char arguments[160];
+    snprintf(arguments, sizeof arguments,
              "-of flat -select_streams %d -show_frames -read_intervals %%+#1", movie->stream);
-    return ask(movie, question,
-               (tp_line_taker){name_side_data, names, &container->pending->abandoned}, error);
+    return run_ffprobe(movie, arguments,
+                       (tp_line_handler){name_side_data, names, &container->pending->abandoned},
+                       error);
 }
 
 int tp_ffmpeg_version(const char *text)
@@ -283,16 +288,17 @@ bool tp_movie_find_end(const tp_movie *movie, const tp_container_writer *contain
 {
     bool older = tp_ffmpeg_format_for(container->source->format)->codec >= TP_CODEC_MPEG4;
     const int64_t spare = 1000; /* packets that are out of order, or before the first frame */
-    char question[160];
-    snprintf(question, sizeof question,
+    char arguments[160];
+    snprintf(arguments, sizeof arguments,
              "-of csv=p=0 -select_streams %d -show_entries packet=%s_time -read_intervals "
              "%%+#%" PRId64,
              movie->stream, older ? "dts" : "pts",
              TP_MIN(container->first + TP_MIN(container->count, INT32_MAX) + spare, INT32_MAX));
     packets p = {.start = older ? -INFINITY : start - 2e-6};
-    bool ok = ask(movie, question, (tp_line_taker){keep_time, &p, &container->pending->abandoned},
-                  error) &&
-              (!p.failed || tp_no_memory(error));
+    bool ok =
+        run_ffprobe(movie, arguments,
+                    (tp_line_handler){keep_time, &p, &container->pending->abandoned}, error) &&
+        (!p.failed || tp_no_memory(error));
     uint64_t first = older ? (uint64_t)container->first : 0,
              next = first + (uint64_t)container->count;
     *end = INFINITY;

@@ -1,4 +1,4 @@
-/* The decoder writes each frame twice to one pipe: as a line with its time, then as samples. */
+/* ffmpeg writes each frame twice to one pipe: as a line with its time, then as samples. */
 #include "formats/video/ffmpeg.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@ static const char *const harmless[] = {
 static void add_decoder(const tp_movie *movie, const tp_container *container, tp_text *command)
 {
     tp_add_words(command, "ffmpeg -nostdin -v error -copyts");
-    tp_short_text codec = tp_stream_fact(movie, movie->stream, "codec_name");
+    tp_short_text codec = tp_stream_entry(movie, movie->stream, "codec_name");
     if (tp_has_alpha(&movie->video.layout) && (tp_is(codec, "vp8") || tp_is(codec, "vp9")))
         tp_add_words(command, "-c:%d libvpx%s", movie->stream, /* FFmpeg's own leave alpha out */
                      tp_is(codec, "vp9") ? "-vp9" : "");
@@ -30,12 +30,13 @@ static void add_decoder(const tp_movie *movie, const tp_container *container, tp
 static void add_conversion(const tp_movie *movie, tp_text *command)
 {
     const tp_yuv *stored = &movie->stored;
-    tp_short_text own = tp_stream_fact(movie, movie->stream, "pix_fmt");
+    tp_short_text source_pixels = tp_stream_entry(movie, movie->stream, "pix_fmt");
     tp_short_text wanted = tp_pixel_format(&movie->video.yuv, &movie->video.layout);
     const char *range = stored->full_range ? "pc" : "tv";
-    if (strncmp(own.text, "yuvj", 4) == 0 && strcmp(own.text + 4, wanted.text + 3) == 0)
-        wanted = own;
-    if (stored->bits && !tp_is(own, wanted.text))
+    if (strncmp(source_pixels.text, "yuvj", 4) == 0 &&
+        strcmp(source_pixels.text + 4, wanted.text + 3) == 0)
+        wanted = source_pixels;
+    if (stored->bits && !tp_is(source_pixels, wanted.text))
         tp_add_words(command,
                      "-vf scale=in_color_matrix=bt%d:in_range=%s:out_range=%s"
                      ":flags=bilinear+accurate_rnd+full_chroma_int",
@@ -66,28 +67,29 @@ static bool start_decoder(tp_container *container, tp_movie *movie, tp_error *er
 bool tp_movie_open(tp_container *container, tp_error *error)
 {
     tp_container_state *state = container->state;
-    tp_movie *movie = state->own = tp_alloc(1, sizeof *movie, error);
+    tp_movie *movie = state->priv = tp_alloc(1, sizeof *movie, error);
     if (!movie)
         return false;
     movie->file = state->input;
     state->input = NULL;
     container->serial = true;
     /* Such a name would mean something else in another process. */
-    bool ours = !S_ISREG(container->status.st_mode) || strcmp(state->path, "-") == 0 ||
-                strncmp(state->path, "/dev/", 5) == 0 || strncmp(state->path, "/proc/", 6) == 0;
-    tp_text_printf(&movie->name, "file:%s", ours ? "/dev/fd/3" : state->path);
+    bool is_descriptor = !S_ISREG(container->status.st_mode) || strcmp(state->path, "-") == 0 ||
+                         strncmp(state->path, "/dev/", 5) == 0 ||
+                         strncmp(state->path, "/proc/", 6) == 0;
+    tp_text_printf(&movie->name, "file:%s", is_descriptor ? "/dev/fd/3" : state->path);
     return (!movie->name.failed || tp_no_memory(error)) &&
            tp_input_make_seekable(movie->file, error) && tp_movie_probe(container, error) &&
            start_decoder(container, movie, error);
 }
 
-void tp_movie_close(void *own)
+void tp_movie_close(void *priv)
 {
-    tp_movie *movie = own;
+    tp_movie *movie = priv;
     tp_child_close(&movie->decoder);
     tp_input_close(movie->file);
     tp_text_free(&movie->name);
-    tp_text_free(&movie->facts);
+    tp_text_free(&movie->entries);
     free(movie);
 }
 
@@ -95,7 +97,7 @@ void tp_movie_close(void *own)
 static bool check_damage(const tp_container *container, tp_child *child, tp_error *error)
 {
     return tp_ffmpeg_format_for(container->format)->traits & TP_BROADCAST ||
-           !tp_child_listen(child) || tp_child_blame(child, "finds it damaged", error);
+           !tp_child_complained(child) || tp_child_fail(child, "finds it damaged", error);
 }
 
 static void count_line(void *count, const char *line)
@@ -107,38 +109,38 @@ bool tp_movie_count(tp_container *container, tp_error *error)
 {
     if (container->frames > 0)
         return true;
-    const tp_movie *movie = container->state->own;
+    const tp_movie *movie = container->state->priv;
     tp_text command = {0};
     add_decoder(movie, container, &command);
     tp_add_words(&command, "-c:v wrapped_avframe -f framecrc -flush_packets 1 pipe:1");
     tp_child child = {.harmless = harmless, .missing = TP_FFMPEG_MISSING};
     int64_t count = 0;
     bool ok = tp_child_run(&child, &command, movie->file->fd,
-                           (tp_line_taker){count_line, &count, &container->state->input->stopped},
+                           (tp_line_handler){count_line, &count, &container->state->input->stopped},
                            error) &&
               check_damage(container, &child, error) &&
-              (count > 0 || tp_child_blame(&child, "finds no frame in it", error));
+              (count > 0 || tp_child_fail(&child, "finds no frame in it", error));
     container->frames = ok ? count : 0;
     tp_child_close(&child);
     tp_text_free(&command);
     return ok;
 }
 
-/* The decoder has closed its pipe, or we have been stopped. */
+/* ffmpeg has closed its pipe, or the container has been stopped. */
 static bool finish(tp_container *container, tp_error *error)
 {
-    tp_movie *movie = container->state->own;
+    tp_movie *movie = container->state->priv;
     return tp_input_check(container->state->input, true, error) &&
            (!movie->decoder.pid || tp_child_finish(&movie->decoder, error)) &&
            check_damage(container, &movie->decoder, error) &&
-           (container->state->passed > 0 ||
-            tp_child_blame(&movie->decoder, "finds no frame in it", error));
+           (container->state->position > 0 ||
+            tp_child_fail(&movie->decoder, "finds no frame in it", error));
 }
 
-/* A frame was cut short, and the decoder may know why. Is false. */
-static bool explain(tp_container *container, tp_error *error)
+/* A frame was cut short, and ffmpeg's messages may say why. Returns false. */
+static bool fail_with_child_error(tp_container *container, tp_error *error)
 {
-    tp_movie *movie = container->state->own;
+    tp_movie *movie = container->state->priv;
     if (!container->state->input->failure && movie->decoder.pid)
         tp_child_finish(&movie->decoder, error);
     return false;
@@ -154,10 +156,10 @@ static bool read_pair(const char *line, const char *start, int64_t pair[2])
     return true;
 }
 
-/* The picture has been turned upright by then. */
-static bool read_remark(tp_container *container, const char *line, tp_error *error)
+/* The size in these lines is that of the upright picture. */
+static bool read_header_line(tp_container *container, const char *line, tp_error *error)
 {
-    tp_video *video = container->state->own;
+    tp_video *video = container->state->priv;
     int64_t pair[2];
     bool is_base = read_pair(line, "#tb 0:", pair);
     if ((is_base || read_pair(line, "#sar 0:", pair)) && pair[0] > 0 && pair[1] > 0) {
@@ -182,7 +184,7 @@ static bool read_remark(tp_container *container, const char *line, tp_error *err
 /* Its stream, the times of decoding and showing, its duration and its size. */
 static bool read_frame_line(tp_container *container, char *line, tp_error *error)
 {
-    tp_movie *movie = container->state->own;
+    tp_movie *movie = container->state->priv;
     tp_video *video = &movie->video;
     int64_t fields[5] = {0};
     char *at = line;
@@ -191,9 +193,10 @@ static bool read_frame_line(tp_container *container, char *line, tp_error *error
     size_t size = tp_video_frame_bytes(&video->yuv, &video->layout);
     if (size == 0 || (uint64_t)fields[4] != size)
         return tp_fail(error, "ffmpeg gives %" PRId64 " bytes for frame %" PRId64 ", and not %zu",
-                       fields[4], container->state->passed + 1, size);
+                       fields[4], container->state->position + 1, size);
     video->unread = size;
-    if (!movie->warned && tp_child_listen(&movie->decoder)) { /* the end may be far, or not come */
+    if (!movie->warned &&
+        tp_child_complained(&movie->decoder)) { /* the end may be far, or not come */
         const tp_decoder *settings = &container->state->settings;
         tp_warn(settings->observer, "%s: ffmpeg says: %s", settings->name, movie->decoder.first);
         movie->warned = true;
@@ -204,8 +207,8 @@ static bool read_frame_line(tp_container *container, char *line, tp_error *error
 
 bool tp_movie_advance(tp_container *container, bool *ended, tp_error *error)
 {
-    if (!tp_video_pass_rest(container, error))
-        return explain(container, error);
+    if (!tp_video_skip_rest(container, error))
+        return fail_with_child_error(container, error);
     for (;;) {
         char line[1024];
         if (!tp_video_read_line(container->state->input, line, sizeof line)) {
@@ -215,12 +218,13 @@ bool tp_movie_advance(tp_container *container, bool *ended, tp_error *error)
         }
         if (*line != '#')
             return read_frame_line(container, line, error);
-        if (container->state->passed == 0 && !read_remark(container, line, error))
+        if (container->state->position == 0 && !read_header_line(container, line, error))
             return false;
     }
 }
 
-bool tp_movie_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
+bool tp_movie_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
-    return tp_video_read(decoder, region, error) || explain(decoder->container, error);
+    return tp_video_decode(decoder, region, error) ||
+           fail_with_child_error(decoder->container, error);
 }

@@ -94,7 +94,7 @@ void tp_nut_add_header(tp_text *out, const tp_video *video, const int base[2], c
 
     char rate[32];
     snprintf(rate, sizeof rate, "%d/%d", fps[0], fps[1]);
-    ADD(&body, 1, 0, 0, 0, 1); /* of stream 0 and no chapter, one fact */
+    ADD(&body, 1, 0, 0, 0, 1); /* of stream 0 and no chapter, one entry */
     add_string(&body, rate_key, strlen(rate_key));
     ADD(&body, 2); /* a text */
     add_string(&body, rate, strlen(rate));

@@ -42,21 +42,21 @@ bool tp_video_fail_short(const tp_video *video, int64_t number, uint64_t got, tp
 
 static bool fail_unread(const tp_container *container, int64_t number, tp_error *error)
 {
-    const tp_video *video = container->state->own;
+    const tp_video *video = container->state->priv;
     return tp_video_fail_short(
         video, number, tp_video_frame_bytes(&video->yuv, &video->layout) - video->unread, error);
 }
 
-bool tp_video_pass_rest(tp_container *container, tp_error *error)
+bool tp_video_skip_rest(tp_container *container, tp_error *error)
 {
-    tp_video *video = container->state->own;
+    tp_video *video = container->state->priv;
     video->unread -= tp_input_read(container->state->input, NULL, video->unread);
-    return !video->unread || fail_unread(container, container->state->passed, error);
+    return !video->unread || fail_unread(container, container->state->position, error);
 }
 
 bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
 {
-    const tp_video *video = decoder->container->state->own;
+    const tp_video *video = decoder->container->state->priv;
     decoder->state = tp_alloc(1, sizeof video->at, error);
     if (!decoder->state)
         return false;
@@ -74,10 +74,10 @@ bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
     return fits;
 }
 
-bool tp_video_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
+bool tp_video_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     const tp_yuv *yuv = &decoder->yuv;
-    tp_video *video = decoder->container->state->own;
+    tp_video *video = decoder->container->state->priv;
     size_t stride = tp_row_bytes(&decoder->layout);
     size_t size = yuv->bits ? tp_video_frame_bytes(yuv, &decoder->layout)
                             : stride * (size_t)region->rect.height;

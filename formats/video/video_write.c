@@ -30,7 +30,7 @@ void tp_video_subsample(tp_yuv *yuv, int across, int down)
     }
 }
 
-const char *tp_filming_name(const tp_container_writer *container)
+const char *tp_writer_name(const tp_container_writer *container)
 {
     return strcmp(container->path, "-") == 0 ? "standard output" : container->path;
 }
@@ -41,7 +41,7 @@ static int seen_height(const tp_video *video)
 }
 
 /* The resolution has followed any resizing, whose sides are rounded to whole pixels. */
-static void settle_aspect(tp_video *video, const tp_video *source, const tp_metadata *metadata)
+static void resolve_aspect(tp_video *video, const tp_video *source, const tp_metadata *metadata)
 {
     tp_layout seen = tp_seen_layout(&video->layout, &video->yuv);
     const double *density = metadata->resolution, rounding = 0.5 / TP_MIN(seen.width, seen.height);
@@ -53,44 +53,43 @@ static void settle_aspect(tp_video *video, const tp_video *source, const tp_meta
         tp_nearest_fraction(now, video->aspect);
 }
 
-static void settle(tp_filming *filming, const tp_container_writer *container,
-                   const tp_metadata *metadata)
+static void resolve_track(tp_video_track *track, const tp_container_writer *container,
+                          const tp_metadata *metadata)
 {
     const tp_container *from = container->source;
-    const tp_video *source = filming->source = from && from->is_video ? from->state->own : NULL;
+    const tp_video *source = track->source = from && from->is_video ? from->state->priv : NULL;
     const int *asked = container->observer->options->fps;
     const int *fps = asked[0] > 0        ? asked
                      : container->fps[0] ? container->fps
                                          : (const int[]){25, 1};
-    filming->fps[0] = fps[0];
-    filming->fps[1] = TP_MAX(fps[1], 1);
-    filming->timed =
-        from && tp_container_time(from, container->first, &filming->start) &&
-        (int64_t)filming->fps[0] * from->fps[1] == (int64_t)filming->fps[1] * from->fps[0];
-    if (filming->timed)
-        memcpy(filming->base, from->state->timing.base, sizeof filming->base);
+    track->fps[0] = fps[0];
+    track->fps[1] = TP_MAX(fps[1], 1);
+    track->timed = from && tp_container_time(from, container->first, &track->start) &&
+                   (int64_t)track->fps[0] * from->fps[1] == (int64_t)track->fps[1] * from->fps[0];
+    if (track->timed)
+        memcpy(track->base, from->state->timing.base, sizeof track->base);
 
-    tp_video *video = &filming->video;
-    settle_aspect(video, source, metadata);
+    tp_video *video = &track->video;
+    resolve_aspect(video, source, metadata);
     video->interlace = source ? source->interlace : (char)'p';
     if (source && strchr("tb", video->interlace) && seen_height(video) != seen_height(source)) {
         tp_warn(container->observer,
                 "%s: the input is interlaced, and a new height mixes its fields; "
                 "deinterlace it first",
-                tp_filming_name(container));
+                tp_writer_name(container));
         video->interlace = 'p';
     }
     if (video->interlace == 'm') {
         tp_warn(container->observer, "%s: dropped: which of its frames are interlaced",
-                tp_filming_name(container));
+                tp_writer_name(container));
         video->interlace = '?';
     }
 }
 
-bool tp_filming_begin(tp_filming *filming, tp_encoder *encoder, const tp_metadata *metadata,
-                      tp_error *error)
+bool tp_video_track_begin(tp_video_track *track, tp_encoder *encoder, const tp_metadata *metadata,
+                          tp_error *error)
 {
-    tp_video *video = &filming->video;
+    tp_video *video = &track->video;
     const tp_container_writer *container = encoder->container;
     if (encoder->layout.depth != TP_DEPTH_U8 && !TP_LITTLE_ENDIAN)
         return tp_fail(error, "video of over 8 bits needs a little-endian machine");
@@ -99,7 +98,7 @@ bool tp_filming_begin(tp_filming *filming, tp_encoder *encoder, const tp_metadat
     if (container->state->frames == 0) {
         video->yuv = encoder->yuv;
         video->layout = encoder->layout;
-        settle(filming, container, metadata);
+        resolve_track(track, container, metadata);
     }
     tp_layout first = tp_seen_layout(&video->layout, &video->yuv);
     tp_layout now = tp_seen_layout(&encoder->layout, &encoder->yuv);
@@ -117,16 +116,20 @@ bool tp_filming_begin(tp_filming *filming, tp_encoder *encoder, const tp_metadat
                    container->state->frames + 1);
 }
 
-double tp_filming_time(tp_filming *filming, const tp_container_writer *container, bool only_even)
+double tp_video_track_time(tp_video_track *track, const tp_container_writer *container,
+                           bool only_even)
 {
     int64_t index = (int64_t)container->state->frames;
-    double period = (double)filming->fps[1] / filming->fps[0], even = period * (double)index, own;
-    if (!filming->timed || !tp_container_time(container->source, container->first + index, &own))
+    double period = (double)track->fps[1] / track->fps[0], even = period * (double)index,
+           source_time;
+    if (!track->timed ||
+        !tp_container_time(container->source, container->first + index, &source_time))
         return even;
-    if (only_even && fabs(own - filming->start - even) > period / 2 && !filming->warned_of_rate) {
+    if (only_even && fabs(source_time - track->start - even) > period / 2 &&
+        !track->warned_of_rate) {
         tp_warn(container->observer, "%s: the input's frame rate varies, which %s cannot hold",
-                tp_filming_name(container), container->format->name);
-        filming->warned_of_rate = true;
+                tp_writer_name(container), container->format->name);
+        track->warned_of_rate = true;
     }
-    return own - filming->start;
+    return source_time - track->start;
 }

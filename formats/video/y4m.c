@@ -140,7 +140,7 @@ static bool read_line(const tp_container *container, uint64_t *at, char *line, s
     return length < got;
 }
 
-/* Passes the line before frame `number`. */
+/* Reads the line before frame `number`. */
 static bool read_mark(const tp_container *container, uint64_t *at, int64_t number, bool *ended,
                       tp_error *error)
 {
@@ -159,7 +159,7 @@ static bool read_mark(const tp_container *container, uint64_t *at, int64_t numbe
                        number - 1);
     if (!whole && strncmp(line, "FRAME", TP_MIN(strlen(line), 5)) == 0)
         return tp_fail(error, "frame %" PRId64 " is cut short before its samples", number);
-    const tp_yuv *yuv = &((const tp_video *)container->state->own)->yuv;
+    const tp_yuv *yuv = &((const tp_video *)container->state->priv)->yuv;
     return tp_fail(error, "damaged Y4M: frame %" PRId64 " does not start with FRAME%s", number,
                    yuv->bits > 8 && yuv->width & yuv->shift[0]
                        ? "; FFmpeg 5 leaves bytes out at an odd width and this depth"
@@ -190,7 +190,7 @@ static int64_t count_by_size(const tp_container *container, const y4m_reader *y4
 static bool open_container(tp_container *container, tp_error *error)
 {
     tp_input *input = container->state->input;
-    y4m_reader *y4m = container->state->own = tp_alloc(1, sizeof *y4m, error);
+    y4m_reader *y4m = container->state->priv = tp_alloc(1, sizeof *y4m, error);
     container->serial = !S_ISREG(input->status.st_mode);
     if (!y4m || (!container->serial && !tp_input_make_seekable(input, error)))
         return false;
@@ -207,10 +207,10 @@ static bool open_container(tp_container *container, tp_error *error)
     return true;
 }
 
-/* A last frame that is cut short counts, so that whoever is given it fails. */
+/* A last frame that is cut short counts, so that decoding it fails. */
 static bool count_frames(tp_container *container, tp_error *error)
 {
-    const y4m_reader *y4m = container->state->own;
+    const y4m_reader *y4m = container->state->priv;
     if (container->serial)
         return tp_misuse(error, "the frames in a pipe cannot be counted ahead; use a file");
     bool ended = false;
@@ -225,10 +225,10 @@ static bool count_frames(tp_container *container, tp_error *error)
 
 static bool advance(tp_container *container, bool *ended, tp_error *error)
 {
-    y4m_reader *y4m = container->state->own;
-    int64_t number = container->state->passed + 1;
+    y4m_reader *y4m = container->state->priv;
+    int64_t number = container->state->position + 1;
     uint64_t at = y4m->next, size = container->state->input->size;
-    if (!tp_video_pass_rest(container, error) || !read_mark(container, &at, number, ended, error))
+    if (!tp_video_skip_rest(container, error) || !read_mark(container, &at, number, ended, error))
         return false;
     if (*ended)
         return true;
@@ -251,7 +251,7 @@ static void choose_yuv(const tp_format *format, const tp_layout *seen, const tp_
 {
     (void)format;
     *output = tp_video_nearest(seen, input, options);
-    /* Others will go by the height. */
+    /* Other programs infer the matrix from the height. */
     if (!options->matrix && input->matrix == tp_usual_matrix(input->height))
         output->matrix = tp_usual_matrix(seen->height);
     if (output->bits > 8 && input->bits == 8) { /* it can no longer state another siting */
@@ -274,24 +274,24 @@ static tp_short_text name_sampling(const tp_yuv *yuv)
 }
 
 /* True if the source's own header, with tags that we do not know, is still right. */
-static bool header_holds(const tp_filming *filming, const tp_container_writer *container)
+static bool header_holds(const tp_video_track *track, const tp_container_writer *container)
 {
-    const tp_video *video = &filming->video, *source = filming->source;
+    const tp_video *video = &track->video, *source = track->source;
     return source && container->source->format == &tp_y4m_format &&
            !container->observer->options->matrix && !container->observer->options->strip &&
            source->interlace == video->interlace &&
            memcmp(&source->yuv, &video->yuv, sizeof video->yuv) == 0 &&
            memcmp(source->aspect, video->aspect, sizeof video->aspect) == 0 &&
-           memcmp(container->source->fps, filming->fps, sizeof filming->fps) == 0 &&
+           memcmp(container->source->fps, track->fps, sizeof track->fps) == 0 &&
            strlen(((const y4m_reader *)source)->header) + 1 < HEADER_LIMIT;
 }
 
 /* What matters least comes last, and is left out if there is no room. */
-static void compose_header(const tp_filming *filming, tp_encoder *encoder, tp_text *header)
+static void compose_header(const tp_video_track *track, tp_encoder *encoder, tp_text *header)
 {
-    const tp_video *video = &filming->video;
+    const tp_video *video = &track->video;
     const tp_yuv *yuv = &video->yuv;
-    int fps[2] = {filming->fps[0], filming->fps[1]};
+    int fps[2] = {track->fps[0], track->fps[1]};
     if (fps[1] > UINT16_MAX)
         tp_nearest_fraction((double)fps[0] / fps[1], fps);
     tp_text_printf(header, TP_Y4M_MAGIC "W%d H%d F%d:%d I%c C%s%s", yuv->width, yuv->height, fps[0],
@@ -314,17 +314,17 @@ static void compose_header(const tp_filming *filming, tp_encoder *encoder, tp_te
     }
 }
 
-static bool write_header(const tp_filming *filming, tp_encoder *encoder, tp_error *error)
+static bool write_header(const tp_video_track *track, tp_encoder *encoder, tp_error *error)
 {
-    for (int i = 0; filming->source && i < TP_COUNT(filming->source->beside); i++) {
-        if (filming->source->beside[i])
-            tp_list_name(&encoder->dropped, filming->source->beside[i]);
+    for (int i = 0; track->source && i < TP_COUNT(track->source->extras); i++) {
+        if (track->source->extras[i])
+            tp_list_name(&encoder->dropped, track->source->extras[i]);
     }
     tp_text header = {0};
-    if (header_holds(filming, encoder->container))
-        tp_text_add(&header, ((const y4m_reader *)filming->source)->header);
+    if (header_holds(track, encoder->container))
+        tp_text_add(&header, ((const y4m_reader *)track->source)->header);
     else
-        compose_header(filming, encoder, &header);
+        compose_header(track, encoder, &header);
     tp_text_add(&header, "\n");
     tp_enlarge_pipe(encoder->output->fd);
     return tp_output_write_text(encoder->output, &header, error);
@@ -335,12 +335,12 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     if (!encoder->yuv.bits)
         return tp_fail(error, "Y4M holds only frames of YUV");
     tp_container_writer_state *state = encoder->container->state;
-    if (!state->own)
-        state->own = tp_alloc(1, sizeof(tp_filming), error);
-    if (!state->own || !tp_filming_begin(state->own, encoder, metadata, error))
+    if (!state->priv)
+        state->priv = tp_alloc(1, sizeof(tp_video_track), error);
+    if (!state->priv || !tp_video_track_begin(state->priv, encoder, metadata, error))
         return false;
-    tp_filming_time(state->own, encoder->container, true);
-    return state->frames > 0 || write_header(state->own, encoder, error);
+    tp_video_track_time(state->priv, encoder->container, true);
+    return state->frames > 0 || write_header(state->priv, encoder, error);
 }
 
 static bool append(tp_encoder *encoder, void *scratch, const tp_region *region, tp_error *error)
@@ -366,7 +366,7 @@ const tp_format tp_y4m_format = {
                                               .choose_yuv = choose_yuv},
     .signatures = {TP_Y4M_MAGIC},
     .open_decoder = tp_video_open_decoder,
-    .decode = tp_video_read,
+    .decode = tp_video_decode,
     .open_encoder = open_encoder,
     .append = append,
 };

@@ -158,7 +158,7 @@ TEST(the_plain_decoder_gives_the_data_as_bytes_and_as_marks)
         tp_decoded out = {places, marks, 0, SIZE + 1};
         tp_block_decoder_start(&decoder, in.data, 16, in.size);
         while (decoder.phase != TP_PAST_LAST_BLOCK)
-            REQUIRE(tp_decode_plain(&decoder, &out) == TP_ADVANCED);
+            REQUIRE(tp_inflate_blocks_plain(&decoder, &out) == TP_ADVANCED);
         assert_int_equal(out.filled, SIZE);
         for (int i = 0; i < SIZE; i++)
             REQUIRE(data[i] == (marks ? places[i] : ((uint8_t *)places)[i]));

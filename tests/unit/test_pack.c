@@ -119,6 +119,21 @@ TEST(repetition_is_found_and_grain_and_runs_are_not_taken_for_it)
     }
 }
 
+TEST(few_colours_are_speckle_and_grain_is_not)
+{
+    const size_t side = 200, size = 3 * side * side;
+    uint8_t *data = grain(size, 4), *palette = random_bytes(3 * 16);
+    for (size_t i = 0; i < size; i++)
+        data[i] += 128;
+    assert_false(tp_is_speckled(data, side, side, 3 * side, 3));
+    for (size_t i = 0; i < size; i += 3)
+        memcpy(data + i, palette + 3 * random_from(0, 15), 3);
+    assert_true(tp_is_speckled(data, side, side, 3 * side, 3));
+    assert_false(tp_is_speckled(data, 1, side, 3 * side, 3)); /* no pixel has a neighbour */
+    free(palette);
+    free(data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +142,7 @@ int main(void)
         cmocka_unit_test(data_that_misleads_the_sampling_is_stored),
         cmocka_unit_test(codes_are_complete_and_short_enough_for_the_steepest_counts),
         cmocka_unit_test(repetition_is_found_and_grain_and_runs_are_not_taken_for_it),
+        cmocka_unit_test(few_colours_are_speckle_and_grain_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -86,7 +86,7 @@ TEST(abandoning_a_draft_kills_its_author)
     tp_error error;
     tp_add_words(&command, "sleep 60");
     REQUIRE(output && tp_child_start(&child, &command, (tp_child_files){-1, -1, -1, -1}, NULL));
-    output->author = child.pid;
+    output->process_group = child.pid;
     tp_pending_files_abandon(&pending);
     assert_false(tp_child_finish(&child, &error));
     assert_non_null(strstr(error.message, "sleep was ended by a signal"));
@@ -156,7 +156,7 @@ TEST(a_tiff_that_outgrows_its_plan_becomes_bigtiff)
         if (page == 2) /* a hole stands for large pages */
             REQUIRE(tp_output_write_at(out.state->output, UINT32_MAX - 1, "", 1, NULL));
         write_page(&out, page);
-        assert_int_equal(((tp_tiff_chain *)out.state->own)->big, page == 2);
+        assert_int_equal(((tp_tiff_writer *)out.state->priv)->big, page == 2);
     }
     REQUIRE(tp_container_commit(&out, NULL));
     tp_container_writer_close(&out);

@@ -1,3 +1,4 @@
+#include "formats/registry.h"
 #include "formats/tiff/tiff.h"
 #include "unit.h"
 
@@ -52,11 +53,88 @@ TEST(a_bigtiff_directory_reads_back)
     tp_text_free(&file);
 }
 
+enum {
+    SIDE = 40,
+    TILE = 16
+};
+
+/* Writes a grey image in tiles, with each pixel of tile number n being n. */
+static void write_tiles(const char *path, int orientation)
+{
+    TIFF *tiff = TIFFOpen(path, "w");
+    REQUIRE(tiff);
+    const int fields[][2] = {
+        {TIFFTAG_IMAGEWIDTH, SIDE},        {TIFFTAG_IMAGELENGTH, SIDE},
+        {TIFFTAG_TILEWIDTH, TILE},         {TIFFTAG_TILELENGTH, TILE},
+        {TIFFTAG_BITSPERSAMPLE, 8},        {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK},
+        {TIFFTAG_ORIENTATION, orientation}};
+    for (int i = 0; i < TP_COUNT(fields); i++)
+        REQUIRE(TIFFSetField(tiff, (uint32_t)fields[i][0], fields[i][1]));
+    for (uint32_t n = 0; n < TIFFNumberOfTiles(tiff); n++) {
+        uint8_t tile[TILE * TILE];
+        REQUIRE(TIFFWriteEncodedTile(tiff, n, memset(tile, (int)n, sizeof tile), sizeof tile) > 0);
+    }
+    TIFFClose(tiff);
+}
+
+static bool open_tiles(tp_container *container, tp_decoder *decoder, int orientation,
+                       uint64_t limit)
+{
+    char path[] = "tiles-XXXXXX";
+    REQUIRE(close(mkstemp(path)) == 0);
+    write_tiles(path, orientation);
+    *decoder = (tp_decoder){.threads = 2, .strip_bytes = TP_KIB, .whole_limit = limit};
+    bool ok = tp_open_still(container, decoder, path, NULL);
+    unlink(path);
+    return ok;
+}
+
+TEST(any_tile_decodes_alone_into_rows_narrower_than_the_image)
+{
+    tp_container container;
+    tp_decoder decoder;
+    REQUIRE(open_tiles(&container, &decoder, 1, TP_MIB) && decoder.order == TP_ORDER_ANY);
+    for (int n = 8; n >= 0; n -= 2) {
+        tp_rect rect = tp_block_rect(tp_whole_rect(&decoder.layout), TILE, TILE, n);
+        uint8_t pixels[TILE * TILE + 1];
+        memset(pixels, 99, sizeof pixels);
+        tp_region region = {
+            .rect = rect, .pixels = pixels, .stride = (size_t)rect.width, .thread = n / 2 % 2};
+        REQUIRE(tp_decode(&decoder, &region, NULL));
+        for (size_t i = 0; i < sizeof pixels; i++)
+            assert_int_equal(pixels[i], i < tp_rect_pixels(rect) ? n : 99);
+    }
+    tp_decoder_close(&decoder);
+    tp_container_close(&container);
+}
+
+/* 0 if the file is refused. */
+static uint64_t held_bytes(int orientation, uint64_t limit)
+{
+    tp_container container;
+    tp_decoder decoder;
+    uint64_t held = open_tiles(&container, &decoder, orientation, limit) ? decoder.held_bytes : 0;
+    tp_decoder_close(&decoder);
+    tp_container_close(&container);
+    return held;
+}
+
+TEST(a_decoder_counts_a_tile_for_each_thread_and_an_image_that_it_turns)
+{
+    const uint64_t tile = 2 * TILE * TILE; /* compressed and decoded */
+    assert_int_equal(held_bytes(1, TP_MIB), 2 * tile);
+    assert_int_equal(held_bytes(6, TP_MIB), 2 * tile + SIDE * SIDE);
+    assert_int_equal(held_bytes(6, tile + SIDE * SIDE), tile + SIDE * SIDE);
+    assert_int_equal(held_bytes(6, tile + SIDE * SIDE - 1), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bigtiff_is_chosen_before_writing_if_the_file_may_pass_four_gibibytes),
         cmocka_unit_test(a_bigtiff_directory_reads_back),
+        cmocka_unit_test(any_tile_decodes_alone_into_rows_narrower_than_the_image),
+        cmocka_unit_test(a_decoder_counts_a_tile_for_each_thread_and_an_image_that_it_turns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,113 @@
+/* Writing the header and the directories, and linking each to the one before. */
+#include "formats/tiff/tiff.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BIG_HEADER_BYTES = 16
+};
+
+static bool write_text(tp_output *output, uint64_t at, tp_text *text, tp_error *error)
+{
+    bool ok = text->failed ? tp_no_memory(error)
+                           : tp_output_write_at(output, at, text->data, text->length, error);
+    tp_text_free(text);
+    return ok;
+}
+
+static bool write_header(tp_tiff_writer *writer, tp_output *output, tp_error *error)
+{
+    tp_text header = {0};
+    tp_ifd_write_header(&header, writer->big, 0);
+    writer->link = header.length / 2;
+    return write_text(output, 0, &header, error);
+}
+
+static bool link_directory(tp_tiff_writer *writer, tp_output *output, const tp_ifd *ifd,
+                           tp_error *error)
+{
+    size_t word = writer->big ? 8 : 4;
+    uint64_t start = output->written + output->written % 2, link = writer->link;
+    uint8_t offset[8];
+    tp_put(offset, (int)word, TP_LITTLE_ENDIAN, start);
+    tp_text directory = {0};
+    tp_ifd_write(&directory, start, writer->big, ifd);
+    writer->link = start + (writer->big ? 8 : 2) + ifd->count * (4 + 2 * word);
+    return write_text(output, start, &directory, error) &&
+           tp_output_write_at(output, link, offset, word, error);
+}
+
+/* Later pages were larger than the first. The directories so far are written again as BigTIFF's;
+ * the pixels stay where they are. */
+static bool convert_to_bigtiff(tp_tiff_writer *writer, tp_output *output, tp_error *error)
+{
+    tp_input *input = tp_alloc(1, sizeof *input, error);
+    if (!input)
+        return false;
+    input->fd = output->fd;
+    input->size = output->written;
+    tp_ifd_source source = {.input = input, .size = input->size, .keeps_lists = true};
+    uint64_t at = 0;
+    writer->big = true;
+    bool ok = tp_ifd_read_header(&source, &at, error) && write_header(writer, output, error);
+    while (ok && at) {
+        tp_ifd ifd;
+        source.spent = 0;
+        ok = tp_ifd_read(&source, at, &ifd, error) && link_directory(writer, output, &ifd, error);
+        at = ifd.next;
+        tp_ifd_free(&ifd);
+    }
+    free(input);
+    return ok;
+}
+
+bool tp_tiff_writer_begin_page(tp_tiff_writer *writer, tp_output *output, uint64_t bytes,
+                               uint64_t planned, tp_error *error)
+{
+    const uint64_t spare = 64 * TP_KIB;
+    if (writer->link)
+        return writer->big ||
+               output->written + bytes + writer->deferred_bytes + spare <= UINT32_MAX ||
+               convert_to_bigtiff(writer, output, error);
+    writer->big = planned == 0 || bytes > (UINT32_MAX - spare) / planned;
+    static const uint8_t room[BIG_HEADER_BYTES];
+    return tp_output_make_seekable(output, error) &&
+           (planned == 1 || tp_output_write(output, room, sizeof room, error)) &&
+           write_header(writer, output, error);
+}
+
+bool tp_tiff_writer_end_page(tp_tiff_writer *writer, tp_output *output, tp_ifd *ifd,
+                             tp_error *error)
+{
+    if (!writer->defers)
+        return link_directory(writer, output, ifd, error);
+    tp_ifd *deferred = tp_grow(writer->deferred, writer->deferred_count, sizeof *deferred, error);
+    if (!deferred)
+        return false;
+    for (size_t i = 0; i < ifd->count; i++)
+        writer->deferred_bytes += ifd->fields[i].size + sizeof *ifd->fields;
+    writer->deferred = deferred;
+    deferred[writer->deferred_count++] = *ifd;
+    *ifd = (tp_ifd){0};
+    return true;
+}
+
+bool tp_tiff_writer_end(tp_container_writer *container, tp_error *error)
+{
+    tp_tiff_writer *writer = container->state->priv;
+    for (size_t i = 0; i < writer->deferred_count; i++) {
+        if (!link_directory(writer, container->state->output, &writer->deferred[i], error))
+            return false;
+    }
+    return true;
+}
+
+void tp_tiff_writer_free(void *priv)
+{
+    tp_tiff_writer *writer = priv;
+    for (size_t i = 0; i < writer->deferred_count; i++)
+        tp_ifd_free(&writer->deferred[i]);
+    free(writer->deferred);
+    free(writer);
+}
