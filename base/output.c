@@ -1,7 +1,6 @@
 #include "base/output.h"
 
 #include "base/temporary.h"
-#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,9 +25,9 @@ static tp_short_text descriptor_path(int fd)
     return path;
 }
 
-/* Gives the draft a free hidden name beside the target, creating it if it is not open. The
- * pending' lock is held. */
-static bool name_draft(tp_output *output, tp_error *error)
+/* Gives the file a free hidden name beside the target, and creates it if it is not open. The
+ * caller holds the lock of the pending files. */
+static bool name_temporary(tp_output *output, tp_error *error)
 {
     for (unsigned attempt = 0;; attempt++) {
         tp_text name = {0};
@@ -68,20 +67,13 @@ static void open_unnamed(tp_output *output)
 #endif
 }
 
-static bool still_wanted(const tp_pending_files *pending, tp_error *error)
-{
-    if (pending->abandoned)
-        tp_error_set(error, TP_CANCELLED, "cancelled");
-    return !pending->abandoned;
-}
-
-static bool open_draft(tp_output *output, const char *path, tp_error *error)
+static bool open_beside_target(tp_output *output, const char *path, tp_error *error)
 {
     output->target = tp_follow_links(path, error);
     if (!output->target)
         return false;
     struct stat old;
-    bool replaces = stat(output->target, &old) == 0;
+    bool replaces = output->replaces = stat(output->target, &old) == 0;
     if (!replaces && errno != ENOENT)
         return fail_errno(error, "create it");
     if (replaces && S_ISDIR(old.st_mode))
@@ -91,8 +83,8 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
 
     open_unnamed(output);
     tp_lock(&output->pending->monitor);
-    bool ok =
-        still_wanted(output->pending, error) && (output->fd >= 0 || name_draft(output, error));
+    bool ok = tp_not_cancelled(&output->pending->abandoned, error) &&
+              (output->fd >= 0 || name_temporary(output, error));
     tp_unlock(&output->pending->monitor);
     if (ok && replaces) {
         /* Best effort: only root may give a file away, and some file systems have no modes. */
@@ -102,7 +94,7 @@ static bool open_draft(tp_output *output, const char *path, tp_error *error)
     return ok;
 }
 
-static tp_output *enlist(tp_pending_files *pending, tp_error *error)
+static tp_output *add_pending(tp_pending_files *pending, tp_error *error)
 {
     tp_output *output = tp_alloc(1, sizeof *output, error);
     if (!output)
@@ -116,7 +108,7 @@ static tp_output *enlist(tp_pending_files *pending, tp_error *error)
 
 tp_output *tp_output_adopt(int fd, tp_pending_files *pending, tp_error *error)
 {
-    tp_output *output = enlist(pending, error);
+    tp_output *output = add_pending(pending, error);
     if (!output) {
         close(fd);
         return NULL;
@@ -131,7 +123,7 @@ static int open_stream(const char *path, const tp_pending_files *pending, tp_err
 {
     struct stat status;
     bool named_pipe = stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-    while (still_wanted(pending, error)) {
+    while (tp_not_cancelled(&pending->abandoned, error)) {
         int fd = tp_is_standard_output(path)
                      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                      : open(path, O_WRONLY | O_CLOEXEC | (named_pipe ? O_NONBLOCK : 0));
@@ -148,8 +140,8 @@ tp_output *tp_output_open(const char *path, tp_pending_files *pending, tp_error 
         int fd = open_stream(path, pending, error);
         return fd < 0 ? NULL : tp_output_adopt(fd, pending, error);
     }
-    tp_output *output = enlist(pending, error);
-    if (output && open_draft(output, path, error))
+    tp_output *output = add_pending(pending, error);
+    if (output && open_beside_target(output, path, error))
         return output;
     tp_output_close(output);
     return NULL;
@@ -161,7 +153,7 @@ bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *er
     for (int i = 0; i < TP_COUNT(scatter->runs); i++)
         size += scatter->runs[i].total;
     for (size_t done = 0; done < size;) {
-        if (!still_wanted(output->pending, error))
+        if (!tp_not_cancelled(&output->pending->abandoned, error))
             return false;
         ssize_t wrote = tp_write_some(output->fd, output->kind, scatter, done);
         if (wrote >= 0)
@@ -176,6 +168,14 @@ bool tp_output_gather(tp_output *output, const tp_scatter *scatter, tp_error *er
 bool tp_output_write(tp_output *output, const void *data, size_t size, tp_error *error)
 {
     return tp_output_gather(output, &(tp_scatter){{tp_one_run(data, size)}}, error);
+}
+
+bool tp_output_write_text(tp_output *output, tp_text *text, tp_error *error)
+{
+    bool ok = text->failed ? tp_no_memory(error)
+                           : tp_output_write(output, text->data, text->length, error);
+    tp_text_free(text);
+    return ok;
 }
 
 bool tp_output_make_seekable(tp_output *output, tp_error *error)
@@ -198,16 +198,16 @@ bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, si
     return ok && (lseek(output->fd, (off_t)end, SEEK_SET) >= 0 || fail_errno(error, "write"));
 }
 
-static bool pour_spool(tp_output *output, tp_error *error)
+static bool copy_to_stream(tp_output *output, tp_error *error)
 {
-    int spool = output->fd;
+    int temporary = output->fd;
     uint64_t size = output->written;
     output->fd = output->stream;
-    output->stream = spool;
+    output->stream = temporary;
     output->kind = tp_prepare_writing(&output->fd);
     for (output->written = 0; output->written < size;) {
         char block[64 * TP_KIB];
-        ssize_t got = pread(spool, block, sizeof block, (off_t)output->written);
+        ssize_t got = pread(temporary, block, sizeof block, (off_t)output->written);
         if (got <= 0 ? !fail_errno(error, "read the temporary file")
                      : !tp_output_write(output, block, (size_t)got, error))
             return false;
@@ -222,13 +222,22 @@ static bool close_descriptor(tp_output *output, tp_error *error)
     return result == 0 || fail_errno(error, "write");
 }
 
+bool tp_output_sync(tp_output *output, tp_error *error)
+{
+    /* EINVAL: the file system cannot sync. */
+    return !output->replaces || fsync(output->fd) == 0 || errno == EINVAL ||
+           fail_errno(error, "write");
+}
+
 bool tp_output_commit(tp_output *output, tp_error *error)
 {
     if (!output->target)
-        return (output->stream < 0 || pour_spool(output, error)) && close_descriptor(output, error);
+        return (output->stream < 0 || copy_to_stream(output, error)) &&
+               close_descriptor(output, error);
     tp_lock(&output->pending->monitor);
-    bool ok = still_wanted(output->pending, error) &&
-              (output->temporary || name_draft(output, error)) && close_descriptor(output, error) &&
+    bool ok = tp_not_cancelled(&output->pending->abandoned, error) &&
+              (output->temporary || name_temporary(output, error)) &&
+              close_descriptor(output, error) &&
               (rename(output->temporary, output->target) == 0 || fail_errno(error, "replace it"));
     if (ok) {
         free(output->temporary);
@@ -238,7 +247,7 @@ bool tp_output_commit(tp_output *output, tp_error *error)
     return ok;
 }
 
-static void remove_draft(tp_output *output)
+static void remove_temporary(tp_output *output)
 {
     if (output->temporary)
         unlink(output->temporary);
@@ -251,7 +260,7 @@ void tp_output_close(tp_output *output)
     if (!output)
         return;
     tp_lock(&output->pending->monitor);
-    remove_draft(output);
+    remove_temporary(output);
     tp_output **link = &output->pending->first;
     while (*link != output)
         link = &(*link)->next;
@@ -270,9 +279,9 @@ void tp_pending_files_abandon(tp_pending_files *pending)
     tp_lock(&pending->monitor);
     pending->abandoned = true;
     for (tp_output *output = pending->first; output; output = output->next) {
-        if (output->author)
-            kill(-output->author, SIGKILL);
-        remove_draft(output);
+        if (output->process_group)
+            kill(-output->process_group, SIGKILL);
+        remove_temporary(output);
     }
     tp_unlock(&pending->monitor);
 }

@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <tiff.h>
 
 size_t tp_field_type_bytes(int type)
 {
@@ -36,7 +35,7 @@ double tp_ifd_number(const tp_ifd *ifd, int tag, double otherwise)
     const tp_field *field = tp_ifd_find(ifd, tag);
     if (!field || field->size == 0 || !field->data)
         return otherwise;
-    if (field->type != TP_FIELD_RATIONAL)
+    if (field->type != TIFF_RATIONAL)
         return (double)tp_get(field->data, (int)tp_field_type_bytes(field->type), TP_LITTLE_ENDIAN);
     double under = (double)tp_get(field->data + 4, 4, TP_LITTLE_ENDIAN);
     return under > 0 ? (double)tp_get(field->data, 4, TP_LITTLE_ENDIAN) / under : otherwise;
@@ -111,7 +110,7 @@ static bool read_directory(tp_ifd_source *source, uint64_t at, tp_ifd *ifd, tp_e
         if (!fetch(source, at, bytes, (size_t)entry_bytes))
             return tp_fail(error, "its directory is cut short");
         if (!read_field(source, bytes, at, ifd, error)) {
-            source->starved = true;
+            source->out_of_memory = true;
             return false;
         }
     }
@@ -130,7 +129,7 @@ static tp_ifd *read_child(tp_ifd_source *source, const tp_ifd *ifd, int tag)
         return NULL;
     double at = tp_ifd_number(ifd, tag, 0);
     field->child = tp_alloc(1, sizeof *field->child, NULL);
-    source->starved |= !field->child;
+    source->out_of_memory |= !field->child;
     if (field->child && at > 0 && at < (double)source->size)
         read_directory(source, (uint64_t)at, field->child, NULL);
     return field->child;
@@ -157,7 +156,7 @@ bool tp_ifd_read(tp_ifd_source *source, uint64_t offset, tp_ifd *ifd, tp_error *
         return false;
     read_child(source, read_child(source, ifd, TIFFTAG_EXIFIFD), TIFFTAG_INTEROPERABILITYIFD);
     read_child(source, ifd, TIFFTAG_GPSIFD);
-    return !source->starved || tp_no_memory(error);
+    return !source->out_of_memory || tp_no_memory(error);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): two levels at most
@@ -200,7 +199,7 @@ void tp_ifd_write(tp_text *out, uint64_t start, bool big, const tp_ifd *ifd)
     for (size_t i = 0; i < ifd->count; i++) {
         const tp_field *field = &ifd->fields[i];
         put(out, 2, (uint64_t)field->tag);
-        put(out, 2, field->child ? (big ? TP_FIELD_LONG8 : TP_FIELD_LONG) : (uint64_t)field->type);
+        put(out, 2, field->child ? (big ? TIFF_LONG8 : TIFF_LONG) : (uint64_t)field->type);
         size_t each = tp_field_type_bytes(field->type);
         put(out, word, field->child ? 1 : field->data && each ? field->size / each : 0);
         put(out, word, 0);

@@ -7,20 +7,22 @@
 #include "base/input.h"
 #include "base/text.h"
 
+#include <tiff.h>
+
+/* The tags of GeoTIFF and GDAL, which libtiff's header does not have in every release. */
 enum {
-    TP_FIELD_BYTE = 1,
-    TP_FIELD_ASCII = 2,
-    TP_FIELD_SHORT = 3,
-    TP_FIELD_LONG = 4,
-    TP_FIELD_RATIONAL = 5,
-    TP_FIELD_UNDEFINED = 7,
-    TP_FIELD_DOUBLE = 12,
-    TP_FIELD_LONG8 = 16
+    TP_TAG_PIXEL_SCALE = 33550,
+    TP_TAG_TIE_POINTS = 33922,
+    TP_TAG_TRANSFORMATION = 34264,
+    TP_TAG_GEO_KEYS = 34735,
+    TP_TAG_GEO_DOUBLES = 34736,
+    TP_TAG_GEO_TEXT = 34737,
+    TP_TAG_GDAL_METADATA = 42112,
+    TP_TAG_GDAL_NODATA = 42113,
+    TP_TAG_RPC = 50844
 };
 
-enum {
-    TP_MAX_FIELDS = 4096 /* in a directory, as libtiff has it */
-};
+#define TP_MAX_FIELDS 4096 /* in a directory, as libtiff has it */
 
 /* 0 for a type that does not exist. */
 size_t tp_field_type_bytes(int type);
@@ -33,7 +35,7 @@ typedef struct tp_field {
     struct tp_ifd *child; /* the EXIF, GPS or interoperability directory that it points to */
 } tp_field;
 
-/* Zero is an empty one. */
+/* A zeroed one is empty. */
 typedef struct tp_ifd {
     tp_field *fields;
     size_t count;
@@ -41,14 +43,14 @@ typedef struct tp_ifd {
     uint64_t chunks;        /* how many strips or tiles it lists  */
 } tp_ifd;
 
-/* A file, or else bytes in memory. */
+/* Where directories are read from: a file, or else bytes in memory. */
 typedef struct tp_ifd_source {
     const tp_input *input;
     const uint8_t *bytes;
     uint64_t size;
     bool little_endian, big; /* from the header */
     bool keeps_lists;        /* of strips and tiles, which are otherwise not read */
-    bool starved;            /* memory ran out, so what was read is not all that there is */
+    bool out_of_memory;      /* so some fields are missing */
     uint64_t spent;          /* bytes of fields read */
 } tp_ifd_source;
 

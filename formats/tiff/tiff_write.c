@@ -6,15 +6,15 @@
 #include <string.h>
 
 typedef struct tiff_encoder {
-    tp_tiff_chain *chain, alone; /* the container's, or else its own */
-    bool tiled, packs;
+    tp_tiff_writer *writer; /* the container's */
+    bool tiled, compressed;
     tp_ifd ifd;
     uint64_t *offsets, *sizes;
     size_t count;
 } tiff_encoder;
 
 typedef struct tiff_scratch {
-    tp_deflater *deflater;
+    tp_deflater deflater;
     uint8_t *plain, *packed, *row;
     const uint8_t *result;
     size_t size;
@@ -42,20 +42,20 @@ static bool describe(tp_encoder *encoder, tiff_encoder *state, tp_error *error)
     const struct {
         int tag, type, value, repeats;
     } fields[] = {
-        {TIFFTAG_IMAGEWIDTH, TP_FIELD_LONG, layout->width, 1},
-        {TIFFTAG_IMAGELENGTH, TP_FIELD_LONG, layout->height, 1},
-        {TIFFTAG_BITSPERSAMPLE, TP_FIELD_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
-        {TIFFTAG_COMPRESSION, TP_FIELD_SHORT,
-         state->packs ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
-        {TIFFTAG_PHOTOMETRIC, TP_FIELD_SHORT,
+        {TIFFTAG_IMAGEWIDTH, TIFF_LONG, layout->width, 1},
+        {TIFFTAG_IMAGELENGTH, TIFF_LONG, layout->height, 1},
+        {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
+        {TIFFTAG_COMPRESSION, TIFF_SHORT,
+         state->compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
+        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT,
          tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB, 1},
-        {TIFFTAG_SAMPLESPERPIXEL, TP_FIELD_SHORT, samples, 1},
-        {tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TP_FIELD_LONG, encoder->block_rows, 1},
-        {TIFFTAG_TILEWIDTH, TP_FIELD_LONG, encoder->block_width, tiled},
-        {TIFFTAG_PLANARCONFIG, TP_FIELD_SHORT, PLANARCONFIG_CONTIG, 1},
-        {TIFFTAG_PREDICTOR, TP_FIELD_SHORT,
-         depth == TP_DEPTH_F32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL, state->packs},
-        {TIFFTAG_SAMPLEFORMAT, TP_FIELD_SHORT,
+        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, samples, 1},
+        {tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TIFF_LONG, encoder->block_rows, 1},
+        {TIFFTAG_TILEWIDTH, TIFF_LONG, encoder->block_width, tiled},
+        {TIFFTAG_PLANARCONFIG, TIFF_SHORT, PLANARCONFIG_CONTIG, 1},
+        {TIFFTAG_PREDICTOR, TIFF_SHORT,
+         depth == TP_DEPTH_F32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL, state->compressed},
+        {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
          depth == TP_DEPTH_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT,
          depth >= TP_DEPTH_S16 ? samples : 0},
     };
@@ -67,7 +67,7 @@ static bool describe(tp_encoder *encoder, tiff_encoder *state, tp_error *error)
     uint16_t extras[TP_MAX_BANDS + 1] = {tp_has_alpha(layout) ? EXTRASAMPLE_UNASSALPHA
                                                               : EXTRASAMPLE_UNSPECIFIED};
     size_t count = (size_t)layout->bands + tp_has_alpha(layout);
-    return count == 0 || tp_ifd_add(&state->ifd, TIFFTAG_EXTRASAMPLES, TP_FIELD_SHORT, extras,
+    return count == 0 || tp_ifd_add(&state->ifd, TIFFTAG_EXTRASAMPLES, TIFF_SHORT, extras,
                                     count * sizeof *extras, error);
 }
 
@@ -77,22 +77,22 @@ static int tile_side(int wanted)
     return wanted % 16 == 0 && wanted <= 2048 ? wanted : 256;
 }
 
-static bool join_chain(tp_encoder *encoder, const tp_metadata *metadata, uint64_t bytes,
+static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_t bytes,
                        tp_error *error)
 {
     tiff_encoder *state = encoder->state;
-    tp_container_writer_state *container = encoder->container ? encoder->container->state : NULL;
-    if (container && !container->own)
-        container->own = tp_alloc(1, sizeof *state->chain, error);
-    state->chain = container ? container->own : &state->alone;
-    if (!state->chain)
+    tp_container_writer_state *container = encoder->container->state;
+    if (!container->priv)
+        container->priv = tp_alloc(1, sizeof *state->writer, error);
+    state->writer = container->priv;
+    if (!state->writer)
         return false;
-    /* Those who read such a description take uncompressed pages for one block. */
+    /* Programs that read such a description assume that uncompressed pages are contiguous. */
     const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
-    state->chain->holds_back |=
-        container && !state->packs && description && description->traits & TP_DEPENDS_ON_PAGES;
-    return tp_tiff_chain_begin_page(state->chain, encoder->output, bytes,
-                                    container ? encoder->container->planned : 1, error);
+    state->writer->defers |=
+        !state->compressed && description && description->traits & TP_DEPENDS_ON_PAGES;
+    return tp_tiff_writer_begin_page(state->writer, encoder->output, bytes,
+                                     encoder->container->planned, error);
 }
 
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
@@ -100,7 +100,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     tiff_encoder *state = encoder->state = tp_alloc(1, sizeof *state, error);
     if (!state)
         return false;
-    state->packs = encoder->compression != TP_COMPRESSION(0);
+    state->compressed = encoder->compression != TP_COMPRESSION(0);
     state->tiled = metadata->tile[0] > 0;
     if (state->tiled) {
         encoder->block_width = tile_side(metadata->tile[0]);
@@ -112,39 +112,34 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     if (each > INT32_MAX)
         return tp_fail(error, "a strip or tile of %s is too large to write",
                        tp_size_text(each).text);
-    each = (state->packs ? tp_deflate_bound(each) : each) + 16; /* with its place in the lists */
+    each =
+        (state->compressed ? tp_deflate_bound(each) : each) + 16; /* with its place in the lists */
     uint64_t directory = 2 * metadata->bytes + 512 + 6 * (size_t)encoder->layout.bands;
     state->offsets = tp_alloc(chunks, sizeof *state->offsets, error);
     state->sizes = tp_alloc(chunks, sizeof *state->sizes, error);
     return state->offsets && state->sizes && describe(encoder, state, error) &&
            tp_tiff_write_tags(encoder, metadata, &state->ifd, error) &&
-           join_chain(encoder, metadata, chunks * each + directory, error);
+           begin_page(encoder, metadata, chunks * each + directory, error);
 }
 
-static void destroy_scratch(void *state)
+static void destroy_scratch(void *scratch)
 {
-    tiff_scratch *scratch = state;
-    tp_deflater_destroy(scratch->deflater);
-    free(scratch->plain);
-    free(scratch->packed);
-    free(scratch->row);
+    tp_deflater_close(&((tiff_scratch *)scratch)->deflater);
     free(scratch);
 }
 
 static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
-    tiff_scratch *scratch = tp_alloc(1, sizeof *scratch, error);
+    size_t line = line_bytes(encoder), size = line * (size_t)encoder->block_rows;
+    size_t packed = TP_ZLIB_HEADER_BYTES + tp_deflate_bound(size) + 4;
+    tiff_scratch *scratch = tp_alloc(1, sizeof *scratch + size + line + packed, error);
     if (!scratch)
         return NULL;
-    size_t size = line_bytes(encoder) * (size_t)encoder->block_rows;
-    scratch->deflater = tp_deflater_create(encoder->compression, error);
-    scratch->plain = tp_alloc(size, 1, error);
-    scratch->packed = tp_alloc(TP_ZLIB_HEADER_BYTES + tp_deflate_bound(size) + 4, 1, error);
-    scratch->row = tp_alloc(line_bytes(encoder), 1, error);
-    if (scratch->deflater && scratch->plain && scratch->packed && scratch->row)
-        return scratch;
-    destroy_scratch(scratch);
-    return NULL;
+    scratch->deflater.compression = encoder->compression;
+    scratch->plain = (uint8_t *)(scratch + 1);
+    scratch->row = scratch->plain + size;
+    scratch->packed = scratch->row + line;
+    return scratch;
 }
 
 static void subtract_bytes(uint8_t *restrict to, const uint8_t *restrict from, size_t size,
@@ -176,32 +171,36 @@ static void predict(const tp_layout *layout, uint8_t *restrict to, const uint8_t
     }
 }
 
-static bool encode(const tp_encoder *encoder, void *own, const tp_region *region, tp_error *error)
+static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *region,
+                   tp_error *error)
 {
     const tiff_encoder *state = encoder->state;
-    tiff_scratch *scratch = own;
+    tiff_scratch *scratch = opaque;
     size_t line = line_bytes(encoder), pixel = tp_pixel_bytes(&encoder->layout);
     size_t used = pixel * (size_t)region->rect.width;
     scratch->size = line * (size_t)(state->tiled ? encoder->block_rows : region->rect.height);
     scratch->result = state->tiled ? scratch->plain : region->pixels;
-    if (!state->tiled && !state->packs)
+    if (!state->tiled && !state->compressed)
         return true;
     if (used * (size_t)region->rect.height < scratch->size) /* a tile that overhangs the image */
         memset(scratch->plain, 0, scratch->size);
     for (size_t y = 0; y < (size_t)region->rect.height; y++) {
         const uint8_t *from = region->pixels + region->stride * y;
         uint8_t *to = scratch->plain + line * y;
-        if (!state->packs || used < line)
+        if (!state->compressed || used < line)
             memcpy(to, from, used);
-        if (state->packs && used < line) /* the predictor runs over the whole tile's width */
+        if (state->compressed && used < line) /* the predictor runs over the whole tile's width */
             from = memcpy(scratch->packed, to, line);
-        if (state->packs)
+        if (state->compressed)
             predict(&encoder->layout, to, from, line, scratch->row);
     }
-    if (!state->packs)
+    if (!state->compressed)
         return true;
     uint8_t *data = scratch->packed + TP_ZLIB_HEADER_BYTES;
-    size_t packed = tp_deflate(scratch->deflater, scratch->plain, scratch->size, data, true, error);
+    bool speckled = tp_is_speckled(region->pixels, (size_t)region->rect.width,
+                                   (size_t)region->rect.height, region->stride, pixel);
+    size_t packed = tp_deflate(&scratch->deflater, scratch->plain, scratch->size, data,
+                               TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
     memcpy(scratch->packed, tp_zlib_header, TP_ZLIB_HEADER_BYTES);
     tp_put_be32(data + packed, tp_adler32(1, scratch->plain, scratch->size));
     scratch->result = scratch->packed;
@@ -209,11 +208,11 @@ static bool encode(const tp_encoder *encoder, void *own, const tp_region *region
     return packed > 0;
 }
 
-static bool append(tp_encoder *encoder, void *own, const tp_region *region, tp_error *error)
+static bool append(tp_encoder *encoder, void *opaque, const tp_region *region, tp_error *error)
 {
     (void)region;
     tiff_encoder *state = encoder->state;
-    const tiff_scratch *scratch = own;
+    const tiff_scratch *scratch = opaque;
     state->offsets[state->count] = encoder->output->written;
     state->sizes[state->count++] = scratch->size;
     return tp_output_write(encoder->output, scratch->result, scratch->size, error);
@@ -221,10 +220,10 @@ static bool append(tp_encoder *encoder, void *own, const tp_region *region, tp_e
 
 static bool add_list(tiff_encoder *state, int tag, uint64_t *list, tp_error *error)
 {
-    int bytes = state->chain->big ? 8 : 4;
+    int bytes = state->writer->big ? 8 : 4;
     for (size_t i = 0; i < state->count; i++)
         tp_put((uint8_t *)list + i * (size_t)bytes, bytes, TP_LITTLE_ENDIAN, list[i]);
-    return tp_ifd_add(&state->ifd, tag, state->chain->big ? TP_FIELD_LONG8 : TP_FIELD_LONG, list,
+    return tp_ifd_add(&state->ifd, tag, state->writer->big ? TIFF_LONG8 : TIFF_LONG, list,
                       state->count * (size_t)bytes, error);
 }
 
@@ -236,7 +235,7 @@ static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *er
                     state->offsets, error) &&
            add_list(state, state->tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
                     state->sizes, error) &&
-           tp_tiff_chain_end_page(state->chain, encoder->output, &state->ifd, error);
+           tp_tiff_writer_end_page(state->writer, encoder->output, &state->ifd, error);
 }
 
 static void close_encoder(tp_encoder *encoder)
@@ -265,11 +264,11 @@ const tp_format tp_tiff_format = {
              TP_HOLDS_BANDS,
     .holds_frames = true,
     .container = &(const tp_container_format){.open = tp_tiff_open_pages,
-                                              .end = tp_tiff_chain_end,
-                                              .close_encoder = tp_tiff_chain_free},
+                                              .end = tp_tiff_writer_end,
+                                              .close_writer = tp_tiff_writer_free},
     .recognise = recognise,
     .open_decoder = tp_tiff_open_decoder,
-    .decode = tp_tiff_read,
+    .decode = tp_tiff_decode,
     .close_decoder = tp_tiff_close_decoder,
     .open_encoder = open_encoder,
     .create_scratch = create_scratch,

@@ -4,11 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef struct frame {
-    uint64_t at;
-    int64_t number;
-} frame;
-
 size_t tp_video_frame_bytes(const tp_yuv *yuv, const tp_layout *layout)
 {
     size_t unused = (size_t)(yuv->height & yuv->shift[1]) * (size_t)yuv->width;
@@ -47,27 +42,25 @@ bool tp_video_fail_short(const tp_video *video, int64_t number, uint64_t got, tp
 
 static bool fail_unread(const tp_container *container, int64_t number, tp_error *error)
 {
-    const tp_video *video = container->state->own;
+    const tp_video *video = container->state->priv;
     return tp_video_fail_short(
         video, number, tp_video_frame_bytes(&video->yuv, &video->layout) - video->unread, error);
 }
 
-bool tp_video_pass_rest(tp_container *container, tp_error *error)
+bool tp_video_skip_rest(tp_container *container, tp_error *error)
 {
-    tp_video *video = container->state->own;
-    if (video->unread)
-        video->unread -= tp_input_skip(container->state->input, video->unread);
-    return !video->unread || fail_unread(container, container->state->passed, error);
+    tp_video *video = container->state->priv;
+    video->unread -= tp_input_read(container->state->input, NULL, video->unread);
+    return !video->unread || fail_unread(container, container->state->position, error);
 }
 
 bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
 {
-    const tp_container_state *opened = decoder->container->state;
-    const tp_video *video = opened->own;
-    frame *state = decoder->state = tp_alloc(1, sizeof *state, error);
-    if (!state)
+    const tp_video *video = decoder->container->state->priv;
+    decoder->state = tp_alloc(1, sizeof video->at, error);
+    if (!decoder->state)
         return false;
-    *state = (frame){video->at, opened->passed + 1};
+    *(uint64_t *)decoder->state = video->at; /* the container may move on before this decodes */
     decoder->layout = video->layout;
     decoder->yuv = video->yuv;
     decoder->order = video->yuv.bits ? TP_ORDER_WHOLE : TP_ORDER_ROWS;
@@ -75,15 +68,16 @@ bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
         decoder->metadata.resolution[0] = video->aspect[1];
         decoder->metadata.resolution[1] = video->aspect[0];
     }
-    return !video->yuv.bits ||
-           tp_decoder_may_hold(decoder, tp_image_bytes(&video->layout), "a frame of planes", error);
+    bool fits = !video->yuv.bits || tp_decoder_may_hold(decoder, tp_image_bytes(&video->layout),
+                                                        "a frame of planes", error);
+    decoder->held_bytes = 0; /* the planes go straight into the caller's region */
+    return fits;
 }
 
-bool tp_video_read(tp_decoder *decoder, const tp_region *region, tp_error *error)
+bool tp_video_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
-    const frame *state = decoder->state;
     const tp_yuv *yuv = &decoder->yuv;
-    tp_video *video = decoder->container->state->own;
+    tp_video *video = decoder->container->state->priv;
     size_t stride = tp_row_bytes(&decoder->layout);
     size_t size = yuv->bits ? tp_video_frame_bytes(yuv, &decoder->layout)
                             : stride * (size_t)region->rect.height;
@@ -93,11 +87,11 @@ bool tp_video_read(tp_decoder *decoder, const tp_region *region, tp_error *error
         size_t got = tp_input_scatter(decoder->input, &scatter);
         video->unread -= got;
         if (got < size)
-            return fail_unread(decoder->container, state->number, error);
+            return fail_unread(decoder->container, decoder->index + 1, error);
     } else {
-        size_t got = tp_input_scatter_at(decoder->input, state->at, &scatter);
+        size_t got = tp_input_scatter_at(decoder->input, *(uint64_t *)decoder->state, &scatter);
         if (got < size)
-            return tp_video_fail_short(video, state->number, got, error);
+            return tp_video_fail_short(video, decoder->index + 1, got, error);
     }
     if (yuv->height & yuv->shift[1]) { /* so that nothing undefined goes to a device */
         size_t row = tp_sample_bytes(decoder->layout.depth) * (size_t)yuv->width;
