@@ -2,7 +2,7 @@
  *
  * In memory one is a grey image with a row for each row of chroma. That row holds the one or two
  * rows of luma that it covers, then U, then V; so any strip of the picture is one block, and
- * windows and slots need know nothing of planes. Below an odd height the second row of luma is
+ * stores and slots need know nothing of planes. Below an odd height the second row of luma is
  * unused. */
 #ifndef TP_BASE_YUV_H
 #define TP_BASE_YUV_H

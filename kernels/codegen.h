@@ -6,7 +6,7 @@
  * - the variant, and the spec's `linear`, `raw`, `stack` and `repeats`;
  * - the filters in order, with every byte of their files, comments included;
  * - each source's and the output's depth, channels and bands, whether it has nodata, its YUV sample
- *   size and subsampling, and a state's facts and input depth;
+ *   size and subsampling, and an intermediate's facts and input depth;
  * - which image each image argument names, and whether the graph only copies;
  * - each halo that no float argument sets, convolve's matrix size, nlmeans' patch, and whether a
  *   blur, unsharp or resize has more than 33 taps, which takes a second pass. */

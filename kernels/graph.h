@@ -71,10 +71,10 @@ typedef struct tp_node {
     bool has_nodata;       /* of a source or an output; the value is in the table */
     bool in_band;          /* it is computed once for each further band */
     bool is_output;
-    bool kept;   /* a source or an output that the caller holds whole on the device */
-    bool strips; /* an output whose tiles must be whole rows */
-    int layers;  /* frames of a stack that lie one below the other in it; 0 once combined */
-    int repeat;  /* which copy of the chain it is in, from 0 */
+    bool on_device; /* a source or an output that the caller holds whole on the device */
+    bool strips;    /* an output whose tiles must be whole rows */
+    int layers;     /* frames of a stack that lie one below the other in it; 0 once combined */
+    int repeat;     /* which copy of the chain it is in, from 0 */
 
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
@@ -167,11 +167,11 @@ static inline const tp_node *tp_graph_output(const tp_graph *graph)
     return &graph->nodes[graph->node_count - 1];
 }
 
-/* The input's depth as kernels are told it. For a state, that is the original file's. */
+/* The input's depth as kernels are told it. For an intermediate, that is the original file's. */
 static inline tp_depth tp_input_depth(const tp_graph *graph)
 {
     const tp_image_desc *input = graph->spec.sources;
-    return input->is_state ? input->input_depth : input->layout.depth;
+    return input->is_intermediate ? input->input_depth : input->layout.depth;
 }
 
 static inline int tp_layers_of(const tp_node *node)

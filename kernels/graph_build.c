@@ -26,11 +26,11 @@ static bool add_source(tp_graph *graph, const tp_image_desc *desc, const char *p
     tp_node source = {.has_nodata = desc->has_nodata && !graph->copies,
                       .layout = *layout,
                       .path = path,
-                      .kept = desc->kept,
+                      .on_device = desc->on_device,
                       .layers = graph->node_count == 0 ? graph->spec.layers : 0,
                       .partial = desc->yuv.bits && !graph->copies,
                       .stored = true};
-    source.facts = desc->is_state
+    source.facts = desc->is_intermediate
                        ? desc->facts
                        : (tp_is_grey(layout) ? TP_GREY : 0) |
                              (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
@@ -197,7 +197,7 @@ static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
     *made = graph->spec.output;
     made->layout.width = last->layout.width;
     made->layout.height = last->layout.height;
-    if (made->is_state) {
+    if (made->is_intermediate) {
         made->layout.channels = tp_channels_for(last->facts);
         made->layout.depth = TP_DEPTH_F32;
         made->facts = last->facts;
@@ -213,7 +213,7 @@ static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
     }
     last->layout = made->layout;
     last->is_output = true;
-    last->kept = made->kept;
+    last->on_device = made->on_device;
     last->has_nodata = made->has_nodata && !graph->copies;
     if (for_band)
         graph->band_output = graph->node_count - 1;
@@ -278,7 +278,7 @@ static bool leaves_samples_alone(const tp_chain *chain, const tp_graph_spec *spe
     output.layout.height = spec->sources->layout.height;
     if (output.yuv.bits)
         output.layout = tp_yuv_storage(&output.yuv);
-    bool alone = !spec->layers && !output.is_state && tp_same_desc(&output, spec->sources);
+    bool alone = !spec->layers && !output.is_intermediate && tp_same_desc(&output, spec->sources);
     for (int i = 0; i < chain->count; i++)
         alone &= chain->stages[i]->recipe->is_identity;
     return alone;

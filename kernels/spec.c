@@ -55,8 +55,8 @@ bool tp_same_desc(const tp_image_desc *a, const tp_image_desc *b)
     return tp_same_layout(&a->layout, &b->layout) && memcmp(&a->yuv, &b->yuv, sizeof a->yuv) == 0 &&
            a->has_nodata == b->has_nodata &&
            (!a->has_nodata || a->nodata == b->nodata || (isnan(a->nodata) && isnan(b->nodata))) &&
-           a->is_state == b->is_state && a->facts == b->facts && a->input_depth == b->input_depth &&
-           a->kept == b->kept;
+           a->is_intermediate == b->is_intermediate && a->facts == b->facts &&
+           a->input_depth == b->input_depth && a->on_device == b->on_device;
 }
 
 bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b)

@@ -17,12 +17,12 @@ typedef struct tp_image_desc {
     tp_yuv yuv;
     bool has_nodata;
     double nodata;
-    bool kept; /* it stays whole on the device, so no tile of it is written or read */
+    bool on_device; /* it stays whole on the device, so no tile of it is written or read */
 
-    /* A state is the image between two iterations. It is kept in floats, as between two stages. */
-    bool is_state;
-    unsigned facts;       /* of a state */
-    tp_depth input_depth; /* of the file that a state stems from, which kernels can ask for */
+    /* An intermediate is the image between two iterations. It has floats, as between two stages. */
+    bool is_intermediate;
+    unsigned facts;       /* of an intermediate */
+    tp_depth input_depth; /* of the file that it stems from, which kernels can ask for */
 } tp_image_desc;
 
 typedef struct tp_graph_spec {
@@ -32,8 +32,8 @@ typedef struct tp_graph_spec {
     int source_count;
     int layers;  /* how many frames of a stack the input holds; 0 if it is no stack */
     int repeats; /* how many times the chain is applied in a row; 0 counts as 1 */
-    /* The graph works out its size, and all of a state's layout. For YUV the layout is the one that
-     * is seen, and the caller states the size in `yuv`. */
+    /* The graph works out its size, and all of an intermediate's layout. For YUV the layout is the
+     * one that is seen, and the caller states the size in `yuv`. */
     tp_image_desc output;
 
     /* These are the only options that a graph reads, apart from those that describe `output`. */

@@ -196,7 +196,10 @@ def test_a_refusal_quotes_the_budget_as_it_was_given(tp):
     pngs.write("in.png", scene(64, 48))
     job = [*DIFFUSE, "--iterate", 4, "--every", 2, "--memory", "100K"]
     message = tp.refuses(1, "in.png", "out.tif", *job)
-    assert "the memory limit is 100K, and whole images leave" in message
+    assert message.endswith("the memory limit is 100K\n")
+    pngs.write("in2.png", scene(64, 48))
+    message = tp.refuses(1, "in*.png", "out.tif", "-f", "subtract:in.png", "--memory", "100K")
+    assert "the memory limit is 100K, and whole images leave 91K of it" in message
 
 
 def test_a_read_beyond_the_halo_in_a_late_pass_fails_the_run(tp):

@@ -231,9 +231,9 @@ tp_found_device *tp_choose_devices(const char *choice, int *count, const char **
         ok = choose_listed(list, choice, chosen, count, error);
     else if (ok)
         ok = choose_one(list, choice, chosen, count, error);
-    bool settled =
+    bool fell_back =
         ok && (all || strcasecmp(choice, "auto") == 0) && chosen->info.type != TP_DEVICE_GPU;
-    *advice = settled ? nvidia_advice(list) : NULL;
+    *advice = fell_back ? nvidia_advice(list) : NULL;
     free(list);
     if (ok)
         return chosen;

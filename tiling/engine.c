@@ -1,5 +1,7 @@
+#include "tiling/engine.h"
+
 #include "base/host.h"
-#include "tiling/engine_state.h"
+#include "tiling/collector.h"
 
 #include <stdlib.h>
 
@@ -68,14 +70,6 @@ tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, b
         .staged = transfer_mode(device, options) != TP_TRANSFER_AUTO,
         .shares_memory = device->info.shares_memory,
     };
-}
-
-void tp_engine_fail(tp_engine *engine, tp_frame *frame, tp_error *error)
-{
-    tp_error_prefix(error, "%s", engine->device->info.name);
-    tp_first_error_set(&engine->error, error);
-    tp_queues_wait(&engine->queues);
-    tp_frame_fail_run(frame, error);
 }
 
 static void await_fewer_in_flight(tp_engine *engine, int count)
@@ -290,4 +284,21 @@ void tp_engine_end(tp_engine *engine, tp_stats *stats)
     stats->bytes_to_device += counts->bytes_to_device;
     stats->bytes_from_device += counts->bytes_from_device;
     stats->peak_device_bytes = TP_MAX(stats->peak_device_bytes, counts->peak_device_bytes);
+}
+
+int tp_engine_tiles(tp_engine *engine, tp_tile_state *states, int most)
+{
+    int count = 0;
+    tp_lock(&engine->monitor);
+    for (int64_t i = engine->collected; i < engine->fed && count < most; i++) {
+        const tp_slot *slot = &engine->ring.slots[i % engine->ring.slot_count];
+        const tp_command *at = slot->is_complete ? NULL : tp_commands_position(&slot->list);
+        if (!at || slot->rect.width == 0)
+            continue;
+        tp_rect rect = tp_seen_rect(slot->rect, &slot->frame->plan->graph->made.yuv);
+        states[count++] = (tp_tile_state){slot->frame->number, rect.x,   rect.y,   rect.width,
+                                          rect.height,         at->lane, at->track};
+    }
+    tp_unlock(&engine->monitor);
+    return count;
 }

@@ -8,7 +8,7 @@ static bool is_read_twice(const tp_plan *plan, int source, tp_rect *rects)
     const tp_graph *graph = plan->graph;
     int readers = 0;
     for (int n = graph->source_count; n < graph->node_count; n++) {
-        if ((!plan->places[n].resident || graph->nodes[n].kept) && n < graph->node_count - 1)
+        if ((!plan->places[n].resident || graph->nodes[n].on_device) && n < graph->node_count - 1)
             continue;
         tp_plan_tile(plan, &(tp_sweep){n, {1, 1}}, 0, 0, rects);
         readers += rects[source].width > 0;
@@ -39,7 +39,7 @@ static void split_strong_shrinks(tp_plan *plan, tp_rect *rects)
     const tp_graph *graph = plan->graph;
     const tp_node *input = graph->nodes;
     size_t row_bytes = tp_pixel_bytes(&input->layout) * (size_t)input->needed.width;
-    if (graph->source_count > 1 || input->kept || tp_graph_output(graph)->kept ||
+    if (graph->source_count > 1 || input->on_device || tp_graph_output(graph)->on_device ||
         row_bytes * (size_t)input->needed.height < least_input_bytes)
         return;
     for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
@@ -90,11 +90,11 @@ static void place_nodes(tp_plan *plan, bool splits_shrinks, tp_rect *rects, int 
                 graph->passes[p].needs[i].whole;
     }
     for (int n = 0; n < graph->node_count; n++)
-        plan->places[n].resident |= graph->nodes[n].kept;
+        plan->places[n].resident |= graph->nodes[n].on_device;
     keep_sources_read_twice(plan, rects);
     for (int n = 0; n < graph->node_count; n++) {
         plan->places[n].buffer = -1;
-        if (graph->nodes[n].kept && n < graph->node_count - 1)
+        if (graph->nodes[n].on_device && n < graph->node_count - 1)
             continue;
         if (plan->places[n].resident && n < graph->source_count)
             give_buffer(plan, n, 0, holders);

@@ -91,7 +91,7 @@ static void add_up_memory(planner *p)
             history += 2 * tp_history_bytes(graph, n);
             p->largest_buffer = TP_MAX(p->largest_buffer, tp_history_bytes(graph, n));
         }
-        if (graph->nodes[n].kept)
+        if (graph->nodes[n].on_device)
             continue;
         size_t images = (size_t)tp_plan_runs(graph, n) * (size_t)tp_layers_of(&graph->nodes[n]);
         size_t bytes =
@@ -172,10 +172,10 @@ static void choose_grid(planner *p, tp_sweep *sweep)
         size_t own = tp_rect_pixels(p->rects[n]) * tp_pixel_bytes(&graph->nodes[n].layout) / share;
         /* Each frame of a stack is a write of its own, so its tiles may be some times larger. */
         own *= (size_t)TP_DIV_UP(tp_layers_of(&graph->nodes[n]), 8);
-        bytes = TP_MAX(bytes, graph->nodes[n].kept ? 0 : own);
+        bytes = TP_MAX(bytes, graph->nodes[n].on_device ? 0 : own);
     }
     /* With nothing to transfer, a GPU has nothing to gain from tiles. */
-    if (tp_graph_output(graph)->kept && graph->nodes->kept &&
+    if (tp_graph_output(graph)->on_device && graph->nodes->on_device &&
         plan->limits.variant == TP_VARIANT_GPU)
         bytes = 0;
     int64_t tiles = (int64_t)TP_DIV_UP(bytes, plan->limits.tile_bytes);
@@ -309,7 +309,8 @@ static void gather_small_frames(planner *p)
     size_t bytes =
         TP_MAX(plan->places[0].tile_bytes, plan->places[graph->node_count - 1].tile_bytes);
     if (plan->tiles > 1 || plan->workspace_bytes || bytes > small_bytes || graph->spec.layers ||
-        graph->nodes->kept || tp_graph_output(graph)->kept || tp_chain_remembers(graph->chain))
+        graph->nodes->on_device || tp_graph_output(graph)->on_device ||
+        tp_chain_remembers(graph->chain))
         return;
     int most = TP_CLAMP(plan->limits.gather, 1, TP_MOST_GATHERED);
     plan->gather = (int)TP_CLAMP(plan->limits.tile_bytes / bytes, 1, (size_t)most);

@@ -25,7 +25,7 @@ static demand demand_of(const tp_ring *ring, const tp_frame *frame, int port)
     const tp_graph *graph = frame->plan->graph;
     bool outbound = port == TP_MAX_SOURCES;
     int node = outbound ? graph->node_count - 1 : port;
-    if ((!outbound && port >= graph->source_count) || graph->nodes[node].kept)
+    if ((!outbound && port >= graph->source_count) || graph->nodes[node].on_device)
         return (demand){0, true};
     return (demand){
         frame->plan->places[node].tile_bytes,

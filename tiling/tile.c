@@ -44,7 +44,7 @@ static bool set_image(const tile *t, cl_kernel kernel, int index, int node, tp_e
     const tp_graph *graph = t->plan->graph;
     const tp_place *place = &t->plan->places[node];
     const tp_layout *layout = &graph->nodes[node].layout;
-    cl_mem buffer = graph->nodes[node].kept      ? store_buffer(t, node)
+    cl_mem buffer = graph->nodes[node].on_device ? store_buffer(t, node)
                     : place->buffer >= 0         ? t->ring->buffers[place->buffer]
                     : node < graph->source_count ? t->slot->in[node].buffer
                                                  : t->slot->out.buffer;
@@ -246,7 +246,7 @@ static bool enqueue_reads(const tile *t, tp_error *error)
         if (t->rects[n].width > 0 && !tp_port_reclaim(&slot->in[n], &slot->list, error))
             return false;
     }
-    if (slot->rect.width == 0 || tp_graph_output(graph)->kept)
+    if (slot->rect.width == 0 || tp_graph_output(graph)->on_device)
         return true;
     size_t bytes = bytes_of(t, graph->node_count - 1) * (size_t)t->frames;
     t->stats->reads++;

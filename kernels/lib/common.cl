@@ -1,4 +1,4 @@
-// What every kernel of a program shares. kernels/source.c defines the TP_ constants.
+// What every kernel of a program shares. kernels/codegen.c defines the TP_ constants.
 
 // An interior, a border and a fused copy of the same formula must round alike.
 #pragma OPENCL FP_CONTRACT OFF

@@ -1,5 +1,5 @@
 // What a filter sees. This comes again before each stage's code, with that stage's TP_ constants,
-// tp_load and tp_store from kernels/source.c.
+// tp_load and tp_store from kernels/codegen.c.
 
 #define TP_FLOAT_MEMBER(name, at) float name;
 #define TP_INT_MEMBER(name, at) int name;

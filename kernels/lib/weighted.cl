@@ -1,6 +1,6 @@
 // Weighted sums of pixels. Colour is premultiplied, so that hidden colour never bleeds. Where NaN
 // can occur, a second half holds the weight of the samples that count. tp_weighted_floats in
-// kernels/recipe.c agrees on the sizes.
+// kernels/steps.c agrees on the sizes.
 
 #define TP_SINGLE ((TP_FACTS & TP_GREY) && (TP_FACTS & TP_OPAQUE))
 

@@ -49,7 +49,8 @@ static void show_tile(tp_frame *frame, bool is_input, tp_rect stored, const uint
     const tp_image_desc *image = is_input ? graph->spec.sources : &graph->made;
     tp_rect rect = tp_seen_rect(stored, &image->yuv);
     count_tile(frame, is_input, stored, pixels, stride, last);
-    if (image->is_state || !(is_input ? observer->options->on_input : observer->options->on_tile))
+    if (image->is_intermediate ||
+        !(is_input ? observer->options->on_input : observer->options->on_tile))
         return;
     tp_layout whole = tp_seen(image);
     tp_tile tile = {frame->number, whole.width, whole.height,
@@ -87,7 +88,7 @@ void tp_announce_frame(tp_frame *frame)
     tp_frame_info info = {frame->number, tp_seen(graph->spec.sources), tp_seen(&graph->made),
                           grid[0], grid[1]};
     tp_lock(&run->monitor);
-    if (graph->spec.sources->is_state) /* an iteration's input went by earlier */
+    if (graph->spec.sources->is_intermediate) /* an iteration's input went by earlier */
         info.input = run->stats.input;
     run->stats.input = info.input;
     run->stats.output = info.output;

@@ -3,7 +3,7 @@
 #define TP_PIPELINE_FILES_INPUT_H
 
 #include "pipeline/core/run.h"
-#include "pipeline/paths/listing.h"
+#include "pipeline/paths/routing.h"
 
 /* One of them. Zero is a closed one. */
 typedef struct tp_input_frame {

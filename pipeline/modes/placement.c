@@ -10,7 +10,7 @@ static tp_run *run_of(const tp_placement *p)
 static tp_image_desc intermediate_with(const tp_placement *p, int bands)
 {
     return (tp_image_desc){
-        .layout.bands = bands, .is_state = true, .kept = p->location == TP_ON_DEVICE};
+        .layout.bands = bands, .is_intermediate = true, .on_device = p->location == TP_ON_DEVICE};
 }
 
 tp_graph_spec tp_load_spec(const tp_placement *p, int index)
@@ -31,7 +31,7 @@ tp_graph_spec tp_step_spec(const tp_placement *p, const tp_image_desc *from, int
     spec.output = intermediate_with(p, from->layout.bands);
     for (int i = 0; i < p->source_count; i++) {
         spec.sources[i] = i ? p->intermediates[i].image : *from;
-        spec.sources[i].kept = spec.output.kept;
+        spec.sources[i].on_device = spec.output.on_device;
     }
     return spec;
 }

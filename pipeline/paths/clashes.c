@@ -1,5 +1,4 @@
-/* Outputs that would replace an input or each other, however they are spelled. */
-#include "pipeline/paths/routing.h"
+#include "pipeline/paths/clashes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +28,7 @@ static int by_identity(const void *first, const void *second)
 
 bool tp_note_inputs(tp_listing *listing, const char *const *files, int file_count, tp_error *error)
 {
-    tp_routing *routing = listing->routing;
+    tp_routing *routing = &listing->routing;
     size_t total = listing->count + (size_t)file_count;
     routing->inputs = tp_alloc(total, sizeof *routing->inputs, error);
     if (!routing->inputs)
@@ -54,7 +53,7 @@ static bool is_read(const tp_routing *routing, tp_identity file, bool by_chain)
 static bool check(const tp_listing *listing, const char *output, const char *place,
                   const tp_entry *entry, tp_error *error)
 {
-    const tp_routing *routing = listing->routing;
+    const tp_routing *routing = &listing->routing;
     tp_identity file, own;
     if (!identify(place, STDOUT_FILENO, &file))
         return true;
@@ -93,7 +92,7 @@ bool tp_check_output(const tp_listing *listing, const char *output, tp_error *er
     char place[PATH_MAX];
     if (listing->target == TP_TO_FILE)
         return check(listing, output, output, NULL, error);
-    return locate(listing->routing, output, place, error) &&
+    return locate(&listing->routing, output, place, error) &&
            check(listing, output, place, NULL, error);
 }
 
@@ -118,7 +117,7 @@ bool tp_check_entries(const tp_listing *listing, tp_error *error)
     for (size_t i = 0; ok && i < listing->count; i++) {
         const tp_entry *entry = &listing->entries[i];
         char place[PATH_MAX];
-        ok = locate(listing->routing, entry->output, place, error) &&
+        ok = locate(&listing->routing, entry->output, place, error) &&
              check(listing, entry->output, place, entry, error);
         claims[i] = (claim){ok ? strdup(place) : NULL, entry};
         ok = ok && (claims[i].place || tp_no_memory(error));

@@ -1,9 +1,7 @@
 /* Finding the files that IN names. */
 #include "pipeline/paths/listing.h"
 
-#include "pipeline/paths/names.h"
 #include "pipeline/paths/non_images.h"
-#include "pipeline/paths/routing.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -285,6 +283,8 @@ void tp_listing_free(tp_listing *listing)
         free(listing->entries[i].output);
     }
     free(listing->entries);
-    tp_routing_destroy(listing->routing);
+    tp_pattern_free(&listing->routing.pattern);
+    free(listing->routing.folder);
+    free(listing->routing.inputs);
     *listing = (tp_listing){0};
 }

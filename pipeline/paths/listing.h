@@ -3,6 +3,7 @@
 #define TP_PIPELINE_PATHS_LISTING_H
 
 #include "formats/registry.h"
+#include "pipeline/paths/names.h"
 
 typedef struct tp_entry {
     char *input;
@@ -17,6 +18,24 @@ typedef enum tp_output_kind {
     TP_TO_PATTERN
 } tp_output_kind;
 
+/* A file that the job reads, by whatever name. */
+typedef struct tp_identity {
+    dev_t device;
+    ino_t inode;
+    bool of_chain; /* every frame reads it */
+} tp_identity;
+
+/* What routing adds to a listing, in order to name its outputs and to know its inputs again. */
+typedef struct tp_routing {
+    const tp_options *options;
+    const tp_format *format; /* that the options or the pattern ask for; else NULL */
+    tp_pattern pattern;
+    size_t folder_length; /* every output starts with so much of OUT, */
+    char *folder;         /* which leads here */
+    tp_identity *inputs;  /* sorted */
+    size_t input_count;
+} tp_routing;
+
 /* Zero is an empty one. */
 typedef struct tp_listing {
     bool is_batch;     /* IN is a folder, a glob or a pattern; else it is the one entry */
@@ -26,39 +45,14 @@ typedef struct tp_listing {
 
     tp_output_kind target;
     const char *output; /* OUT */
-    struct tp_routing *routing;
+    tp_routing routing;
 } tp_listing;
 
-/* Finds IN's files; there is at least one. Strays are passed over and gaps warned of. Images of a
- * kind that cannot be read stay, to fail by name in their turn. Free it even if this fails. */
+/* Finds IN's files; there is at least one. Files that are no images are passed over and gaps warned
+ * of. Images of a kind that cannot be read stay, to fail by name in their turn. Free it even if
+ * this fails. */
 bool tp_listing_find(tp_listing *listing, const char *input, tp_observer *observer,
                      tp_error *error);
 void tp_listing_free(tp_listing *listing);
-
-/* Settles where frames go, and refuses what is wrong usage by names and options alone: an output
- * that is an input or one of the chain's `files`, two inputs with one output, a shard or resuming
- * where frames depend on each other or share a file. `output` may be NULL, and must last.
- *
- * Of a batch it keeps the entries that the options select (frames, then shard, then resume), which
- * may be none, and names their outputs, unless the job makes other frames than it reads (a stack,
- * an iteration). It creates nothing. */
-bool tp_listing_route(tp_listing *listing, const char *output, const char *const *files,
-                      int file_count, bool remembers, tp_observer *observer, tp_error *error);
-
-/* For a folder or a pattern: the file, to be freed, of a frame that has no entry of its own (a
- * page, a video's frame, a stack, a snapshot). In a folder it gets the first entry's name, with
- * `number` unless it is `alone`, and the extension of `format`. Fails as tp_listing_route would.
- * Any thread may call it. */
-char *tp_listing_name(const tp_listing *listing, int number, bool alone, const tp_format *format,
-                      tp_error *error);
-
-/* Of `count` frames numbered from 1 (0 if unknown, which excludes a shard), the places from 0 that
- * the options' frames and shard select: from `first` to before `end`, which is INT64_MAX for all
- * the rest. A shard may be empty; frames that select nothing are an error. */
-bool tp_select_frames(const tp_options *options, int64_t count, int64_t *first, int64_t *end,
-                      tp_error *error);
-
-/* Creates the folders that lead to a file. */
-bool tp_make_folders_for(const char *path, tp_error *error);
 
 #endif

@@ -1,7 +1,5 @@
 #include "pipeline/paths/names.h"
 
-#include "pipeline/paths/listing.h"
-
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

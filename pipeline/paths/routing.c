@@ -1,23 +1,13 @@
-/* Which frames a job does, and the name that each is written under. */
 #include "pipeline/paths/routing.h"
 
 #include "formats/png/png.h"
+#include "pipeline/paths/clashes.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
-
-void tp_routing_destroy(tp_routing *routing)
-{
-    if (!routing)
-        return;
-    tp_pattern_free(&routing->pattern);
-    free(routing->folder);
-    free(routing->inputs);
-    free(routing);
-}
 
 /* ---- Selecting ---- */
 
@@ -134,11 +124,11 @@ static char *make_name(const tp_listing *listing, const char *input, int number,
 {
     tp_text name = {0};
     if (listing->target == TP_TO_PATTERN) {
-        tp_pattern_fill(&listing->routing->pattern, number, &name);
+        tp_pattern_fill(&listing->routing.pattern, number, &name);
     } else {
         const char *base = strcmp(input, "-") == 0 ? "frame" : tp_base_name(input);
         const char *own = tp_extension(base);
-        const char *extension = choose_extension(listing->routing, base, format);
+        const char *extension = choose_extension(&listing->routing, base, format);
         tp_text_printf(&name, "%s%s%.*s", listing->output,
                        *tp_base_name(listing->output) ? "/" : "", (int)(own - base) - (*own != 0),
                        base);
@@ -167,7 +157,7 @@ static bool name_entries(tp_listing *listing, tp_error *error)
 {
     for (tp_entry *entry = listing->entries; entry < listing->entries + listing->count; entry++) {
         entry->output =
-            make_name(listing, entry->input, entry->number, true, listing->routing->format, error);
+            make_name(listing, entry->input, entry->number, true, listing->routing.format, error);
         if (!entry->output)
             return false;
     }
@@ -195,7 +185,7 @@ static bool find_folder(tp_routing *routing, const char *path, size_t length, tp
 
 static bool find_target(tp_listing *listing, tp_error *error)
 {
-    tp_routing *routing = listing->routing;
+    tp_routing *routing = &listing->routing;
     const char *output = listing->output, *format = routing->options->format;
     struct stat status;
     listing->target = TP_TO_FILE;
@@ -225,7 +215,7 @@ static bool find_target(tp_listing *listing, tp_error *error)
 /* Sharding and resuming need frames that are made, and stored, apart from each other. */
 static bool check_parting(const tp_listing *listing, bool remembers, tp_error *error)
 {
-    const tp_options *options = listing->routing->options;
+    const tp_options *options = listing->routing.options;
     const char *option = options->resume ? "resuming" : "sharding";
     if (!options->resume && !options->shard_count)
         return true;
@@ -245,7 +235,7 @@ static bool check_parting(const tp_listing *listing, bool remembers, tp_error *e
 
 static bool check_counts(const tp_listing *listing, tp_error *error)
 {
-    const tp_options *options = listing->routing->options;
+    const tp_options *options = listing->routing.options;
     bool several = listing->count > 1 && !options->stack;
     if (options->iterate && several)
         return tp_misuse(error, "iterating takes one image, not %zu; select one frame",
@@ -271,10 +261,7 @@ bool tp_listing_route(tp_listing *listing, const char *output, const char *const
 {
     const tp_options *options = observer->options;
     listing->output = output;
-    listing->routing = tp_alloc(1, sizeof *listing->routing, error);
-    if (!listing->routing)
-        return false;
-    listing->routing->options = options;
+    listing->routing.options = options;
     if (output &&
         !(find_target(listing, error) && tp_note_inputs(listing, files, file_count, error)))
         return false;

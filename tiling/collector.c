@@ -1,5 +1,4 @@
-/* The engine's second thread, which hands each tile on once it is back from the device. */
-#include "tiling/engine_state.h"
+#include "tiling/collector.h"
 
 #include <time.h>
 
@@ -57,7 +56,7 @@ static bool deliver(const tp_ring *ring, tp_slot *slot, tp_frame *frame, size_t 
         return refuse_overreach(stage, frame->notes[stage->number], error);
     const tp_node *output = tp_graph_output(frame->plan->graph);
     tp_rect rect = slot->rect;
-    if (stage || rect.width == 0 || output->kept || frame->error.failed)
+    if (stage || rect.width == 0 || output->on_device || frame->error.failed)
         return true;
     bool direct = tp_ring_is_direct(ring, frame, &frame->output);
     size_t row_bytes = tp_pixel_bytes(&output->layout) * (size_t)rect.width;
@@ -74,6 +73,14 @@ static bool deliver(const tp_ring *ring, tp_slot *slot, tp_frame *frame, size_t 
     if (slot->ends_row)
         tp_store_publish(&frame->output, end);
     return true;
+}
+
+void tp_engine_fail(tp_engine *engine, tp_frame *frame, tp_error *error)
+{
+    tp_error_prefix(error, "%s", engine->device->info.name);
+    tp_first_error_set(&engine->error, error);
+    tp_queues_wait(&engine->queues);
+    tp_frame_fail_run(frame, error);
 }
 
 static void collect_tile(tp_engine *engine, tp_slot *slot)
@@ -117,21 +124,4 @@ void tp_collect(void *shared, int number)
         engine->collected++;
         tp_wake_and_unlock(&engine->monitor);
     }
-}
-
-int tp_engine_tiles(tp_engine *engine, tp_tile_state *states, int most)
-{
-    int count = 0;
-    tp_lock(&engine->monitor);
-    for (int64_t i = engine->collected; i < engine->fed && count < most; i++) {
-        const tp_slot *slot = &engine->ring.slots[i % engine->ring.slot_count];
-        const tp_command *at = slot->is_complete ? NULL : tp_commands_position(&slot->list);
-        if (!at || slot->rect.width == 0)
-            continue;
-        tp_rect rect = tp_seen_rect(slot->rect, &slot->frame->plan->graph->made.yuv);
-        states[count++] = (tp_tile_state){slot->frame->number, rect.x,   rect.y,   rect.width,
-                                          rect.height,         at->lane, at->track};
-    }
-    tp_unlock(&engine->monitor);
-    return count;
 }

@@ -1,11 +1,11 @@
-/* What the engine's two threads share. */
-#ifndef TP_TILING_ENGINE_STATE_H
-#define TP_TILING_ENGINE_STATE_H
+/* The engine's own thread, which hands each tile on once it is back from the device, and the state
+ * that it shares with the thread that feeds the tiles. */
+#ifndef TP_TILING_COLLECTOR_H
+#define TP_TILING_COLLECTOR_H
 
-#include "tiling/engine.h"
 #include "tiling/ring.h"
 
-struct tp_engine {
+typedef struct tp_engine {
     tp_device *device;
     tp_queues queues;
     tp_ring ring;
@@ -17,12 +17,12 @@ struct tp_engine {
     tp_monitor monitor;
     int64_t fed, collected; /* tiles of this run */
     bool ending;
-};
+} tp_engine;
 
 /* Fails the frame and the engine. On return no command uses the frame's memory. */
 void tp_engine_fail(tp_engine *engine, tp_frame *frame, tp_error *error);
 
-/* The collector's thread. */
+/* Collects the tiles of the engine `shared`, oldest first, until it is `ending`. */
 void tp_collect(void *shared, int number);
 
 #endif
