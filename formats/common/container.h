@@ -116,6 +116,7 @@ typedef struct tp_container_format {
                        const tp_options *options, tp_yuv *output);
     bool (*end)(tp_container_writer *container, tp_error *error); /* before the commit */
     void (*close_writer)(void *priv);
+    size_t writer_bytes; /* of a writer's `priv`, which is zeroed before the first frame */
 } tp_container_format;
 
 /* Opens the container's current frame. */

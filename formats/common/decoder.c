@@ -101,11 +101,9 @@ static bool decode_blocks(tp_decoder *decoder, uint8_t *pixels,
     const tp_layout *layout = &decoder->layout;
     tp_rect whole = tp_whole_rect(layout);
     for (int64_t i = 0; i < tp_block_count(whole, decoder->block_width, decoder->block_rows); i++) {
-        tp_region region = {.rect =
-                                tp_block_rect(whole, decoder->block_width, decoder->block_rows, i),
-                            .stride = tp_row_bytes(layout)};
-        region.pixels = pixels + region.stride * (size_t)region.rect.y +
-                        tp_pixel_bytes(layout) * (size_t)region.rect.x;
+        tp_rect rect = tp_block_rect(whole, decoder->block_width, decoder->block_rows, i);
+        size_t at = tp_row_bytes(layout) * (size_t)rect.y + tp_pixel_bytes(layout) * (size_t)rect.x;
+        tp_region region = {.rect = rect, .pixels = pixels + at, .stride = tp_row_bytes(layout)};
         if (!decode(decoder, &region, error))
             return false;
     }

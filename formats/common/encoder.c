@@ -51,6 +51,9 @@ bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encode
     if (!state->output &&
         !(state->output = tp_output_open(container->path, container->pending, error)))
         return false;
+    const tp_container_format *hooks = container->format->container;
+    if (hooks && !state->priv && !(state->priv = tp_alloc(1, hooks->writer_bytes, error)))
+        return false;
     encoder->container = container;
     encoder->output = state->output;
     drop_false_descriptions(container, metadata);

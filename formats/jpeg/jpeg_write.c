@@ -127,25 +127,23 @@ static void destroy_scratch(void *state)
     jpeg_scratch *scratch = state;
     jpeg_destroy_compress(&scratch->codec);
     reset_buffer(scratch);
-    free(scratch->buffer);
     free(scratch);
 }
 
 static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
-    jpeg_scratch *volatile scratch = tp_alloc(1, sizeof *scratch, error);
+    size_t capacity =
+        2 * (tp_row_bytes(&encoder->layout) + 64) * (size_t)encoder->block_rows + 4 * TP_KIB;
+    jpeg_scratch *volatile scratch = tp_alloc(1, sizeof *scratch + capacity, error);
     if (!scratch)
         return NULL;
     scratch->codec.err = tp_jpeg_trap_init(&scratch->trap);
     scratch->trap.error = error;
-    scratch->capacity =
-        2 * (tp_row_bytes(&encoder->layout) + 64) * (size_t)encoder->block_rows + 4 * TP_KIB;
-    scratch->buffer = tp_alloc(scratch->capacity, 1, error);
-    if (scratch->buffer) {
-        if (setjmp(scratch->trap.jump) == 0) {
-            set_up(scratch, encoder);
-            return scratch;
-        }
+    scratch->capacity = capacity;
+    scratch->buffer = (uint8_t *)(scratch + 1);
+    if (setjmp(scratch->trap.jump) == 0) {
+        set_up(scratch, encoder);
+        return scratch;
     }
     destroy_scratch(scratch);
     return NULL;

@@ -4,10 +4,19 @@
 
 #include <string.h>
 
+static tp_item *find_tag(const tp_metadata *metadata, int tag)
+{
+    for (size_t i = 0; i < metadata->count; i++) {
+        if (metadata->items[i].kind == TP_ITEM_TIFF_TAG && metadata->items[i].code == tag)
+            return &metadata->items[i];
+    }
+    return NULL;
+}
+
 /* NULL unless the tag has at least `least` doubles. */
 static double *doubles(const tp_metadata *metadata, int tag, size_t least, size_t *count)
 {
-    const tp_item *item = tp_metadata_find_tag(metadata, tag);
+    const tp_item *item = find_tag(metadata, tag);
     *count = item && item->type == TIFF_DOUBLE ? item->size / sizeof(double) : 0;
     return item && *count >= least ? (double *)item->data : NULL;
 }
@@ -16,7 +25,7 @@ static double *doubles(const tp_metadata *metadata, int tag, size_t least, size_
 static bool counts_from_centre(const tp_metadata *metadata)
 {
     const int raster_type = 1025, pixel_is_point = 2;
-    const tp_item *item = tp_metadata_find_tag(metadata, TP_TAG_GEO_KEYS);
+    const tp_item *item = find_tag(metadata, TP_TAG_GEO_KEYS);
     for (size_t i = 4; item && 2 * (i + 4) <= item->size; i += 4) {
         const uint16_t *key = (const uint16_t *)item->data + i;
         if (key[0] == raster_type)
@@ -82,7 +91,7 @@ void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change)
         if (change->transform.origin[axis] != 0 || change->transform.scale[axis] != 1)
             move_axis(metadata, change, axis);
     }
-    tp_item *gdal = tp_metadata_find_tag(metadata, TP_TAG_GDAL_METADATA);
+    tp_item *gdal = find_tag(metadata, TP_TAG_GDAL_METADATA);
     if (gdal && gdal->type == TIFF_ASCII && !change->same_samples)
         remove_statistics(gdal);
 }

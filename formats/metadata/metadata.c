@@ -79,15 +79,6 @@ tp_item *tp_metadata_find(const tp_metadata *metadata, tp_item_kind kind, const 
     return NULL;
 }
 
-tp_item *tp_metadata_find_tag(const tp_metadata *metadata, int tag)
-{
-    for (size_t i = 0; i < metadata->count; i++) {
-        if (metadata->items[i].kind == TP_ITEM_TIFF_TAG && metadata->items[i].code == tag)
-            return &metadata->items[i];
-    }
-    return NULL;
-}
-
 void tp_item_changed(tp_item *item)
 {
     free(item->chunk);

@@ -80,7 +80,6 @@ unsigned tp_text_traits(const void *text, size_t size);
 
 /* The first of that kind and, unless `name` is NULL, of that name. */
 tp_item *tp_metadata_find(const tp_metadata *metadata, tp_item_kind kind, const char *name);
-tp_item *tp_metadata_find_tag(const tp_metadata *metadata, int tag);
 
 /* Items after it move up. */
 void tp_metadata_remove(tp_metadata *metadata, tp_item *item);

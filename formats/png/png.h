@@ -37,9 +37,8 @@ void tp_png_close_decoder(tp_decoder *decoder);
 bool tp_png_keep_chunk(tp_decoder *decoder, bool late, const char *type, const uint8_t *data,
                        size_t size, tp_error *error);
 
-/* In a regular file, reads ahead from the first IDAT's data, of `length` bytes, so that all
- * metadata is known before the pixels. A pipe's late chunks become the decoder's trailer instead.
- */
+/* In a regular file, reads ahead from the first IDAT, of `length` bytes, so that all metadata is
+ * known before the pixels. A pipe's late chunks become the decoder's trailer instead. */
 bool tp_png_keep_late_chunks(tp_decoder *decoder, uint32_t length, tp_error *error);
 
 /* Decodes a chunk into `item`, whose data then lies in `storage`. False if it is malformed. */

@@ -1,8 +1,8 @@
 #include "formats/png/png_filter.h"
 
+#include "base/bytes.h"
 #include "base/simd.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #ifdef __x86_64__
@@ -220,7 +220,7 @@ void tp_png_swap(uint8_t *restrict to, const uint8_t *restrict from, size_t size
     for (size_t i = 0; i < size; i += 2) {
         uint16_t sample;
         memcpy(&sample, from + i, sizeof sample);
-        if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+        if (TP_LITTLE_ENDIAN)
             sample = (uint16_t)(sample << 8 | sample >> 8);
         memcpy(to + i, &sample, sizeof sample);
     }

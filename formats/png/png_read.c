@@ -158,7 +158,7 @@ static bool read_header(png_decoder *state, tp_error *error)
     }
 
     png_set_expand(png);
-    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+    if (TP_LITTLE_ENDIAN)
         png_set_swap(png);
     state->passes = png_set_interlace_handling(png);
     png_read_update_info(png, state->info);

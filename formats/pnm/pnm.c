@@ -1,8 +1,225 @@
-/* The encoder, and the descriptors of the formats. */
 #include "formats/pnm/pnm.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* ---- Decoding ---- */
+
+typedef struct pnm_decoder {
+    char kind; /* the letter or digit after the P */
+    int maximum;
+    bool little_endian;
+    uint64_t data_at; /* of a PFM's rows */
+    tp_text *comments;
+} pnm_decoder;
+
+typedef struct word {
+    char text[40];
+} word;
+
+static int next_byte(tp_input *input)
+{
+    uint8_t byte;
+    return tp_input_read(input, &byte, 1) ? byte : -1;
+}
+
+/* The next byte that is not in a comment; a comment reads as the end of its line. */
+static int next_outside_comments(tp_decoder *decoder)
+{
+    const size_t longest = 64 * TP_KIB;
+    tp_text *comments = ((pnm_decoder *)decoder->state)->comments;
+    int byte = next_byte(decoder->input);
+    if (byte != '#')
+        return byte;
+    for (bool first = true; (byte = next_byte(decoder->input)) > 0 && byte != '\n' && byte != '\r';
+         first = false) {
+        if (!comments || comments->length > longest)
+            continue;
+        if (first && comments->length)
+            tp_text_add(comments, "\n");
+        if (!first || byte != ' ')
+            tp_text_append(comments, &(char){(char)byte}, 1);
+    }
+    return byte;
+}
+
+/* Takes the one blank after it too. Empty at the end of the file. */
+static word next_word(tp_decoder *decoder, size_t longest)
+{
+    word w = {""};
+    for (size_t length = 0; length < longest;) {
+        int byte = next_outside_comments(decoder);
+        if (byte < 0 || (isspace(byte) && length > 0))
+            break;
+        if (!isspace(byte))
+            w.text[length++] = byte ? (char)byte : '?';
+    }
+    return w;
+}
+
+static word next(tp_decoder *decoder)
+{
+    return next_word(decoder, sizeof(word) - 1);
+}
+
+/* -1 for what is not a whole number. */
+static int64_t whole(word w)
+{
+    return *w.text && !w.text[strspn(w.text, "0123456789")] ? strtoll(w.text, NULL, 10) : -1;
+}
+
+typedef struct pnm_header {
+    int64_t width, height, samples, maximum;
+    bool alpha;
+    double scale;
+} pnm_header;
+
+static void read_pam_header(tp_decoder *decoder, pnm_header *h)
+{
+    bool typed = false;
+    for (word key = next(decoder); strcmp(key.text, "ENDHDR") != 0; key = next(decoder)) {
+        word value = next(decoder);
+        int64_t *field = strcmp(key.text, "WIDTH") == 0    ? &h->width
+                         : strcmp(key.text, "HEIGHT") == 0 ? &h->height
+                         : strcmp(key.text, "DEPTH") == 0  ? &h->samples
+                         : strcmp(key.text, "MAXVAL") == 0 ? &h->maximum
+                                                           : NULL;
+        if (field) {
+            *field = whole(value);
+        } else if (strcmp(key.text, "TUPLTYPE") == 0) {
+            typed = true;
+            h->alpha = strstr(value.text, "_ALPHA") != NULL;
+        } else {
+            h->width = -1;
+            return;
+        }
+    }
+    if (h->samples > 4 || (typed && h->alpha != (h->samples % 2 == 0)))
+        h->samples = 0; /* such as CMYK */
+}
+
+static bool read_header(tp_decoder *decoder, pnm_decoder *state, tp_error *error)
+{
+    char kind = state->kind = next_word(decoder, 2).text[1];
+    bool floats = kind == 'f' || kind == 'F';
+    pnm_header h = {-1, -1, strchr("36F", kind) ? 3 : 1, 1, false, 1};
+    if (kind == '7') {
+        read_pam_header(decoder, &h);
+    } else {
+        h.width = whole(next(decoder));
+        h.height = whole(next(decoder));
+        if (floats && !tp_parse_number(next(decoder).text, &h.scale))
+            h.scale = 0;
+        if (strchr("2356", kind))
+            h.maximum = whole(next(decoder));
+    }
+    if (h.width < 0 || h.height < 0 || h.maximum < 1 || h.maximum > UINT16_MAX || h.scale == 0)
+        return tp_fail(error, "its PNM header is damaged or cut short");
+    if (h.samples < 1)
+        return tp_fail(error, "only a PAM of grey or RGB, with or without alpha, can be read");
+    if (!tp_size_check(h.width, h.height, error))
+        return false;
+    state->maximum = (int)h.maximum;
+    state->little_endian = h.scale < 0;
+    decoder->layout = (tp_layout){(int)h.width, (int)h.height, (int)h.samples,
+                                  floats                  ? TP_DEPTH_F32
+                                  : h.maximum > UINT8_MAX ? TP_DEPTH_U16
+                                                          : TP_DEPTH_U8,
+                                  0};
+    return true;
+}
+
+static bool open_decoder(tp_decoder *decoder, tp_error *error)
+{
+    pnm_decoder *state = decoder->state = tp_alloc(1, sizeof *state, error);
+    bool floats = tolower(decoder->input->buffer[1]) == 'f'; /* its rows run from the bottom up */
+    if (!state || (floats && !tp_input_make_seekable(decoder->input, error)))
+        return false;
+    tp_text comments = {0};
+    state->comments = &comments;
+    bool ok = read_header(decoder, state, error) && (!comments.failed || tp_no_memory(error)) &&
+              (!comments.length || tp_metadata_add_text(&decoder->metadata, "Comment",
+                                                        comments.data, comments.length, error));
+    state->comments = NULL;
+    state->data_at = decoder->input->taken;
+    tp_text_free(&comments);
+    return ok;
+}
+
+/* Leaves the file's counts in `row`, with 1 for white in a bitmap. Returns -1 if a value is bad,
+ * else whether the row was all there. */
+static int read_counts(tp_decoder *decoder, uint8_t *row, size_t count)
+{
+    const pnm_decoder *state = decoder->state;
+    tp_depth depth = decoder->layout.depth;
+    if (state->kind >= '5') {
+        size_t size = count * tp_sample_bytes(depth);
+        bool complete = tp_input_read(decoder->input, row, size) == size;
+        tp_reorder(row, depth == TP_DEPTH_U16 ? size : 0, 2, false);
+        return complete;
+    }
+    if (state->kind == '4') {
+        size_t size = TP_DIV_UP(count, 8);
+        bool complete = tp_input_read(decoder->input, row, size) == size;
+        for (size_t i = count; complete && i-- > 0;)
+            row[i] = !(row[i / 8] >> (7 - i % 8) & 1);
+        return complete;
+    }
+    for (size_t i = 0; i < count; i++) {
+        word w = state->kind == '1' ? next_word(decoder, 1) : next(decoder);
+        if (whole(w) < 0 || whole(w) > state->maximum)
+            return *w.text ? -1 : 0;
+        tp_set_sample(row, i, depth, (double)(state->kind == '1' ? !whole(w) : whole(w)));
+    }
+    return 1;
+}
+
+static bool read_row(tp_decoder *decoder, uint8_t *row, int y, tp_error *error)
+{
+    const pnm_decoder *state = decoder->state;
+    const tp_layout *layout = &decoder->layout;
+    size_t size = tp_row_bytes(layout), count = (size_t)layout->width * (size_t)layout->channels;
+    if (layout->depth == TP_DEPTH_F32) {
+        uint64_t at = state->data_at + size * (size_t)(layout->height - 1 - y);
+        if (tp_input_read_at(decoder->input, at, row, size) < size)
+            return tp_decoder_fail_short(
+                decoder, (int)((decoder->input->size - state->data_at) / size), error);
+        tp_reorder(row, size, 4, state->little_endian);
+        return true;
+    }
+    int result = read_counts(decoder, row, count);
+    uint32_t top = (uint32_t)tp_full_scale(layout->depth), maximum = (uint32_t)state->maximum;
+    for (size_t i = 0; result > 0 && maximum != top && i < count; i++) {
+        uint32_t value = (uint32_t)tp_sample_at(row, i, layout->depth);
+        uint32_t scaled = (value * top + maximum / 2) / maximum;
+        bool alpha = tp_has_alpha(layout) && (i + 1) % (size_t)layout->channels == 0;
+        if (value > maximum)
+            result = -1;
+        else if (!decoder->raw || alpha)
+            tp_set_sample(row, i, layout->depth, scaled);
+    }
+    if (result < 0)
+        return tp_fail(error, "row %d has a value that is not a number from 0 to %u", y, maximum);
+    return result > 0 || tp_decoder_fail_short(decoder, y, error);
+}
+
+static bool decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
+{
+    for (int i = 0; i < region->rect.height; i++) {
+        if (!read_row(decoder, region->pixels + tp_row_bytes(&decoder->layout) * (size_t)i,
+                      region->rect.y + i, error))
+            return false;
+    }
+    /* Only in a file: looking further in a pipe would wait for the program that writes it. */
+    if (region->rect.y + region->rect.height == decoder->layout.height &&
+        decoder->layout.depth != TP_DEPTH_F32 && S_ISREG(decoder->input->status.st_mode) &&
+        *next(decoder).text == 'P')
+        tp_warn(decoder->observer, "%s: only the first of its images is read", decoder->name);
+    return true;
+}
+
+/* ---- Encoding ---- */
 
 typedef struct pnm_encoder {
     uint64_t data_at;
@@ -114,8 +331,8 @@ static bool recognise_pfm(const uint8_t *start, size_t size)
     {                                                                                              \
         .name = (extension), .extensions = {extension}, .depths = (its_depths),                    \
         .channels = (its_channels), .holds = (its_metadata), .recognise = (recogniser),            \
-        .open_decoder = tp_pnm_open_decoder, .decode = tp_pnm_decode,                              \
-        .open_encoder = open_encoder, .append = append                                             \
+        .open_decoder = open_decoder, .decode = decode, .open_encoder = open_encoder,              \
+        .append = append                                                                           \
     }
 
 enum {

@@ -8,7 +8,4 @@
 extern const tp_format tp_pbm_format, tp_pgm_format, tp_ppm_format, tp_pnm_format, tp_pam_format,
     tp_pfm_format;
 
-bool tp_pnm_open_decoder(tp_decoder *decoder, tp_error *error);
-bool tp_pnm_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
-
 #endif

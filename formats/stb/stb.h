@@ -23,12 +23,4 @@ bool tp_hdr_check(const tp_decoder *decoder, tp_text *file, tp_error *error);
 bool tp_stb_set_layout(tp_decoder *decoder, int64_t width, int64_t height, int channels,
                        tp_depth depth, tp_error *error);
 
-/* A little-endian number, with 0 for bytes beyond the end. */
-static inline uint32_t tp_stb_number(const tp_text *file, size_t at, int bytes)
-{
-    return at + (size_t)bytes <= file->length
-               ? (uint32_t)tp_get((const uint8_t *)file->data + at, bytes, true)
-               : 0;
-}
-
 #endif

@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    BIG_HEADER_BYTES = 16
-};
-
 static bool write_text(tp_output *output, uint64_t at, tp_text *text, tp_error *error)
 {
     bool ok = text->failed ? tp_no_memory(error)
@@ -71,7 +67,7 @@ bool tp_tiff_writer_begin_page(tp_tiff_writer *writer, tp_output *output, uint64
                output->written + bytes + writer->deferred_bytes + spare <= UINT32_MAX ||
                convert_to_bigtiff(writer, output, error);
     writer->big = planned == 0 || bytes > (UINT32_MAX - spare) / planned;
-    static const uint8_t room[BIG_HEADER_BYTES];
+    static const uint8_t room[16]; /* for BigTIFF's header, in case the file becomes one */
     return tp_output_make_seekable(output, error) &&
            (planned == 1 || tp_output_write(output, room, sizeof room, error)) &&
            write_header(writer, output, error);

@@ -81,12 +81,7 @@ static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_
                        tp_error *error)
 {
     tiff_encoder *state = encoder->state;
-    tp_container_writer_state *container = encoder->container->state;
-    if (!container->priv)
-        container->priv = tp_alloc(1, sizeof *state->writer, error);
-    state->writer = container->priv;
-    if (!state->writer)
-        return false;
+    state->writer = encoder->container->state->priv;
     /* Programs that read such a description assume that uncompressed pages are contiguous. */
     const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
     state->writer->defers |=
@@ -115,9 +110,9 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     each =
         (state->compressed ? tp_deflate_bound(each) : each) + 16; /* with its place in the lists */
     uint64_t directory = 2 * metadata->bytes + 512 + 6 * (size_t)encoder->layout.bands;
-    state->offsets = tp_alloc(chunks, sizeof *state->offsets, error);
-    state->sizes = tp_alloc(chunks, sizeof *state->sizes, error);
-    return state->offsets && state->sizes && describe(encoder, state, error) &&
+    state->offsets = tp_alloc(2 * chunks, sizeof *state->offsets, error);
+    state->sizes = state->offsets ? state->offsets + chunks : NULL;
+    return state->offsets && describe(encoder, state, error) &&
            tp_tiff_write_tags(encoder, metadata, &state->ifd, error) &&
            begin_page(encoder, metadata, chunks * each + directory, error);
 }
@@ -243,7 +238,6 @@ static void close_encoder(tp_encoder *encoder)
     tiff_encoder *state = encoder->state;
     tp_ifd_free(&state->ifd);
     free(state->offsets);
-    free(state->sizes);
     free(state);
 }
 
@@ -265,7 +259,8 @@ const tp_format tp_tiff_format = {
     .holds_frames = true,
     .container = &(const tp_container_format){.open = tp_tiff_open_pages,
                                               .end = tp_tiff_writer_end,
-                                              .close_writer = tp_tiff_writer_free},
+                                              .close_writer = tp_tiff_writer_free,
+                                              .writer_bytes = sizeof(tp_tiff_writer)},
     .recognise = recognise,
     .open_decoder = tp_tiff_open_decoder,
     .decode = tp_tiff_decode,

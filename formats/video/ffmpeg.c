@@ -12,6 +12,7 @@ static const tp_container_format hooks = {
     .choose_yuv = tp_movie_writer_choose_yuv,
     .end = tp_movie_writer_end,
     .close_writer = tp_movie_writer_close,
+    .writer_bytes = sizeof(tp_movie_writer),
 };
 
 #define READ                                                                                       \

@@ -150,11 +150,9 @@ bool tp_movie_writer_begin_frame(tp_encoder *encoder, const tp_metadata *metadat
     const tp_container_writer *container = encoder->container;
     if (!encoder->yuv.bits && tp_is_grey(&encoder->layout))
         return tp_fail(error, "%s holds only frames of YUV or RGB", encoder->format->name);
-    if (!container->state->priv)
-        container->state->priv = tp_alloc(1, sizeof(tp_movie_writer), error);
     tp_movie_writer *writer = container->state->priv;
     bool first = container->state->frames == 0;
-    if (!writer || !tp_video_track_begin(&writer->track, encoder, metadata, error) ||
+    if (!tp_video_track_begin(&writer->track, encoder, metadata, error) ||
         (first && !start_encoder(writer, container, error)))
         return false;
     uint64_t tick = next_tick(writer, container);

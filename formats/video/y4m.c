@@ -335,9 +335,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     if (!encoder->yuv.bits)
         return tp_fail(error, "Y4M holds only frames of YUV");
     tp_container_writer_state *state = encoder->container->state;
-    if (!state->priv)
-        state->priv = tp_alloc(1, sizeof(tp_video_track), error);
-    if (!state->priv || !tp_video_track_begin(state->priv, encoder, metadata, error))
+    if (!tp_video_track_begin(state->priv, encoder, metadata, error))
         return false;
     tp_video_track_time(state->priv, encoder->container, true);
     return state->frames > 0 || write_header(state->priv, encoder, error);
@@ -363,7 +361,8 @@ const tp_format tp_y4m_format = {
     .container = &(const tp_container_format){.open = open_container,
                                               .count = count_frames,
                                               .advance = advance,
-                                              .choose_yuv = choose_yuv},
+                                              .choose_yuv = choose_yuv,
+                                              .writer_bytes = sizeof(tp_video_track)},
     .signatures = {TP_Y4M_MAGIC},
     .open_decoder = tp_video_open_decoder,
     .decode = tp_video_decode,

@@ -1,9 +1,100 @@
-/* What a video that is written takes over from its source. */
 #include "formats/video/video.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+size_t tp_video_frame_bytes(const tp_yuv *yuv, const tp_layout *layout)
+{
+    size_t unused = (size_t)(yuv->height & yuv->shift[1]) * (size_t)yuv->width;
+    return tp_image_bytes(layout) - unused * tp_sample_bytes(layout->depth);
+}
+
+tp_scatter tp_video_planes(const tp_yuv *yuv, const uint8_t *pixels)
+{
+    tp_layout storage = tp_yuv_storage(yuv);
+    size_t sample = tp_sample_bytes(storage.depth), stride = tp_row_bytes(&storage);
+    size_t row = sample * (size_t)yuv->width, luma = row << yuv->shift[1];
+    size_t chroma = (stride - luma) / 2, plane = chroma * (size_t)storage.height;
+    uint8_t *start = (uint8_t *)pixels;
+    if (yuv->mono)
+        return (tp_scatter){{[1] = tp_one_run(start, tp_image_bytes(&storage))}};
+    return (tp_scatter){{[1] = {start, row * (size_t)yuv->height, luma, stride},
+                         [2] = {start + luma, plane, chroma, stride},
+                         [3] = {start + luma + chroma, plane, chroma, stride}}};
+}
+
+bool tp_video_read_line(tp_input *input, char *line, size_t room)
+{
+    size_t length = 0;
+    char byte = 0;
+    while (length + 1 < room && tp_input_read(input, &byte, 1) && byte != '\n')
+        line[length++] = byte ? byte : (char)'?';
+    line[length] = '\0';
+    return byte == '\n';
+}
+
+bool tp_video_fail_short(const tp_video *video, int64_t number, uint64_t got, tp_error *error)
+{
+    return tp_fail(error, "frame %" PRId64 " is cut short: it has %" PRIu64 " of %zu bytes", number,
+                   got, tp_video_frame_bytes(&video->yuv, &video->layout));
+}
+
+bool tp_video_skip_rest(tp_container *container, tp_error *error)
+{
+    tp_video *video = container->state->priv;
+    video->unread -= tp_input_read(container->state->input, NULL, video->unread);
+    uint64_t got = tp_video_frame_bytes(&video->yuv, &video->layout) - video->unread;
+    return !video->unread || tp_video_fail_short(video, container->state->position, got, error);
+}
+
+bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
+{
+    const tp_video *video = decoder->container->state->priv;
+    decoder->state = tp_alloc(1, sizeof video->at, error);
+    if (!decoder->state)
+        return false;
+    *(uint64_t *)decoder->state = video->at; /* the container may move on before this decodes */
+    decoder->layout = video->layout;
+    decoder->yuv = video->yuv;
+    decoder->order = video->yuv.bits ? TP_ORDER_WHOLE : TP_ORDER_ROWS;
+    if (video->aspect[0] != video->aspect[1]) {
+        decoder->metadata.resolution[0] = video->aspect[1];
+        decoder->metadata.resolution[1] = video->aspect[0];
+    }
+    bool fits = !video->yuv.bits || tp_decoder_may_hold(decoder, tp_image_bytes(&video->layout),
+                                                        "a frame of planes", error);
+    decoder->held_bytes = 0; /* the planes go straight into the caller's region */
+    return fits;
+}
+
+bool tp_video_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
+{
+    const tp_yuv *yuv = &decoder->yuv;
+    tp_video *video = decoder->container->state->priv;
+    size_t stride = tp_row_bytes(&decoder->layout);
+    size_t size = yuv->bits ? tp_video_frame_bytes(yuv, &decoder->layout)
+                            : stride * (size_t)region->rect.height;
+    tp_scatter scatter = yuv->bits ? tp_video_planes(yuv, region->pixels)
+                                   : (tp_scatter){{tp_one_run(region->pixels, size)}};
+    bool serial = decoder->container->serial;
+    size_t got = serial
+                     ? tp_input_scatter(decoder->input, &scatter)
+                     : tp_input_scatter_at(decoder->input, *(uint64_t *)decoder->state, &scatter);
+    if (serial)
+        video->unread -= got;
+    if (got < size) /* only a frame of RGB comes in several regions */
+        return tp_video_fail_short(video, decoder->index + 1, stride * (size_t)region->rect.y + got,
+                                   error);
+    if (yuv->height & yuv->shift[1]) { /* so that nothing undefined goes to a device */
+        size_t row = tp_sample_bytes(decoder->layout.depth) * (size_t)yuv->width;
+        uint8_t *last = region->pixels + stride * (size_t)(region->rect.height - 1);
+        memcpy(last + row, last, row);
+    }
+    return true;
+}
+
+/* ---- Writing ---- */
 
 tp_yuv tp_video_nearest(const tp_layout *seen, const tp_yuv *input, const tp_options *options)
 {
@@ -33,11 +124,6 @@ void tp_video_subsample(tp_yuv *yuv, int across, int down)
 const char *tp_writer_name(const tp_container_writer *container)
 {
     return strcmp(container->path, "-") == 0 ? "standard output" : container->path;
-}
-
-static int seen_height(const tp_video *video)
-{
-    return video->yuv.bits ? video->yuv.height : video->layout.height;
 }
 
 /* The resolution has followed any resizing, whose sides are rounded to whole pixels. */
@@ -72,7 +158,9 @@ static void resolve_track(tp_video_track *track, const tp_container_writer *cont
     tp_video *video = &track->video;
     resolve_aspect(video, source, metadata);
     video->interlace = source ? source->interlace : (char)'p';
-    if (source && strchr("tb", video->interlace) && seen_height(video) != seen_height(source)) {
+    if (source && strchr("tb", video->interlace) &&
+        tp_seen_layout(&video->layout, &video->yuv).height !=
+            tp_seen_layout(&source->layout, &source->yuv).height) {
         tp_warn(container->observer,
                 "%s: the input is interlaced, and a new height mixes its fields; "
                 "deinterlace it first",
