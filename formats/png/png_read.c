@@ -25,6 +25,12 @@ static void *on_alloc(png_structp png, png_alloc_size_t size)
     return memory;
 }
 
+static void on_free(png_structp png, void *memory)
+{
+    (void)png;
+    free(memory);
+}
+
 static void on_error(png_structp png, const char *message)
 {
     png_decoder *state = png_get_error_ptr(png);
@@ -177,7 +183,7 @@ bool tp_png_open_decoder(tp_decoder *decoder, tp_error *error)
     state->decoder = decoder;
     state->error = error;
     state->png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, state, on_error, on_warning, state,
-                                          on_alloc, NULL);
+                                          on_alloc, on_free);
     state->info = state->png ? png_create_info_struct(state->png) : NULL;
     if (!state->info)
         return tp_no_memory(error);

@@ -8,10 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct png_encoder {
-    uint32_t adler;
-} png_encoder;
-
 typedef struct png_scratch {
     tp_deflater deflater;
     uint8_t *filtered; /* a strip, each row led by its filter byte */
@@ -90,10 +86,10 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
 {
     static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'};
     static const uint8_t colour_types[] = {[1] = 0, [2] = 4, [3] = 2, [4] = 6}; /* by channels */
-    png_encoder *state = encoder->state = tp_alloc(1, sizeof *state, error);
-    if (!state)
+    uint32_t *adler = encoder->state = tp_alloc(1, sizeof *adler, error); /* of the strips so far */
+    if (!adler)
         return false;
-    state->adler = 1;
+    *adler = 1;
     uint8_t header[13] = {0};
     tp_put_be32(header, (uint32_t)encoder->layout.width);
     tp_put_be32(header + 4, (uint32_t)encoder->layout.height);
@@ -181,17 +177,16 @@ static bool encode(const tp_encoder *encoder, void *state, const tp_region *regi
 static bool append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
     (void)region;
-    png_encoder *file = encoder->state;
+    uint32_t *adler = encoder->state;
     png_scratch *scratch = state;
-    file->adler = tp_adler32_join(file->adler, scratch->adler, scratch->filtered_size);
+    *adler = tp_adler32_join(*adler, scratch->adler, scratch->filtered_size);
     return tp_output_write(encoder->output, scratch->chunk, scratch->chunk_size, error);
 }
 
 static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error)
 {
-    const png_encoder *file = encoder->state;
     uint8_t adler[4];
-    tp_put_be32(adler, file->adler);
+    tp_put_be32(adler, *(const uint32_t *)encoder->state);
     return write_chunk(encoder, "IDAT", adler, sizeof adler, error) &&
            write_metadata(encoder, trailer, error) && write_chunk(encoder, "IEND", NULL, 0, error);
 }
