@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pngs
 import pytest
 import tifffile
 from command import SANITIZED, need
@@ -53,6 +54,17 @@ def test_patterns_and_few_colours_are_about_as_small_as_pillows_png(tp, picture,
     with Image.open(output) as written:
         assert_array_equal(written, pixels)
     assert os.path.getsize(output) <= 1.3 * os.path.getsize("in.png")
+
+
+def test_a_profile_made_from_png_chunks_has_nothing_after_its_end(tp):
+    pngs.write("plain.png", noise(8, 8, 3))
+    data = Path("plain.png").read_bytes()
+    gamma = pngs.chunk(b"gAMA", (45455).to_bytes(4, "big"))
+    Path("in.png").write_bytes(data[:33] + gamma + data[33:])
+    tp("in.png", "out.tif", *COPY)
+    with tifffile.TiffFile("out.tif") as file:
+        profile = file.pages[0].tags["InterColorProfile"].value
+    assert len(profile) == int.from_bytes(profile[:4], "big")
 
 
 def syncs_and_renames(tp, *args):

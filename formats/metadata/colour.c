@@ -89,6 +89,7 @@ static bool add_profile(tp_metadata *metadata, cmsHPROFILE profile, tp_error *er
     bool saved = cmsSaveProfileToMem(profile, data, &size);
     cmsCloseProfile(profile);
     memset(data + date_at, 0, date_bytes);
+    size = saved ? tp_get_be32(data) : 0; /* Little CMS leaves it at the buffer's size */
     return saved ? tp_metadata_add_block(metadata, TP_ITEM_PROFILE, data, size, error)
                  : tp_no_memory(error);
 }
