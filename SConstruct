@@ -82,7 +82,7 @@ if not use_package("stb") or "stb" not in env["LIBS"]:  # only Debian builds it 
 if env["isal"] and use_package("libisal"):
     env.Append(CPPDEFINES=["TP_HAVE_ISAL"])
 elif env["isal"]:
-    print("ISA-L was not found, so PNG and TIFF will use zlib in its place, which is slower")
+    print("ISA-L was not found, so zlib will sum the checksums of PNG and TIFF, which is slower")
 
 
 def embed(target: list[object], source: list[object], env: object) -> None:

@@ -154,3 +154,15 @@ def test_every_page_is_reached_from_the_readme():
     for page in reached:
         reached += {path for path, _ in links(page) if path in PAGES} - set(reached)
     assert set(PAGES) - set(reached) == set()
+
+
+def test_the_architecture_page_names_only_files_and_functions_that_exist():
+    quoted = re.findall("`([^`]+)`", (ROOT / "docs/architecture.md").read_text())
+    paths = [name for name in quoted if re.fullmatch(r"\w+/[\w/.]*", name)]
+    names = [name for name in quoted if re.fullmatch(r"tp_\w+", name)]
+    folders = ["include", "base", "formats", "kernels", "tiling", "pipeline"]
+    headers = "".join(path.read_text() for name in folders for path in (ROOT / name).rglob("*.h"))
+    assert len(paths) > 20
+    assert len(names) > 3
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    assert [name for name in names if not re.search(rf"\b{name}\b", headers)] == []

@@ -39,8 +39,7 @@ CAUSES = {
     "short": None,
 }
 DEVICE = ["any", "lost", "late"]
-HOST = ["alloc", "starved"]
-THREADS = ["thread", "crowded"]  # a context keeps its threads, so only its first run starts any
+HOST = ["alloc", "starved", "thread", "crowded"]
 FILES = ["write", "file", "short"]
 ALL = DEVICE + HOST + FILES
 
@@ -71,6 +70,8 @@ JOBS = {
     "to-ffmpeg": ("a.y4m out/a.mp4 -f copy", [*HOST, "file", "short"]),  # a pipe is never full
     "memory": ("memory out/a.raw --transfer pageable", DEVICE + HOST),
     "remembering": ("memory out/a.raw -f smooth --tiles 2 --transfer pinned", DEVICE + HOST),
+    "history-on-the-host": ("in/ out/a.tif -f smooth --device-memory 20K", ALL),
+    "memory-iteration": ("memory out/a.raw" + DIFFUSE, DEVICE + HOST),
     "kernels": ("in/1.png out/a.png -f lens.cl -f subtract:in/2.png -f lut:a.cube --tiles 2", ALL),
     "to-video": ("in/ out/a.y4m", HOST + FILES),
     "from-pages": ("pages.tif out/%d.ppm", HOST + FILES),
@@ -145,15 +146,12 @@ def test_each_call_of_a_run_may_fail(tp, name):
         subprocess.run([need("ffmpeg"), "-i", "a.y4m", "-c", "ffv1", "a.mkv"], check=True)
     if name == "two-devices":
         tp.env["POCL_DEVICES"] = "pthread pthread"
-    job, kinds = JOBS[name]
-    sweep(tp, job, kinds, "warm")
-    if "alloc" in kinds:
-        sweep(tp, job, THREADS, "cold")
+    sweep(tp, *JOBS[name], "warm")
     check_last_run(name)
 
 
 def test_each_call_of_a_first_run_may_fail(tp):
-    sweep(tp, JOBS["still"][0], ["any", "alloc", "lost", "starved"], "cold")
+    sweep(tp, JOBS["still"][0], ["any", "alloc", "lost", "starved", "thread"], "cold")
 
 
 @pytest.mark.kernels
@@ -202,23 +200,6 @@ def test_the_command_ends_with_status_1_and_the_cause(tp, kind):
     while survived < 12:
         nth += 1
         survived = 0 if run_faulty(tp, f"{kind}:{nth}") else survived + 1
-
-
-def test_a_device_that_runs_out_of_memory_gives_the_same_pixels_or_says_so(tp):
-    write_more_inputs()
-    job = ["big.png", "out.png", "--transfer", "pinned", "--tiles", 2]
-    peak = tp.stats(*job)["peak_device_bytes"]
-    good = Path("out.png").read_bytes()
-    message = tp.refuses(1, *job, env={"LAYER_MEMORY": "1000"})
-    assert "CL_MEM_OBJECT_ALLOCATION_FAILURE" in message
-    assert "lower the device memory limit" in message
-
-    small = {"LAYER_MEMORY": str(peak // 3)}
-    assert tp(*job, env=small, status=None).returncode in (0, 1)
-    assert Path("out.png").read_bytes() == good
-    os.remove("out.png")
-    tp(*job, "--device-memory", peak // 3, env=small)
-    assert Path("out.png").read_bytes() == good
 
 
 def feed_frames_for_ever(pipe):

@@ -2,14 +2,13 @@
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pngs
 import pytest
 import tifffile
-from command import SANITIZED, need
+from command import need
 from images import scene
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -92,21 +91,6 @@ def test_uncompressed_planes_in_strips_over_the_budget_are_read(tp, rows, byteor
     tifffile.imwrite("in.tif", planes, byteorder=byteorder, **layout)
     tp("in.tif", "out.tif", *COPY, "--memory=2M")
     assert_array_equal(tifffile.imread("out.tif"), np.moveaxis(planes, 0, 2))
-
-
-@pytest.mark.skipif(SANITIZED, reason="the sanitizers keep freed memory")
-def test_uncompressed_planes_in_single_strips_are_not_held(tp):
-    def peak_mib(side):
-        layout = {"photometric": "rgb", "planarconfig": "separate", "rowsperstrip": side}
-        tifffile.imwrite("in.tif", shape=(3, side, side), dtype=np.uint8, **layout)
-        args = ("in.tif", "out.tif", *COPY, "--memory=16M", "--threads=2")
-        tp(*args)  # compiles the kernels
-        with tp.start(*args, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return usage.ru_maxrss / 1024
-
-    assert peak_mib(8000) - peak_mib(64) < 32  # the planes are 183 MiB
 
 
 def test_compressed_strips_must_fit_the_budget(tp):

@@ -49,8 +49,8 @@ static bool swaps_axes(int orientation)
 
 static bool buffer_image(tp_decoder *decoder, tp_error *error)
 {
-    const tp_decoder *stored = &decoder->reading->stored;
-    decoder->reading->buffered = true;
+    const tp_decoder *stored = &decoder->internal->stored;
+    decoder->internal->buffered = true;
     decoder->order = TP_ORDER_ROWS;
     decoder->block_width = decoder->block_rows = 0;
     decoder->records_spans = false;
@@ -70,7 +70,7 @@ static bool buffer_image(tp_decoder *decoder, tp_error *error)
 
 bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_error *error)
 {
-    tp_decoder_internal *internal = decoder->reading = tp_alloc(1, sizeof *internal, error);
+    tp_decoder_internal *internal = decoder->internal = tp_alloc(1, sizeof *internal, error);
     if (!internal)
         return false;
     tp_decoder *stored = &internal->stored;
@@ -112,14 +112,14 @@ static bool decode_blocks(tp_decoder *decoder, uint8_t *pixels,
 
 static void copy_upright(const tp_decoder *decoder, const tp_region *region)
 {
-    const tp_layout *stored = &decoder->reading->stored.layout;
+    const tp_layout *stored = &decoder->internal->stored.layout;
     int orientation = decoder->orientation;
     size_t pixel = tp_pixel_bytes(stored), row = tp_row_bytes(&decoder->layout);
     ptrdiff_t steps[2] = {(ptrdiff_t)pixel, (ptrdiff_t)tp_row_bytes(stored)}; /* in the file */
     const bool reversed[2] = {orientation == 2 || orientation == 3 || orientation >= 7,
                               orientation == 3 || orientation == 4 || orientation == 6 ||
                                   orientation == 7};
-    const uint8_t *corner = decoder->reading->whole;
+    const uint8_t *corner = decoder->internal->whole;
     for (int axis = 0; axis < 2; axis++) {
         if (reversed[axis]) {
             corner += steps[axis] * ((axis ? stored->height : stored->width) - 1);
@@ -143,7 +143,7 @@ static void copy_upright(const tp_decoder *decoder, const tp_region *region)
 
 bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
-    tp_decoder_internal *internal = decoder->reading;
+    tp_decoder_internal *internal = decoder->internal;
     tp_decoder *stored = &internal->stored;
     bool ok = internal->buffered || stored->format->decode(stored, region, error);
     if (internal->buffered && !internal->whole) {
@@ -163,14 +163,14 @@ bool tp_decode_whole(tp_decoder *decoder, uint8_t *pixels, tp_error *error)
 
 tp_metadata *tp_decoder_trailer(tp_decoder *decoder)
 {
-    return &decoder->reading->stored.trailer;
+    return &decoder->internal->stored.trailer;
 }
 
 void tp_decoder_close(tp_decoder *decoder)
 {
     if (decoder->input && !decoder->format->container) /* it may have threads that wait on a pipe */
         decoder->input->stopped = true;
-    tp_decoder_internal *internal = decoder->reading;
+    tp_decoder_internal *internal = decoder->internal;
     if (internal) {
         tp_decoder *stored = &internal->stored;
         if (stored->state && stored->format->close_decoder)

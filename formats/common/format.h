@@ -51,11 +51,12 @@ typedef struct tp_decoder {
     tp_metadata metadata;
     tp_order order;
     int block_width, block_rows; /* a format that leaves them 0 gets strips of `strip_bytes` */
-    uint64_t held_bytes;         /* allocated from the first tp_decode on, beyond the region */
-    bool records_spans; /* the format times its work itself, as a call may wait on threads */
-    int orientation;    /* as in TIFF; from 2, tp_decode turns the image upright */
-    void *state;        /* the format's */
-    struct tp_decoder_internal *reading; /* set while the decoder is open */
+    int row_step;        /* in TP_ORDER_ANY, a block may start and end at any multiple of this */
+    uint64_t held_bytes; /* allocated from the first tp_decode on, beyond the region */
+    bool records_spans;  /* the format times its work itself, as a call may wait on threads */
+    int orientation;     /* as in TIFF; from 2, tp_decode turns the image upright */
+    void *state;         /* the format's */
+    struct tp_decoder_internal *internal; /* set while the decoder is open */
 
     /* Metadata that follows the pixels in a pipe. After the last row, tp_decoder_trailer has it. */
     tp_metadata trailer;

@@ -74,6 +74,7 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     decoder->block_rows =
         state->tiled ? (int)rows : TP_MAX(good_rows / state->chunk_rows, 1) * state->chunk_rows;
     decoder->block_rows = TP_MIN(decoder->block_rows, layout->height);
+    decoder->row_step = state->chunk_rows;
     decoder->block_width = TP_MIN(state->chunk_width, layout->width);
     bool in_order = state->by_rows && !state->raw_rows;
     decoder->order = in_order ? TP_ORDER_ROWS : TP_ORDER_ANY;

@@ -17,7 +17,7 @@ tp_rect tp_decoded_region(const tp_decoder *decoder, tp_rect needed)
     const tp_layout *layout = &decoder->layout;
     if (decoder->order != TP_ORDER_ANY || needed.width == 0)
         return tp_whole_rect(layout);
-    int width = decoder->block_width, rows = decoder->block_rows;
+    int width = decoder->block_width, rows = decoder->row_step;
     int x = needed.x / width * width, y = needed.y / rows * rows;
     int right = TP_MIN(TP_DIV_UP(needed.x + needed.width, width) * width, layout->width);
     int bottom = TP_MIN(TP_DIV_UP(needed.y + needed.height, rows) * rows, layout->height);

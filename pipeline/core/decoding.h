@@ -8,7 +8,8 @@
 
 tp_image_desc tp_desc_of(const tp_decoder *decoder);
 
-/* What must be decoded to get `needed`: the blocks that it touches, or else the whole image. */
+/* What must be decoded to get `needed`: the file's tiles or strips that it touches, or else the
+ * whole image. */
 tp_rect tp_decoded_region(const tp_decoder *decoder, tp_rect needed);
 
 /* Fills all of a source's store from its decoder. Set the first fields, and leave the rest zero. */

@@ -56,10 +56,33 @@ TEST(stopping_wakes_a_blocked_producer_and_fails_the_consumer)
     tp_store_destroy(&store);
 }
 
+TEST(a_region_in_a_file_or_in_memory_gives_back_any_rectangle)
+{
+    const tp_layout region = {9, 7, 3, TP_DEPTH_U16, 0};
+    const size_t offset = 40, pixel = 6;
+    uint8_t *pixels = random_bytes(tp_image_bytes(&region)), block[4 * 3 * 6];
+    for (int in_file = 0; in_file < 2; in_file++) {
+        tp_storage *storage = tp_storage_create(in_file ? TP_IN_FILE : TP_IN_MEMORY,
+                                                offset + tp_image_bytes(&region), NULL);
+        REQUIRE(storage);
+        tp_store store = tp_store_in(storage, offset, &region);
+        store.x = 100;
+        store.y = 200;
+        assert_true(tp_store_write(&store, tp_store_rect(&store), pixels, NULL));
+        assert_true(tp_store_read(&store, (tp_rect){102, 203, 4, 3}, block, NULL));
+        for (size_t y = 0; y < 3; y++)
+            assert_memory_equal(block + y * 4 * pixel, pixels + ((3 + y) * 9 + 2) * pixel,
+                                4 * pixel);
+        tp_storage_destroy(&storage);
+    }
+    free(pixels);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlapping_ranges_arrive_whole_through_a_few_strips),
+        cmocka_unit_test(a_region_in_a_file_or_in_memory_gives_back_any_rectangle),
         cmocka_unit_test(stopping_wakes_a_blocked_producer_and_fails_the_consumer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
