@@ -187,7 +187,7 @@ typedef struct tp_parameter {
     tp_axis axis;            /* along which it counts pixels, if it is a position or a length */
     bool names_file;         /* its text is a path, unless it is an image's @N */
     double extent;           /* with an axis: useful values go up to so many of the input's sides */
-    uint64_t excludes;       /* bit i is set if parameter i cannot be given together with this one */
+    uint64_t excludes; /* bit i is set if parameter i cannot be given together with this one */
 } tp_parameter;
 
 /* A stage's parameters, from 0, in declared order. False past the last. */

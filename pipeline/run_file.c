@@ -59,6 +59,7 @@ static bool run_job(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing, 
             tp_run_sequence(job, nested);
         tp_scheduler_close(&job->scheduler);
         tp_job_output_close(job);
+        tp_context_watch(run->context, NULL, NULL);
     }
     tp_job_input_close(&job->input);
     run->stats.frames += job->shared.path && queue->error.failed ? 0 : (uint64_t)queue->made;

@@ -175,8 +175,10 @@ bool tp_stream_close(tp_stream *stream, tp_stats *stats, tp_error *error)
         return true;
     tp_run *run = &stream->run;
     tp_frame_queue *queue = &stream->scheduler.queue;
-    if (queue->run)
+    if (queue->run) {
         tp_scheduler_close(&stream->scheduler);
+        tp_context_watch(run->context, NULL, NULL);
+    }
     if (queue->error.failed)
         tp_first_error_set(&run->error, &queue->error.error);
     run->stats.frames = run->error.failed ? 0 : (uint64_t)queue->made;
@@ -230,6 +232,8 @@ bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *i
     if (!stream)
         return false;
     tp_run *run = &stream->run;
+    if (run->options.stack && frames == 0)
+        tp_first_error_set(&run->error, &(tp_error){TP_USAGE, "a stack needs at least one frame"});
     bool ok = !run->error.failed;
     if (ok && !run->frames) {
         run->frames = (int64_t)frames;

@@ -157,7 +157,8 @@ void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index
                            uint64_t held_bytes, int devices, tp_limits *limits)
 {
     tp_lock(&budget->monitor);
-    uint64_t left = left_for_tiles(budget) + (streams ? budget->frame_limit : 0);
+    uint64_t unused = budget->frame_limit - TP_MIN(budget->storage_bytes, budget->frame_limit);
+    uint64_t left = left_for_tiles(budget) + (streams ? unused : 0);
     /* A decoder may hold an image as large as the limit, and the tiles then keep a quarter. */
     limits->host_bytes =
         streams ? left - TP_MIN(held_bytes, left / 4 * 3) : left / (uint64_t)devices;

@@ -28,8 +28,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
     if (options->linear && options->raw)
         return tp_misuse(
             error, "linear light and raw samples exclude each other: raw samples are not sRGB");
-    if (options->every && !options->iterate)
-        return tp_misuse(error, "snapshots are taken every so many passes, so they need iterating");
+
     if (options->matrix && options->matrix != 601 && options->matrix != 709 &&
         options->matrix != 2020)
         return tp_misuse(error, "the option matrix must be 601, 709 or 2020, not %d",
@@ -71,6 +70,8 @@ bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
     run->context = context;
     if (!read_options(&run->options, options, error))
         return false;
+    if (context && run->options.every && !run->options.iterate)
+        return tp_misuse(error, "snapshots are taken every so many passes, so they need iterating");
     int threads = !context ? 1 : run->options.threads ? run->options.threads : tp_host_cores();
     run->options.threads = TP_MIN(threads, MOST_THREADS);
     tp_budget_init(&run->budget, &run->options);

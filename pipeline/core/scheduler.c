@@ -26,7 +26,6 @@ void tp_scheduler_close(tp_scheduler *scheduler)
     tp_device_workers_join(&scheduler->devices);
     tp_budget_free_spares(&run->budget);
     tp_budget_set_frame_share(&run->budget, 0);
-    tp_context_watch(run->context, NULL, NULL);
 }
 
 static void finish(tp_frame *frame)
@@ -209,7 +208,8 @@ static void stream(tp_scheduler *scheduler, tp_frame *frame)
     int count = 0;
     for (int i = 0; i < frame->source_count; i++)
         count += frame->sources[i].decoder != NULL;
-    tp_budget_free_spares(&run->budget);
+    if (frame->role == TP_ROLE_OUTPUT) /* a load leaves those that wait for the snapshots */
+        tp_budget_free_spares(&run->budget);
     tp_decoding *decodings = tp_alloc((size_t)count, sizeof *decodings, &error);
     if (!decodings || (!frame->error.failed && !open_stores(run, frame, count, &error)))
         tp_first_error_set(&frame->error, &error);

@@ -12,7 +12,8 @@ typedef struct tp_scheduler {
     atomic_int codec_threads; /* for each frame, going by the size of the latest */
 } tp_scheduler;
 
-/* Starts no thread. The last three are the queue's fields; the queue is stopped on a cancel. */
+/* Starts no thread. The last three are the queue's fields; a cancel stops the queue,
+ * until the caller ends that with tp_context_watch. */
 void tp_scheduler_open(tp_scheduler *scheduler, tp_run *run, void *owner, void (*on_stop)(void *),
                        void (*on_failure)(void *, const tp_error *));
 

@@ -90,6 +90,8 @@ TEST(a_stream_iterates_each_frame_and_refuses_a_stack)
     assert_false(
         tp_run_memory(context, chain, unlike, &(tp_image){rgb, out, 0}, 2, &options, NULL, &error));
     assert_non_null(strstr(error.message, "frame 2 of the stack has another layout"));
+    assert_false(tp_run_memory(context, chain, NULL, NULL, 0, &options, NULL, &error));
+    assert_non_null(strstr(error.message, "at least one frame"));
     tp_chain_destroy(chain);
     free(in);
 }
