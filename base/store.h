@@ -1,7 +1,7 @@
 /* A store: the pixels of an image, or of one region of it, while they are at rest.
  *
  * A whole store has all its rows at once, at any location. It only refers to its storage, so it may
- * be copied, and it never makes anyone wait.
+ * be copied, and it never makes anyone wait: its users must take turns by other means.
  *
  * A streaming store has just the rows that are between a producer and a consumer, in strips of
  * plain memory that it uses again. The producer claims rows, fills them and publishes them; the

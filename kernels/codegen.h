@@ -9,7 +9,8 @@
  *   size and subsampling, and an intermediate's facts and input depth;
  * - which image each image argument names, and whether the graph only copies;
  * - each halo that no float argument sets, convolve's matrix size, nlmeans' patch, and whether a
- *   blur, unsharp or resize has more than 33 taps, which takes a second pass. */
+ *   blur, unsharp or resize has more than 33 taps, which takes a second pass, and then whether the
+ *   height shrinks. */
 #ifndef TP_KERNELS_CODEGEN_H
 #define TP_KERNELS_CODEGEN_H
 

@@ -67,7 +67,7 @@ void tp_include_need(tp_rect *rect, const tp_need *need, tp_rect area, const tp_
     include(&rect->y, &rect->height, reached(need->reach[1], area.y, area.height, input->height));
 }
 
-static bool reads_anywhere(const tp_graph *graph)
+bool tp_graph_reads_anywhere(const tp_graph *graph)
 {
     bool anywhere = false;
     for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
@@ -79,7 +79,7 @@ static bool reads_anywhere(const tp_graph *graph)
 
 void tp_graph_find_needed(tp_graph *graph)
 {
-    bool all = reads_anywhere(graph);
+    bool all = tp_graph_reads_anywhere(graph);
     for (tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
         node->needed = all || node->is_output ? tp_whole_rect(&node->layout) : (tp_rect){0};
     for (int p = graph->pass_count - 1; p >= 0; p--) {

@@ -199,6 +199,9 @@ static inline int tp_channels_for(unsigned facts)
 /* Sets each stored node's `needed`. The passes must have been made. */
 void tp_graph_find_needed(tp_graph *graph);
 
+/* True if a pass may read any pixel of an input, as with `halo all`. */
+bool tp_graph_reads_anywhere(const tp_graph *graph);
+
 /* Decides which nodes are stored, and makes the passes. */
 bool tp_graph_fuse(tp_graph *graph, tp_error *error);
 

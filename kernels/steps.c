@@ -42,14 +42,18 @@ void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[
     tp_node last = tp_step(node, need, gpu, cpu,
                            across_cost * input_rows / node->layout.height + down_cost, "BOTH");
     if (TP_MAX(taps[0], taps[1]) > most_taps) {
-        tp_node across = tp_step(node, need, gpu, cpu, across_cost, "ACROSS");
+        /* A shrink whose second step needs no input lets the plan stream that past just once. */
+        bool carries = node->input_count > 1 && need.reach[1].scale > need.reach[1].divisor;
+        const char *also = carries ? " CARRIES" : "";
+        tp_node across = tp_step(node, need, gpu, cpu, across_cost, "ACROSS%s", also);
         across.inputs[0].reach[1] = need.reach[0] = tp_halo_reach(0);
         if (across.inputs[0].reach[0].divisor > 1) /* it scales, and many taps mean it shrinks */
             across.shapes[TP_VARIANT_GPU] = (tp_shape){.group = {128, 1}, .block = {16, 4}};
         across.input_count = 1;
         across.layout.height = input_rows;
-        need.node = tp_graph_add_partial(graph, &across, tp_weighted_floats(node));
-        last = tp_step(node, need, gpu, cpu, down_cost, "DOWN");
+        need.node = tp_graph_add_partial(graph, &across, tp_weighted_floats(node) << carries);
+        last = tp_step(node, need, gpu, cpu, down_cost, "DOWN%s", also);
+        last.input_count -= carries;
     }
     tp_graph_add(graph, &last);
 }

@@ -83,6 +83,21 @@ def test_a_strong_shrink_sends_each_row_once_and_keeps_its_pixels(tp, after):
     assert_array_equal(pngs.read("a.png"), pngs.read("b.png"))
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_strong_shrink_of_floats_streams_too_and_keeps_nan_at_the_centres(any_tp, channels):
+    pixels = np.tile(scene(320, 240)[..., :channels] / np.float32(255), (8, 8, 1))
+    pixels[40::160, 40::240, 0] = np.nan  # the centres of every second row and third column
+    pixels[7::80, 9::80] = np.nan  # at no centre
+    tifffile.imwrite("in.tif", pixels.squeeze(), photometric="rgb" if channels == 3 else None)
+    stats = any_tp.stats("in.tif", "a.tif", "-f", "resize:width=32")
+    assert stats["writes"] > 1
+    assert stats["bytes_to_device"] == pixels.nbytes
+    made = tifffile.imread("a.tif").reshape(24, 32, channels)
+    assert_array_equal(np.isnan(made), np.isnan(pixels[40::80, 40::80]))
+    any_tp("in.tif", "b.tif", "-f", "resize:width=32", "--tiles", "3x2")
+    assert_array_equal(tifffile.imread("b.tif"), tifffile.imread("a.tif"))
+
+
 @MEASURES_MEMORY
 def test_an_iteration_in_a_file_stays_within_the_memory_limit(tp):
     write_flat_tiff("tiny.tif", 64, 64)
@@ -172,6 +187,28 @@ def test_a_device_that_runs_out_of_memory_gives_the_same_pixels(tp, job, transfe
     small = tp.stats(*job, env={"LAYER_MEMORY": str(peak // 4)})
     assert small["peak_device_bytes"] <= peak // 4
     assert_array_equal(tifffile.imread("out.tif"), good)
+
+
+def test_a_strong_shrink_stays_split_where_memory_is_short(tp):
+    tifffile.imwrite("in.tif", np.tile(scene(260, 230), (10, 10, 1)), tile=(256, 256))
+    job = ["in.tif", "out.png", "-f", "resize:width=40", "--transfer", "pinned"]
+    tp(*job)
+    good = pngs.read("out.png")
+    assert tp.stats(*job, env={"LAYER_MEMORY": "2000000"})["peak_device_bytes"] <= 2000000
+    assert_array_equal(pngs.read("out.png"), good)
+    needed = re.search(r"needs (\w+) of", tp.refuses(1, *job, "--device-memory", "1M"))[1]
+    assert tp.stats(*job, "--device-memory", needed)["peak_device_bytes"] <= 2000000
+
+
+def test_an_iteration_whose_floats_leave_no_room_for_tiles_goes_to_the_host(tp):
+    pngs.write("in.png", scene(200, 150))
+    job = ["in.png", "out.png", "-f", "diffuse", "--iterate", 3, "--transfer", "pinned"]
+    tp(*job)
+    good = pngs.read("out.png")
+    floats = 2 * 16 * 200 * 150
+    for spare in range(0, 30000, 5000):
+        tp(*job, env={"LAYER_MEMORY": str(floats + spare)})
+        assert_array_equal(pngs.read("out.png"), good)
 
 
 def test_smaller_tiles_are_told_of_and_no_room_at_all_is_an_error(tp):

@@ -101,13 +101,12 @@ static cl_mem create_buffer(tp_device *device, cl_mem_flags flags, size_t bytes,
 cl_mem tp_device_buffer(tp_device *device, cl_mem_flags flags, size_t bytes, const void *contents,
                         tp_error *error)
 {
-    if (contents)
-        return create_buffer(device, flags | CL_MEM_COPY_HOST_PTR, bytes, contents, error);
-    cl_mem buffer = create_buffer(device, flags, bytes, NULL, error);
+    cl_mem buffer = create_buffer(device, flags | (contents ? CL_MEM_COPY_HOST_PTR : 0), bytes,
+                                  contents, error);
     if (!buffer)
         return NULL;
-    const uint8_t zero = 0;
-    cl_int code = clEnqueueFillBuffer(device->service, buffer, &zero, 1, 0, 1, 0, NULL, NULL);
+    const uint8_t first = contents ? *(const uint8_t *)contents : 0;
+    cl_int code = clEnqueueFillBuffer(device->service, buffer, &first, 1, 0, 1, 0, NULL, NULL);
     if (!check_allocation(device, code, "clEnqueueFillBuffer", error) ||
         !check_allocation(device, clFinish(device->service), "clFinish", error))
         tp_release_buffer(&buffer);

@@ -37,7 +37,7 @@ tp_device *tp_device_create(const tp_found_device *found, tp_error *error);
 tp_device *tp_device_open(const char *choice, tp_error *error);
 void tp_device_close(tp_device *device);
 
-/* Without `contents`, which may be NULL, its first byte is written. Drivers allocate at the first
+/* `contents` may be NULL. The first byte is written at once: drivers allocate at the first
  * use, so a lack of memory then shows here, where a smaller size can still be tried. */
 cl_mem tp_device_buffer(tp_device *device, cl_mem_flags flags, size_t bytes, const void *contents,
                         tp_error *error);

@@ -85,6 +85,12 @@ void tp_engine_drain(tp_engine *engine)
     await_fewer_in_flight(engine, 1);
 }
 
+void tp_engine_free_ring(tp_engine *engine)
+{
+    tp_engine_drain(engine);
+    tp_ring_empty(&engine->ring);
+}
+
 void tp_engine_await_slot(tp_engine *engine)
 {
     await_fewer_in_flight(engine, TP_MAX(engine->ring.slot_count, 1));

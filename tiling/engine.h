@@ -48,6 +48,9 @@ void tp_engine_submit(tp_engine *engine, tp_frame *frame);
 /* Waits until every submitted frame is computed. */
 void tp_engine_drain(tp_engine *engine);
 
+/* Does the same, and then frees the ring, to make room on the device. */
+void tp_engine_free_ring(tp_engine *engine);
+
 /* Adds the run's counts to `stats`. */
 void tp_engine_end(tp_engine *engine, tp_stats *stats);
 

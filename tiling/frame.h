@@ -44,16 +44,18 @@ typedef struct tp_frame {
     uint64_t progress_weight;           /* what each pixel of its output counts for */
     tp_first_error error;
 
-    /* The scheduler's. The state and the links are under the queue's lock. */
+    /* The scheduler's, though a maker may make it stream or reserve nothing. The state and the
+     * links are under the queue's lock. */
     tp_frame_state state;
     struct tp_frame_queue *queue;
     struct tp_frame *older, *newer;
     int64_t sequence; /* its place in the queue */
-    bool streams;     /* its stores hold a few rows at a time, and it has the queue to itself */
+    bool streams;     /* its stores hold only some rows at a time, and it has the queue to itself */
     uint64_t reserved_bytes; /* of the budget, if it does not stream */
     uint64_t codec_bytes;    /* that its codecs need at the least, if it streams */
     uint64_t held_bytes;     /* of whole images in its decoders, if it streams */
     tp_storage *input_storage, *output_storage;
+    void (*on_computed)(struct tp_frame *frame); /* called once, also after a failure */
 
     /* Set by the device worker, for the engine. */
     const tp_plan *plan;
@@ -63,10 +65,9 @@ typedef struct tp_frame {
     /* Is shown each tile of the first source as it is sent, and of the output as it arrives. */
     void (*show)(struct tp_frame *frame, bool is_input, tp_rect rect, const uint8_t *pixels,
                  size_t stride, bool last);
-    void (*on_computed)(struct tp_frame *frame); /* called once, also after a failure */
 
     /* The engine's. */
-    uint32_t notes[TP_NOTES]; /* the greatest that any tile reported */
+    uint32_t notes[TP_NOTES]; /* words in which kernels report, such as a read beyond a halo */
     atomic_int holders;       /* the device worker, and each slot with one of its tiles */
     atomic_bool ends_run;     /* its error lies with the device or the chain, not with its files */
 

@@ -39,7 +39,8 @@ static void split_strong_shrinks(tp_plan *plan, tp_rect *rects)
     const tp_graph *graph = plan->graph;
     const tp_node *input = graph->nodes;
     size_t row_bytes = tp_pixel_bytes(&input->layout) * (size_t)input->needed.width;
-    if (graph->source_count > 1 || input->on_device || tp_graph_output(graph)->on_device ||
+    if (tp_graph_reads_anywhere(graph) || graph->source_count > 1 || input->on_device ||
+        tp_graph_output(graph)->on_device ||
         row_bytes * (size_t)input->needed.height < least_input_bytes)
         return;
     for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
@@ -51,9 +52,12 @@ static void split_strong_shrinks(tp_plan *plan, tp_rect *rects)
         size_t halo_bytes = (size_t)((down.before + down.after) / down.divisor) * row_bytes;
         place->resident =
             tp_image_bytes(&graph->nodes[need->node].layout) <= halos_a_tile * halo_bytes;
+        plan->splits_shrink |= place->resident;
     }
-    if (is_read_twice(plan, 0, rects))
+    if (plan->splits_shrink && is_read_twice(plan, 0, rects)) {
         memset(plan->places, 0, (size_t)graph->node_count * sizeof *plan->places);
+        plan->splits_shrink = false;
+    }
 }
 
 static bool is_read_from(const tp_graph *graph, int node, int first_pass)

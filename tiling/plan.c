@@ -111,7 +111,7 @@ static void add_up_memory(planner *p)
         buffers += plan->buffer_bytes[i];
     plan->tile_memory =
         slots + buffers - resident + plan->workspace_bytes + 2 * plan->history_tile_bytes;
-    plan->device_bytes = plan->tile_memory + resident + history + limits->held_bytes +
+    plan->device_bytes = plan->tile_memory + resident + history + limits->image_bytes +
                          graph->table.count * sizeof(tp_word) +
                          (uint64_t)plan->slots * (TP_NOTES + 1) * sizeof(uint32_t);
     uint64_t host = (limits->staged ? slots : 0) +
@@ -249,7 +249,7 @@ static bool refuse(const planner *p, tp_error *error)
 {
     const tp_plan *plan = p->plan;
     const tp_limits *limits = &plan->limits;
-    const char *what = plan->sweep_count > 1
+    const char *what = plan->sweep_count > 1 && !plan->splits_shrink
                            ? "'halo all' keeps a whole image on the device, so the job needs"
                            : "even with the smallest tiles the job needs";
     if (p->largest_buffer > limits->buffer_bytes)
@@ -343,13 +343,22 @@ static bool make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, 
 
 bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, tp_error *error)
 {
-    bool splits_shrinks = !limits->columns && !limits->rows && !limits->tile_memory;
-    if (make(plan, graph, limits, splits_shrinks, error))
-        return true;
-    if (!splits_shrinks || plan->sweep_count < 2)
-        return false;
-    tp_plan_free(plan); /* what was made resident may be just what does not fit */
-    return make(plan, graph, limits, false, error);
+    bool ok = make(plan, graph, limits, !limits->columns && !limits->rows, error);
+    if (!plan->splits_shrink || (ok && !has_too_much_tile_memory(plan)))
+        return ok;
+    /* What the split made resident may be just what does not fit. Of two plans that both fit, or
+     * both do not, the smaller counts. */
+    tp_plan other;
+    tp_error other_error;
+    bool other_ok = make(&other, graph, limits, false, &other_error);
+    bool is_smaller = other.device_bytes + other.host_bytes < plan->device_bytes + plan->host_bytes;
+    if (other_ok == ok ? !is_smaller : ok) {
+        tp_plan_free(&other);
+        return ok;
+    }
+    tp_plan_free(plan);
+    *plan = other;
+    return other_ok || tp_fail(error, "%s", other_error.message);
 }
 
 void tp_plan_free(tp_plan *plan)

@@ -6,7 +6,7 @@
  * A sweep takes one grid of tiles over one node. Most plans have one, over the output. A node that
  * is read anywhere (`halo all`) is resident: an earlier sweep leaves it whole on the device. So is
  * the small image between the two passes of a strong shrink, which spares each tile the many rows
- * that its halo would span. */
+ * that its halo would span; but not with a second image, or where the tiles are asked for. */
 #ifndef TP_TILING_PLAN_H
 #define TP_TILING_PLAN_H
 
@@ -28,15 +28,16 @@ typedef struct tp_limits {
     bool history_on_host; /* so the device holds only a tile of it */
     int gather;           /* the most frames that may share a tile */
     tp_variant variant;
-    int groups; /* that run at once in a pass with a workspace */
+    int groups; /* that run at once in a pass with a workspace, a group's scratch memory */
 
     uint64_t device_bytes, buffer_bytes, host_bytes;
     uint64_t host_limit;  /* as the user knows it, of which `host_bytes` is left; for messages */
-    uint64_t tile_memory; /* if not 0: what the plan's `tile_memory` is to stay within, if it can */
-    uint64_t held_bytes;  /* of the device's, by whole images that the caller keeps there */
+    uint64_t tile_memory; /* if not 0, tiles shrink until their buffers take at most this, or no
+                             further */
+    uint64_t image_bytes; /* of the device's, by whole images that the caller keeps there */
     bool staged;          /* each slot has host memory as well as device memory */
     bool shares_memory;   /* device memory is host memory too */
-    /* Not 0: rows pass through stores, and the codecs get a quarter of `host_bytes` or, if that
+    /* Not 0: the frame streams, and the codecs get a quarter of `host_bytes` or, if that
      * is more, this. */
     uint64_t codec_bytes;
 } tp_limits;
@@ -58,7 +59,8 @@ typedef struct tp_plan {
     tp_limits limits;
     tp_sweep *sweeps;
     int sweep_count;
-    tp_place *places; /* for each node */
+    bool splits_shrink; /* the sweeps are those of a strong shrink */
+    tp_place *places;   /* for each node */
     size_t *buffer_bytes;
     int buffer_count;
     size_t workspace_bytes;

@@ -7,7 +7,7 @@
 typedef struct tp_program {
     cl_kernel *kernels; /* one for each pass */
     int kernel_count;
-    cl_mem table;
+    cl_mem table; /* the graph's constants: sizes, arguments and weights */
 } tp_program;
 
 /* Builds the graph's source unless the device has done so before. Free it even if this fails. */

@@ -6,7 +6,8 @@
 #include "tiling/frame.h"
 #include "tiling/port.h"
 
-/* Where a tile's notes arrive from the device, followed by a word that says so. */
+/* Where the words that a tile's kernels report (its notes) arrive from the device, followed by a
+ * word that says so. */
 typedef struct tp_mailbox {
     uint32_t notes[TP_NOTES];
     volatile uint32_t arrived;
@@ -37,7 +38,7 @@ typedef struct tp_ring {
     cl_mem *buffers;
     size_t *buffer_bytes;
     int buffer_count;
-    cl_mem workspace;
+    cl_mem workspace; /* scratch memory for the work-groups of one launch */
     size_t workspace_bytes;
     cl_mem
         history[2]; /* a tile of a history that is on the host: this frame's, and the last one's */

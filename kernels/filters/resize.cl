@@ -32,15 +32,20 @@ TP_INLINE taps taps_of(tp_stage s, int axis, int i)
 }
 
 // The input pixel under an output pixel's centre.
-TP_INLINE int nearest(scaling along, int i)
+TP_INLINE int centre_of(tp_stage s, int axis, int i)
 {
+    scaling along = scaling_of(s, axis);
     return (2 * (long)i + 1) * along.from / (2 * (long)along.to);
 }
 
 TP_INLINE float4 from_sum(tp_stage s, int x, int y, tp_sum sum)
 {
-    return tp_unweigh(sum,
-                      tp_centre(s, nearest(scaling_of(s, 0), x), nearest(scaling_of(s, 1), y)));
+#if defined DOWN && defined CARRIES
+    global const float *centre = TP_PARTIAL(s, 0, tp_carried, x, centre_of(s, 1, y))->centre;
+    return tp_unweigh(sum, TP_SINGLE ? (float4)*centre : vload4(0, centre));
+#else
+    return tp_unweigh(sum, tp_centre(s, centre_of(s, 0, x), centre_of(s, 1, y)));
+#endif
 }
 
 #if TP_CPU

@@ -13,6 +13,10 @@ typedef struct {
 TP_INLINE taps taps_of(tp_stage s, int axis, int i);
 TP_INLINE float4 from_sum(tp_stage s, int x, int y, tp_sum sum);
 
+#ifdef CARRIES
+TP_INLINE int centre_of(tp_stage s, int axis, int i);
+#endif
+
 #if defined ACROSS
 #define OTHER_AXIS 1
 #elif defined DOWN
@@ -40,7 +44,15 @@ TP_INLINE int2 span_of(tp_stage s, int axis, int first, int count)
 
 TP_INLINE void write_sum(tp_stage s, int x, int y, tp_sum sum)
 {
-#ifdef ACROSS
+#if defined ACROSS && defined CARRIES
+    global tp_carried *to = TP_PARTIAL_OUT(s, tp_carried, x, y);
+    float4 centre = tp_load(s.tp_io, 0, centre_of(s, 0, x), y);
+    to->sum = sum;
+    if (TP_SINGLE)
+        to->centre[0] = centre.x;
+    else
+        vstore4(centre, 0, to->centre);
+#elif defined ACROSS
     *TP_PARTIAL_OUT(s, tp_sum, x, y) = sum;
 #else
     tp_write(s, x, y, from_sum(s, x, y, sum));

@@ -1,6 +1,18 @@
 // The steps of a separable filter. ACROSS reads the stage's input and stores tp_sums, and DOWN
 // reads those. Any other step does both at once.
 
+// With CARRIES, ACROSS stores the input at the centre of each sum beside it, so that DOWN need not
+// read the input again.
+#ifdef CARRIES
+typedef struct {
+    tp_sum sum;
+    float centre[TP_SUM_FLOATS]; // grey alone, or the first four
+} tp_carried;
+#define TP_SUM_AT(s, x, y) TP_PARTIAL(s, 0, tp_carried, x, y)->sum
+#else
+#define TP_SUM_AT(s, x, y) *TP_PARTIAL(s, 0, tp_sum, x, y)
+#endif
+
 // What a step reads at (x, y).
 TP_INLINE tp_sum tp_term(tp_stage s, int x, int y)
 {
@@ -10,7 +22,7 @@ TP_INLINE tp_sum tp_term(tp_stage s, int x, int y)
             return tp_weigh(tp_outside(0));
         y = tp_fold(s.tp_border, y, s.height);
     }
-    return *TP_PARTIAL(s, 0, tp_sum, x, y);
+    return TP_SUM_AT(s, x, y);
 #else
     return tp_weigh(tp_read(s, x, y));
 #endif

@@ -1,5 +1,5 @@
-/* Auxiliary inputs: the files that a chain's stages take as second images. A run of one frame
- * streams them along with it; for several frames they are decoded once, into memory. */
+/* Auxiliary inputs: the files that a chain's stages take as second images. A job from files
+ * with one frame streams them along with it; for any other they are decoded once, into memory. */
 #ifndef TP_PIPELINE_CORE_AUX_INPUTS_H
 #define TP_PIPELINE_CORE_AUX_INPUTS_H
 

@@ -118,6 +118,11 @@ tp_storage *tp_budget_take_storage(tp_budget *budget, size_t bytes, tp_device *d
     if (storage)
         return storage;
     storage = tp_device_storage(device, device ? TP_IN_PINNED_MEMORY : TP_IN_MEMORY, bytes, error);
+    if (!storage) {
+        tp_lock(&budget->monitor);
+        budget->storage_bytes -= bytes;
+        tp_unlock(&budget->monitor);
+    }
     /* This thread takes the page faults, so that the engine's do not. */
     for (size_t at = 0; storage && !device && at < bytes; at += 4 * TP_KIB)
         storage->memory[at] = 0;
@@ -143,14 +148,13 @@ void tp_budget_free_spares(tp_budget *budget)
     tp_storage_destroy(&evicted);
 }
 
-void tp_budget_stock(tp_budget *budget, size_t bytes, int count)
+void tp_budget_stock(tp_budget *budget, size_t bytes, int64_t count)
 {
-    if (count == 0 || budget->storage_bytes + 2 * bytes > budget->frame_limit)
-        return;
-    tp_storage *storage = tp_budget_take_storage(budget, bytes, NULL, NULL);
-    tp_budget_stock(budget, bytes,
-                    count - 1); /* while this one is held, or it would be taken again */
-    tp_budget_return_storage(budget, &storage);
+    tp_storage *stock[TP_MAX_SLOTS] = {0};
+    for (int i = 0; i < count && i < TP_MAX_SLOTS && (i + 2U) * bytes <= budget->frame_limit; i++)
+        stock[i] = tp_budget_take_storage(budget, bytes, NULL, NULL);
+    for (int i = 0; i < TP_MAX_SLOTS; i++)
+        tp_budget_return_storage(budget, &stock[i]);
 }
 
 void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index, bool streams,
@@ -159,12 +163,14 @@ void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index
     tp_lock(&budget->monitor);
     uint64_t unused = budget->frame_limit - TP_MIN(budget->storage_bytes, budget->frame_limit);
     uint64_t left = left_for_tiles(budget) + (streams ? unused : 0);
-    /* A decoder may hold an image as large as the limit, and the tiles then keep a quarter. */
+    /* A little fits in the codecs' part. But a decoder may hold an image as large as the limit, and
+     * the tiles then keep a quarter. */
+    held_bytes -= TP_MIN(held_bytes, tp_budget_codec_bytes(budget) / 2);
     limits->host_bytes =
         streams ? left - TP_MIN(held_bytes, left / 4 * 3) : left / (uint64_t)devices;
     limits->host_limit = budget->memory;
     limits->device_bytes = budget->device_memory ? budget->device_memory : device->info.memory / 2;
-    limits->held_bytes = budget->device_image_bytes;
+    limits->image_bytes = budget->device_image_bytes;
     limits->tile_memory = budget->tile_memory[index];
     tp_unlock(&budget->monitor);
 }

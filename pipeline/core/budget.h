@@ -1,8 +1,9 @@
 /* The budget: the one owner of a run's limits on host and device memory.
  *
- * Host memory goes, in this order, to:
- *   images   those that are held whole for a long time, such as auxiliary inputs
- *   frames   a part of the rest, for frames that are whole; a frame waits until there is room
+ * Host memory goes to:
+ *   images   those that are held whole for a long time, which are auxiliary inputs, an
+ *            iteration's intermediates and a history
+ *   frames   a fixed part, for frames that are whole; a frame waits until there is room
  *   tiles    all that is left; the plan shrinks its tiles to fit
  * A frame that streams runs alone, so its tiles get the frames' part too. The plan then leaves a
  * quarter to the codecs, half for decoding and half for encoding. */
@@ -12,7 +13,7 @@
 #include "tiling/device.h"
 #include "tiling/plan.h"
 
-/* Any thread may use it. */
+/* Any thread may use it. `frame_limit` changes only between jobs, so reading it needs no lock. */
 typedef struct tp_budget {
     uint64_t memory;
     uint64_t device_memory; /* 0 for half of each device's */
@@ -33,7 +34,7 @@ void tp_budget_init(tp_budget *budget, const tp_options *options);
 bool tp_budget_reserve_images(tp_budget *budget, uint64_t bytes);
 
 /* For images that a temporary file could hold: reserves `bytes` and returns TP_IN_MEMORY if that
- * leaves as much for tiles, and else returns TP_IN_FILE. */
+ * leaves as much for tiles (the frames' part is not theirs), and else returns TP_IN_FILE. */
 tp_location tp_budget_place_images(tp_budget *budget, uint64_t bytes);
 
 /* Reserves them on the device, unless they would leave too little of those limits for tiles. */
@@ -59,8 +60,8 @@ tp_storage *tp_budget_take_storage(tp_budget *budget, size_t bytes, tp_device *d
 void tp_budget_return_storage(tp_budget *budget, tp_storage **storage);
 void tp_budget_free_spares(tp_budget *budget);
 
-/* Gets up to `count` spares of that size ready, if the frames' part has room. */
-void tp_budget_stock(tp_budget *budget, size_t bytes, int count);
+/* Gets up to `count` spares of that size ready: one for each slot, if the frames' part has room. */
+void tp_budget_stock(tp_budget *budget, size_t bytes, int64_t count);
 
 /* ---- Tiles and codecs ---- */
 

@@ -9,7 +9,7 @@
 /* Only that device's worker uses it. */
 typedef struct tp_device_build {
     tp_plan plan;       /* without a graph until there is one */
-    tp_program program; /* without a table until it is built */
+    tp_program program; /* zero until it is built */
 } tp_device_build;
 
 typedef struct tp_compiled_chain {

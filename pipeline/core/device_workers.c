@@ -37,7 +37,7 @@ static bool same_limits(const tp_limits *a, const tp_limits *b)
 {
     return a->tile_bytes == b->tile_bytes && a->slots == b->slots &&
            a->host_bytes == b->host_bytes && a->codec_bytes == b->codec_bytes &&
-           a->held_bytes == b->held_bytes && a->tile_memory == b->tile_memory &&
+           a->image_bytes == b->image_bytes && a->tile_memory == b->tile_memory &&
            a->history_on_host == b->history_on_host;
 }
 
@@ -66,7 +66,14 @@ static bool build_program(worker *w, const tp_graph *graph, tp_program *program,
     if (program->table)
         return true;
     double start = tp_now();
-    if (!tp_program_load(program, w->device, graph, error)) {
+    w->device->out_of_memory = false;
+    bool ok = tp_program_load(program, w->device, graph, error);
+    if (!ok && w->device->out_of_memory) { /* earlier frames' tiles left no room for its table */
+        tp_program_free(program);
+        tp_engine_free_ring(w->engine);
+        ok = tp_program_load(program, w->device, graph, error);
+    }
+    if (!ok) {
         tp_program_free(program);
         tp_first_error_set(&w->run->device_error, error);
         return false;
@@ -116,9 +123,9 @@ static bool prepare(worker *w, tp_frame *frame, tp_device_build *build)
                         w->device->info.name);
             return true;
         }
-        if (readiness == TP_NO_ROOM_FOR_TILES && build->plan.tile_memory < too_much) {
-            too_much = build->plan.tile_memory;
-            tp_budget_cap_tiles(&w->run->budget, w->index, TP_MAX(too_much / 2, 1));
+        if (readiness == TP_NO_ROOM_FOR_TILES && build->plan.device_bytes < too_much) {
+            too_much = build->plan.device_bytes;
+            tp_budget_cap_tiles(&w->run->budget, w->index, build->plan.tile_memory / 2 + 1);
         } else if (readiness != TP_ENGINE_FAILED && move_history_to_host(w, frame)) {
             too_much = UINT64_MAX;
         } else {

@@ -24,7 +24,8 @@ static void note_computed(tp_frame *frame)
 {
     tp_frame_queue *queue = frame->queue;
     if (frame->error.failed && (frame->ends_run || !queue->on_failure)) {
-        queue->ends_run = queue->ends_run || (frame->ends_run && !queue->error.failed);
+        if (frame->ends_run && !queue->error.failed)
+            queue->ends_run = true;
         tp_queue_stop(queue, &frame->error.error);
     } else if (!frame->error.failed && frame->role == TP_ROLE_INTERNAL && frame->progress_weight) {
         const tp_layout *made = &frame->compiled->graph.made.layout;

@@ -38,16 +38,19 @@ tp_frame *tp_frame_create(tp_frame_queue *queue, int source_count, int number);
 void tp_frame_destroy(tp_frame *frame);
 
 /* Waits for the frame's turn and for its `reserved_bytes`, and takes ownership of it. Frames start
- * in the order of `sequence`, from 0, so a number that is never admitted blocks all later ones. */
+ * in the order of `sequence`, from 0, so a number that is never admitted blocks all later ones
+ * until the queue is stopped. */
 void tp_queue_admit(tp_frame *frame, int64_t sequence);
 
 /* Offers an admitted frame to the devices. Unless it streams, its maker must not touch it again. */
 void tp_queue_offer(tp_frame *frame);
 
-/* For a device worker: waits for the next frame that is ready. NULL once the queue is closed. */
+/* For a device worker: waits for the next frame that is ready. NULL once the queue is closed
+ * and has no more. */
 tp_frame *tp_queue_take_ready(tp_frame_queue *queue);
 
-/* Gathers with a frame that has its plan those like it that are ready already. */
+/* Takes the next frames too, if they are ready and are like `first`, and links them by `gathered`.
+ * The plan of `first` says how many fit in its tile. */
 void tp_queue_gather(tp_frame *first);
 
 /* For an encode worker: waits for the next whole frame to be computed. NULL as above. */
@@ -62,9 +65,10 @@ void tp_queue_await_computed(tp_frame_queue *queue, int most);
 /* Waits until every frame before that sequence number is retired. */
 void tp_queue_await_retired(tp_frame_queue *queue, int64_t sequence);
 
-/* For any thread: fails the queue and all its frames, now and to come. `queue` is a tp_frame_queue.
+/* For any thread: fails the queue and all its frames, now and to come. `shared` is a
+ * tp_frame_queue.
  */
-void tp_queue_stop(void *queue, const tp_error *cause);
+void tp_queue_stop(void *shared, const tp_error *cause);
 
 /* Lets the workers go once they have taken every frame. No frame may be admitted afterwards. */
 void tp_queue_close(tp_frame_queue *queue);

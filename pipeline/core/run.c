@@ -76,11 +76,11 @@ bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
     run->options.threads = TP_MIN(threads, MOST_THREADS);
     tp_budget_init(&run->budget, &run->options);
     if (!chain || chain->count == 0)
-        run->chain = tp_run_copy_chain(run, error);
+        run->chain = tp_run_identity_chain(run, error);
     return run->chain != NULL;
 }
 
-const tp_chain *tp_run_copy_chain(tp_run *run, tp_error *error)
+const tp_chain *tp_run_identity_chain(tp_run *run, tp_error *error)
 {
     if (!run->copy)
         run->copy = tp_chain_create(error);

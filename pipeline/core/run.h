@@ -1,4 +1,4 @@
-/* A run: what lasts for one call of tp_run_file or tp_run_memory, or for one stream. */
+/* A run: what lasts for one stream, or for one call such as tp_run_file or tp_probe. */
 #ifndef TP_PIPELINE_CORE_RUN_H
 #define TP_PIPELINE_CORE_RUN_H
 
@@ -38,8 +38,8 @@ bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error);
 /* Adds to one of the run's `stats`, from any thread. */
 void tp_run_count(tp_run *run, uint64_t *counter, uint64_t more);
 
-/* Not for two threads at once. */
-const tp_chain *tp_run_copy_chain(tp_run *run, tp_error *error);
+/* A chain that changes nothing, made on the first call. Not for two threads at once. */
+const tp_chain *tp_run_identity_chain(tp_run *run, tp_error *error);
 
 /* The first device. Opens the devices, or waits for the thread that is doing so. */
 tp_device *tp_run_device(tp_run *run, tp_error *error);

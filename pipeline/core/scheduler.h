@@ -25,9 +25,9 @@ void tp_scheduler_close(tp_scheduler *scheduler);
 bool tp_scheduler_allow_whole_frames(tp_scheduler *scheduler, int divisor, int64_t workers,
                                      tp_error *error);
 
-/* For a frame that has its compiled chain, its decoders and any encoding: decides whether it
- * streams, and shares the threads out among as many such frames as fit, up to `frames` unless that
- * is 0. */
+/* Decides whether a frame streams or is whole, and how many threads its codecs get: the fewer such
+ * frames can be under way at once, the more. The frame must have its compiled chain, its decoders
+ * and any encoding. `frames` is how many the job has, or 0 if that is unknown. */
 void tp_scheduler_size(tp_scheduler *scheduler, tp_frame *frame, int64_t frames);
 
 /* Takes ownership of the frame, and admits it as number `sequence`. Its sources that have decoders

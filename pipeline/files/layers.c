@@ -233,8 +233,7 @@ static void prepare_snapshots(const layers *all)
               made = tp_asked_output(&seen, &run->options).layout;
     made.width = seen.width;
     made.height = seen.height;
-    tp_budget_stock(&run->budget, tp_image_bytes(&made),
-                    (int)TP_MIN(tp_count_snapshots(&run->options), TP_MAX_SLOTS));
+    tp_budget_stock(&run->budget, tp_image_bytes(&made), tp_count_snapshots(&run->options));
 }
 
 static void find_layers(void *owner)

@@ -144,7 +144,7 @@ void tp_run_iteration(tp_image_job *job)
 {
     iteration it = {job, &job->scheduler->queue, {.job = job}, .transform = TP_IDENTITY};
     tp_error error;
-    it.placement.copy = tp_run_copy_chain(it.queue->run, &error);
+    it.placement.copy = tp_run_identity_chain(it.queue->run, &error);
     if (it.placement.copy && tp_placement_measure(&it.placement, &error) &&
         (tp_image_job_start(job) || tp_first_error_check(&it.queue->error, &error)) &&
         tp_placement_allocate(&it.placement, &error))

@@ -37,8 +37,8 @@ tp_graph_spec tp_step_spec(const tp_placement *p, const tp_image_desc *from, int
 }
 
 /* Finds what a spec makes and, if it `plans`, whether it fits the budgets. */
-static bool try_spec(const tp_placement *p, const tp_chain *chain, const tp_graph_spec *spec,
-                     bool plans, tp_image_desc *made, tp_error *error)
+static bool try_spec(tp_placement *p, const tp_chain *chain, const tp_graph_spec *spec, bool plans,
+                     tp_image_desc *made, tp_error *error)
 {
     tp_run *run = run_of(p);
     tp_compiled_chain *compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
@@ -48,7 +48,11 @@ static bool try_spec(const tp_placement *p, const tp_chain *chain, const tp_grap
     if (ok && plans) {
         tp_plan plan;
         tp_limits limits = tp_run_limits(run, 0, NULL);
+        limits.tile_memory = p->location == TP_ON_DEVICE; /* 1 byte asks for the smallest tiles */
         ok = tp_plan_make(&plan, &compiled->graph, &limits, error);
+        if (ok)
+            p->least_tile_bytes =
+                TP_MAX(p->least_tile_bytes, plan.device_bytes - limits.image_bytes);
         tp_plan_free(&plan);
     }
     tp_chain_cache_release(&run->cache, compiled);
@@ -170,7 +174,10 @@ bool tp_placement_allocate(tp_placement *p, tp_error *error)
     if (fits_device(p, bytes)) {
         p->step_iterations = count_iterations_on_device(p, device);
         device->out_of_memory = false;
-        if (allocate(p, device, error))
+        tp_storage *room = tp_device_storage(device, TP_ON_DEVICE, p->least_tile_bytes, error);
+        bool fits = room && allocate(p, device, error); /* with room for tiles held meanwhile */
+        tp_storage_destroy(&room);
+        if (fits)
             return true;
         if (!device->out_of_memory)
             return tp_fail_in(error, "%s", device->info.name);

@@ -26,7 +26,9 @@ typedef struct tp_placement {
 
     tp_location location;
     uint64_t reserved_bytes;
-    int step_iterations; /* the most that one step takes */
+    uint64_t
+        least_tile_bytes; /* that the smallest tiles need on the device, beside the intermediates */
+    int step_iterations;  /* the most that one step takes */
 } tp_placement;
 
 /* The spec that loads the input (0) or an auxiliary input (from 1) into an intermediate. */
