@@ -3,12 +3,16 @@
 #define TP_APP_DRIVER_H
 
 #include <stdlib.h>
+#include <strings.h>
 
 /* By default NVIDIA's driver makes eight work queues, which takes it a tenth of a second. With one,
  * writes, kernels and reads overlap as well. Call this before any thread starts. */
-static inline void app_ask_for_quick_start(void)
+static inline void app_ask_for_quick_start(const char *device)
 {
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+    /* PoCL starts a thread for each core as soon as it is asked for its devices. */
+    if (device && strcasecmp(device, "gpu") == 0)
+        setenv("POCL_MAX_PTHREAD_COUNT", "1", 0);
 }
 
 #endif

@@ -30,9 +30,9 @@ int main(int argc, char **argv)
     static app_job a; /* the signal thread outlives main */
     static char error_buffer[BUFSIZ];
     setvbuf(stderr, error_buffer, _IOLBF, sizeof error_buffer);
-    app_ask_for_quick_start();
     tp_error error = {0};
     bool ok = app_parse(&a.command, argc, argv, &error);
+    app_ask_for_quick_start(a.command.action == APP_LIST_DEVICES ? NULL : a.command.device);
     a.console = app_console_open(a.command.quiet);
     ok = ok && act(&a, &error) &&
          (fflush(stdout) == 0 || tp_fail(&error, "standard output: %s", strerror(errno)));

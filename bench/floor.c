@@ -7,9 +7,10 @@
 
 int main(void)
 {
-    app_ask_for_quick_start();
+    const char *device = getenv("TILEPIPE_DEVICE");
+    app_ask_for_quick_start(device);
     tp_error error;
-    tp_context *context = tp_context_create(getenv("TILEPIPE_DEVICE"), &error);
+    tp_context *context = tp_context_create(device, &error);
     bool ok = context && tp_context_device(context, &error);
     if (!ok)
         fprintf(stderr, "floor: %s\n", error.message);

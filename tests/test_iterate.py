@@ -1,6 +1,7 @@
 """--iterate and --every: the chain written N times, without the transfers."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -196,7 +197,7 @@ def test_a_refusal_quotes_the_budget_as_it_was_given(tp):
     pngs.write("in.png", scene(64, 48))
     job = [*DIFFUSE, "--iterate", 4, "--every", 2, "--memory", "100K"]
     message = tp.refuses(1, "in.png", "out.tif", *job)
-    assert message.endswith("the memory limit is 100K\n")
+    assert re.search("needs .* of memory; the memory limit is 100K", message)
     pngs.write("in2.png", scene(64, 48))
     message = tp.refuses(1, "in*.png", "out.tif", "-f", "subtract:in.png", "--memory", "100K")
     assert "the memory limit is 100K, and whole images leave 91K of it" in message

@@ -9,7 +9,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, need
+from command import BUILD, need, pocl_version, skip_outside_ci
 from images import scene
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -89,12 +89,13 @@ def test_a_strong_shrink_of_floats_streams_too_and_keeps_nan_at_the_centres(any_
     pixels[40::160, 40::240, 0] = np.nan  # the centres of every second row and third column
     pixels[7::80, 9::80] = np.nan  # at no centre
     tifffile.imwrite("in.tif", pixels.squeeze(), photometric="rgb" if channels == 3 else None)
-    stats = any_tp.stats("in.tif", "a.tif", "-f", "resize:width=32")
+    job = ["-f", "resize:width=32", "--compression", 0]
+    stats = any_tp.stats("in.tif", "a.tif", *job)
     assert stats["writes"] > 1
     assert stats["bytes_to_device"] == pixels.nbytes
     made = tifffile.imread("a.tif").reshape(24, 32, channels)
     assert_array_equal(np.isnan(made), np.isnan(pixels[40::80, 40::80]))
-    any_tp("in.tif", "b.tif", "-f", "resize:width=32", "--tiles", "3x2")
+    any_tp("in.tif", "b.tif", *job, "--tiles", "3x2")
     assert_array_equal(tifffile.imread("b.tif"), tifffile.imread("a.tif"))
 
 
@@ -141,6 +142,22 @@ def test_a_crop_decodes_only_the_blocks_that_it_needs(tp, layout, sound, mode):
     assert "damaged TIFF" in tp(*job, "-f", "crop:150,140,90,150", status=1).stderr
 
 
+def count_threads(tp, *job, env):
+    env = {**env, "ASAN_OPTIONS": tp.env["ASAN_OPTIONS"] + ":detect_leaks=0"}
+    tp.wrapper = [need("strace"), "-f", "-o", tp.scratch / "calls", "-e", "trace=/^clone"]
+    tp(*job, env=env, status=None)
+    return len(re.findall("CLONE_THREAD", (tp.scratch / "calls").read_text()))
+
+
+def test_asking_for_a_gpu_leaves_pocl_one_thread_unless_the_user_says_otherwise(tp):
+    if not pocl_version():
+        skip_outside_ci("PoCL is not registered")
+    pngs.write("in.png", scene(64, 48))
+    job = ["in.png", "out.png", "--device", "gpu"]
+    asked = count_threads(tp, *job, env={"POCL_MAX_PTHREAD_COUNT": "5"})
+    assert count_threads(tp, *job, env={}) == asked - 4
+
+
 @pytest.mark.parametrize("files", [1, 40])
 def test_two_threads_start_at_most_sixteen_in_all(tp, files):
     Path("in").mkdir()
@@ -149,14 +166,9 @@ def test_two_threads_start_at_most_sixteen_in_all(tp, files):
             f"in/{number}.png", compress_level=1
         )
     job = [*(["in/0.png", "out.png"] if files == 1 else ["in/", "out/"]), "--threads", 2]
-    env = {
-        "POCL_MAX_PTHREAD_COUNT": "2",  # else it starts one for each core
-        "ASAN_OPTIONS": tp.env["ASAN_OPTIONS"] + ":detect_leaks=0",
-    }
+    env = {"POCL_MAX_PTHREAD_COUNT": "2"}  # else it starts one for each core
     tp(*job, env=env)  # a build may start programs of its own
-    tp.wrapper = [need("strace"), "-f", "-o", tp.scratch / "calls", "-e", "trace=/^clone"]
-    tp(*job, env=env)
-    assert 4 <= len(re.findall("CLONE_THREAD", (tp.scratch / "calls").read_text())) <= 16
+    assert 4 <= count_threads(tp, *job, env=env) <= 16
 
 
 def write_frames():
