@@ -19,7 +19,6 @@ static bool start_engine(worker *w, tp_error *error)
     tp_context *context = w->run->context;
     const tp_options *options = &w->run->options;
     tp_open_device *slot = &context->devices[w->index];
-    w->device = slot->device;
     if (!slot->engine || !tp_engine_suits(slot->engine, options)) {
         tp_engine *old = slot->engine, *fresh = tp_engine_open(w->device, options, error);
         tp_lock(&context->monitor);
@@ -161,7 +160,7 @@ static void submit(worker *w, tp_frame *frame)
 static void work(tp_device_workers *all, int index)
 {
     tp_run *run = all->queue->run;
-    worker w = {.all = all, .run = run, .index = index};
+    worker w = {all, run, index, .device = run->context->devices[index].device};
     tp_error error;
     if (!run->device_error.failed && !start_engine(&w, &error))
         tp_first_error_set(&run->device_error, &error);
