@@ -72,6 +72,7 @@ for package in [
     "libjpeg",
     "libtiff-4",
     "lcms2",
+    "expat",
     *([] if sys.platform == "darwin" else ["OpenCL"]),
 ]:
     if not use_package(package):

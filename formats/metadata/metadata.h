@@ -47,6 +47,11 @@ typedef struct tp_item {
     size_t chunk_size;
 } tp_item;
 
+/* Colour primaries and a transfer curve, by their numbers in ITU-T H.273. 0 is not stated. */
+typedef struct tp_cicp {
+    int primaries, transfer;
+} tp_cicp;
+
 /* A zeroed one is empty. */
 typedef struct tp_metadata {
     tp_item *items;
@@ -57,11 +62,17 @@ typedef struct tp_metadata {
     double resolution[2]; /* pixels a unit, across and down; 0 if not stated */
     bool per_metre;       /* else the two give only the pixels' aspect */
 
+    tp_cicp cicp; /* as a video's tags give it */
+
     bool has_background;
     uint16_t background[3]; /* RGB, to 65535 */
 
     bool has_nodata;
     double nodata; /* as a stored sample */
+
+    /* The decoder gives the file's sample values times this, as for 12 bits in 16. 0 counts as 1.
+     */
+    double decoded_gain;
 
     int tile[2]; /* of a tiled file */
 } tp_metadata;
@@ -99,6 +110,7 @@ typedef struct tp_change {
     tp_layout from, to;
     tp_transform transform;
     bool same_samples;
+    double gain; /* what a copy multiplies stored values by, as from 16 bits to 8 */
     bool strip;
 } tp_change;
 

@@ -83,6 +83,7 @@ static void fit_metadata(tp_tiff_samples *s, tp_decoder *decoder)
     if (s->photometric == PHOTOMETRIC_SEPARATED && !tp_cmyk_open(&s->cmyk, metadata))
         tp_warn(decoder->observer, "%s: its CMYK profile is damaged, and is not used",
                 decoder->name);
+    metadata->decoded_gain = unit(s);
     if (metadata->has_nodata && unit(s) != 1)
         metadata->nodata = rescale(s, metadata->nodata, unit(s));
     if (s->photometric == PHOTOMETRIC_MINISWHITE)

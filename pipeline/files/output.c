@@ -226,6 +226,9 @@ static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *g
         .to = tp_seen(&graph->made),
         .transform = tp_transform_then(origin->transform, graph->transform),
         .same_samples = graph->copies && !origin->is_turned,
+        .gain = run->options.raw ? 1
+                                 : tp_full_scale(graph->made.layout.depth) /
+                                       tp_full_scale(origin->image.layout.depth),
         .strip = run->options.strip,
     };
     if (!tp_metadata_copy(&encoding->metadata, origin->metadata, error))
