@@ -242,7 +242,7 @@ def test_an_image_that_is_decoded_whole_must_fit_the_budget(tp):
     turned[274] = 6
     image.save("progressive.jpg", progressive=True)
     image.save("rotated.jpg", exif=turned)
-    image.save("read by stb_image.bmp")
+    image.save("read by stb_image.tga")
     for path in sorted(Path().iterdir()):
         assert f"it is {path.stem}" in tp.refuses(1, path, "out.png", "--memory", "2M")
 

@@ -1,5 +1,7 @@
 #include "formats/stb/stb.h"
 
+#include "formats/bmp/bmp.h"
+
 #include <float.h>
 #include <stb_image.h>
 #include <stb_image_write.h>
@@ -54,9 +56,8 @@ static bool open_decoder(tp_decoder *decoder, tp_error *error)
     if (decoder->input->size > INT32_MAX - header_bytes)
         return tp_fail(error, "the file is over the limit of 2 GiB for %s", format->name);
     return load(decoder->input, &state->file, TP_MIN(decoder->input->size, header_bytes), error) &&
-           (format == &tp_bmp_format   ? tp_bmp_read_header
-            : format == &tp_tga_format ? tp_tga_read_header
-                                       : tp_hdr_read_header)(decoder, &state->file, error);
+           (format == &tp_tga_format ? tp_tga_read_header
+                                     : tp_hdr_read_header)(decoder, &state->file, error);
 }
 
 static bool decode_image(const tp_decoder *decoder, stb_decoder *state, tp_error *error)
@@ -64,9 +65,7 @@ static bool decode_image(const tp_decoder *decoder, stb_decoder *state, tp_error
     const tp_format *format = decoder->format;
     const tp_layout *layout = &decoder->layout;
     if (!load(decoder->input, &state->file, decoder->input->size, error) ||
-        !(format == &tp_bmp_format   ? tp_bmp_check
-          : format == &tp_tga_format ? tp_tga_check
-                                     : tp_hdr_check)(decoder, &state->file, error))
+        !(format == &tp_tga_format ? tp_tga_check : tp_hdr_check)(decoder, &state->file, error))
         return false;
     const uint8_t *file = (const uint8_t *)state->file.data;
     int size = (int)state->file.length, width = 0, height = 0, channels;
@@ -186,14 +185,15 @@ static bool recognise_tga(const uint8_t *start, size_t size)
                : (type == 2 || type == 3) && (bits == 15 || (bits % 8 == 0 && bits && bits <= 32));
 }
 
-#define FORMAT(extension, depth, its_channels)                                                     \
+#define WRITTEN(extension, depth, its_channels)                                                    \
     .name = (extension), .extensions = {extension}, .depths = 1 << (depth),                        \
-    .channels = (its_channels), .open_decoder = open_decoder, .decode = decode,                    \
-    .close_decoder = close_decoder, .open_encoder = open_encoder, .append = append,                \
-    .finish = finish
+    .channels = (its_channels), .open_encoder = open_encoder, .append = append, .finish = finish
+#define READ .open_decoder = open_decoder, .decode = decode, .close_decoder = close_decoder
 
-const tp_format tp_bmp_format = {FORMAT("bmp", TP_DEPTH_U8, 1 << 3 | 1 << 4), .signatures = {"BM"}};
-const tp_format tp_tga_format = {FORMAT("tga", TP_DEPTH_U8, TP_ANY_CHANNELS),
+const tp_format tp_bmp_format = {WRITTEN("bmp", TP_DEPTH_U8, 1 << 3 | 1 << 4), .signatures = {"BM"},
+                                 .open_decoder = tp_bmp_open_decoder, .decode = tp_bmp_decode,
+                                 .close_decoder = tp_bmp_close_decoder};
+const tp_format tp_tga_format = {WRITTEN("tga", TP_DEPTH_U8, TP_ANY_CHANNELS), READ,
                                  .recognise = recognise_tga};
-const tp_format tp_hdr_format = {FORMAT("hdr", TP_DEPTH_F32, 1 << 3),
+const tp_format tp_hdr_format = {WRITTEN("hdr", TP_DEPTH_F32, 1 << 3), READ,
                                  .signatures = {"#?RADIANCE\n", "#?RGBE\n"}};
