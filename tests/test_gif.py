@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pngs
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -63,3 +64,69 @@ def test_interlaced_rows_come_in_their_places(tp, height):
 def test_a_huge_image_on_a_small_screen_is_refused_before_decoding(tp):
     data = b"GIF89a\1\0\1\0\0\0\0,\0\0\0\0\xff\xff\xff\xff\0\2\0;"
     assert "limit of 2 GiB" in tp.refuses(1, "-", "out.png", "-f", "copy", input=data)
+
+
+def test_codes_after_the_last_pixel_and_a_missing_last_block_do_no_harm(tp):
+    for data in (gif(2, 1, [CLEAR, 7, 9, 400]), gif(2, 1, [CLEAR, 7, 9, END])[:-2]):
+        tp("-", "out.png", "-f", "copy", input=data)
+        assert_array_equal(pngs.read("out.png"), PALETTE[None, [7, 9]])
+
+
+def animation(screen, images):
+    """Each image is its indices, its place, its disposal and its transparent index."""
+    data = struct.pack("<6sHHBxx", b"GIF89a", *screen, 0x87) + PALETTE.tobytes()
+    for indices, place, disposal, hole in images:
+        whole = gif(*indices.shape[::-1], [CLEAR, *indices.ravel(), END], b"")
+        data += struct.pack("<3sBHBx", b"!\xf9\4", disposal << 2 | (hole >= 0), 5, hole % 256)
+        data += struct.pack("<cHH", b",", *place) + whole[13 + 768 + 5 :]
+    return data + b";"
+
+
+def shown_by_browsers(screen, images):
+    indices, place, *_ = images[0]
+    width, height = np.maximum(screen, np.add(place, indices.shape[::-1]))
+    canvas, colours = np.zeros((40, 40, 4), np.uint8), np.c_[PALETTE, [255] * 256]
+    for indices, (x, y), disposal, hole in images:
+        part = canvas[y : y + indices.shape[0], x : x + indices.shape[1]]
+        before = part.copy()
+        part[indices != hole] = colours[indices[indices != hole]]
+        yield canvas[:height, :width].copy()
+        part[:] = 0 if disposal == 2 else before if disposal in (3, 4) else part
+
+
+def test_random_animations_are_what_browsers_show(tp):
+    rng, made = np.random.default_rng(3), []
+    Path("in").mkdir()
+    for number in range(60):
+        screen = rng.integers(0, 10, 2)
+        images = [
+            (
+                rng.integers(0, 4, rng.integers(1, 12, 2)),
+                rng.integers(0, 11, 2) * rng.integers(0, 2),
+                rng.integers(0, 8),
+                rng.integers(-4, 4),
+            )
+            for _ in range(5)
+        ]
+        Path(f"in/{number}.gif").write_bytes(animation(screen, images))
+        made.append(np.array(list(shown_by_browsers(screen, images))))
+    tp("in", "out/", "-f", "copy", "--format", "tif")
+    for number, expected in enumerate(made):
+        got = tifffile.imread(next(Path("out").glob(f"{number}.*")))
+        got = got.reshape(*expected.shape[:3], -1)
+        assert got.shape[3] == 4 or expected[..., 3].all()
+        assert_array_equal(got, expected[..., : got.shape[3]], str(number))
+
+
+def test_a_cut_frame_fails_only_the_jobs_that_need_it(tp):
+    images = [(noise(4, 5), (0, 0), 1, -1), (noise(4, 5)[::-1], (0, 0), 1, -1)]
+    data = animation((5, 4), images)[:-9]
+    assert "cut short" in tp.refuses(1, "-", "out.tif", "-f", "copy", input=data)
+    tp("-", "out.png", "-f", "copy", "--frames", 1, input=data)
+    assert_array_equal(pngs.read("out.png"), PALETTE[noise(4, 5)])
+
+
+def test_a_comment_is_kept_and_data_after_the_trailer_is_named(tp):
+    data = gif(2, 1, [CLEAR, 7, 9, END], b"\0!\xfe\2a \4word\0;more")
+    assert "data after its trailer" in tp("-", "out.png", "-f", "copy", input=data).stderr
+    assert Image.open("out.png").text == {"Comment": "a word"}
