@@ -62,7 +62,8 @@ static const option options[] = {
      .read = app_read_matrix},
 
     {HEADING, .help = "The output"},
-    {CHOICE, "--depth", "8|16|s16|f32", "Default: the input's.", IN(options.depth), TP_DEPTH_U8},
+    {CHOICE, "--depth", "8|16|s16|f32|s8|32|s32|f16|f64|64|s64", "Default: the input's.",
+     IN(options.depth), TP_DEPTH_U8},
     {CHOICE, "--channels", "grey|greya|rgb|rgba", "Default: the input's.", IN(options.channels), 1},
     {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",

@@ -1,15 +1,5 @@
 #include "base/layout.h"
 
-#include <math.h>
-
-bool tp_is_sample(double value, tp_depth depth)
-{
-    if (depth == TP_DEPTH_F32)
-        return !isfinite(value) || isfinite((float)value);
-    return value == floor(value) && value >= (depth == TP_DEPTH_S16 ? INT16_MIN : 0) &&
-           value <= tp_full_scale(depth);
-}
-
 bool tp_size_check(int64_t width, int64_t height, tp_error *error)
 {
     if (width < 1 || height < 1)
@@ -30,8 +20,8 @@ bool tp_layout_check(const tp_layout *layout, tp_error *error)
     if (layout->bands < 0 || layout->bands > TP_MAX_BANDS)
         return tp_misuse(error, "an image has 0 to %d further bands, not %d", TP_MAX_BANDS,
                          layout->bands);
-    if (layout->depth < TP_DEPTH_U8 || layout->depth > TP_DEPTH_F32)
-        return tp_misuse(error, "an image's depth must be one of TP_DEPTH_U8 to TP_DEPTH_F32");
+    if (layout->depth < TP_DEPTH_U8 || layout->depth > TP_LAST_DEPTH)
+        return tp_misuse(error, "an image's depth must be one of TP_DEPTH_U8 to TP_DEPTH_S64");
     return tp_size_check(layout->width, layout->height, error);
 }
 

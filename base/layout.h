@@ -1,11 +1,9 @@
 /* Sizes of images. tp_layout_check is the one overflow check: within its limits an image has
- * at most 2^56 bytes, so sizes and their sums fit a size_t. */
+ * at most 2^58 bytes, so sizes and their sums fit a size_t. */
 #ifndef TP_BASE_LAYOUT_H
 #define TP_BASE_LAYOUT_H
 
-#include "base/common.h"
-
-#include <string.h>
+#include "base/samples.h"
 
 _Static_assert(sizeof(size_t) >= 8, "tilepipe needs a 64-bit target");
 
@@ -21,46 +19,6 @@ typedef struct tp_rect {
 
 bool tp_size_check(int64_t width, int64_t height, tp_error *error);
 bool tp_layout_check(const tp_layout *layout, tp_error *error);
-
-static inline size_t tp_sample_bytes(tp_depth depth)
-{
-    return depth == TP_DEPTH_U8 ? 1 : depth == TP_DEPTH_F32 ? 4 : 2;
-}
-
-/* The stored value that reads as 1. */
-static inline double tp_full_scale(tp_depth depth)
-{
-    return depth == TP_DEPTH_U8    ? UINT8_MAX
-           : depth == TP_DEPTH_U16 ? UINT16_MAX
-           : depth == TP_DEPTH_S16 ? INT16_MAX
-                                   : 1;
-}
-
-/* True if a sample of that depth can have the value. */
-bool tp_is_sample(double value, tp_depth depth);
-
-/* `samples` need not be aligned. */
-static inline double tp_sample_at(const uint8_t *samples, size_t index, tp_depth depth)
-{
-    if (depth == TP_DEPTH_U8)
-        return samples[index];
-    float real;
-    uint16_t whole;
-    if (depth == TP_DEPTH_F32)
-        return *(float *)memcpy(&real, samples + 4 * index, 4);
-    memcpy(&whole, samples + 2 * index, 2);
-    return depth == TP_DEPTH_S16 ? (int16_t)whole : whole;
-}
-
-static inline void tp_set_sample(uint8_t *samples, size_t index, tp_depth depth, double value)
-{
-    if (depth == TP_DEPTH_U8)
-        samples[index] = (uint8_t)value;
-    else if (depth == TP_DEPTH_F32)
-        memcpy(samples + 4 * index, &(float){(float)value}, 4);
-    else
-        memcpy(samples + 2 * index, &(uint16_t){(uint16_t)(int32_t)value}, 2);
-}
 
 static inline size_t tp_pixel_bytes(const tp_layout *layout)
 {

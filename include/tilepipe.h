@@ -56,7 +56,16 @@ typedef enum tp_depth {
     TP_DEPTH_U8,
     TP_DEPTH_U16,
     TP_DEPTH_S16,
-    TP_DEPTH_F32
+    TP_DEPTH_F32,
+    /* The library hands out the following only to a program that names them. Stages compute in
+     * f32 whatever the depth, but a chain that only moves samples keeps every bit. */
+    TP_DEPTH_S8,
+    TP_DEPTH_U32,
+    TP_DEPTH_S32,
+    TP_DEPTH_F16,
+    TP_DEPTH_F64,
+    TP_DEPTH_U64,
+    TP_DEPTH_S64
 } tp_depth;
 
 /* Samples are interleaved, in the host's byte order, with straight alpha. */

@@ -45,10 +45,16 @@ static void put_fetch(writer *w, const tp_pass *pass, int n)
 {
     const tp_node *nodes = w->graph->nodes;
     int stored = nodes[n].stored ? n : nodes[n].inputs[0].node;
-    tp_depth depth = nodes[stored].layout.depth;
-    put(w, "tp_unpack(io, %d, x, y, ", leaf_of(pass, stored));
+    const tp_layout *layout = &nodes[stored].layout;
+    tp_depth basic = tp_basic_depth(layout->depth);
+    int leaf = leaf_of(pass, stored);
+    if (nodes[stored].has_mask)
+        put(w, "tp_apply_mask(io, %d, x, y, ", leaf);
+    put(w, "tp_unpack%s(io, %d, x, y, ", tp_is_extended(layout->depth) ? "_extended" : "", leaf);
     put_storage(w, stored, stored != n, nodes[n].facts);
-    put(w, ", %zu)", depth == TP_DEPTH_F32 ? 0 : w->graph->srgb[depth]);
+    put(w, ", %zu)", basic == TP_DEPTH_F32 ? 0 : w->graph->srgb[basic]);
+    if (nodes[stored].has_mask)
+        put(w, ", %zu)", tp_pixel_bytes(layout));
 }
 
 static bool is_fetched(const tp_graph *graph, const tp_pass *pass, int n)
@@ -113,7 +119,12 @@ static void put_store(writer *w, const tp_pass *pass)
     put(w, "TP_INLINE void tp_store(const tp_io *io, int x, int y, float4 v) {\n");
     if (!output->partial) {
         put_expression(w, pass, pass->output, pass->core);
-        put(w, "    tp_pack(io, x, y, v%d, ", pass->output);
+        if (output->has_mask)
+            put(w, "    tp_write_mask(io, x, y, v%d, %zu, %zu);\n", pass->output,
+                tp_pixel_bytes(&output->layout), tp_sample_bytes(output->layout.depth));
+        put(w, "    tp_pack%s(io, x, y, %s(v%d), ",
+            tp_is_extended(output->layout.depth) ? "_extended" : "",
+            output->masks_alpha ? "tp_mask_to_alpha" : "", pass->output);
         put_storage(w, pass->output, output->is_output && output->in_band, output->facts);
         put(w, ");\n");
     }
@@ -223,6 +234,12 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         {"U16", TP_DEPTH_U16},
         {"S16", TP_DEPTH_S16},
         {"F32", TP_DEPTH_F32},
+        {"S8", TP_DEPTH_S8},
+        {"U32", TP_DEPTH_U32},
+        {"S32", TP_DEPTH_S32},
+        {"F16", TP_DEPTH_F16},
+        {"F64", TP_DEPTH_F64},
+        {"U64", TP_DEPTH_U64},
         {"GREY", TP_GREY},
         {"OPAQUE", TP_OPAQUE},
         {"FINITE", TP_FINITE},
@@ -233,6 +250,15 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         tp_text_printf(code, "#define TP_%s %d\n", constants[i].name, constants[i].value);
     put_library(code, "common");
     put_library(code, "samples");
+    bool extended = false, masked = false;
+    for (const tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        extended |= tp_is_extended(node->layout.depth);
+        masked |= node->has_mask || node->masks_alpha;
+    }
+    if (extended)
+        put_library(code, "extended");
+    if (masked)
+        put_library(code, "mask");
 }
 
 bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, tp_error *error)

@@ -5,9 +5,9 @@
  * a stack's frames or the values of arguments, except through the last item below. It depends on:
  * - the variant, and the spec's `linear`, `raw`, `stack` and `repeats`;
  * - the filters in order, with every byte of their files, comments included;
- * - each source's and the output's depth, channels and bands, whether it has nodata, its YUV sample
- *   size and subsampling, and an intermediate's facts and input depth;
- * - which image each image argument names, and whether the graph only copies;
+ * - each source's and the output's depth, channels and bands, whether it has nodata or a mask, its
+ *   YUV sample size and subsampling, and an intermediate's facts and input depth;
+ * - which image each image argument names, and whether the graph only moves samples;
  * - each halo that no float argument sets, convolve's matrix size, nlmeans' patch, and whether a
  *   blur, unsharp or resize has more than 33 taps, which takes a second pass, and then whether the
  *   height shrinks. */

@@ -69,6 +69,8 @@ typedef struct tp_node {
     const char *path;      /* the file, if it is the source of a second image */
     const tp_stage *stage; /* NULL for a source, and for the point that picks a source's band */
     bool has_nodata;       /* of a source or an output; the value is in the table */
+    bool has_mask;         /* of a source or an output, as in tp_image_desc */
+    bool masks_alpha;      /* of an output, likewise */
     bool in_band;          /* it is computed once for each further band */
     bool is_output;
     bool on_device; /* a source or an output that the caller holds whole on the device */
@@ -133,10 +135,11 @@ typedef struct tp_table {
     size_t count;
 } tp_table;
 
-/* The table starts with the nodata value of each source, and then the output's. */
+/* The table starts with the nodata value of each source, and then the output's. That is a float, or
+ * for an extended depth the sample's bits in two words. */
 enum {
     TP_OUTPUT_NODATA = TP_MAX_SOURCES,
-    TP_FIRST_HEADER
+    TP_FIRST_HEADER = TP_OUTPUT_NODATA + 2
 };
 
 typedef struct tp_graph {
@@ -152,7 +155,8 @@ typedef struct tp_graph {
     int bands;                 /* further ones, in the output */
     int band_output;           /* the node that writes them, or -1 */
     tp_transform transform;    /* the geometry of all stages, from the input to the output */
-    bool copies;               /* the output is the input's samples, untouched */
+    bool moves;                /* stages only move samples, which nodes hold as plain bits */
+    bool copies;               /* and they leave each where it is */
     bool linear;               /* samples are converted to linear light and back */
     bool reports;              /* kernels may write notes */
 } tp_graph;
@@ -171,7 +175,7 @@ static inline const tp_node *tp_graph_output(const tp_graph *graph)
 static inline tp_depth tp_input_depth(const tp_graph *graph)
 {
     const tp_image_desc *input = graph->spec.sources;
-    return input->is_intermediate ? input->input_depth : input->layout.depth;
+    return input->is_intermediate ? input->input_depth : tp_basic_depth(input->layout.depth);
 }
 
 static inline int tp_layers_of(const tp_node *node)

@@ -18,26 +18,45 @@ static bool add_srgb_table(tp_graph *graph, tp_depth depth, tp_error *error)
     return words != NULL;
 }
 
+/* Samples that are only moved pass as a basic depth of their size, which the stages' floats hold
+ * exactly. One of 8 bytes passes as two, so a pixel may need further bands. */
+static tp_layout stored_layout(const tp_graph *graph, tp_layout layout)
+{
+    size_t bytes = tp_sample_bytes(layout.depth);
+    if (!graph->moves || !tp_is_extended(layout.depth))
+        return layout;
+    layout.depth = bytes == 1 ? TP_DEPTH_U8 : bytes == 2 ? TP_DEPTH_U16 : TP_DEPTH_F32;
+    if (bytes == 8) {
+        int words = 2 * (layout.channels + layout.bands);
+        layout.channels = TP_MIN(words, 4);
+        layout.bands = words - layout.channels;
+    }
+    return layout;
+}
+
 static bool add_source(tp_graph *graph, const tp_image_desc *desc, const char *path,
                        tp_error *error)
 {
-    const tp_layout *layout = &desc->layout;
+    const tp_layout stored = stored_layout(graph, desc->layout), *layout = &stored;
+    tp_depth basic = tp_basic_depth(layout->depth);
     graph->table.words[graph->node_count].real = (float)desc->nodata;
-    tp_node source = {.has_nodata = desc->has_nodata && !graph->copies,
+    tp_node source = {.has_nodata = desc->has_nodata && !graph->moves,
+                      .has_mask = desc->has_mask && !graph->moves,
                       .layout = *layout,
                       .path = path,
                       .on_device = desc->on_device,
                       .layers = graph->node_count == 0 ? graph->spec.layers : 0,
                       .partial = desc->yuv.bits && !graph->copies,
                       .stored = true};
-    source.facts = desc->is_intermediate
-                       ? desc->facts
-                       : (tp_is_grey(layout) ? TP_GREY : 0) |
-                             (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
-                             (layout->depth == TP_DEPTH_F32 || source.has_nodata ? 0 : TP_FINITE);
+    source.facts =
+        desc->is_intermediate
+            ? desc->facts
+            : (tp_is_grey(layout) ? TP_GREY : 0) |
+                  (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
+                  (basic == TP_DEPTH_F32 || source.has_nodata || source.has_mask ? 0 : TP_FINITE);
     graph->source_count = tp_graph_add(graph, &source) + 1;
-    return !graph->linear || layout->depth == TP_DEPTH_F32 || source.partial ||
-           graph->srgb[layout->depth] || add_srgb_table(graph, layout->depth, error);
+    return !graph->linear || basic == TP_DEPTH_F32 || source.partial || graph->srgb[basic] ||
+           add_srgb_table(graph, basic, error);
 }
 
 /* Only its loops hint at how much of its halo a kernel reads, so each counts as one side of it. */
@@ -171,7 +190,7 @@ static int pick_band(tp_graph *graph, int source)
         .input_count = 1,
         .point = true,
     };
-    return all->layout.bands == graph->bands ? tp_graph_add(graph, &band) : source;
+    return all->layout.bands - all->has_mask == graph->bands ? tp_graph_add(graph, &band) : source;
 }
 
 /* Adds the steps before the first stage, and notes which node that stage reads. */
@@ -203,7 +222,8 @@ static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
         made->facts = last->facts;
         made->input_depth = tp_input_depth(graph);
     }
-    graph->reports |= (for_band || tp_is_grey(&made->layout)) && !(last->facts & TP_GREY);
+    graph->reports |=
+        !graph->moves && (for_band || tp_is_grey(&made->layout)) && !(last->facts & TP_GREY);
     if (made->yuv.bits) {
         made->layout = tp_yuv_storage(&made->yuv);
         if (!graph->copies && !tp_add_to_yuv(graph, error))
@@ -211,14 +231,16 @@ static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
         last = &graph->nodes[graph->node_count - 1];
         last->strips = true;
     }
-    last->layout = made->layout;
+    last->layout = stored_layout(graph, made->layout);
     last->is_output = true;
     last->on_device = made->on_device;
-    last->has_nodata = made->has_nodata && !graph->copies;
+    last->has_nodata = made->has_nodata && !graph->moves;
+    last->has_mask = made->has_mask && !graph->moves && !for_band;
+    last->masks_alpha = made->masks_alpha && !for_band;
     if (for_band)
         graph->band_output = graph->node_count - 1;
     else if (graph->bands)
-        graph->nodes[graph->band_output].layout = made->layout;
+        graph->nodes[graph->band_output].layout = last->layout;
     return true;
 }
 
@@ -248,6 +270,18 @@ static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
     return add_ending(graph, for_band, error);
 }
 
+static void set_output_nodata(tp_graph *graph)
+{
+    const tp_image_desc *output = &graph->spec.output;
+    tp_word *words = graph->table.words + TP_OUTPUT_NODATA;
+    words->real = (float)output->nodata;
+    if (output->has_nodata && tp_is_extended(output->layout.depth)) {
+        uint64_t bits = tp_sample_bits(output->nodata, output->layout.depth);
+        words[0].whole = (int32_t)(uint32_t)bits;
+        words[1].whole = (int32_t)(uint32_t)(bits >> 32);
+    }
+}
+
 static bool add_sources(tp_graph *graph, tp_error *error)
 {
     const tp_chain *chain = graph->chain;
@@ -263,7 +297,7 @@ static bool add_sources(tp_graph *graph, tp_error *error)
     graph->nodes = tp_alloc(copies * ((size_t)spec->source_count + steps), sizeof(tp_node), error);
     if (!graph->nodes || !tp_table_add(&graph->table, headers, &start, error))
         return false;
-    graph->table.words[TP_OUTPUT_NODATA].real = (float)spec->output.nodata;
+    set_output_nodata(graph);
     for (int i = 0; i < spec->source_count; i++) {
         if (!add_source(graph, &spec->sources[i], paths[i], error))
             return false;
@@ -271,31 +305,39 @@ static bool add_sources(tp_graph *graph, tp_error *error)
     return true;
 }
 
-static bool leaves_samples_alone(const tp_chain *chain, const tp_graph_spec *spec)
+static bool keeps_storage(const tp_graph_spec *spec)
 {
     tp_image_desc output = spec->output;
     output.layout.width = spec->sources->layout.width;
     output.layout.height = spec->sources->layout.height;
     if (output.yuv.bits)
         output.layout = tp_yuv_storage(&output.yuv);
-    bool alone = !spec->layers && !output.is_intermediate && tp_same_desc(&output, spec->sources);
+    return !spec->layers && !output.is_intermediate && tp_same_desc(&output, spec->sources);
+}
+
+static bool is_identity(const tp_chain *chain)
+{
+    bool all = true;
     for (int i = 0; i < chain->count; i++)
-        alone &= chain->stages[i]->recipe->is_identity;
-    return alone;
+        all &= chain->stages[i]->recipe->is_identity;
+    return all;
 }
 
 bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec *spec,
                     tp_error *error)
 {
     const tp_image_desc *output = &spec->output;
-    *graph =
-        (tp_graph){.chain = chain, .spec = *spec, .bands = output->layout.bands, .band_output = -1};
+    *graph = (tp_graph){.chain = chain, .spec = *spec, .band_output = -1};
     if (output->has_nodata && !tp_is_sample(output->nodata, output->layout.depth))
         return tp_misuse(
             error, "nodata %s does not fit the output's samples; state a nodata value that does",
             tp_number_text(output->nodata).text);
-    graph->copies = leaves_samples_alone(chain, spec);
-    graph->linear = spec->linear && !graph->copies;
+    graph->moves = keeps_storage(spec) && tp_chain_only_moves(chain);
+    graph->copies = graph->moves && is_identity(chain);
+    graph->moves &= graph->copies || !output->yuv.bits; /* its planes are not pixels */
+    graph->linear = spec->linear && !graph->moves;
+    graph->bands = graph->moves ? stored_layout(graph, output->layout).bands
+                                : output->layout.bands - output->has_mask;
     if (!add_sources(graph, error) || (graph->bands && !add_chain(graph, true, error)) ||
         !add_chain(graph, false, error))
         return false;

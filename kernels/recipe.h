@@ -15,7 +15,8 @@ enum {
 
 typedef struct tp_recipe {
     const char *name; /* of its filter */
-    bool is_identity; /* the result is the input, so a chain of such stages may skip conversions */
+    bool only_moves;  /* each pixel of the result is one of the input's, and is not computed on */
+    bool is_identity; /* and it is the one at the same place */
 
     /* Runs when the stage joins a chain: checks arguments together, and fills stage->data. */
     bool (*prepare)(struct tp_stage *stage, tp_error *error);

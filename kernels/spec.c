@@ -1,5 +1,7 @@
 #include "kernels/spec.h"
 
+#include "kernels/recipe.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -31,6 +33,14 @@ int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1],
     return count;
 }
 
+bool tp_chain_only_moves(const tp_chain *chain)
+{
+    bool moves = true;
+    for (int i = 0; i < chain->count; i++)
+        moves &= chain->stages[i]->recipe->only_moves;
+    return moves;
+}
+
 tp_image_desc tp_asked_output(const tp_layout *seen, const tp_options *options)
 {
     return (tp_image_desc){
@@ -53,6 +63,7 @@ tp_graph_spec tp_spec_with(const tp_options *options)
 bool tp_same_desc(const tp_image_desc *a, const tp_image_desc *b)
 {
     return tp_same_layout(&a->layout, &b->layout) && memcmp(&a->yuv, &b->yuv, sizeof a->yuv) == 0 &&
+           a->has_mask == b->has_mask && a->masks_alpha == b->masks_alpha &&
            a->has_nodata == b->has_nodata &&
            (!a->has_nodata || a->nodata == b->nodata || (isnan(a->nodata) && isnan(b->nodata))) &&
            a->is_intermediate == b->is_intermediate && a->facts == b->facts &&

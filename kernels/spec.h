@@ -17,7 +17,11 @@ typedef struct tp_image_desc {
     tp_yuv yuv;
     bool has_nodata;
     double nodata;
-    bool on_device; /* it stays whole on the device, so no tile of it is written or read */
+    /* The last of the layout's bands is a mask: each byte of it is 0 where the pixel is hidden, and
+     * else 1. Stages see such a pixel as NaN, and an output hides the pixels that are NaN. */
+    bool has_mask;
+    bool masks_alpha; /* an output makes them transparent instead */
+    bool on_device;   /* it stays whole on the device, so no tile of it is written or read */
 
     /* An intermediate is the image between two iterations. It has floats, as between two stages. */
     bool is_intermediate;
@@ -51,12 +55,17 @@ int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1],
 /* The output that the options' depth, channels and nodata ask for, if the input is `seen`. */
 tp_image_desc tp_asked_output(const tp_layout *seen, const tp_options *options);
 
+/* True if every stage only moves samples, as a crop does. */
+bool tp_chain_only_moves(const tp_chain *chain);
+
 bool tp_same_desc(const tp_image_desc *a, const tp_image_desc *b);
 bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b);
 
 static inline tp_layout tp_seen(const tp_image_desc *desc)
 {
-    return tp_seen_layout(&desc->layout, &desc->yuv);
+    tp_layout seen = tp_seen_layout(&desc->layout, &desc->yuv);
+    seen.bands -= desc->has_mask;
+    return seen;
 }
 
 #endif

@@ -52,7 +52,7 @@ def test_all_sixteen_bit_values_in_every_layout(tp, how):
         with tifffile.TiffFile("out.tif") as file:
             page, packed = file.pages[0], "--compression" not in args
             assert (page.tile, file.is_bigtiff) == (how.get("tile"), False)
-            assert (page.compression, page.predictor) == ((8, 2) if packed else (1, 1))
+            assert (page.compression, page.predictor) == (8 if packed else 1, 1)
 
 
 @pytest.mark.parametrize("dtype", ["i1", "i2", "u4", "i4", "f2", "f4", "f8"])
@@ -60,9 +60,10 @@ def test_signed_and_float_samples(tp, dtype):
     values = np.random.default_rng(0).uniform(0 if dtype == "u4" else -1, 1, (21, 35, 1))
     image = (values * (1e4 if dtype[0] == "f" else np.iinfo(dtype).max)).astype(dtype)
     write(image, photometric="minisblack", tile=(16, 16))
-    tp(*COPY)
+    tp(*COPY, "--channels=grey")
+    assert result().dtype == ("i2" if dtype in ("i1", "i2") else "f4")
     assert_allclose(reference.unpack(result()), reference.unpack(image), 1e-7, 2e-5)
-    tp(*COPY, "--raw")
+    tp(*COPY, "--channels=grey", "--raw")
     assert_array_equal(result(), image.astype(result().dtype))
 
 
@@ -78,7 +79,7 @@ def test_odd_depths_scale_by_their_maximum(tp, bits):
 def test_palette_associated_alpha_cmyk_and_ycbcr(tp):
     indexes, palette = noise(30, 20, 1), noise(256, 3, 1, np.uint16)[..., 0]
     write(indexes, photometric="palette", colormap=palette)
-    tp(*COPY)
+    tp(*COPY, "--channels=rgb")
     assert_array_equal(result(), palette.T[indexes[..., 0]])
 
     v = reference.unpack(noise(30, 20, 4, np.uint16))
@@ -86,7 +87,7 @@ def test_palette_associated_alpha_cmyk_and_ycbcr(tp):
         np.rint(65535 * reference.join(v[..., :3] * v[..., 3:], v[..., 3:])).astype("u2"),
         extrasamples=[1],
     )
-    tp(*COPY)
+    tp(*COPY, "--channels=rgba")
     reference.assert_close(result(), v)
 
     write(np.rint(65535 * v).astype("u2"), photometric="separated")

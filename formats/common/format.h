@@ -41,6 +41,11 @@ typedef struct tp_decoder {
     uint64_t whole_limit; /* the most that `held_bytes` may be */
     bool raw;             /* samples of an odd depth keep their counts, and are not scaled up */
 
+    /* For a job that only moves samples. Otherwise a decoder converts them to a basic depth, and to
+     * the plain form. */
+    unsigned kept_depths; /* the extended depths that it gives as they are, as bits */
+    bool keeps_form;      /* it leaves them in their tp_stored_form */
+
     /* Set by opening. */
     const tp_format *format;
     struct tp_container *container;
@@ -101,6 +106,8 @@ enum {
     TP_HOLDS_NODATA = 2 << TP_ITEM_KINDS,
     TP_HOLDS_BANDS = 4 << TP_ITEM_KINDS,
     TP_HOLDS_CICP = 8 << TP_ITEM_KINDS,
+    TP_HOLDS_MASK = 16 << TP_ITEM_KINDS,
+    TP_HOLDS_FORM = 32 << TP_ITEM_KINDS,
     TP_HOLDS_COMMON = 1 << TP_ITEM_PROFILE | 1 << TP_ITEM_EXIF | 1 << TP_ITEM_XMP |
                       1 << TP_ITEM_TEXT | TP_HOLDS_RESOLUTION
 };

@@ -52,6 +52,15 @@ typedef struct tp_cicp {
     int primaries, transfer;
 } tp_cicp;
 
+/* How samples differ from plain grey or RGB with straight alpha. */
+typedef struct tp_stored_form {
+    bool indexed;  /* into the palette, an item of all the reds, greens and blues in 16 bits */
+    bool inverted; /* 0 is white */
+    bool premultiplied;
+} tp_stored_form;
+
+#define TP_PALETTE_NAME "the palette"
+
 /* A zeroed one is empty. */
 typedef struct tp_metadata {
     tp_item *items;
@@ -73,6 +82,15 @@ typedef struct tp_metadata {
     /* The decoder gives the file's sample values times this, as for 12 bits in 16. 0 counts as 1.
      */
     double decoded_gain;
+
+    /* The file's own depth and nodata, which the decoder may have converted; zero if it never does.
+     */
+    tp_depth stored_depth;
+    double stored_nodata;
+    tp_short_text nodata_text; /* a double cannot hold every value of 64 bits */
+
+    bool has_mask; /* the layout's last band, as in tp_image_desc */
+    tp_stored_form form;
 
     int tile[2]; /* of a tiled file */
 } tp_metadata;

@@ -4,6 +4,9 @@
  *   tiff_pages.c        finding the pages
  *   tiff_read.c         strips and tiles, decoded by libtiff on all threads
  *   tiff_samples.c      from the file's samples to a tp_layout's
+ *   tiff_nodata.c       GDAL's nodata value through that conversion
+ *   tiff_lab.c          CIELab as sRGB
+ *   tiff_mask.c         reading a page's mask
  *   tiff_tags.c         metadata, both ways
  *   tiff_write.c        strips and tiles, predicted and deflated on all threads
  *   tiff_directories.c  the header and the directories that are written
@@ -48,15 +51,59 @@ typedef struct tp_tiff_samples {
     bool planar, associated, raw;
     bool by_libtiff; /* a colour space that libtiff turns into 8-bit RGBA */
     bool plain;      /* they need no conversion */
+    bool inverts;    /* min-is-white becomes min-is-black */
+    bool same_bits;  /* each sample is unpacked as it is */
+    tp_depth stored; /* the depth that the file's samples have, or 0 if theirs is odd */
+    double unit;     /* the factor from the file's values to the decoder's */
     tp_layout layout;
     uint16_t *palette[3];
     int palette_shift;
     tp_cmyk cmyk;
+    void *lab; /* Little CMS's transform */
+
+    bool has_nodata, nodata_is_rounded;
+    double file_nodata, nodata; /* before and after unpacking */
 } tp_tiff_samples;
 
 /* Fills in the decoder's channels, bands and depth, and fits its metadata to them. */
 bool tp_tiff_samples_open(tp_tiff_samples *samples, TIFF *tiff, tp_decoder *decoder,
                           tp_error *error);
+
+void tp_tiff_samples_close(tp_tiff_samples *samples);
+
+/* One of the file's values, as the decoder gives it. */
+double tp_tiff_rescale(const tp_tiff_samples *samples, double value);
+
+/* Fits the metadata's nodata to the decoder's samples. */
+void tp_tiff_nodata_open(tp_tiff_samples *samples, tp_decoder *decoder);
+
+/* As tp_tiff_rescale, but the result is nodata if the value was, and only then. */
+double tp_tiff_rescale_with_nodata(const tp_tiff_samples *samples, double value);
+
+bool tp_tiff_lab_open(tp_tiff_samples *samples, tp_error *error);
+void tp_tiff_lab_convert(const tp_tiff_samples *samples, int width, uint8_t *row);
+void tp_tiff_lab_close(tp_tiff_samples *samples);
+
+/* One thread's reader of a mask. A zeroed one is closed. */
+typedef struct tp_tiff_mask {
+    tp_tiff_file file;
+    int chunk_width, chunk_rows, bits;
+    size_t line_bytes;
+    uint8_t *chunk;
+    int64_t held; /* the index of that chunk, or -1 */
+} tp_tiff_mask;
+
+/* Sets *at to where the directory of a page's mask is, if it has one. */
+bool tp_tiff_mask_find(const tp_decoder *decoder, uint64_t page, uint64_t *at, tp_error *error);
+
+/* Opens the mask whose directory is at `at`, for an image of that layout. */
+bool tp_tiff_mask_open(tp_tiff_mask *mask, const tp_input *input, uint64_t at,
+                       const tp_layout *layout, tp_error *error);
+
+/* Fills the last sample of each of the region's pixels. */
+bool tp_tiff_mask_read(tp_tiff_mask *mask, const tp_layout *layout, const tp_region *region,
+                       tp_error *error);
+void tp_tiff_mask_close(tp_tiff_mask *mask);
 
 /* Unpacks a row of one plane (of all samples, unless the file is planar) into `row`, which has
  * tp_tiff_row_bytes. Once all planes are there, finishing converts it to pixels in place. */

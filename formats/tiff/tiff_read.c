@@ -11,12 +11,13 @@ typedef struct worker {
     tp_tiff_file file;
     uint8_t *chunk; /* decompressed, plane after plane */
     uint8_t *row;
+    tp_tiff_mask mask;
 } worker;
 
 typedef struct tiff_decoder {
-    uint64_t page;
+    uint64_t page, mask; /* where their directories are; 0 for no mask */
     tp_tiff_samples samples;
-    bool tiled;
+    bool tiled, uncompressed;
     bool by_rows;       /* the strips are too large to decode at once */
     bool raw_rows;      /* and uncompressed, so their rows are read without libtiff */
     int strip_rows;     /* in the file */
@@ -65,7 +66,8 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     state->by_rows = !state->tiled && !samples->by_libtiff &&
                      tp_row_bytes(layout) * rows > TP_MIN(largest_strip, decoder->whole_limit / 16);
     int compression = tp_tiff_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-    state->raw_rows = state->by_rows && compression == COMPRESSION_NONE;
+    state->uncompressed = compression == COMPRESSION_NONE;
+    state->raw_rows = state->by_rows && state->uncompressed;
     state->strip_rows = (int)rows;
     state->chunk_width = (int)width;
     state->chunk_rows = state->by_rows ? 1 : (int)rows;
@@ -79,6 +81,7 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     bool in_order = state->by_rows && !state->raw_rows;
     decoder->order = in_order ? TP_ORDER_ROWS : TP_ORDER_ANY;
     uint64_t each = 2 * plane_bytes(state) * (size_t)state->planes; /* compressed and decoded */
+    each += 2 * state->workers->mask.line_bytes * (size_t)state->workers->mask.chunk_rows;
     each += in_order ? open_strip_bytes(state, tiff, compression, decoder->input->size) : 0;
     if (each > decoder->whole_limit)
         return tp_fail(
@@ -94,6 +97,17 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
         decoder->metadata.tile[1] = (int)rows;
     }
     return true;
+}
+
+static bool open_mask(tiff_decoder *state, tp_decoder *decoder, tp_error *error)
+{
+    if (!TIFFLastDirectory(state->workers->file.tiff) &&
+        !tp_tiff_mask_find(decoder, state->page, &state->mask, error))
+        return false;
+    decoder->metadata.has_mask = state->mask != 0;
+    decoder->layout.bands += decoder->metadata.has_mask;
+    return !state->mask || tp_tiff_mask_open(&state->workers->mask, decoder->input, state->mask,
+                                             &decoder->layout, error);
 }
 
 bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
@@ -122,7 +136,7 @@ bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
     state->may_be_sparse =
         chunks == (TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff));
     return tp_tiff_samples_open(&state->samples, tiff, decoder, error) &&
-           measure_chunks(state, decoder, tiff, error);
+           open_mask(state, decoder, error) && measure_chunks(state, decoder, tiff, error);
 }
 
 void tp_tiff_close_decoder(tp_decoder *decoder)
@@ -133,8 +147,9 @@ void tp_tiff_close_decoder(tp_decoder *decoder)
             TIFFClose(state->workers[i].file.tiff);
         free(state->workers[i].chunk);
         free(state->workers[i].row);
+        tp_tiff_mask_close(&state->workers[i].mask);
     }
-    tp_cmyk_close(&state->samples.cmyk);
+    tp_tiff_samples_close(&state->samples);
     free(state->workers);
     free(state);
 }
@@ -188,10 +203,13 @@ static bool decode_plane(const tp_decoder *decoder, tp_tiff_file *file, tp_rect 
     uint32_t index = chunk_index(state, tiff, rect, plane);
     uint64_t offset = TIFFGetStrileOffset(tiff, index),
              packed = TIFFGetStrileByteCount(tiff, index);
-    if (offset > decoder->input->size || packed > decoder->input->size - offset)
-        return tp_decoder_fail_short(decoder, rect.y, error);
     tmsize_t size =
         (tmsize_t)(state->tiled ? plane_bytes(state) : state->line_bytes * (size_t)rect.height);
+    /* Some programs count a full strip's bytes for the last, which has fewer rows. */
+    if (state->uncompressed && !state->by_rows && !state->samples.by_libtiff)
+        packed = TP_MIN(packed, (uint64_t)size);
+    if (offset > decoder->input->size || packed > decoder->input->size - offset)
+        return tp_decoder_fail_short(decoder, rect.y, error);
     uint64_t before = state->line_bytes * (size_t)(rect.y % state->strip_rows); /* in its strip */
     bool ok = state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
               : state->raw_rows         ? before + state->line_bytes <= packed &&
@@ -219,10 +237,23 @@ static void fill_with_nodata(const tp_decoder *decoder, int plane, int width, ui
 {
     const tp_tiff_samples *samples = &((const tiff_decoder *)decoder->state)->samples;
     const tp_metadata *metadata = &decoder->metadata;
-    bool fits = metadata->has_nodata && tp_is_sample(metadata->nodata, samples->layout.depth);
+    size_t bytes = tp_sample_bytes(samples->layout.depth);
+    uint64_t bits =
+        metadata->has_nodata ? tp_sample_bits(metadata->nodata, samples->layout.depth) : 0;
     for (size_t i = (size_t)plane; i < (size_t)width * (size_t)samples->count;
          i += samples->planar ? samples->count : 1)
-        tp_set_sample(row, i, samples->layout.depth, fits ? metadata->nodata : 0);
+        tp_put(row + i * bytes, (int)bytes, TP_LITTLE_ENDIAN, bits);
+}
+
+/* Leaves room in each pixel for the mask, if there is one. */
+static void place_row(const tp_decoder *decoder, const uint8_t *from, size_t width, uint8_t *to)
+{
+    const tiff_decoder *state = decoder->state;
+    size_t bytes = tp_pixel_bytes(&state->samples.layout), step = tp_pixel_bytes(&decoder->layout);
+    if (!state->mask)
+        memcpy(to, from, bytes * width);
+    for (size_t x = 0; state->mask && x < width; x++)
+        memcpy(to + step * x, from + bytes * x, bytes);
 }
 
 /* `to` is the place of the chunk's first pixel. */
@@ -234,8 +265,8 @@ static bool read_chunk(const tp_decoder *decoder, worker *w, tp_rect rect, uint8
     bool left_out[TP_MAX_BANDS + 5], ready = samples->plain || samples->by_libtiff;
     for (int plane = 0; plane < state->planes; plane++) {
         left_out[plane] = !samples->by_libtiff && is_left_out(state, w->file.tiff, rect, plane);
-        bool direct =
-            samples->plain && !state->tiled && stride == state->line_bytes && !left_out[plane];
+        bool direct = samples->plain && !state->tiled && !state->mask &&
+                      stride == state->line_bytes && !left_out[plane];
         tp_tiff_file *file =
             decoder->order == TP_ORDER_ROWS ? &state->workers[plane].file : &w->file;
         if (!left_out[plane] &&
@@ -257,7 +288,7 @@ static bool read_chunk(const tp_decoder *decoder, worker *w, tp_rect rect, uint8
         }
         if (!ready)
             tp_tiff_finish_row(samples, rect.width, w->row);
-        memcpy(to, ready ? line : w->row, tp_pixel_bytes(&decoder->layout) * (size_t)rect.width);
+        place_row(decoder, ready ? line : w->row, (size_t)rect.width, to);
     }
     return true;
 }
@@ -281,5 +312,8 @@ bool tp_tiff_decode(tp_decoder *decoder, const tp_region *region, tp_error *erro
                         region->stride, error))
             return false;
     }
-    return true;
+    return !state->mask ||
+           ((w->mask.file.tiff ||
+             tp_tiff_mask_open(&w->mask, decoder->input, state->mask, &decoder->layout, error)) &&
+            tp_tiff_mask_read(&w->mask, &decoder->layout, region, error));
 }

@@ -2,28 +2,44 @@
 #include "formats/deflate/deflate.h"
 #include "formats/tiff/tiff.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct tiff_encoder {
-    tp_tiff_writer *writer; /* the container's */
-    bool tiled, compressed;
+/* The pixels or their mask: each has a directory, and chunks (strips or tiles) of the same sides.
+ */
+typedef struct part {
     tp_ifd ifd;
     uint64_t *offsets, *sizes;
-    size_t count;
+    size_t line_bytes; /* of a chunk's row */
+} part;
+
+enum {
+    PIXELS,
+    MASK,
+    MOST_PARTS
+};
+
+typedef struct tiff_encoder {
+    tp_tiff_writer *writer; /* the container's */
+    tp_layout layout;       /* without the mask */
+    bool tiled, compressed, predicted;
+    part parts[MOST_PARTS];
+    int part_count;
+    size_t count; /* of each part's chunks so far */
 } tiff_encoder;
+
+typedef struct chunk {
+    uint8_t *plain, *packed;
+    const uint8_t *result;
+    size_t size;
+} chunk;
 
 typedef struct tiff_scratch {
     tp_deflater deflater;
-    uint8_t *plain, *packed, *row;
-    const uint8_t *result;
-    size_t size;
+    chunk chunks[MOST_PARTS];
 } tiff_scratch;
-
-static size_t line_bytes(const tp_encoder *encoder)
-{
-    return tp_pixel_bytes(&encoder->layout) * (size_t)encoder->block_width;
-}
 
 static bool add_number(tp_ifd *ifd, int tag, int type, int value, int repeats, tp_error *error)
 {
@@ -34,41 +50,91 @@ static bool add_number(tp_ifd *ifd, int tag, int type, int value, int repeats, t
     return repeats == 0 || tp_ifd_add(ifd, tag, type, data, (size_t)repeats * (size_t)bytes, error);
 }
 
-static bool describe(tp_encoder *encoder, tiff_encoder *state, tp_error *error)
+typedef struct number {
+    int tag, type, value, repeats;
+} number;
+
+static bool add_numbers(tp_ifd *ifd, const number *fields, int count, tp_error *error)
 {
-    const tp_layout *layout = &encoder->layout;
-    tp_depth depth = layout->depth;
-    int samples = layout->channels + layout->bands, tiled = state->tiled;
-    const struct {
-        int tag, type, value, repeats;
-    } fields[] = {
-        {TIFFTAG_IMAGEWIDTH, TIFF_LONG, layout->width, 1},
-        {TIFFTAG_IMAGELENGTH, TIFF_LONG, layout->height, 1},
-        {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
-        {TIFFTAG_COMPRESSION, TIFF_SHORT,
-         state->compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
-        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT,
-         tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB, 1},
-        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, samples, 1},
-        {tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TIFF_LONG, encoder->block_rows, 1},
-        {TIFFTAG_TILEWIDTH, TIFF_LONG, encoder->block_width, tiled},
-        {TIFFTAG_PLANARCONFIG, TIFF_SHORT, PLANARCONFIG_CONTIG, 1},
-        {TIFFTAG_PREDICTOR, TIFF_SHORT,
-         depth == TP_DEPTH_F32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL, state->compressed},
-        {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
-         depth == TP_DEPTH_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT,
-         depth >= TP_DEPTH_S16 ? samples : 0},
-    };
-    for (int i = 0; i < TP_COUNT(fields); i++) {
-        if (!add_number(&state->ifd, fields[i].tag, fields[i].type, fields[i].value,
-                        fields[i].repeats, error))
+    for (const number *field = fields; field < fields + count; field++) {
+        if (!add_number(ifd, field->tag, field->type, field->value, field->repeats, error))
             return false;
     }
-    uint16_t extras[TP_MAX_BANDS + 1] = {tp_has_alpha(layout) ? EXTRASAMPLE_UNASSALPHA
-                                                              : EXTRASAMPLE_UNSPECIFIED};
+    return true;
+}
+
+static bool describe_chunks(const tp_encoder *encoder, tp_ifd *ifd, tp_error *error)
+{
+    const tiff_encoder *state = encoder->state;
+    const number fields[] = {
+        {TIFFTAG_IMAGEWIDTH, TIFF_LONG, state->layout.width, 1},
+        {TIFFTAG_IMAGELENGTH, TIFF_LONG, state->layout.height, 1},
+        {TIFFTAG_COMPRESSION, TIFF_SHORT,
+         state->compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
+        {state->tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TIFF_LONG, encoder->block_rows,
+         1},
+        {TIFFTAG_TILEWIDTH, TIFF_LONG, encoder->block_width, state->tiled},
+        {TIFFTAG_PLANARCONFIG, TIFF_SHORT, PLANARCONFIG_CONTIG, 1},
+    };
+    return add_numbers(ifd, fields, TP_COUNT(fields), error);
+}
+
+static bool describe_mask(const tp_encoder *encoder, tp_ifd *ifd, tp_error *error)
+{
+    const number fields[] = {
+        {TIFFTAG_SUBFILETYPE, TIFF_LONG, FILETYPE_MASK, 1},
+        {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 1, 1},
+        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, PHOTOMETRIC_MASK, 1},
+        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, 1},
+    };
+    return describe_chunks(encoder, ifd, error) &&
+           add_numbers(ifd, fields, TP_COUNT(fields), error);
+}
+
+static bool describe_pixels(const tp_encoder *encoder, tp_stored_form form, tp_ifd *ifd,
+                            tp_error *error)
+{
+    const tiff_encoder *state = encoder->state;
+    const tp_layout *layout = &state->layout;
+    tp_depth depth = layout->depth;
+    int samples = layout->channels + layout->bands;
+    int photometric = form.indexed         ? PHOTOMETRIC_PALETTE
+                      : form.inverted      ? PHOTOMETRIC_MINISWHITE
+                      : tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK
+                                           : PHOTOMETRIC_RGB;
+    const number fields[] = {
+        {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
+        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, photometric, 1},
+        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, samples, 1},
+        {TIFFTAG_PREDICTOR, TIFF_SHORT, PREDICTOR_HORIZONTAL, state->predicted},
+        {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
+         tp_is_float(depth) ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT,
+         tp_is_float(depth) || tp_is_signed_integer(depth) ? samples : 0},
+    };
+    if (!describe_chunks(encoder, ifd, error) || !add_numbers(ifd, fields, TP_COUNT(fields), error))
+        return false;
+    uint16_t extras[TP_MAX_BANDS + 1] = {form.premultiplied     ? EXTRASAMPLE_ASSOCALPHA
+                                         : tp_has_alpha(layout) ? EXTRASAMPLE_UNASSALPHA
+                                                                : EXTRASAMPLE_UNSPECIFIED};
     size_t count = (size_t)layout->bands + tp_has_alpha(layout);
-    return count == 0 || tp_ifd_add(&state->ifd, TIFFTAG_EXTRASAMPLES, TIFF_SHORT, extras,
-                                    count * sizeof *extras, error);
+    return count == 0 ||
+           tp_ifd_add(ifd, TIFFTAG_EXTRASAMPLES, TIFF_SHORT, extras, count * sizeof *extras, error);
+}
+
+/* GDAL reads the nodata of an integer of 64 bits as an integer, so it must have no exponent. */
+static bool write_nodata(const tp_metadata *metadata, tp_depth depth, tp_ifd *ifd, tp_error *error)
+{
+    if (!metadata->has_nodata)
+        return true;
+    tp_short_text text = tp_number_text(metadata->nodata);
+    if (*metadata->nodata_text.text)
+        text = metadata->nodata_text;
+    else if (depth == TP_DEPTH_U64)
+        snprintf(text.text, sizeof text.text, "%" PRIu64, tp_sample_bits(metadata->nodata, depth));
+    else if (depth == TP_DEPTH_S64)
+        snprintf(text.text, sizeof text.text, "%" PRId64,
+                 (int64_t)tp_sample_bits(metadata->nodata, depth));
+    return tp_ifd_add(ifd, TP_TAG_GDAL_NODATA, TIFF_ASCII, text.text, strlen(text.text) + 1, error);
 }
 
 /* The input's tiles, unless TIFF forbids their size or they are too large to be of use. */
@@ -96,6 +162,12 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     if (!state)
         return false;
     state->compressed = encoder->compression != TP_COMPRESSION(0);
+    state->layout = encoder->layout;
+    state->layout.bands -= metadata->has_mask;
+    state->part_count = 1 + metadata->has_mask;
+    /* ImageJ undoes a predictor only on deflated bytes, and tifffile alone none on floats. */
+    state->predicted =
+        state->compressed && state->layout.depth == TP_DEPTH_U8 && !metadata->form.indexed;
     state->tiled = metadata->tile[0] > 0;
     if (state->tiled) {
         encoder->block_width = tile_side(metadata->tile[0]);
@@ -103,18 +175,27 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     }
     size_t chunks = (size_t)TP_DIV_UP(encoder->layout.width, encoder->block_width) *
                     (size_t)TP_DIV_UP(encoder->layout.height, encoder->block_rows);
-    size_t each = line_bytes(encoder) * (size_t)encoder->block_rows;
+    part *pixels = &state->parts[PIXELS], *mask = &state->parts[MASK];
+    pixels->line_bytes = tp_pixel_bytes(&state->layout) * (size_t)encoder->block_width;
+    mask->line_bytes = metadata->has_mask ? TP_DIV_UP((size_t)encoder->block_width, 8) : 0;
+    size_t each = (pixels->line_bytes + mask->line_bytes) * (size_t)encoder->block_rows;
     if (each > INT32_MAX)
         return tp_fail(error, "a strip or tile of %s is too large to write",
                        tp_size_text(each).text);
+    const size_t framing = 64; /* of each part's chunk, and its place in the lists */
     each =
-        (state->compressed ? tp_deflate_bound(each) : each) + 16; /* with its place in the lists */
-    uint64_t directory = 2 * metadata->bytes + 512 + 6 * (size_t)encoder->layout.bands;
-    state->offsets = tp_alloc(2 * chunks, sizeof *state->offsets, error);
-    state->sizes = state->offsets ? state->offsets + chunks : NULL;
-    return state->offsets && describe(encoder, state, error) &&
-           tp_tiff_write_tags(encoder, metadata, &state->ifd, error) &&
-           begin_page(encoder, metadata, chunks * each + directory, error);
+        (state->compressed ? tp_deflate_bound(each) : each) + framing * (size_t)state->part_count;
+    uint64_t directories = 2 * metadata->bytes + 1024 + 6 * (size_t)encoder->layout.bands;
+    for (part *p = pixels; p < pixels + state->part_count; p++) {
+        if (!(p->offsets = tp_alloc(2 * chunks, sizeof *p->offsets, error)))
+            return false;
+        p->sizes = p->offsets + chunks;
+    }
+    return describe_pixels(encoder, metadata->form, &pixels->ifd, error) &&
+           (!metadata->has_mask || describe_mask(encoder, &mask->ifd, error)) &&
+           write_nodata(metadata, state->layout.depth, &pixels->ifd, error) &&
+           tp_tiff_write_tags(encoder, metadata, &pixels->ifd, error) &&
+           begin_page(encoder, metadata, chunks * each + directories, error);
 }
 
 static void destroy_scratch(void *scratch)
@@ -123,47 +204,83 @@ static void destroy_scratch(void *scratch)
     free(scratch);
 }
 
+static size_t packed_bytes(size_t plain)
+{
+    return TP_ZLIB_HEADER_BYTES + tp_deflate_bound(plain) + 4;
+}
+
 static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
-    size_t line = line_bytes(encoder), size = line * (size_t)encoder->block_rows;
-    size_t packed = TP_ZLIB_HEADER_BYTES + tp_deflate_bound(size) + 4;
-    tiff_scratch *scratch = tp_alloc(1, sizeof *scratch + size + line + packed, error);
+    const tiff_encoder *state = encoder->state;
+    size_t sizes[MOST_PARTS], total = 0;
+    for (int i = 0; i < MOST_PARTS; i++) {
+        sizes[i] = state->parts[i].line_bytes * (size_t)encoder->block_rows;
+        total += sizes[i] + packed_bytes(sizes[i]);
+    }
+    tiff_scratch *scratch = tp_alloc(1, sizeof *scratch + total, error);
     if (!scratch)
         return NULL;
     scratch->deflater.compression = encoder->compression;
-    scratch->plain = (uint8_t *)(scratch + 1);
-    scratch->row = scratch->plain + size;
-    scratch->packed = scratch->row + line;
+    uint8_t *next = (uint8_t *)(scratch + 1);
+    for (int i = 0; i < MOST_PARTS; i++) {
+        scratch->chunks[i] = (chunk){.plain = next, .packed = next + sizes[i]};
+        next += sizes[i] + packed_bytes(sizes[i]);
+    }
     return scratch;
 }
 
-static void subtract_bytes(uint8_t *restrict to, const uint8_t *restrict from, size_t size,
-                           size_t step)
+/* Each byte less that of the pixel to its left. */
+static void predict(uint8_t *restrict to, const uint8_t *restrict from, size_t size, size_t step)
 {
     memcpy(to, from, step);
     for (size_t i = step; i < size; i++)
         to[i] = (uint8_t)(from[i] - from[i - step]);
 }
 
-/* Each sample less the one to its left. Floats are first sorted into planes of their bytes. */
-static void predict(const tp_layout *layout, uint8_t *restrict to, const uint8_t *restrict from,
-                    size_t size, uint8_t *restrict spare)
+/* Parts a row of pixels from the sample that masks each. */
+static void split_row(const tp_encoder *encoder, const uint8_t *from, size_t width, uint8_t *pixels,
+                      uint8_t *bits)
 {
-    size_t step = (size_t)layout->channels + (size_t)layout->bands;
-    if (layout->depth == TP_DEPTH_U8) {
-        subtract_bytes(to, from, size, step);
-    } else if (layout->depth == TP_DEPTH_F32) {
-        for (size_t byte = 0; byte < 4; byte++) {
-            for (size_t i = 0; i < size / 4; i++)
-                spare[byte * (size / 4) + i] = from[4 * i + (TP_LITTLE_ENDIAN ? 3 - byte : byte)];
-        }
-        subtract_bytes(to, spare, size, step);
-    } else {
-        const uint16_t *samples = (const uint16_t *)from;
-        memcpy(to, from, 2 * step);
-        for (size_t i = step; i < size / 2; i++)
-            ((uint16_t *)to)[i] = (uint16_t)(samples[i] - samples[i - step]);
+    const tiff_encoder *state = encoder->state;
+    size_t kept = tp_pixel_bytes(&state->layout), step = tp_pixel_bytes(&encoder->layout);
+    memset(bits, 0, state->parts[MASK].line_bytes);
+    for (size_t x = 0; x < width; x++, from += step) {
+        memcpy(pixels + kept * x, from, kept);
+        bits[x / 8] |= (uint8_t)((from[kept] != 0) << (7 - x % 8));
     }
+}
+
+/* The predictor runs over a tile's whole width, so a row that is not yet in its final form passes
+ * through `packed`, which is still free. */
+static void fill_row(const tp_encoder *encoder, chunk *chunks, const tp_region *region, size_t y)
+{
+    const tiff_encoder *state = encoder->state;
+    size_t line = state->parts[PIXELS].line_bytes, pixel = tp_pixel_bytes(&state->layout);
+    size_t width = (size_t)region->rect.width, used = pixel * width;
+    const uint8_t *from = region->pixels + region->stride * y;
+    uint8_t *to = chunks[PIXELS].plain + line * y,
+            *row = state->predicted ? chunks[PIXELS].packed : to;
+    bool is_ready = state->predicted && state->part_count == 1 && used == line;
+    if (state->part_count > MASK)
+        split_row(encoder, from, width, row,
+                  chunks[MASK].plain + state->parts[MASK].line_bytes * y);
+    else if (!is_ready)
+        memcpy(row, from, used);
+    memset(row + used, 0, line - used);
+    if (state->predicted)
+        predict(to, is_ready ? from : row, line, pixel);
+}
+
+static bool deflate_chunk(tp_deflater *deflater, chunk *c, bool needs_matches, tp_error *error)
+{
+    uint8_t *data = c->packed + TP_ZLIB_HEADER_BYTES;
+    size_t packed = tp_deflate(deflater, c->plain, c->size, data,
+                               TP_DEFLATE_LAST | needs_matches * TP_DEFLATE_MATCH, error);
+    memcpy(c->packed, tp_zlib_header, TP_ZLIB_HEADER_BYTES);
+    tp_put_be32(data + packed, tp_adler32(1, c->plain, c->size));
+    c->result = c->packed;
+    c->size = TP_ZLIB_HEADER_BYTES + packed + 4;
+    return packed > 0;
 }
 
 static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *region,
@@ -171,54 +288,49 @@ static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *reg
 {
     const tiff_encoder *state = encoder->state;
     tiff_scratch *scratch = opaque;
-    size_t line = line_bytes(encoder), pixel = tp_pixel_bytes(&encoder->layout);
-    size_t used = pixel * (size_t)region->rect.width;
-    scratch->size = line * (size_t)(state->tiled ? encoder->block_rows : region->rect.height);
-    scratch->result = state->tiled ? scratch->plain : region->pixels;
-    if (!state->tiled && !state->compressed)
-        return true;
-    if (used * (size_t)region->rect.height < scratch->size) /* a tile that overhangs the image */
-        memset(scratch->plain, 0, scratch->size);
-    for (size_t y = 0; y < (size_t)region->rect.height; y++) {
-        const uint8_t *from = region->pixels + region->stride * y;
-        uint8_t *to = scratch->plain + line * y;
-        if (!state->compressed || used < line)
-            memcpy(to, from, used);
-        if (state->compressed && used < line) /* the predictor runs over the whole tile's width */
-            from = memcpy(scratch->packed, to, line);
-        if (state->compressed)
-            predict(&encoder->layout, to, from, line, scratch->row);
+    size_t height = (size_t)region->rect.height,
+           rows = state->tiled ? (size_t)encoder->block_rows : height;
+    bool as_it_is = !state->tiled && !state->compressed && state->part_count == 1;
+    for (int i = 0; i < state->part_count; i++) {
+        chunk *c = &scratch->chunks[i];
+        size_t line = state->parts[i].line_bytes;
+        c->size = line * rows;
+        c->result = as_it_is ? region->pixels : c->plain;
+        memset(c->plain + line * height, 0, line * (rows - height)); /* a tile may overhang */
     }
+    for (size_t y = 0; !as_it_is && y < height; y++)
+        fill_row(encoder, scratch->chunks, region, y);
     if (!state->compressed)
         return true;
-    uint8_t *data = scratch->packed + TP_ZLIB_HEADER_BYTES;
-    bool speckled = tp_is_speckled(region->pixels, (size_t)region->rect.width,
-                                   (size_t)region->rect.height, region->stride, pixel);
-    size_t packed = tp_deflate(&scratch->deflater, scratch->plain, scratch->size, data,
-                               TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
-    memcpy(scratch->packed, tp_zlib_header, TP_ZLIB_HEADER_BYTES);
-    tp_put_be32(data + packed, tp_adler32(1, scratch->plain, scratch->size));
-    scratch->result = scratch->packed;
-    scratch->size = TP_ZLIB_HEADER_BYTES + packed + 4;
-    return packed > 0;
+    bool speckled = tp_is_speckled(region->pixels, (size_t)region->rect.width, height,
+                                   region->stride, tp_pixel_bytes(&encoder->layout));
+    return deflate_chunk(&scratch->deflater, &scratch->chunks[PIXELS], speckled, error) &&
+           (state->part_count == 1 ||
+            deflate_chunk(&scratch->deflater, &scratch->chunks[MASK], false, error));
 }
 
 static bool append(tp_encoder *encoder, void *opaque, const tp_region *region, tp_error *error)
 {
     (void)region;
     tiff_encoder *state = encoder->state;
-    const tiff_scratch *scratch = opaque;
-    state->offsets[state->count] = encoder->output->written;
-    state->sizes[state->count++] = scratch->size;
-    return tp_output_write(encoder->output, scratch->result, scratch->size, error);
+    const chunk *chunks = ((const tiff_scratch *)opaque)->chunks;
+    for (int i = 0; i < state->part_count; i++) {
+        state->parts[i].offsets[state->count] = encoder->output->written;
+        state->parts[i].sizes[state->count] = chunks[i].size;
+        if (!tp_output_write(encoder->output, chunks[i].result, chunks[i].size, error))
+            return false;
+    }
+    state->count++;
+    return true;
 }
 
-static bool add_list(tiff_encoder *state, int tag, uint64_t *list, tp_error *error)
+static bool add_list(const tiff_encoder *state, tp_ifd *ifd, int tag, uint64_t *list,
+                     tp_error *error)
 {
     int bytes = state->writer->big ? 8 : 4;
     for (size_t i = 0; i < state->count; i++)
         tp_put((uint8_t *)list + i * (size_t)bytes, bytes, TP_LITTLE_ENDIAN, list[i]);
-    return tp_ifd_add(&state->ifd, tag, state->writer->big ? TIFF_LONG8 : TIFF_LONG, list,
+    return tp_ifd_add(ifd, tag, state->writer->big ? TIFF_LONG8 : TIFF_LONG, list,
                       state->count * (size_t)bytes, error);
 }
 
@@ -226,18 +338,24 @@ static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *er
 {
     (void)trailer;
     tiff_encoder *state = encoder->state;
-    return add_list(state, state->tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS,
-                    state->offsets, error) &&
-           add_list(state, state->tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
-                    state->sizes, error) &&
-           tp_tiff_writer_end_page(state->writer, encoder->output, &state->ifd, error);
+    int offsets = state->tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS;
+    int sizes = state->tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS;
+    for (part *p = state->parts; p < state->parts + state->part_count; p++) {
+        if (!add_list(state, &p->ifd, offsets, p->offsets, error) ||
+            !add_list(state, &p->ifd, sizes, p->sizes, error) ||
+            !tp_tiff_writer_end_page(state->writer, encoder->output, &p->ifd, error))
+            return false;
+    }
+    return true;
 }
 
 static void close_encoder(tp_encoder *encoder)
 {
     tiff_encoder *state = encoder->state;
-    tp_ifd_free(&state->ifd);
-    free(state->offsets);
+    for (int i = 0; i < MOST_PARTS; i++) {
+        tp_ifd_free(&state->parts[i].ifd);
+        free(state->parts[i].offsets);
+    }
     free(state);
 }
 
@@ -252,10 +370,10 @@ static bool recognise(const uint8_t *start, size_t size)
 const tp_format tp_tiff_format = {
     .name = "tiff",
     .extensions = {"tiff", "tif", "btf"},
-    .depths = 1 << TP_DEPTH_U8 | 1 << TP_DEPTH_U16 | 1 << TP_DEPTH_S16 | 1 << TP_DEPTH_F32,
+    .depths = TP_ALL_DEPTHS,
     .channels = TP_ANY_CHANNELS,
     .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_TIFF_TAG | TP_HOLDS_NODATA |
-             TP_HOLDS_BANDS,
+             TP_HOLDS_BANDS | TP_HOLDS_MASK | TP_HOLDS_FORM,
     .holds_frames = true,
     .container = &(const tp_container_format){.open = tp_tiff_open_pages,
                                               .end = tp_tiff_writer_end,

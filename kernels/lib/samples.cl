@@ -23,6 +23,23 @@ TP_INLINE float tp_full_scale(int depth)
                         : vload3(index, (global const type *)(at)).xyzz)
 
 // `srgb` is where the table has the linear value of each sample, or 0.
+TP_INLINE float4 tp_from_counts(const tp_io *io, int4 stored, int depth, int srgb)
+{
+    // OpenCL's division may be off by 2.5 ulp. The reciprocal in two parts gives the correctly
+    // rounded quotient, so that 51 is exactly 0.2f.
+    float high = depth == TP_U8 ? 0x1.0101p-8f : depth == TP_U16 ? 0x1.0001p-16f : 0x1.0002p-15f;
+    float low = depth == TP_U8 ? 0x1.0101p-32f : depth == TP_U16 ? 0x1.0001p-48f : 0x1.0002p-45f;
+    float4 count = convert_float4(stored), v = fma(count, high, count * low);
+    if (TP_RAW)
+        v.xyz = count.xyz;
+    if (srgb) {
+        global const float *linear = (global const float *)io->table + srgb;
+        v.xyz =
+            (float3)(linear[(ushort)stored.x], linear[(ushort)stored.y], linear[(ushort)stored.z]);
+    }
+    return v;
+}
+
 TP_INLINE float4 tp_unpack(const tp_io *io, int leaf, int x, int y, TP_STORAGE, int srgb)
 {
     global const uchar *at = io->leaves[leaf];
@@ -34,23 +51,8 @@ TP_INLINE float4 tp_unpack(const tp_io *io, int leaf, int x, int y, TP_STORAGE, 
         int4 stored = depth == TP_U8    ? convert_int4(TP_LOAD_SAMPLES(uchar, at))
                       : depth == TP_U16 ? convert_int4(TP_LOAD_SAMPLES(ushort, at))
                                         : convert_int4(TP_LOAD_SAMPLES(short, at));
-        // OpenCL's division may be off by 2.5 ulp. The reciprocal in two parts gives the correctly
-        // rounded quotient, so that 51 is exactly 0.2f.
-        float high = depth == TP_U8    ? 0x1.0101p-8f
-                     : depth == TP_U16 ? 0x1.0001p-16f
-                                       : 0x1.0002p-15f;
-        float low = depth == TP_U8    ? 0x1.0101p-32f
-                    : depth == TP_U16 ? 0x1.0001p-48f
-                                      : 0x1.0002p-45f;
         count = convert_float4(stored);
-        v = fma(count, high, count * low);
-        if (TP_RAW)
-            v.xyz = count.xyz;
-        if (srgb) {
-            global const float *linear = (global const float *)io->table + srgb;
-            v.xyz = (float3)(linear[(ushort)stored.x], linear[(ushort)stored.y],
-                             linear[(ushort)stored.z]);
-        }
+        v = tp_from_counts(io, stored, depth, srgb);
     }
     if (nodata >= 0)
         v = tp_with_alpha(count == as_float(io->table[nodata]) ? (float4)NAN : v, v.w);
@@ -100,9 +102,9 @@ TP_INLINE int4 tp_mark_nodata(int4 rounded, float4 v, int depth, int nodata)
     return (int4)(marked.xyz, rounded.w);
 }
 
-TP_INLINE void tp_pack(const tp_io *io, int x, int y, float4 v, TP_STORAGE)
+// Puts the pixel over white and takes its luma, where the output lacks alpha or colour.
+TP_INLINE float4 tp_fit_channels(const tp_io *io, float4 v, int channels, int facts)
 {
-    size_t index = tp_index(io->out_view, x, y);
     if (channels % 2 == 1 && !(facts & (TP_OPAQUE | TP_NO_ALPHA))) {
         float white = TP_RAW ? tp_full_scale(TP_INPUT_DEPTH) : 1.0f;
         float cover = clamp(v.w, 0.0f, 1.0f);
@@ -113,6 +115,13 @@ TP_INLINE void tp_pack(const tp_io *io, int x, int y, float4 v, TP_STORAGE)
         if (!isnan(v.x))
             io->notes[TP_NOTE_LUMA] = 1;
     }
+    return v;
+}
+
+TP_INLINE void tp_pack(const tp_io *io, int x, int y, float4 v, TP_STORAGE)
+{
+    size_t index = tp_index(io->out_view, x, y);
+    v = tp_fit_channels(io, v, channels, facts);
     float hole = nodata >= 0 ? as_float(io->table[nodata]) : 0.0f;
     if (depth == TP_F32) {
         float beside = hole == 0.0f ? FLT_MIN : as_float(as_int(hole) - 1);

@@ -11,9 +11,10 @@ typedef struct tp_encoding {
     tp_container_writer own_container;
     char *path; /* of its own container; else NULL */
     tp_metadata metadata;
-    tp_metadata trailer; /* what followed the pixels in a pipe */
-    tp_change change;    /* that the job makes to the image, which the trailer has yet to follow */
-    int threads;         /* opening lowers it to what the frame and the budget can use */
+    const uint16_t *palette; /* in `metadata`, if the samples are indices into it */
+    tp_metadata trailer;     /* what followed the pixels in a pipe */
+    tp_change change; /* that the job makes to the image, which the trailer has yet to follow */
+    int threads;      /* opening lowers it to what the frame and the budget can use */
 
     tp_run *run;
     tp_encoder encoder;

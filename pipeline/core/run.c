@@ -47,7 +47,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
            in_range("stack", (int)options->stack, TP_STACK_MAX, error) &&
            in_range("gather", options->gather, INT32_MAX, error) &&
            in_range("border", (int)options->border, TP_BORDER_ZERO, error) &&
-           in_range("depth", (int)options->depth, TP_DEPTH_F32, error) &&
+           in_range("depth", (int)options->depth, TP_LAST_DEPTH, error) &&
            in_range("channels", options->channels, 4, error) &&
            in_range("compression", options->compression, TP_COMPRESSION(9), error) &&
            in_range("quality", options->quality, 100, error) &&
@@ -172,5 +172,7 @@ tp_decoder tp_run_decoder(tp_run *run, const char *path, int threads, int sharer
         .strip_bytes = tp_budget_strip_bytes(&run->budget, sharers),
         .whole_limit = run->budget.memory,
         .raw = run->options.raw,
+        .kept_depths = run->kept_depths,
+        .keeps_form = run->keeps_form,
     };
 }

@@ -19,6 +19,10 @@ typedef struct tp_run {
     /* How many frames go through the chain; 0 if unknown. Set it before the first. */
     int64_t frames;
 
+    /* As in tp_decoder, for the job in progress. */
+    unsigned kept_depths;
+    bool keeps_form;
+
     tp_first_error error;
     tp_first_error device_error; /* in opening or building, which every frame would repeat */
     tp_monitor opening;          /* held while the devices are opened */

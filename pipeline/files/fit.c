@@ -1,6 +1,5 @@
 #include "pipeline/files/fit.h"
 
-static const char *const depth_names[] = {"", "8", "16", "s16", "f32"};
 static const char *const channel_names[] = {"", "grey", "greya", "rgb", "rgba"};
 
 /* For each depth and each count of channels: itself, then what loses least. */
@@ -21,22 +20,24 @@ static int first_held(const int choices[4], unsigned held)
     return choices[i];
 }
 
-bool tp_fit_output(const tp_image_desc *input, const tp_format *format, const char *name,
-                   tp_observer *observer, tp_options *options, tp_error *error)
+bool tp_fit_output(const tp_image_desc *input, const tp_metadata *metadata, const tp_format *format,
+                   const char *name, tp_observer *observer, tp_options *options, tp_error *error)
 {
     const tp_layout seen = tp_seen(input), *from = &seen;
     if (options->depth && !(format->depths & 1U << options->depth))
         return tp_misuse(error, "%s: %s cannot hold depth %s", name, format->name,
-                         depth_names[options->depth]);
+                         tp_depth_name(options->depth));
     if (options->channels && !(format->channels & 1U << options->channels))
         return tp_misuse(error, "%s: %s cannot hold the channels %s", name, format->name,
                          channel_names[options->channels]);
+    if (!options->depth && tp_is_extended(from->depth)) /* it is kept only for such a format */
+        options->depth = from->depth;
     if (!options->depth) {
         options->depth = (tp_depth)first_held(next_best_depths[from->depth], format->depths);
         if (options->depth != from->depth && options->depth != TP_DEPTH_F32 &&
             from->depth != TP_DEPTH_U8)
             tp_warn(observer, "%s: %s cannot hold depth %s, so it gets depth %s", name,
-                    format->name, depth_names[from->depth], depth_names[options->depth]);
+                    format->name, tp_depth_name(from->depth), tp_depth_name(options->depth));
     }
     if (!options->channels && !(format->holds & TP_HOLDS_BANDS)) {
         options->channels = first_held(next_best_channels[from->channels], format->channels);
@@ -48,10 +49,39 @@ bool tp_fit_output(const tp_image_desc *input, const tp_format *format, const ch
         tp_warn(observer, "%s: it has only the %s channels, and not the further bands (%d)", name,
                 channel_names[options->channels], from->bands);
     /* Where the value could not be marked anyway, one that does not fit need not stop the job. */
+    double nodata =
+        options->depth == metadata->stored_depth ? metadata->stored_nodata : input->nodata;
     if (!options->has_nodata && input->has_nodata &&
-        (format->holds & TP_HOLDS_NODATA || tp_is_sample(input->nodata, options->depth))) {
+        (format->holds & TP_HOLDS_NODATA || tp_is_sample(nodata, options->depth))) {
         options->has_nodata = true;
-        options->nodata = input->nodata;
+        options->nodata = nodata;
     }
     return true;
+}
+
+void tp_fit_mask(const tp_format *format, const char *name, tp_run *run, tp_image_desc *output)
+{
+    tp_layout *layout = &output->layout;
+    int with_alpha = layout->channels + layout->channels % 2;
+    output->has_mask = format->holds & TP_HOLDS_MASK;
+    layout->bands += output->has_mask;
+    if (!output->has_mask && !run->options.channels && format->channels & 1U << with_alpha)
+        layout->channels = with_alpha;
+    output->masks_alpha = !output->has_mask && tp_has_alpha(layout);
+    if (!output->has_mask && !output->masks_alpha)
+        tp_warn(&run->observer,
+                "%s: it has no mask or alpha, so what the mask hid is written as %s", name,
+                output->has_nodata           ? "nodata"
+                : tp_is_float(layout->depth) ? "NaN"
+                                             : "0");
+}
+
+void tp_fit_decoders(const tp_format *format, tp_run *run)
+{
+    const tp_options *options = &run->options;
+    bool moves = tp_chain_only_moves(run->chain) && !options->stack && !options->iterate &&
+                 !options->channels && !options->has_nodata;
+    run->kept_depths = !moves ? 0 : format ? format->depths : TP_ALL_DEPTHS;
+    run->kept_depths &= options->depth ? 1U << options->depth : TP_ALL_DEPTHS;
+    run->keeps_form = moves && !options->depth && (!format || format->holds & TP_HOLDS_FORM);
 }

@@ -2,12 +2,17 @@
 #ifndef TP_PIPELINE_FILES_FIT_H
 #define TP_PIPELINE_FILES_FIT_H
 
-#include "formats/common/format.h"
-#include "kernels/spec.h"
+#include "pipeline/core/run.h"
 
 /* Fills in the depth, channels and nodata of `options`, and warns of what that loses. What was
  * asked for and does not fit is wrong usage. */
-bool tp_fit_output(const tp_image_desc *input, const tp_format *format, const char *name,
-                   tp_observer *observer, tp_options *options, tp_error *error);
+bool tp_fit_output(const tp_image_desc *input, const tp_metadata *metadata, const tp_format *format,
+                   const char *name, tp_observer *observer, tp_options *options, tp_error *error);
+
+/* For an input with a mask: gives the output one, or else alpha, or warns. */
+void tp_fit_mask(const tp_format *format, const char *name, tp_run *run, tp_image_desc *output);
+
+/* Tells the run's decoders what they may leave unconverted for that format; NULL is their own. */
+void tp_fit_decoders(const tp_format *format, tp_run *run);
 
 #endif

@@ -94,12 +94,18 @@ bool tp_job_output_open(tp_job *job, int64_t frames, tp_error *error)
     const tp_listing *listing = job->listing;
     const tp_options *options = &job->run->options;
     bool each_its_own = listing->is_batch && !tp_is_image_job(&job->run->options);
-    if (listing->target == TP_TO_NOWHERE || (each_its_own && listing->target != TP_TO_FILE))
+    if (listing->target == TP_TO_NOWHERE)
         return true;
+    if (each_its_own && listing->target != TP_TO_FILE) {
+        bool is_named = options->format || listing->target == TP_TO_PATTERN;
+        tp_fit_decoders(is_named ? tp_job_output_format(job, NULL, NULL) : NULL, job->run);
+        return true;
+    }
     const tp_format *first = first_format(job, error);
     job->format = first ? tp_job_output_format(job, first, error) : NULL;
     if (!job->format)
         return false;
+    tp_fit_decoders(job->format, job->run);
     if (listing->target == TP_TO_FILE)
         return share_one_file(job, listing->output, frames, error);
     job->input.is_done = options->resume ? is_there : NULL;
@@ -178,15 +184,18 @@ static bool choose_file(tp_job *job, tp_frame *frame, const tp_origin *origin, t
     return true;
 }
 
-static bool choose_layout(tp_run *run, const tp_encoding *encoding, const tp_image_desc *input,
+static bool choose_layout(tp_run *run, const tp_encoding *encoding, const tp_origin *origin,
                           tp_image_desc *output, tp_error *error)
 {
+    const tp_image_desc *input = &origin->image;
     tp_options options = run->options;
     tp_layout seen = tp_seen(input);
-    if (encoding && !tp_fit_output(input, encoding->container->format, encoding->name,
-                                   &run->observer, &options, error))
+    if (encoding && !tp_fit_output(input, origin->metadata, encoding->container->format,
+                                   encoding->name, &run->observer, &options, error))
         return false;
     *output = tp_asked_output(&seen, &options);
+    if (encoding && input->has_mask)
+        tp_fit_mask(encoding->container->format, encoding->name, run, output);
     if (!encoding && !output->has_nodata && input->has_nodata &&
         tp_is_sample(input->nodata, output->layout.depth)) {
         output->has_nodata = true;
@@ -242,6 +251,12 @@ static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *g
     tp_text_free(&lost);
     encoding->metadata.has_nodata |= graph->made.has_nodata;
     encoding->metadata.nodata = graph->made.nodata;
+    if (!graph->moves || graph->made.layout.depth != encoding->metadata.stored_depth)
+        encoding->metadata.nodata_text = (tp_short_text){""};
+    encoding->metadata.has_mask = graph->made.has_mask;
+    const tp_item *palette =
+        tp_metadata_find(&encoding->metadata, TP_ITEM_TIFF_TAG, TP_PALETTE_NAME);
+    encoding->palette = palette ? (const uint16_t *)palette->data : NULL;
     return told || tp_no_memory(error);
 }
 
@@ -250,7 +265,7 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
 {
     tp_run *run = job->run;
     if (!choose_file(job, frame, origin, error) ||
-        !choose_layout(run, frame->encoding, &origin->image, &spec->output, error)) {
+        !choose_layout(run, frame->encoding, origin, &spec->output, error)) {
         if (error->status == TP_USAGE) /* every frame would say the same */
             tp_queue_stop(&job->scheduler.queue, error);
         return false;

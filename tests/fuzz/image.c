@@ -15,10 +15,11 @@ static void write_header(const tp_decoder *decoder, const char *format)
         .layout = {1, 1, 3, TP_DEPTH_U8, 0},
         .block_rows = 1,
     };
-    tp_change change = {decoder->layout, encoder.layout, {{1, 2}, {0.5, 3}}, false, false};
+    tp_change change = {decoder->layout, encoder.layout, {{1, 2}, {0.5, 3}}, .gain = 257};
     tp_metadata metadata;
     tp_text lost = {0};
     if (tp_metadata_copy(&metadata, &decoder->metadata, NULL)) {
+        metadata.has_mask = false; /* the encoder's pixel has none */
         tp_metadata_adapt(&metadata, &change, &lost);
         if (tp_container_begin_frame(&out, &encoder, &metadata, NULL))
             tp_container_end_frame(&out, &encoder, NULL, NULL);
@@ -79,7 +80,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                  .threads = 1,
                                  .strip_bytes = 4 * TP_KIB,
                                  .whole_limit = TP_MIB,
-                                 .raw = size % 2};
+                                 .raw = size % 2,
+                                 .kept_depths = size % 4 < 2 ? TP_ALL_DEPTHS : 0,
+                                 .keeps_form = size % 4 < 2};
     tp_error error;
     tp_container container;
     bool ok = tp_open_file(&container, path, &settings, &error), ended = false;

@@ -1,7 +1,5 @@
 #include "formats/metadata/xml.h"
-#include "tests/unit/unit.h"
-
-#include <string.h>
+#include "unit.h"
 
 static void assert_written(tp_xml *xml, const char *expected)
 {
@@ -12,18 +10,16 @@ static void assert_written(tp_xml *xml, const char *expected)
     tp_xml_free(xml);
 }
 
-static void test_a_document_is_written_as_it_was_read(void **state)
+TEST(a_document_is_written_as_it_was_read)
 {
-    (void)state;
     const char *text = "<?xpacket begin=\"x\"?><a b=\"1&#10;&#34;\"> x &amp; y<c/><!-- z --></a>";
     tp_xml xml;
     assert_true(tp_xml_read(&xml, text, strlen(text), NULL));
     assert_written(&xml, text);
 }
 
-static void test_a_walk_goes_on_from_a_removed_node_and_new_text_stays_text(void **state)
+TEST(a_walk_goes_on_from_a_removed_node_and_new_text_stays_text)
 {
-    (void)state;
     const char *text = "<a><b><b/></b><c>old<b/></c><b/></a>";
     tp_xml xml;
     assert_true(tp_xml_read(&xml, text, strlen(text), NULL));
@@ -37,9 +33,8 @@ static void test_a_walk_goes_on_from_a_removed_node_and_new_text_stays_text(void
     assert_written(&xml, "<a><c d=\"&#34;/&gt;\">&lt;/c&gt;</c></a>");
 }
 
-static void test_a_prefix_means_its_nearest_namespace(void **state)
+TEST(a_prefix_means_its_nearest_namespace)
 {
-    (void)state;
     const char *text = "<a xmlns='d' xmlns:p='1' xmlns:pp='3'><p:b xmlns:p='2' p:c='' e=''/></a>";
     tp_xml xml;
     assert_true(tp_xml_read(&xml, text, strlen(text), NULL));
@@ -61,9 +56,8 @@ static void assert_refused(const char *text, const char *cause)
     tp_xml_free(&xml);
 }
 
-static void test_entities_and_deep_nesting_are_refused(void **state)
+TEST(entities_and_deep_nesting_are_refused)
 {
-    (void)state;
     assert_refused("<!DOCTYPE a [<!ENTITY e 'x'>]><a>&e;</a>", "document type");
     assert_refused("<a><b></a>", "mismatched tag");
     tp_text deep = {0};
@@ -76,10 +70,10 @@ static void test_entities_and_deep_nesting_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_document_is_written_as_it_was_read),
-        cmocka_unit_test(test_a_walk_goes_on_from_a_removed_node_and_new_text_stays_text),
-        cmocka_unit_test(test_a_prefix_means_its_nearest_namespace),
-        cmocka_unit_test(test_entities_and_deep_nesting_are_refused),
+        cmocka_unit_test(a_document_is_written_as_it_was_read),
+        cmocka_unit_test(a_walk_goes_on_from_a_removed_node_and_new_text_stays_text),
+        cmocka_unit_test(a_prefix_means_its_nearest_namespace),
+        cmocka_unit_test(entities_and_deep_nesting_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

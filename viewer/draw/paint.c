@@ -108,7 +108,7 @@ static inline void add_tap(float sums[4], const uint8_t *pixel, const tp_layout 
                 (float)(1 / tp_full_scale(depth));
     for (size_t channel = 0; channel < 3; channel++) {
         values[channel] = (float)tp_sample_at(pixel, tp_is_grey(frame) ? 0 : channel, depth);
-        if (depth == TP_DEPTH_F32 && (isnan(values[channel]) || isnan(alpha)))
+        if (tp_is_float(depth) && (isnan(values[channel]) || isnan(alpha)))
             return;
     }
     alpha = TP_CLAMP(alpha, 0, 1);
@@ -135,7 +135,7 @@ static inline void paint_any_row(const row_samples *s, const view_sampler *sampl
         float behind = ((left + x) / CHEQUER + y / CHEQUER) % 2 ? 0.3F : 0.4F;
         for (int channel = 0; channel < 3; channel++) {
             float value = sums[channel] * share;
-            if (tone.linear && depth == TP_DEPTH_F32 && sums[3] > 0)
+            if (tone.linear && tp_basic_depth(depth) == TP_DEPTH_F32 && sums[3] > 0)
                 value = encode(sums[channel] / sums[3]) * sums[3] * share;
             value += behind * (1 - sums[3] * share);
             s->out[x][channel] = (uint8_t)(int)(UINT8_MAX * value + 0.5F);

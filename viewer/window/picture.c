@@ -81,7 +81,7 @@ static void add_values(tp_text *text, const view_pixel_buffer *buffer, int x, in
     for (int i = 0; i < count; i++) {
         double value = tp_sample_at(view_buffer_pixel(buffer, x, y), (size_t)i, frame->depth);
         tp_text_printf(text, " %*.*g", frame->depth == TP_DEPTH_U8 ? 3 : 5,
-                       frame->depth == TP_DEPTH_F32 ? 6 : 5, value);
+                       tp_basic_depth(frame->depth) == TP_DEPTH_F32 ? 6 : 5, value);
     }
 }
 

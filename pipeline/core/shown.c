@@ -1,0 +1,103 @@
+#include "pipeline/core/shown.h"
+
+#include "pipeline/core/encoding.h"
+#include "pipeline/core/queue.h"
+
+#include <math.h>
+
+static tp_stored_form form_of(const tp_frame *frame)
+{
+    return frame->encoding ? frame->encoding->metadata.form : (tp_stored_form){0};
+}
+
+tp_layout tp_shown_layout(const tp_frame *frame, const tp_image_desc *image)
+{
+    tp_layout layout = tp_seen(image);
+    if (frame->encoding && layout.depth != frame->queue->run->options.depth)
+        layout.depth = tp_basic_depth(layout.depth);
+    layout.channels += form_of(frame).indexed ? 2 : 0;
+    return layout;
+}
+
+bool tp_is_shown_as_stored(const tp_frame *frame, const tp_image_desc *image)
+{
+    tp_layout shown = tp_shown_layout(frame, image);
+    tp_stored_form form = form_of(frame);
+    return !image->yuv.bits && !form.inverted && !form.premultiplied &&
+           tp_same_layout(&shown, &image->layout);
+}
+
+/* For looking at: each pixel takes its nearest chroma. */
+static void yuv_to_rgb(const tp_yuv *yuv, const uint8_t *from, size_t stride, const tp_image *to)
+{
+    tp_yuv_terms t = tp_terms_of(yuv);
+    tp_depth depth = to->layout.depth;
+    size_t width = (size_t)yuv->width, u = width << yuv->shift[1];
+    size_t v = u + (size_t)tp_chroma_side(yuv, 0), channels = (size_t)to->layout.channels;
+    double full = tp_full_scale(depth), per_luma = full / t.luma_range;
+    double per_blue = full * (2 - 2 * t.blue) / t.chroma_range,
+           blue_in_green = t.blue / (1 - t.red - t.blue);
+    double per_red = full * (2 - 2 * t.red) / t.chroma_range,
+           red_in_green = t.red / (1 - t.red - t.blue);
+    for (int y = 0; y < to->layout.height; y++) {
+        const uint8_t *row = from + stride * (size_t)(y >> yuv->shift[1]);
+        uint8_t *out = (uint8_t *)to->pixels + to->stride * (size_t)y;
+        for (size_t x = 0; x < width; x++) {
+            size_t site = x >> yuv->shift[0], place = x + width * (size_t)(y & yuv->shift[1]);
+            double luma = (tp_sample_at(row, place, depth) - t.black) * per_luma + 0.5;
+            double blue =
+                yuv->mono ? 0 : (tp_sample_at(row, u + site, depth) - t.neutral) * per_blue;
+            double red = yuv->mono ? 0 : (tp_sample_at(row, v + site, depth) - t.neutral) * per_red;
+            const double rgb[3] = {luma + red, luma - blue_in_green * blue - red_in_green * red,
+                                   luma + blue};
+            for (size_t c = 0; c < channels && c < 3; c++)
+                tp_set_sample(out, channels * x + c, depth, TP_CLAMP(rgb[c], 0, full));
+        }
+    }
+}
+
+static void show_pixel(const tp_frame *frame, const tp_layout *stored, const uint8_t *from,
+                       const tp_layout *shown, uint8_t *to)
+{
+    tp_stored_form form = form_of(frame);
+    size_t colours = tp_is_grey(shown) ? 1 : 3, added = form.indexed ? 2 : 0;
+    double full = tp_full_scale(stored->depth), top = tp_full_scale(shown->depth);
+    double gain = frame->queue->run->options.raw ? 1 : top / full;
+    double alpha = form.premultiplied ? tp_sample_at(from, colours - added, stored->depth) : 0;
+    for (size_t c = 0; c < (size_t)shown->channels + (size_t)shown->bands; c++) {
+        double value = tp_sample_at(from, c < added ? 0 : c - added, stored->depth);
+        if (c < colours && form.indexed)
+            value = frame->encoding->palette[c * ((size_t)full + 1) + (size_t)value] * full /
+                    UINT16_MAX;
+        if (c < colours && form.inverted)
+            value = full - value;
+        if (c < colours && alpha > 0)
+            value *= full / alpha;
+        value *= gain;
+        tp_set_sample(to, c, shown->depth,
+                      tp_is_float(shown->depth) ? value : TP_CLAMP(round(value), -top - 1, top));
+    }
+}
+
+void tp_show_rows(const tp_frame *frame, const tp_image_desc *image, const uint8_t *from,
+                  size_t stride, const tp_image *to)
+{
+    if (image->yuv.bits) {
+        yuv_to_rgb(&image->yuv, from, stride, to);
+        return;
+    }
+    tp_stored_form form = form_of(frame);
+    bool converts = form.indexed || form.inverted || form.premultiplied ||
+                    to->layout.depth != image->layout.depth;
+    size_t stored_bytes = tp_pixel_bytes(&image->layout), shown_bytes = tp_pixel_bytes(&to->layout);
+    for (size_t y = 0; y < (size_t)to->layout.height; y++) {
+        for (size_t x = 0; x < (size_t)to->layout.width; x++) {
+            const uint8_t *pixel = from + stride * y + stored_bytes * x;
+            uint8_t *shown = (uint8_t *)to->pixels + to->stride * y + shown_bytes * x;
+            if (converts)
+                show_pixel(frame, &image->layout, pixel, &to->layout, shown);
+            else
+                memcpy(shown, pixel, shown_bytes);
+        }
+    }
+}
