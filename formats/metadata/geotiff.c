@@ -1,10 +1,11 @@
-/* Keeps georeferencing true through a crop or a resize. */
+/* Keeps georeferencing true through a crop, a resize or a turn upright. */
+#include "formats/metadata/geotiff.h"
+
 #include "formats/metadata/ifd.h"
-#include "formats/metadata/metadata.h"
 
-#include <string.h>
+#include <stdio.h>
 
-static tp_item *find_tag(const tp_metadata *metadata, int tag)
+tp_item *tp_find_tiff_tag(const tp_metadata *metadata, int tag)
 {
     for (size_t i = 0; i < metadata->count; i++) {
         if (metadata->items[i].kind == TP_ITEM_TIFF_TAG && metadata->items[i].code == tag)
@@ -13,10 +14,17 @@ static tp_item *find_tag(const tp_metadata *metadata, int tag)
     return NULL;
 }
 
+static void remove_tag(tp_metadata *metadata, int tag)
+{
+    tp_item *item = tp_find_tiff_tag(metadata, tag);
+    if (item)
+        tp_metadata_remove(metadata, item);
+}
+
 /* NULL unless the tag has at least `least` doubles. */
 static double *doubles(const tp_metadata *metadata, int tag, size_t least, size_t *count)
 {
-    const tp_item *item = find_tag(metadata, tag);
+    const tp_item *item = tp_find_tiff_tag(metadata, tag);
     *count = item && item->type == TIFF_DOUBLE ? item->size / sizeof(double) : 0;
     return item && *count >= least ? (double *)item->data : NULL;
 }
@@ -25,7 +33,7 @@ static double *doubles(const tp_metadata *metadata, int tag, size_t least, size_
 static bool counts_from_centre(const tp_metadata *metadata)
 {
     const int raster_type = 1025, pixel_is_point = 2;
-    const tp_item *item = find_tag(metadata, TP_TAG_GEO_KEYS);
+    const tp_item *item = tp_find_tiff_tag(metadata, TP_TAG_GEO_KEYS);
     for (size_t i = 4; item && 2 * (i + 4) <= item->size; i += 4) {
         const uint16_t *key = (const uint16_t *)item->data + i;
         if (key[0] == raster_type)
@@ -34,64 +42,146 @@ static bool counts_from_centre(const tp_metadata *metadata)
     return false;
 }
 
-/* The output's coordinate u is the input's start + u * step. */
-typedef struct mapping {
-    double start, step;
-} mapping;
-
-static mapping map_axis(const tp_change *change, int axis, bool from_centre)
+/* The 4x4 matrix that a pixel scale and the first tie point stand for. The model's y runs up. */
+static bool matrix_from_scale(const tp_metadata *metadata, double matrix[16])
 {
-    double step = 1 / change->transform.scale[axis];
-    return (mapping){change->transform.origin[axis] + (from_centre ? 0.5 * (step - 1) : 0), step};
+    size_t size_count, tie_count;
+    const double *size = doubles(metadata, TP_TAG_PIXEL_SCALE, 2, &size_count);
+    const double *tie = doubles(metadata, TP_TAG_TIE_POINTS, 6, &tie_count);
+    if (!size || !tie || size[0] == 0 || size[1] == 0)
+        return false;
+    memset(matrix, 0, 16 * sizeof *matrix);
+    for (size_t axis = 0; axis < TP_MIN(size_count, 3); axis++) {
+        matrix[5 * axis] = axis == 1 ? -size[1] : size[axis];
+        matrix[4 * axis + 3] = tie[3 + axis] - tie[axis] * matrix[5 * axis];
+    }
+    matrix[15] = 1;
+    return true;
 }
 
-static void move_axis(const tp_metadata *metadata, const tp_change *change, int axis)
+bool tp_geotiff_affine(const tp_metadata *metadata, tp_affine *affine)
 {
-    mapping m = map_axis(change, axis, counts_from_centre(metadata));
+    size_t count;
+    double made[16];
+    const double *matrix = matrix_from_scale(metadata, made)
+                               ? made
+                               : doubles(metadata, TP_TAG_TRANSFORMATION, 16, &count);
+    if (!matrix)
+        return false;
+    double shift = counts_from_centre(metadata) ? 0.5 : 0;
+    for (size_t row = 0; row < 2; row++) {
+        const double *terms = &matrix[4 * row];
+        affine->terms[row][0] = terms[3] - shift * (terms[0] + terms[1]);
+        affine->terms[row][1] = terms[0];
+        affine->terms[row][2] = terms[1];
+    }
+    return true;
+}
+
+static void remove_transform(tp_metadata *metadata)
+{
+    remove_tag(metadata, TP_TAG_PIXEL_SCALE);
+    remove_tag(metadata, TP_TAG_TIE_POINTS);
+    remove_tag(metadata, TP_TAG_TRANSFORMATION);
+}
+
+void tp_geotiff_remove_affine(tp_metadata *metadata)
+{
+    remove_transform(metadata);
+    for (int tag = TP_TAG_GEO_KEYS; tag <= TP_TAG_GEO_TEXT; tag++) {
+        tp_item *item = tp_find_tiff_tag(metadata, tag);
+        if (item)
+            snprintf(item->name, sizeof item->name, "the georeferencing's coordinate system");
+    }
+    tp_item *camera = tp_find_tiff_tag(metadata, TP_TAG_RPC);
+    if (camera)
+        snprintf(camera->name, sizeof camera->name, "the RPC model");
+}
+
+/* A pixel scale cannot say that an image is turned or mirrored. */
+static void replace_scale_by_matrix(tp_metadata *metadata)
+{
+    double matrix[16];
+    if (!matrix_from_scale(metadata, matrix))
+        return;
+    tp_item item = *tp_find_tiff_tag(metadata, TP_TAG_PIXEL_SCALE);
+    item.code = TP_TAG_TRANSFORMATION;
+    item.data = (uint8_t *)matrix;
+    item.size = sizeof matrix;
+    remove_transform(metadata);
+    metadata->out_of_memory |= !tp_metadata_add(metadata, item, NULL);
+}
+
+static void swap(double *a, double *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        double first = a[i];
+        a[i] = b[i];
+        b[i] = first;
+    }
+}
+
+static void move_tie_points(const tp_metadata *metadata, const tp_pixel_map *map)
+{
     size_t count, tie_count;
     double *size = doubles(metadata, TP_TAG_PIXEL_SCALE, 2, &count);
     double *ties = doubles(metadata, TP_TAG_TIE_POINTS, 6, &tie_count);
+    if (size && (size[0] == 0 || size[1] == 0)) /* the tie points are then control points */
+        size = NULL;
     for (size_t i = 0; ties && i + 6 <= tie_count; i += 6) {
-        double *raster = &ties[i + axis], *model = &ties[i + 3 + axis];
-        if (size) /* the model's y runs up; and many programs expect the tie point at 0, 0 */
-            *model += (m.start - *raster) * (axis ? -size[1] : size[0]);
-        *raster = size ? 0 : (*raster - m.start) / m.step;
+        double *raster = &ties[i], *model = &ties[i + 3];
+        if (!size)
+            tp_pixel_map_point(map, raster);
+        /* Many programs expect the tie point at 0, 0. */
+        for (int axis = 0; size && axis < 2; axis++) {
+            model[axis] += (map->start[axis] - raster[axis]) * (axis ? -size[1] : size[0]);
+            raster[axis] = 0;
+        }
     }
-    if (size)
-        size[axis] *= m.step;
+    for (int axis = 0; size && axis < 2; axis++)
+        size[axis] *= map->step[axis];
+}
+
+static void move_matrix(const tp_metadata *metadata, const tp_pixel_map *map)
+{
+    size_t count;
     double *matrix = doubles(metadata, TP_TAG_TRANSFORMATION, 16, &count);
-    for (int row = 0; matrix && row < 3; row++) {
-        matrix[4 * row + 3] += m.start * matrix[4 * row + axis];
-        matrix[4 * row + axis] *= m.step;
-    }
-    /* A rational camera model has the line's and the sample's offset, then their scales. */
-    double *camera = doubles(metadata, TP_TAG_RPC, 9, &count);
-    if (camera) {
-        m = map_axis(change, axis, true);
-        camera[3 - axis] = (camera[3 - axis] - m.start) / m.step;
-        camera[8 - axis] /= m.step;
+    for (size_t row = 0; matrix && row < 3; row++) {
+        double *terms = &matrix[4 * row];
+        for (int axis = 0; axis < 2; axis++) {
+            terms[3] += map->start[axis] * terms[axis];
+            terms[axis] *= map->step[axis];
+        }
+        swap(&terms[0], &terms[1], map->swaps);
     }
 }
 
-static void remove_statistics(tp_item *item)
+/* A rational camera model has the line's and the sample's offset, later their scales, and then 40
+ * coefficients for each. */
+static void move_camera(const tp_metadata *metadata, const tp_pixel_map *map)
 {
-    static const char ending[] = "</Item>";
-    char *text = (char *)item->data;
-    for (char *at = text, *end;
-         (at = strstr(at, "<Item name=\"STATISTICS_")) && (end = strstr(at, ending));) {
-        end += strlen(ending);
-        memmove(at, end, strlen(end) + 1);
+    size_t count;
+    double *camera = doubles(metadata, TP_TAG_RPC, map->swaps ? 92 : 9, &count);
+    for (int axis = 0; camera && axis < 2; axis++) {
+        camera[3 - axis] = (camera[3 - axis] - map->start[axis]) / map->step[axis];
+        camera[8 - axis] /= map->step[axis];
     }
-    item->size = TP_MIN(item->size, strlen(text) + 1);
+    if (camera && map->swaps) {
+        swap(&camera[2], &camera[3], 1);
+        swap(&camera[7], &camera[8], 1);
+        swap(&camera[12], &camera[52], 40);
+    }
 }
 
 void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change)
 {
-    for (int axis = 0; axis < 2; axis++) {
-        if (change->transform.origin[axis] != 0 || change->transform.scale[axis] != 1)
-            move_axis(metadata, change, axis);
-    }
-    tp_item *gdal = find_tag(metadata, TP_TAG_GDAL_METADATA);
-    if (gdal && gdal->type == TIFF_ASCII && !change->same_samples)
-        remove_statistics(gdal);
+    if (!tp_moves_pixels(change))
+        return;
+    if (change->orientation > 1)
+        replace_scale_by_matrix(metadata);
+    tp_pixel_map corners = tp_pixel_map_of(change), centres = tp_pixel_map_from_centre(corners);
+    const tp_pixel_map *map = counts_from_centre(metadata) ? &centres : &corners;
+    move_tie_points(metadata, map);
+    move_matrix(metadata, map);
+    move_camera(metadata, &centres);
 }
