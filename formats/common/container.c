@@ -88,7 +88,8 @@ bool tp_container_commit(tp_container_writer *container, tp_error *error)
     bool only_copy = container->observer->options->in_place; /* it may replace an input */
     if ((hooks->end && !hooks->end(container, error)) ||
         (only_copy && !tp_output_sync(container->state->output, error)) ||
-        !tp_output_commit(container->state->output, error))
+        !tp_commit_with_sidecars(container->state->output, &container->sidecars, container->path,
+                                 container->observer, error))
         return false;
     container->bytes = container->state->output->written;
     return true;
@@ -97,6 +98,7 @@ bool tp_container_commit(tp_container_writer *container, tp_error *error)
 void tp_container_writer_close(tp_container_writer *container)
 {
     tp_container_writer_state *state = container->state;
+    tp_sidecar_edits_free(&container->sidecars);
     if (!state)
         return;
     const tp_container_format *hooks = hooks_of(container->format);

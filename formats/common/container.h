@@ -6,6 +6,7 @@
 #define TP_FORMATS_COMMON_CONTAINER_H
 
 #include "formats/common/format.h"
+#include "formats/common/sidecar_edits.h"
 
 typedef struct tp_container {
     /* Set by opening. */
@@ -53,6 +54,7 @@ typedef struct tp_container_writer {
     const tp_container *source;
     int64_t first, count; /* the source's frames that it gets, from 0; a count of 0 is the rest */
     uint64_t planned;     /* frames, or 0 if unknown; TIFF needs it to choose BigTIFF */
+    tp_sidecar_edits sidecars; /* made once the file has its name; closing frees them */
 
     uint64_t bytes; /* of the file, once committed */
     struct tp_container_writer_state *state;

@@ -149,6 +149,8 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
                        (change->same_samples ? 0 : TP_DEPENDS_ON_SAMPLES);
     if (from->width != to->width || from->height != to->height)
         changed |= TP_DEPENDS_ON_SIZE;
+    tp_gdal_adapt(metadata, change, lost);
+    tp_pcal_adapt(metadata, change, lost);
     for (size_t i = metadata->count; i-- > 0;) {
         tp_item *item = &metadata->items[i];
         bool stripped = change->strip && !(item->traits & TP_ESSENTIAL);

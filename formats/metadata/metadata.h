@@ -73,6 +73,8 @@ typedef struct tp_metadata {
     /* The decoder gives the file's sample values times this, as for 12 bits in 16. 0 counts as 1.
      */
     double decoded_gain;
+    double decoded_white; /* unless 0, it gives this less the grey value, as for min-is-white */
+    int converted_bands;  /* how many it turns into RGB: 1 for a palette, 4 for inks; else 0 */
 
     int tile[2]; /* of a tiled file */
 } tp_metadata;
@@ -112,6 +114,10 @@ typedef struct tp_change {
     bool same_samples;
     double gain; /* what a copy multiplies stored values by, as from 16 bits to 8 */
     bool strip;
+    int orientation;         /* as in TIFF; from 2, the image was turned upright to give `from` */
+    bool linear;             /* integers pass through the sRGB curve, on the way in and out */
+    bool makes_grey;         /* the chain's result is grey, whatever channels it is written to */
+    bool mixes_calibrations; /* it combines frames whose scales and offsets differ */
 } tp_change;
 
 /* Corrects or drops what the change makes false, and lists in `lost` what a user might miss. */
@@ -120,6 +126,9 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
 /* The parts of tp_metadata_adapt. */
 bool tp_exif_adapt(tp_item *item, const tp_change *change); /* false without memory */
 void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change);
+/* These two come before anything is stripped, as they keep the scale and offset. */
+void tp_gdal_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
+void tp_pcal_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
 
 /* Returns the orientation (1 to 8) that EXIF states, and makes EXIF and XMP say "upright". */
 int tp_metadata_take_orientation(tp_metadata *metadata);

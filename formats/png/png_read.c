@@ -155,6 +155,8 @@ static bool read_header(png_decoder *state, tp_error *error)
         .channels = (palette ? 3 : png_get_channels(png, state->info)) + keyed,
         .depth = bits == 16 ? TP_DEPTH_U16 : TP_DEPTH_U8,
     };
+    decoder->metadata.converted_bands = palette;
+    decoder->metadata.decoded_gain = bits < 8 && !palette ? 255.0 / ((1 << bits) - 1) : 1;
     if (!fit_significant_bits(state, keyed, error) ||
         !tp_png_keep_late_chunks(decoder, tp_get_be32(state->head), error))
         return false;

@@ -84,6 +84,9 @@ static void fit_metadata(tp_tiff_samples *s, tp_decoder *decoder)
         tp_warn(decoder->observer, "%s: its CMYK profile is damaged, and is not used",
                 decoder->name);
     metadata->decoded_gain = unit(s);
+    metadata->converted_bands = s->palette[0] ? 1 : s->photometric == PHOTOMETRIC_SEPARATED ? 4 : 0;
+    if (s->photometric == PHOTOMETRIC_MINISWHITE)
+        metadata->decoded_white = s->format == SAMPLEFORMAT_IEEEFP ? 1 : file_top(s) * unit(s);
     if (metadata->has_nodata && unit(s) != 1)
         metadata->nodata = rescale(s, metadata->nodata, unit(s));
     if (s->photometric == PHOTOMETRIC_MINISWHITE)

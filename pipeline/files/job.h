@@ -6,6 +6,7 @@
 #include "pipeline/core/aux_inputs.h"
 #include "pipeline/core/scheduler.h"
 #include "pipeline/files/input.h"
+#include "pipeline/files/sidecars.h"
 
 typedef struct tp_job {
     tp_run *run;
@@ -19,6 +20,7 @@ typedef struct tp_job {
     const tp_format *format;    /* NULL if each input decides, or there is none */
     tp_container_writer shared; /* the one file; without a path if each frame has its own */
     char *shared_path;          /* if that file's name was made here */
+    tp_sidecars sidecars;
 } tp_job;
 
 /* True for a stack or an iteration, whose outputs are not one for each input frame. */

@@ -1,5 +1,6 @@
 #include "pipeline/files/layers.h"
 
+#include "formats/metadata/gdal.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/output.h"
@@ -192,6 +193,10 @@ static bool take_next(layers *all, tp_input_frame **layer, bool *ended, tp_error
     if (!ok || *ended || place == 0)
         return ok;
     tp_input_frame_warn_of_the_rest(*layer);
+    tp_lock(&all->monitor);
+    all->origin.mixes_calibrations |=
+        tp_calibrations_differ(&all->metadata, &(*layer)->decoder.metadata, !(*layer)->entry);
+    tp_unlock(&all->monitor);
     return check_alike(all, *layer, error) &&
            (++all->count <= TP_MAX_LAYERS ||
             tp_fail(error, "the stack is over the limit of %d frames", TP_MAX_LAYERS));

@@ -93,6 +93,7 @@ bool tp_job_output_open(tp_job *job, int64_t frames, tp_error *error)
 {
     const tp_listing *listing = job->listing;
     const tp_options *options = &job->run->options;
+    tp_sidecars_open(&job->sidecars, listing, &job->run->observer);
     bool each_its_own = listing->is_batch && !tp_is_image_job(&job->run->options);
     if (listing->target == TP_TO_NOWHERE || (each_its_own && listing->target != TP_TO_FILE))
         return true;
@@ -137,13 +138,15 @@ void tp_job_output_close(tp_job *job)
     tp_run_count(job->run, &job->run->stats.output_bytes, job->shared.bytes);
     tp_container_writer_close(&job->shared);
     free(job->shared_path);
+    tp_sidecars_close(&job->sidecars);
 }
 
 tp_origin tp_origin_of(const tp_input_frame *frame)
 {
     const tp_decoder *decoder = &frame->decoder;
-    return (tp_origin){tp_desc_of(decoder),      decoder->format, &decoder->metadata,
-                       decoder->orientation > 1, frame->entry,    TP_IDENTITY};
+    return (tp_origin){
+        tp_desc_of(decoder), decoder->format, &decoder->metadata,   decoder->orientation > 1,
+        frame->entry,        TP_IDENTITY,     decoder->orientation, false};
 }
 
 static bool open_own_file(const tp_job *job, tp_encoding *encoding, const tp_origin *origin,
@@ -230,6 +233,10 @@ static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *g
                                  : tp_full_scale(graph->made.layout.depth) /
                                        tp_full_scale(origin->image.layout.depth),
         .strip = run->options.strip,
+        .orientation = origin->orientation,
+        .linear = graph->linear,
+        .makes_grey = tp_graph_output(graph)->facts & TP_GREY,
+        .mixes_calibrations = origin->mixes_calibrations,
     };
     if (!tp_metadata_copy(&encoding->metadata, origin->metadata, error))
         return false;
@@ -257,5 +264,7 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
     }
     return compile(run, frame, origin, chain, spec, error) &&
            (!frame->encoding ||
-            adapt_metadata(run, frame->encoding, &frame->compiled->graph, origin, error));
+            (adapt_metadata(run, frame->encoding, &frame->compiled->graph, origin, error) &&
+             tp_sidecars_follow(&job->sidecars, origin->entry, origin->format, frame->encoding,
+                                error)));
 }

@@ -12,6 +12,8 @@ typedef struct tp_origin {
     bool is_turned;
     const tp_entry *entry;  /* if the output is that one file's; else NULL */
     tp_transform transform; /* by earlier iterations */
+    int orientation;
+    bool mixes_calibrations; /* a stack's layers differ in scale or offset */
 } tp_origin;
 
 tp_origin tp_origin_of(const tp_input_frame *frame);

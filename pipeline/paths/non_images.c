@@ -15,7 +15,8 @@ static const char pictures[] =
     "y4m mp4 m4v mov mkv webm avi mxf mpg mpeg mts m2ts wmv flv ogv 3gp qt vob nut ivf";
 
 /* Notes that could start like an image, then images that only accompany or predate another. */
-static const char sidecars[] = "txt md csv json xml xmp log ini ovr msk thm bak orig tmp part";
+static const char sidecars[] = "txt md csv json xml xmp log ini ovr msk thm bak orig tmp part "
+                               "tfw tifw pgw pngw jgw jpgw bpw wld prj rpb tab";
 
 static bool is_among(const char *word, const char *list)
 {

@@ -12,7 +12,7 @@ from PIL import Image, ImageCms
 
 ROOT = Path(__file__).parents[2]
 folder = Path(sys.argv[1])
-for name in ("image", "cube", "kernel", "inflate"):
+for name in ("image", "cube", "kernel", "inflate", "sidecar"):
     (folder / name).mkdir(parents=True, exist_ok=True)
 
 pixels = np.random.default_rng(0).integers(0, 256, (9, 10, 4), np.uint8)
@@ -67,3 +67,14 @@ for i, strategy in enumerate([zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_HUFF
     packer = zlib.compressobj(6, wbits=-15, memLevel=1, strategy=strategy)
     grain = np.random.default_rng(i).geometric(0.4, 3000).astype(np.uint8).tobytes()
     (folder / f"inflate/{i}").write_bytes(b"\x21" + packer.compress(grain * 2) + packer.flush())
+
+for name, text in {
+    "world": "2,5\r\n0.1\r\n\r\n0\r\n-2.5\r\n5e5\r\n4e6\r\n",
+    "tag": '<GDALMetadata><Item name="NBITS">7</Item><Item name="A" sample="0">b</Item>'
+    '<Item name="SCALE" sample="1" role="scale">2</Item></GDALMetadata>',
+    "aux": "<PAMDataset><SRS>a</SRS><GeoTransform>1, 2, 0, 4, 0, -2</GeoTransform>"
+    '<GCPList><GCP Pixel="1" Line="2"/></GCPList><PAMRasterBand band="1"><Scale>2</Scale>'
+    '<NoDataValue>3</NoDataValue><Metadata><MDI key="a">b</MDI></Metadata></PAMRasterBand>'
+    "</PAMDataset>",
+}.items():
+    (folder / "sidecar" / name).write_text(text)
