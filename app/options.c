@@ -71,7 +71,7 @@ static const option options[] = {
     {COUNT, "--quality", "1..100", "Of JPEG and video. Default: 90.", IN(options.quality)},
     {OTHER, "--nodata", "V", "The stored value that marks no data. Default: the input's.",
      .read = app_read_nodata},
-    {FLAG, "--strip", NULL, "Drop metadata, except the colour profile and georeferencing.",
+    {FLAG, "--strip", NULL, "Drop metadata, except what gives the samples their meaning.",
      IN(options.strip)},
     {FLAG, "--in-place", NULL, "Let OUT replace an input.", IN(options.in_place)},
 

@@ -309,7 +309,7 @@ typedef struct tp_options {
     int quality;        /* of a lossy format, 1 to 100; default 90 */
     bool has_nodata;    /* else a file's output has the input's nodata, if any */
     double nodata;      /* the output's stored value for NaN, which no other result rounds to */
-    bool strip;         /* drop metadata, except what defines colours and georeferencing */
+    bool strip;         /* drop metadata, except what gives the samples their meaning */
     bool in_place;      /* let the output replace an input */
 
     bool has_frames;             /* only those numbered from first_frame to last_frame */

@@ -143,9 +143,14 @@ static bool fit_metadata(tp_tiff_samples *s, tp_decoder *decoder, tp_error *erro
         return true;
     metadata->decoded_gain = s->unit;
     tp_tiff_nodata_open(s, decoder);
-    if (s->inverts)
-        metadata->nodata =
-            (s->format == SAMPLEFORMAT_IEEEFP ? 1 : file_top(s) * s->unit) - metadata->nodata;
+    metadata->converted_bands = s->palette[0]                             ? 1
+                                : s->photometric == PHOTOMETRIC_SEPARATED ? 4
+                                : is_lab(s)                               ? 3
+                                                                          : 0;
+    if (s->inverts) {
+        metadata->decoded_white = s->format == SAMPLEFORMAT_IEEEFP ? 1 : file_top(s) * s->unit;
+        metadata->nodata = metadata->decoded_white - metadata->nodata;
+    }
     metadata->stored_depth = s->inverts ? TP_DEPTH_SAME : s->stored;
     return !is_lab(s) || tp_tiff_lab_open(s, error);
 }
