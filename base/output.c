@@ -18,38 +18,12 @@ static bool fail_errno(tp_error *error, const char *doing)
     return tp_fail(error, "cannot %s: %s", doing, strerror(errno));
 }
 
-static tp_short_text descriptor_path(int fd)
-{
-    tp_short_text path;
-    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
-    return path;
-}
-
-/* Gives the file a free hidden name beside the target, and creates it if it is not open. The
- * caller holds the lock of the pending files. */
+/* Gives the file a draft's name, and creates it if it is not open. The caller holds the lock of the
+ * pending files. */
 static bool name_temporary(tp_output *output, tp_error *error)
 {
-    for (unsigned attempt = 0;; attempt++) {
-        tp_text name = {0};
-        tp_text_printf(&name, "%.*s.tilepipe-%ld-%u.tmp", tp_folder_length(output->target),
-                       output->target, (long)getpid(), attempt);
-        if (name.failed)
-            return tp_no_memory(error);
-        int result;
-        if (output->fd < 0)
-            result = output->fd = open(name.data, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        else
-            result = linkat(AT_FDCWD, descriptor_path(output->fd).text, AT_FDCWD, name.data,
-                            AT_SYMLINK_FOLLOW);
-        if (result >= 0) {
-            output->temporary = name.data;
-            return true;
-        }
-        bool taken = errno == EEXIST || fail_errno(error, "create it");
-        tp_text_free(&name);
-        if (!taken)
-            return false;
-    }
+    output->temporary = tp_draft_create(output->target, &output->fd, error);
+    return output->temporary != NULL;
 }
 
 static void open_unnamed(tp_output *output)
@@ -58,7 +32,7 @@ static void open_unnamed(tp_output *output)
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s.", tp_folder_length(output->target), output->target);
     output->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-    if (output->fd >= 0 && access(descriptor_path(output->fd).text, F_OK) != 0) {
+    if (output->fd >= 0 && access(tp_descriptor_path(output->fd).text, F_OK) != 0) {
         close(output->fd); /* without /proc it could never be named */
         output->fd = -1;
     }
@@ -81,6 +55,7 @@ static bool open_beside_target(tp_output *output, const char *path, tp_error *er
     if (replaces && access(output->target, W_OK) != 0)
         return fail_errno(error, "replace it");
 
+    tp_drafts_clean_up(&output->pending->folders, &output->pending->monitor, output->target);
     open_unnamed(output);
     tp_lock(&output->pending->monitor);
     bool ok = tp_not_cancelled(&output->pending->abandoned, error) &&
@@ -100,7 +75,8 @@ static tp_output *add_pending(tp_pending_files *pending, tp_error *error)
     if (!output)
         return NULL;
     tp_lock(&pending->monitor);
-    *output = (tp_output){.fd = -1, .stream = -1, .pending = pending, .next = pending->first};
+    *output =
+        (tp_output){.fd = -1, .stream = -1, .lock = -1, .pending = pending, .next = pending->first};
     pending->first = output;
     tp_unlock(&pending->monitor);
     return output;
@@ -229,6 +205,23 @@ bool tp_output_sync(tp_output *output, tp_error *error)
            fail_errno(error, "write");
 }
 
+/* The file is closed first, to learn of a failed write, while a duplicate keeps it locked. */
+static bool rename_draft(tp_output *output, tp_error *error)
+{
+    output->lock = fcntl(output->fd, F_DUPFD_CLOEXEC, 0);
+    if (output->lock < 0)
+        return fail_errno(error, "write");
+    if (!close_descriptor(output, error))
+        return false;
+    if (rename(output->temporary, output->target) == 0)
+        return true;
+    if (errno != EBUSY && errno != ETXTBSY)
+        return fail_errno(error, "replace it");
+    close(output->lock); /* a folder that Windows shares may not rename an open file */
+    output->lock = -1;
+    return rename(output->temporary, output->target) == 0 || fail_errno(error, "replace it");
+}
+
 bool tp_output_commit(tp_output *output, tp_error *error)
 {
     if (!output->target)
@@ -236,9 +229,7 @@ bool tp_output_commit(tp_output *output, tp_error *error)
                close_descriptor(output, error);
     tp_lock(&output->pending->monitor);
     bool ok = tp_not_cancelled(&output->pending->abandoned, error) &&
-              (output->temporary || name_temporary(output, error)) &&
-              close_descriptor(output, error) &&
-              (rename(output->temporary, output->target) == 0 || fail_errno(error, "replace it"));
+              (output->temporary || name_temporary(output, error)) && rename_draft(output, error);
     if (ok) {
         free(output->temporary);
         output->temporary = NULL;
@@ -270,6 +261,8 @@ void tp_output_close(tp_output *output)
         close(output->fd);
     if (output->stream >= 0)
         close(output->stream);
+    if (output->lock >= 0)
+        close(output->lock);
     free(output->target);
     free(output);
 }

@@ -1,10 +1,12 @@
 /* Writing a file that appears under its name only when it is complete.
  *
  * Until then it has no name at all where the file system allows, so not even a kill leaves it
- * behind. Pipes and devices are written directly. Errors give the cause without the name. */
+ * behind. Elsewhere it is a draft, which a later run removes after a kill. Pipes and devices are
+ * written directly. Errors give the cause without the name. */
 #ifndef TP_BASE_OUTPUT_H
 #define TP_BASE_OUTPUT_H
 
+#include "base/drafts.h"
 #include "base/pipes.h"
 #include "base/places.h"
 #include "base/text.h"
@@ -15,6 +17,7 @@ typedef struct tp_pending_files {
     tp_monitor monitor;
     struct tp_output *first;
     atomic_bool abandoned;
+    tp_draft_folders folders;
 } tp_pending_files;
 
 /* Removes every incomplete file now, stops the programs and writes that work on them, and lets no
@@ -24,6 +27,7 @@ void tp_pending_files_abandon(tp_pending_files *pending);
 typedef struct tp_output {
     int fd;
     int stream;       /* where `fd` is copied to on commit, or -1 */
+    int lock;         /* a duplicate of `fd` that keeps the draft locked on commit, or -1 */
     uint64_t written; /* to the furthest byte */
     char *target;     /* the final name, links followed; NULL when writing directly */
     char *temporary;  /* the incomplete file's name, while it has one */

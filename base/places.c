@@ -1,7 +1,5 @@
 #include "base/places.h"
 
-#include "base/text.h"
-
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -29,6 +27,13 @@ int tp_folder_length(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? (int)(slash - path) + 1 : 0;
+}
+
+tp_short_text tp_descriptor_path(int fd)
+{
+    tp_short_text path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
 }
 
 char *tp_follow_links(const char *path, tp_error *error)

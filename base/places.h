@@ -2,7 +2,7 @@
 #ifndef TP_BASE_PLACES_H
 #define TP_BASE_PLACES_H
 
-#include "base/common.h"
+#include "base/text.h"
 
 bool tp_is_standard_output(const char *path);
 
@@ -14,6 +14,9 @@ bool tp_is_stream(const char *path);
 
 /* The length of the path's folder with its last slash; 0 for a bare name. */
 int tp_folder_length(const char *path);
+
+/* A name for an open file, even for one that has no other. */
+tp_short_text tp_descriptor_path(int fd);
 
 /* To be freed. Unlike realpath, this also follows a link to a file that does not exist yet. */
 char *tp_follow_links(const char *path, tp_error *error);

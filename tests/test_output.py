@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pngs
 import pytest
-from command import TIMEOUT, snapshot
+from command import TIMEOUT, need, snapshot
 from images import noise
 from numpy.testing import assert_array_equal
+from sequences import write_frames
 
 IMAGE = noise(400, 900)
 COPY = ["-f", "copy"]
@@ -153,3 +154,80 @@ def test_a_closed_pipe_ends_the_run(tp):
         process.stdout.read(100)
         process.stdout.close()
         assert process.wait(TIMEOUT) == -signal.SIGPIPE
+
+
+# ---- Drafts that a kill has left ----
+
+
+def drafts():
+    return sorted(Path().glob(".tilepipe-*.tmp"))
+
+
+def leave_a_draft(tp):
+    process, _ = start_halfway(tp, env={"LAYER_NO_TMPFILE": "1"})
+    with process:
+        process.kill()
+    (draft,) = drafts()
+    return draft
+
+
+@pytest.mark.parametrize("env", [{}, {"LAYER_NO_TMPFILE": "1"}], ids=["unnamed", "named"])
+def test_a_later_run_removes_a_killed_runs_draft(tp, env):
+    leave_a_draft(tp)
+    tp("in.png", "other.png", *COPY, env=env)
+    assert sorted(os.listdir()) == ["in.png", "other.png"]
+
+
+def test_a_live_runs_draft_stays_however_old(tp):
+    tp.env["LAYER_NO_TMPFILE"] = "1"
+    process, rest = start_halfway(tp)
+    with process:
+        process.send_signal(signal.SIGSTOP)
+        try:
+            (draft,) = drafts()
+            os.utime(draft, (0, 0))
+            tp("in.png", "out.png", *COPY)
+            assert drafts() == [draft]
+        finally:
+            process.send_signal(signal.SIGCONT)
+        process.communicate(rest, timeout=TIMEOUT)
+    assert (process.returncode, drafts()) == (0, [])
+    assert_array_equal(pngs.read("out.png"), IMAGE)
+
+
+def test_another_machines_draft_stays_for_a_day_and_other_names_for_ever(tp):
+    """That machine's lock may not be seen here."""
+    hours = {".tilepipe-abc-1-0.tmp": 23, ".tilepipe-abc-2-0.tmp": 25, ".tilepipe-notes.tmp": 99}
+    hours[f".tilepipe-{os.getpid()}-0.tmp"] = 1  # as version 0.1 names a draft, which has no lock
+    for name, age in hours.items():
+        Path(name).write_text("part")
+        os.utime(name, (time.time() - 3600 * age,) * 2)
+    tp("in.png", "out.png", *COPY)
+    assert {path.name for path in drafts()} == set(hours) - {".tilepipe-abc-2-0.tmp"}
+
+
+def test_a_large_folder_is_listed_once_and_only_for_many_outputs(tp):
+    for n in range(1500):
+        os.link("in.png", f"{n:0200}.txt")
+    if os.stat(".").st_size < 200_000:
+        pytest.skip("this file system does not tell a folder's size in bytes")
+    log = tp.scratch / "opened"
+
+    def listings(*job):
+        tp.wrapper = [need("strace"), "-f", "-o", log, "-e", "trace=/^open"]
+        tp(*job, *COPY, env={"ASAN_OPTIONS": tp.env["ASAN_OPTIONS"] + ":detect_leaks=0"})
+        tp.wrapper = []
+        opens = [line for line in log.read_text().splitlines() if '"."' in line]
+        return sum("O_DIRECTORY" in line and "O_TMPFILE" not in line for line in opens)
+
+    leave_a_draft(tp)
+    assert (listings("in.png", "out.png"), drafts()) == (0, [])
+    leave_a_draft(tp)
+    write_frames("in/{}.png", range(40))
+    assert (listings("in", "%d.png"), drafts()) == (1, [])
+
+
+def test_a_draft_is_never_an_input(tp):
+    draft = leave_a_draft(tp)
+    assert "no image matches" in tp.refuses(1, ".*.tmp", "out/")
+    assert "unfinished output" in tp.refuses(1, draft, "out.png")
