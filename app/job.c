@@ -159,7 +159,8 @@ bool app_job_run(app_job *job, tp_error *error)
         return false;
     job->context = tp_context_create(command->device, error);
     if (!job->context || !app_signals_watch(&job->signals, job->context, &job->pending, error) ||
-        (command->output && !app_reports_open(&job->reports, command, &job->pending, error)))
+        (command->output &&
+         !app_reports_open(&job->reports, command, job->chain, &job->pending, error)))
         return false;
     job->timeline.keeps_spans = command->trace != NULL;
     tp_options options = command->options;

@@ -17,9 +17,10 @@ typedef struct app_reports {
     bool takes_stdout; /* the image or a report goes there */
 } app_reports;
 
-/* Call it before the run, so that a bad name costs no work. Close the reports even if it fails. */
-bool app_reports_open(app_reports *reports, const app_command *command, tp_pending_files *pending,
-                      tp_error *error);
+/* Call it before the run, so that a bad name costs no work and replaces no file of the job. Close
+ * the reports even if it fails. */
+bool app_reports_open(app_reports *reports, const app_command *command, const tp_chain *chain,
+                      tp_pending_files *pending, tp_error *error);
 bool app_reports_write(app_reports *reports, const app_report *report, tp_error *error);
 void app_reports_close(app_reports *reports);
 

@@ -1,7 +1,9 @@
 /* File to file: finds the frames, and runs the kind of job that the options ask for. */
 #include "pipeline/core/decoding.h"
+#include "pipeline/files/in_place.h"
 #include "pipeline/files/layers.h"
 #include "pipeline/files/output.h"
+#include "pipeline/files/resume.h"
 #include "pipeline/files/sequence.h"
 
 #include <inttypes.h>
@@ -47,7 +49,8 @@ static bool run_job(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing, 
         return false;
     *job = (tp_job){.run = run, .listing = listing, .aux = aux};
     tp_frame_queue *queue = &job->scheduler.queue;
-    if (!tp_job_input_open(&job->input, run, listing, nested != NULL, error)) {
+    if (!tp_job_input_open(&job->input, run, listing, nested != NULL, error) ||
+        !tp_check_resumed_file(job, error)) {
         tp_first_error_set(&queue->error, error);
     } else if (job->input.count != 0) {
         bool is_image_job = tp_is_image_job(&run->options);
@@ -71,10 +74,15 @@ static bool run_job(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing, 
     return ok;
 }
 
-static bool run_nested(tp_run *run, tp_aux_inputs *aux, tp_entry *entry, bool *ends_run,
-                       tp_error *error)
+static bool run_nested(tp_run *run, tp_aux_inputs *aux, const tp_listing *batch, size_t index,
+                       bool *ends_run, tp_error *error)
 {
-    tp_listing one = {.entries = entry, .count = 1, .target = TP_TO_FILE, .output = entry->output};
+    tp_entry *entry = &batch->entries[index];
+    tp_listing one = {.entries = entry,
+                      .count = 1,
+                      .target = TP_TO_FILE,
+                      .output = entry->output,
+                      .routing = batch->routing};
     *ends_run = false;
     if (tp_make_folders_for(entry->output, error) && run_job(run, aux, &one, NULL, ends_run, error))
         return true;
@@ -89,8 +97,7 @@ static bool run_listing(tp_run *run, tp_aux_inputs *aux, const tp_listing *listi
     bool ok = nested && run_job(run, aux, listing, nested, &ends_run, error);
     for (size_t i = 0; !ends_run && i < listing->count; i++) {
         tp_error cause;
-        if (nested[i] && !run_nested(run, aux, &listing->entries[i], &ends_run, &cause) &&
-            (ok || ends_run)) {
+        if (nested[i] && !run_nested(run, aux, listing, i, &ends_run, &cause) && (ok || ends_run)) {
             *error = cause;
             ok = false;
         }
@@ -115,10 +122,11 @@ bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, 
     tp_aux_inputs aux = {0};
     tp_error cause = {0};
     bool ok = tp_run_begin(run, context, chain, options, &cause) &&
-              tp_listing_find(&listing, input, &run->observer, &cause) &&
+              tp_listing_find(&listing, input, output, &run->observer, &cause) &&
               tp_aux_inputs_open(&aux, run, &cause) &&
-              tp_listing_route(&listing, output, aux.paths, aux.count,
-                               tp_chain_remembers(run->chain), &run->observer, &cause);
+              tp_listing_route(&listing, output, run->chain, &run->observer, &cause) &&
+              tp_check_pattern_in_place(run, &listing, &cause) &&
+              tp_skip_finished(run, &listing, &cause);
     run->stats.skipped = listing.skipped;
     if (!ok || !run_listing(run, &aux, &listing, &cause))
         tp_first_error_set(&run->error, &cause);
@@ -162,7 +170,7 @@ static bool describe_selection(tp_run *run, tp_listing *listing, tp_input_info *
     options->resume = false;
     options->shard = options->shard_count = 0;
     if ((listing->is_batch && options->has_frames &&
-         !tp_listing_route(listing, NULL, NULL, 0, false, &run->observer, error)) ||
+         !tp_listing_route(listing, NULL, NULL, &run->observer, error)) ||
         !describe_input(run, listing, info, error))
         return false;
     int64_t first, end;
@@ -185,7 +193,7 @@ bool tp_probe(const char *input, const tp_options *options, tp_input_info *info,
     tp_input_info found;
     tp_error cause;
     if (tp_run_begin(run, NULL, NULL, options, &cause) &&
-        tp_listing_find(&listing, input, &run->observer, &cause) &&
+        tp_listing_find(&listing, input, NULL, &run->observer, &cause) &&
         describe_selection(run, &listing, &found, &cause)) {
         found.size = TP_MIN(info->size, sizeof found);
         memcpy(info, &found, found.size);

@@ -8,7 +8,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pngs
+import pytest
+from command import snapshot
 from images import scene
+from PIL import ImageCms
+from sequences import COPY, write_frames, write_pages
 
 LANES = ["decode", "write", "K1", "K2", "read", "encode"]
 SVG = "{http://www.w3.org/2000/svg}"
@@ -66,3 +70,116 @@ def test_the_picture_has_the_lanes_and_names_stay_text(tp):
     assert [text for text in texts if text in LANES[1:-1]] == 2 * LANES[1:-1]
     assert any(text.startswith('<b>&"\\') for text in texts)
     assert len(list(picture.iter(SVG + "rect"))) > 4 * 5
+
+
+# ---- A report's own place ----
+
+OWN_PLACE = "a report needs a place of its own"
+SAME = "float4 pixel(tp_stage s, int x, int y) { return tp_read(s, x, y); }\n"
+
+
+@pytest.fixture
+def files(tp):
+    write_frames("in/{}.png", [1, 2, 3])
+    write_frames("second.png", [4])
+    write_pages("pages.tif", [1, 2, 3])
+    Path("in/1.pgw").write_text("1\n0\n0\n-1\n0\n0\n")
+    Path("look.cube").write_text("LUT_1D_SIZE 2\n0 0 0\n1 1 1\n")
+    Path("same.cl").write_text(SAME)
+    os.mkdir("out")
+
+
+READ = [
+    ("in/2.png", "in out/"),
+    ("in/2.png", "in/*.png all.tif"),
+    ("in/3.png", "in/%d.png out/ --frames 1"),
+    ("in/3.png", "in out/ --shard 0/3"),
+    ("in/2.png", "in out.png --stack mean"),
+    ("in/2.png", "in in --in-place"),
+    ("in/2.png", "in out/ --view"),
+    ("look.cube", "in/1.png out.png -f lut:look.cube"),
+    ("same.cl", "in/1.png out.png -f invert -f same.cl"),
+    ("second.png", "in out/ -f subtract:second.png"),
+]
+
+
+@pytest.mark.parametrize(("victim", "job"), READ)
+def test_a_report_replaces_no_file_that_the_job_reads(tp, files, victim, job):
+    os.symlink(victim, "soft.json")
+    os.link(victim, "hard.svg")
+    for name in (victim, f"out/../{victim}", Path(victim).resolve()):
+        assert OWN_PLACE in tp.refuses(2, *job.split(), "--stats-json", name)
+    for name in ("soft.json", "hard.svg"):
+        assert OWN_PLACE in tp.refuses(2, *job.split(), "--trace", name)
+
+
+def test_neither_a_report_nor_the_output_replaces_an_included_file(tp, files):
+    Path("gain.h").write_text("#define GAIN 2\n")
+    Path("outer.cl").write_text('#include "gain.h"\n' + SAME)
+    job = ["-f", "outer.cl", "--format", "png"]
+    assert OWN_PLACE in tp.refuses(2, "in/1.png", "out.png", *job, "--stats-json", "gain.h")
+    assert "also an input" in tp.refuses(2, "in/1.png", "gain.h", *job)
+
+
+def test_neither_a_report_nor_the_output_replaces_the_profile(tp, files):
+    Path("p.icc").write_bytes(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    job = ["--profile", "p.icc", "--format", "png"]
+    assert OWN_PLACE in tp.refuses(2, "in/1.png", "out.png", *job, "--stats-json", "p.icc")
+    assert "also an input" in tp.refuses(2, "in/1.png", "p.icc", *job)
+
+
+@pytest.mark.parametrize("stage", ["same.cl", "lut:look.cube"])
+def test_the_output_replaces_no_kernel_or_table(tp, files, stage):
+    os.symlink("../" + stage.removeprefix("lut:"), "out/2.png")
+    for job in (["in/1.png", "out/2.png"], ["in", "out"], ["in/1.png", "out/2.png", "--in-place"]):
+        assert "no image may replace it" in tp.refuses(2, *job, "-f", stage)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "in/1.png out.png --stats-json ./out.png",
+        "in/1.png out.png --stats-json out.png.aux.xml",
+        "in/1.png out.png --stats-json in/1.pgw",
+        "in/1.png out/ --stats-json out/1.png",
+        "in out/ --stats-json out/3.png --shard 0/3",
+        "in out/ --trace link.json",
+        "in new/deep/ --stats-json new",
+        "in out/ --stack mean --stats-json out/1.png",
+        "pages.tif out/ --stats-json out/pages.tif",
+        "pages.tif out/ --format png --stats-json out/pages_0002.png",
+        "pages.tif out/%d.png --trace link.json",
+        "pages.tif out/7%02d.png --stats-json out/703.png",
+        "in/1.png out/%d.png --iterate 4 --every 2 --stats-json out/4.png",
+        "in out/ --stats-json r.json --trace out/../r.json",
+        "in new/ --stats-json out/2.png --trace link.json",
+    ],
+)
+def test_a_report_is_no_output_sidecar_or_other_report(tp, files, job):
+    os.symlink("out/2.png", "link.json")
+    assert OWN_PLACE in tp.refuses(2, *job.split())
+
+
+@pytest.mark.parametrize(
+    ("stream", "job"),
+    [
+        ("stdin", "- out.png --stats-json second.png"),
+        ("stdin", "in/1.png out.png -f subtract:- --stats-json second.png"),
+        ("stdout", "second.png out.png --stats-json -"),
+        ("stdout", "in/1.png second.png --stats-json -"),
+        ("stdout", "in/1.png - --stats-json second.png"),
+    ],
+)
+def test_a_redirected_stream_counts_as_its_file(tp, files, stream, job):
+    before = snapshot()
+    with open("second.png", "r+b") as file, tp.start(*job.split(), **{stream: file}) as process:
+        assert OWN_PLACE in process.communicate()[1].decode()
+    assert (process.returncode, snapshot()) == (2, before)
+
+
+def test_a_report_may_lie_among_the_inputs_and_outputs_and_replace_an_older_one(tp, files):
+    for _ in range(2):
+        tp("in", "out/", *COPY, "--stats-json", "in/1.json", "--trace", "out/2.json")
+        assert json.loads(Path("in/1.json").read_text())["frames"] == 3
+    tp("pages.tif", "out/%d.png", *COPY, "--stats-json", "out/2.json", "--trace", os.devnull)
+    assert json.loads(Path("out/2.json").read_text())["input"] == "pages.tif"

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import resource
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,7 +14,7 @@ import pngs
 import pytest
 import reference
 import tifffile
-from command import BUILD, need, skip_outside_ci
+from command import BUILD, ROOT, need, skip_outside_ci
 from images import noise, scene
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -416,6 +418,51 @@ def test_memory_and_open_files_stay_flat_over_10000_files(tp):
     assert len(names("out")) == 10_000
     assert_array_equal(pngs.read("out/9999.png"), image)
     shutil.rmtree("out")
+
+
+# ---- The manual ----
+
+
+def run_example(tp, start):
+    """Runs the one command of the manual's page whose arguments start so."""
+    page = (ROOT / "docs/sequences.md").read_text()
+    (line,) = re.findall(f"^tilepipe ({re.escape(start)}.*)", page, re.MULTILINE)
+    tp(*shlex.split(line))
+
+
+def test_the_manuals_folders(tp):
+    os.mkdir("photos")
+    Image.new("RGB", (3200, 20), "teal").save("photos/a.png")
+    run_example(tp, "photos/")
+    assert_array_equal(pngs.read("small/a.png"), Image.new("RGB", (1600, 10), "teal"))
+    write_frames("trips/2019/rome/{}.png", [1])
+    run_example(tp, "trips/")
+    assert_array_equal(pngs.read("inverted/2019/rome/1.png"), 255 - frame(1))
+
+
+def test_the_manuals_patterns(tp):
+    write_frames("shot/{:04}.png", [1, 2])
+    write_frames("graded/0001.png", [9])
+    Path("film.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
+    run_example(tp, "'shot/")
+    assert_array_equal(pngs.read("graded/0001.png"), frame(9))
+    assert_array_equal(pngs.read("graded/0002.png"), 255 - frame(2))
+    write_frames("night/{:04}.png", [1, 2])
+    run_example(tp, "'night/")
+    assert np.abs(pngs.read("calm/0002.png") - (0.8 * frame(1) + 0.2 * frame(2))).max() < 0.51
+
+
+def test_the_manuals_pages_and_video(tp):
+    os.mkdir("scans")
+    for n in (2, 10):
+        Image.new("L", (16, 8), 20 * n).save(f"scans/{n}.jpg", quality=100)
+    run_example(tp, "'scans/")
+    assert [page[0, 0] for page in pages("book.tif")] == [40, 200]
+    video = b"".join(b"FRAME\n" + bytes([n] * 96) for n in range(1, 220))
+    Path("clip.y4m").write_bytes(b"YUV4MPEG2 W12 H8 F25:1 Cmono XCOLORRANGE=FULL\n" + video)
+    run_example(tp, "clip.y4m")
+    found = {name: pngs.read(f"stills/{name}")[0, 0, 0] for name in names("stills")}
+    assert found == {f"{n:04}.png": n for n in range(100, 200)}
 
 
 # ---- The previous frame ----

@@ -1,5 +1,7 @@
 #include "pipeline/paths/clashes.h"
 
+#include "pipeline/paths/non_images.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,30 +25,141 @@ static int by_identity(const void *first, const void *second)
         return a->device < b->device ? -1 : 1;
     if (a->inode != b->inode)
         return a->inode < b->inode ? -1 : 1;
-    return a->of_chain - b->of_chain;
+    return (int)a->role - (int)b->role;
 }
 
-bool tp_note_inputs(tp_listing *listing, const char *const *files, int file_count, tp_error *error)
+static bool is_read_as(const tp_routing *routing, tp_identity file, tp_input_role role)
 {
-    tp_routing *routing = &listing->routing;
-    size_t total = listing->count + (size_t)file_count;
-    routing->inputs = tp_alloc(total, sizeof *routing->inputs, error);
-    if (!routing->inputs)
-        return false;
-    for (size_t i = 0; i < total; i++) {
-        bool of_chain = i >= listing->count;
-        const char *path = of_chain ? files[i - listing->count] : listing->entries[i].input;
-        if (identify(path, STDIN_FILENO, &routing->inputs[routing->input_count]))
-            routing->inputs[routing->input_count++].of_chain = of_chain;
+    file.role = role;
+    return routing->input_count &&
+           bsearch(&file, routing->inputs, routing->input_count, sizeof file, by_identity);
+}
+
+static bool is_read(const tp_routing *routing, tp_identity file)
+{
+    return is_read_as(routing, file, TP_ROLE_FRAME) ||
+           is_read_as(routing, file, TP_ROLE_SECOND_IMAGE) ||
+           is_read_as(routing, file, TP_ROLE_SETTING);
+}
+
+bool tp_is_input(const tp_listing *listing, const char *path)
+{
+    tp_identity file;
+    return identify(path, STDOUT_FILENO, &file) && is_read(&listing->routing, file);
+}
+
+/* ---- Reports ---- */
+
+static bool refuse_report(const tp_report *report, const char *why, const char *other,
+                          tp_error *error)
+{
+    return tp_misuse(error, "%s: a report needs a place of its own, and %s %s", report->path, why,
+                     strcmp(other, "-") == 0 ? "it as a standard stream" : other);
+}
+
+/* True if the report is the file at `place`, or a folder on the way there. `file` is NULL if that
+ * does not exist. */
+static bool is_in_the_way(const tp_report *report, const char *place, const tp_identity *file)
+{
+    size_t length = strlen(report->place);
+    return (file && report->exists && by_identity(file, &report->identity) == 0) ||
+           (length && strncmp(place, report->place, length) == 0 &&
+            (place[length] == '\0' || place[length] == '/'));
+}
+
+bool tp_add_report(tp_routing *routing, const char *path, tp_error *error)
+{
+    tp_report *report = &routing->reports[routing->report_count];
+    report->path = path;
+    report->exists = identify(path, STDOUT_FILENO, &report->identity);
+    if (!report->exists && tp_is_stream(path))
+        return true;
+    if (strcmp(path, "-") != 0 && !tp_find_place(report->place, path, error))
+        return tp_fail_in(error, "%s", path);
+    for (const tp_report *other = routing->reports; other < report; other++) {
+        if (is_in_the_way(other, report->place, report->exists ? &report->identity : NULL))
+            return refuse_report(report, "the other report takes", other->path, error);
     }
-    qsort(routing->inputs, routing->input_count, sizeof *routing->inputs, by_identity);
+    routing->report_count++;
     return true;
 }
 
-static bool is_read(const tp_routing *routing, tp_identity file, bool by_chain)
+/* ---- Inputs ---- */
+
+/* `path` may be NULL. */
+static bool note(tp_routing *routing, const char *path, tp_input_role role, tp_error *error)
 {
-    file.of_chain = by_chain;
-    return bsearch(&file, routing->inputs, routing->input_count, sizeof file, by_identity) != NULL;
+    tp_identity file;
+    if (!path || !identify(path, STDIN_FILENO, &file))
+        return true;
+    for (int i = 0; i < routing->report_count; i++) {
+        const tp_report *report = &routing->reports[i];
+        if (is_in_the_way(report, "", &file))
+            return refuse_report(report, "the job reads", path, error);
+        if (role != TP_ROLE_SETTING && tp_is_sidecar_of(report->place, path))
+            return refuse_report(report, "this one is for a sidecar of", path, error);
+    }
+    tp_identity *inputs = tp_grow(routing->inputs, routing->input_count, sizeof file, error);
+    if (!inputs)
+        return false;
+    file.role = role;
+    routing->inputs = inputs;
+    inputs[routing->input_count++] = file;
+    return true;
+}
+
+/* A stage's files of one kind, counted from 0; NULL past the last. */
+typedef const char *stage_file(const tp_chain *chain, int stage, int index);
+
+static const char *kernel_file(const tp_chain *chain, int stage, int index)
+{
+    return index == 0 ? tp_chain_kernel_file(chain, stage) : NULL;
+}
+
+static bool note_stage(tp_routing *routing, const tp_chain *chain, int stage, tp_error *error)
+{
+    static stage_file *const sources[] = {kernel_file};
+    bool ok = true;
+    for (int kind = 0; kind < TP_COUNT(sources); kind++) {
+        for (int i = 0; ok && sources[kind](chain, stage, i); i++)
+            ok = note(routing, sources[kind](chain, stage, i), TP_ROLE_SETTING, error);
+    }
+    tp_parameter parameter = {.size = sizeof parameter};
+    for (int i = 0; ok && tp_chain_parameter(chain, stage, i, &parameter); i++) {
+        bool is_image = parameter.kind == TP_PARAMETER_IMAGE;
+        if (parameter.names_file && parameter.text && !(is_image && *parameter.text == '@'))
+            ok = note(routing, parameter.text, is_image ? TP_ROLE_SECOND_IMAGE : TP_ROLE_SETTING,
+                      error);
+    }
+    return ok;
+}
+
+bool tp_note_inputs(tp_listing *listing, const tp_chain *chain, tp_error *error)
+{
+    tp_routing *routing = &listing->routing;
+    bool ok = true;
+    for (size_t i = 0; ok && i < listing->count; i++)
+        ok = note(routing, listing->entries[i].input, TP_ROLE_FRAME, error);
+    for (int stage = 0; ok && stage < tp_chain_length(chain); stage++)
+        ok = note_stage(routing, chain, stage, error);
+    if (ok && routing->input_count)
+        qsort(routing->inputs, routing->input_count, sizeof *routing->inputs, by_identity);
+    return ok;
+}
+
+/* ---- Outputs ---- */
+
+static bool check_reports(const tp_routing *routing, const char *output, const char *place,
+                          const tp_identity *file, tp_error *error)
+{
+    for (int i = 0; i < routing->report_count; i++) {
+        const tp_report *report = &routing->reports[i];
+        if (is_in_the_way(report, place, file))
+            return refuse_report(report, "the job writes", output, error);
+        if (tp_is_sidecar_of(report->place, output))
+            return refuse_report(report, "this one is for a sidecar of", output, error);
+    }
+    return true;
 }
 
 /* `place` is where `output` leads. With an `entry`, other frames are read after it is written. */
@@ -55,11 +168,16 @@ static bool check(const tp_listing *listing, const char *output, const char *pla
 {
     const tp_routing *routing = &listing->routing;
     tp_identity file, own;
-    if (!identify(place, STDOUT_FILENO, &file))
+    bool exists = identify(place, STDOUT_FILENO, &file);
+    if (!check_reports(routing, output, place, exists ? &file : NULL, error))
+        return false;
+    if (!exists || !is_read(routing, file))
         return true;
-    bool by_chain = is_read(routing, file, true);
-    if (!by_chain && !is_read(routing, file, false))
-        return true;
+    if (is_read_as(routing, file, TP_ROLE_SETTING))
+        return tp_misuse(error,
+                         "%s: it is also an input, as a kernel, a table or a profile, and no "
+                         "image may replace it",
+                         output);
     if (!routing->options->in_place)
         return tp_misuse(error, "%s: it is also an input; to replace it, allow writing in place",
                          output);
@@ -68,7 +186,7 @@ static bool check(const tp_listing *listing, const char *output, const char *pla
                          output);
     if (!entry || listing->count == 1)
         return true;
-    if (by_chain)
+    if (is_read_as(routing, file, TP_ROLE_SECOND_IMAGE))
         return tp_misuse(error, "%s: a filter reads it for every frame, so it cannot be replaced",
                          output);
     return (identify(entry->input, STDIN_FILENO, &own) && by_identity(&own, &file) == 0) ||
@@ -90,10 +208,23 @@ static bool locate(const tp_routing *routing, const char *output, char place[PAT
 bool tp_check_output(const tp_listing *listing, const char *output, tp_error *error)
 {
     char place[PATH_MAX];
-    if (listing->target == TP_TO_FILE)
+    if (listing->target != TP_TO_FILE)
+        return locate(&listing->routing, output, place, error) &&
+               check(listing, output, place, NULL, error);
+    /* Only a report is compared by name, as it may not exist yet. */
+    if (!listing->routing.report_count || tp_is_stream(output))
         return check(listing, output, output, NULL, error);
-    return locate(&listing->routing, output, place, error) &&
+    return (tp_find_place(place, output, error) || tp_fail_in(error, "%s", output)) &&
            check(listing, output, place, NULL, error);
+}
+
+bool tp_check_against_reports(const tp_listing *listing, const char *output, tp_error *error)
+{
+    char place[PATH_MAX];
+    tp_identity file;
+    return locate(&listing->routing, output, place, error) &&
+           check_reports(&listing->routing, output, place,
+                         identify(place, STDOUT_FILENO, &file) ? &file : NULL, error);
 }
 
 typedef struct claim {

@@ -1,57 +1,18 @@
 /* Finding the files that IN names. */
 #include "pipeline/paths/listing.h"
 
-#include "pipeline/paths/non_images.h"
+#include "base/drafts.h"
+#include "pipeline/paths/search.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct search {
-    tp_listing *listing;
-    const char *input;
-    tp_observer *observer;
-    tp_pattern pattern;
-    size_t misfits; /* names that the pattern would match, but for their number of digits */
-    char misfit[NAME_MAX + 1];
-} search;
-
-/* Takes over `path`. */
-static bool add_entry(tp_listing *listing, tp_text *path, int number, tp_error *error)
+static bool visit_for_pattern(tp_search *s, const char *folder, const struct dirent *file,
+                              tp_error *error)
 {
-    tp_entry *entries =
-        path->failed ? NULL : tp_grow(listing->entries, listing->count, sizeof *entries, error);
-    if (!entries) {
-        tp_text_free(path);
-        return tp_no_memory(error);
-    }
-    listing->entries = entries;
-    entries[listing->count++] = (tp_entry){.input = path->data, .number = number};
-    return true;
-}
-
-static bool add_unless_stray(search *s, tp_text *path, bool is_regular, tp_error *error)
-{
-    if (path->failed || !tp_is_non_image(path->data, is_regular, s->input))
-        return add_entry(s->listing, path, 1, error);
-    tp_text_free(path);
-    return true;
-}
-
-static bool visit_in_folder(search *s, const struct dirent *file, tp_error *error)
-{
-    if (file->d_name[0] == '.')
-        return true;
-    tp_text path = {0};
-    bool has_slash = !*tp_base_name(s->input);
-    tp_text_printf(&path, "%s%s%s", s->input, has_slash ? "" : "/", file->d_name);
-    return add_unless_stray(s, &path, file->d_type == DT_REG, error);
-}
-
-static bool visit_for_pattern(search *s, const struct dirent *file, tp_error *error)
-{
+    (void)folder;
     /* The number may be in a folder's name, and then more of the path follows. */
     const char *before = tp_base_name(s->pattern.before.data), *after = s->pattern.after.data;
     size_t head = strlen(before), tail = strcspn(after, "/"), length = strlen(file->d_name);
@@ -60,72 +21,44 @@ static bool visit_for_pattern(search *s, const struct dirent *file, tp_error *er
         return true;
     const char *digits = file->d_name + head;
     size_t count = length - head - tail, width = (size_t)TP_MAX(s->pattern.width, 1);
-    if (strspn(digits, "0123456789") < count)
+    if (strspn(digits, "0123456789") < count || tp_is_draft_name(file->d_name))
         return true;
     int64_t number = 0;
     for (size_t i = 0; i < count && number <= INT_MAX; i++)
         number = 10 * number + (digits[i] - '0');
     if (number > INT_MAX || count < width || (count > width && digits[0] == '0')) {
-        if (s->misfits++ == 0 || strcmp(file->d_name, s->misfit) < 0)
-            memcpy(s->misfit, file->d_name, TP_MIN(length + 1, NAME_MAX));
+        tp_omit(&s->misfits, file->d_name);
         return true;
     }
     tp_text path = {0};
     tp_pattern_fill(&s->pattern, (int)number, &path);
     struct stat status;
     if (path.failed || !after[tail] || lstat(path.data, &status) == 0)
-        return add_entry(s->listing, &path, (int)number, error);
+        return tp_search_add(s, &path, (int)number, error);
     tp_text_free(&path);
     return true;
 }
 
-static bool scan(search *s, const char *path,
-                 bool (*visit)(search *, const struct dirent *, tp_error *), tp_error *error)
-{
-    DIR *folder = opendir(path);
-    if (!folder)
-        return tp_fail(error, "%s: %s", s->input, strerror(errno));
-    bool ok = true;
-    while (ok) {
-        errno = 0;
-        const struct dirent *file = readdir(folder);
-        if (!file) {
-            ok = errno == 0 || tp_fail(error, "%s: %s", s->input, strerror(errno));
-            break;
-        }
-        ok = visit(s, file, error);
-    }
-    closedir(folder);
-    return ok;
-}
-
-static bool find_in_folder(search *s, tp_error *error)
-{
-    return scan(s, s->input, visit_in_folder, error) &&
-           (s->listing->count > 0 ||
-            tp_fail(error, "%s: it holds no images (folders inside it are not searched)",
-                    s->input));
-}
-
-static bool find_by_pattern(search *s, tp_error *error)
+static bool find_by_pattern(tp_search *s, tp_error *error)
 {
     const char *before = s->pattern.before.data;
     tp_text folder = {0};
     tp_text_printf(&folder, "%.*s.", (int)(tp_base_name(before) - before), before);
-    bool ok = folder.failed ? tp_no_memory(error) : scan(s, folder.data, visit_for_pattern, error);
+    bool ok = folder.failed ? tp_no_memory(error)
+                            : tp_search_scan(s, folder.data, s->input, visit_for_pattern, error);
     tp_text_free(&folder);
     if (!ok)
         return false;
-    if (s->listing->count == 0 && s->misfits)
+    if (s->listing->count == 0 && s->misfits.count)
         return tp_fail(error, "%s: no file matches; %s has another number of digits", s->input,
-                       s->misfit);
-    if (s->misfits)
+                       s->misfits.first);
+    if (s->misfits.count)
         tp_warn(s->observer, "%s: %zu left out for having another number of digits, such as %s",
-                s->input, s->misfits, s->misfit);
+                s->input, s->misfits.count, s->misfits.first);
     return s->listing->count > 0 || tp_fail(error, "%s: no file matches", s->input);
 }
 
-static bool find_by_glob(search *s, size_t literal, tp_error *error)
+static bool find_by_glob(tp_search *s, size_t literal, tp_error *error)
 {
     tp_text escaped = {0};
     for (size_t i = 0; i < literal; i++)
@@ -144,9 +77,11 @@ static bool find_by_glob(search *s, size_t literal, tp_error *error)
     for (size_t i = 0; ok && i < found.gl_pathc; i++) {
         tp_text path = {0};
         tp_text_add(&path, found.gl_pathv[i]);
-        ok = add_unless_stray(s, &path, false, error);
+        ok = tp_search_consider(s, &path, false, error);
     }
     globfree(&found);
+    if (ok)
+        tp_search_warn(s);
     return ok && (s->listing->count > 0 || tp_fail(error, "%s: no image matches", s->input));
 }
 
@@ -161,7 +96,7 @@ static int by_number(const void *a, const void *b)
 }
 
 /* Names the numbers from `low` to `high` that lie between entries. */
-static void warn_of_gaps(const search *s, int low, int high)
+static void warn_of_gaps(const tp_search *s, int low, int high)
 {
     const int most_named = 8;
     const tp_entry *entries = s->listing->entries;
@@ -216,7 +151,7 @@ static bool number_by_name(tp_listing *listing)
     return (size_t)(previous - lowest) < 2 * listing->count;
 }
 
-static void put_in_order(search *s)
+static void put_in_order(tp_search *s)
 {
     tp_listing *listing = s->listing;
     const tp_options *options = s->observer->options;
@@ -241,7 +176,7 @@ static void put_in_order(search *s)
         entries[i].number = (int)i + 1;
 }
 
-static bool find(search *s, tp_error *error)
+static bool find(tp_search *s, tp_error *error)
 {
     tp_listing *listing = s->listing;
     struct stat status;
@@ -249,31 +184,71 @@ static bool find(search *s, tp_error *error)
     listing->is_batch = true;
     if (!is_standard && stat(s->input, &status) == 0) {
         if (S_ISDIR(status.st_mode))
-            return find_in_folder(s, error);
+            return tp_search_folder(s, error);
     } else if (!is_standard && lstat(s->input, &status) != 0) {
         if (!tp_pattern_parse(&s->pattern, s->input, error))
             return false;
+        size_t literal = tp_literal_length(s->input);
+        bool is_glob = strpbrk(s->input + literal, "*?[{") != NULL;
+        if ((s->pattern.found || is_glob) && s->observer->options->recursive)
+            return tp_misuse(error, "%s: a recursive search needs a folder, not a %s", s->input,
+                             s->pattern.found ? "pattern" : "glob");
         if (s->pattern.found)
             return find_by_pattern(s, error);
-        size_t literal = tp_literal_length(s->input);
-        if (strpbrk(s->input + literal, "*?[{"))
+        if (is_glob)
             return find_by_glob(s, literal, error);
     }
+    if (tp_is_draft_name(tp_base_name(s->input)))
+        return tp_fail(error, "%s: it is another run's unfinished output; rename it to read it",
+                       s->input);
     listing->is_batch = false; /* if it is not there, opening it says so */
     tp_text path = {0};
     tp_text_add(&path, s->input);
-    return add_entry(listing, &path, 1, error);
+    return tp_search_add(s, &path, 1, error);
 }
 
-bool tp_listing_find(tp_listing *listing, const char *input, tp_observer *observer, tp_error *error)
+/* Notes the folder that OUT is, or that holds its pattern, if that exists. */
+static bool find_output(tp_search *s, const char *output, tp_error *error)
+{
+    if (!output || stat(output, &s->output) == 0)
+        return true;
+    tp_pattern pattern;
+    bool ok = tp_pattern_parse(&pattern, output, error);
+    char folder[PATH_MAX] = "";
+    if (ok && pattern.found)
+        snprintf(folder, sizeof folder, "%.*s.", tp_folder_length(pattern.before.data),
+                 pattern.before.data);
+    if (stat(folder, &s->output) != 0)
+        s->output = (struct stat){0};
+    tp_pattern_free(&pattern);
+    return ok;
+}
+
+bool tp_listing_find(tp_listing *listing, const char *input, const char *output,
+                     tp_observer *observer, tp_error *error)
 {
     *listing = (tp_listing){0};
-    search s = {.listing = listing, .input = input, .observer = observer};
-    bool ok = find(&s, error);
+    tp_search s = {.listing = listing, .input = input, .observer = observer};
+    bool ok = find_output(&s, output, error) && find(&s, error);
     if (ok && listing->count > 1)
         put_in_order(&s);
     tp_pattern_free(&s.pattern);
     return ok;
+}
+
+void tp_listing_skip(tp_listing *listing, const bool *finished)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        if (finished[i]) {
+            free(listing->entries[i].input);
+            free(listing->entries[i].output);
+        } else {
+            listing->entries[kept++] = listing->entries[i];
+        }
+    }
+    listing->skipped = listing->count - kept;
+    listing->count = kept;
 }
 
 void tp_listing_free(tp_listing *listing)
@@ -286,5 +261,6 @@ void tp_listing_free(tp_listing *listing)
     tp_pattern_free(&listing->routing.pattern);
     free(listing->routing.folder);
     free(listing->routing.inputs);
+    free(listing->routing.reports);
     *listing = (tp_listing){0};
 }

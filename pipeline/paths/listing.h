@@ -18,12 +18,26 @@ typedef enum tp_output_kind {
     TP_TO_PATTERN
 } tp_output_kind;
 
-/* A file that the job reads, by whatever name. */
+typedef enum tp_input_role {
+    TP_ROLE_FRAME,
+    TP_ROLE_SECOND_IMAGE, /* every frame reads it */
+    TP_ROLE_SETTING       /* a kernel, a file that it includes, a table or a profile */
+} tp_input_role;
+
+/* A file, by whatever name, and what the job reads it as. */
 typedef struct tp_identity {
     dev_t device;
     ino_t inode;
-    bool of_chain; /* every frame reads it */
+    tp_input_role role;
 } tp_identity;
+
+/* A file that the caller writes beside the job. */
+typedef struct tp_report {
+    const char *path;
+    char place[PATH_MAX]; /* where that leads; empty for standard output */
+    bool exists;
+    tp_identity identity; /* if it exists */
+} tp_report;
 
 /* What routing adds to a listing, in order to name its outputs and to know its inputs again. */
 typedef struct tp_routing {
@@ -34,6 +48,8 @@ typedef struct tp_routing {
     char *folder;         /* which leads here */
     tp_identity *inputs;  /* sorted */
     size_t input_count;
+    tp_report *reports;
+    int report_count;
 } tp_routing;
 
 /* Zero is an empty one. */
@@ -41,18 +57,23 @@ typedef struct tp_listing {
     bool is_batch;     /* IN is a folder, a glob or a pattern; else it is the one entry */
     tp_entry *entries; /* in order */
     size_t count;
-    uint64_t skipped; /* by `resume`, and no longer among the entries */
+    size_t root_length; /* if IN is a folder: of its part in each entry, with the slash; else 0 */
+    uint64_t skipped;   /* by `resume`, and no longer among the entries */
 
     tp_output_kind target;
     const char *output; /* OUT */
     tp_routing routing;
 } tp_listing;
 
-/* Finds IN's files; there is at least one. Files that are no images are passed over and gaps warned
- * of. Images of a kind that cannot be read stay, to fail by name in their turn. Free it even if
- * this fails. */
-bool tp_listing_find(tp_listing *listing, const char *input, tp_observer *observer,
-                     tp_error *error);
+/* Finds IN's files; there is at least one. Files that are no images are passed over, and gaps and
+ * subfolders warned of. Images of a kind that cannot be read stay, to fail by name in their turn.
+ * The folder of `output`, which may be NULL, is no subfolder. Free it even if this fails. */
+bool tp_listing_find(tp_listing *listing, const char *input, const char *output,
+                     tp_observer *observer, tp_error *error);
+
+/* Takes out each entry that `finished` marks, and counts it as skipped. */
+void tp_listing_skip(tp_listing *listing, const bool *finished);
+
 void tp_listing_free(tp_listing *listing);
 
 #endif

@@ -157,6 +157,14 @@ bool tp_follow_path(char place[PATH_MAX], const char *path, tp_error *error)
     return true;
 }
 
+bool tp_find_place(char place[PATH_MAX], const char *path, tp_error *error)
+{
+    memcpy(place, "/", 2);
+    if (*path != '/' && !getcwd(place, PATH_MAX))
+        return tp_fail(error, "the current folder: %s", strerror(errno));
+    return tp_follow_path(place, path, error);
+}
+
 bool tp_make_folders_for(const char *path, tp_error *error)
 {
     char *folder = strndup(path, (size_t)(tp_base_name(path) - path));

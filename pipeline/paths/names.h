@@ -35,6 +35,9 @@ void tp_pattern_fill(const tp_pattern *pattern, int number, tp_text *name);
  * spelling of where it leads. Unlike realpath, it takes files and folders that do not exist yet. */
 bool tp_follow_path(char place[PATH_MAX], const char *path, tp_error *error);
 
+/* The same from the current folder. */
+bool tp_find_place(char place[PATH_MAX], const char *path, tp_error *error);
+
 /* Creates the folders that lead to a file. */
 bool tp_make_folders_for(const char *path, tp_error *error);
 

@@ -1,9 +1,11 @@
 #include "pipeline/paths/non_images.h"
 
+#include "base/drafts.h"
 #include "formats/registry.h"
 #include "formats/stb/stb.h"
 #include "pipeline/paths/names.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -16,6 +18,20 @@ static const char pictures[] =
 
 /* Notes that could start like an image, then images that only accompany or predate another. */
 static const char sidecars[] = "txt md csv json xml xmp log ini ovr msk thm bak orig tmp part";
+
+/* Drawings, documents and the files of instruments: pictures of a kind that is seldom meant. */
+static const char other_pictures[] =
+    "svg svgz pdf eps ai ico icns cur xcf psb kra ora pcx ras sgi rgb xpm jxr wdp ktx ktx2 "
+    "jpx jpf j2c crw nrw srw sr2 3fr iiq x3f rwl erf mrw braw r3d ari "
+    "czi nd2 lif oib oif oir vsi ims mrxs zvi dm3 dm4 mrc nii nrrd mha mhd ser xisf fz ecw sid "
+    "h264 h265 hevc m2v dv asf rm 3g2";
+
+/* Sound, in the containers that video has too. */
+static const char sounds[] = "m4a m4b m4p m4r mka weba ogg oga opus spx wma aac ac3 mp3 wav 3ga";
+
+/* World files, then a projection, a mask and overviews. */
+static const char georeferences[] = "wld tfw tifw tiffw pgw pngw jgw jpgw jpegw bpw bmpw gfw gifw "
+                                    "prj msk ovr";
 
 static bool is_among(const char *word, const char *list)
 {
@@ -31,31 +47,57 @@ static bool is_among(const char *word, const char *list)
 
 /* TGA has no signature, and a video's container may hold only sound: they need their extensions.
  * That of a transport stream is also TypeScript's, so it needs both. */
-static bool starts_as_image(const char *path)
-{
-    tp_input *input = tp_input_open(path, NULL);
-    if (!input)
-        return true; /* it may be one, and its turn will report the cause */
-    tp_error ignored;
-    const tp_format *format = tp_format_of_input(input, &ignored);
-    tp_input_close(input);
-    return format && format != &tp_tga_format &&
-           (!format->is_video || strcasecmp(tp_extension(path), "ts") == 0);
-}
-
-bool tp_is_non_image(const char *path, bool is_regular, const char *asked)
+static tp_listed_kind classify_by_content(const char *path)
 {
     const char *extension = tp_extension(path);
-    if (strncmp(tp_base_name(path), "._", 2) == 0) /* macOS keeps a file's attributes there */
-        return true;
+    tp_input *input = tp_input_open(path, NULL);
+    if (!input)
+        return TP_LISTED_IMAGE; /* it may be one, and its turn will report the cause */
+    tp_error cause;
+    const tp_format *format = tp_format_of_input(input, &cause);
+    bool is_markup = input->buffer[0] == '<';
+    tp_input_close(input);
+    if (format && format != &tp_tga_format &&
+        (!format->is_video || strcasecmp(extension, "ts") == 0))
+        return TP_LISTED_IMAGE;
+    /* The error names a format that is known but not read. XML is among those, and is seldom SVG.
+     */
+    bool is_known = format ? format->is_video && !is_among(extension, sounds)
+                           : !is_markup && strstr(cause.message, "files cannot be read");
+    return is_known || is_among(extension, other_pictures) ? TP_LISTED_UNUSED : TP_LISTED_NON_IMAGE;
+}
+
+tp_listed_kind tp_classify(const char *path, bool is_regular, const char *asked)
+{
+    const char *name = tp_base_name(path), *extension = tp_extension(path);
+    if (strncmp(name, "._", 2) == 0 || /* macOS keeps a file's attributes there */
+        tp_is_draft_name(name))
+        return TP_LISTED_NON_IMAGE;
     bool is_picture = is_among(extension, pictures);
     struct stat status;
     if (!is_regular && stat(path, &status) != 0)
-        return !is_picture;
-    if (!is_regular && !S_ISREG(status.st_mode))
-        return true;
+        return is_picture ? TP_LISTED_IMAGE : TP_LISTED_NON_IMAGE;
+    if (!is_regular && S_ISDIR(status.st_mode))
+        return TP_LISTED_FOLDER;
+    if (!is_regular && !S_ISREG(status.st_mode)) /* a pipe could keep the job waiting for ever */
+        return is_picture ? TP_LISTED_UNUSED : TP_LISTED_NON_IMAGE;
     if (is_picture)
-        return false;
+        return TP_LISTED_IMAGE;
     bool is_sidecar = is_among(extension, sidecars) || path[strlen(path) - 1] == '~';
-    return (is_sidecar && strcmp(extension, tp_extension(asked)) != 0) || !starts_as_image(path);
+    return is_sidecar && strcmp(extension, tp_extension(asked)) != 0 ? TP_LISTED_NON_IMAGE
+                                                                     : classify_by_content(path);
+}
+
+bool tp_is_sidecar_of(const char *path, const char *image)
+{
+    const char *extension = tp_extension(path), *own = tp_extension(image);
+    if (strcasecmp(extension, "xml") == 0)
+        extension = "aux.xml";
+    else if (!is_among(extension, georeferences))
+        return false;
+    char appended[PATH_MAX], exchanged[PATH_MAX];
+    snprintf(appended, sizeof appended, "%s.%s", image, extension);
+    snprintf(exchanged, sizeof exchanged, "%.*s.%s", (int)(own - image) - (*own != 0), image,
+             extension);
+    return tp_is_same_place(path, appended) || tp_is_same_place(path, exchanged);
 }

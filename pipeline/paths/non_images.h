@@ -4,8 +4,18 @@
 
 #include <stdbool.h>
 
+typedef enum tp_listed_kind {
+    TP_LISTED_IMAGE,     /* a frame, or else it fails by name */
+    TP_LISTED_NON_IMAGE, /* nobody would miss it among the results */
+    TP_LISTED_UNUSED,    /* it may hold pictures, but is no frame, so the user must hear of it */
+    TP_LISTED_FOLDER     /* or a link to one */
+} tp_listed_kind;
+
 /* `is_regular` spares a look at a file that is known to be one. `asked` is the folder or the glob
  * that found it. A file is opened only if its extension does not tell. */
-bool tp_is_non_image(const char *path, bool is_regular, const char *asked);
+tp_listed_kind tp_classify(const char *path, bool is_regular, const char *asked);
+
+/* True if `path` is, or would be, a file that georeferences or masks `image` from beside it. */
+bool tp_is_sidecar_of(const char *path, const char *image);
 
 #endif

@@ -2,12 +2,12 @@
 
 #include "formats/png/png.h"
 #include "pipeline/paths/clashes.h"
+#include "pipeline/paths/stores.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 /* ---- Selecting ---- */
 
@@ -85,23 +85,9 @@ static bool keep_frames(tp_listing *listing, const tp_options *options, tp_error
     return true;
 }
 
-static void skip_finished(tp_listing *listing)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < listing->count; i++) {
-        struct stat status;
-        if (stat(listing->entries[i].output, &status) == 0 && S_ISREG(status.st_mode))
-            free_entry(&listing->entries[i]);
-        else
-            listing->entries[kept++] = listing->entries[i];
-    }
-    listing->skipped = listing->count - kept;
-    listing->count = kept;
-}
-
 /* ---- Naming ---- */
 
-static const tp_format *format_by_extension(const char *extension)
+const tp_format *tp_format_by_extension(const char *extension)
 {
     tp_error ignored;
     return *extension ? tp_format_for_output(extension, "", &tp_png_format, &ignored) : NULL;
@@ -113,12 +99,13 @@ static const char *choose_extension(const tp_routing *routing, const char *input
 {
     const char *own = tp_extension(input);
     if (!format)
-        return strcasecmp(own, "gif") == 0 && !format_by_extension(own) ? "png" : own;
-    if (format_by_extension(own) == format)
+        return strcasecmp(own, "gif") == 0 && !tp_format_by_extension(own) ? "png" : own;
+    if (tp_format_by_extension(own) == format)
         return own;
     return format == routing->format ? routing->options->format : format->extensions[0];
 }
 
+/* In a folder, the name keeps the subfolders that `input` has. */
 static char *make_name(const tp_listing *listing, const char *input, int number, bool alone,
                        const tp_format *format, tp_error *error)
 {
@@ -126,7 +113,7 @@ static char *make_name(const tp_listing *listing, const char *input, int number,
     if (listing->target == TP_TO_PATTERN) {
         tp_pattern_fill(&listing->routing.pattern, number, &name);
     } else {
-        const char *base = strcmp(input, "-") == 0 ? "frame" : tp_base_name(input);
+        const char *base = strcmp(input, "-") == 0 ? "frame" : input;
         const char *own = tp_extension(base);
         const char *extension = choose_extension(&listing->routing, base, format);
         tp_text_printf(&name, "%s%s%.*s", listing->output,
@@ -146,18 +133,59 @@ static char *make_name(const tp_listing *listing, const char *input, int number,
 char *tp_listing_name(const tp_listing *listing, int number, bool alone, const tp_format *format,
                       tp_error *error)
 {
-    char *name = make_name(listing, listing->entries[0].input, number, alone, format, error);
+    const char *input = tp_base_name(listing->entries[0].input);
+    char *name = make_name(listing, input, number, alone, format, error);
     if (!name || tp_check_output(listing, name, error))
         return name;
     free(name);
     return NULL;
 }
 
+static bool check_name(const tp_listing *listing, int number, bool alone, const tp_format *format,
+                       tp_error *error)
+{
+    char *name =
+        make_name(listing, tp_base_name(listing->entries[0].input), number, alone, format, error);
+    bool ok = name && tp_check_against_reports(listing, name, error);
+    free(name);
+    return ok;
+}
+
+/* The frames and their format are not known yet, so any number in the report's path is tried. */
+static bool check_names_like(const tp_listing *listing, const char *path, tp_error *error)
+{
+    const tp_format *format = listing->routing.format;
+    if (!format)
+        format = tp_format_by_extension(tp_extension(path));
+    bool ok = check_name(listing, 1, true, format, error);
+    for (const char *start = path; ok && *start; start++) {
+        int64_t number = 0;
+        for (const char *at = start; ok && *at >= '0' && *at <= '9' && number <= INT_MAX; at++) {
+            number = 10 * number + (*at - '0');
+            ok = number > INT_MAX || check_name(listing, (int)number, false, format, error);
+        }
+    }
+    return ok;
+}
+
+bool tp_check_later_names(const tp_listing *listing, tp_error *error)
+{
+    const tp_routing *routing = &listing->routing;
+    bool ok = true,
+         has_later_names = routing->folder && listing->count && !listing->entries->output;
+    for (int i = 0; ok && has_later_names && i < routing->report_count; i++)
+        ok = check_names_like(listing, routing->reports[i].path, error) &&
+             check_names_like(listing, routing->reports[i].place, error);
+    return ok;
+}
+
 static bool name_entries(tp_listing *listing, tp_error *error)
 {
     for (tp_entry *entry = listing->entries; entry < listing->entries + listing->count; entry++) {
+        const char *input =
+            listing->root_length ? entry->input + listing->root_length : tp_base_name(entry->input);
         entry->output =
-            make_name(listing, entry->input, entry->number, true, listing->routing.format, error);
+            make_name(listing, input, entry->number, true, listing->routing.format, error);
         if (!entry->output)
             return false;
     }
@@ -169,11 +197,9 @@ static bool name_entries(tp_listing *listing, tp_error *error)
 /* Where the first `length` bytes of `path` lead. */
 static bool find_folder(tp_routing *routing, const char *path, size_t length, tp_error *error)
 {
-    char place[PATH_MAX] = "/";
-    if (*path != '/' && !getcwd(place, sizeof place))
-        return tp_fail(error, "the current folder: %s", strerror(errno));
+    char place[PATH_MAX];
     char *folder = strndup(path, length);
-    bool ok = folder ? tp_follow_path(place, folder, error) : tp_no_memory(error);
+    bool ok = folder ? tp_find_place(place, folder, error) : tp_no_memory(error);
     free(folder);
     struct stat status;
     if (ok && (stat(place, &status) == 0 ? !S_ISDIR(status.st_mode) : errno == ENOTDIR))
@@ -192,6 +218,13 @@ static bool find_target(tp_listing *listing, tp_error *error)
     if (strcmp(output, "-") == 0)
         return true;
     bool exists = stat(output, &status) == 0;
+    const char *store = tp_store_by_name(output);
+    if (!store && exists && S_ISDIR(status.st_mode))
+        store = tp_store_by_content(output);
+    if (store)
+        return tp_misuse(error,
+                         "%s: %s stores cannot be written; write a TIFF, or name a plain folder",
+                         output, store);
     if (exists ? S_ISDIR(status.st_mode) : *output && !*tp_base_name(output))
         listing->target = TP_TO_FOLDER;
     else if (!exists && !tp_pattern_parse(&routing->pattern, output, error))
@@ -256,16 +289,15 @@ static bool check_counts(const tp_listing *listing, tp_error *error)
                      output, format->name, several ? "the input has" : "snapshots make");
 }
 
-bool tp_listing_route(tp_listing *listing, const char *output, const char *const *files,
-                      int file_count, bool remembers, tp_observer *observer, tp_error *error)
+bool tp_listing_route(tp_listing *listing, const char *output, const tp_chain *chain,
+                      tp_observer *observer, tp_error *error)
 {
     const tp_options *options = observer->options;
     listing->output = output;
     listing->routing.options = options;
-    if (output &&
-        !(find_target(listing, error) && tp_note_inputs(listing, files, file_count, error)))
+    if (output && !(find_target(listing, error) && tp_note_inputs(listing, chain, error)))
         return false;
-    if (!check_parting(listing, remembers, error) ||
+    if (!check_parting(listing, chain && tp_chain_remembers(chain), error) ||
         (listing->is_batch && options->has_frames && !keep_frames(listing, options, error)) ||
         (listing->target == TP_TO_FILE && !tp_check_output(listing, output, error)) ||
         !check_counts(listing, error))
@@ -279,7 +311,5 @@ bool tp_listing_route(tp_listing *listing, const char *output, const char *const
     if ((named && !name_entries(listing, error)) || !cut_shard(options, &first, &end, error))
         return false;
     keep_entries(listing, first, end);
-    if (options->resume)
-        skip_finished(listing);
     return true;
 }
