@@ -1,6 +1,7 @@
 /* Keeping a caller's reports off a job's files. The job is routed, but not run. */
 #include "pipeline/core/run.h"
 #include "pipeline/paths/clashes.h"
+#include "pipeline/paths/find.h"
 #include "pipeline/paths/routing.h"
 
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #include "pipeline/files/output.h"
 #include "pipeline/files/resume.h"
 #include "pipeline/files/sequence.h"
+#include "pipeline/paths/find.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -231,3 +231,19 @@ def test_a_draft_is_never_an_input(tp):
     draft = leave_a_draft(tp)
     assert "no image matches" in tp.refuses(1, ".*.tmp", "out/")
     assert "unfinished output" in tp.refuses(1, draft, "out.png")
+
+
+def test_a_killed_videos_draft_goes_once_its_encoder_has_ended(tp):
+    tp.env["LAYER_NO_TMPFILE"] = "1"
+    with tp.start("-", "out.mkv", *COPY, stdin=-1) as process:
+        process.stdin.write(b"YUV4MPEG2 W64 H48 F25:1\n" + 3 * (b"FRAME\n" + bytes(64 * 72)))
+        process.stdin.flush()
+        deadline = time.monotonic() + TIMEOUT
+        while not drafts():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        process.kill()
+    while drafts():
+        assert time.monotonic() < deadline
+        tp("in.png", "out.png", *COPY)
+    assert sorted(os.listdir()) == ["in.png", "out.png"]

@@ -72,3 +72,12 @@ def test_finished_stills_are_not_opened_where_their_names_tell(tp):
 
     assert opened("out/%d.png") == []
     assert opened("out/") == ["in/1.png", "in/2.png"]  # either could be animated
+
+
+def test_an_animated_png_that_lacks_frames_is_made_again(tp):
+    first, *rest = (Image.fromarray(frame(n)) for n in range(3))
+    for folder, later in {"in": rest, "out": rest[:1]}.items():
+        os.mkdir(folder)
+        first.save(f"{folder}/a.png", save_all=True, append_images=later)
+    assert "its number of frames is 2 and not 3" in tp("in", "out/", *RESUME).stderr
+    assert Image.open("out/a.png").n_frames == 3

@@ -4,8 +4,12 @@
 #include "pipeline/files/output.h"
 #include "pipeline/files/survey.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
 
 static bool exists(const char *path)
 {
@@ -74,11 +78,25 @@ static bool may_have_frames(const tp_listing *listing, const tp_entry *entry)
            (!to || to->holds_frames || to == &tp_png_format);
 }
 
+/* A shortcut for the commonest long sequence, which reads one page of the file.
+ * An animation has its acTL chunk before any pixels. False proves nothing. */
+static bool starts_as_still_png(const char *path)
+{
+    char start[4 * TP_KIB];
+    int fd = strcasecmp(tp_extension(path), "png") == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, start, sizeof start);
+    close(fd);
+    const char *pixels = size > 0 ? memmem(start, (size_t)size, "IDAT", 4) : NULL;
+    return pixels && !memmem(start, (size_t)(pixels - start), "acTL", 4);
+}
+
 static bool is_finished(const tp_job *job, const tp_entry *entry)
 {
     if (!exists(entry->output))
         return false;
-    if (!may_have_frames(job->listing, entry))
+    if (!may_have_frames(job->listing, entry) || starts_as_still_png(entry->input))
         return true;
     tp_survey input;
     tp_error damage; /* an input that cannot be read would not make a better output */

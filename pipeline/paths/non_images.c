@@ -29,9 +29,9 @@ static const char other_pictures[] =
 /* Sound, in the containers that video has too. */
 static const char sounds[] = "m4a m4b m4p m4r mka weba ogg oga opus spx wma aac ac3 mp3 wav 3ga";
 
-/* World files, then a projection, a mask and overviews. */
+/* World files, then other georeferencing, a mask and overviews. */
 static const char georeferences[] = "wld tfw tifw tiffw pgw pngw jgw jpgw jpegw bpw bmpw gfw gifw "
-                                    "prj msk ovr";
+                                    "prj rpb tab msk ovr";
 
 static bool is_among(const char *word, const char *list)
 {
