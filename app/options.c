@@ -53,6 +53,8 @@ static const option options[] = {
     {OTHER, "--frames", "A-B|N",
      "Only these, by the numbers in a pattern's names or else counted from 1.",
      .read = app_read_frames},
+    {FLAG, "--recursive", NULL, "Take a folder's subfolders too, and mirror them under OUT.",
+     IN(options.recursive)},
     {FLAG, "--resume", NULL, "Skip frames whose output exists.", IN(options.resume)},
     {OTHER, "--shard", "I/N|auto",
      "Do the I-th (from 0) of N runs of frames; auto asks Slurm or MPI.", .read = app_read_shard},

@@ -338,6 +338,8 @@ typedef struct tp_options {
     void (*on_tile)(void *user, const tp_tile *tile);
     /* Asked after on_frame. If false, on_input and on_tile leave that frame out, at no cost. */
     bool (*wants_tiles)(void *user, int frame);
+
+    bool recursive; /* also take a folder's subfolders, and mirror them in an output folder */
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)
@@ -366,6 +368,13 @@ typedef struct tp_stats {
  */
 bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, const char *output,
                  const tp_options *options, tp_stats *stats, tp_error *error);
+
+/* For a program that writes files of its own about such a run. Fails with TP_USAGE if one of the
+ * `count` paths ("-" is standard output) leads to a file that the run reads or writes, or to
+ * another of them. It also fails where the run would by its names alone. It reads no pipe. */
+bool tp_check_reports(const tp_chain *chain, const char *input, const char *output,
+                      const tp_options *options, const char *const *reports, int count,
+                      tp_error *error);
 
 /* Set `size` to sizeof(tp_input_info). */
 typedef struct tp_input_info {

@@ -3,6 +3,7 @@
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/fit.h"
+#include "pipeline/files/in_place.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -250,7 +251,8 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
 {
     tp_run *run = job->run;
     if (!choose_file(job, frame, origin, error) ||
-        !choose_layout(run, frame->encoding, &origin->image, &spec->output, error)) {
+        !choose_layout(run, frame->encoding, &origin->image, &spec->output, error) ||
+        !tp_check_in_place(job, frame, &origin->image, &spec->output, error)) {
         if (error->status == TP_USAGE) /* every frame would say the same */
             tp_queue_stop(&job->scheduler.queue, error);
         return false;
