@@ -1,16 +1,22 @@
-/* The steps that no stage asks for: converting from and to YUV, and combining a stack's frames. */
+/* The steps that no stage asks for: converting from and to YUV and between colour spaces, and
+ * combining a stack's frames. */
 #ifndef TP_KERNELS_IMPLICIT_H
 #define TP_KERNELS_IMPLICIT_H
 
 #include "kernels/graph.h"
 
 enum {
-    TP_MAX_IMPLICIT_STEPS = 3
+    TP_MAX_IMPLICIT_STEPS = 5
 };
 
-/* The first two read node *latest and set it to their own. The last reads the graph's last node. */
+/* These read node *latest and set it to their own. A NULL conversion adds nothing, and further
+ * bands are never converted. */
+bool tp_add_conversion(tp_graph *graph, const tp_conversion *conversion, int *latest,
+                       tp_error *error);
 bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error);
 bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error);
+
+/* Reads the graph's last node; or, if the chain only cuts the input's planes, replaces its nodes. */
 bool tp_add_to_yuv(tp_graph *graph, tp_error *error);
 
 #endif

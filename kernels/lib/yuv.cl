@@ -68,7 +68,35 @@ TP_KERNEL
 
 #else
 
-// What a screen can show of a pixel; edges repeat.
+TP_INLINE float luma_of(frame_terms t, float4 v)
+{
+    return fma(t.weights.y, v.x - v.y, fma(t.weights.x, v.z - v.y, v.y));
+}
+
+// Y, U and V, less their offsets.
+TP_INLINE float4 unrounded(frame_terms t, float4 v)
+{
+    float luma = luma_of(t, v);
+    return (float4)(luma, v.z - luma, v.x - luma, 0.0f) *
+           (float4)(t.luma_scale, t.chroma_scale, 0.0f);
+}
+
+// Goes from `shown`, which is `v` clipped to the RGB cube, as far towards `v` as samples reach.
+// Saturating each plane alone would shift the hue of a bright colour; this way a screen still shows
+// `shown`. A small excess is left to saturate, so that it does not disturb the other planes.
+TP_INLINE float4 within_samples(frame_terms t, float4 v, float4 shown)
+{
+    const float far = 1e6f, slack = t.largest * (1.0f / 16);
+    float4 beyond = v == v ? clamp(v - shown, -far, far) : (float4)0.0f;
+    float4 start = unrounded(t, shown) + (float4)(t.black, t.neutral, t.neutral, 0.0f);
+    float4 step = unrounded(t, beyond);
+    float4 room = (step > 0.0f ? t.largest - start : start) + slack, length = fabs(step);
+    float4 share = length > room ? room / length : (float4)1.0f;
+    return fma(beyond, max(min(share.x, min(share.y, share.z)), 0.0f), shown);
+}
+
+// What the samples can hold of a pixel; edges repeat. Only what stems from YUV is UNCLIPPED, and
+// may lie outside the RGB cube.
 TP_INLINE float4 shown_at(tp_stage s, frame_terms t, int x, int y)
 {
     float4 v = tp_load(s.tp_io, 0, clamp(x, 0, t.size.x - 1), clamp(y, 0, t.size.y - 1));
@@ -79,20 +107,18 @@ TP_INLINE float4 shown_at(tp_stage s, frame_terms t, int x, int y)
         v = fma(v, cover, 1.0f - cover);
     }
     v = TP_LINEAR ? tp_to_srgb(v) : v;
-    v = v > 0.0f ? v : 0.0f;
-    return v < 1.0f ? v : 1.0f;
+    float4 shown = v > 0.0f ? v : 0.0f;
+    shown = shown < 1.0f ? shown : 1.0f;
+    bool inside = shown.x == v.x && shown.y == v.y && shown.z == v.z;
+    return !UNCLIPPED || inside ? shown : within_samples(t, v, shown);
 }
 
-TP_INLINE float luma_of(frame_terms t, float4 v)
-{
-    return fma(t.weights.y, v.x - v.y, fma(t.weights.x, v.z - v.y, v.y));
-}
-
-// As tp_round, for a value that is at least 0.
+// As tp_round.
 TP_INLINE SAMPLE to_sample(frame_terms t, float value, float scale, float offset)
 {
     const float zero = 0x1.8p23f;
     float exact = fma(value, scale, offset);
+    exact = UNCLIPPED && exact < 0.0f ? 0.0f : exact;
     return as_int((exact < t.largest ? exact : t.largest) + zero) - as_int(zero);
 }
 

@@ -1,0 +1,326 @@
+#include "formats/colour/convert.h"
+
+#include "formats/colour/hdr.h"
+
+#include <lcms2.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    HEAD_NUMBERS = sizeof(tp_conversion_head) / sizeof(float),
+    CUBE_NUMBERS = 3 * TP_CUBE_SIDE * TP_CUBE_SIDE * TP_CUBE_SIDE
+};
+
+typedef struct maker {
+    tp_conversion *conversion;
+    tp_conversion_head head;
+    const tp_colour_space *from;
+    double to_xyz[3][3], from_xyz[3][3];
+    tp_error *error;
+} maker;
+
+/* The pointer lasts until the next call. */
+static float *append(maker *m, size_t count, float *index)
+{
+    tp_conversion *c = m->conversion;
+    size_t start = TP_MAX(c->count, HEAD_NUMBERS);
+    float *numbers = realloc(c->numbers, (start + count) * sizeof *numbers);
+    if (!numbers) {
+        tp_no_memory(m->error);
+        return NULL;
+    }
+    c->numbers = numbers;
+    c->count = start + count;
+    *index = (float)start;
+    return numbers + start;
+}
+
+/* Whatever a profile holds, no kernel gets NaN or infinity from it. */
+static float finite_number(double value)
+{
+    const double most = 1e20;
+    return isnan(value) ? 0 : (float)TP_CLAMP(value, -most, most);
+}
+
+typedef double curve_function(const maker *m, const cmsToneCurve *curve, double x);
+
+static bool add_curve(maker *m, curve_function *function, const cmsToneCurve *curve, float *index)
+{
+    float *entries = append(m, TP_CURVE_ENTRIES, index);
+    for (int i = 0; entries && i < TP_CURVE_ENTRIES; i++) {
+        double x = ldexp(1 + (double)(i % TP_CURVE_STEPS) / TP_CURVE_STEPS,
+                         TP_CURVE_LEAST_EXPONENT + i / TP_CURVE_STEPS);
+        entries[i] = finite_number(function(m, curve, i ? x : 0));
+    }
+    return entries != NULL;
+}
+
+static double decode(const maker *m, const cmsToneCurve *curve, double x)
+{
+    const tp_colour_space *from = m->from;
+    if (from->white > 0)
+        x = fmax((x - from->black) / (from->white - from->black), 0);
+    return from->cicp.transfer == TP_TRANSFER_PQ    ? tp_pq_light(x)
+           : from->cicp.transfer == TP_TRANSFER_HLG ? tp_hlg_scene_light(x)
+                                                    : cmsEvalToneCurveFloat(curve, (float)x);
+}
+
+static double evaluate(const maker *m, const cmsToneCurve *curve, double x)
+{
+    (void)m;
+    return curve ? cmsEvalToneCurveFloat(curve, (float)x) : x;
+}
+
+/* The inverse of the cube root, with its straight toe, that CIE Lab is made of. */
+static double from_lab_root(const maker *m, const cmsToneCurve *curve, double x)
+{
+    const double joint = 6 / 29.0;
+    (void)m, (void)curve;
+    return x > joint ? x * x * x : 3 * joint * joint * (x - 4 / 29.0);
+}
+
+static double scene_gain(const maker *m, const cmsToneCurve *curve, double x)
+{
+    (void)m, (void)curve;
+    return tp_hlg_display_gain(x);
+}
+
+static double tone_gain(const maker *m, const cmsToneCurve *curve, double x)
+{
+    const tp_colour_space *from = m->from;
+    (void)curve;
+    return tp_tone_gain(x, from->cicp.transfer == TP_TRANSFER_HLG ? TP_HLG_PEAK
+                           : from->peak > 0                       ? fmin(from->peak, TP_PQ_PEAK)
+                                                                  : TP_PQ_PEAK);
+}
+
+static bool add_one_curve_for_all(maker *m, curve_function *function, float indices[3])
+{
+    bool ok = add_curve(m, function, NULL, indices);
+    indices[1] = indices[2] = indices[0];
+    return ok;
+}
+
+static bool is_grey(cmsHPROFILE profile)
+{
+    return cmsGetColorSpace(profile) == cmsSigGrayData;
+}
+
+static bool damaged(const maker *m)
+{
+    return tp_fail(m->error, "the colour profile is damaged");
+}
+
+/* Channels with the same curve share its table, which then stays in a cache. */
+static bool add_curves(maker *m, cmsHPROFILE profile, bool encodes, float indices[3])
+{
+    static const cmsTagSignature tags[] = {cmsSigRedTRCTag, cmsSigGreenTRCTag, cmsSigBlueTRCTag};
+    const cmsToneCurve *curves[3];
+    for (int c = 0; c < 3; c++) {
+        curves[c] = cmsReadTag(profile, is_grey(profile) ? cmsSigGrayTRCTag : tags[c]);
+        if (!curves[c])
+            return damaged(m);
+        bool shares = c > 0;
+        for (int i = 0; shares && i <= 1024; i++)
+            shares = evaluate(m, curves[c], i / 1024.0) == evaluate(m, curves[0], i / 1024.0);
+        if (shares) {
+            indices[c] = indices[0];
+            continue;
+        }
+        cmsToneCurve *inverse = encodes ? cmsReverseToneCurve(curves[c]) : NULL;
+        bool ok = !encodes  ? add_curve(m, decode, curves[c], &indices[c])
+                  : inverse ? add_curve(m, evaluate, inverse, &indices[c])
+                            : damaged(m);
+        if (inverse)
+            cmsFreeToneCurve(inverse);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+/* Returns the cube of what Little CMS makes of `from`'s samples, or NULL. */
+static float *add_cube(maker *m, cmsHPROFILE from, cmsHPROFILE to, cmsUInt32Number type,
+                       float *index)
+{
+    cmsHTRANSFORM transform =
+        cmsCreateTransform(from, TYPE_RGB_FLT, to, type, INTENT_RELATIVE_COLORIMETRIC, 0);
+    if (!transform) {
+        damaged(m);
+        return NULL;
+    }
+    float *cube = append(m, CUBE_NUMBERS, index);
+    if (cube) {
+        static const int strides[] = {1, TP_CUBE_SIDE, TP_CUBE_SIDE * TP_CUBE_SIDE};
+        for (int i = 0; i < CUBE_NUMBERS; i++)
+            cube[i] = (float)(i / 3 / strides[i % 3] % TP_CUBE_SIDE) / (TP_CUBE_SIDE - 1);
+        cmsDoTransform(transform, cube, cube, CUBE_NUMBERS / 3);
+        for (int i = 0; i < CUBE_NUMBERS; i++)
+            cube[i] = finite_number(cube[i]);
+    }
+    cmsDeleteTransform(transform);
+    return cube;
+}
+
+/* The cube holds Lab's roots of X, Y and Z. Unlike the target's samples, those have no crease at
+ * the edge of its gamut, so they interpolate well. */
+static bool add_table_source(maker *m, cmsHPROFILE profile)
+{
+    cmsHPROFILE lab = cmsCreateLab4Profile(NULL);
+    if (!lab)
+        return tp_no_memory(m->error);
+    float *cube = add_cube(m, profile, lab, TYPE_Lab_FLT, &m->head.first_cube);
+    cmsCloseProfile(lab);
+    for (int i = 0; cube && i < CUBE_NUMBERS; i += 3) {
+        float y = (cube[i] + 16) / 116;
+        cube[i] = y + cube[i + 1] / 500;
+        cube[i + 1] = y;
+        cube[i + 2] = y - cube[i + 2] / 200;
+    }
+    m->to_xyz[0][0] = cmsD50X;
+    m->to_xyz[1][1] = cmsD50Y;
+    m->to_xyz[2][2] = cmsD50Z;
+    return cube && add_one_curve_for_all(m, from_lab_root, m->head.decoding);
+}
+
+static bool add_source(maker *m, cmsHPROFILE profile)
+{
+    static const float bt2100_luminance[] = {0.2627F, 0.6780F, 0.0593F};
+    if (!tp_profile_is_matrix(profile))
+        return add_table_source(m, profile);
+    if (is_grey(profile)) {
+        m->to_xyz[0][1] = cmsD50X;
+        m->to_xyz[1][1] = cmsD50Y;
+        m->to_xyz[2][1] = cmsD50Z;
+    } else if (!tp_profile_colorants(profile, m->to_xyz)) {
+        return damaged(m);
+    }
+    memcpy(m->head.luminance, bt2100_luminance, sizeof bt2100_luminance);
+    return add_curves(m, profile, false, m->head.decoding) &&
+           (m->from->cicp.transfer != TP_TRANSFER_HLG ||
+            add_curve(m, scene_gain, NULL, &m->head.scene_gain)) &&
+           (!tp_is_hdr(m->from->cicp) || add_curve(m, tone_gain, NULL, &m->head.tone_gain));
+}
+
+static bool invert(double a[3][3], double inverse[3][3])
+{
+    double determinant = 0;
+    for (int i = 0; i < 9; i++) {
+        int r = i / 3, c = i % 3, r1 = (r + 1) % 3, r2 = (r + 2) % 3;
+        inverse[c][r] =
+            a[r1][(c + 1) % 3] * a[r2][(c + 2) % 3] - a[r1][(c + 2) % 3] * a[r2][(c + 1) % 3];
+        determinant += r == 0 ? a[0][c] * inverse[c][0] : 0;
+    }
+    if (fabs(determinant) < 1e-6)
+        return false;
+    for (int i = 0; i < 9; i++)
+        inverse[i / 3][i % 3] /= determinant;
+    return true;
+}
+
+static bool add_matrix_target(maker *m, cmsHPROFILE profile)
+{
+    double columns[3][3];
+    if (is_grey(profile))
+        m->from_xyz[0][1] = m->from_xyz[1][1] = m->from_xyz[2][1] = 1;
+    else if (!tp_profile_colorants(profile, columns) || !invert(columns, m->from_xyz))
+        return damaged(m);
+    for (int i = 0; i < 9; i++) {
+        double sum = 0;
+        for (int k = 0; k < 3; k++)
+            sum += m->from_xyz[i / 3][k] * m->to_xyz[k][i % 3];
+        m->head.matrix[i / 3][i % 3] = finite_number(sum);
+    }
+    return add_curves(m, profile, true, m->head.encoding);
+}
+
+/* A cube for a table target starts from the input's own samples, which spreads its nodes best. */
+static bool add_direct_cube(maker *m, cmsHPROFILE from, cmsHPROFILE to)
+{
+    m->head.matrix[0][0] = m->head.matrix[1][1] = m->head.matrix[2][2] = 1;
+    bool ok = add_cube(m, from, to, TYPE_RGB_FLT, &m->head.first_cube) &&
+              add_one_curve_for_all(m, evaluate, m->head.decoding);
+    memcpy(m->head.encoding, m->head.decoding, sizeof m->head.encoding);
+    return ok;
+}
+
+/* For input that Little CMS cannot read, the cube starts from a wide space on the way. */
+static bool add_late_cube(maker *m, cmsHPROFILE from, cmsHPROFILE to)
+{
+    cmsHPROFILE wide =
+        tp_space_open(&(tp_colour_space){.cicp = {TP_PRIMARIES_BT2020, TP_TRANSFER_SRGB}}, false);
+    if (!wide)
+        return tp_no_memory(m->error);
+    bool ok = add_source(m, from) && add_matrix_target(m, wide) &&
+              add_cube(m, wide, to, TYPE_RGB_FLT, &m->head.last_cube);
+    cmsCloseProfile(wide);
+    return ok;
+}
+
+static bool add_all(maker *m, cmsHPROFILE from, cmsHPROFILE to)
+{
+    m->conversion->makes_grey = is_grey(to);
+    if (tp_profile_is_matrix(to))
+        return add_source(m, from) && add_matrix_target(m, to);
+    return tp_is_hdr(m->from->cicp) || m->from->white > 0 || is_grey(from)
+               ? add_late_cube(m, from, to)
+               : add_direct_cube(m, from, to);
+}
+
+/* For greys, any profile comes down to one curve. */
+static cmsHPROFILE open_for(const tp_colour_space *space, bool grey)
+{
+    cmsHPROFILE profile = tp_space_open(space, grey);
+    if (!profile || !(grey || is_grey(profile)))
+        return profile;
+    cmsHPROFILE curve = tp_profile_of_greys(profile, true);
+    cmsCloseProfile(profile);
+    return curve;
+}
+
+static bool are_alike(const tp_colour_space *from, const tp_colour_space *to, bool grey)
+{
+    if (tp_same_space(from, to))
+        return true;
+    tp_cicp a = tp_space_cicp(from), b = tp_space_cicp(to);
+    return a.transfer && a.transfer == b.transfer && (grey || a.primaries == b.primaries);
+}
+
+bool tp_conversion_make(tp_conversion *conversion, const tp_colour_space *from,
+                        const tp_colour_space *to, bool grey, tp_error *error)
+{
+    *conversion = (tp_conversion){0};
+    maker m = {.conversion = conversion, .from = from, .error = error};
+    m.head.untagged = tp_same_space(from, &(tp_colour_space){0});
+    cmsHPROFILE source = open_for(from, grey), target = open_for(to, grey);
+    bool ok = (source && target) || damaged(&m);
+    if (ok && (is_grey(source) != is_grey(target) || !are_alike(from, to, grey))) {
+        ok = add_all(&m, source, target);
+        if (ok)
+            memcpy(conversion->numbers, &m.head, sizeof m.head);
+    }
+    if (source)
+        cmsCloseProfile(source);
+    if (target)
+        cmsCloseProfile(target);
+    return ok;
+}
+
+bool tp_check_target(const tp_colour_space *space, bool *grey, tp_error *error)
+{
+    cmsHPROFILE profile = tp_space_open(space, false);
+    if (!profile)
+        return tp_fail(error, "it is not an ICC profile for RGB or grey, or it is damaged");
+    *grey = is_grey(profile);
+    cmsHPROFILE xyz = cmsCreateXYZProfile();
+    cmsHTRANSFORM transform =
+        xyz ? cmsCreateTransform(xyz, TYPE_XYZ_FLT, profile, *grey ? TYPE_GRAY_FLT : TYPE_RGB_FLT,
+                                 INTENT_RELATIVE_COLORIMETRIC, 0)
+            : NULL;
+    if (transform)
+        cmsDeleteTransform(transform);
+    if (xyz)
+        cmsCloseProfile(xyz);
+    cmsCloseProfile(profile);
+    return transform || tp_fail(error, "the profile is damaged, or it describes only input");
+}

@@ -1,0 +1,111 @@
+// Between two colour spaces. All that differs between profiles is in the numbers of
+// base/conversion.h, so one program serves every pair.
+
+// Places in tp_conversion_head.
+#define FIRST_CUBE 0
+#define LAST_CUBE 1
+#define DECODING 2
+#define ENCODING 5
+#define SCENE_GAIN 8
+#define TONE_GAIN 9
+#define LUMINANCE 10
+#define MATRIX 13
+#define UNTAGGED 22
+
+#define CURVE_ENTRIES (48 * 256 + 1)
+#define CUBE_SIDE 65
+
+// Beyond its last entry a curve goes straight on, and below 0 it is mirrored.
+TP_INLINE float curve_at(global const float *numbers, int which, float x)
+{
+    const int low_bits = 15, least = as_int(0x1p-32f);
+    global const float *curve = numbers + (int)numbers[which];
+    int bits = max(as_int(fabs(x)), least);
+    int cell = min((bits - least) >> low_bits, CURVE_ENTRIES - 2);
+    int start = least + (cell << low_bits);
+    float per_step = as_float((2 * 127 + 23 - low_bits - (start >> 23)) << 23);
+    float part = (as_float(bits) - as_float(start)) * per_step;
+    float y = fma(part, curve[cell + 1] - curve[cell], curve[cell]);
+    return x < 0.0f ? 2.0f * curve[0] - y : y;
+}
+
+TP_INLINE float3 through_curves(global const float *numbers, int first, float3 v)
+{
+    return (float3)(curve_at(numbers, first, v.x), curve_at(numbers, first + 1, v.y),
+                    curve_at(numbers, first + 2, v.z));
+}
+
+// NaN becomes 0.
+TP_INLINE float3 in_unit_range(float3 v)
+{
+    v = v > 0.0f ? v : (float3)0.0f;
+    return v < 1.0f ? v : (float3)1.0f;
+}
+
+// Tetrahedral, so that a grey depends only on the cube's greys.
+TP_INLINE float3 through_cube(global const float *numbers, int which, float3 v)
+{
+    const int red = 1, green = CUBE_SIDE, blue = green * green, all = red + green + blue;
+    global const float *cube = numbers + (int)numbers[which];
+    float3 at = in_unit_range(v) * (CUBE_SIDE - 1.0f);
+    int3 cell = min(convert_int3(at), (int3)(CUBE_SIDE - 2));
+    float3 p = at - convert_float3(cell);
+    int first = cell.x * red + cell.y * green + cell.z * blue;
+    int most = p.x >= p.y && p.x >= p.z ? red : p.y >= p.z ? green : blue;
+    int least = p.z <= p.y && p.z <= p.x ? blue : p.y <= p.x ? green : red;
+    float high = max(p.x, max(p.y, p.z)), low = min(p.x, min(p.y, p.z));
+    float middle = max(min(p.x, p.y), min(max(p.x, p.y), p.z));
+    float3 sum = (1.0f - high) * vload3(first, cube);
+    sum = fma((float3)(high - middle), vload3(first + most, cube), sum);
+    sum = fma((float3)(middle - low), vload3(first + all - least, cube), sum);
+    return fma((float3)low, vload3(first + all, cube), sum);
+}
+
+TP_INLINE float weigh(global const float *weights, float3 v)
+{
+    return fma(weights[0], v.x, fma(weights[1], v.y, weights[2] * v.z));
+}
+
+TP_INLINE float3 convert_colour(global const float *numbers, float3 v)
+{
+    if (numbers[FIRST_CUBE] > 0.0f)
+        v = through_cube(numbers, FIRST_CUBE, v);
+    if (numbers[TONE_GAIN] > 0.0f)
+        v = in_unit_range(v);
+    v = through_curves(numbers, DECODING, v);
+    if (numbers[SCENE_GAIN] > 0.0f)
+        v *= curve_at(numbers, SCENE_GAIN, weigh(numbers + LUMINANCE, v));
+    if (numbers[TONE_GAIN] > 0.0f)
+        v *= curve_at(numbers, TONE_GAIN, max(v.x, max(v.y, v.z)));
+    global const float *rows = numbers + MATRIX;
+    v = (float3)(weigh(rows, v), weigh(rows + 3, v), weigh(rows + 6, v));
+    v = through_curves(numbers, ENCODING, v);
+    return numbers[LAST_CUBE] > 0.0f ? through_cube(numbers, LAST_CUBE, v) : v;
+}
+
+float4 pixel(tp_stage s, int x, int y)
+{
+    const float full = tp_full_scale(TP_INPUT_DEPTH);
+    const bool floats = full == 1.0f;
+    float4 given = tp_read(s, x, y), v = TP_RAW ? given * (1.0f / full) : given;
+    global const float *numbers = s.tp_data;
+#ifdef BY_LAYER // it runs inside the stack's kernel, whose layers lie one below the other
+    int start = numbers[(y - s.tp_io->views[0].y) / s.tp_io->views[0].w];
+    if (!start)
+        return given;
+    numbers += start;
+#endif
+    if (TP_LINEAR && (!floats || numbers[UNTAGGED] > 0.0f))
+        v = tp_to_srgb(v);
+
+    // A sample without data keeps its value, and does not spread to the other channels.
+    int4 valid = TP_FACTS & TP_FINITE ? (int4)-1 : fabs(given) < INFINITY;
+    v = valid ? v : (float4)0.0f;
+    v.xyz = convert_colour(numbers, v.xyz);
+    if (TP_FACTS & TP_GREY)
+        v.xyz = v.yyy;
+    if (!floats) // floats may hold colours outside the gamut
+        v.xyz = in_unit_range(v.xyz);
+    v = TP_LINEAR ? tp_from_srgb(v) : TP_RAW ? v * full : v;
+    return tp_with_alpha(valid ? v : given, given.w);
+}

@@ -1,0 +1,18 @@
+/* Keeps an output's colour tags true: states the colour space in the way that its format can, and
+ * converts the colours where it cannot. */
+#ifndef TP_PIPELINE_FILES_RECOLOUR_H
+#define TP_PIPELINE_FILES_RECOLOUR_H
+
+#include "pipeline/core/encoding.h"
+#include "pipeline/files/job.h"
+
+/* For an input that is `image`: may give `output` a conversion or other channels, and may point
+ * *metadata at `copy`, a corrected one. Free `copy` even if this fails. */
+bool tp_recolour(tp_job *job, const tp_encoding *encoding, const tp_image_desc *image,
+                 tp_image_desc *output, const tp_metadata **metadata, tp_metadata *copy,
+                 tp_error *error);
+
+/* Players expect BT.2020's matrix with its primaries, and only with those. `input` may be zero. */
+void tp_match_matrix(const tp_job *job, const tp_yuv *input, tp_yuv *output);
+
+#endif
