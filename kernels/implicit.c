@@ -73,9 +73,8 @@ static tp_node yuv_step(const tp_node *plain, tp_need need, const tp_yuv *yuv, c
     tp_shape gpu = gpu_shape, cpu = cpu_shape;
     gpu.block[0] *= samples_a_site;
     cpu.block[0] *= samples_a_site;
-    return tp_step(plain, need, gpu, cpu, 32, "%s SAMPLE=%s MONO=%d SHIFT_X=%d SHIFT_Y=%d",
-                   kind, sample_type(yuv),
-                   yuv->mono, yuv->shift[0], yuv->shift[1]);
+    return tp_step(plain, need, gpu, cpu, 32, "%s SAMPLE=%s MONO=%d SHIFT_X=%d SHIFT_Y=%d", kind,
+                   sample_type(yuv), yuv->mono, yuv->shift[0], yuv->shift[1]);
 }
 
 static const tp_reach whole_row = {.divisor = 1, .after = INT32_MAX};
@@ -150,7 +149,9 @@ bool tp_add_to_yuv(tp_graph *graph, tp_error *error)
     tp_node plain = plain_node(&to_yuv, yuv->width, yuv->height, graph->nodes[input].facts);
     plain.partial = true;
     tp_need need = {.node = input, .reach = {whole_row, {1 << halved, 1, halved, 2 * halved}}};
-    tp_node step = yuv_step(&plain, need, yuv, graph->spec.from_yuv ? "DOWN UNCLIPPED" : "DOWN UNCLIPPED=0", yuv->mono ? 1 : 2 + (1 << (yuv->shift[0] + halved)));
+    tp_node step =
+        yuv_step(&plain, need, yuv, graph->spec.from_yuv ? "DOWN UNCLIPPED" : "DOWN UNCLIPPED=0",
+                 yuv->mono ? 1 : 2 + (1 << (yuv->shift[0] + halved)));
     return add_yuv_step(graph, yuv, &step, error);
 }
 

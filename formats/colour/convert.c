@@ -267,6 +267,19 @@ static bool add_all(maker *m, cmsHPROFILE from, cmsHPROFILE to)
                : add_direct_cube(m, from, to);
 }
 
+/* A profile that is made here has exact numbers, which a file rounds. The conversion must be true
+ * to the file's. Takes the profile, which may be NULL. */
+static cmsHPROFILE as_saved(cmsHPROFILE profile)
+{
+    uint8_t data[4 * TP_KIB];
+    cmsUInt32Number size = sizeof data;
+    if (!profile)
+        return NULL;
+    bool saved = cmsSaveProfileToMem(profile, data, &size);
+    cmsCloseProfile(profile);
+    return saved ? cmsOpenProfileFromMem(data, tp_get_be32(data)) : NULL;
+}
+
 /* For greys, any profile comes down to one curve. */
 static cmsHPROFILE open_for(const tp_colour_space *space, bool grey)
 {
@@ -293,6 +306,8 @@ bool tp_conversion_make(tp_conversion *conversion, const tp_colour_space *from,
     maker m = {.conversion = conversion, .from = from, .error = error};
     m.head.untagged = tp_same_space(from, &(tp_colour_space){0});
     cmsHPROFILE source = open_for(from, grey), target = open_for(to, grey);
+    if (!to->profile)
+        target = as_saved(target);
     bool ok = (source && target) || damaged(&m);
     if (ok && (is_grey(source) != is_grey(target) || !are_alike(from, to, grey))) {
         ok = add_all(&m, source, target);

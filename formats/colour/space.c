@@ -149,10 +149,30 @@ void *tp_space_open(const tp_colour_space *space, bool grey)
                         name);
 }
 
+/* From a profile's samples to XYZ, as floats; or NULL. */
+static cmsHTRANSFORM transform_to_xyz(cmsHPROFILE profile)
+{
+    cmsUInt32Number type =
+        cmsGetColorSpace(profile) == cmsSigGrayData ? TYPE_GRAY_FLT : TYPE_RGB_FLT;
+    cmsHPROFILE xyz = cmsCreateXYZProfile();
+    if (!xyz)
+        return NULL;
+    cmsHTRANSFORM transform =
+        cmsCreateTransform(profile, type, xyz, TYPE_XYZ_FLT, INTENT_RELATIVE_COLORIMETRIC, 0);
+    cmsCloseProfile(xyz);
+    return transform;
+}
+
 bool tp_space_fits(const tp_colour_space *space, bool grey)
 {
     cmsHPROFILE profile = tp_space_open(space, false);
     bool fits = profile && (grey || cmsGetColorSpace(profile) == cmsSigRgbData);
+    if (fits && space->profile) { /* only this reads the tags */
+        cmsHTRANSFORM transform = transform_to_xyz(profile);
+        fits = transform != NULL;
+        if (transform)
+            cmsDeleteTransform(transform);
+    }
     if (profile)
         cmsCloseProfile(profile);
     return fits;
@@ -192,12 +212,7 @@ static cmsToneCurve *curve_of_greys(cmsHPROFILE profile)
     bool grey = cmsGetColorSpace(profile) == cmsSigGrayData;
     if (tp_profile_is_matrix(profile))
         return cmsDupToneCurve(cmsReadTag(profile, grey ? cmsSigGrayTRCTag : cmsSigGreenTRCTag));
-    cmsHPROFILE xyz = cmsCreateXYZProfile();
-    if (!xyz)
-        return NULL;
-    cmsHTRANSFORM transform = cmsCreateTransform(profile, grey ? TYPE_GRAY_FLT : TYPE_RGB_FLT, xyz,
-                                                 TYPE_XYZ_FLT, INTENT_RELATIVE_COLORIMETRIC, 0);
-    cmsCloseProfile(xyz);
+    cmsHTRANSFORM transform = transform_to_xyz(profile);
     if (!transform)
         return NULL;
     uint16_t light[ENTRIES];

@@ -116,11 +116,10 @@ bool tp_space_of(const tp_metadata *metadata, const tp_layout *layout, tp_colour
 static bool states_colour(const tp_item *item)
 {
     static const char *const chunks[] = {"cICP", "sRGB", "gAMA", "cHRM", "mDCV", "cLLI"};
-    bool found =
-        item->kind == TP_ITEM_PROFILE ||
-        (item->kind == TP_ITEM_TIFF_TAG &&
-         (item->code == TIFFTAG_TRANSFERFUNCTION || item->code == TIFFTAG_WHITEPOINT ||
-          item->code == TIFFTAG_PRIMARYCHROMATICITIES));
+    bool found = item->kind == TP_ITEM_PROFILE ||
+                 (item->kind == TP_ITEM_TIFF_TAG &&
+                  (item->code == TIFFTAG_TRANSFERFUNCTION || item->code == TIFFTAG_WHITEPOINT ||
+                   item->code == TIFFTAG_PRIMARYCHROMATICITIES));
     for (int i = 0; item->kind == TP_ITEM_PNG_CHUNK && i < TP_COUNT(chunks); i++)
         found |= strcmp(item->name, chunks[i]) == 0;
     return found;

@@ -1,4 +1,5 @@
-/* The places where metadata states a colour space: a profile, PNG's chunks, a video's tags, EXIF. */
+/* The places where metadata states a colour space: a profile, PNG's chunks, a video's tags, EXIF.
+ */
 #ifndef TP_FORMATS_COLOUR_TAGS_H
 #define TP_FORMATS_COLOUR_TAGS_H
 

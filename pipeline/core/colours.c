@@ -43,9 +43,9 @@ bool tp_colours_open(tp_colours *colours, const char *profile, tp_error *error)
     if (!profile || tp_space_named(profile, &colours->target))
         return true;
     if (strcmp(profile, "-") == 0 || (!strpbrk(profile, "./") && access(profile, F_OK) != 0))
-        return tp_misuse(
-            error, "the profile must be srgb, p3, adobergb, rec2020 or an ICC file, not '%s'",
-            profile);
+        return tp_misuse(error,
+                         "the profile must be srgb, p3, adobergb, rec2020 or an ICC file, not '%s'",
+                         profile);
     tp_input *file = tp_input_open(profile, error);
     bool ok = file && tp_input_check(file, read_profile(colours, file, error), error) &&
               tp_check_target(&colours->target, &colours->target_is_grey, error);
@@ -104,8 +104,8 @@ bool tp_colours_find(tp_colours *colours, const tp_colour_space *from, const tp_
 {
     tp_lock(&colours->monitor);
     const known *entry = colours->known;
-    while (entry && !(!entry->own.by_layer && entry->grey == grey && tp_same_space(&entry->from, from) &&
-                      tp_same_space(&entry->to, to)))
+    while (entry && !(!entry->own.by_layer && entry->grey == grey &&
+                      tp_same_space(&entry->from, from) && tp_same_space(&entry->to, to)))
         entry = entry->next;
     if (!entry)
         entry = add(colours, from, to, grey, error);

@@ -18,8 +18,25 @@ static bool holds(const tp_format *format, tp_item_kind kind)
     return format->holds & 1U << kind;
 }
 
+/* Such floats have had sRGB's curve taken off, whichever curve their space has. */
+static bool writes_linear_light(const recolouring *r)
+{
+    return r->job->run->options.linear && tp_full_scale(r->output->layout.depth) == 1;
+}
+
 static bool add_profile(recolouring *r, const tp_colour_space *space)
 {
+    tp_colour_space linear = {0};
+    if (writes_linear_light(r)) {
+        tp_cicp cicp = tp_space_cicp(space);
+        if (cicp.transfer != TP_TRANSFER_SRGB) {
+            tp_warn(&r->job->run->observer,
+                    "%s: dropped, as it is not true of linear light: the colour profile", r->name);
+            return true;
+        }
+        linear.cicp = (tp_cicp){cicp.primaries, TP_TRANSFER_LINEAR};
+        space = &linear;
+    }
     return tp_tag_with_profile(r->metadata, space, tp_is_grey(&r->output->layout), r->error);
 }
 
@@ -130,26 +147,15 @@ static bool tag_as_target(recolouring *r)
 {
     tp_run *run = r->job->run;
     tp_layout *layout = &r->output->layout;
-    tp_colour_space target = run->colours.target;
-    tp_cicp cicp = tp_space_cicp(&target);
+    tp_cicp cicp = tp_space_cicp(&run->colours.target);
     if (run->colours.target_is_grey && !run->options.channels && !tp_is_grey(layout) &&
         r->format->channels & 1U << (layout->channels - 2))
         layout->channels -= 2;
     if (r->metadata->has_background && !tp_same_cicp(cicp, tp_space_cicp(&r->space)))
         drop_background(r);
     tp_untag(r->metadata);
-    if (run->options.linear && tp_full_scale(layout->depth) == 1) {
-        /* Floats are written with sRGB's curve taken off, whichever curve the target has. */
-        if (cicp.transfer != TP_TRANSFER_SRGB) {
-            tp_warn(&run->observer, "%s: dropped, as it is not true of linear light: the profile",
-                    r->name);
-            return tp_correct_colour_notes(r->metadata, false, r->error);
-        }
-        cicp.transfer = TP_TRANSFER_LINEAR;
-        target = (tp_colour_space){.cicp = cicp};
-    }
     bool is_srgb = tp_same_cicp(cicp, TP_CICP_SRGB), is_video = r->format->holds & TP_HOLDS_CICP;
-    if (!tp_correct_colour_notes(r->metadata, is_srgb, r->error))
+    if (!tp_correct_colour_notes(r->metadata, is_srgb && !writes_linear_light(r), r->error))
         return false;
     if (is_video)
         r->metadata->cicp =
@@ -158,7 +164,7 @@ static bool tag_as_target(recolouring *r)
         r->job->video_cicp = r->metadata->cicp;
     /* Where there is no place for a profile, the encoder says that it drops this one. */
     bool is_said = is_video ? cicp.primaries : is_srgb && !holds(r->format, TP_ITEM_PROFILE);
-    return is_said || add_profile(r, &target);
+    return is_said || add_profile(r, &run->colours.target);
 }
 
 static bool retag(recolouring *r)
@@ -196,24 +202,10 @@ bool tp_recolour(tp_job *job, const tp_encoding *encoding, const tp_image_desc *
     return ok || tp_fail_in(error, "%s", r.name);
 }
 
-/* A container without tags insists on the matrix that players assume. */
-static bool can_state_matrix(const tp_job *job, const tp_yuv *yuv)
-{
-    tp_yuv asked = *yuv, given;
-    tp_layout storage = tp_yuv_storage(yuv), seen = tp_seen_layout(&storage, yuv);
-    asked.matrix = 2020;
-    return tp_container_choose_yuv(job->format, job->shared.path, &seen, &asked, &job->run->options,
-                                   &given, NULL) &&
-           given.matrix == asked.matrix;
-}
-
-void tp_match_matrix(const tp_job *job, const tp_yuv *input, tp_yuv *output)
+void tp_match_matrix(const tp_job *job, tp_yuv *output)
 {
     int primaries = job->video_cicp.primaries;
-    if (!primaries || job->run->options.matrix || (input->bits && !job->run->colours.has_target))
-        return;
-    if (primaries != TP_PRIMARIES_BT2020 && output->matrix == 2020)
+    if (job->run->colours.has_target && !job->run->options.matrix && output->matrix == 2020 &&
+        primaries && primaries != TP_PRIMARIES_BT2020)
         output->matrix = 709;
-    else if (primaries == TP_PRIMARIES_BT2020 && can_state_matrix(job, output))
-        output->matrix = 2020;
 }

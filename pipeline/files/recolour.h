@@ -12,7 +12,8 @@ bool tp_recolour(tp_job *job, const tp_encoding *encoding, const tp_image_desc *
                  tp_image_desc *output, const tp_metadata **metadata, tp_metadata *copy,
                  tp_error *error);
 
-/* Players expect BT.2020's matrix with its primaries, and only with those. `input` may be zero. */
-void tp_match_matrix(const tp_job *job, const tp_yuv *input, tp_yuv *output);
+/* Gives BT.709's matrix to a video that is converted from BT.2020. Players take BT.2020's matrix
+ * for a sign of its primaries. */
+void tp_match_matrix(const tp_job *job, tp_yuv *output);
 
 #endif
