@@ -158,10 +158,10 @@ bool tp_convert_layer(tp_colours *colours, const tp_decoder *decoder, const tp_i
 /* Reserves a place for the conversion's numbers, unless it has one, and returns it. */
 static size_t place_in(tp_conversion *joined, known *list, const tp_conversion *conversion)
 {
-    if (!conversion)
-        return 0;
-    while (&list->own != conversion)
+    while (list && &list->own != conversion)
         list = list->next;
+    if (!list) /* the layer needs no conversion */
+        return 0;
     if (!list->joined_at) {
         list->joined_at = joined->count;
         joined->count += conversion->count;
