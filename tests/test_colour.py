@@ -394,3 +394,15 @@ def test_the_commands_of_the_manual_do_what_it_says(tp):
     assert_allclose(colours_of("sdr.mp4")[0], 255 * tone_mapped(CLAY / 255, 16), 0, 4)
     assert_allclose(pixels_of("print.tif")[0, 0] / 257, clay_in("prophoto", "adobergb"), 0, 0.5)
     assert profile_of("print.tif") == matrix("adobergb")
+
+
+@pytest.mark.kernels
+def test_a_conversion_before_a_window_gives_the_same_bits_for_every_tiling(tp):
+    write_png("in.png", noise(), SOURCES["table"])
+    job = ["-f", "blur:1", "-f", "crop:3,2", "--profile=p3"]
+    for tiles in ("1", "4x3"):
+        tp("in.png", f"{tiles}.png", *job, f"--tiles={tiles}")
+    assert_array_equal(pngs.read("1.png"), pngs.read("4x3.png"))
+    tp("in.png", "p3.png", *COPY, "--profile=p3")
+    tp("p3.png", "then.png", *job)
+    assert_allclose(pngs.read("1.png"), pngs.read("then.png").astype(int), 0, 1)
