@@ -42,6 +42,8 @@ static const option options[] = {
     {FLAG, "--linear", NULL, "Filter in linear light; integer samples count as sRGB.",
      IN(options.linear)},
     {FLAG, "--raw", NULL, "Give stages the stored counts, not 0..1.", IN(options.raw)},
+    {TEXT, "--profile", "srgb|p3|adobergb|rec2020|FILE.icc",
+     "Convert to that colour space before the first stage, and tag OUT.", IN(options.profile)},
     {COUNT, "--iterate", "N", "Apply the chain N times to one image.", IN(options.iterate)},
     {COUNT, "--every", "K", "Emit a frame after each K-th pass and the last.", IN(options.every)},
     {CHOICE, "--stack", "mean|median|min|max",

@@ -338,6 +338,10 @@ typedef struct tp_options {
     void (*on_tile)(void *user, const tp_tile *tile);
     /* Asked after on_frame. If false, on_input and on_tile leave that frame out, at no cost. */
     bool (*wants_tiles)(void *user, int frame);
+
+    /* "srgb", "p3", "adobergb", "rec2020" or an ICC file: the input is converted to that before the
+     * first stage, and the output is tagged. Images in memory count as sRGB. It changes pixels. */
+    const char *profile;
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)

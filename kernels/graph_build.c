@@ -183,6 +183,8 @@ static bool add_opening(tp_graph *graph, bool for_band, images *known, tp_error 
     known->latest = known->sources[0];
     if (graph->nodes[0].partial && !tp_add_from_yuv(graph, &known->latest, error))
         return false;
+    if (!tp_add_conversion(graph, spec->sources->conversion, &known->latest, error))
+        return false;
     if (spec->layers && !tp_add_stack(graph, &known->latest, error))
         return false;
     bool has_original = graph->source_count > 1 && !graph->nodes[graph->source_count - 1].path;
@@ -245,7 +247,8 @@ static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
             compose(&graph->transform, &graph->nodes[known.latest].geometry);
         }
     }
-    return add_ending(graph, for_band, error);
+    return tp_add_conversion(graph, graph->spec.output.conversion, &known.latest, error) &&
+           add_ending(graph, for_band, error);
 }
 
 static bool add_sources(tp_graph *graph, tp_error *error)

@@ -16,6 +16,7 @@ enum {
 typedef struct tp_recipe {
     const char *name; /* of its filter */
     bool is_identity; /* the result is the input, so a chain of such stages may skip conversions */
+    bool is_cut;      /* the result is a rectangle of the input, the one that its geometry states */
 
     /* Runs when the stage joins a chain: checks arguments together, and fills stage->data. */
     bool (*prepare)(struct tp_stage *stage, tp_error *error);

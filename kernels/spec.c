@@ -53,7 +53,7 @@ tp_graph_spec tp_spec_with(const tp_options *options)
 bool tp_same_desc(const tp_image_desc *a, const tp_image_desc *b)
 {
     return tp_same_layout(&a->layout, &b->layout) && memcmp(&a->yuv, &b->yuv, sizeof a->yuv) == 0 &&
-           a->has_nodata == b->has_nodata &&
+           a->conversion == b->conversion && a->has_nodata == b->has_nodata &&
            (!a->has_nodata || a->nodata == b->nodata || (isnan(a->nodata) && isnan(b->nodata))) &&
            a->is_intermediate == b->is_intermediate && a->facts == b->facts &&
            a->input_depth == b->input_depth && a->on_device == b->on_device;
@@ -64,6 +64,7 @@ bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b)
     bool same = a->source_count == b->source_count && a->layers == b->layers &&
                 a->repeats == b->repeats && a->border == b->border && a->linear == b->linear &&
                 a->raw == b->raw && a->stack == b->stack && tp_same_desc(&a->output, &b->output);
+    same &= a->from_yuv == b->from_yuv;
     for (int i = 0; same && i < a->source_count; i++)
         same = tp_same_desc(&a->sources[i], &b->sources[i]);
     return same;

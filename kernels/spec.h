@@ -4,6 +4,7 @@
 #ifndef TP_KERNELS_SPEC_H
 #define TP_KERNELS_SPEC_H
 
+#include "base/conversion.h"
 #include "base/yuv.h"
 #include "kernels/chain.h"
 
@@ -18,6 +19,8 @@ typedef struct tp_image_desc {
     bool has_nodata;
     double nodata;
     bool on_device; /* it stays whole on the device, so no tile of it is written or read */
+    /* Of the input's colours before the chain, or of the output's after it. It may be NULL. */
+    const tp_conversion *conversion;
 
     /* An intermediate is the image between two iterations. It has floats, as between two stages. */
     bool is_intermediate;
@@ -35,6 +38,7 @@ typedef struct tp_graph_spec {
     /* The graph works out its size, and all of an intermediate's layout. For YUV the layout is the
      * one that is seen, and the caller states the size in `yuv`. */
     tp_image_desc output;
+    bool from_yuv; /* the file that it all stems from is YUV, so YUV output is not clipped to RGB */
 
     /* These are the only options that a graph reads, apart from those that describe `output`. */
     tp_border border;

@@ -78,7 +78,8 @@ static bool push_frame(tp_stream *stream, const tp_image *input, const tp_image 
         frame->sources[1 + i] = tp_aux_source(&stream->aux, i);
     tp_graph_spec spec =
         tp_spec_with_inputs(run, &(tp_image_desc){.layout = input->layout}, &stream->aux);
-    if (!attach_image(run, frame, output, run->chain, &spec, error)) {
+    if (!tp_convert_input(&run->colours, NULL, spec.sources, error) ||
+        !attach_image(run, frame, output, run->chain, &spec, error)) {
         tp_frame_destroy(frame);
         return false;
     }
@@ -133,10 +134,12 @@ static bool push_layers(tp_stream *stream, const tp_image *layers, size_t count,
                         .layer_count = (int)count,
                         .owner = &(targets){run, outputs},
                         .attach_output = attach_output};
-    (run->options.iterate ? tp_run_iteration : tp_run_stack)(&job);
+    bool ok = tp_convert_input(&run->colours, NULL, &job.input, error);
+    if (ok)
+        (run->options.iterate ? tp_run_iteration : tp_run_stack)(&job);
     tp_queue_await_retired(&stream->scheduler.queue, INT64_MAX);
     free(sources);
-    return true;
+    return ok;
 }
 
 static bool push(tp_stream *stream, const tp_image *inputs, size_t count, const tp_image *outputs,

@@ -107,7 +107,7 @@ def test_a_header_that_claims_a_huge_frame_is_refused_at_once(tp):
 
 
 def inverted(kind, frame):
-    return kind.from_rgb(1 - kind.to_rgb(frame))
+    return kind.from_rgb(1 - kind.to_rgb(frame), clips=False)
 
 
 def assert_rounded(frame, exact, slack=0.52):

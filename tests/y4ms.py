@@ -66,9 +66,9 @@ class Kind:
                 )
         return np.dstack(planes) @ np.linalg.inv(self.forward).T
 
-    def from_rgb(self, image):
+    def from_rgb(self, image, clips=True):
         """Not rounded."""
-        image = image.clip(0, 1)
+        image = image.clip(0, 1) if clips else image
         planes = [image[..., 0]] if self.mono else list(np.moveaxis(image @ self.forward.T, -1, 0))
         for i in range(1, len(planes)):
             for axis in np.flatnonzero(np.array(self.steps) == 2):

@@ -33,7 +33,8 @@ static void expand_crop(tp_graph *graph, const tp_node *plain)
     tp_graph_add(graph, &node);
 }
 
-const tp_recipe tp_crop_recipe = {"crop", .expand = expand_crop, .geometry = crop_geometry};
+const tp_recipe tp_crop_recipe = {"crop", .is_cut = true, .expand = expand_crop,
+                                  .geometry = crop_geometry};
 
 /* In the order of the filter's choices. */
 enum {

@@ -70,6 +70,8 @@ bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
     run->context = context;
     if (!read_options(&run->options, options, error))
         return false;
+    if (!tp_colours_open(&run->colours, run->options.profile, error))
+        return false;
     if (context && run->options.every && !run->options.iterate)
         return tp_misuse(error, "snapshots are taken every so many passes, so they need iterating");
     int threads = !context ? 1 : run->options.threads ? run->options.threads : tp_host_cores();
@@ -91,6 +93,7 @@ const tp_chain *tp_run_identity_chain(tp_run *run, tp_error *error)
 bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
 {
     tp_chain_cache_free(&run->cache);
+    tp_colours_close(&run->colours);
     tp_chain_destroy(run->copy);
     tp_warn_of_the_rest(&run->observer);
     if (run->context)

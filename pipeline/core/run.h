@@ -4,6 +4,7 @@
 
 #include "formats/registry.h"
 #include "pipeline/core/budget.h"
+#include "pipeline/core/colours.h"
 #include "pipeline/core/compiled.h"
 #include "pipeline/core/context.h"
 
@@ -15,6 +16,7 @@ typedef struct tp_run {
     tp_observer observer;
     tp_budget budget;
     tp_chain_cache cache;
+    tp_colours colours;
 
     /* How many frames go through the chain; 0 if unknown. Set it before the first. */
     int64_t frames;

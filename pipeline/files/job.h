@@ -19,6 +19,7 @@ typedef struct tp_job {
     const tp_format *format;    /* NULL if each input decides, or there is none */
     tp_container_writer shared; /* the one file; without a path if each frame has its own */
     char *shared_path;          /* if that file's name was made here */
+    tp_cicp video_cicp;         /* of that file, from its first frame on, if it is a video */
 } tp_job;
 
 /* True for a stack or an iteration, whose outputs are not one for each input frame. */

@@ -135,6 +135,8 @@ static bool open_layers(layers *all, tp_error *error)
     all->origin = tp_origin_of(all->open);
     all->origin.entry = NULL;
     all->image_job.input = all->origin.image;
+    if (!tp_convert_input(&job->run->colours, &all->open->decoder, &all->image_job.input, error))
+        return false;
     all->image_job.number = all->open->number;
     all->count = all->image_job.layer_count = 1;
     tp_input_frame_warn_of_the_rest(all->open);
@@ -193,6 +195,8 @@ static bool take_next(layers *all, tp_input_frame **layer, bool *ended, tp_error
         return ok;
     tp_input_frame_warn_of_the_rest(*layer);
     return check_alike(all, *layer, error) &&
+           tp_convert_layer(&all->job->run->colours, &(*layer)->decoder, &all->image_job.input,
+                            (*layer)->sequence, error) &&
            (++all->count <= TP_MAX_LAYERS ||
             tp_fail(error, "the stack is over the limit of %d frames", TP_MAX_LAYERS));
 }
@@ -250,7 +254,8 @@ static void find_layers(void *owner)
     all->image_job.layers = all->sources =
         tp_alloc((size_t)all->count, sizeof *all->sources, &error);
     all->image_job.layer_count = all->count;
-    if (!all->sources)
+    if (!all->sources ||
+        !tp_join_layer_conversions(&job->run->colours, all->count, &all->image_job.input, &error))
         tp_queue_stop(&job->scheduler.queue, &error);
     for (int i = 0; all->sources && i < all->count; i++) {
         if (i < all->most_open && !all->goes_to_file[i])

@@ -3,6 +3,7 @@
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/fit.h"
+#include "pipeline/files/recolour.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -196,9 +197,10 @@ static bool choose_layout(tp_run *run, const tp_encoding *encoding, const tp_ima
 }
 
 /* How a video stores a frame depends on its size, which only a graph tells. */
-static bool compile(tp_run *run, tp_frame *frame, const tp_origin *origin, const tp_chain *chain,
+static bool compile(tp_job *job, tp_frame *frame, const tp_origin *origin, const tp_chain *chain,
                     tp_graph_spec *spec, tp_error *error)
 {
+    tp_run *run = job->run;
     frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
     if (!frame->compiled)
         return origin->entry ? tp_fail_in(error, "%s", origin->entry->input) : false;
@@ -214,6 +216,8 @@ static bool compile(tp_run *run, tp_frame *frame, const tp_origin *origin, const
         return true;
     tp_chain_cache_release(&run->cache, frame->compiled);
     spec->output.has_nodata = false;
+    spec->from_yuv = origin->image.yuv.bits;
+    tp_match_matrix(job, yuv);
     frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
     return frame->compiled != NULL;
 }
@@ -255,7 +259,13 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
             tp_queue_stop(&job->scheduler.queue, error);
         return false;
     }
-    return compile(run, frame, origin, chain, spec, error) &&
-           (!frame->encoding ||
-            adapt_metadata(run, frame->encoding, &frame->compiled->graph, origin, error));
+    tp_origin tagged = *origin;
+    tp_metadata copy = {0};
+    bool ok = tp_recolour(job, frame->encoding, &origin->image, &spec->output, &tagged.metadata,
+                          &copy, error) &&
+              compile(job, frame, &tagged, chain, spec, error) &&
+              (!frame->encoding ||
+               adapt_metadata(run, frame->encoding, &frame->compiled->graph, &tagged, error));
+    tp_metadata_free(&copy);
+    return ok;
 }

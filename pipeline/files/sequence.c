@@ -44,7 +44,8 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
     frame->sources->decoder = &input->decoder;
     for (int i = 0; i < job->aux->count; i++)
         frame->sources[1 + i] = tp_aux_source(job->aux, i);
-    if (!tp_attach_file(job, frame, &origin, job->run->chain, &spec, error))
+    if (!tp_convert_input(&job->run->colours, &input->decoder, spec.sources, error) ||
+        !tp_attach_file(job, frame, &origin, job->run->chain, &spec, error))
         return false;
     tp_scheduler_size(&job->scheduler, frame, TP_MAX(job->input.count, 0));
     expect(s, frame, input);

@@ -67,3 +67,12 @@ for i, strategy in enumerate([zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_HUFF
     packer = zlib.compressobj(6, wbits=-15, memLevel=1, strategy=strategy)
     grain = np.random.default_rng(i).geometric(0.4, 3000).astype(np.uint8).tobytes()
     (folder / f"inflate/{i}").write_bytes(b"\x21" + packer.compress(grain * 2) + packer.flush())
+
+sys.path.append(str(ROOT / "tests"))
+import profiles  # noqa: E402
+
+(folder / "profile").mkdir(exist_ok=True)
+exif[34665] = {40961: 65535, 40965: {1: "R03"}}
+colour_seeds = [profile, profiles.matrix("p3", cicp=[9, 16]), profiles.table("p3", 2)]
+for i, seed in enumerate([*colour_seeds, profiles.grey(1.8), exif.tobytes()[6:]]):
+    (folder / f"profile/{i}").write_bytes(seed)

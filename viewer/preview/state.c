@@ -143,7 +143,7 @@ void view_worker_begin(view_worker *worker)
 bool view_in_memory(const view_state *state)
 {
     const tp_options *options = &state->args->options;
-    return !state->too_large && !state->input.has_nodata && !options->iterate && !options->stack &&
+    return !options->profile && !state->too_large && !state->input.has_nodata && !options->iterate && !options->stack &&
            (!state->request.remembers || state->input.read_once);
 }
 
