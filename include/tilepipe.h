@@ -348,6 +348,9 @@ typedef struct tp_options {
     /* Asked after on_frame. If false, on_input and on_tile leave that frame out, at no cost. */
     bool (*wants_tiles)(void *user, int frame);
 
+    /* "srgb", "p3", "adobergb", "rec2020" or an ICC file: the input is converted to that before the
+     * first stage, and the output is tagged. Images in memory count as sRGB. It changes pixels. */
+    const char *profile;
     bool recursive; /* also take a folder's subfolders, and mirror them in an output folder */
 } tp_options;
 
@@ -388,8 +391,8 @@ bool tp_check_reports(const tp_chain *chain, const char *input, const char *outp
 /* Set `size` to sizeof(tp_input_info). */
 typedef struct tp_input_info {
     size_t size;
-    tp_layout layout; /* of the first frame; YUV counts as RGB */
-    bool has_nodata;
+    tp_layout layout;            /* of the first frame; YUV counts as RGB */
+    bool has_nodata;             /* or a mask */
     bool is_sequence;            /* it may have more than one frame */
     int64_t frames;              /* 0 if only reading it all would tell */
     int first_frame, last_frame; /* their numbers; the last is 0 if the count is unknown */

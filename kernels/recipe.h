@@ -16,7 +16,8 @@ enum {
 typedef struct tp_recipe {
     const char *name; /* of its filter */
     bool only_moves;  /* each pixel of the result is one of the input's, and is not computed on */
-    bool is_identity; /* and it is the one at the same place */
+    bool is_cut;      /* and they are the rectangle that its geometry states */
+    bool is_identity; /* and that is the whole input */
 
     /* Runs when the stage joins a chain: checks arguments together, and fills stage->data. */
     bool (*prepare)(struct tp_stage *stage, tp_error *error);

@@ -151,7 +151,7 @@ static bool describe_input(tp_run *run, const tp_listing *listing, tp_input_info
         int64_t frames = TP_MAX(input.count, 0);
         *info = (tp_input_info){
             .layout = tp_seen(&image),
-            .has_nodata = image.has_nodata,
+            .has_nodata = image.has_nodata || image.has_mask,
             .is_sequence = frames != 1,
             .frames = frames,
             .first_frame = frame.number,

@@ -80,7 +80,7 @@ void tp_fit_decoders(const tp_format *format, tp_run *run)
 {
     const tp_options *options = &run->options;
     bool moves = tp_chain_only_moves(run->chain) && !options->stack && !options->iterate &&
-                 !options->channels && !options->has_nodata;
+                 !options->channels && !options->has_nodata && !options->profile;
     run->kept_depths = !moves ? 0 : format ? format->depths : TP_ALL_DEPTHS;
     run->kept_depths &= options->depth ? 1U << options->depth : TP_ALL_DEPTHS;
     run->keeps_form = moves && !options->depth && (!format || format->holds & TP_HOLDS_FORM);

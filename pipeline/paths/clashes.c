@@ -142,6 +142,7 @@ bool tp_note_inputs(tp_listing *listing, const tp_chain *chain, tp_error *error)
         ok = note(routing, listing->entries[i].input, TP_ROLE_FRAME, error);
     for (int stage = 0; ok && stage < tp_chain_length(chain); stage++)
         ok = note_stage(routing, chain, stage, error);
+    ok = ok && note(routing, routing->options->profile, TP_ROLE_SETTING, error);
     if (ok && routing->input_count)
         qsort(routing->inputs, routing->input_count, sizeof *routing->inputs, by_identity);
     return ok;

@@ -54,7 +54,7 @@ for tag, size in {"420mpeg2": 17, "422p10": 42, "mono": 9}.items():
 )
 (folder / "image/a.pgm").write_bytes(b"P2 #c\n2 1 1023 5 6")
 for path in Path(os.environ.get("TILEPIPE_CORPUS", folder / "none")).glob("*/*"):
-    if path.stat().st_size < 12000:
+    if path.is_file() and path.stat().st_size < 12000:
         shutil.copyfile(path, folder / "image" / path.name)
 
 (folder / "cube/a").write_text("DOMAIN_MIN 0 0 0\nLUT_1D_SIZE 2\nLUT_3D_SIZE 2\n" + "0 .5 1\n" * 10)
@@ -78,3 +78,11 @@ for name, text in {
     "</PAMDataset>",
 }.items():
     (folder / "sidecar" / name).write_text(text)
+sys.path.append(str(ROOT / "tests"))
+import profiles  # noqa: E402
+
+(folder / "profile").mkdir(exist_ok=True)
+exif[34665] = {40961: 65535, 40965: {1: "R03"}}
+colour_seeds = [profile, profiles.matrix("p3", cicp=[9, 16]), profiles.table("p3", 2)]
+for i, seed in enumerate([*colour_seeds, profiles.grey(1.8), exif.tobytes()[6:]]):
+    (folder / f"profile/{i}").write_bytes(seed)
