@@ -194,6 +194,7 @@ static bool reap(tp_child *child, int *status)
 bool tp_child_finish(tp_child *child, tp_error *error)
 {
     int status = 0;
+    child->ended = true;
     if (!reap(child, &status))
         return !tp_child_complained(child) || tp_child_fail(child, "failed", error);
     char what[80];

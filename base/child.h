@@ -25,7 +25,8 @@ typedef struct tp_child {
     const char *missing;         /* what to do if the program is not there */
 
     char name[16];
-    pid_t pid; /* until it has been waited for */
+    pid_t pid;  /* until it has been waited for */
+    bool ended; /* by itself, as tp_child_finish has seen */
     bool has_log;
     int log; /* its standard error */
     off_t log_read;

@@ -21,8 +21,9 @@ static const tp_container_format hooks = {
 #define WRITTEN(its_depths, its_channels, first, ...)                                              \
     {                                                                                              \
         READ, .name = (first), .extensions = {first, __VA_ARGS__}, .depths = (its_depths),         \
-              .channels = (its_channels), .holds = TP_HOLDS_RESOLUTION, .holds_frames = true,      \
-              .open_encoder = tp_movie_writer_begin_frame, .append = tp_movie_writer_append        \
+              .channels = (its_channels), .holds = TP_HOLDS_RESOLUTION | TP_HOLDS_CICP,            \
+              .holds_frames = true, .open_encoder = tp_movie_writer_begin_frame,                   \
+              .append = tp_movie_writer_append                                                     \
     }
 
 enum {
@@ -32,31 +33,59 @@ enum {
     ALPHA = OPAQUE | 1 << 4
 };
 
+enum {
+    MOVIE = TP_QUICKTIME | TP_CHAPTERS | TP_LAST_DURATION,
+    MATROSKA = TP_CHAPTERS | TP_LAST_DURATION
+};
+
+#define MOVIE_TAGS " timecode title artist album date comment genre copyright keywords location "
+
 static const tp_ffmpeg_format movies[] = {
     {WRITTEN(DEEP, OPAQUE, "mp4", "m4v", "3gp"), "mp4", TP_CODEC_H264, TP_CODEC_H264,
-     " aac mp3 mp2 ac3 eac3 alac opus ", 0},
+     " aac mp3 mp2 ac3 eac3 alac opus ", .traits = MOVIE,
+     .holds =
+         {NULL,
+          MOVIE_TAGS
+          "album_artist composer grouping lyrics description synopsis show episode_id network "
+          "episode_sort season_number media_type hd_video gapless_playback compilation track disc ",
+          " language ",
+          " default dub comment forced hearing_impaired visual_impaired captions descriptions "}},
     {WRITTEN(DEEP, ALPHA, "mov", "qt"), "mov", TP_CODEC_H264, TP_CODEC_PRORES,
      " aac mp3 mp2 ac3 eac3 alac pcm_u8 pcm_s16le pcm_s16be pcm_s24le pcm_s24be pcm_s32le "
      "pcm_s32be pcm_f32le pcm_f32be ",
-     0},
-    {WRITTEN(DEEP, ALPHA, "mkv", NULL), "matroska", TP_CODEC_H264, TP_CODEC_FFV1, NULL, 0},
-    {WRITTEN(DEEP, ALPHA, "webm", NULL), "webm", TP_CODEC_VP9, TP_CODEC_VP9, " opus vorbis ", 0},
+     .traits = MOVIE,
+     .holds = {" prores dnxhd ffv1 ", MOVIE_TAGS "make model ", " language ", " default "}},
+    {WRITTEN(DEEP, ALPHA, "mkv", NULL), "matroska", TP_CODEC_H264, TP_CODEC_FFV1, NULL,
+     .traits = MATROSKA,
+     .holds = {" prores dnxhd ffv1 ", TP_ANY_TAG, TP_ANY_TAG,
+               " default dub original comment forced hearing_impaired visual_impaired "}},
+    {WRITTEN(DEEP, ALPHA, "webm", NULL), "webm", TP_CODEC_VP9, TP_CODEC_VP9, " opus vorbis ",
+     .traits = MATROSKA, .holds = {NULL, TP_ANY_TAG, TP_ANY_TAG, " default forced "}},
     {WRITTEN(SHALLOW, OPAQUE, "avi", NULL), "avi", TP_CODEC_MPEG4, TP_CODEC_MPEG4,
-     " mp3 mp2 ac3 pcm_u8 pcm_s16le pcm_s24le ", TP_UNTAGGED},
+     " mp3 mp2 ac3 pcm_u8 pcm_s16le pcm_s24le ", .traits = TP_UNTAGGED | TP_NO_LATE_SOUND,
+     .holds = {" ffv1 ",
+               " timecode title artist album comment copyright date genre language track ",
+               " title ", NULL}},
     {WRITTEN(DEEP, OPAQUE, "ts", "mts", "m2ts"), "mpegts", TP_CODEC_H264, TP_CODEC_H264,
-     " aac mp3 mp2 ac3 eac3 opus ", TP_BROADCAST},
+     " aac mp3 mp2 ac3 eac3 opus ", .traits = TP_BROADCAST,
+     .holds = {NULL, NULL, " language ", " hearing_impaired visual_impaired clean_effects "}},
     {WRITTEN(SHALLOW, OPAQUE, "mpg", "mpeg", "vob"), "vob", TP_CODEC_MPEG2, TP_CODEC_MPEG2,
-     " mp3 mp2 ac3 ", TP_BROADCAST},
+     " mp3 mp2 ac3 ", .traits = TP_BROADCAST},
     {WRITTEN(SHALLOW, OPAQUE, "flv", NULL), "flv -c:a aac", TP_CODEC_H264, TP_CODEC_H264, " aac ",
-     0},
+     .traits = TP_LAST_DURATION, .holds = {.file_tags = TP_ANY_TAG}},
     {WRITTEN(SHALLOW, OPAQUE, "ogv", "ogg"), "ogv", TP_CODEC_THEORA, TP_CODEC_THEORA,
-     " vorbis opus flac ", 0},
+     " vorbis opus flac ", .traits = TP_MATRIX_ONLY | TP_NO_LATE_SOUND | TP_NO_LATE_PICTURE,
+     .holds = {NULL, TP_ANY_TAG, TP_ANY_TAG, NULL}},
     {WRITTEN(SHALLOW, OPAQUE, "wmv", "asf"), "asf", TP_CODEC_WMV, TP_CODEC_WMV, " wmav1 wmav2 mp3 ",
-     TP_UNTAGGED},
+     .traits = TP_UNTAGGED | TP_CHAPTERS, .holds = {NULL, TP_ANY_TAG, " language ", NULL}},
     {WRITTEN(SHALLOW, OPAQUE, "mxf", NULL), "mxf -ar 48000", TP_CODEC_MPEG2, TP_CODEC_MPEG2, " ",
-     0},
-    {WRITTEN(DEEP, ALPHA, "nut", NULL), "nut", TP_CODEC_FFV1, TP_CODEC_FFV1, NULL, TP_UNTAGGED},
-    {WRITTEN(DEEP, OPAQUE, "ivf", NULL), "ivf", TP_CODEC_VP9, TP_CODEC_VP9, "", 0},
+     .traits = TP_NO_LATE_SOUND | TP_NO_LATE_PICTURE,
+     .holds = {" dnxhd ", " timecode material_package_name ", NULL, NULL}},
+    {WRITTEN(DEEP, ALPHA, "nut", NULL), "nut", TP_CODEC_FFV1, TP_CODEC_FFV1, NULL,
+     .traits = TP_UNTAGGED | TP_CHAPTERS,
+     .holds = {NULL, TP_ANY_TAG, TP_ANY_TAG, " default dub original comment lyrics karaoke "}},
+    {WRITTEN(DEEP, OPAQUE, "ivf", NULL), "ivf", TP_CODEC_VP9, TP_CODEC_VP9, "",
+     .traits = TP_MATRIX_ONLY},
     {.format = {READ, .name = "video"}}, /* last: all that are only read */
 };
 
@@ -142,6 +171,12 @@ const tp_format *tp_ffmpeg_format_of(const uint8_t *start, size_t size)
             return format_named("ts");
     }
     return NULL;
+}
+
+const tp_movie *tp_source_movie(const tp_container_writer *container)
+{
+    const tp_container *source = container->source;
+    return source && source->format->container == &hooks ? source->state->priv : NULL;
 }
 
 void tp_movie_add_input(const tp_movie *movie, tp_text *command)

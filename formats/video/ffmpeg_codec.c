@@ -15,16 +15,56 @@ static bool has_odd_side(const tp_yuv *yuv, int across, int down)
     return yuv->width & across || yuv->height & down;
 }
 
-void tp_movie_writer_choose_yuv(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
-                                const tp_options *options, tp_yuv *output)
+static tp_short_text source_entry(const tp_container_writer *container, const char *key)
 {
-    const tp_ffmpeg_format *movie = tp_ffmpeg_format_for(format);
-    bool lossless = movie->codec == TP_CODEC_FFV1 ||
-                    (movie->fallback == TP_CODEC_FFV1 && options->quality == LOSSLESS);
+    const tp_movie *movie = tp_source_movie(container);
+    return movie ? tp_stream_entry(movie, movie->stream, key) : (tp_short_text){""};
+}
+
+/* A source in a codec for editing keeps that, unless a quality is asked for. Otherwise it is the
+ * container's usual codec. */
+static tp_codec_family choose_codec(const tp_container_writer *container, const tp_layout *seen)
+{
+    const tp_ffmpeg_format *format = tp_ffmpeg_format_for(container->format);
+    tp_short_text before = source_entry(container, "codec_name");
+    int quality = container->observer->options->quality;
+    bool held = format->holds.masters && tp_is_among(before, format->holds.masters);
+    if ((held && tp_is(before, "ffv1") && (!quality || quality == LOSSLESS)) ||
+        (format->fallback == TP_CODEC_FFV1 && quality == LOSSLESS))
+        return TP_CODEC_FFV1;
+    if (held && !quality && tp_is(before, "prores"))
+        return TP_CODEC_PRORES;
+    /* These are the limits of FFmpeg's encoder. */
+    if (held && !quality && tp_is(before, "dnxhd") && seen->width >= 256 && seen->height >= 120 &&
+        seen->width % 2 == 0 && !tp_has_alpha(seen) &&
+        tp_source_movie(container)->video.interlace == 'p')
+        return TP_CODEC_DNXHR;
+    return format->codec;
+}
+
+static bool is_for_editing(tp_codec_family codec)
+{
+    return codec == TP_CODEC_PRORES || codec == TP_CODEC_DNXHR;
+}
+
+static int matrix_for_rgb(const tp_container_writer *container, tp_cicp cicp, int height)
+{
+    const int bt2020 = 9;
+    int asked = container->observer->options->matrix;
+    return asked ? asked : cicp.primaries == bt2020 ? 2020 : tp_usual_matrix(height);
+}
+
+void tp_movie_writer_choose_yuv(const tp_container_writer *container, const tp_layout *seen,
+                                const tp_yuv *input, tp_cicp cicp, tp_yuv *output)
+{
+    const tp_ffmpeg_format *movie = tp_ffmpeg_format_for(container->format);
+    const tp_options *options = container->observer->options;
+    tp_codec_family codec = choose_codec(container, seen);
+    bool lossless = codec == TP_CODEC_FFV1;
     if (tp_has_alpha(seen) || (lossless && !input->bits && !tp_is_grey(seen)))
         return;
     *output = tp_video_nearest(seen, input, options);
-    int most = movie->fallback == TP_CODEC_FFV1 ? 16 : 12;
+    int most = is_for_editing(codec) ? 10 : lossless || movie->fallback == TP_CODEC_FFV1 ? 16 : 12;
     if (output->bits > 8) /* of stills, as much as players can show */
         output->bits = input->bits > 8 ? TP_MIN(output->bits + output->bits % 2, most)
                        : lossless      ? 16
@@ -35,18 +75,22 @@ void tp_movie_writer_choose_yuv(const tp_format *format, const tp_layout *seen, 
     if (output->mono)
         return;
     bool fresh = !input->bits || input->mono;
-    if (movie->codec >= TP_CODEC_MPEG4 || (fresh && options->quality != LOSSLESS))
+    if (fresh)
+        output->matrix = matrix_for_rgb(container, cicp, seen->height);
+    if (is_for_editing(codec))
+        tp_video_subsample(output, output->shift[0], 0);
+    else if (codec >= TP_CODEC_MPEG4 || (fresh && options->quality != LOSSLESS))
         tp_video_subsample(output, 1, 1);
     /* What cannot be stated must be as players assume. */
-    if (movie->codec >= TP_CODEC_MPEG4 || movie->traits & TP_UNTAGGED)
+    if (codec >= TP_CODEC_PRORES || movie->traits & TP_UNTAGGED)
         output->full_range = false;
     if (movie->traits & TP_UNTAGGED && !options->matrix)
         output->matrix = tp_usual_matrix(seen->height);
-    if (movie->codec == TP_CODEC_THEORA) {
+    if (codec == TP_CODEC_THEORA) {
         output->matrix = 601;
         output->siting[0] = output->siting[1] = 1;
     }
-    if (movie->codec == TP_CODEC_H264 && !lossless && output->bits <= 12 &&
+    if (codec == TP_CODEC_H264 && output->bits <= 12 &&
         has_odd_side(output, output->shift[0], output->shift[1]))
         tp_video_subsample(output, 0, 0);
 }
@@ -59,6 +103,8 @@ typedef struct choice {
     tp_codec_family codec;
     tp_yuv yuv; /* as the codec gets it; without `bits` if that is RGB */
     tp_short_text pixels;
+    const tp_ffmpeg_encoder *usual, *encoder; /* they differ if this ffmpeg lacks the first */
+    char interlace;
 } choice;
 
 static void choose(choice *c)
@@ -68,27 +114,121 @@ static void choose(choice *c)
     bool deep = layout->depth != TP_DEPTH_U8, alpha = tp_has_alpha(layout);
     tp_yuv *yuv = &c->yuv;
     *yuv = c->video->yuv;
-    bool fallback = !yuv->bits || yuv->bits > 12 ||
-                    (c->quality == LOSSLESS && movie->fallback == TP_CODEC_FFV1);
-    c->codec = fallback ? movie->fallback : movie->codec;
+    tp_layout seen = tp_seen_layout(layout, yuv);
+    c->codec = choose_codec(c->container, &seen);
+    if (c->codec == movie->codec && (!yuv->bits || yuv->bits > 12))
+        c->codec = movie->fallback;
     if (yuv->mono && c->codec != TP_CODEC_FFV1) { /* few players show grey alone */
         yuv->mono = false;
         yuv->full_range = c->quality == LOSSLESS && c->codec < TP_CODEC_MPEG4;
         if (c->codec != TP_CODEC_H264 || !has_odd_side(yuv, 1, 1))
-            tp_video_subsample(yuv, 1, 1);
+            tp_video_subsample(yuv, 1, !is_for_editing(c->codec));
     }
-    c->pixels = tp_pixel_format(yuv, layout);
+    if (yuv->bits &&
+        (c->codec == TP_CODEC_PRORES || (c->codec == TP_CODEC_DNXHR && !yuv->shift[0])))
+        yuv->bits = 10;
+    c->pixels =
+        tp_pixel_format(yuv, &(tp_layout){.depth = yuv->bits > 8 ? TP_DEPTH_U16 : TP_DEPTH_U8});
     if (yuv->bits)
         return;
     const char *name = deep ? (alpha ? "gbrap16le" : "gbrp16le") : alpha ? "bgra" : "bgr0";
     if (c->codec != TP_CODEC_FFV1) {
-        int asked = c->container->observer->options->matrix;
         *yuv = (tp_yuv){.bits = c->codec == TP_CODEC_VP9 ? 8 : 10,
                         .height = layout->height,
-                        .matrix = asked ? asked : tp_usual_matrix(layout->height)};
+                        .matrix = matrix_for_rgb(c->container, c->video->cicp, layout->height)};
         name = c->codec == TP_CODEC_VP9 ? "yuva420p" : "yuva444p10le";
     }
     snprintf(c->pixels.text, sizeof c->pixels.text, "%s", name);
+}
+
+/* Reduces the samples to what an encoder takes that stands in for the usual one. */
+static void fit_substitute(choice *c)
+{
+    const char *name = tp_writer_name(c->container);
+    tp_observer *observer = c->container->observer;
+    const tp_layout *layout = &c->video->layout;
+    tp_yuv *yuv = &c->yuv;
+    if (strcmp(c->encoder->codec, c->usual->codec) != 0)
+        tp_warn(observer, "%s: this ffmpeg cannot encode %s (it has no %s), so it is %s", name,
+                c->usual->codec, c->usual->name, c->encoder->codec);
+    if (tp_has_alpha(layout))
+        tp_warn(observer, "%s: dropped, as %s cannot encode it: alpha", name, c->encoder->name);
+    if (!yuv->bits)
+        *yuv = (tp_yuv){.bits = layout->depth == TP_DEPTH_U8 ? 8 : 10,
+                        .height = layout->height,
+                        .matrix = matrix_for_rgb(c->container, c->video->cicp, layout->height)};
+    if (c->encoder->only_420 && !yuv->shift[1] && !yuv->mono)
+        tp_warn(observer, "%s: it is 4:2:0, as this ffmpeg has no %s", name, c->usual->name);
+    if (c->encoder->only_420 || yuv->mono) {
+        tp_video_subsample(yuv, 1, 1);
+        yuv->mono = yuv->full_range = false;
+    }
+    yuv->bits = TP_MIN(yuv->bits, c->encoder->bits);
+    c->pixels =
+        tp_pixel_format(yuv, &(tp_layout){.depth = yuv->bits > 8 ? TP_DEPTH_U16 : TP_DEPTH_U8});
+}
+
+static void choose_fields(choice *c)
+{
+    /* In H.264, each field must have whole rows of chroma. */
+    bool fits =
+        strcmp(c->encoder->codec, "H.264") != 0 || c->yuv.height % (2 << c->yuv.shift[1]) == 0;
+    c->interlace = strchr("tb", c->video->interlace) ? c->video->interlace : (char)'p';
+    if (c->interlace == 'p' || (c->encoder->fields && fits))
+        return;
+    tp_warn(c->container->observer,
+            "%s: dropped, as %s cannot state it%s: the field order of the interlaced input",
+            tp_writer_name(c->container), c->encoder->name, fits ? "" : " at this height");
+    c->interlace = 'p';
+}
+
+/* Stills are taken for sRGB, unless they say otherwise. */
+static tp_cicp choose_cicp(const choice *c)
+{
+    const tp_video *source = c->writer->track.source;
+    tp_cicp given = c->video->cicp, srgb = {1, 13};
+    if (!given.primaries && !given.transfer)
+        return source ? source->cicp : srgb;
+    const int unspecified = 2;
+    return (tp_cicp){given.primaries == unspecified ? 0 : given.primaries,
+                     given.transfer == unspecified ? 0 : given.transfer};
+}
+
+static bool loses_colour_tags(const choice *c)
+{
+    tp_cicp cicp = choose_cicp(c), known = tp_ffmpeg_known_cicp(cicp);
+    unsigned traits = tp_ffmpeg_format_for(c->container->format)->traits;
+    bool is_assumed = cicp.primaries <= 1 && (cicp.transfer <= 1 || cicp.transfer == 13);
+    if (traits & TP_UNTAGGED && c->writer->source)
+        return cicp.primaries || cicp.transfer;
+    if (traits & (TP_UNTAGGED | TP_MATRIX_ONLY))
+        return !is_assumed;
+    return known.primaries != cicp.primaries || known.transfer != cicp.transfer;
+}
+
+/* IVF has no field for it, and MPEG-2 knows only square pixels and three shapes of picture. */
+static bool loses_aspect(const choice *c)
+{
+    const int *aspect = c->video->aspect;
+    const char *format = c->container->format->name;
+    if (aspect[0] == aspect[1] || strcmp(format, "mpg") != 0)
+        return aspect[0] != aspect[1] && strcmp(format, "ivf") == 0;
+    double shape = (double)c->yuv.width * aspect[0] / ((double)c->yuv.height * aspect[1]);
+    return fmin(fmin(fabs(shape * 3 / 4 - 1), fabs(shape * 9 / 16 - 1)), fabs(shape / 2.21 - 1)) >
+           0.03;
+}
+
+/* Codecs that are lossless or code each frame alone, as masters and cameras for editing do. */
+static bool source_is_master(const tp_container_writer *container)
+{
+    tp_short_text profile = source_entry(container, "profile");
+    return strstr(profile.text, "Intra") || tp_is(profile, "High 4") ||
+           tp_is_among(
+               source_entry(container, "codec_name"),
+               " prores dnxhd ffv1 dvvideo cfhd jpeg2000 mjpeg mjpegb huffyuv ffvhuff utvideo "
+               "magicyuv lagarith rawvideo v210 v410 v308 r210 r10k avrp avui png apng tiff dpx "
+               "exr "
+               "qtrle jpegls hap hqx hq_hqa speedhq aic pixlet sheervideo notchlc dirac apv zmbv ");
 }
 
 static void warn_of_losses(const choice *c)
@@ -104,13 +244,23 @@ static void warn_of_losses(const choice *c)
     if (c->codec == TP_CODEC_H264 && !yuv->shift[0] && has_odd_side(yuv, 1, 1))
         tp_warn(container->observer, "%s: a side is odd, so it is 4:4:4, which some players refuse",
                 name);
-    const tp_movie *movie = c->writer->source;
-    if (movie && tp_ffmpeg_format_for(container->format)->traits & TP_UNTAGGED &&
-        (*tp_stream_entry(movie, movie->stream, "color_primaries").text ||
-         *tp_stream_entry(movie, movie->stream, "color_transfer").text))
+    if (loses_colour_tags(c))
         tp_warn(container->observer, "%s: dropped: the colour tags", name);
-    if (c->quality == LOSSLESS && c->codec >= TP_CODEC_PRORES)
+    if (loses_aspect(c))
+        tp_warn(container->observer, "%s: dropped: the pixel aspect", name);
+    bool is_usual = c->encoder == c->usual;
+    bool lossless = is_usual && (c->codec == TP_CODEC_FFV1 ||
+                                 (c->quality == LOSSLESS && c->codec < TP_CODEC_PRORES));
+    if (c->quality == LOSSLESS && !lossless)
         tp_warn(container->observer, "%s: it is not lossless even at quality 100; mkv is", name);
+    tp_short_text before = source_entry(container, "codec_name");
+    bool kept = is_usual && tp_is(before, c->codec == TP_CODEC_PRORES  ? "prores"
+                                          : c->codec == TP_CODEC_DNXHR ? "dnxhd"
+                                                                       : "");
+    if (source_is_master(container) && !lossless && !kept)
+        tp_warn(container->observer,
+                "%s: the input's %s becomes %s, which loses detail; mkv at quality 100 loses none",
+                name, before.text, c->encoder->codec);
 }
 
 /* From `worst` at quality 0 through `usual` at 90. */
@@ -119,61 +269,92 @@ static int scale_quality(int quality, double worst, double usual)
     return (int)lround(worst + (usual - worst) * quality / USUAL_QUALITY);
 }
 
-static void add_codec(const choice *c, tp_text *command)
+/* The source's profile, if the samples still suit it. */
+static const char *editing_profile(const choice *c)
 {
-    static const char *const names[] = {"libx264", "libvpx-vp9", "ffv1",      "prores_ks",
-                                        "mpeg4",   "mpeg2video", "libtheora", "wmv2"};
-    bool hevc = c->codec == TP_CODEC_H264 && c->yuv.bits > 10, lossless = c->quality == LOSSLESS;
-    const char *name = hevc ? "libx265" : names[c->codec];
+    tp_short_text before = source_entry(c->container, "profile");
+    if (c->codec == TP_CODEC_DNXHR)
+        return !c->yuv.shift[0]            ? "dnxhr_444"
+               : c->yuv.bits > 8           ? "dnxhr_hqx"
+               : tp_is(before, "DNXHR LB") ? "dnxhr_lb"
+               : tp_is(before, "DNXHR SQ") ? "dnxhr_sq"
+                                           : "dnxhr_hq";
+    if (!c->yuv.shift[0])
+        return tp_is(before, "XQ") ? "4444xq" : "4444";
+    return tp_is(before, "Proxy")      ? "proxy"
+           : tp_is(before, "LT")       ? "lt"
+           : tp_is(before, "Standard") ? "standard"
+                                       : "hq";
+}
+
+/* A bit rate is the one setting that all encoders take: here a third of a bit a pixel at the usual
+ * quality, and half as much for each 15 below. */
+static void add_bit_rate(const choice *c, tp_text *command)
+{
+    tp_layout seen = tp_seen_layout(&c->video->layout, &c->video->yuv);
+    const int *fps = c->writer->track.fps;
+    double pixels = fmax((double)seen.width * seen.height * fps[0] / fps[1], 3e6);
+    tp_add_words(command, "-b:v %d",
+                 (int)fmin(pixels / 3 * exp2((c->quality - USUAL_QUALITY) / 15.0), 2e8));
+}
+
+static void add_quality(const choice *c, tp_text *command)
+{
+    const char *name = c->encoder->name;
+    bool lossless = c->quality == LOSSLESS, is_x265 = strcmp(name, "libx265") == 0;
     int quantiser = TP_MAX(scale_quality(c->quality, 31, 2), 1);
-    char option[32];
-    snprintf(option, sizeof option, "--enable-%.*s", (int)strcspn(name, "-"), name);
-    if (strncmp(name, "lib", 3) == 0 && !strstr(tp_text_string(&c->writer->version_text), option)) {
-        tp_warn(c->container->observer, "%s: this ffmpeg has no %s, so it chooses the codec itself",
-                tp_writer_name(c->container), name);
-        tp_add_words(command, "-q:v %d", quantiser);
-        return;
-    }
-    tp_add_words(command, "-c:v %s", name);
-    if (hevc)
+    if (is_x265)
         tp_add_words(command, "-x265-params log-level=error%s", lossless ? ":lossless=1" : "");
-    if (c->codec == TP_CODEC_H264 && lossless)
-        tp_add_words(command, "-qp 0");
-    else if (c->codec == TP_CODEC_H264)
-        tp_add_words(command, "-crf %d", scale_quality(c->quality, 51, 18));
-    else if (c->codec == TP_CODEC_VP9)
+    if (is_x265 || strcmp(name, "libx264") == 0)
+        tp_add_words(command, lossless ? "-qp 0" : "-crf %d", scale_quality(c->quality, 51, 18));
+    else if (strcmp(name, "libvpx-vp9") == 0)
         tp_add_words(command, "-row-mt 1 -cpu-used 2 -b:v 0 -crf %d -lossless %d",
                      lossless ? 0 : scale_quality(c->quality, 63, 24), lossless);
-    else if (c->codec == TP_CODEC_PRORES)
-        tp_add_words(command, "-profile:v 4444 -q:v %d", 2 * quantiser);
+    else if (c->encoder != c->usual && strcmp(name, "mpeg4") != 0)
+        add_bit_rate(c, command);
+    else if (c->encoder != c->usual || (c->codec >= TP_CODEC_MPEG4 && c->codec != TP_CODEC_THEORA))
+        tp_add_words(command, "-qmin 1 -q:v %d", quantiser);
     else if (c->codec == TP_CODEC_THEORA)
         tp_add_words(command, "-q:v %d", c->quality / 10);
-    else if (c->codec != TP_CODEC_FFV1)
-        tp_add_words(command, "-qmin 1 -q:v %d", quantiser);
-    bool fields = c->codec == TP_CODEC_H264 || c->codec == TP_CODEC_MPEG2;
-    if (strchr("tb", c->video->interlace) && fields && !hevc && c->yuv.height % 4 == 0)
-        tp_add_words(command, "-flags:v +ildct+ilme");
+    else if (is_for_editing(c->codec))
+        tp_add_words(command, "-profile:v %s", editing_profile(c));
+    /* ProRes that is kept has its profile's bit rate. */
+    if (c->encoder == c->usual && c->codec == TP_CODEC_PRORES &&
+        (c->container->observer->options->quality ||
+         !tp_is(source_entry(c->container, "codec_name"), "prores")))
+        tp_add_words(command, "-q:v %d", 2 * quantiser);
+}
+
+static void add_codec(const choice *c, tp_text *command)
+{
+    tp_add_words(command, "-c:v %s", c->encoder->name);
+    add_quality(c, command);
+    /* Apple's players refuse FFmpeg's own choice, hev1. */
+    if (strcmp(c->encoder->codec, "HEVC") == 0 &&
+        tp_ffmpeg_format_for(c->container->format)->traits & TP_QUICKTIME)
+        tp_add_words(command, "-tag:v hvc1");
+    if (c->interlace != 'p') /* older levels of FFV1 do not state the fields */
+        tp_add_words(command,
+                     strcmp(c->encoder->name, "ffv1") == 0 ? "-level:v 3" : "-flags:v +ildct+ilme");
 }
 
 typedef struct colour_tags {
     tp_short_text space, primaries, curve;
 } colour_tags;
 
-/* A video's are kept, and one that had none gets none unless its height would mislead. Stills are
- * taken for sRGB. */
+/* A video that had no matrix gets none, unless its height would mislead. */
 static colour_tags choose_tags(const choice *c)
 {
     const tp_movie *movie = c->writer->source;
     const tp_yuv *yuv = &c->yuv;
+    tp_cicp cicp = tp_ffmpeg_known_cicp(choose_cicp(c));
     colour_tags tags = {0};
     bool asked = c->container->observer->options->matrix;
     bool as_before = movie && movie->stored.bits && movie->stored.matrix == yuv->matrix && !asked;
-    if (movie) {
-        tags.primaries = tp_stream_entry(movie, movie->stream, "color_primaries");
-        tags.curve = tp_stream_entry(movie, movie->stream, "color_transfer");
-    } else if (!c->writer->track.source) {
-        tags = (colour_tags){.primaries = {"bt709"}, .curve = {"iec61966-2-1"}};
-    }
+    if (cicp.primaries)
+        snprintf(tags.primaries.text, sizeof tags.primaries.text, "%d", cicp.primaries);
+    if (cicp.transfer)
+        snprintf(tags.curve.text, sizeof tags.curve.text, "%d", cicp.transfer);
     if (!yuv->bits || yuv->mono)
         return tags;
     if (as_before)
@@ -194,13 +375,17 @@ static void add_filters(const choice *c, tp_text *command)
     const tp_yuv *yuv = &c->yuv, *given = &c->video->yuv;
     colour_tags tags = choose_tags(c);
     const char *range = yuv->bits && !yuv->full_range ? "tv" : "pc";
-    char interlace = c->video->interlace;
+    char interlace = c->interlace;
     tp_text filters = {0};
     if (yuv->bits && (!given->bits || given->mono != yuv->mono))
         tp_text_printf(&filters,
                        "scale=in_range=pc:out_range=%s:out_color_matrix=bt%d"
                        ":flags=bilinear+accurate_rnd+full_chroma_inp,format=%s,",
                        range, yuv->matrix, c->pixels.text);
+    else if (yuv->bits && memcmp(yuv, given, sizeof *yuv) != 0)
+        tp_text_printf(&filters,
+                       "scale=in_range=%s:out_range=%s:flags=bilinear+accurate_rnd,format=%s,",
+                       given->full_range ? "pc" : "tv", range, c->pixels.text);
     tp_text_printf(&filters, "setparams=range=%s:field_mode=%s", range,
                    interlace == 't'   ? "tff"
                    : interlace == 'b' ? "bff"
@@ -215,8 +400,6 @@ static void add_filters(const choice *c, tp_text *command)
         if (!*value)
             continue;
         tp_text_printf(&filters, ":%s=%s", list[i].option, value);
-        if (i == 2 && strncmp(value, "bt470", 5) == 0) /* the encoder has other names for these */
-            value = value[5] == 'm' ? "gamma22" : "gamma28";
         tp_add_words(command, "-%s:v %s", list[i].option, value);
     }
     if (yuv->shift[0]) {
@@ -231,8 +414,8 @@ static void add_filters(const choice *c, tp_text *command)
     tp_text_free(&filters);
 }
 
-void tp_movie_writer_add_picture(const tp_movie_writer *writer,
-                                 const tp_container_writer *container, tp_text *command)
+bool tp_movie_writer_add_picture(tp_movie_writer *writer, const tp_container_writer *container,
+                                 tp_text *command, tp_error *error)
 {
     int quality = container->observer->options->quality;
     choice c = {.writer = writer,
@@ -240,7 +423,17 @@ void tp_movie_writer_add_picture(const tp_movie_writer *writer,
                 .video = &writer->track.video,
                 .quality = quality ? quality : USUAL_QUALITY};
     choose(&c);
+    c.usual = tp_usual_encoder(c.codec, c.yuv.bits);
+    c.encoder = tp_find_encoder(writer, container, c.usual, error);
+    if (!c.encoder)
+        return false;
+    if (c.encoder != c.usual)
+        fit_substitute(&c);
+    if (!writer->even && strcmp(c.encoder->name, "mpeg4") == 0) /* it counts ticks in 16 bits */
+        writer->base[1] = writer->base[1] > UINT16_MAX ? 60000 : writer->base[1];
+    choose_fields(&c);
     warn_of_losses(&c);
     add_codec(&c, command);
     add_filters(&c, command);
+    return true;
 }

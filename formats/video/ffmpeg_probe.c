@@ -1,6 +1,5 @@
 #include "formats/video/ffmpeg.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -68,8 +67,8 @@ void tp_keep_line(void *text, const char *line)
         tp_text_printf(text, "\n%s", line);
 }
 
-static bool run_ffprobe(const tp_movie *movie, const char *arguments, tp_line_handler handler,
-                        tp_error *error)
+bool tp_movie_ask(const tp_movie *movie, const char *arguments, tp_line_handler handler,
+                  tp_error *error)
 {
     tp_text command = {0};
     tp_child child = {.missing = TP_FFMPEG_MISSING};
@@ -81,36 +80,38 @@ static bool run_ffprobe(const tp_movie *movie, const char *arguments, tp_line_ha
     return ok;
 }
 
-static bool is_hdr(const tp_movie *movie)
-{
-    return tp_is_among(video_entry(movie, "color_transfer"), " smpte2084 arib-std-b67 ");
-}
-
-/* The first that is not a cover or a thumbnail. Lists what a Y4M would lose. */
+/* The first that is not a cover or a thumbnail. */
 static bool find_video_stream(tp_movie *movie, tp_error *error)
 {
-    bool sound = false, subtitles = false;
     movie->stream = -1;
-    for (int i = 0; *tp_stream_entry(movie, i, "index").text; i++) {
-        tp_short_text type = tp_stream_entry(movie, i, "codec_type");
-        sound |= tp_is(type, "audio");
-        subtitles |= tp_is(type, "subtitle");
-        if (movie->stream < 0 && tp_is(type, "video") &&
+    for (int i = 0; *tp_stream_entry(movie, i, "index").text; i = ++movie->streams) {
+        if (movie->stream < 0 && tp_is(tp_stream_entry(movie, i, "codec_type"), "video") &&
             !tp_is(tp_stream_entry(movie, i, "disposition.attached_pic"), "1"))
             movie->stream = i;
     }
-    const char **extras = movie->video.extras;
-    extras[0] = sound ? "the sound" : NULL;
-    extras[1] = subtitles ? "the subtitles" : NULL;
-    extras[2] = is_hdr(movie) ? "the HDR tags" : NULL;
     return movie->stream >= 0 || tp_fail(error, "it has no video stream");
 }
 
-static void read_rate(tp_container *container, const tp_movie *movie)
+/* A stream without a container has an even rate, but FFmpeg may give a default as its mean: 25, or
+ * for DV its ticks. It then counts H.264 in fields. */
+static double correct_mean(const tp_movie *movie, double mean, double base)
+{
+    tp_short_text format = tp_probe_entry(movie, "format.format_name");
+    bool is_default = mean == 25 && base != 25 && base > 0 && base < 500;
+    if (is_default && tp_is(format, "h264"))
+        return base / 2;
+    return tp_is(format, "dv") ||
+                   (is_default && tp_is_among(format, " mpegvideo hevc m4v vc1 obu "))
+               ? base
+               : mean;
+}
+
+static void read_rate(tp_container *container, tp_movie *movie)
 {
     int fraction[2] = {0};
     double mean = read_fraction(video_entry(movie, "avg_frame_rate"), fraction);
     double base = read_fraction(video_entry(movie, "r_frame_rate"), container->fps);
+    mean = correct_mean(movie, mean, base);
     /* The two differ where the rate varies, or fields are counted. */
     double rate = mean > 0 && fabs(base / mean - 1) > 0.01 ? mean : base;
     if (rate > 0 && (rate != base || container->fps[1] > 1001))
@@ -119,6 +120,10 @@ static void read_rate(tp_container *container, const tp_movie *movie)
         memcpy(container->state->timing.base, (int[]){1, 90000},
                sizeof container->state->timing.base);
     double stated = tp_entry_number(video_entry(movie, "nb_frames"));
+    double duration = tp_entry_number(video_entry(movie, "duration"));
+    movie->pace = stated > 0 && duration > 0 && fabs(duration * base - stated) < 0.25 ? TP_PACE_EVEN
+                  : rate != base ? TP_PACE_VARIABLE
+                                 : TP_PACE_UNKNOWN;
     double guess =
         stated > 0 ? stated : rate * tp_entry_number(tp_probe_entry(movie, "format.duration"));
     container->estimate = (int64_t)fmin(fmax(round(guess), 0), INT32_MAX);
@@ -150,6 +155,40 @@ static void read_colour(const tp_container *container, tp_movie *movie)
     yuv->siting[0] = yuv->shift[0] && *place.text && !strstr(place.text, "left");
     if (yuv->shift[1])
         yuv->siting[1] = strstr(place.text, "top") ? 0 : strstr(place.text, "bottom") ? 2 : 1;
+}
+
+static int number_of(tp_short_text name, const char *const *names, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (names[i] && tp_is(name, names[i]))
+            return i;
+    }
+    return 0;
+}
+
+/* FFmpeg's names, at their numbers in ITU-T H.273. */
+static const char *const primaries[] = {[1] = "bt709", [4] = "bt470m", "bt470bg",       "smpte170m",
+                                        "smpte240m",   "film",         "bt2020",        "smpte428",
+                                        "smpte431",    "smpte432",     [22] = "ebu3213"};
+static const char *const transfers[] = {
+    [1] = "bt709", [4] = "bt470m", "bt470bg",      "smpte170m",   "smpte240m",    "linear",
+    "log100",      "log316",       "iec61966-2-4", "bt1361e",     "iec61966-2-1", "bt2020-10",
+    "bt2020-12",   "smpte2084",    "smpte428",     "arib-std-b67"};
+
+tp_cicp tp_ffmpeg_known_cicp(tp_cicp cicp)
+{
+    if (cicp.primaries < 0 || cicp.primaries >= TP_COUNT(primaries) || !primaries[cicp.primaries])
+        cicp.primaries = 0;
+    if (cicp.transfer < 0 || cicp.transfer >= TP_COUNT(transfers) || !transfers[cicp.transfer])
+        cicp.transfer = 0;
+    return cicp;
+}
+
+static tp_cicp read_cicp(const tp_movie *movie)
+{
+    return (tp_cicp){
+        number_of(video_entry(movie, "color_primaries"), primaries, TP_COUNT(primaries)),
+        number_of(video_entry(movie, "color_transfer"), transfers, TP_COUNT(transfers))};
 }
 
 static int pixel_entry(const tp_movie *movie, int index, const char *key)
@@ -198,52 +237,76 @@ static bool read_pixels(const tp_container *container, tp_movie *movie, tp_error
     return true;
 }
 
+static bool add_entries(tp_movie *movie, const char *arguments, tp_error *error)
+{
+    return tp_movie_ask(movie, arguments,
+                        (tp_line_handler){tp_keep_line, &movie->entries, &movie->file->stopped},
+                        error) &&
+           (!movie->entries.failed || tp_no_memory(error));
+}
+
 bool tp_movie_probe(tp_container *container, tp_error *error)
 {
     tp_movie *movie = container->state->priv;
-    if (!run_ffprobe(
-            movie, "-of flat -show_streams -show_format -show_pixel_formats -show_library_versions",
-            (tp_line_handler){tp_keep_line, &movie->entries, &movie->file->stopped}, error))
+    if (!add_entries(movie,
+                     "-of flat -show_streams -show_format -show_chapters -show_pixel_formats "
+                     "-show_library_versions",
+                     error))
         return false;
-    if (movie->entries.failed)
-        return tp_no_memory(error);
     const char *ident = strstr(tp_text_string(&movie->entries), ".ident=\"Lavf");
     movie->version = tp_ffmpeg_version(ident ? strchr(ident, '"') : "");
     if (!find_video_stream(movie, error) || !read_pixels(container, movie, error))
         return false;
     read_rate(container, movie);
-    tp_short_text order = video_entry(movie, "field_order");
-    movie->video.interlace = strlen(order.text) == 2 ? *order.text : (char)'p';
+    movie->video.cicp = read_cicp(movie);
     return true;
 }
 
-static void name_side_data(void *names, const char *line)
+/* Some codecs, such as DV, state their field order only in their frames. */
+static char read_field_order(const tp_movie *movie)
 {
-    static const char *const kinds[][2] = {{"Closed Captions", "closed captions"},
-                                           {"Mastering display", "Mastering display metadata"},
-                                           {"Content light", "Content light level metadata"},
-                                           {"HDR Dynamic", "dynamic HDR metadata"},
-                                           {"Dolby Vision", "dynamic HDR metadata"}};
-    for (int i = 0; i < TP_COUNT(kinds); i++) {
-        if (strstr(line, kinds[i][0]))
-            tp_list_name(names, kinds[i][1]);
+    tp_short_text order = video_entry(movie, "field_order");
+    if (tp_is(tp_probe_entry(movie, "frames.frame.0.interlaced_frame"), "1"))
+        return tp_is(tp_probe_entry(movie, "frames.frame.0.top_field_first"), "1") ? 't' : 'b';
+    return tp_is_among(order, " tt tb bb bt ") ? *order.text : (char)'p';
+}
+
+/* The picture is read upright, which may put its other field on top, or make fields of columns. */
+static void turn_fields(const tp_container *container, tp_movie *movie)
+{
+    const tp_decoder *settings = &container->state->settings;
+    char *order = &movie->video.interlace;
+    for (int i = 0; i < 8 && *order != 'p'; i++) {
+        double degrees = tp_entry_number(tp_probe_entry(
+            movie, "streams.stream.%d.side_data_list.side_data.%d.rotation", movie->stream, i));
+        if (fabs(degrees) == 180) {
+            *order = *order == 't' ? 'b' : 't';
+        } else if (degrees != 0) {
+            tp_warn(settings->observer,
+                    "%s: it is interlaced, and turning it upright mixes its fields; deinterlace it "
+                    "first",
+                    settings->name);
+            *order = 'p';
+        }
     }
 }
 
-/* It takes a process and a frame's decoding, so it is asked only where there may be some. The
- * stream's own `closed_captions` is 0 even where it has them. */
-bool tp_movie_list_side_data(const tp_movie *movie, const tp_container_writer *container,
-                             tp_text *names, tp_error *error)
+/* It takes a process and a frame's decoding, so it is asked only where the frame may say more. */
+bool tp_movie_probe_frame(tp_container *container, tp_error *error)
 {
-    tp_short_text codec = video_entry(movie, "codec_name");
-    if (!tp_is_among(codec, " h264 hevc mpeg2video ") && !is_hdr(movie))
-        return true;
+    tp_movie *movie = container->state->priv;
+    bool may_hide_fields =
+        !*video_entry(movie, "field_order").text &&
+        !tp_is_among(video_entry(movie, "codec_name"), " vp8 vp9 theora rawvideo png ");
     char arguments[160];
     snprintf(arguments, sizeof arguments,
              "-of flat -select_streams %d -show_frames -read_intervals %%+#1", movie->stream);
-    return run_ffprobe(movie, arguments,
-                       (tp_line_handler){name_side_data, names, &container->pending->abandoned},
-                       error);
+    if ((may_hide_fields || tp_movie_may_have_captions(movie) || tp_video_is_hdr(&movie->video)) &&
+        !add_entries(movie, arguments, error))
+        return false;
+    movie->video.interlace = read_field_order(movie);
+    turn_fields(container, movie);
+    return true;
 }
 
 int tp_ffmpeg_version(const char *text)
@@ -253,59 +316,4 @@ int tp_ffmpeg_version(const char *text)
     return major > 0 && major < 1000 && *end == '.'
                ? (int)(1000 * major + strtol(end + 1, NULL, 10) % 1000)
                : INT32_MAX;
-}
-
-/* The times of packets from `start` on. */
-typedef struct packets {
-    double start, *times;
-    size_t count;
-    bool failed;
-} packets;
-
-static void keep_time(void *user, const char *line)
-{
-    packets *p = user;
-    tp_short_text word;
-    double time;
-    snprintf(word.text, sizeof word.text, "%.*s", (int)TP_MIN(strcspn(line, ","), 31), line);
-    if (p->failed || !tp_parse_number(word.text, &time) || time < p->start)
-        return;
-    double *times = tp_grow(p->times, p->count, sizeof *times, NULL);
-    p->failed = !times;
-    if (times)
-        (p->times = times)[p->count++] = time;
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* Listing packets needs no decoding. Older containers have only their times of decoding, which
- * run as those of showing do, but earlier. */
-bool tp_movie_find_end(const tp_movie *movie, const tp_container_writer *container, double start,
-                       double *end, tp_error *error)
-{
-    bool older = tp_ffmpeg_format_for(container->source->format)->codec >= TP_CODEC_MPEG4;
-    const int64_t spare = 1000; /* packets that are out of order, or before the first frame */
-    char arguments[160];
-    snprintf(arguments, sizeof arguments,
-             "-of csv=p=0 -select_streams %d -show_entries packet=%s_time -read_intervals "
-             "%%+#%" PRId64,
-             movie->stream, older ? "dts" : "pts",
-             TP_MIN(container->first + TP_MIN(container->count, INT32_MAX) + spare, INT32_MAX));
-    packets p = {.start = older ? -INFINITY : start - 2e-6};
-    bool ok =
-        run_ffprobe(movie, arguments,
-                    (tp_line_handler){keep_time, &p, &container->pending->abandoned}, error) &&
-        (!p.failed || tp_no_memory(error));
-    uint64_t first = older ? (uint64_t)container->first : 0,
-             next = first + (uint64_t)container->count;
-    *end = INFINITY;
-    if (p.times && next < p.count) {
-        qsort(p.times, p.count, sizeof *p.times, compare_times);
-        *end = p.times[next] + (older ? start - p.times[first] : 0);
-    }
-    free(p.times);
-    return ok;
 }

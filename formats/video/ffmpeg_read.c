@@ -1,6 +1,8 @@
 /* ffmpeg writes each frame twice to one pipe: as a line with its time, then as samples. */
 #include "formats/video/ffmpeg.h"
 
+#include "base/temporary.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,18 +49,26 @@ static void add_conversion(const tp_movie *movie, tp_text *command)
 static bool start_decoder(tp_container *container, tp_movie *movie, tp_error *error)
 {
     int ends[2];
-    if (!tp_open_pipe(ends, error))
+    if ((tp_movie_may_have_captions(movie) &&
+         (movie->caption_log = tp_open_temporary(error)) < 0) ||
+        !tp_open_pipe(ends, error))
         return false;
     tp_text command = {0};
     add_decoder(movie, container, &command);
     add_conversion(movie, &command);
     tp_add_words(&command, "-c:v rawvideo -f tee "
                            "[f=framecrc:flush_packets=1]pipe:1|[f=rawvideo:flush_packets=1]pipe:1");
+    if (movie->caption_log >= 0)
+        tp_add_words(&command,
+                     "-map 0:%d %s -vf sidedata=mode=select:type=A53_CC -frames:v 1 "
+                     "-c:v wrapped_avframe -f framecrc -flush_packets 1 pipe:4",
+                     movie->stream, tp_passthrough_words(movie->version));
     movie->decoder = (tp_child){.harmless = harmless, .missing = TP_FFMPEG_MISSING};
     container->state->input = tp_input_adopt(ends[0], error);
-    bool ok = container->state->input &&
-              tp_child_start(&movie->decoder, &command,
-                             (tp_child_files){-1, ends[1], movie->file->fd, -1}, error);
+    bool ok =
+        container->state->input &&
+        tp_child_start(&movie->decoder, &command,
+                       (tp_child_files){-1, ends[1], movie->file->fd, movie->caption_log}, error);
     close(ends[1]);
     tp_text_free(&command);
     return ok;
@@ -71,6 +81,8 @@ bool tp_movie_open(tp_container *container, tp_error *error)
     if (!movie)
         return false;
     movie->file = state->input;
+    movie->caption_log = -1;
+    movie->video.found_later_captions = tp_movie_found_later_captions;
     state->input = NULL;
     container->serial = true;
     /* Such a name would mean something else in another process. */
@@ -78,9 +90,11 @@ bool tp_movie_open(tp_container *container, tp_error *error)
                          strncmp(state->path, "/dev/", 5) == 0 ||
                          strncmp(state->path, "/proc/", 6) == 0;
     tp_text_printf(&movie->name, "file:%s", is_descriptor ? "/dev/fd/3" : state->path);
+    /* The first frame is probed while the decoder starts. */
     return (!movie->name.failed || tp_no_memory(error)) &&
            tp_input_make_seekable(movie->file, error) && tp_movie_probe(container, error) &&
-           start_decoder(container, movie, error);
+           start_decoder(container, movie, error) && tp_movie_probe_frame(container, error) &&
+           tp_movie_list_extras(movie, state->settings.observer->options, error);
 }
 
 void tp_movie_close(void *priv)
@@ -88,6 +102,9 @@ void tp_movie_close(void *priv)
     tp_movie *movie = priv;
     tp_child_close(&movie->decoder);
     tp_input_close(movie->file);
+    if (movie->caption_log >= 0)
+        close(movie->caption_log);
+    tp_text_free(&movie->video.extras);
     tp_text_free(&movie->name);
     tp_text_free(&movie->entries);
     free(movie);

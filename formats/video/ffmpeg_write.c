@@ -2,6 +2,7 @@
 #include "formats/video/ffmpeg.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,14 +50,51 @@ static void set_process_group(tp_output *output, pid_t process_group)
     tp_unlock(&output->pending->monitor);
 }
 
+static bool holds_last_duration(const tp_movie_writer *writer, const tp_container_writer *container)
+{
+    return writer->version >= TP_FFMPEG_5_1 &&
+           tp_ffmpeg_format_for(container->format)->traits & TP_LAST_DURATION;
+}
+
+/* FFmpeg gives the last frame the mean duration. This filter keeps the latest time in its variable
+ * 0, and lets the last packet reach to the end if that is not one period later anyway. */
+static void add_last_duration(const tp_movie_writer *writer, tp_text *command)
+{
+    double ticks = (double)writer->base[1] / writer->base[0];
+    int64_t end = llround(fmin(fmax(writer->end * ticks, 0), 1e15));
+    int64_t period = llround(ticks * writer->track.fps[1] / writer->track.fps[0]);
+    int64_t slack = llround(ticks * 0.002); /* Matroska rounds to milliseconds */
+    tp_add_words(command,
+                 "-bsf:v setts=pts=PTS:dts=DTS:duration=st(0\\,max(ld(0)\\,PTS));"
+                 "if(eq(NEXT_PTS\\,NOPTS)*lt(ld(0)\\,%" PRId64 ")*gt(abs(%" PRId64
+                 "-ld(0))\\,%" PRId64 ")\\,%" PRId64 "-PTS\\,DURATION)",
+                 end, end - period, slack, end);
+    /* MP4 states durations in the order of decoding, so they add up only without reordering. */
+    if (!writer->source || writer->source->pace == TP_PACE_VARIABLE)
+        tp_add_words(command, "-bf 0");
+}
+
+static void warn_of_last_duration(const tp_movie_writer *writer,
+                                  const tp_container_writer *container)
+{
+    double period = (double)writer->track.fps[1] / writer->track.fps[0];
+    double duration = writer->end - (double)writer->tick * writer->base[0] / writer->base[1];
+    if (isfinite(duration) && duration > 1.5 * period && !writer->track.warned_of_rate &&
+        !holds_last_duration(writer, container))
+        tp_warn(container->observer, "%s: dropped: how long the last frame is shown",
+                tp_writer_name(container));
+}
+
 static bool compose_command(tp_movie_writer *writer, const tp_container_writer *container,
                             tp_text *command, tp_error *error)
 {
     tp_add_words(command,
                  "ffmpeg -nostdin -v error -copyts -protocol_whitelist pipe -f nut -i pipe:0");
-    if (!tp_movie_writer_add_streams(writer, container, command, error))
+    if (!tp_movie_writer_add_streams(writer, container, command, error) ||
+        !tp_movie_writer_add_picture(writer, container, command, error))
         return false;
-    tp_movie_writer_add_picture(writer, container, command);
+    if (isfinite(writer->end) && holds_last_duration(writer, container))
+        add_last_duration(writer, command);
     tp_add_words(command,
                  "%s -enc_time_base:v %d/%d -max_muxing_queue_size 100000 -y file:/dev/fd/4",
                  tp_passthrough_words(writer->version), writer->base[0], writer->base[1]);
@@ -67,12 +105,9 @@ static bool start_encoder(tp_movie_writer *writer, const tp_container_writer *co
                           tp_error *error)
 {
     tp_output *output = container->state->output;
-    const tp_container *source = container->source;
-    writer->source = source && source->format->container == container->format->container
-                         ? source->state->priv
-                         : NULL;
+    writer->source = tp_source_movie(container);
     writer->output = output;
-    writer->limit = INFINITY;
+    writer->limit = writer->end = INFINITY;
     writer->encoder = (tp_child){.harmless = harmless, .missing = TP_FFMPEG_MISSING};
     choose_ticks(writer, container);
     tp_text command = {0};
@@ -194,6 +229,7 @@ bool tp_movie_writer_end(tp_container_writer *container, tp_error *error)
     if (tp_child_complained(&writer->encoder))
         tp_warn(container->observer, "%s: ffmpeg says: %s", tp_writer_name(container),
                 writer->encoder.first);
+    warn_of_last_duration(writer, container);
     return true;
 }
 

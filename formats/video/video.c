@@ -57,6 +57,7 @@ bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
     *(uint64_t *)decoder->state = video->at; /* the container may move on before this decodes */
     decoder->layout = video->layout;
     decoder->yuv = video->yuv;
+    decoder->metadata.cicp = video->cicp;
     decoder->order = video->yuv.bits ? TP_ORDER_WHOLE : TP_ORDER_ROWS;
     if (video->aspect[0] != video->aspect[1]) {
         decoder->metadata.resolution[0] = video->aspect[1];
@@ -92,6 +93,20 @@ bool tp_video_decode(tp_decoder *decoder, const tp_region *region, tp_error *err
         memcpy(last + row, last, row);
     }
     return true;
+}
+
+void tp_video_warn_of_extras(const tp_container *input, const tp_container_writer *writer,
+                             const char *output)
+{
+    if (!input->is_video)
+        return;
+    const tp_video *video = input->state->priv;
+    bool named = writer->source == input && writer->format->is_video;
+    const char *extras = named ? "" : tp_text_string(&video->extras);
+    bool captions = video->found_later_captions && video->found_later_captions(video);
+    if (*extras || captions)
+        tp_warn(input->state->settings.observer, "%s: dropped: %s%s%s", output, extras,
+                *extras && captions ? ", " : "", captions ? "closed captions" : "");
 }
 
 /* ---- Writing ---- */
@@ -156,6 +171,7 @@ static void resolve_track(tp_video_track *track, const tp_container_writer *cont
         memcpy(track->base, from->state->timing.base, sizeof track->base);
 
     tp_video *video = &track->video;
+    video->cicp = metadata->cicp;
     resolve_aspect(video, source, metadata);
     video->interlace = source ? source->interlace : (char)'p';
     if (source && strchr("tb", video->interlace) &&

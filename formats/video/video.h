@@ -7,14 +7,28 @@
 /* The `priv` of every video that is read starts with this. */
 typedef struct tp_video {
     tp_yuv yuv;
-    tp_layout layout;      /* as it is stored */
-    int aspect[2];         /* of a pixel; 0 if not stated */
-    char interlace;        /* as in Y4M: p, t, b, m or ? */
-    const char *extras[3]; /* names of what else its file has; any may be NULL */
+    tp_layout layout; /* as it is stored */
+    int aspect[2];    /* of a pixel; 0 if not stated */
+    char interlace;   /* as in Y4M: p, t, b, m or ? */
+    tp_cicp cicp;
+    tp_text extras; /* names of what its file has beside the frames, with commas */
+    /* True if frames after the first had closed captions, which `extras` lacks. May be NULL. */
+    bool (*found_later_captions)(const struct tp_video *video);
 
     uint64_t at;     /* where the current frame starts, if the container is not serial */
     uint64_t unread; /* bytes of the current frame, if it is serial */
 } tp_video;
+
+/* True for the curves PQ and HLG. */
+static inline bool tp_video_is_hdr(const tp_video *video)
+{
+    return video->cicp.transfer == 16 || video->cicp.transfer == 18;
+}
+
+/* After a job: names what `input` has beside its frames, if it is a video, and the output lacks. A
+ * video `writer` with `input` as its source has named the most itself. */
+void tp_video_warn_of_extras(const tp_container *input, const tp_container_writer *writer,
+                             const char *output);
 
 /* The bytes of a frame in a file, which lacks the row that pads an odd height in memory. */
 size_t tp_video_frame_bytes(const tp_yuv *yuv, const tp_layout *layout);

@@ -246,10 +246,11 @@ enum {
     HEADER_LIMIT = 96 /* FFmpeg's, with the line's end; headers stay below it */
 };
 
-static void choose_yuv(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
-                       const tp_options *options, tp_yuv *output)
+static void choose_yuv(const tp_container_writer *container, const tp_layout *seen,
+                       const tp_yuv *input, tp_cicp cicp, tp_yuv *output)
 {
-    (void)format;
+    (void)cicp;
+    const tp_options *options = container->observer->options;
     *output = tp_video_nearest(seen, input, options);
     /* Other programs infer the matrix from the height. */
     if (!options->matrix && input->matrix == tp_usual_matrix(input->height))
@@ -316,10 +317,10 @@ static void compose_header(const tp_video_track *track, tp_encoder *encoder, tp_
 
 static bool write_header(const tp_video_track *track, tp_encoder *encoder, tp_error *error)
 {
-    for (int i = 0; track->source && i < TP_COUNT(track->source->extras); i++) {
-        if (track->source->extras[i])
-            tp_list_name(&encoder->dropped, track->source->extras[i]);
-    }
+    if (track->source && track->source->extras.length)
+        tp_list_name(&encoder->dropped, track->source->extras.data);
+    if (tp_video_is_hdr(&track->video))
+        tp_list_name(&encoder->dropped, "the HDR tags");
     tp_text header = {0};
     if (header_holds(track, encoder->container))
         tp_text_add(&header, ((const y4m_reader *)track->source)->header);
