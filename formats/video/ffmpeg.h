@@ -1,15 +1,16 @@
 /* Video that the ffmpeg program decodes and encodes:
  *
- *   ffmpeg.c          the containers
- *   ffmpeg_probe.c    what ffprobe says of a file
- *   ffmpeg_times.c    where its picture and sound begin and end
- *   ffmpeg_extras.c   the names of what it has beside its frames
- *   ffmpeg_read.c     frames and their times, from an ffmpeg process
- *   ffmpeg_write.c    frames to an ffmpeg process, wrapped by nut.c
- *   ffmpeg_codec.c    choosing the codec, and the tags of the picture
- *   ffmpeg_encoders.c finding an encoder that this ffmpeg has
- *   ffmpeg_streams.c  the sound, subtitles and other streams that are copied from the source
- *   ffmpeg_tags.c     the tags, chapters and timecode that are copied from it
+ *   ffmpeg.c            the containers
+ *   ffmpeg_probe.c      what ffprobe says of a file
+ *   ffmpeg_times.c      where its picture and sound begin and end
+ *   ffmpeg_extras.c     the names of what it has beside its frames
+ *   ffmpeg_read.c       frames and their times, from an ffmpeg process
+ *   ffmpeg_write.c      frames to an ffmpeg process, wrapped by nut.c
+ *   ffmpeg_codec.c      choosing the codec
+ *   ffmpeg_encoders.c   finding an encoder that this ffmpeg has
+ *   ffmpeg_arguments.c  that encoder's options, and the tags of the picture
+ *   ffmpeg_streams.c    the sound, subtitles and other streams that are copied from the source
+ *   ffmpeg_tags.c       the tags, chapters and timecode that are copied from it
  */
 #ifndef TP_FORMATS_VIDEO_FFMPEG_H
 #define TP_FORMATS_VIDEO_FFMPEG_H

@@ -1,13 +1,9 @@
-#include "formats/video/ffmpeg.h"
+/* Chooses how the picture is coded, and warns of what that loses. */
+#include "formats/video/ffmpeg_codec.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-enum {
-    USUAL_QUALITY = 90,
-    LOSSLESS = 100
-};
 
 /* H.264 cannot halve chroma along an odd side. */
 static bool has_odd_side(const tp_yuv *yuv, int across, int down)
@@ -15,7 +11,7 @@ static bool has_odd_side(const tp_yuv *yuv, int across, int down)
     return yuv->width & across || yuv->height & down;
 }
 
-static tp_short_text source_entry(const tp_container_writer *container, const char *key)
+tp_short_text tp_source_entry(const tp_container_writer *container, const char *key)
 {
     const tp_movie *movie = tp_source_movie(container);
     return movie ? tp_stream_entry(movie, movie->stream, key) : (tp_short_text){""};
@@ -26,11 +22,11 @@ static tp_short_text source_entry(const tp_container_writer *container, const ch
 static tp_codec_family choose_codec(const tp_container_writer *container, const tp_layout *seen)
 {
     const tp_ffmpeg_format *format = tp_ffmpeg_format_for(container->format);
-    tp_short_text before = source_entry(container, "codec_name");
+    tp_short_text before = tp_source_entry(container, "codec_name");
     int quality = container->observer->options->quality;
     bool held = format->holds.masters && tp_is_among(before, format->holds.masters);
-    if ((held && tp_is(before, "ffv1") && (!quality || quality == LOSSLESS)) ||
-        (format->fallback == TP_CODEC_FFV1 && quality == LOSSLESS))
+    if ((held && tp_is(before, "ffv1") && (!quality || quality == TP_LOSSLESS)) ||
+        (format->fallback == TP_CODEC_FFV1 && quality == TP_LOSSLESS))
         return TP_CODEC_FFV1;
     if (held && !quality && tp_is(before, "prores"))
         return TP_CODEC_PRORES;
@@ -40,11 +36,6 @@ static tp_codec_family choose_codec(const tp_container_writer *container, const 
         tp_source_movie(container)->video.interlace == 'p')
         return TP_CODEC_DNXHR;
     return format->codec;
-}
-
-static bool is_for_editing(tp_codec_family codec)
-{
-    return codec == TP_CODEC_PRORES || codec == TP_CODEC_DNXHR;
 }
 
 static int matrix_for_rgb(const tp_container_writer *container, tp_cicp cicp, int height)
@@ -64,7 +55,9 @@ void tp_movie_writer_choose_yuv(const tp_container_writer *container, const tp_l
     if (tp_has_alpha(seen) || (lossless && !input->bits && !tp_is_grey(seen)))
         return;
     *output = tp_video_nearest(seen, input, options);
-    int most = is_for_editing(codec) ? 10 : lossless || movie->fallback == TP_CODEC_FFV1 ? 16 : 12;
+    int most = tp_is_for_editing(codec)                       ? 10
+               : lossless || movie->fallback == TP_CODEC_FFV1 ? 16
+                                                              : 12;
     if (output->bits > 8) /* of stills, as much as players can show */
         output->bits = input->bits > 8 ? TP_MIN(output->bits + output->bits % 2, most)
                        : lossless      ? 16
@@ -77,9 +70,9 @@ void tp_movie_writer_choose_yuv(const tp_container_writer *container, const tp_l
     bool fresh = !input->bits || input->mono;
     if (fresh)
         output->matrix = matrix_for_rgb(container, cicp, seen->height);
-    if (is_for_editing(codec))
+    if (tp_is_for_editing(codec))
         tp_video_subsample(output, output->shift[0], 0);
-    else if (codec >= TP_CODEC_MPEG4 || (fresh && options->quality != LOSSLESS))
+    else if (codec >= TP_CODEC_MPEG4 || (fresh && options->quality != TP_LOSSLESS))
         tp_video_subsample(output, 1, 1);
     /* What cannot be stated must be as players assume. */
     if (codec >= TP_CODEC_PRORES || movie->traits & TP_UNTAGGED)
@@ -95,19 +88,7 @@ void tp_movie_writer_choose_yuv(const tp_container_writer *container, const tp_l
         tp_video_subsample(output, 0, 0);
 }
 
-typedef struct choice {
-    const tp_movie_writer *writer;
-    const tp_container_writer *container;
-    const tp_video *video;
-    int quality;
-    tp_codec_family codec;
-    tp_yuv yuv; /* as the codec gets it; without `bits` if that is RGB */
-    tp_short_text pixels;
-    const tp_ffmpeg_encoder *usual, *encoder; /* they differ if this ffmpeg lacks the first */
-    char interlace;
-} choice;
-
-static void choose(choice *c)
+static void choose(tp_codec_choice *c)
 {
     const tp_ffmpeg_format *movie = tp_ffmpeg_format_for(c->container->format);
     const tp_layout *layout = &c->video->layout;
@@ -120,9 +101,9 @@ static void choose(choice *c)
         c->codec = movie->fallback;
     if (yuv->mono && c->codec != TP_CODEC_FFV1) { /* few players show grey alone */
         yuv->mono = false;
-        yuv->full_range = c->quality == LOSSLESS && c->codec < TP_CODEC_MPEG4;
+        yuv->full_range = c->quality == TP_LOSSLESS && c->codec < TP_CODEC_MPEG4;
         if (c->codec != TP_CODEC_H264 || !has_odd_side(yuv, 1, 1))
-            tp_video_subsample(yuv, 1, !is_for_editing(c->codec));
+            tp_video_subsample(yuv, 1, !tp_is_for_editing(c->codec));
     }
     if (yuv->bits &&
         (c->codec == TP_CODEC_PRORES || (c->codec == TP_CODEC_DNXHR && !yuv->shift[0])))
@@ -142,7 +123,7 @@ static void choose(choice *c)
 }
 
 /* Reduces the samples to what an encoder takes that stands in for the usual one. */
-static void fit_substitute(choice *c)
+static void fit_substitute(tp_codec_choice *c)
 {
     const char *name = tp_writer_name(c->container);
     tp_observer *observer = c->container->observer;
@@ -168,7 +149,7 @@ static void fit_substitute(choice *c)
         tp_pixel_format(yuv, &(tp_layout){.depth = yuv->bits > 8 ? TP_DEPTH_U16 : TP_DEPTH_U8});
 }
 
-static void choose_fields(choice *c)
+static void choose_fields(tp_codec_choice *c)
 {
     /* In H.264, each field must have whole rows of chroma. */
     bool fits =
@@ -183,7 +164,7 @@ static void choose_fields(choice *c)
 }
 
 /* Stills are taken for sRGB, unless they say otherwise. */
-static tp_cicp choose_cicp(const choice *c)
+tp_cicp tp_choose_cicp(const tp_codec_choice *c)
 {
     const tp_video *source = c->writer->track.source;
     tp_cicp given = c->video->cicp, srgb = {1, 13};
@@ -194,9 +175,9 @@ static tp_cicp choose_cicp(const choice *c)
                      given.transfer == unspecified ? 0 : given.transfer};
 }
 
-static bool loses_colour_tags(const choice *c)
+static bool loses_colour_tags(const tp_codec_choice *c)
 {
-    tp_cicp cicp = choose_cicp(c), known = tp_ffmpeg_known_cicp(cicp);
+    tp_cicp cicp = tp_choose_cicp(c), known = tp_ffmpeg_known_cicp(cicp);
     unsigned traits = tp_ffmpeg_format_for(c->container->format)->traits;
     bool is_assumed = cicp.primaries <= 1 && (cicp.transfer <= 1 || cicp.transfer == 13);
     if (traits & TP_UNTAGGED && c->writer->source)
@@ -207,7 +188,7 @@ static bool loses_colour_tags(const choice *c)
 }
 
 /* IVF has no field for it, and MPEG-2 knows only square pixels and three shapes of picture. */
-static bool loses_aspect(const choice *c)
+static bool loses_aspect(const tp_codec_choice *c)
 {
     const int *aspect = c->video->aspect;
     const char *format = c->container->format->name;
@@ -221,17 +202,17 @@ static bool loses_aspect(const choice *c)
 /* Codecs that are lossless or code each frame alone, as masters and cameras for editing do. */
 static bool source_is_master(const tp_container_writer *container)
 {
-    tp_short_text profile = source_entry(container, "profile");
+    tp_short_text profile = tp_source_entry(container, "profile");
     return strstr(profile.text, "Intra") || tp_is(profile, "High 4") ||
            tp_is_among(
-               source_entry(container, "codec_name"),
+               tp_source_entry(container, "codec_name"),
                " prores dnxhd ffv1 dvvideo cfhd jpeg2000 mjpeg mjpegb huffyuv ffvhuff utvideo "
                "magicyuv lagarith rawvideo v210 v410 v308 r210 r10k avrp avui png apng tiff dpx "
                "exr "
                "qtrle jpegls hap hqx hq_hqa speedhq aic pixlet sheervideo notchlc dirac apv zmbv ");
 }
 
-static void warn_of_losses(const choice *c)
+static void warn_of_losses(const tp_codec_choice *c)
 {
     const tp_container_writer *container = c->container;
     const tp_video *source = c->writer->track.source;
@@ -250,10 +231,10 @@ static void warn_of_losses(const choice *c)
         tp_warn(container->observer, "%s: dropped: the pixel aspect", name);
     bool is_usual = c->encoder == c->usual;
     bool lossless = is_usual && (c->codec == TP_CODEC_FFV1 ||
-                                 (c->quality == LOSSLESS && c->codec < TP_CODEC_PRORES));
-    if (c->quality == LOSSLESS && !lossless)
+                                 (c->quality == TP_LOSSLESS && c->codec < TP_CODEC_PRORES));
+    if (c->quality == TP_LOSSLESS && !lossless)
         tp_warn(container->observer, "%s: it is not lossless even at quality 100; mkv is", name);
-    tp_short_text before = source_entry(container, "codec_name");
+    tp_short_text before = tp_source_entry(container, "codec_name");
     bool kept = is_usual && tp_is(before, c->codec == TP_CODEC_PRORES  ? "prores"
                                           : c->codec == TP_CODEC_DNXHR ? "dnxhd"
                                                                        : "");
@@ -263,165 +244,14 @@ static void warn_of_losses(const choice *c)
                 name, before.text, c->encoder->codec);
 }
 
-/* From `worst` at quality 0 through `usual` at 90. */
-static int scale_quality(int quality, double worst, double usual)
-{
-    return (int)lround(worst + (usual - worst) * quality / USUAL_QUALITY);
-}
-
-/* The source's profile, if the samples still suit it. */
-static const char *editing_profile(const choice *c)
-{
-    tp_short_text before = source_entry(c->container, "profile");
-    if (c->codec == TP_CODEC_DNXHR)
-        return !c->yuv.shift[0]            ? "dnxhr_444"
-               : c->yuv.bits > 8           ? "dnxhr_hqx"
-               : tp_is(before, "DNXHR LB") ? "dnxhr_lb"
-               : tp_is(before, "DNXHR SQ") ? "dnxhr_sq"
-                                           : "dnxhr_hq";
-    if (!c->yuv.shift[0])
-        return tp_is(before, "XQ") ? "4444xq" : "4444";
-    return tp_is(before, "Proxy")      ? "proxy"
-           : tp_is(before, "LT")       ? "lt"
-           : tp_is(before, "Standard") ? "standard"
-                                       : "hq";
-}
-
-/* A bit rate is the one setting that all encoders take: here a third of a bit a pixel at the usual
- * quality, and half as much for each 15 below. */
-static void add_bit_rate(const choice *c, tp_text *command)
-{
-    tp_layout seen = tp_seen_layout(&c->video->layout, &c->video->yuv);
-    const int *fps = c->writer->track.fps;
-    double pixels = fmax((double)seen.width * seen.height * fps[0] / fps[1], 3e6);
-    tp_add_words(command, "-b:v %d",
-                 (int)fmin(pixels / 3 * exp2((c->quality - USUAL_QUALITY) / 15.0), 2e8));
-}
-
-static void add_quality(const choice *c, tp_text *command)
-{
-    const char *name = c->encoder->name;
-    bool lossless = c->quality == LOSSLESS, is_x265 = strcmp(name, "libx265") == 0;
-    int quantiser = TP_MAX(scale_quality(c->quality, 31, 2), 1);
-    if (is_x265)
-        tp_add_words(command, "-x265-params log-level=error%s", lossless ? ":lossless=1" : "");
-    if (is_x265 || strcmp(name, "libx264") == 0)
-        tp_add_words(command, lossless ? "-qp 0" : "-crf %d", scale_quality(c->quality, 51, 18));
-    else if (strcmp(name, "libvpx-vp9") == 0)
-        tp_add_words(command, "-row-mt 1 -cpu-used 2 -b:v 0 -crf %d -lossless %d",
-                     lossless ? 0 : scale_quality(c->quality, 63, 24), lossless);
-    else if (c->encoder != c->usual && strcmp(name, "mpeg4") != 0)
-        add_bit_rate(c, command);
-    else if (c->encoder != c->usual || (c->codec >= TP_CODEC_MPEG4 && c->codec != TP_CODEC_THEORA))
-        tp_add_words(command, "-qmin 1 -q:v %d", quantiser);
-    else if (c->codec == TP_CODEC_THEORA)
-        tp_add_words(command, "-q:v %d", c->quality / 10);
-    else if (is_for_editing(c->codec))
-        tp_add_words(command, "-profile:v %s", editing_profile(c));
-    /* ProRes that is kept has its profile's bit rate. */
-    if (c->encoder == c->usual && c->codec == TP_CODEC_PRORES &&
-        (c->container->observer->options->quality ||
-         !tp_is(source_entry(c->container, "codec_name"), "prores")))
-        tp_add_words(command, "-q:v %d", 2 * quantiser);
-}
-
-static void add_codec(const choice *c, tp_text *command)
-{
-    tp_add_words(command, "-c:v %s", c->encoder->name);
-    add_quality(c, command);
-    /* Apple's players refuse FFmpeg's own choice, hev1. */
-    if (strcmp(c->encoder->codec, "HEVC") == 0 &&
-        tp_ffmpeg_format_for(c->container->format)->traits & TP_QUICKTIME)
-        tp_add_words(command, "-tag:v hvc1");
-    if (c->interlace != 'p') /* older levels of FFV1 do not state the fields */
-        tp_add_words(command,
-                     strcmp(c->encoder->name, "ffv1") == 0 ? "-level:v 3" : "-flags:v +ildct+ilme");
-}
-
-typedef struct colour_tags {
-    tp_short_text space, primaries, curve;
-} colour_tags;
-
-/* A video that had no matrix gets none, unless its height would mislead. */
-static colour_tags choose_tags(const choice *c)
-{
-    const tp_movie *movie = c->writer->source;
-    const tp_yuv *yuv = &c->yuv;
-    tp_cicp cicp = tp_ffmpeg_known_cicp(choose_cicp(c));
-    colour_tags tags = {0};
-    bool asked = c->container->observer->options->matrix;
-    bool as_before = movie && movie->stored.bits && movie->stored.matrix == yuv->matrix && !asked;
-    if (cicp.primaries)
-        snprintf(tags.primaries.text, sizeof tags.primaries.text, "%d", cicp.primaries);
-    if (cicp.transfer)
-        snprintf(tags.curve.text, sizeof tags.curve.text, "%d", cicp.transfer);
-    if (!yuv->bits || yuv->mono)
-        return tags;
-    if (as_before)
-        tags.space = tp_stream_entry(movie, movie->stream, "color_space");
-    if (tp_is(tags.space, "gbr") ||
-        (!*tags.space.text && (!as_before || yuv->matrix != tp_usual_matrix(yuv->height))))
-        tags.space = yuv->matrix == 601   ? (tp_short_text){"smpte170m"}
-                     : yuv->matrix == 709 ? (tp_short_text){"bt709"}
-                                          : (tp_short_text){"bt2020nc"};
-    return tags;
-}
-
-/* Older versions take tags from the encoder's options, and newer ones from the frames. */
-static void add_filters(const choice *c, tp_text *command)
-{
-    static const char *const places[3][2] = {
-        {"topleft", "top"}, {"left", "center"}, {"bottomleft", "bottom"}};
-    const tp_yuv *yuv = &c->yuv, *given = &c->video->yuv;
-    colour_tags tags = choose_tags(c);
-    const char *range = yuv->bits && !yuv->full_range ? "tv" : "pc";
-    char interlace = c->interlace;
-    tp_text filters = {0};
-    if (yuv->bits && (!given->bits || given->mono != yuv->mono))
-        tp_text_printf(&filters,
-                       "scale=in_range=pc:out_range=%s:out_color_matrix=bt%d"
-                       ":flags=bilinear+accurate_rnd+full_chroma_inp,format=%s,",
-                       range, yuv->matrix, c->pixels.text);
-    else if (yuv->bits && memcmp(yuv, given, sizeof *yuv) != 0)
-        tp_text_printf(&filters,
-                       "scale=in_range=%s:out_range=%s:flags=bilinear+accurate_rnd,format=%s,",
-                       given->full_range ? "pc" : "tv", range, c->pixels.text);
-    tp_text_printf(&filters, "setparams=range=%s:field_mode=%s", range,
-                   interlace == 't'   ? "tff"
-                   : interlace == 'b' ? "bff"
-                                      : "prog");
-    const struct {
-        const char *option, *value;
-    } list[] = {{"colorspace", tags.space.text},
-                {"color_primaries", tags.primaries.text},
-                {"color_trc", tags.curve.text}};
-    for (int i = 0; i < TP_COUNT(list); i++) {
-        const char *value = list[i].value;
-        if (!*value)
-            continue;
-        tp_text_printf(&filters, ":%s=%s", list[i].option, value);
-        tp_add_words(command, "-%s:v %s", list[i].option, value);
-    }
-    if (yuv->shift[0]) {
-        const char *place = places[yuv->shift[1] ? yuv->siting[1] : 1][yuv->siting[0]];
-        tp_add_words(command, "-chroma_sample_location:v %s", place);
-        if (c->writer->version >= TP_FFMPEG_7_1)
-            tp_text_printf(&filters, ":chroma_location=%s", place);
-    }
-    tp_add_words(command, "-color_range:v %s -pix_fmt %s -vf %s", range, c->pixels.text,
-                 tp_text_string(&filters));
-    command->failed |= filters.failed;
-    tp_text_free(&filters);
-}
-
 bool tp_movie_writer_add_picture(tp_movie_writer *writer, const tp_container_writer *container,
                                  tp_text *command, tp_error *error)
 {
     int quality = container->observer->options->quality;
-    choice c = {.writer = writer,
-                .container = container,
-                .video = &writer->track.video,
-                .quality = quality ? quality : USUAL_QUALITY};
+    tp_codec_choice c = {.writer = writer,
+                         .container = container,
+                         .video = &writer->track.video,
+                         .quality = quality ? quality : TP_USUAL_QUALITY};
     choose(&c);
     c.usual = tp_usual_encoder(c.codec, c.yuv.bits);
     c.encoder = tp_find_encoder(writer, container, c.usual, error);
@@ -433,7 +263,6 @@ bool tp_movie_writer_add_picture(tp_movie_writer *writer, const tp_container_wri
         writer->base[1] = writer->base[1] > UINT16_MAX ? 60000 : writer->base[1];
     choose_fields(&c);
     warn_of_losses(&c);
-    add_codec(&c, command);
-    add_filters(&c, command);
+    tp_add_encoder_arguments(&c, command);
     return true;
 }

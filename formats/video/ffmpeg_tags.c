@@ -203,6 +203,12 @@ static void keep_timecode(tp_stream_map *map, const tp_video_track *track)
         tp_add_words(&map->words, "-metadata:g timecode=%s", moved.text);
     else if (is_set(timecode))
         tp_list_name(&map->dropped, "the timecode");
+    /* The timecode's track is made anew, without the old one's tags. */
+    for (int i = 0; i < map->movie->streams; i++) {
+        if (tp_is(tp_stream_entry(map->movie, i, "codec_tag_string"), "tmcd") &&
+            *tp_stream_entry(map->movie, i, "tags.reel_name").text)
+            tp_list_name(&map->dropped, "the reel's name");
+    }
 }
 
 void tp_map_file_tags(tp_stream_map *map, const tp_video_track *track, bool whole)

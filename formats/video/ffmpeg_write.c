@@ -52,14 +52,20 @@ static void set_process_group(tp_output *output, pid_t process_group)
 
 static bool holds_last_duration(const tp_movie_writer *writer, const tp_container_writer *container)
 {
-    return writer->version >= TP_FFMPEG_5_1 &&
+    bool is_fast = writer->track.fps[0] / writer->track.fps[1] > 500; /* for milliseconds */
+    return writer->version >= TP_FFMPEG_5_1 && !is_fast &&
            tp_ffmpeg_format_for(container->format)->traits & TP_LAST_DURATION;
 }
 
 /* FFmpeg gives the last frame the mean duration. This filter keeps the latest time in its variable
  * 0, and lets the last packet reach to the end if that is not one period later anyway. */
-static void add_last_duration(const tp_movie_writer *writer, tp_text *command)
+static void add_last_duration(tp_movie_writer *writer, const tp_container_writer *container,
+                              tp_text *command)
 {
+    /* Depending on the version, the filter gets the encoder's ticks or the container's. So the two
+     * must be equal, and all of these containers but QuickTime's count milliseconds. */
+    if (!(tp_ffmpeg_format_for(container->format)->traits & TP_QUICKTIME))
+        writer->base[1] = 1000;
     double ticks = (double)writer->base[1] / writer->base[0];
     int64_t end = llround(fmin(fmax(writer->end * ticks, 0), 1e15));
     int64_t period = llround(ticks * writer->track.fps[1] / writer->track.fps[0]);
@@ -94,7 +100,7 @@ static bool compose_command(tp_movie_writer *writer, const tp_container_writer *
         !tp_movie_writer_add_picture(writer, container, command, error))
         return false;
     if (isfinite(writer->end) && holds_last_duration(writer, container))
-        add_last_duration(writer, command);
+        add_last_duration(writer, container, command);
     tp_add_words(command,
                  "%s -enc_time_base:v %d/%d -max_muxing_queue_size 100000 -y file:/dev/fd/4",
                  tp_passthrough_words(writer->version), writer->base[0], writer->base[1]);
