@@ -266,10 +266,10 @@ def test_without_libx264_the_next_best_encoder_is_used(tp, missing, offered, cod
     assert_allclose(picture["times"], np.arange(12) * 1001 / 30000, 0, 1e-4)
 
 
-def test_colour_tags_outlast_a_stack(tp):
+def test_colour_tags_outlast_a_stack_and_choose_the_matrix_for_rgb(tp):
     """A stack has no source to copy from, so they come with the frames."""
-    colour = "setparams=colorspace=bt2020nc:color_primaries=bt2020:color_trc=arib-std-b67"
-    ffmpeg(f"{SHORT} -vf {colour} -pix_fmt yuv420p -c:v ffv1 in.mkv")
+    colour = "setparams=color_primaries=bt2020:color_trc=arib-std-b67"
+    ffmpeg(f"{SHORT} -vf {colour} -pix_fmt bgr0 -c:v ffv1 in.mkv")
     tp("in.mkv", "out.mp4", *COPY, "--stack=mean")
     found = ask("out.mp4")["streams"][0]
     keys = ("color_space", "color_primaries", "color_transfer")

@@ -171,8 +171,8 @@ void tp_map_stream_tags(tp_stream_map *map, int stream, int place)
     const tp_format *format = map->container->format;
     if (map->container->observer->options->strip) {
         /* An attachment cannot be written without its name and type. */
-        bool needed = tp_is(tp_stream_entry(map->movie, stream, "codec_type"), "attachment");
-        tp_add_words(&map->words, needed ? "-map_metadata:s:%d 1:s:%d" : "", place, stream);
+        if (tp_is(tp_stream_entry(map->movie, stream, "codec_type"), "attachment"))
+            tp_add_words(&map->words, "-map_metadata:s:%d 1:s:%d", place, stream);
         return;
     }
     tp_short_text specifier;
