@@ -71,14 +71,13 @@ void tp_container_stop(tp_container *container)
         container->state->input->stopped = true;
 }
 
-bool tp_container_choose_yuv(const tp_format *format, const char *path, const tp_layout *seen,
-                             const tp_yuv *input, const tp_options *options, tp_yuv *output,
-                             tp_error *error)
+bool tp_container_choose_yuv(const tp_container_writer *container, const tp_layout *seen,
+                             const tp_yuv *input, tp_cicp cicp, tp_yuv *output, tp_error *error)
 {
-    (void)path, (void)error;
+    (void)error;
     *output = (tp_yuv){0};
-    if (hooks_of(format)->choose_yuv)
-        hooks_of(format)->choose_yuv(format, seen, input, options, output);
+    if (hooks_of(container->format)->choose_yuv)
+        hooks_of(container->format)->choose_yuv(container, seen, input, cicp, output);
     return true;
 }
 

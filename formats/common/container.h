@@ -58,11 +58,10 @@ typedef struct tp_container_writer {
     struct tp_container_writer_state *state;
 } tp_container_writer;
 
-/* Chooses the YUV that `format` stores for frames of layout `seen`, which came from the YUV `input`
+/* Chooses the YUV that the file stores for frames of layout `seen`, which came from the YUV `input`
  * (zero for RGB). The result is zero if it stores them as they are. Any thread may call it. */
-bool tp_container_choose_yuv(const tp_format *format, const char *path, const tp_layout *seen,
-                             const tp_yuv *input, const tp_options *options, tp_yuv *output,
-                             tp_error *error);
+bool tp_container_choose_yuv(const tp_container_writer *container, const tp_layout *seen,
+                             const tp_yuv *input, tp_cicp cicp, tp_yuv *output, tp_error *error);
 
 /* For each frame in order: begin, encode and append its blocks, end. The caller sets the encoder's
  * first fields, and closes it even after a failure. The first frame opens the output. Both remove
@@ -112,8 +111,8 @@ typedef struct tp_container_format {
     bool (*advance)(tp_container *container, bool *ended, tp_error *error);
     void (*close)(void *priv);
 
-    void (*choose_yuv)(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
-                       const tp_options *options, tp_yuv *output);
+    void (*choose_yuv)(const tp_container_writer *container, const tp_layout *seen,
+                       const tp_yuv *input, tp_cicp cicp, tp_yuv *output);
     bool (*end)(tp_container_writer *container, tp_error *error); /* before the commit */
     void (*close_writer)(void *priv);
     size_t writer_bytes; /* of a writer's `priv`, which is zeroed before the first frame */
@@ -122,7 +121,8 @@ typedef struct tp_container_format {
 /* Opens the container's current frame. */
 bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_error *error);
 
-/* Records when the next frame is shown; looks that up, or is false if the file does not say. */
+/* Records when the next frame is shown; looks that up, or is false if the file does not say. One
+ * further time, after the last frame's, is when that frame ends. */
 bool tp_container_add_time(tp_container *container, double seconds, tp_error *error);
 bool tp_container_time(const tp_container *container, int64_t index, double *seconds);
 

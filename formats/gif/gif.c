@@ -126,6 +126,8 @@ static bool scan_images(tp_container *container, gif *g, tp_error *error)
         bare = g->control.DisposalMode == DISPOSE_BACKGROUND || (bare && restores);
         g->restores |= restores;
     }
+    if (!tp_container_add_time(container, (double)time / 100, error)) /* the end */
+        return false;
     memcpy(container->state->timing.base, (int[]){1, 100}, sizeof container->state->timing.base);
     if (container->frames > 1)
         tp_nearest_fraction(100 * (double)container->frames / (double)time, container->fps);

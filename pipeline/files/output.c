@@ -1,5 +1,6 @@
 #include "pipeline/files/output.h"
 
+#include "formats/video/video.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/fit.h"
@@ -134,6 +135,9 @@ void tp_job_output_close(tp_job *job)
         tp_error_prefix(&error, "%s", output_name(job->shared.path));
         tp_first_error_set(&job->scheduler.queue.error, &error);
     }
+    if (job->format && job->scheduler.queue.made > 0 && !job->scheduler.queue.error.failed)
+        tp_video_warn_of_extras(&job->input.container, &job->shared,
+                                output_name(job->listing->output));
     tp_run_count(job->run, &job->run->stats.output_bytes, job->shared.bytes);
     tp_container_writer_close(&job->shared);
     free(job->shared_path);
@@ -206,9 +210,8 @@ static bool compile(tp_run *run, tp_frame *frame, const tp_origin *origin, const
         return true;
     const tp_container_writer *container = frame->encoding->container;
     tp_yuv *yuv = &spec->output.yuv;
-    if (!tp_container_choose_yuv(container->format, container->path,
-                                 &frame->compiled->graph.made.layout, &origin->image.yuv,
-                                 &run->options, yuv, error))
+    if (!tp_container_choose_yuv(container, &frame->compiled->graph.made.layout, &origin->image.yuv,
+                                 origin->metadata->cicp, yuv, error))
         return tp_fail_in(error, "%s", frame->encoding->name);
     if (!yuv->bits)
         return true;

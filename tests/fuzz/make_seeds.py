@@ -12,7 +12,7 @@ from PIL import Image, ImageCms
 
 ROOT = Path(__file__).parents[2]
 folder = Path(sys.argv[1])
-for name in ("image", "cube", "kernel", "inflate"):
+for name in ("image", "cube", "kernel", "inflate", "timecode"):
     (folder / name).mkdir(parents=True, exist_ok=True)
 
 pixels = np.random.default_rng(0).integers(0, 256, (9, 10, 4), np.uint8)
@@ -61,6 +61,8 @@ for path in Path(os.environ.get("TILEPIPE_CORPUS", folder / "none")).glob("*/*")
 shutil.copytree(ROOT / "samples/kernels", folder / "kernel", dirs_exist_ok=True)
 for i, stage in enumerate(["convolve:1 2 1/0 1 0/1 2 1,scale=2", "crop:1,y=2", "flatfield:a,@0"]):
     (folder / f"kernel/{i}").write_text(stage + "\n<kernel>:9: tp_stage_file_1 <Spelling=<a>>")
+
+(folder / "timecode/a").write_bytes(b"\x1e01:09:59;28")
 
 # A first byte of settings, then raw deflate data with short blocks.
 for i, strategy in enumerate([zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_HUFFMAN_ONLY]):
