@@ -71,15 +71,12 @@ void tp_container_stop(tp_container *container)
         container->state->input->stopped = true;
 }
 
-bool tp_container_choose_yuv(const tp_format *format, const char *path, const tp_layout *seen,
-                             const tp_yuv *input, const tp_options *options, tp_yuv *output,
-                             tp_error *error)
+void tp_container_choose_yuv(const tp_container_writer *container, const tp_layout *seen,
+                             const tp_yuv *input, tp_cicp cicp, tp_yuv *output)
 {
-    (void)path, (void)error;
     *output = (tp_yuv){0};
-    if (hooks_of(format)->choose_yuv)
-        hooks_of(format)->choose_yuv(format, seen, input, options, output);
-    return true;
+    if (hooks_of(container->format)->choose_yuv)
+        hooks_of(container->format)->choose_yuv(container, seen, input, cicp, output);
 }
 
 bool tp_container_commit(tp_container_writer *container, tp_error *error)

@@ -1,5 +1,6 @@
 #include "pipeline/files/output.h"
 
+#include "formats/video/video.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/fit.h"
@@ -143,6 +144,9 @@ void tp_job_output_close(tp_job *job)
         tp_error_prefix(&error, "%s", output_name(job->shared.path));
         tp_first_error_set(&job->scheduler.queue.error, &error);
     }
+    if (job->format && job->scheduler.queue.made > 0 && !job->scheduler.queue.error.failed)
+        tp_video_warn_of_extras(&job->input.container, &job->shared,
+                                output_name(job->listing->output));
     tp_run_count(job->run, &job->run->stats.output_bytes, job->shared.bytes);
     tp_container_writer_close(&job->shared);
     free(job->shared_path);
@@ -221,10 +225,9 @@ static bool compile(tp_job *job, tp_frame *frame, const tp_origin *origin, const
         return true;
     const tp_container_writer *container = frame->encoding->container;
     tp_yuv *yuv = &spec->output.yuv;
-    if (!tp_container_choose_yuv(container->format, container->path,
-                                 &frame->compiled->graph.made.layout, &origin->image.yuv,
-                                 &run->options, yuv, error))
-        return tp_fail_in(error, "%s", frame->encoding->name);
+    tp_cicp cicp = job->video_cicp.primaries ? job->video_cicp : origin->metadata->cicp;
+    tp_container_choose_yuv(container, &frame->compiled->graph.made.layout, &origin->image.yuv,
+                            cicp, yuv);
     if (!yuv->bits)
         return true;
     tp_chain_cache_release(&run->cache, frame->compiled);

@@ -21,7 +21,7 @@ static bool holds(const tp_format *format, tp_item_kind kind)
 /* Such floats have had sRGB's curve taken off, whichever curve their space has. */
 static bool writes_linear_light(const recolouring *r)
 {
-    return r->job->run->options.linear && tp_full_scale(r->output->layout.depth) == 1;
+    return r->job->run->options.linear && tp_basic_depth(r->output->layout.depth) == TP_DEPTH_F32;
 }
 
 static bool add_profile(recolouring *r, const tp_colour_space *space)

@@ -12,7 +12,7 @@ from PIL import Image, ImageCms
 
 ROOT = Path(__file__).parents[2]
 folder = Path(sys.argv[1])
-for name in ("image", "cube", "kernel", "inflate", "sidecar"):
+for name in ("image", "cube", "kernel", "inflate", "sidecar", "profile", "timecode"):
     (folder / name).mkdir(parents=True, exist_ok=True)
 
 pixels = np.random.default_rng(0).integers(0, 256, (9, 10, 4), np.uint8)
@@ -62,6 +62,8 @@ shutil.copytree(ROOT / "samples/kernels", folder / "kernel", dirs_exist_ok=True)
 for i, stage in enumerate(["convolve:1 2 1/0 1 0/1 2 1,scale=2", "crop:1,y=2", "flatfield:a,@0"]):
     (folder / f"kernel/{i}").write_text(stage + "\n<kernel>:9: tp_stage_file_1 <Spelling=<a>>")
 
+(folder / "timecode/a").write_bytes(b"\x1e01:09:59;28")
+
 # A first byte of settings, then raw deflate data with short blocks.
 for i, strategy in enumerate([zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_HUFFMAN_ONLY]):
     packer = zlib.compressobj(6, wbits=-15, memLevel=1, strategy=strategy)
@@ -81,7 +83,6 @@ for name, text in {
 sys.path.append(str(ROOT / "tests"))
 import profiles  # noqa: E402
 
-(folder / "profile").mkdir(exist_ok=True)
 exif[34665] = {40961: 65535, 40965: {1: "R03"}}
 colour_seeds = [profile, profiles.matrix("p3", cicp=[9, 16]), profiles.table("p3", 2)]
 for i, seed in enumerate([*colour_seeds, profiles.grey(1.8), exif.tobytes()[6:]]):
