@@ -34,8 +34,8 @@ bool tp_same_calibration(const tp_calibration *a, const tp_calibration *b)
 /* In linear light, integers pass through the sRGB curve and floats do not. */
 static bool bends_values(const tp_change *change)
 {
-    return change->linear &&
-           (tp_full_scale(change->from.depth) == 1) != (tp_full_scale(change->to.depth) == 1);
+    return change->linear && (tp_basic_depth(change->from.depth) == TP_DEPTH_F32) !=
+                                 (tp_basic_depth(change->to.depth) == TP_DEPTH_F32);
 }
 
 static double depth_ratio(const tp_change *change)

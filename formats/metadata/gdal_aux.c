@@ -107,8 +107,8 @@ static bool adapt_nodata(aux_file *file, tp_xml_node *node, const tp_band_source
         return false;
     value = value * source->gain + source->bias;
     /* With fewer steps, valid values would be rounded to it too. */
-    bool is_float = tp_full_scale(depth) == 1;
-    if (!is_float && (fabs(source->gain) < 1 || tp_full_scale(file->change->from.depth) == 1))
+    bool is_float = tp_is_float(depth);
+    if (!is_float && (fabs(source->gain) < 1 || tp_is_float(file->change->from.depth)))
         return false;
     value = is_float ? (float)value : round(value);
     tp_xml_remove(tp_xml_attribute(node, "le_hex_equiv"));
