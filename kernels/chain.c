@@ -168,7 +168,7 @@ static bool read_stage(tp_stage *stage, tp_error *error)
 {
     char *rest = stage->words;
     const tp_filter *filter = &stage->filter;
-    if (!tp_filter_load(&stage->filter, cut(&rest, ':', NULL), error))
+    if (!tp_filter_load(&stage->filter, cut(&rest, ':', NULL), stage->number, error))
         return false;
     bool ok = !rest || !*rest || place_arguments(stage, rest, error);
     for (int i = 0; ok && i < filter->param_count; i++)
@@ -206,6 +206,14 @@ bool tp_chain_add(tp_chain *chain, const char *text, tp_error *error)
     }
     destroy_stage(stage);
     return false;
+}
+
+const char *tp_chain_included_file(const tp_chain *chain, int stage, int index)
+{
+    if (stage < 0 || stage >= chain->count)
+        return NULL;
+    const tp_includes *includes = &chain->stages[stage]->filter.includes;
+    return index >= 0 && index < includes->count ? includes->paths[index] : NULL;
 }
 
 bool tp_chain_remembers(const tp_chain *chain)

@@ -38,25 +38,69 @@ static bool load_built_in(tp_filter *filter, tp_error *error)
     return tp_hint_fail(&hint, "filter", error);
 }
 
-static bool load_file(tp_filter *filter, tp_error *error)
+static const char *const of_a_tile[] = {"get_global_id", "get_global_size", "get_local_id",
+                                        "get_group_id", "barrier"};
+
+static bool refuse_call(const tp_filter *filter, const char *call, tp_error *error)
+{
+    return tp_fail(error, "%s: %s would depend on the tiling; use x, y, s.width and s.height",
+                   filter->name, call);
+}
+
+/* A header may serve other programs too, so such a call counts only in a function that is used. */
+static bool check_included_calls(const tp_filter *filter, tp_error *error)
+{
+    const int most_functions = 64; /* each takes a search of the whole code */
+    tp_token function = {0}, previous = {0};
+    int nesting = 0, searches = 0;
+    for (tp_token token = tp_first_token(filter->code); token.length && searches < most_functions;
+         previous = token, token = tp_next_code(token)) {
+        if (token.in_directive)
+            continue;
+        bool opens = tp_token_is(token, "(");
+        if (opens && nesting == 0 && previous.kind == TP_TOKEN_NAME)
+            function = previous;
+        nesting +=
+            opens + tp_token_is(token, "{") - tp_token_is(token, ")") - tp_token_is(token, "}");
+        for (int i = 0; opens && function.length && i < TP_COUNT(of_a_tile); i++) {
+            if (!tp_token_is(previous, of_a_tile[i]))
+                continue;
+            char name[128];
+            snprintf(name, sizeof name, "%.*s", (int)function.length, function.text);
+            if (strcmp(name, "pixel") == 0 || tp_count_word(filter->code, name) > 1)
+                return refuse_call(filter, of_a_tile[i], error);
+            function.length = 0;
+            searches++;
+        }
+    }
+    return true;
+}
+
+/* The //! lines are read first, since in a header they are ordinary comments. */
+static bool load_file(tp_filter *filter, int stage, tp_error *error)
 {
     filter->code = tp_read_text_file(filter->name, TP_MIB, error);
     if (!filter->code)
         return false;
-    static const char *const of_a_tile[] = {"get_global_id", "get_global_size", "get_local_id",
-                                            "get_group_id", "barrier"};
     for (int i = 0; i < TP_COUNT(of_a_tile); i++) {
         if (tp_has_call(filter->code, of_a_tile[i]))
-            return tp_fail(error,
-                           "%s: %s would depend on the tiling; use x, y, s.width and s.height",
-                           filter->name, of_a_tile[i]);
+            return refuse_call(filter, of_a_tile[i], error);
     }
-    return tp_has_call(filter->code, "pixel") ||
-           tp_fail(error, "%s: it must define float4 pixel(tp_stage s, int x, int y)",
-                   filter->name);
+    if (!tp_read_directives(filter, error) ||
+        !tp_expand_includes(&filter->code, filter->name, stage, &filter->includes, error) ||
+        (filter->includes.count && !check_included_calls(filter, error)))
+        return false;
+    if (tp_has_call(filter->code, "pixel"))
+        return true;
+    bool is_shader = tp_has_call(filter->code, "main") || tp_has_call(filter->code, "mainImage");
+    return tp_fail(error, "%s: it must define float4 pixel(tp_stage s, int x, int y)%s",
+                   filter->name,
+                   is_shader ? ". This looks like a shader, but a kernel is OpenCL C: write float4 "
+                               "for vec4 and tp_read(s, x, y) for texture, and return the colour"
+                             : "");
 }
 
-bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error)
+bool tp_filter_load(tp_filter *filter, const char *name, int stage, tp_error *error)
 {
     const char *extension = strrchr(name, '.');
     *filter = (tp_filter){
@@ -66,16 +110,17 @@ bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error)
     filter->costly = !filter->built_in;
     if (!filter->name)
         return tp_no_memory(error);
-    if (!(filter->built_in ? load_built_in(filter, error) : load_file(filter, error)))
-        return false;
-    filter->remembers = tp_has_call(filter->code, "tp_previous");
-    return tp_read_directives(filter, error);
+    bool ok = filter->built_in ? load_built_in(filter, error) && tp_read_directives(filter, error)
+                               : load_file(filter, stage, error);
+    filter->remembers = ok && tp_has_call(filter->code, "tp_previous");
+    return ok;
 }
 
 void tp_filter_free(tp_filter *filter)
 {
     free(filter->name);
     free(filter->code);
+    tp_includes_free(&filter->includes);
     free(filter->words);
     free(filter->about);
 }
@@ -156,7 +201,7 @@ bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), voi
     bool ok = true;
     for (const tp_embedded *file = tp_embedded_filters; ok && file->name; file++) {
         tp_filter filter;
-        ok = tp_filter_load(&filter, file->name, error) && describe(&filter, each, user, error);
+        ok = tp_filter_load(&filter, file->name, 0, error) && describe(&filter, each, user, error);
         tp_filter_free(&filter);
     }
     return ok;

@@ -3,7 +3,7 @@
 #ifndef TP_KERNELS_FILTER_H
 #define TP_KERNELS_FILTER_H
 
-#include "base/common.h"
+#include "kernels/includes.h"
 
 enum {
     TP_MAX_PARAMS = 64, /* images included */
@@ -48,7 +48,8 @@ typedef struct tp_halo_term {
 
 typedef struct tp_filter {
     char *name; /* a built-in's, or a file's path */
-    char *code;
+    char *code; /* with the files that it includes in their places */
+    tp_includes includes;
     char *words; /* the //! lines cut up; the other strings point into it */
     bool built_in;
     bool remembers; /* it calls tp_previous */
@@ -66,8 +67,9 @@ typedef struct tp_filter {
     int lib_count;
 } tp_filter;
 
-/* `name` is a built-in's or ends in ".cl". Free the filter even if this fails. */
-bool tp_filter_load(tp_filter *filter, const char *name, tp_error *error);
+/* `name` is a built-in's or ends in ".cl"; `stage` is the number of the stage that it is for. Free
+ * the filter even if this fails. */
+bool tp_filter_load(tp_filter *filter, const char *name, int stage, tp_error *error);
 void tp_filter_free(tp_filter *filter);
 
 /* Returns the index of the parameter with that name, or -1. */

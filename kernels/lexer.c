@@ -120,13 +120,18 @@ static bool is_listed(const char *list, const char *text, size_t length)
            strstr(list, word);
 }
 
-bool tp_is_keyword(const char *text)
+bool tp_is_type(const char *text)
 {
     static const char types[] = " char uchar short ushort int uint long ulong half float double ";
+    return is_listed(types, text, strcspn(text, DIGITS));
+}
+
+bool tp_is_keyword(const char *text)
+{
     static const char words[] =
         " auto bool break case const constant continue default do else enum extern false for"
         " generic global goto if inline kernel local pipe private read_only read_write register"
         " restrict return signed size_t sizeof static struct switch true typedef union unsigned"
         " void volatile while write_only ";
-    return is_listed(words, text, strlen(text)) || is_listed(types, text, strcspn(text, DIGITS));
+    return is_listed(words, text, strlen(text)) || tp_is_type(text);
 }

@@ -32,6 +32,9 @@ bool tp_has_call(const char *code, const char *name);
 
 bool tp_is_identifier(const char *text);
 
+/* A scalar or vector type of numbers, such as float4. */
+bool tp_is_type(const char *text);
+
 /* The language's own words, type names included. */
 bool tp_is_keyword(const char *text);
 

@@ -1,5 +1,6 @@
 #include "kernels/scope.h"
 
+#include "kernels/includes.h"
 #include "kernels/lexer.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ typedef struct tp_scope {
     tp_name *names; /* sorted */
     size_t count;
     int pieces;
+    bool shares_headers;
 } tp_scope;
 
 /* Where a token stands among the brackets. */
@@ -127,10 +129,30 @@ static bool is_ours_to_rename(const char *text)
     return strncmp(text, "TP_", 3) != 0 && strncmp(text, "__", 2) != 0 && !tp_is_keyword(text);
 }
 
+/* 1 if the token names an included file in a #line directive, 0 a stage's own, and else -1. */
+static int names_header(tp_token token)
+{
+    long stage, file;
+    bool is_name = token.in_directive && *token.text == '"' &&
+                   tp_read_stage_file(token.text + 1, &stage, &file);
+    return is_name ? file > 0 : -1;
+}
+
+/* The next token that belongs to the piece alone. */
+static tp_token next_own(const tp_scope *scope, tp_token token)
+{
+    token = tp_next_token(token);
+    if (scope->shares_headers && names_header(token) == 1) {
+        while (token.length && names_header(token) != 0)
+            token = tp_next_token(token);
+    }
+    return token;
+}
+
 static bool collect(tp_scope *scope, const char *piece)
 {
     nesting n = {0};
-    for (tp_token token = tp_first_token(piece); token.length; token = tp_next_token(token)) {
+    for (tp_token token = tp_first_token(piece); token.length; token = next_own(scope, token)) {
         if (token.kind == TP_TOKEN_COMMENT)
             continue;
         bool macro = token.in_directive && tp_token_is(n.previous, "define");
@@ -172,7 +194,7 @@ static void add_piece(tp_scope *scope, const char *piece, tp_text *program)
     nesting n = {0};
     bool verbatim = false;
     const char *copied = piece;
-    for (tp_token token = tp_first_token(piece); token.length; token = tp_next_token(token)) {
+    for (tp_token token = tp_first_token(piece); token.length; token = next_own(scope, token)) {
         if (token.kind == TP_TOKEN_COMMENT)
             continue;
         verbatim = token.in_directive &&
@@ -192,9 +214,9 @@ static void add_piece(tp_scope *scope, const char *piece, tp_text *program)
     put_for_macros(scope, program, false);
 }
 
-bool tp_join_pieces(const tp_text *pieces, tp_text *program, tp_error *error)
+static bool join(const tp_text *pieces, bool shares_headers, tp_text *program, tp_error *error)
 {
-    tp_scope scope = {0};
+    tp_scope scope = {.shares_headers = shares_headers};
     tp_text_add(program, pieces->data);
     for (size_t at = program->length + 1; at < pieces->length; at += strlen(pieces->data + at) + 1)
         add_piece(&scope, pieces->data + at, program);
@@ -202,6 +224,16 @@ bool tp_join_pieces(const tp_text *pieces, tp_text *program, tp_error *error)
         free(scope.names[i].text);
     free(scope.names);
     return !program->failed || tp_no_memory(error);
+}
+
+bool tp_join_pieces(const tp_text *pieces, tp_text *program, tp_error *error)
+{
+    return join(pieces, false, program, error);
+}
+
+bool tp_join_pieces_sharing_headers(const tp_text *pieces, tp_text *program, tp_error *error)
+{
+    return join(pieces, true, program, error);
 }
 
 size_t tp_scope_prefix_length(const char *text)

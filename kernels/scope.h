@@ -11,6 +11,10 @@
 /* Each piece ends with a zero byte. The first is common to the others, and is copied as it is. */
 bool tp_join_pieces(const tp_text *pieces, tp_text *program, tp_error *error);
 
+/* The same, except that included files are common to all pieces, as in one C file. That suits a
+ * guarded header whose macros declare names, since those cannot be given a prefix. */
+bool tp_join_pieces_sharing_headers(const tp_text *pieces, tp_text *program, tp_error *error);
+
 /* The length of the prefix that `text` starts with, or 0: to show a name as it was written. */
 size_t tp_scope_prefix_length(const char *text);
 
