@@ -19,9 +19,18 @@ static void print_device(void *user, const tp_device_info *device, bool preferre
            device->shares_memory ? " shared with the host" : "");
 }
 
+static void print_problem(void *user, const char *message)
+{
+    (void)user;
+    fputs("Note: ", stdout);
+    app_put_plain(stdout, message);
+    putchar('\n');
+}
+
 bool app_list_devices(tp_error *error)
 {
-    return tp_list_devices(print_device, NULL, error);
+    return tp_list_devices(print_device, NULL, error) &&
+           tp_list_device_problems(print_problem, NULL, error);
 }
 
 static void print_wrapped(const char *text)

@@ -11,47 +11,87 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The number in a control group's file, divided by the second if there are two (a quota and its
- * period). UINT64_MAX where there is no limit. */
-static uint64_t read_limit(const char *folder, const char *name)
+/* Reads up to two numbers from a control group's file. A word such as "max" gives 0. */
+static void read_numbers(const char *folder, const char *name, long long numbers[2])
 {
-    char path[PATH_MAX + 64], line[64];
+    char path[PATH_MAX + 64], line[64], *end;
     snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
-    if (!file)
-        return UINT64_MAX;
-    bool got = fgets(line, sizeof line, file) != NULL;
-    fclose(file);
-    char *end = line;
-    long long limit = got ? strtoll(line, &end, 10) : 0;
-    if (limit <= 0)
-        return UINT64_MAX;
-    long long period = strtoll(end, NULL, 10);
-    return (uint64_t)(period > 0 ? TP_DIV_UP(limit, period) : limit);
-}
-
-/* The tightest limit from this process's control group up to `root`. `controller` picks the line
- * of /proc/self/cgroup: "::" for version 2. */
-static uint64_t group_limit(const char *controller, const char *root, const char *name)
-{
-    char line[PATH_MAX / 2], folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", root);
-    FILE *file = fopen("/proc/self/cgroup", "re");
-    while (file && fgets(line, sizeof line, file)) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *found = strstr(line, controller);
-        if (found)
-            snprintf(folder, sizeof folder, "%s%s", root, found + strlen(controller));
-    }
+    if (!file || !fgets(line, sizeof line, file))
+        line[0] = '\0';
     if (file)
         fclose(file);
+    numbers[0] = strtoll(line, &end, 10);
+    numbers[1] = strtoll(end, NULL, 10);
+}
+
+/* A kind of limit. A quota is divided by its period, which follows it or has a file of its own. */
+typedef struct limit_file {
+    const char *controller; /* of version 1; empty for version 2 */
+    const char *name, *period_name;
+} limit_file;
+
+/* UINT64_MAX where there is no limit. */
+static uint64_t read_limit(const char *folder, const limit_file *kind)
+{
+    long long limit[2], period[2];
+    read_numbers(folder, kind->name, limit);
+    if (limit[0] <= 0)
+        return UINT64_MAX;
+    period[0] = limit[1];
+    if (kind->period_name)
+        read_numbers(folder, kind->period_name, period);
+    return TP_DIV_UP((uint64_t)limit[0], (uint64_t)TP_MAX(period[0], 1));
+}
+
+/* The tightest from `group` up to the root of what is mounted at /sys/fs/cgroup/`mount`. In a
+ * container that root is the process's own group, and the folders below it do not exist. */
+static uint64_t tightest_above(const char *mount, const char *group, const limit_file *kind)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "/sys/fs/cgroup%s%.64s", *mount ? "/" : "", mount);
+    size_t root = strlen(folder);
+    snprintf(folder + root, sizeof folder - root, "%s", strcmp(group, "/") == 0 ? "" : group);
     uint64_t tightest = UINT64_MAX;
-    while (strlen(folder) >= strlen(root)) {
-        uint64_t limit = read_limit(folder, name);
+    while (strlen(folder) >= root) {
+        uint64_t limit = read_limit(folder, kind);
         tightest = TP_MIN(tightest, limit);
         *strrchr(folder, '/') = '\0';
     }
     return tightest;
+}
+
+static bool lists_controller(const char *list, const char *controller)
+{
+    char among[80], wanted[32];
+    snprintf(among, sizeof among, ",%.64s,", list);
+    snprintf(wanted, sizeof wanted, ",%s,", controller);
+    return strstr(among, wanted) != NULL;
+}
+
+/* The lines of /proc/self/cgroup read "4:cpu,cpuacct:/a/b", and for version 2 "0::/a/b". */
+static uint64_t group_limit(limit_file kind)
+{
+    char line[PATH_MAX / 2];
+    const char *mount = kind.controller, *group = "/";
+    FILE *file = fopen("/proc/self/cgroup", "re");
+    while (file && fgets(line, sizeof line, file)) {
+        line[strcspn(line, "\n")] = '\0';
+        char *rest = line;
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        if (rest && lists_controller(controllers, kind.controller)) {
+            mount = controllers;
+            group = rest;
+            break;
+        }
+    }
+    if (file)
+        fclose(file);
+    /* Controllers that share a hierarchy are mounted under all their names, or under each. */
+    uint64_t limit = tightest_above(kind.controller, group, &kind);
+    bool has_other_name = strcmp(mount, kind.controller) != 0;
+    return limit == UINT64_MAX && has_other_name ? tightest_above(mount, group, &kind) : limit;
 }
 
 int tp_host_cores(void)
@@ -62,7 +102,9 @@ int tp_host_cores(void)
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         cores = CPU_COUNT(&allowed);
 #endif
-    uint64_t quota = group_limit("::", "/sys/fs/cgroup", "cpu.max");
+    uint64_t quota = group_limit((limit_file){"", "cpu.max", NULL});
+    if (quota == UINT64_MAX)
+        quota = group_limit((limit_file){"cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"});
     return (int)TP_MIN((uint64_t)TP_MAX(cores, 1), quota);
 }
 
@@ -71,8 +113,9 @@ uint64_t tp_host_memory(void)
     struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &space);
     const uint64_t limits[] = {
-        group_limit("::", "/sys/fs/cgroup", "memory.max"),
-        group_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+        group_limit((limit_file){"", "memory.max", NULL}),
+        group_limit((limit_file){"", "memory.high", NULL}), /* above it the process is throttled */
+        group_limit((limit_file){"memory", "memory.limit_in_bytes", NULL}),
         space.rlim_cur,
     };
     uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);

@@ -16,17 +16,21 @@ typedef struct tp_pinned {
 
 static bool read_abilities(tp_device *device, tp_error *error)
 {
-    size_t group_size;
+    size_t group_size, item_sizes[16] = {0};
     cl_ulong local_bytes, largest_buffer;
     cl_command_queue_properties queues;
     if (!QUERY(CL_DEVICE_MAX_WORK_GROUP_SIZE, group_size) ||
+        !QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, item_sizes) ||
         !QUERY(CL_DEVICE_LOCAL_MEM_SIZE, local_bytes) ||
         !QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest_buffer) ||
         !QUERY(CL_DEVICE_QUEUE_PROPERTIES, queues))
         return false;
-    bool takes_groups = group_size >= TP_GPU_GROUP_SIZE && local_bytes >= TP_GPU_LOCAL_BYTES;
-    device->variant =
-        device->info.type != TP_DEVICE_CPU && takes_groups ? TP_VARIANT_GPU : TP_VARIANT_CPU;
+    /* A group is launched as one row, whatever its shape. */
+    device->largest_group = TP_MIN(group_size, item_sizes[0]);
+    device->local_bytes = local_bytes;
+    bool takes_groups = device->largest_group > 1 && local_bytes >= TP_GPU_LOCAL_BYTES;
+    bool likes_groups = device->info.type != TP_DEVICE_CPU || tp_imitates_gpu(&device->info);
+    device->variant = likes_groups && takes_groups ? TP_VARIANT_GPU : TP_VARIANT_CPU;
     device->largest_buffer = largest_buffer;
     device->reorders = queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     return true;

@@ -18,7 +18,8 @@ typedef struct tp_device {
     cl_context context;
     cl_command_queue service; /* for mapping, outside any tile */
     tp_variant variant;
-    uint64_t largest_buffer;
+    size_t largest_group; /* in work-items; a kernel may take fewer */
+    uint64_t local_bytes, largest_buffer;
     bool reorders; /* it has out-of-order queues */
 
     atomic_bool out_of_memory; /* set when an allocation fails for that reason */

@@ -12,12 +12,28 @@ enum {
     MOST_PLATFORMS = 16
 };
 
+/* A device that tilepipe cannot use. One that is merely too old has an index all the same, so that
+ * the indices in scripts keep their meaning; for the others it is -1. */
+typedef struct unusable_device {
+    tp_device_info info;
+    char reason[64];
+} unusable_device;
+
 typedef struct device_list {
     tp_found_device devices[TP_MOST_DEVICES];
     int count;
-    bool has_nvidia;
+    unusable_device unusable[TP_MOST_DEVICES];
+    int unusable_count;
+    int next_index;
+    bool has_nvidia, has_empty_rusticl;
     tp_error skipped; /* why the last platform or device was */
 } device_list;
+
+#define RUSTICL_DRIVERS                                                                            \
+    "set RUSTICL_ENABLE to your GPU's driver, such as radeonsi (AMD) or iris (Intel)"
+
+static const char rusticl_advice[] = "Mesa's Rusticl shows no device: " RUSTICL_DRIVERS;
+static const char clover_advice[] = "Use Mesa's Rusticl instead of Clover: " RUSTICL_DRIVERS;
 
 static void tidy_name(char *name, size_t size)
 {
@@ -33,13 +49,11 @@ static void tidy_name(char *name, size_t size)
 static bool describe(cl_device_id id, tp_device_info *info, tp_error *error)
 {
     cl_device_type type;
-    cl_bool available, compiles, unified;
+    cl_bool unified;
     cl_uint units;
     cl_ulong memory;
     if (!QUERY(CL_DEVICE_NAME, info->name) || !QUERY(CL_DRIVER_VERSION, info->driver) ||
-        !QUERY(CL_DEVICE_TYPE, type) || !QUERY(CL_DEVICE_AVAILABLE, available) ||
-        !QUERY(CL_DEVICE_COMPILER_AVAILABLE, compiles) ||
-        !QUERY(CL_DEVICE_HOST_UNIFIED_MEMORY, unified) ||
+        !QUERY(CL_DEVICE_TYPE, type) || !QUERY(CL_DEVICE_HOST_UNIFIED_MEMORY, unified) ||
         !QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, units) || !QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory))
         return false;
     tidy_name(info->name, sizeof info->name);
@@ -50,8 +64,46 @@ static bool describe(cl_device_id id, tp_device_info *info, tp_error *error)
     info->shares_memory = unified || info->type == TP_DEVICE_CPU;
     info->compute_units = (int)TP_MAX(units, 1);
     info->memory = memory;
-    return (available && compiles) ||
-           tp_fail(error, "%s is unavailable or has no compiler", info->name);
+    return true;
+}
+
+/* Gives a reason if the version, as in "OpenCL C 1.1 Mesa", is below 1.2. */
+static bool check_version(cl_device_id id, cl_device_info what, unusable_device *device,
+                          tp_error *error)
+{
+    char version[1024];
+    if (!QUERY(what, version))
+        return false;
+    tidy_name(version, sizeof version);
+    const char *number = version + strcspn(version, "0123456789");
+    if (strncmp(number, "1.0", 3) == 0 || strncmp(number, "1.1", 3) == 0)
+        snprintf(device->reason, sizeof device->reason,
+                 "it has only OpenCL %s%.3s, and tilepipe needs 1.2",
+                 what == CL_DEVICE_VERSION ? "" : "C ", number);
+    return true;
+}
+
+static bool add_device(device_list *list, tp_found_device found, tp_error *error)
+{
+    cl_device_id id = found.id;
+    cl_bool available, compiles;
+    if (!describe(id, &found.info, error) || !QUERY(CL_DEVICE_AVAILABLE, available) ||
+        !QUERY(CL_DEVICE_COMPILER_AVAILABLE, compiles))
+        return false;
+    unusable_device other = {0};
+    if (!available || !compiles)
+        snprintf(other.reason, sizeof other.reason, "%s",
+                 available ? "its driver has no compiler" : "its driver says it is unavailable");
+    else if (!check_version(id, CL_DEVICE_VERSION, &other, error) ||
+             (!*other.reason && !check_version(id, CL_DEVICE_OPENCL_C_VERSION, &other, error)))
+        return false;
+    found.info.index = available && compiles ? list->next_index++ : -1;
+    other.info = found.info;
+    if (!*other.reason)
+        list->devices[list->count++] = found;
+    else if (list->unusable_count < TP_MOST_DEVICES)
+        list->unusable[list->unusable_count++] = other;
+    return true;
 }
 
 /* A broken platform must not take the others down, so its failure is only noted. */
@@ -65,16 +117,22 @@ static void add_platform(device_list *list, cl_platform_id platform)
         return;
     tidy_name(device.info.platform, sizeof device.info.platform);
     list->has_nvidia |= strstr(device.info.platform, "NVIDIA") != NULL;
-    if (!TP_CL(&list->skipped, clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL, TP_MOST_DEVICES, ids,
-               &count)) {
+    cl_int code = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, TP_MOST_DEVICES, ids, &count);
+    bool is_empty = code == CL_DEVICE_NOT_FOUND || (code == CL_SUCCESS && count == 0);
+    if (is_empty) {
+        if (strcasestr(device.info.platform, "rusticl"))
+            list->has_empty_rusticl = true;
+        else if (!list->skipped.status)
+            tp_fail(&list->skipped, "the platform %s has none", device.info.platform);
+        return;
+    }
+    if (!tp_cl_check(code, "clGetDeviceIDs", &list->skipped)) {
         tp_error_prefix(&list->skipped, "%s", device.info.platform);
         return;
     }
     for (cl_uint i = 0; i < TP_MIN(count, TP_MOST_DEVICES) && list->count < TP_MOST_DEVICES; i++) {
         device.id = ids[i];
-        device.info.index = list->count;
-        if (describe(device.id, &device.info, &list->skipped))
-            list->devices[list->count++] = device;
+        add_device(list, device, &list->skipped);
     }
 }
 
@@ -90,17 +148,63 @@ static const char *nvidia_advice(const device_list *list)
            "echo libnvidia-opencl.so.1 >/etc/OpenCL/vendors/nvidia.icd";
 }
 
-static bool refuse_none(const device_list *list, tp_error *error)
+static bool is_clover(const unusable_device *device)
 {
-    const char *advice = nvidia_advice(list);
-    return tp_fail(error, "no OpenCL device was found%s%s. %s", list->skipped.status ? ": " : "",
-                   list->skipped.message,
-                   advice ? advice
-                          : "Install your GPU's OpenCL driver, or PoCL to run on the CPU "
-                            "(Debian and Ubuntu: apt install pocl-opencl-icd)");
+    return strcasestr(device->info.platform, "Clover") != NULL;
 }
 
-/* Never empty. */
+static const char *mesa_advice(const device_list *list)
+{
+    for (int i = 0; i < list->unusable_count && !list->has_empty_rusticl; i++) {
+        if (is_clover(&list->unusable[i]))
+            return clover_advice;
+    }
+    return list->has_empty_rusticl ? rusticl_advice : NULL;
+}
+
+static void add_sentence(tp_text *text, const char *sentence)
+{
+    if (sentence)
+        tp_text_printf(text, ". %s", sentence);
+}
+
+static void put_unusable(const unusable_device *device, tp_text *text)
+{
+    if (device->info.index >= 0)
+        tp_text_printf(text, "device %d, ", device->info.index);
+    tp_text_printf(text, "%s (%s)%s cannot be used: %s", device->info.name, device->info.platform,
+                   device->info.index >= 0 ? "," : "", device->reason);
+}
+
+static bool fail_with(tp_text *text, tp_error *error)
+{
+    if (text->failed)
+        tp_no_memory(error);
+    else
+        tp_fail(error, "%s", tp_text_string(text));
+    tp_text_free(text);
+    return false;
+}
+
+static bool refuse_none(const device_list *list, tp_error *error)
+{
+    tp_text text = {0};
+    tp_text_printf(&text, "no OpenCL device was found%s%s%s",
+                   list->unusable_count ? " that will do" : "", list->skipped.status ? ": " : "",
+                   list->skipped.message);
+    for (int i = 0; i < list->unusable_count; i++) {
+        tp_text_add(&text, i ? "; " : ": ");
+        put_unusable(&list->unusable[i], &text);
+    }
+    add_sentence(&text, mesa_advice(list));
+    const char *advice = nvidia_advice(list);
+    add_sentence(&text, advice ? advice
+                               : "Install your GPU's OpenCL driver, or PoCL to run on the CPU "
+                                 "(Debian and Ubuntu: apt install pocl-opencl-icd)");
+    return fail_with(&text, error);
+}
+
+/* It has at least one usable device. */
 static device_list *find_devices(tp_error *error)
 {
     const cl_int no_platform = -1001; /* CL_PLATFORM_NOT_FOUND_KHR */
@@ -135,11 +239,18 @@ static bool matches(const tp_device_info *info, const char *choice)
            strcasestr(info->platform, choice);
 }
 
+bool tp_imitates_gpu(const tp_device_info *info)
+{
+    return strstr(info->name, "llvmpipe") != NULL;
+}
+
 static int rank(const tp_device_info *info)
 {
     if (info->type == TP_DEVICE_GPU)
-        return info->shares_memory ? 2 : 3;
-    return info->type == TP_DEVICE_CPU;
+        return info->shares_memory ? 3 : 4;
+    if (info->type != TP_DEVICE_CPU)
+        return 0;
+    return tp_imitates_gpu(info) ? 1 : 2;
 }
 
 static const tp_found_device *best_match(const device_list *list, const char *choice)
@@ -153,25 +264,57 @@ static const tp_found_device *best_match(const device_list *list, const char *ch
 }
 
 /* "4090" is more likely part of a name than an index. */
-static const tp_found_device *match_number_in_name(const device_list *list, const char *choice)
+static bool has_number_in_name(const tp_device_info *info, const char *choice)
 {
     const size_t longest_index = 2;
-    for (int i = 0; i < list->count && strlen(choice) > longest_index; i++) {
-        if (!choice[strspn(choice, "0123456789")] && strstr(list->devices[i].info.name, choice))
+    return strlen(choice) > longest_index && !choice[strspn(choice, "0123456789")] &&
+           strstr(info->name, choice);
+}
+
+static const tp_found_device *match_number_in_name(const device_list *list, const char *choice)
+{
+    for (int i = 0; i < list->count; i++) {
+        if (has_number_in_name(&list->devices[i].info, choice))
             return &list->devices[i];
+    }
+    return NULL;
+}
+
+static const unusable_device *match_unusable(const device_list *list, const char *choice)
+{
+    for (int i = 0; i < list->unusable_count; i++) {
+        const tp_device_info *info = &list->unusable[i].info;
+        if (matches(info, choice) || has_number_in_name(info, choice))
+            return &list->unusable[i];
     }
     return NULL;
 }
 
 static void refuse_choice(const device_list *list, const char *choice, tp_error *error)
 {
-    tp_text known = {0};
+    tp_text text = {0};
+    const unusable_device *meant = match_unusable(list, choice);
+    if (meant)
+        put_unusable(meant, &text);
+    else
+        tp_text_printf(&text, "no OpenCL device matches '%s'", choice);
     for (int i = 0; i < list->count; i++)
-        tp_text_printf(&known, "%s%d (%s)", i ? ", " : "", i, list->devices[i].info.name);
-    const char *advice = nvidia_advice(list);
-    tp_fail(error, "no OpenCL device matches '%s'. Devices: %s%s%s", choice, tp_text_string(&known),
-            advice ? ". " : "", advice ? advice : "");
-    tp_text_free(&known);
+        tp_text_printf(&text, "%s%d (%s)", i ? ", " : ". Devices: ", list->devices[i].info.index,
+                       list->devices[i].info.name);
+    add_sentence(&text, mesa_advice(list));
+    add_sentence(&text, nvidia_advice(list));
+    fail_with(&text, error);
+}
+
+/* For a job that has settled for the CPU. An empty Rusticl alone is no sign of a GPU. */
+static const char *fallback_advice(const device_list *list)
+{
+    const unusable_device *gpu = match_unusable(list, "gpu");
+    if (!gpu)
+        return nvidia_advice(list);
+    return is_clover(gpu) ? "The GPU's driver is below OpenCL 1.2. Use Mesa's Rusticl instead of "
+                            "Clover: " RUSTICL_DRIVERS
+                          : "There is a GPU that cannot be used; the list of devices says why";
 }
 
 static bool choose_one(const device_list *list, const char *choice, tp_found_device *chosen,
@@ -233,7 +376,7 @@ tp_found_device *tp_choose_devices(const char *choice, int *count, const char **
         ok = choose_one(list, choice, chosen, count, error);
     bool fell_back =
         ok && (all || strcasecmp(choice, "auto") == 0) && chosen->info.type != TP_DEVICE_GPU;
-    *advice = fell_back ? nvidia_advice(list) : NULL;
+    *advice = fell_back ? fallback_advice(list) : NULL;
     free(list);
     if (ok)
         return chosen;
@@ -252,4 +395,23 @@ bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool
         each(user, &list->devices[i].info, &list->devices[i] == preferred);
     free(list);
     return true;
+}
+
+bool tp_list_device_problems(void (*each)(void *user, const char *message), void *user,
+                             tp_error *error)
+{
+    device_list *list = find_devices(error);
+    bool ok = list != NULL;
+    for (int i = 0; ok && i < list->unusable_count; i++) {
+        tp_text text = {0};
+        put_unusable(&list->unusable[i], &text);
+        ok = !text.failed || tp_no_memory(error);
+        if (ok)
+            each(user, text.data);
+        tp_text_free(&text);
+    }
+    if (ok && mesa_advice(list))
+        each(user, mesa_advice(list));
+    free(list);
+    return ok;
 }

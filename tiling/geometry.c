@@ -1,4 +1,5 @@
 /* The rectangles of one tile. */
+#include "kernels/groups.h"
 #include "tiling/plan.h"
 
 #include <string.h>
@@ -36,7 +37,6 @@ void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int ro
 size_t tp_plan_groups(const tp_plan *plan, const tp_pass *pass, tp_rect area)
 {
     const tp_shape *shape = &plan->graph->nodes[pass->core].shapes[plan->limits.variant];
-    size_t blocks = (size_t)TP_DIV_UP(area.width, shape->block[0]) *
-                    (size_t)TP_DIV_UP(area.height, shape->block[1]);
+    size_t blocks = tp_block_count(shape, area);
     return shape->workspace ? TP_MIN(blocks, (size_t)plan->limits.groups) : blocks;
 }

@@ -6,8 +6,10 @@
 
 typedef struct tp_program {
     cl_kernel *kernels; /* one for each pass */
+    tp_shape *shapes;   /* likewise: the graph's, or smaller if a kernel could not take that */
     int kernel_count;
-    cl_mem table; /* the graph's constants: sizes, arguments and weights */
+    tp_variant variant; /* the device's, unless no group of that variant was small enough */
+    cl_mem table;       /* the graph's constants: sizes, arguments and weights */
 } tp_program;
 
 /* Builds the graph's source unless the device has done so before. Free it even if this fails. */

@@ -1,5 +1,6 @@
 /* The commands of one tile. */
 #include "kernels/codegen.h"
+#include "kernels/groups.h"
 #include "tiling/ring.h"
 
 #include <stdlib.h>
@@ -107,7 +108,7 @@ static bool launch(const tile *t, int index, tp_error *error)
     const tp_frame *frame = t->slot->frame;
     const tp_pass *pass = &t->plan->graph->passes[index];
     const tp_node *core = &t->plan->graph->nodes[pass->core];
-    const tp_shape *shape = &core->shapes[t->plan->limits.variant];
+    const tp_shape *shape = &frame->program->shapes[index];
     cl_kernel kernel = frame->program->kernels[index];
     tp_rect area = t->rects[pass->output];
     cl_uint workspace = (cl_uint)shape->workspace;
@@ -127,10 +128,12 @@ static bool launch(const tile *t, int index, tp_error *error)
     for (int i = 0; ok && i < pass->leaf_count; i++)
         ok = set_image(t, kernel, TP_ARG_LEAVES + 2 * i, pass->leaves[i], error);
 
+    /* Groups with a workspace take blocks in turn, so the plan's count serves smaller blocks too.
+     */
+    size_t groups = workspace ? tp_plan_groups(t->plan, pass, area) : tp_block_count(shape, area);
     /* A frame's blocks are all in the first dimension, since drivers limit the others to 65,535. */
-    const size_t group[2] = {(size_t)shape->group[0] * (size_t)shape->group[1], 1};
-    const size_t items[2] = {group[0] * tp_plan_groups(t->plan, pass, area),
-                             (size_t)(t->frames * tp_layers_of(core))};
+    const size_t group[2] = {tp_group_items(shape), 1};
+    const size_t items[2] = {group[0] * groups, (size_t)(t->frames * tp_layers_of(core))};
     tp_command command = {.lane = TP_LANE_COMPUTE, .track = pass->track, .label = pass->label};
     t->stats->launches++;
     return ok && move_history(t, &history[1], area, true, error) &&

@@ -61,14 +61,44 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t 
                          size_t *size)
 {
     MAY_FAIL(0);
-    return REAL(clGetPlatformInfo)(platform, what, room, value, size);
+    cl_int code = REAL(clGetPlatformInfo)(platform, what, room, value, size);
+    if (value && what == CL_PLATFORM_NAME && getenv("LAYER_PLATFORM"))
+        snprintf(value, room, "%s", getenv("LAYER_PLATFORM"));
+    return code;
 }
 
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room,
                       cl_device_id *devices, cl_uint *count)
 {
     MAY_FAIL(0);
+    if (getenv("LAYER_NO_DEVICES"))
+        return CL_DEVICE_NOT_FOUND;
     return REAL(clGetDeviceIDs)(platform, type, room, devices, count);
+}
+
+static size_t limit_of(const char *variable, size_t otherwise)
+{
+    return getenv(variable) ? strtoull(getenv(variable), NULL, 10) : otherwise;
+}
+
+/* The first device that is asked about gets the flaw. */
+static void give_flaw(cl_device_id device, cl_device_info what, size_t room, void *value)
+{
+    static cl_device_id flawed;
+    const char *flaw = getenv("LAYER_FLAW");
+    if (!flaw || device != (flawed = flawed ? flawed : device))
+        return;
+    if (what == CL_DEVICE_NAME)
+        snprintf(value, room, "Flawed 5770");
+    if (what == CL_DEVICE_TYPE)
+        *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
+    if ((what == CL_DEVICE_AVAILABLE && strcmp(flaw, "unavailable") == 0) ||
+        (what == CL_DEVICE_COMPILER_AVAILABLE && strcmp(flaw, "no compiler") == 0))
+        *(cl_bool *)value = CL_FALSE;
+    bool is_language = strncmp(flaw, "OpenCL C ", 9) == 0;
+    if (strncmp(flaw, "OpenCL ", 7) == 0 &&
+        what == (is_language ? CL_DEVICE_OPENCL_C_VERSION : CL_DEVICE_VERSION))
+        snprintf(value, room, "%s", flaw);
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *value,
@@ -83,6 +113,12 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
         *(cl_bool *)value = CL_FALSE;
     if (value && what == CL_DEVICE_MAX_MEM_ALLOC_SIZE && largest)
         *(cl_ulong *)value = strtoull(largest, NULL, 10);
+    if (value && what == CL_DEVICE_MAX_WORK_GROUP_SIZE)
+        *(size_t *)value = limit_of("LAYER_DEVICE_GROUP", *(size_t *)value);
+    if (value && what == CL_DEVICE_MAX_WORK_ITEM_SIZES)
+        *(size_t *)value = limit_of("LAYER_DEVICE_ITEMS", *(size_t *)value);
+    if (value)
+        give_flaw(device, what, room, value);
     return code;
 }
 
@@ -152,7 +188,14 @@ cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program
                              size_t room, void *value, size_t *size)
 {
     MAY_FAIL(0);
-    return REAL(clGetProgramBuildInfo)(program, device, what, room, value, size);
+    const char *log = getenv("LAYER_BUILD_LOG");
+    if (!log || what != CL_PROGRAM_BUILD_LOG)
+        return REAL(clGetProgramBuildInfo)(program, device, what, room, value, size);
+    if (size)
+        *size = strlen(log) + 1;
+    if (value)
+        snprintf(value, room, "%s", log);
+    return CL_SUCCESS;
 }
 
 cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *code)
@@ -161,6 +204,23 @@ cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *code)
     cl_kernel kernel = REAL(clCreateKernel)(program, name, code);
     layer_created(KERNEL, kernel);
     return kernel;
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info what, size_t room, void *value,
+                                size_t *size)
+{
+    MAY_FAIL(0);
+    cl_int code = REAL(clGetKernelWorkGroupInfo)(kernel, device, what, room, value, size);
+    if (value && what == CL_KERNEL_WORK_GROUP_SIZE)
+        *(size_t *)value = limit_of("LAYER_KERNEL_GROUP", *(size_t *)value);
+    if (value && what == CL_KERNEL_LOCAL_MEM_SIZE) {
+        size_t group[3] = {0};
+        REAL(clGetKernelWorkGroupInfo)
+        (kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof group, group, NULL);
+        *(cl_ulong *)value += group[0] * limit_of("LAYER_ITEM_LOCAL", 0);
+    }
+    return code;
 }
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
@@ -309,6 +369,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t *offset, const size_t *items, const size_t *group, WAITS)
 {
     MAY_FAIL(items[0]);
+    if (group && (group[0] > limit_of("LAYER_KERNEL_GROUP", SIZE_MAX) ||
+                  group[0] > limit_of("LAYER_DEVICE_GROUP", SIZE_MAX)))
+        return CL_INVALID_WORK_GROUP_SIZE;
+    if (group && group[0] > limit_of("LAYER_DEVICE_ITEMS", SIZE_MAX))
+        return CL_INVALID_WORK_ITEM_SIZE;
     ENQUEUE(
         REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, items, group, PASS_WAITS),
         .kernel = kernel);

@@ -17,6 +17,14 @@
  *   LAYER_GPU=1         every device says that it is a discrete GPU
  *   LAYER_MAX_ALLOC=N   and that its largest buffer has N bytes
  *   LAYER_NO_LINE=1     the compiler ignores #line and calls the source <kernel>, as NVIDIA's does
+ *   LAYER_BUILD_LOG=TEXT  the compiler's log reads so
+ *   LAYER_PLATFORM=NAME   every platform has this name
+ *   LAYER_NO_DEVICES=1    and no device
+ *   LAYER_FLAW=TEXT       the first device is a GPU called "Flawed 5770", which is "unavailable",
+ * has "no compiler", or has a version such as "OpenCL 1.1" or "OpenCL C 1.1" LAYER_KERNEL_GROUP=N
+ * kernels take groups of at most N work-items, and larger launches fail LAYER_DEVICE_GROUP=N
+ * likewise for the device's largest group LAYER_DEVICE_ITEMS=N  likewise for its first dimension
+ *   LAYER_ITEM_LOCAL=N    kernels report N more bytes of local memory for each work-item
  */
 #ifndef TESTS_LAYER_H
 #define TESTS_LAYER_H
