@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <ctype.h>
 #include <locale.h>
 #include <math.h>
 #include <stdarg.h>
@@ -96,49 +95,4 @@ tp_short_text tp_size_text(uint64_t bytes)
     tp_short_text result;
     snprintf(result.text, sizeof result.text, "%llu%c", (unsigned long long)count, *unit);
     return result;
-}
-
-/* How many characters must be added, removed, changed or swapped, ignoring case. */
-static int edit_distance(const char *a, const char *b)
-{
-    enum {
-        LONGEST = 32
-    };
-    int rows = (int)strnlen(a, LONGEST), columns = (int)strnlen(b, LONGEST);
-    int edits[LONGEST + 1][LONGEST + 1] = {{0}};
-    for (int i = 0; i <= rows; i++) {
-        for (int j = 0; j <= columns; j++) {
-            int best = i + j;
-            if (i > 0 && j > 0) {
-                bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
-                best = TP_MIN(edits[i - 1][j], edits[i][j - 1]) + 1;
-                best = TP_MIN(best, edits[i - 1][j - 1] + !same);
-            }
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = TP_MIN(best, edits[i - 2][j - 2] + 1);
-            edits[i][j] = best;
-        }
-    }
-    return edits[rows][columns];
-}
-
-void tp_hint_add(tp_hint *hint, const char *name)
-{
-    int distance = edit_distance(hint->typed, name);
-    if (!hint->nearest || distance < hint->distance) {
-        hint->nearest = name;
-        hint->distance = distance;
-    }
-    size_t used = strlen(hint->valid);
-    snprintf(hint->valid + used, sizeof hint->valid - used, "%s%s", used ? ", " : "", name);
-}
-
-bool tp_hint_fail(const tp_hint *hint, const char *what, tp_error *error)
-{
-    if (!hint->nearest)
-        return tp_misuse(error, "unknown %s '%s': there are none", what, hint->typed);
-    if (2 * (size_t)hint->distance > strlen(hint->typed))
-        return tp_misuse(error, "unknown %s '%s'. Valid: %s", what, hint->typed, hint->valid);
-    return tp_misuse(error, "unknown %s '%s'; did you mean '%s'? Valid: %s", what, hint->typed,
-                     hint->nearest, hint->valid);
 }

@@ -55,6 +55,45 @@ def test_wrong_usage_says_what_is_valid(tp, args, message):
     assert message in tp.refuses(2, *JOB, *args.split())
 
 
+NEAR = {
+    "-f ": {
+        "blur": "BLUR Blur bulr blr blurr gaussian gaussian-blur GaussianBlur gausian",
+        "unsharp": "sharpen sharpn unsharp_mask unshrap",
+        "resize": "scale thumbnail resise res resample",
+        "grey": "gray grayscale greyscale",
+        "invert": "negate inv",
+        "nlmeans": "denoise nl-means nlmean",
+        "sobel": "edge edges sobol",
+        "threshold": "thresh treshhold",
+        "bilateral": "bilat",
+        None: "emboss swirl sepia vignette posterize drop glow fox x 7",
+    },
+    "--": {
+        "--threads": "thread jobs Threads theads",
+        "--in-place": "inplace in_place",
+        "--device-memory": "device_memory",
+        "--quiet": "silent quite",
+        None: "verbose output force size gamma bogus",
+    },
+    "-f resize:1,": {"width": "w= widht= Width=", "kernel": "filter=", None: "dpi= angle="},
+    "-f resize:1,kernel=": {"cubic": "bicubic", "linear": "bilinear", None: "sinc"},
+    "--border ": {"mirror": "reflect", "clamp": "edge", None: "wrap"},
+    "--format ": {"jpeg": "jepg", "png": "pgn", "tiff": "geotiff tfif", None: "pdf dng svg doc"},
+}
+
+
+@pytest.mark.parametrize("start", NEAR)
+def test_a_suggestion_is_a_near_name_or_our_word_for_the_thing(tp, start):
+    def suggestion(word):
+        message = tp.refuses(2, *JOB, *(start + word).split())
+        assert "unknown" in message
+        found = re.search("did you mean '(.*?)'", message)
+        return found and found[1]
+
+    expected = {word: ours for ours, words in NEAR[start].items() for word in words.split()}
+    assert {word: suggestion(word) for word in expected} == expected
+
+
 def test_missing_paths_and_unknown_extensions_are_wrong_usage(tp):
     assert "IN and OUT" in tp.refuses(2)
     assert "IN and OUT" in tp.refuses(2, "in.png")
@@ -82,8 +121,12 @@ def test_a_name_cannot_command_the_terminal(tp):
 def test_one_closing_line_and_nothing_on_standard_output(tp):
     device = tp.stats(*JOB)["device"]
     result = tp(*JOB, "--tiles", 8)
-    line = rf"tilepipe: out.png: 64x48, [\d.]+ kB, blur > sobel, 8 tiles, {re.escape(device)}, "
-    assert re.fullmatch(line + r"[\d.]+ s\n", result.stderr)
+    line = rf"tilepipe: out.png: 64x48, [\d.]+ kB, (.*), 8 tiles, {re.escape(device)}, [\d.]+ s\n"
+    assert re.fullmatch(line, result.stderr)[1] == (
+        "blur > sobel (the default chain; choose another with -f, see --list-filters)"
+    )
+    chosen = tp(*JOB, "--tiles", 8, "-f", "blur", "-f", "sobel")
+    assert re.fullmatch(line, chosen.stderr)[1] == "blur > sobel"
     assert not result.stdout
     assert not tp(*JOB, "-q").stderr
 
@@ -175,3 +218,47 @@ def test_a_broken_platform_is_skipped_and_a_gpu_is_preferred_wherever_it_stands(
 def oclgrind_driver():
     prefix = Path(need("oclgrind")).resolve().parent.parent
     return next(prefix.glob("lib/**/oclgrind/liboclgrind-rt-icd.so"))
+
+
+@pytest.mark.parametrize(
+    ("flaw", "reason", "index"),
+    [
+        ("OpenCL 1.1 Mesa 22.3.6", "only OpenCL 1.1, and tilepipe needs 1.2", "1"),
+        ("OpenCL C 1.1 ", "only OpenCL C 1.1, and tilepipe needs 1.2", "1"),
+        ("no compiler", "has no compiler", "0"),
+        ("unavailable", "it is unavailable", "0"),
+    ],
+)
+def test_a_gpu_that_cannot_be_used_is_passed_over_and_says_why(tp, vendors, flaw, reason, index):
+    """A device that is only too old has always had an index, and the others never."""
+    register_pocl(vendors)
+    tp.env["LAYER_FLAW"] = flaw
+    assert reason in tp.refuses(1, *JOB)
+
+    tp.env["POCL_DEVICES"] = "pthread pthread"
+    ((listed, kind, name, auto),) = devices(tp)
+    assert (listed, kind, bool(auto)) == (index, "cpu", True)
+    assert re.search(f"Flawed 5770.*{reason}", tp("--list-devices").stdout.decode())
+    for choice in ("auto", "all", index):
+        assert tp.stats(*JOB, "--device", choice)["device"] == name
+    assert "a GPU that cannot be used" in tp(*JOB, "-q").stderr
+    assert not tp(*JOB, "-q", "--device", "cpu").stderr
+    for choice in ["gpu", "flawed", "5770"] + ["0", "1,0"] * (index == "1"):
+        assert re.search(f"Flawed 5770.*{reason}", tp.refuses(1, *JOB, "--device", choice))
+
+
+@pytest.mark.parametrize("version", ["OpenCL C 1.2", "OpenCL 3.0 ", "OpenCL 2.1 AMD-APP (1.1)"])
+def test_a_gpu_of_a_later_version_is_chosen(tp, vendors, version):
+    register_pocl(vendors)
+    assert devices(tp, env={"LAYER_FLAW": version}) == [("0", "gpu", "Flawed 5770", "  (auto)")]
+
+
+def test_mesas_drivers_lead_to_rusticl_enable(tp, vendors):
+    register_pocl(vendors)
+    empty = {"LAYER_PLATFORM": "rusticl", "LAYER_NO_DEVICES": "1"}
+    old = {"LAYER_PLATFORM": "Clover", "LAYER_FLAW": "OpenCL 1.1 Mesa"}
+    for env in (empty, old):
+        for args in (JOB, ["--list-devices"]):
+            assert "RUSTICL_ENABLE" in tp.refuses(1, *args, env=env)
+    assert "RUSTICL_ENABLE" in tp(*JOB, env=old | {"POCL_DEVICES": "pthread pthread"}).stderr
+    assert "RUSTICL_ENABLE" not in tp.refuses(1, *JOB, env={"LAYER_NO_DEVICES": "1"})
