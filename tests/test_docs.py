@@ -1,25 +1,17 @@
-"""The README's commands run, and the manual's links and options exist."""
+"""The manual's links and options exist. test_recipes.py runs its commands."""
 
-import os
 import re
 import shlex
-import shutil
-import subprocess
 from itertools import pairwise
-from pathlib import Path
 
-import cases
 import pytest
-from command import PROGRAM, ROOT, TIMEOUT, need, snapshot
-from images import scene
-from PIL import Image
+from command import ROOT
 
 pytestmark = pytest.mark.kernels  # other tests take the same paths through the host's code
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CALL = re.compile(r"(?:^|\$ |\| |(?:srun|mpirun)\b.*? )(?:build/)?tilepipe ([^|\n]*)")
-VIDEO = (".mp4", ".mov", ".mkv", ".y4m")
 
 
 def commands(page):
@@ -29,60 +21,12 @@ def commands(page):
     blocks = [body for language, body in FENCED.findall(text) if language in shells]
     blocks += re.findall("^    (.*)", FENCED.sub("", text), re.MULTILINE)
     lines = "\n".join(blocks).replace("\\\n", "").splitlines()
-    return [
-        re.sub(r"\s+#(\s.*)?$", "", line).strip() for line in lines if CALL.search(line.strip())
-    ]
-
-
-def make_input(name):
-    """Whatever the name suggests, small."""
-    if name.endswith(VIDEO):
-        source = ["-f", "lavfi", "-i", "testsrc=size=64x48:rate=25:duration=0.12"]
-        subprocess.run(
-            [need("ffmpeg"), "-v", "error", *source, "-pix_fmt", "yuv420p", name], check=True
-        )
-        return
-    pattern = re.sub(r"\*|#+", "%04d", name + "*.jpg" * name.endswith("/"))
-    Path(pattern).parent.mkdir(exist_ok=True)
-    for number in (1, 2, 3) if "%" in pattern else (1,):
-        Image.fromarray(scene(64, 48, seed=number)).save(
-            pattern % number if "%" in pattern else name
-        )
-
-
-def make_inputs(line):
-    source = shlex.split(CALL.search(line)[1])[0]
-    for name in [source, *re.findall(r"ffmpeg .*?-i (\S+)", line)]:
-        if not name.startswith("-"):
-            make_input(name)
-    for name in re.findall(r"[\w/]+\.cl\b", line):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / "samples/kernels" / Path(name).name, name)
-    for name in re.findall(r"\w+\.cube\b", line):
-        Path(name).write_text(cases.cube_text())
+    lines = [" ".join(re.sub(r"(^|\s+)#(\s.*)?$", "", line).split()) for line in lines]
+    return [line for line in lines if re.search(r"(^|[\s/])tilepipe(\.sbatch)? ", line)]
 
 
 def test_the_readme_has_the_main_job():
     assert ("README.md", ["in.png", "out.png", "--tiles", "8"]) in calls()
-
-
-@pytest.mark.parametrize("line", commands(PAGES[0]))
-def test_a_command_of_the_readme_runs(tp, line):
-    make_inputs(line)
-    os.symlink(PROGRAM.parent, "build")
-    env = {**tp.env, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
-    for name in ("DISPLAY", "WAYLAND_DISPLAY"):  # a window would wait to be closed
-        env.pop(name, None)
-    before = snapshot()
-    command = ["bash", "-o", "pipefail", "-c", line]
-    result = subprocess.run(
-        command, env=env, input="", capture_output=True, text=True, timeout=TIMEOUT
-    )
-    assert result.returncode == 0, result.stderr
-    target = Path(shlex.split(CALL.search(line)[1])[1])
-    made = [path for path, data in snapshot().items() if data and path not in before]
-    assert made
-    assert all(target in (path, path.parent) for path in made)
 
 
 def calls():

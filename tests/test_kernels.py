@@ -1,8 +1,6 @@
 """Users' own kernel files."""
 
 import re
-import shlex
-import shutil
 from pathlib import Path
 
 import cases
@@ -359,23 +357,3 @@ def test_the_grain_sample(tp):
     assert (first.mean(), first.std()) == pytest.approx((0.5, 0.1), abs=0.003)
     for other in (second, np.roll(first, 1, 0), np.roll(first, 1, 1)):
         assert abs(np.corrcoef(first.flat, other.flat)[0, 1]) < 0.03
-
-
-def test_the_tutorial_runs_as_written(tp):
-    """A block that follows "Save this as `NAME`" is that file. A failing command shows why."""
-    page = (ROOT / "docs/kernels.md").read_text()
-    shutil.copytree(SAMPLES, "samples/kernels")
-    files = re.findall(r"[Ss]ave this as `(.+?)`.*?```c\n(.*?)```", page, re.DOTALL)
-    assert len(files) == page.count("```c\n") > 3
-    for name, code in files:
-        Path(name).write_text(code)
-    commands = re.findall(r"^\$ tilepipe (.*)\n(tilepipe: .*\n)?", page, re.MULTILINE)
-    assert len(commands) > len(files)
-    Path("night").mkdir()
-    pngs.write("night/1.png", IMAGE)
-    pngs.write("night/2.png", 0 * IMAGE)
-    for command, error in commands:
-        result = tp(*shlex.split(command), status=1 if error else 0)
-        if "out.png" in command:
-            assert result.stderr == error if error else (pngs.read("out.png") != IMAGE).any()
-    assert_allclose(pngs.read("trails/2.png"), 0.9 * IMAGE, atol=0.51)
