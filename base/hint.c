@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Our names, each with the words of other tools for it. One is offered only where it is valid. */
+/* Our names, without dashes in front, and the words of other tools for each. A name is offered only
+ * where it is valid. */
 static const struct {
     const char *ours, *theirs;
 } synonyms[] = {
@@ -61,14 +62,14 @@ static const struct {
     {"s16", "int16 i16 short"},
     {"jpeg", "jpg"},
     {"tiff", "tif geotiff gtiff bigtiff"},
-    {"--filter", "vf resize scale crop blur sharpen"},
-    {"--threads", "jobs j workers concurrency"},
-    {"--quiet", "silent"},
-    {"--in-place", "overwrite"},
-    {"--fps", "framerate rate"},
-    {"--depth", "bitdepth bits dtype"},
-    {"--device", "gpu cpu"},
-    {"--memory", "ram maxmemory"},
+    {"filter", "vf resize scale crop blur sharpen"},
+    {"threads", "jobs j workers concurrency"},
+    {"quiet", "silent"},
+    {"in-place", "overwrite"},
+    {"fps", "framerate rate"},
+    {"depth", "bitdepth bits dtype"},
+    {"device", "gpu cpu"},
+    {"memory", "ram maxmemory"},
 };
 
 /* These are formats in their own right, however much they look like a slip for another. */
@@ -167,7 +168,7 @@ static nearness nearness_of(const char *text, const char *name)
     if (best != SAME_LETTERS && nearest_among(&typed, other_formats) == SAME_LETTERS)
         return UNRELATED;
     for (int i = 0; i < TP_COUNT(synonyms); i++) {
-        nearness found = strcmp(synonyms[i].ours, name) == 0
+        nearness found = strcmp(synonyms[i].ours, name + strspn(name, "-")) == 0
                              ? nearest_among(&typed, synonyms[i].theirs)
                              : UNRELATED;
         if (found <= ONE_SLIP)

@@ -107,7 +107,7 @@ def test_the_tightest_limit_of_a_control_group_and_its_parents_counts(
 @pytest.mark.parametrize(("option", "name"), [("--memory", ""), ("--device-memory", "device ")])
 def test_a_limit_that_costs_much_time_is_named_once_with_a_size_that_does_not(tp, option, name):
     for number in (1, 2):
-        pngs.write(f"in{number}.png", noise(900, 700, seed=number))
+        pngs.write(f"in{number}.png", noise(400, 700, seed=number))
     job = ["in%d.png", "out/", "-f", "blur:60", "-q", "--stats-json", "-"]
     refusal = tp.refuses(1, "in1.png", "out.png", *job[2:4], option, "600K")
     least = int(re.search(r"needs (\d+)K", refusal)[1]) * 21 // 20
@@ -121,10 +121,10 @@ def test_a_limit_that_costs_much_time_is_named_once_with_a_size_that_does_not(tp
     free = tp(*job)
     assert (enough.stderr, free.stderr) == ("", "")
     assert sent(tight) > 8 * sent(free)
-    assert sent(enough) < 3 * sent(free)
+    assert sent(enough) < sent(tight) / 4
 
 
 def test_a_tight_limit_that_costs_little_is_not_mentioned(tp):
     pngs.write("in.png", noise(2000, 600))
     assert not tp("in.png", "out.png", "-q", "--memory", "4M").stderr
-    assert not tp("in.png", "out.png", "-q", "--tiles", "60x60").stderr
+    assert not tp("in.png", "out.png", "-q", "--tiles", "30x30").stderr

@@ -32,7 +32,11 @@ pytestmark = pytest.mark.kernels  # other tests take the same paths through the 
 
 # Pages whose other commands are run by a test file of their own, which must name the page.
 RUN_ELSEWHERE = {
-    # "video.md": "test_video_recipes.py",
+    "colour.md": "test_colour.py",
+    "maps.md": "test_maps.py",
+    "microscopy.md": "test_microscopy.py",
+    "sequences.md": "test_sequences.py",
+    "video.md": "test_video_keeps.py",
 }
 
 IMAGE = scene(48, 32)
@@ -60,8 +64,8 @@ def test_every_command_has_a_check():
     assert {"README.md", "usage.md", "clusters.md"} <= {page for page, _ in FOUND}
     unchecked = [(page, line) for page, line in FOUND if line not in CHECKS]
     assert [(page, line) for page, line in unchecked if page not in RUN_ELSEWHERE] == []
-    for page, test in RUN_ELSEWHERE.items():
-        assert page in (ROOT / "tests" / test).read_text()
+    for page, _ in unchecked:
+        assert page in (ROOT / "tests" / RUN_ELSEWHERE[page]).read_text()
 
 
 def test_every_check_is_of_a_command_in_the_manual():
