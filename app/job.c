@@ -73,6 +73,8 @@ static void say_done(app_job *job, const app_report *report)
                        bytes / (bytes < 1e6 ? 1e3 : 1e6), bytes < 1e6 ? "kB" : "MB", report->chain);
         if (job->command.options.iterate > 1)
             tp_text_printf(&line, " %d times", job->command.options.iterate);
+        if (job->command.has_default_chain)
+            tp_text_add(&line, " (the default chain; choose another with -f, see --list-filters)");
         tp_text_printf(&line, ", %" PRIu64 " %s, %s", stats->tiles,
                        stats->tiles == 1 ? "tile" : "tiles", report->device->name);
         if (stats->devices > 1)

@@ -273,6 +273,7 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
         return tp_misuse(error, "give IN and OUT, as in: tilepipe in.png out.png (see --help)");
     if (command->stage_count > 0)
         return true;
+    command->has_default_chain = true;
     return command->options.stack
                ? add_stage(command, "copy", error)
                : add_stage(command, "blur", error) && add_stage(command, "sobel", error);

@@ -20,6 +20,7 @@ typedef struct app_command {
     const char *program, *input, *output;
     const char **stages;
     size_t stage_count;
+    bool has_default_chain;
     const char *device;
     tp_options options;
     const char **flags; /* the words of the options that make or shape the output */

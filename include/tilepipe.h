@@ -95,6 +95,11 @@ typedef struct tp_device_info {
 bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool preferred),
                      void *user, tp_error *error);
 
+/* Calls `each` with a sentence for every device that cannot be used, and for a driver that hides
+ * its devices. Such a device may leave a gap in the indices of tp_list_devices. Fails as that does. */
+bool tp_list_device_problems(void (*each)(void *user, const char *message), void *user,
+                             tp_error *error);
+
 /* One device or several, with the threads, programs and buffers that later runs can use again. */
 typedef struct tp_context tp_context;
 
@@ -143,6 +148,10 @@ const char *tp_chain_filter(const tp_chain *chain, int stage);
 /* The kernel file that a stage was read from, or NULL if its filter is built in or there is no such
  * stage. It lives as long as the chain. */
 const char *tp_chain_kernel_file(const tp_chain *chain, int stage);
+
+/* A file that a stage's kernel includes, at any depth. `index` counts from 0, and past the last file
+ * the result is NULL. It lives as long as the chain. */
+const char *tp_chain_included_file(const tp_chain *chain, int stage, int index);
 
 /* True if a stage sees the previous frame, so that frames must go in order. */
 bool tp_chain_remembers(const tp_chain *chain);

@@ -47,7 +47,4 @@ bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces,
 bool tp_explain_build_log(const tp_graph *graph, const char *code, const char *log,
                           tp_error *error);
 
-/* In the code's #line directives, a stage's file is called this and the stage's number. */
-#define TP_STAGE_FILE "tp_stage_file_"
-
 #endif

@@ -60,6 +60,12 @@ typedef struct tp_shape {
     /* Bytes of global memory for each work-group's own use. Where it is not 0, a fixed number of
      * groups take the blocks in turn. */
     size_t workspace;
+    enum {
+        TP_ANY_SHARE,   /* work-items loop over the block, so a group of any size can make it */
+        TP_COLUMN_EACH, /* each work-item has one column, or a fixed number of its rows */
+        TP_ROW_EACH
+    } sharing;
+    int margin; /* work-items of a group's row that have a column outside the block */
 } tp_shape;
 
 typedef struct tp_node {

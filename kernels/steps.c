@@ -24,7 +24,8 @@ tp_node tp_columns_step(const tp_node *plain)
 {
     /* Each walk reads its halo's rows first, so on a CPU wider windows walk further. */
     int radius = plain->stage->halo, rows = radius > 1 ? 16 : 8;
-    return tp_step(plain, plain->inputs[0], (tp_shape){.group = {64, 2}, .block = {64, 16}},
+    return tp_step(plain, plain->inputs[0],
+                   (tp_shape){.group = {64, 2}, .block = {64, 16}, .sharing = TP_COLUMN_EACH},
                    (tp_shape){.group = {1, 1}, .block = {256, rows}}, 16.0 * (2 * radius + 1),
                    "COLUMNS");
 }
@@ -34,7 +35,7 @@ void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[
     /* In one step, each block sums its halo again. With more taps that outweighs a store. */
     const int most_taps = 33;
     /* A GPU's group covers a block and a small halo in one go. */
-    const tp_shape gpu = {.group = {128, 1}, .block = {112, 8}};
+    const tp_shape gpu = {.group = {128, 1}, .block = {112, 8}, .sharing = TP_COLUMN_EACH};
     const tp_shape cpu = {.group = {1, 1}, .block = {128, 64}};
     tp_need need = node->inputs[0];
     int input_rows = graph->nodes[need.node].layout.height;
@@ -48,7 +49,8 @@ void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[
         tp_node across = tp_step(node, need, gpu, cpu, across_cost, "ACROSS%s", also);
         across.inputs[0].reach[1] = need.reach[0] = tp_halo_reach(0);
         if (across.inputs[0].reach[0].divisor > 1) /* it scales, and many taps mean it shrinks */
-            across.shapes[TP_VARIANT_GPU] = (tp_shape){.group = {128, 1}, .block = {16, 4}};
+            across.shapes[TP_VARIANT_GPU] =
+                (tp_shape){.group = {128, 1}, .block = {16, 4}, .sharing = TP_COLUMN_EACH};
         across.input_count = 1;
         across.layout.height = input_rows;
         need.node = tp_graph_add_partial(graph, &across, tp_weighted_floats(node) << carries);

@@ -217,6 +217,8 @@ VALUE(sizeof(struct tp_argument_info), 32);
 const char *tp_version(void);
 bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool preferred),
                      void *user, tp_error *error);
+bool tp_list_device_problems(void (*each)(void *user, const char *message), void *user,
+                             tp_error *error);
 tp_context *tp_context_create(const char *device, tp_error *error);
 void tp_context_destroy(tp_context *context);
 const tp_device_info *tp_context_device(tp_context *context, tp_error *error);
@@ -231,6 +233,7 @@ bool tp_chain_add(tp_chain *chain, const char *stage, tp_error *error);
 int tp_chain_length(const tp_chain *chain);
 const char *tp_chain_filter(const tp_chain *chain, int stage);
 const char *tp_chain_kernel_file(const tp_chain *chain, int stage);
+const char *tp_chain_included_file(const tp_chain *chain, int stage, int index);
 bool tp_chain_geometry(const tp_chain *chain, int stages, const tp_layout *input,
                        tp_geometry *geometry, tp_error *error);
 bool tp_chain_remembers(const tp_chain *chain);

@@ -274,6 +274,17 @@ def test_a_kernel_that_fails_the_job_can_be_mended_and_saved(view):
 
 
 @pytest.mark.kernels
+def test_a_saved_header_reloads(view):
+    Path("lift.h").write_text("#define LIFT 10\n")
+    Path("shift.cl").write_text('#include "lift.h"\n' + SHIFT.replace("s.arg.by", "(float)LIFT"))
+    window = view("in.png", "-f", "shift.cl")
+    window.wait_to_show(shifted(IMAGE, 10))
+    save_by_renaming("lift.h", "#define LIFT 30\n")
+    window.wait_to_show(shifted(IMAGE, 30))
+    window.close()
+
+
+@pytest.mark.kernels
 def test_a_saved_table_reloads(view):
     Path("a,b.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")
     window = view("in.png", "-f", r"lut:a\,b.cube")

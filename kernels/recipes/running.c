@@ -9,7 +9,7 @@ static const int largest_direct_radius = 4;
 static tp_shape running_shape(int axis, int lines, int items, int side, size_t sum_bytes)
 {
     int length = side < 32 ? 64 : side < 128 ? 128 : 512;
-    tp_shape shape = {.group = {items, 1}};
+    tp_shape shape = {.group = {items, 1}, .sharing = axis ? TP_COLUMN_EACH : TP_ROW_EACH};
     shape.block[axis] = length;
     shape.block[1 - axis] = lines;
     shape.workspace = (size_t)lines * (size_t)TP_MIN(side, length) * sum_bytes;

@@ -7,7 +7,8 @@ static tp_shape planes_shape(const tp_node *plain, int across, int down, int wid
     size_t margins = 2 * (size_t)plain->stage->halo, planes = plain->input_facts & TP_GREY ? 1 : 3;
     size_t pitch = TP_DIV_UP((size_t)width + margins, 32) * 32;
     size_t floats = pitch * (planes * ((size_t)height + margins) + 2);
-    return (tp_shape){{across, down}, {width, height}, floats * sizeof(float) + more_bytes};
+    return (tp_shape){
+        {across, down}, {width, height}, .workspace = floats * sizeof(float) + more_bytes};
 }
 
 static double window_area(int radius)
@@ -30,6 +31,8 @@ static void expand_nlmeans(tp_graph *graph, const tp_node *plain)
     tp_node step =
         tp_step(plain, plain->inputs[0], planes_shape(plain, 64, 4, 64 - 2 * patch, 24, 0),
                 planes_shape(plain, 1, 1, 128 - 2 * patch, 12, 0), cost, "PATCH=%d", patch);
+    step.shapes[TP_VARIANT_GPU].sharing = TP_COLUMN_EACH;
+    step.shapes[TP_VARIANT_GPU].margin = 2 * patch;
     tp_graph_add(graph, &step);
 }
 

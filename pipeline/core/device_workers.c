@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "pipeline/core/callbacks.h"
+#include "pipeline/core/slowdown.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ typedef struct worker {
     int index; /* of its device */
     tp_device *device;
     tp_engine *engine; /* NULL if it could not be started */
-    bool has_submitted;
+    bool has_submitted, has_warned_of_slowdown;
 } worker;
 
 static bool start_engine(worker *w, tp_error *error)
@@ -37,13 +38,15 @@ static bool same_limits(const tp_limits *a, const tp_limits *b)
     return a->tile_bytes == b->tile_bytes && a->slots == b->slots &&
            a->host_bytes == b->host_bytes && a->codec_bytes == b->codec_bytes &&
            a->image_bytes == b->image_bytes && a->tile_memory == b->tile_memory &&
-           a->history_on_host == b->history_on_host;
+           a->history_on_host == b->history_on_host && a->variant == b->variant;
 }
 
 static bool make_plan(worker *w, const tp_frame *frame, tp_plan *plan, tp_error *error)
 {
     tp_limits limits = tp_run_limits(w->run, w->index, frame);
     limits.history_on_host = frame->history && frame->history->location != TP_ON_DEVICE;
+    const tp_program *program = &frame->compiled->builds[w->index]->program;
+    limits.variant = program->table ? program->variant : limits.variant;
     if (plan->graph && same_limits(&plan->limits, &limits))
         return true;
     if (plan->graph) /* frames on the device may still be using it */
@@ -57,6 +60,8 @@ static bool make_plan(worker *w, const tp_frame *frame, tp_plan *plan, tp_error 
     if (plan->subdivided_for)
         tp_warn(&w->run->observer, "the tiles are subdivided to %dx%d, to stay within %s", grid[0],
                 grid[1], plan->subdivided_for);
+    if (w->index == 0 && !w->has_warned_of_slowdown)
+        w->has_warned_of_slowdown = tp_warn_if_slowed(w->run, plan);
     return true;
 }
 
@@ -113,9 +118,11 @@ static bool prepare(worker *w, tp_frame *frame, tp_device_build *build)
         }
         frame->plan = &build->plan;
         frame->program = &build->program;
-        tp_readiness readiness = build_program(w, &frame->compiled->graph, &build->program, &error)
-                                     ? tp_engine_prepare(w->engine, frame, &error)
-                                     : TP_ENGINE_FAILED;
+        bool is_built = build_program(w, &frame->compiled->graph, &build->program, &error);
+        if (is_built && build->program.variant != build->plan.limits.variant)
+            continue; /* the other variant needs another workspace */
+        tp_readiness readiness =
+            is_built ? tp_engine_prepare(w->engine, frame, &error) : TP_ENGINE_FAILED;
         if (readiness == TP_ENGINE_READY) {
             if (too_much != UINT64_MAX)
                 tp_warn(&w->run->observer, "%s: it ran out of memory, so the tiles are smaller",

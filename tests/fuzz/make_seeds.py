@@ -61,6 +61,11 @@ for path in Path(os.environ.get("TILEPIPE_CORPUS", folder / "none")).glob("*/*")
 shutil.copytree(ROOT / "samples/kernels", folder / "kernel", dirs_exist_ok=True)
 for i, stage in enumerate(["convolve:1 2 1/0 1 0/1 2 1,scale=2", "crop:1,y=2", "flatfield:a,@0"]):
     (folder / f"kernel/{i}").write_text(stage + "\n<kernel>:9: tp_stage_file_1 <Spelling=<a>>")
+(folder / "kernel/includes").write_text(
+    '#ifndef A\n#define A\n#define B "fuzzed.cl"\n#if __has_include(B)\n#include B\n#else\n'
+    "#pragma once\n#include <fuzzed.cl>\n#endif\nvec4 pixel(abs(x)) {}\n#undef A\n#endif\n"
+    "tp_stage_file_1:10:1: error: 'abs'\n x\n ^~\n"
+)
 
 # A first byte of settings, then raw deflate data with short blocks.
 for i, strategy in enumerate([zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_HUFFMAN_ONLY]):

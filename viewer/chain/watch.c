@@ -35,6 +35,8 @@ static uint64_t digest_of(const view_settings *settings)
         const char *path = tp_chain_kernel_file(settings->chain, stage);
         if (path)
             add_file(&digest, path);
+        for (int i = 0; (path = tp_chain_included_file(settings->chain, stage, i)); i++)
+            add_file(&digest, path);
     }
     for (size_t i = 0; i < settings->count; i++) {
         const view_control *control = &settings->controls[i];
