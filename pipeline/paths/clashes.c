@@ -118,7 +118,7 @@ static const char *kernel_file(const tp_chain *chain, int stage, int index)
 
 static bool note_stage(tp_routing *routing, const tp_chain *chain, int stage, tp_error *error)
 {
-    static stage_file *const sources[] = {kernel_file};
+    static stage_file *const sources[] = {kernel_file, tp_chain_included_file};
     bool ok = true;
     for (int kind = 0; kind < TP_COUNT(sources); kind++) {
         for (int i = 0; ok && sources[kind](chain, stage, i); i++)
