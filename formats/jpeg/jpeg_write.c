@@ -31,15 +31,23 @@ static bool write_segment(tp_encoder *encoder, int marker, const void *head, siz
            tp_output_write(encoder->output, data, size, error);
 }
 
+/* JFIF holds whole numbers of 16 bits: dots an inch (unit 1) or a centimetre (2), or an aspect. */
 static bool write_jfif(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
 {
-    uint8_t data[14] = {'J', 'F', 'I', 'F', 0, 1, 1};
-    bool stated = metadata->resolution[0] > 0 && metadata->resolution[1] > 0;
-    data[7] = stated && metadata->per_metre; /* 1 is dots an inch */
-    for (size_t axis = 0; axis < 2; axis++) {
-        double density = metadata->resolution[axis] * (data[7] ? TP_METRES_PER_INCH : 1);
-        tp_put(data + 8 + 2 * axis, 2, false, (uint64_t)fmax(1, fmin(round(density), UINT16_MAX)));
-    }
+    const double *resolution = metadata->resolution, fine_aspect = 10000;
+    double least = fmin(resolution[0], resolution[1]), most = fmax(resolution[0], resolution[1]);
+    uint8_t unit = !metadata->per_metre ? 0 : most * TP_METRES_PER_INCH <= UINT16_MAX ? 1 : 2;
+    double factor = unit == 1 ? TP_METRES_PER_INCH : unit == 2 ? 0.01 : 1;
+    if (unit == 0 && least > 0 &&
+        (least != round(least) || most != round(most) || most > UINT16_MAX))
+        factor = 1 / most * (least == most ? 1 : fine_aspect);
+    bool fits = round(least * factor) >= 1 && round(most * factor) <= UINT16_MAX;
+    if (least > 0 && !fits)
+        tp_list_name(&encoder->dropped, "the resolution");
+    uint8_t data[14] = {'J', 'F', 'I', 'F', 0, 1, 1, fits ? unit : 0};
+    for (size_t axis = 0; axis < 2; axis++)
+        tp_put(data + 8 + 2 * axis, 2, false,
+               fits ? (uint64_t)round(resolution[axis] * factor) : 1);
     return write_segment(encoder, JPEG_APP0, "", 0, data, sizeof data, error);
 }
 
@@ -63,7 +71,8 @@ static bool write_item(tp_encoder *encoder, const tp_item *item, tp_error *error
         head_size = (size_t)snprintf(head, sizeof head, "%s: ", item->name);
     int marker = item->kind == TP_ITEM_JPEG_SEGMENT ? item->code : kinds[item->kind].marker;
     size_t capacity = SEGMENT_CAPACITY - head_size, segments = TP_DIV_UP(item->size, capacity);
-    if (segments > (item->kind == TP_ITEM_PROFILE ? UINT8_MAX : 1)) {
+    bool may_span = item->kind == TP_ITEM_PROFILE || item->kind == TP_ITEM_PHOTOSHOP;
+    if (segments > (may_span ? UINT8_MAX : 1)) {
         tp_list_name(&encoder->dropped, item->name);
         return true;
     }
