@@ -47,7 +47,7 @@ def packet(properties, as_elements=False):
     inner = {k: v for k, v in properties.items() if as_elements or "<" in str(v)}
     attributes = " ".join(f"{k}='{v}'" for k, v in properties.items() if k not in inner)
     elements = "".join(f"\n  <{k}>{v}</{k}>" for k, v in inner.items())
-    used = {"rdf", "xap", *re.findall(r"(\w+):", attributes + elements)}
+    used = {"rdf", "xap", *re.findall(r"\b(\w+):", attributes + elements)}
     schemas = " ".join(f"xmlns:{name}='{uri}'" for name, uri in SCHEMAS.items() if name in used)
     return (
         "<?xpacket begin='\ufeff' id='W5M0MpCehiHzreSzNTczkc9d'?>"
@@ -99,7 +99,7 @@ def test_sizes_and_resolution_follow_and_thumbnails_go(tp, suffix, as_elements):
     assert tp(f"in.{suffix}", f"out.{suffix}", *COPY).stderr == ""
     assert xmp_of(f"out.{suffix}").rstrip(b"\0") == xmp
     assert tp(f"in.{suffix}", f"out.{suffix}", *HALVE).stderr == ""
-    assert numbers(f"out.{suffix}") == dict(zip(stated, [30, 20, 30, 150, 37.5]))
+    assert numbers(f"out.{suffix}") == dict(zip(stated, [30, 20, 30, 150, 37.5], strict=True))
     tp(f"in.{suffix}", f"out.{suffix}", "-f", "invert")
     assert numbers(f"out.{suffix}") == {key: Fraction(value) for key, value in stated.items()}
 
@@ -124,7 +124,7 @@ def test_orientation_that_is_only_in_xmp_turns_the_pixels(tp, suffix):
     save(name, packet(stated, as_elements=suffix == "png"))
     tp(name, "out.png", *COPY)
     assert_array_equal(pngs.read("out.png"), np.rot90(stored, -1))
-    assert numbers("out.png") == dict(zip(stated, [1, 40, 2, 3]))
+    assert numbers("out.png") == dict(zip(stated, [1, 40, 2, 3], strict=True))
     for in_exif, turns in [(1, 0), (3, 2)]:
         save(name, packet({"t:Orientation": 6}), {ORIENTATION: in_exif})
         tp(name, "out.png", *COPY)
@@ -143,11 +143,14 @@ def test_a_panorama_keeps_its_place_on_the_sphere(tp):
     names = ["CroppedAreaImageWidth", "CroppedAreaImageHeight", "FullPanoWidth", "FullPanoHeight"]
     names = [f"pano:{name}Pixels" for name in [*names, "CroppedAreaLeft", "CroppedAreaTop"]]
     for unit in (1, 3):  # the second was shrunk by a program that left the XMP as it was
-        save("in.jpg", packet({k: v * unit for k, v in zip(names, [60, 40, 200, 100, 8, 30])}))
+        save(
+            "in.jpg",
+            packet({k: v * unit for k, v in zip(names, [60, 40, 200, 100, 8, 30], strict=True)}),
+        )
         assert tp("in.jpg", "out.jpg", *CROP).stderr == ""
-        assert numbers("out.jpg") == dict(zip(names, [30, 20, 200, 100, 18, 34]))
+        assert numbers("out.jpg") == dict(zip(names, [30, 20, 200, 100, 18, 34], strict=True))
         tp("in.jpg", "out.jpg", *HALVE)
-        assert numbers("out.jpg") == dict(zip(names, [30, 20, 100, 50, 4, 15]))
+        assert numbers("out.jpg") == dict(zip(names, [30, 20, 100, 50, 4, 15], strict=True))
     save("in.jpg", xmp_of("in.jpg"), {ORIENTATION: 3})
     assert "panorama" in tp("in.jpg", "out.jpg", *COPY).stderr
     assert properties("out.jpg") == {}
