@@ -1,5 +1,6 @@
 /* What all decoders share, turning an image upright included. */
 #include "formats/common/container.h"
+#include "formats/metadata/photo.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -79,16 +80,15 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
     decoder->input = container->state->input;
     decoder->format = container->format;
     *stored = *decoder;
-    if (!decoder->format->open_decoder(stored, error))
+    if (!decoder->format->open_decoder(stored, error) ||
+        !tp_photo_interpret(&stored->metadata, &stored->layout, stored->orientation,
+                            stored->observer, stored->name, error))
         return false;
     choose_blocks(stored);
     *decoder = *stored;
     if (!tp_metadata_copy(&decoder->metadata, &stored->metadata, error))
         return false;
-    int stated = tp_metadata_take_orientation(&decoder->metadata);
-    if (decoder->metadata.out_of_memory)
-        return tp_no_memory(error);
-    decoder->orientation = stored->orientation ? stored->orientation : stated;
+    decoder->orientation = decoder->metadata.orientation;
     bool streams =
         decoder->orientation == 1 && (decoder->order != TP_ORDER_WHOLE || decoder->yuv.bits);
     return streams || buffer_image(decoder, error);

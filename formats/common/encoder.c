@@ -1,6 +1,7 @@
 /* What all encoders share. */
 #include "formats/common/container.h"
 #include "formats/metadata/colour.h"
+#include "formats/metadata/xmp.h"
 
 #include <stdlib.h>
 
@@ -58,6 +59,8 @@ bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encode
     encoder->output = state->output;
     drop_false_descriptions(container, metadata);
     unsigned holds = encoder->format->holds;
+    if (holds & 1U << TP_ITEM_XMP && !(holds & 1U << TP_ITEM_JPEG_SEGMENT))
+        tp_xmp_disown_extension(metadata, &encoder->dropped);
     if (metadata->out_of_memory)
         return tp_no_memory(error);
     if (holds & 1U << TP_ITEM_PROFILE && !(holds & 1U << TP_ITEM_PNG_CHUNK) &&

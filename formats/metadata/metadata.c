@@ -120,8 +120,8 @@ void tp_list_name(tp_text *list, const char *name)
         tp_text_printf(list, "%s%s", list->length ? ", " : "", name);
 }
 
-/* Takes out the thumbnail and the resolution. A resource is "8BIM", a number, a name and a block,
- * the last two each padded to an even size. */
+/* Takes out the thumbnail, the resolution, and copies of EXIF and XMP. A resource is "8BIM", a
+ * number, a name and a block, the last two each padded to an even size. */
 static void adapt_photoshop(tp_item *item)
 {
     size_t kept = 0;
@@ -133,7 +133,8 @@ static void adapt_photoshop(tp_item *item)
         end = TP_MIN(at + size_at + 4 + ((tp_get_be32(resource + size_at) + 1ULL) & ~1ULL),
                      item->size);
         int number = resource[4] << 8 | resource[5];
-        if (number != 1005 && number != 1033 && number != 1036) {
+        if (number != 1005 && number != 1033 && number != 1036 && number != 1058 &&
+            number != 1060) {
             memmove(item->data + kept, resource, end - at);
             kept += end - at;
         }
@@ -149,11 +150,10 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
                        (change->same_samples ? 0 : TP_DEPENDS_ON_SAMPLES);
     if (from->width != to->width || from->height != to->height)
         changed |= TP_DEPENDS_ON_SIZE;
+    tp_photo_adapt(metadata, change, lost);
     for (size_t i = metadata->count; i-- > 0;) {
         tp_item *item = &metadata->items[i];
         bool stripped = change->strip && !(item->traits & TP_ESSENTIAL);
-        if (item->kind == TP_ITEM_EXIF)
-            metadata->out_of_memory |= !tp_exif_adapt(item, change);
         if (item->kind == TP_ITEM_PHOTOSHOP && !change->same_samples)
             adapt_photoshop(item);
         bool unknown = item->kind == TP_ITEM_TIFF_TAG && item->traits & TP_DEPENDS_ON_SAMPLES;

@@ -62,6 +62,8 @@ typedef struct tp_metadata {
     double resolution[2]; /* pixels a unit, across and down; 0 if not stated */
     bool per_metre;       /* else the two give only the pixels' aspect */
 
+    int orientation; /* as in TIFF, which the decoder undoes; 0 if that is not known */
+
     tp_cicp cicp; /* as a video's tags give it */
 
     bool has_background;
@@ -118,10 +120,7 @@ typedef struct tp_change {
 void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
 
 /* The parts of tp_metadata_adapt. */
-bool tp_exif_adapt(tp_item *item, const tp_change *change); /* false without memory */
+void tp_photo_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
 void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change);
-
-/* Returns the orientation (1 to 8) that EXIF states, and makes EXIF and XMP say "upright". */
-int tp_metadata_take_orientation(tp_metadata *metadata);
 
 #endif

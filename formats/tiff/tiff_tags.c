@@ -155,8 +155,8 @@ bool tp_tiff_read_tags(tp_decoder *decoder, uint64_t page, uint64_t *chunks, tp_
         for (int axis = 0; axis < 2; axis++)
             decoder->metadata.resolution[axis] =
                 per_unit * tp_ifd_number(&ifd, TIFFTAG_XRESOLUTION + axis, 0);
-        double orientation = tp_ifd_number(&ifd, TIFFTAG_ORIENTATION, 1);
-        decoder->orientation = orientation >= 1 && orientation <= 8 ? (int)orientation : 1;
+        double orientation = tp_ifd_number(&ifd, TIFFTAG_ORIENTATION, 0);
+        decoder->orientation = orientation >= 1 && orientation <= 8 ? (int)orientation : 0;
         *chunks = ifd.chunks;
         check_description(decoder);
     }

@@ -138,8 +138,13 @@ bool tp_encoding_finish(tp_frame *frame, tp_error *error)
     tp_encoding *encoding = frame->encoding;
     tp_encoder *encoder = &encoding->encoder;
     tp_run *run = encoding->run;
-    tp_text lost = {0}; /* nothing that a user would miss can follow the pixels */
+    tp_text lost = {0};
+    if (encoding->metadata.orientation > 1) /* else one that follows the pixels is still true */
+        encoding->trailer.orientation = encoding->metadata.orientation;
     tp_metadata_adapt(&encoding->trailer, &encoding->change, &lost);
+    if (lost.length)
+        tp_warn(&run->observer, "%s: dropped, as it may no longer be true: %s", encoding->name,
+                lost.data);
     tp_text_free(&lost);
     if (!tp_container_end_frame(encoding->container, encoder, &encoding->trailer, error))
         return tp_fail_in(error, "%s", encoding->name);

@@ -34,6 +34,17 @@ for suffix, modes in {
         image.save(
             folder / f"image/{mode}.{suffix}", exif=exif.tobytes(), icc_profile=profile, rle=True
         )
+xmp = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:t="http://ns.adobe.com/tiff/1.0/">
+<rdf:Description t:Orientation="6" t:XResolution="3/2" GPano:FullPanoWidthPixels="20"
+hdrgm:Version="1" xmpNote:HasExtendedXMP="0"><t:ImageWidth>10</t:ImageWidth><xmp:Thumbnails/>
+<mwg-rs:Regions><AppliedToDimensions w="10"/></mwg-rs:Regions></rdf:Description></rdf:RDF>
+</x:xmpmeta>"""
+extension = b"http://ns.adobe.com/xmp/extension/\0" + bytes(40) + xmp
+for i, how in enumerate([{"progressive": True}, {"restart_marker_blocks": 1}, {}]):
+    path = folder / f"image/tagged-{i}.jpg"
+    extra = b"\xff\xe1" + (2 + len(extension)).to_bytes(2, "big") + extension
+    Image.fromarray(pixels[..., :3]).save(path, xmp=xmp, extra=extra, **how)
+    path.write_bytes(path.read_bytes()[:-2] + pixels[0].tobytes() + b"\xff\xd9ftyp")
 geo = [(33550, "d", 3, (1, 1, 0)), (33922, "d", 6, (0,) * 6), (42113, "s", 0, "7")]
 for i, how in enumerate([{"tile": (16, 16), "bigtiff": True}, {"planarconfig": "separate"}]):
     tifffile.imwrite(
