@@ -1,5 +1,22 @@
 #include "tiling/history.h"
 
+#include <stdlib.h>
+
+bool tp_history_select(tp_history *history, int count, int track, int64_t sequence, tp_error *error)
+{
+    if (!history->tracks &&
+        !(history->tracks = tp_alloc((size_t)count, sizeof *history->tracks, error)))
+        return false;
+    history->is_used |= history->frames > 0;
+    history->tracks[history->track].frames = history->frames;
+    history->track_count = count;
+    history->track = track;
+    struct tp_track *next = &history->tracks[track];
+    history->frames = next->sequence == sequence ? next->frames : 0;
+    next->sequence = sequence;
+    return true;
+}
+
 bool tp_history_check(tp_history *history, const tp_graph *graph, int frame, tp_error *error)
 {
     tp_layout seen = tp_seen(graph->spec.sources);
@@ -29,7 +46,7 @@ bool tp_history_allocate(tp_history *history, tp_device *device, const tp_graph 
             tp_storage **result = &history->results[node->stage->number - 1][node->in_band][turn];
             if (!*result)
                 *result =
-                    tp_device_storage(device, history->location, tp_history_bytes(graph, n), error);
+                    tp_device_storage(device, history->location, tp_history_bytes(graph, n) * (size_t)history->track_count, error);
             if (!*result)
                 return false;
         }
@@ -43,15 +60,24 @@ tp_store tp_history_store(const tp_history *history, const tp_node *node, int ba
         return (tp_store){0};
     int turn = (int)((history->frames - frames_ago) % 2);
     tp_layout layout = {node->layout.width, node->layout.height, 4, TP_DEPTH_F32, 0};
-    return tp_store_in(history->results[node->stage->number - 1][node->in_band][turn],
-                       node->in_band ? (uint64_t)band * tp_image_bytes(&layout) : 0, &layout);
+    tp_storage *storage = history->results[node->stage->number - 1][node->in_band][turn];
+    uint64_t image = node->in_band ? (uint64_t)history->track * (uint64_t)history->first.bands + (uint64_t)band
+                                   : (uint64_t)history->track;
+    return tp_store_in(storage, image * tp_image_bytes(&layout), &layout);
 }
 
-void tp_history_clear(tp_history *history)
+void tp_history_move(tp_history *history, tp_location location)
 {
     for (int stage = 0; stage < TP_MAX_STAGES; stage++) {
         for (int i = 0; i < 4; i++)
             tp_storage_destroy(&history->results[stage][i / 2][i % 2]);
     }
+    history->location = location;
+}
+
+void tp_history_clear(tp_history *history)
+{
+    tp_history_move(history, TP_IN_MEMORY);
+    free(history->tracks);
     *history = (tp_history){0};
 }

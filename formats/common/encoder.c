@@ -1,6 +1,7 @@
 /* What all encoders share. */
 #include "formats/common/container.h"
 #include "formats/metadata/colour.h"
+#include "formats/microscopy/description.h"
 
 #include <stdlib.h>
 
@@ -25,8 +26,9 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
 }
 
 /* A description of a file's dimensions is true only in a file of the same pages. */
-static void drop_false_descriptions(const tp_container_writer *container, tp_metadata *metadata)
+static void drop_false_descriptions(tp_encoder *encoder, tp_metadata *metadata)
 {
+    const tp_container_writer *container = encoder->container;
     const tp_container *source = container->source;
     bool alone = !container->format->holds_frames || container->planned == 1;
     bool all = source && source->format == container->format && container->first == 0 &&
@@ -35,8 +37,11 @@ static void drop_false_descriptions(const tp_container_writer *container, tp_met
     for (size_t i = metadata->count; i-- > 0;) {
         tp_item *item = &metadata->items[i];
         if (item->kind == TP_ITEM_TEXT && item->traits & TP_DEPENDS_ON_LAYOUT && !all &&
-            (!alone || item->traits & TP_DEPENDS_ON_PAGES))
+            (!alone || item->traits & TP_DEPENDS_ON_PAGES)) {
+            if (tp_states_axes(item))
+                tp_list_name(&encoder->dropped, "the description of the input's axes");
             tp_metadata_remove(metadata, item);
+        }
     }
 }
 
@@ -56,7 +61,7 @@ bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encode
         return false;
     encoder->container = container;
     encoder->output = state->output;
-    drop_false_descriptions(container, metadata);
+    drop_false_descriptions(encoder, metadata);
     unsigned holds = encoder->format->holds;
     if (metadata->out_of_memory)
         return tp_no_memory(error);

@@ -1,22 +1,20 @@
 /* Finds a TIFF's pages in its linked list of directories. */
 #include "formats/tiff/tiff.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct walk {
     tp_ifd_source source;
-    struct link {
-        uint64_t at;
-        bool is_page; /* and not an overview or a mask */
-    } * links;
+    tp_tiff_link *links;
     size_t count;
     uint64_t spent; /* bytes of directories */
 } walk;
 
 /* Returns where the next directory is, or 0. One that is damaged ends the list as a page, so that
  * opening it fails. */
-static uint64_t follow(walk *w, struct link *link)
+static uint64_t follow(walk *w, tp_tiff_link *link)
 {
     const tp_input *input = w->source.input;
     bool order = w->source.little_endian;
@@ -24,7 +22,7 @@ static uint64_t follow(walk *w, struct link *link)
     uint8_t bytes[64] = {0}; /* a count and two fields; the kind of subfile has the lowest tags */
     tp_input_read_at(input, link->at, bytes, sizeof bytes);
     uint64_t fields = tp_get(bytes, (int)head, order);
-    link->is_page = true;
+    link->kind = TP_TIFF_PAGE;
     if (fields == 0 || fields > TP_MAX_FIELDS)
         return 0;
     for (size_t i = 0; i < TP_MIN(fields, 2); i++) {
@@ -32,15 +30,18 @@ static uint64_t follow(walk *w, struct link *link)
         size_t size = tp_field_type_bytes((int)tp_get(field + 2, 2, order));
         uint64_t tag = tp_get(field, 2, order);
         uint64_t value = tp_get(field + 4 + word, (int)TP_MIN(size, word), order);
-        if ((tag == TIFFTAG_SUBFILETYPE && value & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) ||
-            (tag == TIFFTAG_OSUBFILETYPE && value == OFILETYPE_REDUCEDIMAGE))
-            link->is_page = false;
+        if (tag == TIFFTAG_SUBFILETYPE && value & FILETYPE_MASK)
+            link->kind = TP_TIFF_MASK;
+        else if ((tag == TIFFTAG_SUBFILETYPE && value & FILETYPE_REDUCEDIMAGE) ||
+                 (tag == TIFFTAG_OSUBFILETYPE && value == OFILETYPE_REDUCEDIMAGE))
+            link->kind = TP_TIFF_LEVEL;
     }
     uint64_t size = head + fields * entry;
     w->spent += size;
     if (tp_input_read_at(input, link->at + size, bytes, word) == word)
         return tp_get(bytes, (int)word, order);
-    link->is_page |= link->at + size > input->size;
+    if (link->at + size > input->size)
+        link->kind = TP_TIFF_PAGE;
     return 0;
 }
 
@@ -49,7 +50,7 @@ static uint64_t follow(walk *w, struct link *link)
 static bool walk_directories(walk *w, uint64_t at, bool *loops, tp_error *error)
 {
     for (size_t mark = 0; at || w->count == 0;) {
-        struct link *links = tp_grow(w->links, w->count, sizeof *links, error);
+        tp_tiff_link *links = tp_grow(w->links, w->count, sizeof *links, error);
         if (!links)
             return false;
         w->links = links;
@@ -70,7 +71,31 @@ static bool walk_directories(walk *w, uint64_t at, bool *loops, tp_error *error)
     return true;
 }
 
-static bool list_pages(tp_container *container, const walk *w, tp_error *error)
+/* Looks over a directory's fields in one read, so that a plain file is not read twice. Returns
+ * whether it may speak for the whole file, and sets *sub to its first SubIFD, if it has any. */
+static bool skim(const walk *w, uint64_t at, uint64_t *sub)
+{
+    bool order = w->source.little_endian, speaks = false;
+    size_t word = w->source.big ? 8 : 4, head = w->source.big ? 8 : 2, entry = 4 + 2 * word;
+    uint8_t bytes[2 * TP_KIB] = {0};
+    tp_input_read_at(w->source.input, at, bytes, sizeof bytes);
+    uint64_t fields = TP_MIN(tp_get(bytes, (int)head, order), (sizeof bytes - head) / entry);
+    for (const uint8_t *field = bytes + head; fields-- > 0; field += entry) {
+        uint64_t tag = tp_get(field, 2, order), count = tp_get(field + 4, (int)word, order);
+        size_t size = tp_field_type_bytes((int)tp_get(field + 2, 2, order));
+        speaks |= tag == TIFFTAG_IMAGEDESCRIPTION || tag == TP_TAG_METAMORPH_PLANES;
+        if (tag != TIFFTAG_SUBIFD || size == 0 || count == 0)
+            continue;
+        uint8_t value[8] = {0};
+        memcpy(value, field + 4 + word, word);
+        if (count > word / size)
+            tp_input_read_at(w->source.input, tp_get(value, (int)word, order), value, size);
+        *sub = tp_get(value, (int)size, order);
+    }
+    return speaks;
+}
+
+static bool list_pages(tp_container *container, walk *w, tp_error *error)
 {
     tp_tiff_pages *pages = tp_alloc(1, sizeof *pages + w->count * sizeof *pages->at, error);
     container->state->priv = pages;
@@ -79,15 +104,46 @@ static bool list_pages(tp_container *container, const walk *w, tp_error *error)
     size_t count = 0;
     pages->at[0] = w->links[0].at; /* where there are only overviews */
     for (size_t i = 0; i < w->count; i++) {
-        if (w->links[i].is_page) {
+        if (w->links[i].kind == TP_TIFF_PAGE) {
             pages->renumbered |= count < i;
             pages->at[count++] = w->links[i].at;
         }
     }
     container->frames = (int64_t)TP_MAX(count, 1);
-    if ((size_t)container->frames < w->count)
-        tp_warn(container->state->settings.observer, "%s: its overviews or masks are not read",
+    tp_tiff_link sub = {0};
+    if (skim(w, pages->at[0], &sub.at) &&
+        !tp_tiff_read_series(container, w->source, w->links, w->count, error))
+        return false;
+    if (sub.at) {
+        follow(w, &sub);
+        container->unread = sub.kind == TP_TIFF_PAGE ? "its SubIFDs" : container->unread;
+    }
+    bool has_levels = false;
+    for (size_t i = count == 0; i < w->count; i++)
+        has_levels |= w->links[i].kind == TP_TIFF_LEVEL;
+    if (has_levels && pages->description.dialect != &tp_aperio_dialect)
+        tp_warn(container->state->settings.observer, "%s: its overviews are not read",
                 container->state->settings.name);
+    return true;
+}
+
+void tp_tiff_close_pages(void *priv)
+{
+    tp_tiff_pages *pages = priv;
+    tp_description_free(&pages->description);
+    free(pages->ranks);
+    free(pages);
+}
+
+bool tp_tiff_find_page(const tp_decoder *decoder, uint64_t *page, uint64_t *shift, tp_error *error)
+{
+    const tp_tiff_pages *pages = decoder->container->state->priv;
+    uint64_t index = (uint64_t)decoder->index, bytes = pages->plane_bytes;
+    if (bytes && index >= (decoder->input->size - pages->pixels) / bytes)
+        return tp_fail(error, "the file ends before the end of plane %" PRIu64 " of %" PRId64,
+                       index + 1, decoder->container->frames);
+    *page = pages->at[bytes ? 0 : index];
+    *shift = index * bytes;
     return true;
 }
 

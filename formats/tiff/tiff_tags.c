@@ -1,6 +1,5 @@
 #include "formats/tiff/tiff.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,6 +78,14 @@ static bool keep_field(tp_decoder *decoder, const tp_field *field, tp_error *err
         if (tag == blocks[i].tag)
             return tp_metadata_add_block(metadata, blocks[i].kind, field->data, field->size, error);
     }
+    if (tag == TIFFTAG_SUBIFD && field->size > 0)
+        tp_warn(decoder->observer, "%s: its levels or other images in SubIFDs are not read",
+                decoder->name);
+    if (tag >= TP_TAG_METAMORPH_FIRST && tag <= TP_TAG_METAMORPH_LAST) {
+        tp_warn(decoder->observer, "%s: MetaMorph's tags, with their calibration, are dropped",
+                decoder->name);
+        return true;
+    }
     if (tag == TP_TAG_GDAL_NODATA)
         read_nodata(decoder, (const char *)field->data);
     if (tag == TP_TAG_GDAL_NODATA || !is_descriptive(tag))
@@ -117,22 +124,22 @@ static bool keep_fields(tp_decoder *decoder, tp_ifd *ifd, tp_error *error)
     return ok;
 }
 
-/* ImageJ, OME and tifffile describe all the pages in the first. */
+/* A description of the whole file is the container's, and is written anew for each output. Any other
+ * that gives dimensions is true only among the same pages. */
 static void check_description(tp_decoder *decoder)
 {
+    const tp_tiff_pages *pages = decoder->container->state->priv;
     tp_item *item = tp_metadata_find(&decoder->metadata, TP_ITEM_TEXT, "Description");
-    if (!item || !(item->traits & TP_DEPENDS_ON_LAYOUT))
+    const char *text = item ? (const char *)item->data : "";
+    if (!item || !(item->traits & TP_DEPENDS_ON_LAYOUT || tp_aperio_dialect.recognise(text)))
         return;
-    const tp_container *container = decoder->container;
-    const char *text = (const char *)item->data, *images = strstr(text, "\nimages=");
-    long stated = images && strncmp(text, "ImageJ=", 7) == 0 ? strtol(images + 8, NULL, 10) : 0;
-    if (stated > container->frames && container->state->position == 0)
+    bool is_truncated = !pages->is_described && strstr(text, "\"truncated\": true");
+    if (is_truncated)
         tp_warn(decoder->observer,
-                "%s: ImageJ's description has %ld images, but only the %" PRId64
-                " with a directory can be read; save it as OME-TIFF",
-                decoder->name, stated, container->frames);
-    item->traits |= container->frames > 1 ? TP_DEPENDS_ON_PAGES : 0;
-    if (stated > container->frames || ((const tp_tiff_pages *)container->state->priv)->renumbered)
+                "%s: of a series without directories among others, only the first plane is read",
+                decoder->name);
+    item->traits |= TP_DEPENDS_ON_LAYOUT | (decoder->container->frames > 1 ? TP_DEPENDS_ON_PAGES : 0);
+    if (pages->is_described || pages->renumbered || is_truncated)
         tp_metadata_remove(&decoder->metadata, item);
 }
 
@@ -197,6 +204,9 @@ static bool write_item(const tp_item *item, tp_ifd *ifd, bool *kept, tp_error *e
             type = blocks[i].type;
         }
     }
+    *kept = tag == TIFFTAG_RESOLUTIONUNIT; /* which write_resolution has followed */
+    if (*kept)
+        return true;
     *kept = tag && !tp_ifd_find(ifd, tag);
     return !*kept ||
            tp_ifd_add(ifd, tag, type, item->data, item->size + (item->kind == TP_ITEM_TEXT), error);
@@ -207,12 +217,18 @@ static bool write_resolution(const tp_metadata *metadata, tp_ifd *ifd, tp_error 
     if (!(metadata->resolution[0] > 0 && metadata->resolution[1] > 0))
         return true;
     uint16_t unit = metadata->per_metre ? RESUNIT_INCH : RESUNIT_NONE;
+    for (size_t i = 0; i < metadata->count; i++) { /* ImageJ's description may count on that */
+        if (metadata->items[i].kind == TP_ITEM_TIFF_TAG &&
+            metadata->items[i].code == TIFFTAG_RESOLUTIONUNIT)
+            unit = RESUNIT_CENTIMETER;
+    }
+    double metres = unit == RESUNIT_INCH ? TP_METRES_PER_INCH : unit == RESUNIT_NONE ? 1 : 0.01;
     for (int axis = 0; axis < 2; axis++) {
-        double value = metadata->resolution[axis] * (metadata->per_metre ? TP_METRES_PER_INCH : 1);
+        double value = metadata->resolution[axis] * metres;
         /* PNG counts whole pixels a metre, which puts 300 an inch at 299.9994. */
-        if (metadata->per_metre && value > 1 && fabs(value - round(value)) < TP_METRES_PER_INCH / 2)
+        if (unit == RESUNIT_INCH && value > 1 && fabs(value - round(value)) < TP_METRES_PER_INCH / 2)
             value = round(value);
-        double under = value == floor(value) ? 1 : fmax(1, fmin(floor(INT32_MAX / value), 1e6));
+        double under = value == floor(value) ? 1 : fmax(1, fmin(floor(INT32_MAX / value), value < 1 ? 1e9 : 1e6));
         uint32_t ratio[2] = {(uint32_t)fmax(1, fmin(round(value * under), UINT32_MAX)),
                              (uint32_t)under};
         if (!tp_ifd_add(ifd, TIFFTAG_XRESOLUTION + axis, TIFF_RATIONAL, ratio, sizeof ratio, error))
@@ -221,10 +237,34 @@ static bool write_resolution(const tp_metadata *metadata, tp_ifd *ifd, tp_error 
     return tp_ifd_add(ifd, TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, &unit, sizeof unit, error);
 }
 
+/* An OME-TIFF that is made of plain frames has one image, whose planes must be alike. If their number
+ * is not known ahead, the first directory waits in memory, and each page corrects its count. */
+static bool count_ome_plane(tp_encoder *encoder, tp_error *error)
+{
+    const tp_container_writer *file = encoder->container;
+    const tp_description *source = file->source ? file->source->description : NULL;
+    tp_tiff_writer *writer = file->state->priv;
+    if (!tp_is_ome_name(file->path) || (source && source->series_count > 0) ||
+        (!file->source && file->planned > 1 && file->observer->options->stack))
+        return true;
+    if (file->state->frames == 0)
+        writer->first_page = encoder->layout;
+    if (!tp_same_layout(&writer->first_page, &encoder->layout))
+        return tp_fail(error, "its pages would differ in size or type, which OME-TIFF cannot hold "
+                              "in one image; leave .ome out of its name");
+    writer->defers |= file->planned == 0;
+    const tp_field *text = writer->deferred_count > 0 && file->planned == 0
+                               ? tp_ifd_find(writer->deferred, TIFFTAG_IMAGEDESCRIPTION)
+                               : NULL;
+    if (text)
+        tp_ome_set_times((char *)text->data, file->state->frames + 1);
+    return true;
+}
+
 bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd *ifd,
                         tp_error *error)
 {
-    bool ok = write_resolution(metadata, ifd, error);
+    bool ok = count_ome_plane(encoder, error) && write_resolution(metadata, ifd, error);
     if (ok && metadata->has_nodata) {
         tp_short_text text = tp_number_text(metadata->nodata);
         ok = tp_ifd_add(ifd, TP_TAG_GDAL_NODATA, TIFF_ASCII, text.text, strlen(text.text) + 1,

@@ -40,10 +40,26 @@ static bool same_limits(const tp_limits *a, const tp_limits *b)
            a->history_on_host == b->history_on_host;
 }
 
+/* Of one track. */
+static uint64_t history_bytes(const tp_graph *graph)
+{
+    uint64_t bytes = 0;
+    for (int n = 0; n < graph->node_count; n++)
+        bytes += tp_node_remembers(&graph->nodes[n]) ? 2 * tp_history_bytes(graph, n) : 0;
+    return bytes;
+}
+
 static bool make_plan(worker *w, const tp_frame *frame, tp_plan *plan, tp_error *error)
 {
     tp_limits limits = tp_run_limits(w->run, w->index, frame);
     limits.history_on_host = frame->history && frame->history->location != TP_ON_DEVICE;
+    if (frame->history && !limits.history_on_host) { /* the plan itself counts one track */
+        uint64_t each = history_bytes(&frame->compiled->graph);
+        uint64_t others = (uint64_t)frame->history->track_count - 1;
+        if (others > 0 && each / 2 > TP_MIN(limits.buffer_bytes, INT32_MAX) / (others + 1))
+            return tp_fail(error, "the previous planes do not fit the device");
+        limits.image_bytes += others * each;
+    }
     if (plan->graph && same_limits(&plan->limits, &limits))
         return true;
     if (plan->graph) /* frames on the device may still be using it */
@@ -85,17 +101,43 @@ static bool build_program(worker *w, const tp_graph *graph, tp_program *program,
 static bool move_history_to_host(worker *w, const tp_frame *frame)
 {
     tp_history *history = frame->history;
-    if (!history || history->location != TP_ON_DEVICE || history->frames > 0)
+    if (!history || history->location != TP_ON_DEVICE || history->is_used)
         return false;
-    const tp_graph *graph = &frame->compiled->graph;
     tp_engine_drain(w->engine);
-    tp_history_clear(history);
-    for (int n = 0; n < graph->node_count; n++)
-        w->all->history_bytes +=
-            tp_node_remembers(&graph->nodes[n]) ? 2 * tp_history_bytes(graph, n) : 0;
-    history->location = tp_budget_place_images(&w->run->budget, w->all->history_bytes);
+    history->reserved_bytes = history_bytes(&frame->compiled->graph) * (uint64_t)history->track_count;
+    tp_history_move(history, tp_budget_place_images(&w->run->budget, history->reserved_bytes));
     tp_budget_cap_tiles(&w->run->budget, w->index, 0);
     return true;
+}
+
+static void release_history(tp_device_workers *all)
+{
+    tp_budget_release_images(&all->queue->run->budget, all->history.location,
+                             all->history.reserved_bytes);
+    tp_history_clear(&all->history);
+}
+
+/* The planes between two steps along the third axis each have a track. Each series starts afresh,
+ * and may have another size. */
+static bool attach_history(worker *w, tp_frame *frame, tp_error *error)
+{
+    tp_device_workers *all = w->all;
+    frame->history = &all->history;
+    if (all->planes)
+        return tp_history_select(frame->history, all->planes, frame->number - 1, 0, error);
+    if (!all->axes)
+        return tp_history_select(frame->history, 1, 0, 0, error);
+    int64_t rank = tp_rank_of_frame(all->axes, frame->number - 1);
+    int series = tp_plane_of_rank(all->axes, rank).series;
+    if (series != all->series) {
+        tp_engine_drain(w->engine);
+        release_history(all);
+        all->history.location = TP_ON_DEVICE;
+        all->series = series;
+    }
+    int stride = tp_axis_stride(all->axes, all->along);
+    return tp_history_select(frame->history, stride, (int)(rank % stride),
+                             rank / stride / all->axes->size[all->along], error);
 }
 
 /* Plans, builds and allocates. Where the device has less memory than the budget allows, it tries
@@ -139,10 +181,10 @@ static void submit(worker *w, tp_frame *frame)
     tp_run *run = w->run;
     tp_device_build **build = &frame->compiled->builds[w->index];
     tp_error error;
-    if (run->frames != 1 && tp_chain_remembers(frame->compiled->graph.chain))
-        frame->history = &w->all->history;
+    bool remembers = run->frames != 1 && tp_chain_remembers(frame->compiled->graph.chain);
     bool ok = tp_first_error_check(&frame->error, &error) &&
               tp_first_error_check(&run->device_error, &error) &&
+              (!remembers || attach_history(w, frame, &error)) &&
               (*build || (*build = tp_alloc(1, sizeof **build, &error)));
     if (!ok)
         tp_frame_fail_run(frame, &error);
@@ -203,7 +245,8 @@ bool tp_device_workers_start(tp_device_workers *workers, tp_error *error)
 {
     tp_lock(&workers->monitor);
     if (!workers->is_started) {
-        workers->history.location = TP_ON_DEVICE;
+        if (!workers->history.tracks)
+            workers->history.location = TP_ON_DEVICE;
         workers->is_started =
             tp_thread_group_start(&workers->first, &workers->queue->run->context->threads, 1,
                                   work_on_first, workers, error);
@@ -216,7 +259,8 @@ bool tp_device_workers_start(tp_device_workers *workers, tp_error *error)
 void tp_device_workers_join(tp_device_workers *workers)
 {
     tp_thread_group_join(&workers->first);
-    tp_budget_release_images(&workers->queue->run->budget, workers->history.location,
-                             workers->history_bytes);
-    tp_history_clear(&workers->history);
+    if (workers->planes) /* for the next file */
+        workers->queue->run->history = workers->history;
+    else
+        release_history(workers);
 }

@@ -14,7 +14,13 @@ typedef struct tp_device_workers {
 
     /* A chain that remembers runs on the first device alone, and these are that worker's. */
     tp_history history;
-    uint64_t history_bytes; /* reserved for it on the host */
+    int series; /* of the frames that it holds */
+
+    /* Set before the first frame of a hyperstack. A frame follows the plane before it along that
+     * axis; or, if `planes` is not 0, the same one of so many in the file before. */
+    const tp_axes *axes;
+    tp_plane_axis along;
+    int planes;
 } tp_device_workers;
 
 /* For any thread. Unless that has begun, opens the devices and starts work, in the background. */

@@ -29,15 +29,54 @@ void tp_job_input_close(tp_job_input *input)
     tp_container_close(&input->container);
 }
 
-bool tp_input_frame_open(tp_input_frame *frame, const tp_entry *entry, tp_error *error)
+void tp_job_input_pick(tp_job_input *input, const tp_container *model, const int64_t *picks,
+                       int64_t count)
 {
+    tp_lock(&input->monitor);
+    input->model = model;
+    input->picks = picks;
+    input->pick_count = count;
+    input->count = count * (int64_t)input->listing->count;
+    input->taken = 0;
+    tp_unlock(&input->monitor);
+}
+
+const tp_entry *tp_job_input_entry(const tp_job_input *input, int64_t sequence)
+{
+    return &input->listing->entries[input->picks ? sequence / input->pick_count : sequence];
+}
+
+bool tp_open_page(tp_container *container, int64_t index, tp_decoder *decoder, tp_error *error)
+{
+    int64_t position = container->state->position;
+    container->state->position = index;
+    bool ok = tp_container_next(container, decoder, &(bool){false}, error);
+    container->state->position = position;
+    return ok;
+}
+
+static bool open_picked(const tp_job_input *input, tp_input_frame *frame, int64_t sequence,
+                        tp_error *error)
+{
+    tp_container *container = &frame->container;
+    const tp_container *model = input->model;
+    if (container->format != model->format || container->frames != model->frames ||
+        !tp_same_axes(&container->axes, &model->axes, model->frames))
+        return tp_fail(error, "its channels, depths or times differ from those of the first file");
+    return tp_open_page(container, input->picks[sequence % input->pick_count], &frame->decoder,
+                        error);
+}
+
+bool tp_input_frame_open(const tp_job_input *input, tp_input_frame *frame, int64_t sequence,
+                         tp_error *error)
+{
+    const tp_entry *entry = frame->entry = tp_job_input_entry(input, sequence);
     tp_decoder *decoder = &frame->decoder;
     bool ended = false;
-    frame->entry = entry;
     frame->number = entry->number;
-
     return (tp_open_file(&frame->container, entry->input, decoder, error) &&
-            tp_container_next(&frame->container, decoder, &ended, error) &&
+            (input->picks ? open_picked(input, frame, sequence, error)
+                          : tp_container_next(&frame->container, decoder, &ended, error)) &&
             (!ended || tp_fail(error, "it has no frames"))) ||
            tp_fail_in(error, "%s", entry->input);
 }
@@ -47,6 +86,12 @@ static bool open_frame(tp_job_input *input, tp_input_frame *frame, int threads, 
                        bool *ended, tp_error *error)
 {
     tp_decoder *decoder = &frame->decoder;
+    if (input->picks) {
+        frame->number = (int)input->picks[frame->sequence] + 1;
+        *decoder = tp_run_decoder(input->run, input->listing->entries->input, threads, sharers);
+        return tp_open_page(&input->container, frame->number - 1, decoder, error) ||
+               tp_fail_in(error, "%s", input->name);
+    }
     for (;;) {
         *ended = input->position >= TP_MIN(input->end, INT32_MAX);
         if (*ended)
@@ -81,7 +126,7 @@ bool tp_job_input_take(tp_job_input *input, tp_input_frame *frame, int threads, 
     tp_lock(&input->monitor);
     while (input->busy && !input->ended)
         tp_wait(&input->monitor);
-    *ended = input->ended || input->count == 0 || (is_batch && input->taken == input->count);
+    *ended = input->ended || input->count == 0 || ((is_batch || input->picks) && input->taken == input->count);
     frame->sequence = input->taken;
     input->taken += is_batch && !*ended;
     input->busy |= !is_batch && !*ended;
@@ -89,9 +134,9 @@ bool tp_job_input_take(tp_job_input *input, tp_input_frame *frame, int threads, 
     if (*ended)
         return true;
     if (is_batch) {
-        const tp_entry *entry = &input->listing->entries[frame->sequence];
+        const tp_entry *entry = tp_job_input_entry(input, frame->sequence);
         frame->decoder = tp_run_decoder(input->run, entry->input, threads, sharers);
-        return tp_input_frame_open(frame, entry, error);
+        return tp_input_frame_open(input, frame, frame->sequence, error);
     }
 
     bool ok = open_frame(input, frame, threads, sharers, ended, error);
@@ -123,9 +168,9 @@ void tp_job_input_stop(tp_job_input *input)
     tp_wake_and_unlock(&input->monitor);
 }
 
-void tp_input_frame_warn_of_the_rest(const tp_input_frame *frame)
+void tp_input_frame_warn_of_the_rest(const tp_job_input *input, const tp_input_frame *frame)
 {
-    if (frame->entry && frame->container.frames != 1)
+    if (frame->entry && !input->picks && frame->container.frames != 1)
         tp_warn(frame->decoder.observer, "%s: only the first of its frames is used",
                 frame->entry->input);
 }

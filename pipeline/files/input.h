@@ -27,6 +27,12 @@ typedef struct tp_job_input {
     bool (*is_done)(void *user, int number);
     void *user;
 
+    /* If set, it gives these frames of the one file, or of each file of a batch in turn. Those files
+     * must have the planes of `model`. */
+    const int64_t *picks;
+    int64_t pick_count;
+    const tp_container *model;
+
     tp_monitor monitor;
     int64_t position, taken, skipped;
     bool busy, ended;
@@ -50,13 +56,25 @@ bool tp_job_input_take(tp_job_input *input, tp_input_frame *frame, int threads, 
                        bool *ended, tp_error *error);
 void tp_input_frame_close(tp_job_input *input, tp_input_frame *frame);
 
-/* Opens the first frame of a batch's file. The caller has set the first fields of its decoder. */
-bool tp_input_frame_open(tp_input_frame *frame, const tp_entry *entry, tp_error *error);
+/* Starts again, with those `picks`. No frame may be open. */
+void tp_job_input_pick(tp_job_input *input, const tp_container *model, const int64_t *picks,
+                       int64_t count);
+
+/* The file of a batch's frame with that sequence number. */
+const tp_entry *tp_job_input_entry(const tp_job_input *input, int64_t sequence);
+
+/* Opens a batch's frame with that sequence number, which is a file's first unless frames are picked.
+ * The caller has set the first fields of its decoder. */
+bool tp_input_frame_open(const tp_job_input *input, tp_input_frame *frame, int64_t sequence,
+                         tp_error *error);
+
+/* Opens any frame of a file of pages, and leaves the container's position as it is. */
+bool tp_open_page(tp_container *container, int64_t index, tp_decoder *decoder, tp_error *error);
 
 /* Gives no more frames, and ends a read that waits on a pipe. */
 void tp_job_input_stop(tp_job_input *input);
 
 /* Says that only the first frame of a batch's file counts, if it has others. */
-void tp_input_frame_warn_of_the_rest(const tp_input_frame *frame);
+void tp_input_frame_warn_of_the_rest(const tp_job_input *input, const tp_input_frame *frame);
 
 #endif

@@ -2,7 +2,8 @@
 
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
-#include "pipeline/files/output.h"
+#include "pipeline/files/groups.h"
+#include "pipeline/files/planes.h"
 #include "pipeline/modes/iteration.h"
 
 #include <stdio.h>
@@ -11,8 +12,11 @@
 
 typedef struct layers {
     tp_job *job;
+    const tp_groups *groups;
+    int64_t group; /* that these layers are, from 0 */
     tp_image_job image_job;
     tp_origin origin; /* of the first layer */
+    int64_t first_frame; /* its place in its file */
     tp_metadata metadata;
     atomic_int count;
     tp_source *sources;
@@ -61,17 +65,18 @@ static bool check_alike(const layers *all, const tp_input_frame *layer, tp_error
 
 /* Checks a batch's file, which may hold so many bytes of its image at once. It gives no warnings,
  * as the file will be opened again. */
-static bool try_file(const layers *all, const tp_entry *entry, uint64_t bytes, bool *is_video,
+static bool try_file(const layers *all, int64_t index, uint64_t bytes, bool *is_video,
                      tp_error *error)
 {
+    const tp_job_input *input = &all->job->input;
     tp_options options = all->job->run->options;
     options.on_warning = NULL;
     tp_observer quiet;
     tp_observer_init(&quiet, &options);
-    tp_input_frame layer = {.decoder = tp_run_decoder(all->job->run, entry->input, 1, 1)};
+    tp_input_frame layer = {.decoder = tp_run_decoder(all->job->run, tp_job_input_entry(input, index)->input, 1, 1)};
     layer.decoder.observer = &quiet;
     layer.decoder.whole_limit = bytes;
-    bool ok = tp_input_frame_open(&layer, entry, error) && check_alike(all, &layer, error);
+    bool ok = tp_input_frame_open(input, &layer, index, error) && check_alike(all, &layer, error);
     *is_video = layer.container.is_video;
     tp_input_frame_close(&all->job->input, &layer);
     return ok;
@@ -83,12 +88,11 @@ static bool check_files(layers *all, tp_error *error)
 {
     tp_job *job = all->job;
     uint64_t memory = job->run->budget.memory;
-    for (size_t i = 0; i < job->listing->count && !job->scheduler.queue.error.failed; i++) {
-        const tp_entry *entry = &job->listing->entries[i];
-        bool is_video, may_stay = i < (size_t)all->most_open;
-        bool streams = may_stay && try_file(all, entry, TP_MIN(TP_MIB, memory), &is_video, error);
+    for (int64_t i = 0; i < job->input.count && !job->scheduler.queue.error.failed; i++) {
+        bool is_video, may_stay = i < all->most_open;
+        bool streams = may_stay && try_file(all, i, TP_MIN(TP_MIB, memory), &is_video, error);
         while (!streams &&
-               !try_file(all, entry, memory / (uint64_t)all->threads, &is_video, error)) {
+               !try_file(all, i, memory / (uint64_t)all->threads, &is_video, error)) {
             if (all->threads == 1)
                 return false;
             all->threads /= 2;
@@ -103,7 +107,7 @@ static int count_most_open(const tp_job *job)
 {
     struct rlimit files = {.rlim_cur = 1024};
     getrlimit(RLIMIT_NOFILE, &files);
-    uint64_t most = TP_MIN(files.rlim_cur / 8, job->listing->is_batch ? job->listing->count : 1);
+    uint64_t most = TP_MIN(files.rlim_cur / 8, job->listing->is_batch ? (uint64_t)job->input.count : 1);
     return tp_budget_codecs(&job->run->budget, (int)TP_CLAMP(most, 1, TP_MOST_OPEN_LAYERS));
 }
 
@@ -135,9 +139,10 @@ static bool open_layers(layers *all, tp_error *error)
     all->origin = tp_origin_of(all->open);
     all->origin.entry = NULL;
     all->image_job.input = all->origin.image;
-    all->image_job.number = all->open->number;
+    all->image_job.number = all->groups->count > 1 ? (int)all->group + 1 : all->open->number;
+    all->first_frame = all->open->decoder.index;
     all->count = all->image_job.layer_count = 1;
-    tp_input_frame_warn_of_the_rest(all->open);
+    tp_input_frame_warn_of_the_rest(&job->input, all->open);
     if (!tp_metadata_copy(&all->metadata, all->origin.metadata, error))
         return false;
     all->origin.metadata = &all->metadata;
@@ -191,7 +196,7 @@ static bool take_next(layers *all, tp_input_frame **layer, bool *ended, tp_error
     ok = ok && (place < all->most_open || take(all, *layer, ended, error));
     if (!ok || *ended || place == 0)
         return ok;
-    tp_input_frame_warn_of_the_rest(*layer);
+    tp_input_frame_warn_of_the_rest(&all->job->input, *layer);
     return check_alike(all, *layer, error) &&
            (++all->count <= TP_MAX_LAYERS ||
             tp_fail(error, "the stack is over the limit of %d frames", TP_MAX_LAYERS));
@@ -215,14 +220,16 @@ static void take_layers(void *shared, int number)
 }
 
 /* A layer counts as progress when it goes to the file, and again when it is combined. */
-static void expect(const layers *all)
+static void expect(layers *all)
 {
     tp_run *run = all->job->run;
     int64_t frames = tp_job_input_estimate(&all->job->input), in_file = frames;
     for (int i = 0; all->job->listing->is_batch && i < all->most_open; i++)
         in_file -= !all->goes_to_file[i];
     int64_t later = run->options.iterate ? run->options.iterate : frames;
-    tp_expect(&run->observer, frames ? layer_pixels(all) * (uint64_t)(in_file + later) : 0);
+    uint64_t own = layer_pixels(all) * (uint64_t)(in_file + later);
+    all->image_job.later_pixels = own * (uint64_t)TP_MAX(all->groups->count - all->group - 1, 0);
+    tp_expect(&run->observer, frames ? run->observer.done + own + all->image_job.later_pixels : 0);
 }
 
 /* While the driver starts there is time to get the pages for the first snapshots. */
@@ -261,13 +268,33 @@ static void find_layers(void *owner)
     prepare_snapshots(all);
 }
 
+/* The pages of a shared file are the groups, or the snapshots of an iteration. */
+static tp_output_pages list_pages(const layers *all)
+{
+    const tp_job *job = all->job;
+    const tp_groups *groups = all->groups;
+    tp_output_pages pages = {.container = groups->container,
+                             .count = job->shared.path ? (int64_t)job->shared.planned : 1,
+                             .first = all->first_frame,
+                             .combined = groups->combined,
+                             .is_stack = job->run->options.stack};
+    if (pages.count > 1 && groups->count > 1)
+        pages.frames = groups->firsts;
+    pages.repeats = pages.count > 1 && !pages.frames;
+    return pages;
+}
+
 static bool attach_output(void *owner, tp_frame *frame, int64_t index, const tp_chain *chain,
                           tp_graph_spec *spec, tp_transform before, tp_error *error)
 {
     layers *all = owner;
-    (void)index;
     all->origin.transform = before;
-    if (!tp_attach_file(all->job, frame, &all->origin, chain, spec, error))
+    if (all->groups->count > 1)
+        frame->number = all->image_job.number;
+    tp_output_pages pages = list_pages(all);
+    bool begins_file = !all->job->shared.path || (index == 0 && all->group == 0);
+    if (!tp_attach_file(all->job, frame, &all->origin, chain, spec, error) ||
+        (begins_file && !tp_describe_pages(all->job, frame, &pages, &all->origin, chain, spec, error)))
         return false;
     tp_scheduler_size(&all->job->scheduler, frame, 0);
     /* An iteration's input has been read to its end by now, and every snapshot gets its trailer. */
@@ -290,17 +317,18 @@ static bool pick_one_frame(tp_job *job, tp_error *error)
     return true;
 }
 
-void tp_run_layers(tp_job *job)
+static void run_group(tp_job *job, const tp_groups *groups, int64_t group)
 {
     tp_run *run = job->run;
-    layers all = {.job = job, .monitor = TP_MONITOR};
+    layers all = {.job = job, .groups = groups, .group = group, .monitor = TP_MONITOR};
     all.image_job = (tp_image_job){&job->scheduler, job->aux, .owner = &all,
                                    .find_layers = find_layers, .attach_output = attach_output};
     int64_t outputs = tp_count_snapshots(&run->options);
     tp_error error;
-    run->frames = 1;
-    if (!pick_one_frame(job, &error) || !tp_job_output_open(job, outputs, &error) ||
-        !open_layers(&all, &error) ||
+    if (groups->count > 0)
+        tp_job_input_pick(&job->input, groups->container, groups->frames + groups->starts[group],
+                          groups->starts[group + 1] - groups->starts[group]);
+    if (!open_layers(&all, &error) ||
         (outputs > 1 && !tp_job_allow_whole_frames(job, 4, outputs, &error)))
         tp_queue_stop(&job->scheduler.queue, &error);
     else if (run->options.iterate)
@@ -314,4 +342,18 @@ void tp_run_layers(tp_job *job)
     free(all.sources);
     free(all.open);
     free(all.goes_to_file);
+}
+
+void tp_run_layers(tp_job *job)
+{
+    tp_frame_queue *queue = &job->scheduler.queue;
+    tp_groups groups = {0};
+    tp_error error;
+    job->run->frames = 1;
+    if (!pick_one_frame(job, &error) || !tp_groups_open(&groups, job, &error) ||
+        !tp_job_output_open(job, TP_MAX(groups.count, tp_count_snapshots(&job->run->options)), &error))
+        tp_queue_stop(queue, &error);
+    for (int64_t i = 0; i < TP_MAX(groups.count, 1) && !queue->error.failed; i++)
+        run_group(job, &groups, i);
+    tp_groups_close(&groups);
 }

@@ -1,6 +1,8 @@
 #include "pipeline/files/sequence.h"
 
-#include "pipeline/files/output.h"
+#include "pipeline/files/planes.h"
+
+#include <string.h>
 
 typedef struct sequence {
     tp_job *job;
@@ -30,6 +32,21 @@ static void expect(sequence *s, const tp_frame *frame, const tp_input_frame *inp
     tp_expect(&s->job->run->observer, count > 0 ? so_far + rest : 0);
 }
 
+/* The first page of a file describes them all. That of a shared file is taken before any other. */
+static bool describe_pages(tp_job *job, tp_frame *frame, tp_input_frame *input,
+                           const tp_origin *origin, const tp_graph_spec *spec, tp_error *error)
+{
+    tp_output_pages pages = {.container = input->entry ? &input->container : &job->input.container,
+                             .count = job->shared.path ? (int64_t)job->shared.planned : 1,
+                             .first = input->decoder.index};
+    if (input->entry && pages.count > 1) {
+        tp_warn_of_lost_description(job, frame, pages.container);
+        pages.container = NULL;
+    }
+    return (job->shared.path && input->sequence > 0) ||
+           tp_describe_pages(job, frame, &pages, origin, job->run->chain, spec, error);
+}
+
 static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_error *error)
 {
     tp_job *job = s->job;
@@ -37,14 +54,15 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
         s->nested[input->sequence] = true;
         return true;
     }
-    tp_input_frame_warn_of_the_rest(input);
+    tp_input_frame_warn_of_the_rest(&job->input, input);
     tp_origin origin = tp_origin_of(input);
     tp_graph_spec spec = tp_spec_with_inputs(job->run, &origin.image, job->aux);
     frame->progress_weight = 1;
     frame->sources->decoder = &input->decoder;
     for (int i = 0; i < job->aux->count; i++)
         frame->sources[1 + i] = tp_aux_source(job->aux, i);
-    if (!tp_attach_file(job, frame, &origin, job->run->chain, &spec, error))
+    if (!tp_attach_file(job, frame, &origin, job->run->chain, &spec, error) ||
+ !describe_pages(job, frame, input, &origin, &spec, error))
         return false;
     tp_scheduler_size(&job->scheduler, frame, TP_MAX(job->input.count, 0));
     expect(s, frame, input);
@@ -95,12 +113,45 @@ static void decode_frames(void *shared, int number)
         continue;
 }
 
+/* Tells the device's worker which frame each one follows, if the chain remembers. */
+static bool choose_history(tp_job *job, bool is_nested_job, tp_error *error)
+{
+    tp_run *run = job->run;
+    const tp_container *container = &job->input.container;
+    tp_device_workers *workers = &job->scheduler.devices;
+    if (!is_nested_job)
+        run->has_several_files = job->listing->count > 1;
+    if (!tp_is_hyperstack(&container->axes) || !tp_chain_remembers(run->chain))
+        return true;
+    int steps[TP_AXES]; /* with the number of frames, these tell the sizes and their order */
+    for (int axis = 0; axis < TP_AXES; axis++)
+        steps[axis] = container->axes.size[axis] > 1 ? tp_axis_stride(&container->axes, axis) : 0;
+    /* The files of a folder are the third axis, unless the options name one that each file has. */
+    tp_plane_axis named = run->options.along == TP_ALONG_Z ? TP_PLANE_Z : TP_PLANE_T;
+    if (!run->has_several_files ||
+        (run->options.along && tp_axis_varies(&container->axes, container->frames, named))) {
+        workers->axes = &container->axes;
+        return tp_choose_third_axis(&run->options, container, job->input.name, &workers->along, error);
+    }
+    if (run->history.tracks && (run->history.track_count != container->frames ||
+                                memcmp(run->history_steps, steps, sizeof steps) != 0))
+        return tp_fail(error,
+                       "%s: its channels, depths or times differ from those of the file before, "
+                       "which the chain remembers; name an axis to go along in each file",
+                       job->input.name);
+    memcpy(run->history_steps, steps, sizeof steps);
+    workers->planes = (int)container->frames;
+    workers->history = run->history;
+    run->history = (tp_history){0};
+    return true;
+}
+
 void tp_run_sequence(tp_job *job, bool *nested)
 {
     tp_run *run = job->run;
     sequence s = {.job = job, .nested = nested, .pixels = run->observer.done};
     tp_error error;
-    bool ok = tp_job_output_open(job, TP_MAX(job->input.count, 0), &error);
+    bool ok = choose_history(job, !nested, &error) && tp_job_output_open(job, TP_MAX(job->input.count, 0), &error);
     int64_t count = TP_MAX(job->input.count, 0);
     /* A batch of one may turn out to be a video. A nested job leaves the count as its batch set it.
      */

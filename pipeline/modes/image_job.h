@@ -13,6 +13,7 @@ typedef struct tp_image_job {
     int number;          /* of the first */
     const tp_source *layers;
     int layer_count;
+    uint64_t later_pixels; /* of progress that is expected after this job */
 
     void *owner;
     /* Sets `layers` and `layer_count` while the devices open, or stops the queue. NULL if they are

@@ -123,7 +123,7 @@ static void iterate(iteration *it)
     tp_run *run = it->queue->run;
     int total = run->options.iterate, every = run->options.every ? run->options.every : total;
     tp_expect(&run->observer,
-              run->observer.done +
+              run->observer.done + it->job->later_pixels +
                   tp_image_pixels(&p->intermediates->image.layout) * (uint64_t)total);
     it->latest = &p->intermediates[p->has_original ? p->source_count - 1 : 0];
     for (int i = 0; i <= it->job->aux->count; i++)

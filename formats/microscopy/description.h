@@ -1,0 +1,119 @@
+/* The text in a TIFF's first directory that describes the whole file: its axes, units and channels.
+ * It is read once, when the file is opened, and written anew for each output file.
+ *
+ *   description.c   choosing the dialect, and what the dialects share
+ *   imagej.c        ImageJ's lines, and its block of labels, colour tables and selections
+ *   ome_read.c      OME-XML, and which directory holds which plane
+ *   ome_write.c     OME-XML for an output, from any input
+ *   shaped.c        tifffile's JSON
+ *   aperio.c        the slides of Aperio's scanners
+ */
+#ifndef TP_FORMATS_MICROSCOPY_DESCRIPTION_H
+#define TP_FORMATS_MICROSCOPY_DESCRIPTION_H
+
+#include "base/observer.h"
+#include "formats/metadata/axes.h"
+#include "formats/metadata/ifd.h"
+#include "formats/metadata/metadata.h"
+
+/* A zeroed one describes nothing. */
+typedef struct tp_description {
+    const struct tp_dialect *dialect;
+    char *text;
+    tp_axes axes;   /* without ranks */
+    int64_t planes; /* that it states, in all its series; 0 if it does not say */
+    /* Where each directory's plane is stated: for each, that plane, or else a series of -1. */
+    tp_plane *directories;
+    int series_count;
+    bool is_trivial;           /* it says no more than the directories do */
+    bool is_turned;            /* the decoder swaps the width and the height */
+    double pixel_size[3];      /* along x, y and z, in micrometres; 0 if not stated */
+    double interval;           /* between times, in seconds; 0 if not stated */
+    void *priv;                /* the dialect's */
+} tp_description;
+
+/* The file that a description is read from. */
+typedef struct tp_described_file {
+    const tp_ifd *first;
+    bool little_endian;
+    int64_t directories;
+    const char *name;
+    tp_observer *observer;
+} tp_described_file;
+
+/* Fails only for a lack of memory. A text in no dialect leaves `dialect` NULL, and a damaged one
+ * does so with a warning; *is_recognised tells them apart. Free it even if this fails. */
+bool tp_description_read(tp_description *description, const tp_described_file *file,
+                         bool *is_recognised,
+                         tp_error *error);
+void tp_description_free(tp_description *description);
+
+/* The pages of an output file that come from one series of the input. */
+typedef struct tp_part {
+    int series;
+    int64_t page, count; /* in the output */
+    int64_t frame;       /* of the input, that its first page is made of; -1 if there is no one */
+    /* Its pages are all the planes of a box. Otherwise they count as times, in `size` too. */
+    bool has_axes;
+    int start[TP_AXES]; /* in the input; -1 along an axis whose places are combined or lost */
+    int size[TP_AXES];
+    tp_change change;
+    double gain; /* from the values in the input file to those in the output */
+} tp_part;
+
+/* Whether it is a crop or a resize. */
+bool tp_part_moves_pixels(const tp_part *part);
+
+static inline int tp_samples_of(const tp_layout *layout)
+{
+    return layout->channels + layout->bands;
+}
+
+/* What a dialect writes from. */
+typedef struct tp_rewrite {
+    const tp_description *description;
+    const tp_part *parts;
+    int part_count;        /* 1, unless the dialect is OME's */
+    tp_metadata *metadata; /* of the output's first page, which gets the description */
+    tp_text *lost;         /* names what a user might miss */
+} tp_rewrite;
+
+typedef struct tp_dialect {
+    const char *name; /* as a warning calls the description */
+    bool (*recognise)(const char *text);
+    /* Sets *is_damaged and fails if the text makes no sense. */
+    bool (*read)(tp_description *description, const tp_described_file *file, bool *is_damaged,
+                 tp_error *error);
+    bool (*write)(const tp_rewrite *rewrite, tp_error *error);
+    void (*free)(void *priv);
+} tp_dialect;
+
+/* OME's can write the description of any dialect, and a zeroed one. */
+extern const tp_dialect tp_imagej_dialect, tp_ome_dialect, tp_shaped_dialect, tp_aperio_dialect;
+
+/* For a text that is carried as it is: whether it describes dimensions, and more than a shape. */
+bool tp_states_axes(const tp_item *item);
+
+/* Whether a file of that name must have OME-XML. */
+bool tp_is_ome_name(const char *path);
+
+/* OME's name for a type of sample, or NULL if it has none. */
+const char *tp_ome_type(tp_depth depth);
+
+/* An output whose number of pages is not known ahead has a part with a count of 0. This writes the
+ * count so far into the OME-XML that was made for it, without changing its length. */
+void tp_ome_set_times(char *text, uint64_t times);
+
+/* ---- For the dialects ---- */
+
+/* Makes `text` the description of the output, and frees it. */
+bool tp_rewrite_finish(const tp_rewrite *rewrite, tp_text *text, tp_error *error);
+
+/* How many micrometres a unit of length has, or seconds a unit of time; 0 for an unknown one. */
+double tp_micrometres_in(const char *unit);
+double tp_seconds_in(const char *unit);
+
+/* A measurement in 12 digits, which hides the rounding of a product. */
+tp_short_text tp_measure_text(double value);
+
+#endif

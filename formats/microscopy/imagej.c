@@ -1,0 +1,268 @@
+/* ImageJ's description: a "key=value" on each line. The size of a pixel is the inverse of TIFF's
+ * resolution, in the description's unit. */
+#include "formats/microscopy/imagej_blocks.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const size_keys[TP_AXES] = {"channels", "slices", "frames"};
+
+typedef struct imagej {
+    tp_imagej_blocks blocks;
+    double resolution[2]; /* as the tags have it */
+    uint16_t resolution_unit;
+    bool has_table;
+    uint16_t table[3 * 256]; /* the LUT of a grey image with one channel */
+} imagej;
+
+static bool recognise(const char *text)
+{
+    return strncmp(text, "ImageJ=", 7) == 0 || strncmp(text, "SCIFIO=", 7) == 0;
+}
+
+/* What follows the sign of a line, or "" if that is too long to be a number or a unit. */
+static tp_short_text value_in(const char *line)
+{
+    tp_short_text value = {""};
+    const char *start = line + strcspn(line, "=\n");
+    size_t length = *start == '=' ? strcspn(++start, "\r\n") : 0;
+    if (length < sizeof value.text)
+        memcpy(value.text, start, length);
+    return value;
+}
+
+static const char *next_line(const char *line)
+{
+    line += strcspn(line, "\n");
+    return line + (*line != '\0');
+}
+
+static bool has_key(const char *line, const char *key)
+{
+    return strncmp(line, key, strlen(key)) == 0 && line[strlen(key)] == '=';
+}
+
+/* `keys` has a space before and after each. */
+static bool has_any_key(const char *line, const char *keys)
+{
+    char word[24];
+    int length = (int)TP_MIN(strcspn(line, "=\n"), sizeof word);
+    return snprintf(word, sizeof word, " %.*s ", length, line) < (int)sizeof word &&
+           strstr(keys, word);
+}
+
+static tp_short_text find_value(const char *text, const char *key, const char *otherwise)
+{
+    for (const char *line = text; *line; line = next_line(line)) {
+        if (has_key(line, key))
+            return value_in(line);
+    }
+    return value_in(otherwise);
+}
+
+static double find_number(const char *text, const char *key, double otherwise)
+{
+    double value;
+    return tp_parse_number(find_value(text, key, "").text, &value) ? value : otherwise;
+}
+
+static bool read_axes(tp_description *description, const tp_described_file *file, tp_error *error)
+{
+    const char *text = description->text;
+    double sizes[TP_AXES], product = 1;
+    for (int axis = 0; axis < TP_AXES; axis++)
+        product *= sizes[axis] = fmax(floor(find_number(text, size_keys[axis], 1)), 1);
+    double images = fmax(floor(find_number(text, "images", product)), 1);
+    if (fmax(images, product) > TP_MAX_PLANES)
+        return tp_fail(error, "it states more than %d planes", TP_MAX_PLANES);
+    /* Some programs count the samples of a pixel as channels. */
+    double samples = tp_ifd_number(file->first, TIFFTAG_SAMPLESPERPIXEL, 1);
+    if (sizes[TP_PLANE_C] == samples && product == samples * (double)file->directories) {
+        images = product /= samples;
+        sizes[TP_PLANE_C] = 1;
+    }
+    description->planes = (int64_t)images;
+    if (product != images && product > 1)
+        tp_warn(file->observer,
+                "%s: the axes in ImageJ's description do not fit its %.0f images, and are dropped",
+                file->name, images);
+    if (product != images)
+        return true;
+    /* tifffile and Bio-Formats may state another order, by the fastest axis first. */
+    static const char names[] = "czt";
+    tp_short_text order = find_value(text, "order", "");
+    bool is_stated = strlen(order.text) == TP_AXES && strchr(order.text, 'c') &&
+                     strchr(order.text, 'z') && strchr(order.text, 't');
+    for (int i = 0; i < TP_AXES; i++) {
+        description->axes.size[i] = (int)sizes[i];
+        description->axes.order[i] = is_stated ? strchr(names, order.text[i]) - names : i;
+    }
+    return true;
+}
+
+static void read_units(tp_description *description, const tp_ifd *first)
+{
+    static const char *const unit_keys[] = {"unit", "yunit", "zunit"};
+    imagej *ij = description->priv;
+    const char *text = description->text;
+    tp_short_text unit = find_value(text, "unit", "");
+    ij->resolution_unit = (uint16_t)fmin(tp_ifd_number(first, TIFFTAG_RESOLUTIONUNIT, 1), 4);
+    for (int i = 0; i < 3; i++) {
+        tp_short_text own = find_value(text, unit_keys[i], "");
+        double length = tp_micrometres_in(*own.text ? own.text : unit.text);
+        if (i == 2) {
+            description->pixel_size[i] = length * fabs(find_number(text, "spacing", 0));
+            break;
+        }
+        ij->resolution[i] = tp_ifd_number(first, TIFFTAG_XRESOLUTION + i, 0);
+        if (ij->resolution_unit == RESUNIT_CENTIMETER && strcmp(unit.text, "um") == 0)
+            length = tp_micrometres_in("cm"); /* as ImageJ reads it */
+        description->pixel_size[i] = ij->resolution[i] > 0 ? length / ij->resolution[i] : 0;
+    }
+    description->interval =
+        find_number(text, "finterval", 0) * tp_seconds_in(find_value(text, "tunit", "=s").text);
+    description->is_trivial = !*unit.text && !tp_is_hyperstack(&description->axes) &&
+                              !*find_value(text, "cf", "").text && ij->blocks.type_count == 0;
+}
+
+static bool read_text(tp_description *description, const tp_described_file *file, bool *is_damaged,
+                      tp_error *error)
+{
+    imagej *ij = description->priv = tp_alloc(1, sizeof *ij, error);
+    if (!ij || !tp_imagej_blocks_read(&ij->blocks, file, error))
+        return false;
+    *is_damaged = !read_axes(description, file, error);
+    read_units(description, file->first);
+    const tp_field *table = tp_ifd_find(file->first, TIFFTAG_COLORMAP);
+    ij->has_table = table && table->data && table->size == sizeof ij->table &&
+                    tp_ifd_number(file->first, TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_MINISBLACK;
+    if (ij->has_table)
+        memcpy(ij->table, table->data, sizeof ij->table);
+    return !*is_damaged;
+}
+
+static void free_imagej(void *priv)
+{
+    tp_imagej_blocks_free(&((imagej *)priv)->blocks);
+    free(priv);
+}
+
+static void add_number(tp_text *text, const char *line, double value)
+{
+    tp_text_append(text, line, strcspn(line, "="));
+    tp_text_printf(text, "=%s\n", tp_measure_text(value).text);
+}
+
+/* ImageJ's functions 0 to 3 are polynomials, whose coefficients can follow a gain. It applies no
+ * function to floats, and one of its own to signed samples. */
+static bool keeps_calibration(const char *text, const tp_part *part)
+{
+    const tp_change *change = &part->change;
+    double function = find_number(text, "cf", -1);
+    bool is_unsigned = (change->to.depth == TP_DEPTH_U8 || change->to.depth == TP_DEPTH_U16) &&
+                       (change->from.depth == TP_DEPTH_U8 || change->from.depth == TP_DEPTH_U16);
+    return (part->gain == 1 && (function < 0 || change->from.depth == change->to.depth)) ||
+           (function >= 0 && function <= 3 && is_unsigned);
+}
+
+static void write_line(const tp_rewrite *rewrite, const char *line, bool is_calibrated,
+                       tp_text *text)
+{
+    const imagej *ij = rewrite->description->priv;
+    const tp_part *part = rewrite->parts;
+    const tp_transform *transform = &part->change.transform;
+    double value = 0, range[2];
+    bool is_number = tp_parse_number(value_in(line).text, &value), keeps = true;
+    bool is_coefficient = has_any_key(line, " c0 c1 c2 c3 c4 ");
+    if (has_any_key(line, " images channels slices frames hyperstack ")) {
+        keeps = false;
+    } else if (has_key(line, "mode")) {
+        keeps = part->size[TP_PLANE_C] > 1 ? tp_is_grey(&part->change.to)
+                                          : rewrite->description->axes.size[TP_PLANE_C] <= 1;
+    } else if (has_any_key(line, " spacing finterval fps order ")) {
+        keeps = part->has_axes;
+    } else if (is_number && has_any_key(line, " xorigin yorigin ")) {
+        int axis = *line == 'y';
+        add_number(text, line, (value - transform->origin[axis]) * transform->scale[axis]);
+        return;
+    } else if (is_number && has_key(line, "zorigin")) {
+        if (part->start[TP_PLANE_Z] >= 0)
+            add_number(text, line, value - part->start[TP_PLANE_Z]);
+        return;
+    } else if (is_number && has_any_key(line, " min max ")) { /* of the first channel */
+        if (part->start[TP_PLANE_C] <= 0)
+            add_number(text, line, tp_imagej_displayed(part, value));
+        else if (tp_imagej_range(&ij->blocks, part->start[TP_PLANE_C], range))
+            add_number(text, line, tp_imagej_displayed(part, range[has_key(line, "max")]));
+        return;
+    } else if (is_coefficient || has_any_key(line, " cf vunit zeroclip ")) {
+        keeps = is_calibrated;
+        if (!keeps)
+            tp_list_name(rewrite->lost, "ImageJ's calibration of the values");
+        if (keeps && is_number && is_coefficient && part->gain != 1) {
+            add_number(text, line, value / pow(part->gain, line[1] - '0'));
+            return;
+        }
+    } else if (part->change.strip) {
+        keeps = has_any_key(line, " unit yunit zunit tunit inverty ");
+    }
+    if (keeps && *line != '\n') {
+        tp_text_append(text, line, strcspn(line, "\n"));
+        tp_text_add(text, "\n");
+    }
+}
+
+/* The resolution counts pixels in the description's unit, so it must not be turned into inches. */
+static bool write_resolution(const tp_rewrite *rewrite, tp_error *error)
+{
+    const tp_description *description = rewrite->description;
+    const imagej *ij = description->priv;
+    tp_metadata *metadata = rewrite->metadata;
+    if (!*find_value(description->text, "unit", "").text)
+        return true;
+    bool is_metric = ij->resolution_unit == RESUNIT_CENTIMETER;
+    metadata->per_metre = is_metric || ij->resolution_unit == RESUNIT_INCH;
+    double per_unit = is_metric ? 100 : metadata->per_metre ? 1 / TP_METRES_PER_INCH : 1;
+    for (int axis = 0; axis < 2; axis++) {
+        double stated = ij->resolution[axis ^ description->is_turned];
+        metadata->resolution[axis] =
+            (stated > 0 ? stated : 1) * per_unit * rewrite->parts->change.transform.scale[axis];
+    }
+    return !is_metric || tp_imagej_add_tag(rewrite, TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT,
+                                           &ij->resolution_unit, sizeof ij->resolution_unit, error);
+}
+
+static bool write_text(const tp_rewrite *rewrite, tp_error *error)
+{
+    const tp_description *description = rewrite->description;
+    const imagej *ij = description->priv;
+    const tp_part *part = rewrite->parts;
+    const char *old = description->text;
+    tp_text text = {0};
+    tp_text_append(&text, old, strcspn(old, "\n"));
+    tp_text_printf(&text, "\nimages=%lld\n", (long long)part->count);
+    int axes = 0;
+    for (int axis = 0; axis < TP_AXES && part->has_axes && description->axes.size[0]; axis++) {
+        if (part->size[axis] > 1)
+            tp_text_printf(&text, "%s=%d\n", size_keys[axis], part->size[axis]);
+        axes += part->size[axis] > 1;
+    }
+    if (axes > 1 || (axes == 1 && strcmp(find_value(old, "hyperstack", "").text, "true") == 0))
+        tp_text_add(&text, "hyperstack=true\n");
+    bool is_calibrated = keeps_calibration(old, part);
+    for (const char *line = next_line(old); *line; line = next_line(line))
+        write_line(rewrite, line, is_calibrated, &text);
+    rewrite->metadata->tile[0] = rewrite->metadata->tile[1] = 0; /* ImageJ reads only strips */
+    bool has_table = ij->has_table && tp_samples_of(&part->change.to) == 1;
+    if (ij->has_table && !has_table)
+        tp_list_name(rewrite->lost, "ImageJ's LUTs");
+    return tp_rewrite_finish(rewrite, &text, error) && write_resolution(rewrite, error) &&
+           tp_imagej_blocks_write(&ij->blocks, rewrite, error) &&
+           (!has_table || tp_imagej_add_tag(rewrite, TIFFTAG_COLORMAP, TIFF_SHORT, ij->table,
+                                            sizeof ij->table, error));
+}
+
+const tp_dialect tp_imagej_dialect = {"ImageJ's description", recognise, read_text, write_text,
+                                      free_imagej};
