@@ -45,8 +45,9 @@ bool tp_history_allocate(tp_history *history, tp_device *device, const tp_graph 
         for (int turn = 0; turn < 2 && tp_node_remembers(node); turn++) {
             tp_storage **result = &history->results[node->stage->number - 1][node->in_band][turn];
             if (!*result)
-                *result =
-                    tp_device_storage(device, history->location, tp_history_bytes(graph, n) * (size_t)history->track_count, error);
+                *result = tp_device_storage(
+                    device, history->location,
+                    tp_history_bytes(graph, n) * (size_t)history->track_count, error);
             if (!*result)
                 return false;
         }
@@ -61,8 +62,9 @@ tp_store tp_history_store(const tp_history *history, const tp_node *node, int ba
     int turn = (int)((history->frames - frames_ago) % 2);
     tp_layout layout = {node->layout.width, node->layout.height, 4, TP_DEPTH_F32, 0};
     tp_storage *storage = history->results[node->stage->number - 1][node->in_band][turn];
-    uint64_t image = node->in_band ? (uint64_t)history->track * (uint64_t)history->first.bands + (uint64_t)band
-                                   : (uint64_t)history->track;
+    uint64_t image =
+        node->in_band ? (uint64_t)history->track * (uint64_t)history->first.bands + (uint64_t)band
+                      : (uint64_t)history->track;
     return tp_store_in(storage, image * tp_image_bytes(&layout), &layout);
 }
 

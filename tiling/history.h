@@ -1,8 +1,8 @@
 /* What stages remember from frame to frame: each one's whole result, as four floats a pixel. There
  * are two copies, the last frame's and this one's, because the tiles of one frame overlap.
  *
- * Where the frames of several sequences take turns, as a hyperstack's channels do, each sequence has
- * a track: its own part of both copies. */
+ * Where the frames of several sequences take turns, as a hyperstack's channels do, each sequence
+ * has a track: its own part of both copies. */
 #ifndef TP_TILING_HISTORY_H
 #define TP_TILING_HISTORY_H
 
@@ -15,20 +15,21 @@
 typedef struct tp_history {
     tp_location location;
     tp_storage *results[TP_MAX_STAGES][2][2]; /* by stage, then channels or bands, then turn */
-    int64_t frames; /* so far, of the current track's sequence */
-    bool is_used;   /* some track holds a result */
+    int64_t frames;                           /* so far, of the current track's sequence */
+    bool is_used;                             /* some track holds a result */
 
     int track_count, track; /* both 0 until a track is selected */
     struct tp_track {
         int64_t sequence, frames;
     } * tracks;
     uint64_t reserved_bytes; /* of the host's budget, by its owner */
-    tp_layout first; /* the first frame, as stages see it */
+    tp_layout first;         /* the first frame, as stages see it */
 } tp_history;
 
 /* Makes the next frame continue that track, or start it afresh if it last held another `sequence`.
  * `count` must be the same until the history is cleared. */
-bool tp_history_select(tp_history *history, int count, int track, int64_t sequence, tp_error *error);
+bool tp_history_select(tp_history *history, int count, int track, int64_t sequence,
+                       tp_error *error);
 
 /* Before each frame: fails if its size is not the first one's. */
 bool tp_history_check(tp_history *history, const tp_graph *graph, int frame, tp_error *error);

@@ -59,7 +59,8 @@ bool tp_same_axes(const tp_axes *a, const tp_axes *b, int64_t frames)
     for (int64_t i = 0; i < frames; i++) {
         tp_plane p = tp_plane_of_rank(a, tp_rank_of_frame(a, i));
         tp_plane q = tp_plane_of_rank(b, tp_rank_of_frame(b, i));
-        /* The files of a set may each hold other times or depths, but must hold the same channels. */
+        /* The files of a set may each hold other times or depths, but must hold the same channels.
+         */
         if (p.series - first[0].series != q.series - first[1].series ||
             p.at[TP_PLANE_C] != q.at[TP_PLANE_C])
             return false;

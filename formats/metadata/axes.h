@@ -14,7 +14,8 @@ typedef enum tp_plane_axis {
     TP_AXES
 } tp_plane_axis;
 
-/* A series is one of several images in a file, such as a position of the stage. All count from 0. */
+/* A series is one of several images in a file, such as a position of the stage. All count from 0.
+ */
 typedef struct tp_plane {
     int series;
     int at[TP_AXES];
@@ -23,9 +24,9 @@ typedef struct tp_plane {
 /* A plane's rank is its place if every series had every plane, in `order`. The ranks of a file's
  * frames never decrease. Zero is a file that states no axes, whose frames count as times. */
 typedef struct tp_axes {
-    int size[TP_AXES];      /* the greatest of any series */
+    int size[TP_AXES];            /* the greatest of any series */
     tp_plane_axis order[TP_AXES]; /* the one that changes from frame to frame comes first */
-    const int64_t *ranks;   /* of each frame, or NULL if they are 0, 1, 2 and so on */
+    const int64_t *ranks;         /* of each frame, or NULL if they are 0, 1, 2 and so on */
 } tp_axes;
 
 /* Whether it has more than one plane along some axis. */

@@ -62,8 +62,9 @@ static bool write_text(const tp_rewrite *rewrite, tp_error *error)
         else if (!is_square || value_of(at) <= 0)
             tp_list_name(rewrite->lost, "the slide's MPP and magnification");
         else
-            tp_text_printf(&text, "|%s = %s", is_size ? "MPP" : "AppMag",
-                           tp_measure_text(value_of(at) * (is_size ? 1 / scale[0] : scale[0])).text);
+            tp_text_printf(
+                &text, "|%s = %s", is_size ? "MPP" : "AppMag",
+                tp_measure_text(value_of(at) * (is_size ? 1 / scale[0] : scale[0])).text);
     }
     return tp_rewrite_finish(rewrite, &text, error);
 }

@@ -8,8 +8,8 @@
 static const tp_dialect *const dialects[] = {&tp_imagej_dialect, &tp_aperio_dialect,
                                              &tp_shaped_dialect, &tp_ome_dialect};
 
-bool tp_description_read(tp_description *description, const tp_described_file *file, bool *is_recognised,
-                         tp_error *error)
+bool tp_description_read(tp_description *description, const tp_described_file *file,
+                         bool *is_recognised, tp_error *error)
 {
     const tp_field *field = tp_ifd_find(file->first, TIFFTAG_IMAGEDESCRIPTION);
     const char *text = field && field->data ? (const char *)field->data : "";
@@ -117,19 +117,19 @@ double tp_micrometres_in(const char *name)
 {
     /* ImageJ escapes the micro sign, and some programs write it in Latin-1 or as a Greek mu. */
     static const unit units[] = {
-        {"\u00b5m", 1},  {"\u03bcm", 1}, {"\\u00B5m", 1},  {"\xb5m", 1},      {"um", 1},
-        {"micron", 1},   {"microns", 1}, {"micrometer", 1}, {"nm", 1e-3},     {"pm", 1e-6},
-        {"\u00c5", 1e-4}, {"\\u00C5", 1e-4}, {"mm", 1e3},   {"cm", 1e4},      {"m", 1e6},
-        {"meter", 1e6},  {"in", 25400},  {"inch", 25400},
+        {"\u00b5m", 1},   {"\u03bcm", 1},    {"\\u00B5m", 1},   {"\xb5m", 1}, {"um", 1},
+        {"micron", 1},    {"microns", 1},    {"micrometer", 1}, {"nm", 1e-3}, {"pm", 1e-6},
+        {"\u00c5", 1e-4}, {"\\u00C5", 1e-4}, {"mm", 1e3},       {"cm", 1e4},  {"m", 1e6},
+        {"meter", 1e6},   {"in", 25400},     {"inch", 25400},
     };
     return look_up(units, TP_COUNT(units), name);
 }
 
 double tp_seconds_in(const char *name)
 {
-    static const unit units[] = {{"s", 1},    {"sec", 1},  {"second", 1}, {"ms", 1e-3},
-                                 {"msec", 1e-3}, {"min", 60}, {"h", 3600},   {"hr", 3600},
-                                 {"hour", 3600}};
+    static const unit units[] = {{"s", 1},     {"sec", 1},     {"second", 1},
+                                 {"ms", 1e-3}, {"msec", 1e-3}, {"min", 60},
+                                 {"h", 3600},  {"hr", 3600},   {"hour", 3600}};
     return look_up(units, TP_COUNT(units), name);
 }
 

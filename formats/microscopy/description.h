@@ -25,11 +25,11 @@ typedef struct tp_description {
     /* Where each directory's plane is stated: for each, that plane, or else a series of -1. */
     tp_plane *directories;
     int series_count;
-    bool is_trivial;           /* it says no more than the directories do */
-    bool is_turned;            /* the decoder swaps the width and the height */
-    double pixel_size[3];      /* along x, y and z, in micrometres; 0 if not stated */
-    double interval;           /* between times, in seconds; 0 if not stated */
-    void *priv;                /* the dialect's */
+    bool is_trivial;      /* it says no more than the directories do */
+    bool is_turned;       /* the decoder swaps the width and the height */
+    double pixel_size[3]; /* along x, y and z, in micrometres; 0 if not stated */
+    double interval;      /* between times, in seconds; 0 if not stated */
+    void *priv;           /* the dialect's */
 } tp_description;
 
 /* The file that a description is read from. */
@@ -44,8 +44,7 @@ typedef struct tp_described_file {
 /* Fails only for a lack of memory. A text in no dialect leaves `dialect` NULL, and a damaged one
  * does so with a warning; *is_recognised tells them apart. Free it even if this fails. */
 bool tp_description_read(tp_description *description, const tp_described_file *file,
-                         bool *is_recognised,
-                         tp_error *error);
+                         bool *is_recognised, tp_error *error);
 void tp_description_free(tp_description *description);
 
 /* The pages of an output file that come from one series of the input. */

@@ -180,7 +180,7 @@ static void write_line(const tp_rewrite *rewrite, const char *line, bool is_cali
         keeps = false;
     } else if (has_key(line, "mode")) {
         keeps = part->size[TP_PLANE_C] > 1 ? tp_is_grey(&part->change.to)
-                                          : rewrite->description->axes.size[TP_PLANE_C] <= 1;
+                                           : rewrite->description->axes.size[TP_PLANE_C] <= 1;
     } else if (has_any_key(line, " spacing finterval fps order ")) {
         keeps = part->has_axes;
     } else if (is_number && has_any_key(line, " xorigin yorigin ")) {

@@ -193,8 +193,9 @@ bool tp_imagej_blocks_write(const tp_imagej_blocks *blocks, const tp_rewrite *re
     bool ok = !(w.header.failed || w.body.failed || w.sizes.failed) || tp_no_memory(error);
     if (ok && header > 4) {
         tp_put((uint8_t *)w.sizes.data, 4, TP_LITTLE_ENDIAN, header);
-        ok = tp_imagej_add_tag(rewrite, TAG_SIZES, TIFF_LONG, w.sizes.data, w.sizes.length, error) &&
-             tp_imagej_add_tag(rewrite, TAG_BYTES, TIFF_BYTE, w.header.data, w.header.length, error);
+        ok =
+            tp_imagej_add_tag(rewrite, TAG_SIZES, TIFF_LONG, w.sizes.data, w.sizes.length, error) &&
+            tp_imagej_add_tag(rewrite, TAG_BYTES, TIFF_BYTE, w.header.data, w.header.length, error);
     }
     tp_text_free(&w.header);
     tp_text_free(&w.body);

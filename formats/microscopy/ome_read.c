@@ -78,9 +78,9 @@ static void place_planes(const reader *r, const tp_xml_node *data, const tp_axes
             return;
     }
     int64_t first = tp_ome_count(data, "IFD", 0), rank = tp_rank_of_plane(axes, plane);
-    int count = tp_ome_count(
-        data, "PlaneCount",
-        tp_ome_count(data, "NumPlanes", tp_xml_get(data, "IFD") ? 1 : TP_MAX_PLANES));
+    int count =
+        tp_ome_count(data, "PlaneCount",
+                     tp_ome_count(data, "NumPlanes", tp_xml_get(data, "IFD") ? 1 : TP_MAX_PLANES));
     /* A directory is given out once, which bounds the work. */
     for (int64_t at = first; first >= 0 && at < TP_MIN(first + count, r->file->directories); at++) {
         plane = tp_plane_of_rank(axes, rank++);

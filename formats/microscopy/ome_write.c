@@ -150,9 +150,9 @@ static void move_position(writer *w, tp_xml_node *plane, const tp_xml_node *pixe
 static void write_planes(writer *w, tp_xml_node *pixels, const tp_part *part, const tp_axes *axes)
 {
     static const char *const names[TP_AXES] = {"TheC", "TheZ", "TheT"};
-    if (!w->ome || w->ome->plane_count == 0 || part->change.strip || part->frame < 0)
+    if (!w->ome || w->ome->plane_count == 0 || part->change.strip)
         return;
-    if (!part->has_axes) {
+    if (!part->has_axes || part->frame < 0) {
         tp_list_name(w->rewrite->lost, "the times and positions of the planes");
         return;
     }
@@ -208,7 +208,7 @@ static void write_pixels(writer *w, tp_xml_node *pixels, const tp_part *part)
         axes.size[i] = part->size[i];
         order[2 + i] = "CZT"[axes.order[i]];
         int stated = i == TP_PLANE_C && w->ome ? w->ome->channels[part->series]
-                                              : tp_ome_count(pixels, size_names[i], 1);
+                                               : tp_ome_count(pixels, size_names[i], 1);
         w->changes_planes |= part->size[i] != stated || part->start[i] != 0;
         set_count(w, pixels, size_names[i], (int64_t)part->size[i] * (i ? 1 : samples));
     }

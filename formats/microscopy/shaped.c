@@ -13,8 +13,8 @@ enum {
 typedef struct shaped {
     int count, leading;
     int64_t sizes[MOST_DIMENSIONS];
-    char letters[MOST_DIMENSIONS + 1]; /* empty if the axes are not named */
-    tp_plane_axis axes[MOST_DIMENSIONS];     /* of the leading ones; TP_AXES for none */
+    char letters[MOST_DIMENSIONS + 1];   /* empty if the axes are not named */
+    tp_plane_axis axes[MOST_DIMENSIONS]; /* of the leading ones; TP_AXES for none */
 } shaped;
 
 static bool recognise(const char *text)
@@ -22,7 +22,8 @@ static bool recognise(const char *text)
     return *text == '{' && strstr(text, "\"shape\":");
 }
 
-/* A dimension with another letter, such as a tile's or an angle's, counts as an axis that is free. */
+/* A dimension with another letter, such as a tile's or an angle's, counts as an axis that is free.
+ */
 static tp_axes find_axes(shaped *s)
 {
     static const char names[] = "CZT";

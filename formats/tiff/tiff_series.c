@@ -20,7 +20,8 @@ static bool is_contiguous(const tp_ifd *ifd, uint64_t *start, uint64_t *bytes)
 {
     const tp_field *offsets = tp_ifd_find(ifd, TIFFTAG_STRIPOFFSETS);
     double samples = tp_ifd_number(ifd, TIFFTAG_SAMPLESPERPIXEL, 1);
-    double planes = tp_ifd_number(ifd, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE ? samples : 1;
+    double planes =
+        tp_ifd_number(ifd, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_SEPARATE ? samples : 1;
     double width = tp_ifd_number(ifd, TIFFTAG_IMAGEWIDTH, 0);
     double height = tp_ifd_number(ifd, TIFFTAG_IMAGELENGTH, 0);
     double bits = tp_ifd_number(ifd, TIFFTAG_BITSPERSAMPLE, 1);
@@ -68,7 +69,8 @@ static bool follow_first_plane(reader *r, int64_t planes)
 static void count_planes(reader *r, int64_t planes, const char *who)
 {
     tp_container *container = r->container;
-    if (planes == container->frames || (planes > container->frames && follow_first_plane(r, planes)))
+    if (planes == container->frames ||
+        (planes > container->frames && follow_first_plane(r, planes)))
         return;
     tp_warn(r->settings->observer,
             "%s: %s states %" PRId64 " images, but %" PRId64 " can be read; its axes are dropped",
@@ -202,7 +204,8 @@ static bool arrange(reader *r, const tp_tiff_link *links, size_t count, tp_error
     else if (dialect)
         count_planes(r, r->description->planes, dialect->name);
     else if (metamorph && metamorph->type == TIFF_RATIONAL && r->container->frames == 1)
-        count_planes(r, (int64_t)TP_CLAMP(metamorph->size / 8, 1, TP_MAX_PLANES), "MetaMorph's tag");
+        count_planes(r, (int64_t)TP_CLAMP(metamorph->size / 8, 1, TP_MAX_PLANES),
+                     "MetaMorph's tag");
     return true;
 }
 

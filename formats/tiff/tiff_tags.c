@@ -124,8 +124,8 @@ static bool keep_fields(tp_decoder *decoder, tp_ifd *ifd, tp_error *error)
     return ok;
 }
 
-/* A description of the whole file is the container's, and is written anew for each output. Any other
- * that gives dimensions is true only among the same pages. */
+/* A description of the whole file is the container's, and is written anew for each output. Any
+ * other that gives dimensions is true only among the same pages. */
 static void check_description(tp_decoder *decoder)
 {
     const tp_tiff_pages *pages = decoder->container->state->priv;
@@ -138,7 +138,8 @@ static void check_description(tp_decoder *decoder)
         tp_warn(decoder->observer,
                 "%s: of a series without directories among others, only the first plane is read",
                 decoder->name);
-    item->traits |= TP_DEPENDS_ON_LAYOUT | (decoder->container->frames > 1 ? TP_DEPENDS_ON_PAGES : 0);
+    item->traits |=
+        TP_DEPENDS_ON_LAYOUT | (decoder->container->frames > 1 ? TP_DEPENDS_ON_PAGES : 0);
     if (pages->is_described || pages->renumbered || is_truncated)
         tp_metadata_remove(&decoder->metadata, item);
 }
@@ -226,9 +227,12 @@ static bool write_resolution(const tp_metadata *metadata, tp_ifd *ifd, tp_error 
     for (int axis = 0; axis < 2; axis++) {
         double value = metadata->resolution[axis] * metres;
         /* PNG counts whole pixels a metre, which puts 300 an inch at 299.9994. */
-        if (unit == RESUNIT_INCH && value > 1 && fabs(value - round(value)) < TP_METRES_PER_INCH / 2)
+        if (unit == RESUNIT_INCH && value > 1 &&
+            fabs(value - round(value)) < TP_METRES_PER_INCH / 2)
             value = round(value);
-        double under = value == floor(value) ? 1 : fmax(1, fmin(floor(INT32_MAX / value), value < 1 ? 1e9 : 1e6));
+        double under = value == floor(value)
+                           ? 1
+                           : fmax(1, fmin(floor(INT32_MAX / value), value < 1 ? 1e9 : 1e6));
         uint32_t ratio[2] = {(uint32_t)fmax(1, fmin(round(value * under), UINT32_MAX)),
                              (uint32_t)under};
         if (!tp_ifd_add(ifd, TIFFTAG_XRESOLUTION + axis, TIFF_RATIONAL, ratio, sizeof ratio, error))
@@ -237,8 +241,9 @@ static bool write_resolution(const tp_metadata *metadata, tp_ifd *ifd, tp_error 
     return tp_ifd_add(ifd, TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, &unit, sizeof unit, error);
 }
 
-/* An OME-TIFF that is made of plain frames has one image, whose planes must be alike. If their number
- * is not known ahead, the first directory waits in memory, and each page corrects its count. */
+/* An OME-TIFF that is made of plain frames has one image, whose planes must be alike. If their
+ * number is not known ahead, the first directory waits in memory, and each page corrects its count.
+ */
 static bool count_ome_plane(tp_encoder *encoder, tp_error *error)
 {
     const tp_container_writer *file = encoder->container;
@@ -252,8 +257,9 @@ static bool count_ome_plane(tp_encoder *encoder, tp_error *error)
     if (!tp_same_layout(&writer->first_page, &encoder->layout))
         return tp_fail(error, "its pages would differ in size or type, which OME-TIFF cannot hold "
                               "in one image; leave .ome out of its name");
-    writer->defers |= file->planned == 0;
-    const tp_field *text = writer->deferred_count > 0 && file->planned == 0
+    bool is_unknown = file->planned == 0 || (file->source && file->source->is_video);
+    writer->defers |= is_unknown;
+    const tp_field *text = writer->deferred_count > 0 && is_unknown
                                ? tp_ifd_find(writer->deferred, TIFFTAG_IMAGEDESCRIPTION)
                                : NULL;
     if (text)

@@ -104,7 +104,8 @@ static bool move_history_to_host(worker *w, const tp_frame *frame)
     if (!history || history->location != TP_ON_DEVICE || history->is_used)
         return false;
     tp_engine_drain(w->engine);
-    history->reserved_bytes = history_bytes(&frame->compiled->graph) * (uint64_t)history->track_count;
+    history->reserved_bytes =
+        history_bytes(&frame->compiled->graph) * (uint64_t)history->track_count;
     tp_history_move(history, tp_budget_place_images(&w->run->budget, history->reserved_bytes));
     tp_budget_cap_tiles(&w->run->budget, w->index, 0);
     return true;

@@ -126,7 +126,8 @@ bool tp_job_input_take(tp_job_input *input, tp_input_frame *frame, int threads, 
     tp_lock(&input->monitor);
     while (input->busy && !input->ended)
         tp_wait(&input->monitor);
-    *ended = input->ended || input->count == 0 || ((is_batch || input->picks) && input->taken == input->count);
+    *ended = input->ended || input->count == 0 ||
+             ((is_batch || input->picks) && input->taken == input->count);
     frame->sequence = input->taken;
     input->taken += is_batch && !*ended;
     input->busy |= !is_batch && !*ended;

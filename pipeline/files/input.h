@@ -27,8 +27,8 @@ typedef struct tp_job_input {
     bool (*is_done)(void *user, int number);
     void *user;
 
-    /* If set, it gives these frames of the one file, or of each file of a batch in turn. Those files
-     * must have the planes of `model`. */
+    /* If set, it gives these frames of the one file, or of each file of a batch in turn. Those
+     * files must have the planes of `model`. */
     const int64_t *picks;
     int64_t pick_count;
     const tp_container *model;
@@ -63,8 +63,8 @@ void tp_job_input_pick(tp_job_input *input, const tp_container *model, const int
 /* The file of a batch's frame with that sequence number. */
 const tp_entry *tp_job_input_entry(const tp_job_input *input, int64_t sequence);
 
-/* Opens a batch's frame with that sequence number, which is a file's first unless frames are picked.
- * The caller has set the first fields of its decoder. */
+/* Opens a batch's frame with that sequence number, which is a file's first unless frames are
+ * picked. The caller has set the first fields of its decoder. */
 bool tp_input_frame_open(const tp_job_input *input, tp_input_frame *frame, int64_t sequence,
                          tp_error *error);
 

@@ -15,7 +15,7 @@ typedef struct layers {
     const tp_groups *groups;
     int64_t group; /* that these layers are, from 0 */
     tp_image_job image_job;
-    tp_origin origin; /* of the first layer */
+    tp_origin origin;    /* of the first layer */
     int64_t first_frame; /* its place in its file */
     tp_metadata metadata;
     atomic_int count;
@@ -73,7 +73,8 @@ static bool try_file(const layers *all, int64_t index, uint64_t bytes, bool *is_
     options.on_warning = NULL;
     tp_observer quiet;
     tp_observer_init(&quiet, &options);
-    tp_input_frame layer = {.decoder = tp_run_decoder(all->job->run, tp_job_input_entry(input, index)->input, 1, 1)};
+    tp_input_frame layer = {
+        .decoder = tp_run_decoder(all->job->run, tp_job_input_entry(input, index)->input, 1, 1)};
     layer.decoder.observer = &quiet;
     layer.decoder.whole_limit = bytes;
     bool ok = tp_input_frame_open(input, &layer, index, error) && check_alike(all, &layer, error);
@@ -91,8 +92,7 @@ static bool check_files(layers *all, tp_error *error)
     for (int64_t i = 0; i < job->input.count && !job->scheduler.queue.error.failed; i++) {
         bool is_video, may_stay = i < all->most_open;
         bool streams = may_stay && try_file(all, i, TP_MIN(TP_MIB, memory), &is_video, error);
-        while (!streams &&
-               !try_file(all, i, memory / (uint64_t)all->threads, &is_video, error)) {
+        while (!streams && !try_file(all, i, memory / (uint64_t)all->threads, &is_video, error)) {
             if (all->threads == 1)
                 return false;
             all->threads /= 2;
@@ -107,7 +107,8 @@ static int count_most_open(const tp_job *job)
 {
     struct rlimit files = {.rlim_cur = 1024};
     getrlimit(RLIMIT_NOFILE, &files);
-    uint64_t most = TP_MIN(files.rlim_cur / 8, job->listing->is_batch ? (uint64_t)job->input.count : 1);
+    uint64_t most =
+        TP_MIN(files.rlim_cur / 8, job->listing->is_batch ? (uint64_t)job->input.count : 1);
     return tp_budget_codecs(&job->run->budget, (int)TP_CLAMP(most, 1, TP_MOST_OPEN_LAYERS));
 }
 
@@ -294,7 +295,8 @@ static bool attach_output(void *owner, tp_frame *frame, int64_t index, const tp_
     tp_output_pages pages = list_pages(all);
     bool begins_file = !all->job->shared.path || (index == 0 && all->group == 0);
     if (!tp_attach_file(all->job, frame, &all->origin, chain, spec, error) ||
-        (begins_file && !tp_describe_pages(all->job, frame, &pages, &all->origin, chain, spec, error)))
+        (begins_file &&
+         !tp_describe_pages(all->job, frame, &pages, &all->origin, chain, spec, error)))
         return false;
     tp_scheduler_size(&all->job->scheduler, frame, 0);
     /* An iteration's input has been read to its end by now, and every snapshot gets its trailer. */
@@ -351,7 +353,8 @@ void tp_run_layers(tp_job *job)
     tp_error error;
     job->run->frames = 1;
     if (!pick_one_frame(job, &error) || !tp_groups_open(&groups, job, &error) ||
-        !tp_job_output_open(job, TP_MAX(groups.count, tp_count_snapshots(&job->run->options)), &error))
+        !tp_job_output_open(job, TP_MAX(groups.count, tp_count_snapshots(&job->run->options)),
+                            &error))
         tp_queue_stop(queue, &error);
     for (int64_t i = 0; i < TP_MAX(groups.count, 1) && !queue->error.failed; i++)
         run_group(job, &groups, i);

@@ -83,7 +83,8 @@ static bool try_series(describer *d, tp_part *part, const tp_origin *first, cons
                        tp_graph_spec spec, tp_error *error)
 {
     tp_job *job = d->job;
-    tp_input_frame input = {.decoder = tp_run_decoder(job->run, job->listing->entries->input, 1, 1)};
+    tp_input_frame input = {.decoder =
+                                tp_run_decoder(job->run, job->listing->entries->input, 1, 1)};
     tp_frame *frame = tp_frame_create(&job->scheduler.queue, 0, 1);
     bool ok = frame ? tp_open_page(d->pages->container, frame_of_page(d->pages, part->page),
                                    &input.decoder, error) ||
@@ -95,8 +96,10 @@ static bool try_series(describer *d, tp_part *part, const tp_origin *first, cons
         if (!job->run->options.iterate) /* which keeps the size, and has its own types */
             spec.sources[0] = origin.image;
         else if (!tp_same_desc(&origin.image, &first->image))
-            ok = tp_fail(error, "%s: its images differ in size or type, so they cannot be iterated "
-                                "together", input.decoder.name);
+            ok = tp_fail(error,
+                         "%s: its images differ in size or type, so they cannot be iterated "
+                         "together",
+                         input.decoder.name);
         ok = ok && tp_attach_file(job, frame, &origin, chain, &spec, error);
         if (ok)
             set_change(part, frame->encoding, &origin);

@@ -39,6 +39,9 @@ static bool describe_pages(tp_job *job, tp_frame *frame, tp_input_frame *input,
     tp_output_pages pages = {.container = input->entry ? &input->container : &job->input.container,
                              .count = job->shared.path ? (int64_t)job->shared.planned : 1,
                              .first = input->decoder.index};
+    if (job->shared.path &&
+        job->input.container.is_video) /* it may end before the selection does */
+        pages.count = 0;
     if (input->entry && pages.count > 1) {
         tp_warn_of_lost_description(job, frame, pages.container);
         pages.container = NULL;
@@ -62,7 +65,7 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
     for (int i = 0; i < job->aux->count; i++)
         frame->sources[1 + i] = tp_aux_source(job->aux, i);
     if (!tp_attach_file(job, frame, &origin, job->run->chain, &spec, error) ||
- !describe_pages(job, frame, input, &origin, &spec, error))
+        !describe_pages(job, frame, input, &origin, &spec, error))
         return false;
     tp_scheduler_size(&job->scheduler, frame, TP_MAX(job->input.count, 0));
     expect(s, frame, input);
@@ -123,15 +126,19 @@ static bool choose_history(tp_job *job, bool is_nested_job, tp_error *error)
         run->has_several_files = job->listing->count > 1;
     if (!tp_is_hyperstack(&container->axes) || !tp_chain_remembers(run->chain))
         return true;
-    int steps[TP_AXES]; /* with the number of frames, these tell the sizes and their order */
+    /* With the number of frames, these tell the sizes, their order and the first channel. */
+    const tp_axes *axes = &container->axes;
+    int steps[TP_AXES + 1] = {[TP_AXES] =
+                                  tp_plane_of_rank(axes, tp_rank_of_frame(axes, 0)).at[TP_PLANE_C]};
     for (int axis = 0; axis < TP_AXES; axis++)
-        steps[axis] = container->axes.size[axis] > 1 ? tp_axis_stride(&container->axes, axis) : 0;
+        steps[axis] = axes->size[axis] > 1 ? tp_axis_stride(axes, axis) : 0;
     /* The files of a folder are the third axis, unless the options name one that each file has. */
     tp_plane_axis named = run->options.along == TP_ALONG_Z ? TP_PLANE_Z : TP_PLANE_T;
     if (!run->has_several_files ||
         (run->options.along && tp_axis_varies(&container->axes, container->frames, named))) {
         workers->axes = &container->axes;
-        return tp_choose_third_axis(&run->options, container, job->input.name, &workers->along, error);
+        return tp_choose_third_axis(&run->options, container, job->input.name, &workers->along,
+                                    error);
     }
     if (run->history.tracks && (run->history.track_count != container->frames ||
                                 memcmp(run->history_steps, steps, sizeof steps) != 0))
@@ -151,7 +158,8 @@ void tp_run_sequence(tp_job *job, bool *nested)
     tp_run *run = job->run;
     sequence s = {.job = job, .nested = nested, .pixels = run->observer.done};
     tp_error error;
-    bool ok = choose_history(job, !nested, &error) && tp_job_output_open(job, TP_MAX(job->input.count, 0), &error);
+    bool ok = choose_history(job, !nested, &error) &&
+              tp_job_output_open(job, TP_MAX(job->input.count, 0), &error);
     int64_t count = TP_MAX(job->input.count, 0);
     /* A batch of one may turn out to be a video. A nested job leaves the count as its batch set it.
      */

@@ -34,8 +34,9 @@ void tp_run_stack(tp_image_job *job)
     tp_error error;
     if (job->attach_output(job->owner, frame, 0, run->chain, &spec, TP_IDENTITY, &error)) {
         tp_layout made = tp_seen(&frame->compiled->graph.made);
-        tp_expect(&run->observer,
-                  run->observer.done + frame->progress_weight * tp_image_pixels(&made) + job->later_pixels);
+        tp_expect(&run->observer, run->observer.done +
+                                      frame->progress_weight * tp_image_pixels(&made) +
+                                      job->later_pixels);
     } else {
         tp_first_error_set(&frame->error, &error);
     }
