@@ -109,8 +109,8 @@ void tp_ome_set_times(char *text, uint64_t times);
 bool tp_rewrite_finish(const tp_rewrite *rewrite, tp_text *text, tp_error *error);
 
 /* How many micrometres a unit of length has, or seconds a unit of time; 0 for an unknown one. */
-double tp_micrometres_in(const char *unit);
-double tp_seconds_in(const char *unit);
+double tp_micrometres_in(const char *name);
+double tp_seconds_in(const char *name);
 
 /* A measurement in 12 digits, which hides the rounding of a product. */
 tp_short_text tp_measure_text(double value);

@@ -1,5 +1,5 @@
 /* Finds a TIFF's pages in its linked list of directories. */
-#include "formats/tiff/tiff.h"
+#include "formats/tiff/tiff_pages.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -17,6 +17,7 @@ typedef struct tp_tiff_pages {
     uint64_t at[]; /* the directory of each frame, or that one */
 } tp_tiff_pages;
 
+bool tp_tiff_open_pages(tp_container *container, tp_error *error);
 void tp_tiff_close_pages(void *priv);
 
 /* Finds the directory of the decoder's frame, and how far its pixels lie behind those that the
