@@ -73,6 +73,7 @@ for package in [
     "libtiff-4",
     "lcms2",
     "expat",
+    "jansson",
     *([] if sys.platform == "darwin" else ["OpenCL"]),
 ]:
     if not use_package(package):

@@ -47,6 +47,8 @@ static const option options[] = {
     {CHOICE, "--stack", "mean|median|min|max",
      "Combine all frames into one image; the chain (default: copy) runs on that.",
      IN(options.stack), TP_STACK_MEAN},
+    {CHOICE, "--along", "z|t", "The axis of a hyperstack that --stack and smooth follow.",
+     IN(options.along), TP_ALONG_Z},
     {FLAG, "--view", NULL, "Open the preview window. Without OUT it only previews.", IN(view)},
 
     {HEADING, .help = "Frames"},

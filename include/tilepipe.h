@@ -247,6 +247,13 @@ typedef enum tp_stack {
     TP_STACK_MAX
 } tp_stack;
 
+/* The third axis of a hyperstack: the one that a stack combines and that a chain remembers along. */
+typedef enum tp_along {
+    TP_ALONG_DEFAULT, /* the files of a batch, else z, else t; a stack combines all of those */
+    TP_ALONG_Z,
+    TP_ALONG_T
+} tp_along;
+
 typedef enum tp_lane {
     TP_LANE_START, /* opening the device, building, allocating */
     TP_LANE_DECODE,
@@ -338,6 +345,8 @@ typedef struct tp_options {
     void (*on_tile)(void *user, const tp_tile *tile);
     /* Asked after on_frame. If false, on_input and on_tile leave that frame out, at no cost. */
     bool (*wants_tiles)(void *user, int frame);
+
+    tp_along along;
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)

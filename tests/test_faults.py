@@ -79,6 +79,8 @@ JOBS = {
     "jpeg-to-png": ("a.jpg out/a.png --compression 6", HOST + FILES),
     "cmyk": ("cmyk.jpg out/a.pfm", HOST + FILES),
     "palette": ("palette.png out/a.tga", HOST + FILES),
+    "imagej": ("imagej.tif out/a.tif -f smooth:0.5", ["alloc"]),
+    "ome": ("a.ome.tif out/a.ome.tif --stack max", ["alloc"]),
     "pnm": ("a.ppm out/a.hdr", HOST + FILES),
 }
 
@@ -105,6 +107,10 @@ def write_more_inputs():
     first.convert("CMYK").save("cmyk.jpg")
     first.convert("P").save("palette.png")
     tifffile.imwrite("pages.tif", np.stack(FRAMES), photometric="rgb", compression="zlib")
+    cells = np.stack(FRAMES[:2])[:, None, ..., 0].repeat(2, 1).astype(np.uint16)
+    labelled = {"axes": "ZCYX", "Labels": list("abcd")}
+    tifffile.imwrite("imagej.tif", cells, imagej=True, truncate=True, metadata=labelled)
+    tifffile.imwrite("a.ome.tif", cells, metadata={"axes": "ZCYX"})
     planes = b"".join(b"FRAME\n" + frame.tobytes()[: 24 * 30] for frame in FRAMES)
     Path("a.y4m").write_bytes(b"YUV4MPEG2 W24 H20 F25:1 C420jpeg\n" + planes)
     Path("a.cube").write_text("LUT_1D_SIZE 2\n1 1 1\n0 0 0\n")

@@ -96,11 +96,11 @@ def test_text_is_carried_as_text(tp):
     assert "Author, Mood" in tp("-", "out.jpg", input=piped).stderr
 
 
-def test_a_description_of_other_dimensions_is_dropped(tp):
+def test_imagejs_description_outlasts_a_crop(tp):
     decoders.tifffile.imwrite("in.tif", scene(60, 40, 1)[..., 0], imagej=True)
-    for stage, kept in [("blur", True), ("crop:1,1", False)]:
+    for stage in ["blur", "crop:1,1"]:
         tp("in.tif", "out.tif", "-f", stage)
-        assert (b"ImageJ=" in Path("out.tif").read_bytes()) == kept
+        assert b"ImageJ=" in Path("out.tif").read_bytes()
 
 
 def test_pngs_gamma_becomes_a_profile_elsewhere(tp):

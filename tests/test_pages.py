@@ -32,7 +32,7 @@ def test_pages_that_differ_are_kept_and_overviews_are_not(tp, how):
         file.write(pages[1], tile=(16, 16), compression="zlib", subfiletype=2, metadata=None)
         file.write(pages[1] > 9, subfiletype=4, photometric="mask", metadata=None)
         file.write(pages[2], description="last", metadata=None)
-    assert "overviews or masks" in tp("in.tif", "out.tif", *COPY).stderr
+    assert "its overviews are" in tp("in.tif", "out.tif", *COPY).stderr
     assert_pages("out.tif", pages)
     with tifffile.TiffFile("out.tif") as file, Image.open("out.tif") as other:
         assert [page.description for page in file.pages] == ["first", "", "last"]
@@ -71,7 +71,7 @@ def test_a_chain_that_breaks_fails_at_the_missing_page(tp):
 
 
 @pytest.mark.parametrize("kind", ["imagej", "ome"])
-def test_a_stacks_description_stays_only_while_it_is_true(tp, kind):
+def test_a_stacks_description_stays(tp, kind):
     stack = STACK.reshape(3, 2, 10, 20)
     tifffile.imwrite("in.tif", stack, metadata={"axes": "ZCYX"}, **{kind: True})
     for effort in (0, 1):
@@ -80,16 +80,6 @@ def test_a_stacks_description_stays_only_while_it_is_true(tp, kind):
             assert (file.series[0].kind, file.series[0].axes) == (kind, "ZCYX")
             assert_array_equal(file.asarray(), stack)
         assert_pages("out.tif", STACK)
-    tp("in.tif", "part.tif", *COPY, "--frames=1-4")
-    tp("in.tif", "%d.tif", *COPY)
-    for name in ("part.tif", "1.tif"):
-        with tifffile.TiffFile(name) as file:
-            assert not file.pages[0].description
-
-
-def test_an_imagej_stack_without_directories_is_not_cut_in_silence(tp):
-    tifffile.imwrite("in.tif", STACK, imagej=True, truncate=True)
-    assert "has 6 images, but only the 1" in tp("in.tif", "out.tif", *COPY).stderr
 
 
 def test_stills_and_a_pipe_of_video_become_pages(tp):

@@ -6,6 +6,7 @@
 #define TP_FORMATS_COMMON_CONTAINER_H
 
 #include "formats/common/format.h"
+#include "formats/metadata/axes.h"
 
 typedef struct tp_container {
     /* Set by opening. */
@@ -18,6 +19,9 @@ typedef struct tp_container {
     /* Each frame's decoder must be closed before the next is asked for. Otherwise any number may be
      * open, on any threads. */
     bool serial;
+    tp_axes axes;
+    const struct tp_description *description; /* of the whole file, or NULL */
+    const char *unread; /* names what the file holds beside its frames and cannot be made again */
 
     struct tp_container_state *state;
 } tp_container;

@@ -2,6 +2,7 @@
  *
  *   tiff_file.c         libtiff's handles, one for each thread
  *   tiff_pages.c        finding the pages
+ *   tiff_series.c       hyperstacks, stacks with one directory, and slides
  *   tiff_read.c         strips and tiles, decoded by libtiff on all threads
  *   tiff_samples.c      from the file's samples to a tp_layout's
  *   tiff_tags.c         metadata, both ways
@@ -14,18 +15,11 @@
 #include "formats/common/container.h"
 #include "formats/metadata/colour.h"
 #include "formats/metadata/ifd.h"
+#include "formats/tiff/tiff_pages.h"
 
 #include <tiffio.h>
 
 extern const tp_format tp_tiff_format;
-
-/* The `priv` of a TIFF that is read: the offset of each page's directory. */
-typedef struct tp_tiff_pages {
-    bool renumbered; /* not all directories before the last page are pages */
-    uint64_t at[];
-} tp_tiff_pages;
-
-bool tp_tiff_open_pages(tp_container *container, tp_error *error);
 
 /* One thread's libtiff handle on a page. It is open while `tiff` is set. */
 typedef struct tp_tiff_file {
@@ -77,6 +71,7 @@ void tp_tiff_close_decoder(tp_decoder *decoder);
 /* The `priv` of a TIFF that is written. It is zeroed until the first page. */
 typedef struct tp_tiff_writer {
     bool big;
+    tp_layout first_page; /* if its description holds for the others; else zero */
     uint64_t link; /* where the next directory's offset goes */
 
     bool defers; /* the directories to the end, so that the pages' pixels are contiguous */

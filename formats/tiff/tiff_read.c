@@ -16,6 +16,7 @@ typedef struct worker {
 typedef struct tiff_decoder {
     uint64_t page;
     tp_tiff_samples samples;
+    uint64_t shift; /* of its pixels, in a stack with one directory */
     bool tiled;
     bool by_rows;       /* the strips are too large to decode at once */
     bool raw_rows;      /* and uncompressed, so their rows are read without libtiff */
@@ -64,6 +65,7 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     state->line_bytes = TP_DIV_UP(bits * width, 8);
     state->by_rows = !state->tiled && !samples->by_libtiff &&
                      tp_row_bytes(layout) * rows > TP_MIN(largest_strip, decoder->whole_limit / 16);
+    state->by_rows |= state->shift > 0;
     int compression = tp_tiff_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     state->raw_rows = state->by_rows && compression == COMPRESSION_NONE;
     state->strip_rows = (int)rows;
@@ -102,8 +104,8 @@ bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
     uint64_t chunks;
     if (!state)
         return false;
-    state->page = ((const tp_tiff_pages *)decoder->container->state->priv)->at[decoder->index];
-    if (!tp_tiff_read_tags(decoder, state->page, &chunks, error))
+    if (!tp_tiff_find_page(decoder, &state->page, &state->shift, error) ||
+        !tp_tiff_read_tags(decoder, state->page, &chunks, error))
         return false;
     state->worker_count = TP_MAX(decoder->threads, TP_MAX_BANDS + 5);
     state->workers = tp_alloc((size_t)state->worker_count, sizeof *state->workers, error);
@@ -195,7 +197,7 @@ static bool decode_plane(const tp_decoder *decoder, tp_tiff_file *file, tp_rect 
     uint64_t before = state->line_bytes * (size_t)(rect.y % state->strip_rows); /* in its strip */
     bool ok = state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
               : state->raw_rows         ? before + state->line_bytes <= packed &&
-                                      read_raw_row(decoder, tiff, offset + before, to)
+                                      read_raw_row(decoder, tiff, offset + state->shift + before, to)
               : state->by_rows
                   ? TIFFScanlineSize(tiff) == size &&
                         TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1

@@ -258,6 +258,7 @@ const tp_format tp_tiff_format = {
              TP_HOLDS_BANDS,
     .holds_frames = true,
     .container = &(const tp_container_format){.open = tp_tiff_open_pages,
+                                              .close = tp_tiff_close_pages,
                                               .end = tp_tiff_writer_end,
                                               .close_writer = tp_tiff_writer_free,
                                               .writer_bytes = sizeof(tp_tiff_writer)},

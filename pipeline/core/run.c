@@ -45,6 +45,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
            in_range("iterate", options->iterate, INT32_MAX, error) &&
            in_range("every", options->every, INT32_MAX, error) &&
            in_range("stack", (int)options->stack, TP_STACK_MAX, error) &&
+           in_range("along", (int)options->along, TP_ALONG_T, error) &&
            in_range("gather", options->gather, INT32_MAX, error) &&
            in_range("border", (int)options->border, TP_BORDER_ZERO, error) &&
            in_range("depth", (int)options->depth, TP_DEPTH_F32, error) &&
@@ -90,6 +91,7 @@ const tp_chain *tp_run_identity_chain(tp_run *run, tp_error *error)
 
 bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
 {
+    tp_history_clear(&run->history);
     tp_chain_cache_free(&run->cache);
     tp_chain_destroy(run->copy);
     tp_warn_of_the_rest(&run->observer);

@@ -19,6 +19,11 @@ typedef struct tp_run {
     /* How many frames go through the chain; 0 if unknown. Set it before the first. */
     int64_t frames;
 
+    /* What a chain remembers from one hyperstack of a folder to the next, and their planes. */
+    bool has_several_files;
+    tp_history history;
+    int history_steps[TP_AXES + 1];
+
     tp_first_error error;
     tp_first_error device_error; /* in opening or building, which every frame would repeat */
     tp_monitor opening;          /* held while the devices are opened */

@@ -1,4 +1,5 @@
 /* Every container but FFmpeg's, and the way of its metadata into the formats that hold some. */
+#include "formats/microscopy/description.h"
 #include "formats/registry.h"
 #include "formats/video/y4m.h"
 #include "fuzz.h"
@@ -29,6 +30,29 @@ static void write_header(const tp_decoder *decoder, const char *format)
     tp_container_writer_close(&out);
 }
 
+static void describe_plane(const tp_decoder *decoder, const tp_dialect *dialect)
+{
+    const tp_axes *axes = &decoder->container->axes;
+    tp_plane plane = tp_plane_of_rank(axes, tp_rank_of_frame(axes, decoder->index));
+    const tp_part part = {.series = plane.series,
+                          .count = 1,
+                          .frame = decoder->index,
+                          .has_axes = true,
+                          .start = {plane.at[0], plane.at[1], plane.at[2]},
+                          .size = {1, 1, 1},
+                          .change = {.from = decoder->layout,
+                                     .to = {1, 1, 1, TP_DEPTH_U8, 0},
+                                     .transform = {{1, 2}, {0.5, 3}},
+                                     .strip = decoder->index == 2},
+                          .gain = 2};
+    tp_metadata metadata = {0};
+    tp_text lost = {0};
+    dialect->write(&(tp_rewrite){decoder->container->description, &part, 1, &metadata, &lost},
+                   NULL);
+    tp_text_free(&lost);
+    tp_metadata_free(&metadata);
+}
+
 static bool needs_ffmpeg(const char *path)
 {
     tp_input *input = tp_input_open(path, NULL);
@@ -57,6 +81,9 @@ static void read_frame(tp_decoder *decoder, size_t choice)
     if (pixels)
         tp_decode_whole(decoder, pixels, &error);
     free(pixels);
+    const tp_description *description = decoder->container->description;
+    if (description)
+        describe_plane(decoder, choice % 2 ? description->dialect : &tp_ome_dialect);
     if (decoder->metadata.count)
         write_header(decoder, (const char *[]){"png", "jpeg", "tiff"}[choice % 3]);
 }

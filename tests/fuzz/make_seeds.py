@@ -39,6 +39,16 @@ for i, how in enumerate([{"tile": (16, 16), "bigtiff": True}, {"planarconfig": "
     tifffile.imwrite(
         folder / f"image/{i}.tif", pixels[:4].astype("i2"), photometric="rgb", extratags=geo, **how
     )
+blocks = {"Labels": list("abcd"), "Ranges": (0, 1, 2, 3), "LUTs": [np.zeros((3, 256), "u1")] * 2}
+for name, how, more in [
+    ("imagej", {"imagej": True, "truncate": True}, {"unit": "um", "cf": 0, "c1": 2, **blocks}),
+    ("ome", {"ome": True}, {"PhysicalSizeX": 2.0, "Plane": {"PositionX": [1.0] * 4}}),
+    ("shaped", {}, {"note": 1}),
+]:
+    stack, more = pixels[:2, :2, None], {"axes": "ZCYX", **more}
+    tifffile.imwrite(folder / f"image/{name}.tif", stack, metadata=more, photometric=1, **how)
+slide = "Aperio Image Library\r\n10x9|AppMag = 20|MPP = 0.5|Left = 1"
+tifffile.imwrite(folder / "image/slide.tif", pixels, description=slide, metadata=None)
 first, *rest = (Image.fromarray(np.roll(pixels, i, 0)) for i in range(3))
 for name in ("frames.gif", "pages.tif"):
     first.save(folder / "image" / name, save_all=True, append_images=rest, disposal=[1, 3, 2])
