@@ -265,6 +265,13 @@ typedef enum tp_stack {
     TP_STACK_MAX
 } tp_stack;
 
+/* The third axis of a hyperstack: the one that a stack combines and that a chain remembers along. */
+typedef enum tp_along {
+    TP_ALONG_DEFAULT, /* the files of a batch, else z, else t; a stack combines all of those */
+    TP_ALONG_Z,
+    TP_ALONG_T
+} tp_along;
+
 typedef enum tp_lane {
     TP_LANE_START, /* opening the device, building, allocating */
     TP_LANE_DECODE,
@@ -361,6 +368,7 @@ typedef struct tp_options {
      * first stage, and the output is tagged. Images in memory count as sRGB. It changes pixels. */
     const char *profile;
     bool recursive; /* also take a folder's subfolders, and mirror them in an output folder */
+    tp_along along; /* it changes pixels too */
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)

@@ -7,6 +7,7 @@
 
 #include "formats/common/format.h"
 #include "formats/common/sidecar_edits.h"
+#include "formats/metadata/axes.h"
 
 typedef struct tp_container {
     /* Set by opening. */
@@ -19,6 +20,9 @@ typedef struct tp_container {
     /* Each frame's decoder must be closed before the next is asked for. Otherwise any number may be
      * open, on any threads. */
     bool serial;
+    tp_axes axes;
+    const struct tp_description *description; /* of the whole file, or NULL */
+    const char *unread; /* names what the file holds beside its frames and cannot be made again */
 
     struct tp_container_state *state;
 } tp_container;
