@@ -44,11 +44,13 @@ void tp_input_close(tp_input *input)
 {
     if (input && input->fd >= 0)
         close(input->fd);
+    if (input)
+        free(input->ahead);
     free(input);
 }
 
 /* Returns 0 at the end or on failure. */
-static size_t read_parts(tp_input *input, const struct iovec *parts, int count)
+static size_t read_file(tp_input *input, const struct iovec *parts, int count)
 {
     while (!input->failure) {
         struct pollfd ready = {.fd = input->fd, .events = POLLIN};
@@ -64,6 +66,26 @@ static size_t read_parts(tp_input *input, const struct iovec *parts, int count)
         }
     }
     return 0;
+}
+
+static void drop_ahead(tp_input *input)
+{
+    free(input->ahead);
+    input->ahead = NULL;
+    input->ahead_at = input->ahead_end = 0;
+}
+
+/* The same, but what was looked at comes first. */
+static size_t read_parts(tp_input *input, const struct iovec *parts, int count)
+{
+    if (input->ahead_at == input->ahead_end)
+        return read_file(input, parts, count);
+    size_t got = TP_MIN(parts->iov_len, input->ahead_end - input->ahead_at);
+    memcpy(parts->iov_base, input->ahead + input->ahead_at, got);
+    input->ahead_at += got;
+    if (input->ahead_at == input->ahead_end)
+        drop_ahead(input);
+    return got;
 }
 
 static size_t read_some(tp_input *input, void *data, size_t size)
@@ -98,6 +120,42 @@ size_t tp_input_read(tp_input *input, void *data, size_t size)
     }
     input->taken += done;
     return done;
+}
+
+/* Reads until `size` bytes wait beyond the buffer, and returns how many do. */
+static size_t read_ahead(tp_input *input, size_t size)
+{
+    size_t end = input->ahead_at + size;
+    uint8_t *ahead = end > input->ahead_end ? realloc(input->ahead, end) : input->ahead;
+    if (ahead)
+        input->ahead = ahead;
+    else
+        input->failure = ENOMEM;
+    for (size_t got = 1; ahead && got && input->ahead_end < end; input->ahead_end += got)
+        got =
+            read_file(input, &(struct iovec){ahead + input->ahead_end, end - input->ahead_end}, 1);
+    return input->ahead_end - input->ahead_at;
+}
+
+size_t tp_input_look(tp_input *input, size_t offset, void *data, size_t size)
+{
+    if (input->at == input->end) {
+        input->at = 0;
+        input->end = read_some(input, input->buffer, sizeof input->buffer);
+    }
+    size_t buffered = input->end - input->at;
+    size_t done = offset < buffered ? TP_MIN(size, buffered - offset) : 0;
+    if (done)
+        memcpy(data, input->buffer + input->at + offset, done);
+    if (done == size || buffered == 0)
+        return done;
+    if (input->seekable)
+        return tp_input_read_at(input, input->taken + offset, data, size);
+    size_t skip = offset + done - buffered, waiting = read_ahead(input, skip + size - done);
+    size_t more = waiting > skip ? TP_MIN(waiting - skip, size - done) : 0;
+    if (more)
+        memcpy((uint8_t *)data + done, input->ahead + input->ahead_at + skip, more);
+    return done + more;
 }
 
 size_t tp_input_scatter(tp_input *input, const tp_scatter *scatter)
@@ -142,6 +200,8 @@ static bool copy_to_temporary(tp_input *input, tp_error *error)
 
 bool tp_input_make_seekable(tp_input *input, tp_error *error)
 {
+    if (input->seekable)
+        return true;
     if (!S_ISREG(input->status.st_mode) && !copy_to_temporary(input, error))
         return false;
     struct stat status;
@@ -149,7 +209,17 @@ bool tp_input_make_seekable(tp_input *input, tp_error *error)
         return tp_fail(error, "%s", strerror(errno));
     input->start = (uint64_t)lseek(input->fd, 0, SEEK_CUR) - input->end;
     input->size = (uint64_t)status.st_size - input->start;
+    input->seekable = true;
     return true;
+}
+
+void tp_input_seek(tp_input *input, uint64_t offset)
+{
+    drop_ahead(input);
+    input->at = input->end = 0;
+    input->taken = offset;
+    if (lseek(input->fd, (off_t)(input->start + offset), SEEK_SET) < 0)
+        input->failure = errno;
 }
 
 size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size_t size)

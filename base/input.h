@@ -15,6 +15,9 @@ typedef struct tp_input {
     atomic_int failure;   /* errno of a read that failed */
     atomic_bool stopped;  /* set it to end a read that waits on a pipe */
     size_t at, end;       /* the unread part of `buffer` */
+    bool seekable;
+    uint8_t *ahead;             /* what tp_input_look has read beyond `buffer` */
+    size_t ahead_at, ahead_end; /* its unread part */
     uint8_t buffer[64 * TP_KIB];
 } tp_input;
 
@@ -29,8 +32,14 @@ size_t tp_input_peek(tp_input *input, size_t size);
 size_t tp_input_read(tp_input *input, void *data, size_t size); /* NULL skips the bytes */
 size_t tp_input_scatter(tp_input *input, const tp_scatter *scatter);
 
-/* Before any read: copies a pipe to a temporary file. After it, any thread may read anywhere. */
+/* Copies the bytes that lie `offset` after the next one to be read, and leaves them all unread. A
+ * pipe's bytes wait in memory meanwhile, so the caller bounds the offset. */
+size_t tp_input_look(tp_input *input, size_t offset, void *data, size_t size);
+
+/* Before any read: copies a pipe to a temporary file. After it, any thread may read anywhere, and
+ * calling it again does nothing. */
 bool tp_input_make_seekable(tp_input *input, tp_error *error);
+void tp_input_seek(tp_input *input, uint64_t offset); /* sets where tp_input_read goes on */
 size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size_t size);
 size_t tp_input_scatter_at(tp_input *input, uint64_t offset, const tp_scatter *scatter);
 
