@@ -1,6 +1,8 @@
 /* What all containers share. A format without a tp_container_format holds one frame. */
 #include "formats/common/container.h"
 
+#include "formats/common/series.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -25,8 +27,8 @@ bool tp_container_open(tp_container *container, const tp_format *format, tp_inpu
     container->status = state->input->status;
     container->is_video = container->format->is_video;
     container->frames = !container->is_video;
-    bool ok =
-        !hooks_of(container->format)->open || hooks_of(container->format)->open(container, error);
+    bool ok = (!hooks_of(format)->open || hooks_of(format)->open(container, error)) &&
+              tp_series_search_pipe(container, error);
     return tp_input_check(state->input, ok, error);
 }
 
@@ -38,6 +40,7 @@ void tp_container_close(tp_container *container)
             (hooks_of(container->format)->close ? hooks_of(container->format)->close
                                                 : free)(state->priv);
         tp_input_close(state->input);
+        tp_series_free(state->series);
         free(state->timing.times);
         free(state);
     }
@@ -51,16 +54,36 @@ bool tp_container_count(tp_container *container, tp_error *error)
                           error);
 }
 
+bool tp_container_is_at_last(tp_container *container, bool *last, tp_error *error)
+{
+    const tp_container_format *hooks = hooks_of(container->format);
+    tp_container_state *state = container->state;
+    const int64_t slack = 8; /* frames by which an estimate may be too high */
+    *last = false;
+    if (hooks->is_at_last && container->serial)
+        return tp_input_check(state->input, hooks->is_at_last(container, last, error), error);
+    if (container->serial && container->estimate > state->position + slack)
+        return true; /* counting would decode it all */
+    if (!tp_container_count(container, error))
+        return false;
+    *last = container->frames <= state->position + 1;
+    return true;
+}
+
 bool tp_container_next(tp_container *container, tp_decoder *decoder, bool *ended, tp_error *error)
 {
     const tp_container_format *hooks = hooks_of(container->format);
-    *ended = !container->is_video && container->state->position == container->frames;
-    bool ok = *ended || !hooks->advance || hooks->advance(container, ended, error);
+    *ended = !container->is_video && container->frames > 0 &&
+             container->state->position == container->frames;
+    bool ok = *ended ||
+              (container->is_series ? tp_series_advance(container, ended, error)
+                                    : !hooks->advance || hooks->advance(container, ended, error));
     if (!tp_input_check(container->state->input, ok, error))
         return false;
     if (*ended)
         return true;
-    ok = !decoder || tp_decoder_open_frame(decoder, container, error);
+    ok = decoder ? tp_decoder_open_frame(decoder, container, error)
+                 : !container->open_ended || tp_series_skip(container, error);
     container->state->position++;
     return tp_input_check(container->state->input, ok, error);
 }

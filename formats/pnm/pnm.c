@@ -1,5 +1,8 @@
 #include "formats/pnm/pnm.h"
 
+#include "formats/common/container.h"
+#include "formats/common/series.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,8 +136,7 @@ static bool read_header(tp_decoder *decoder, pnm_decoder *state, tp_error *error
 static bool open_decoder(tp_decoder *decoder, tp_error *error)
 {
     pnm_decoder *state = decoder->state = tp_alloc(1, sizeof *state, error);
-    bool floats = tolower(decoder->input->buffer[1]) == 'f'; /* its rows run from the bottom up */
-    if (!state || (floats && !tp_input_make_seekable(decoder->input, error)))
+    if (!state)
         return false;
     tp_text comments = {0};
     state->comments = &comments;
@@ -211,13 +213,70 @@ static bool decode(tp_decoder *decoder, const tp_region *region, tp_error *error
                       region->rect.y + i, error))
             return false;
     }
-    /* Only in a file: looking further in a pipe would wait for the program that writes it. */
-    if (region->rect.y + region->rect.height == decoder->layout.height &&
-        decoder->layout.depth != TP_DEPTH_F32 && S_ISREG(decoder->input->status.st_mode) &&
-        *next(decoder).text == 'P')
-        tp_warn(decoder->observer, "%s: only the first of its images is read", decoder->name);
+    if (region->rect.y + region->rect.height == decoder->layout.height)
+        tp_series_image_read(decoder, true);
     return true;
 }
+
+/* ---- Several images ---- */
+
+static bool is_one_of(const uint8_t *start, size_t size, const char *kinds)
+{
+    return size >= 3 && start[0] == 'P' && start[1] && strchr(kinds, start[1]) &&
+           (isspace(start[2]) || start[2] == '#');
+}
+
+static bool recognise_any(const uint8_t *start, size_t size)
+{
+    return is_one_of(start, size, "1234567fF");
+}
+
+/* PFM's rows run from the bottom up, so it does not stream. */
+static bool recognise_streaming(const uint8_t *start, size_t size)
+{
+    return is_one_of(start, size, "1234567");
+}
+
+/* Plain samples have no fixed size. They end at the next P that is not in a comment. */
+static uint64_t find_plain_end(tp_input *input)
+{
+    uint8_t block[4 * TP_KIB];
+    bool in_comment = false;
+    for (size_t got; (got = tp_input_read(input, block, sizeof block)) > 0;) {
+        if (!in_comment && !memchr(block, '#', got) && !memchr(block, 'P', got))
+            continue;
+        for (size_t i = 0; i < got; i++) {
+            if (block[i] == 'P' && !in_comment)
+                return input->taken - got + i;
+            in_comment = block[i] == '#' || (in_comment && block[i] != '\n' && block[i] != '\r');
+        }
+    }
+    return input->taken;
+}
+
+static uint64_t find_end(tp_input *input)
+{
+    pnm_decoder state = {0};
+    tp_decoder decoder = {.input = input, .state = &state};
+    tp_error ignored; /* opening the image says it */
+    if (!read_header(&decoder, &state, &ignored))
+        return input->size;
+    if (state.kind < '4')
+        return find_plain_end(input);
+    const tp_layout *layout = &decoder.layout;
+    uint64_t row = state.kind == '4' ? TP_DIV_UP((size_t)layout->width, 8) : tp_row_bytes(layout);
+    return input->taken + row * (uint64_t)layout->height;
+}
+
+static bool open_container(tp_container *container, tp_error *error)
+{
+    const tp_input *input = container->state->input;
+    return S_ISREG(input->status.st_mode) || container->format == &tp_pfm_format
+               ? tp_series_count(container, recognise_any, find_end, error)
+               : tp_series_open(container, recognise_streaming, error);
+}
+
+static const tp_container_format hooks = {.open = open_container};
 
 /* ---- Encoding ---- */
 
@@ -265,7 +324,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
         tp_text_add(&header, TP_LITTLE_ENDIAN ? "-1.0\n" : "1.0\n");
     else if (*kinds == '5')
         tp_text_printf(&header, "%d\n", maximum);
-    state->data_at = header.length;
+    state->data_at = encoder->output->written + header.length;
     return tp_output_write_text(encoder->output, &header, error);
 }
 
@@ -306,12 +365,6 @@ static bool append(tp_encoder *encoder, void *scratch, const tp_region *region, 
     return true;
 }
 
-static bool is_one_of(const uint8_t *start, size_t size, const char *kinds)
-{
-    return size >= 3 && start[0] == 'P' && start[1] && strchr(kinds, start[1]) &&
-           (isspace(start[2]) || start[2] == '#');
-}
-
 static bool recognise_pnm(const uint8_t *start, size_t size)
 {
     return is_one_of(start, size, "123456");
@@ -332,7 +385,7 @@ static bool recognise_pfm(const uint8_t *start, size_t size)
         .name = (extension), .extensions = {extension}, .depths = (its_depths),                    \
         .channels = (its_channels), .holds = (its_metadata), .recognise = (recogniser),            \
         .open_decoder = open_decoder, .decode = decode, .open_encoder = open_encoder,              \
-        .append = append                                                                           \
+        .append = append, .container = &hooks                                                      \
     }
 
 enum {
