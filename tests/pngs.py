@@ -77,3 +77,30 @@ def check(path):
     if shutil.which("pngcheck"):
         result = subprocess.run(["pngcheck", path], capture_output=True, text=True, check=False)
         assert result.returncode == 0, result.stdout
+
+
+def spoil(one_chunk):
+    """The chunk with a wrong CRC."""
+    return one_chunk[:-1] + bytes([one_chunk[-1] ^ 1])
+
+
+ADAM7 = [
+    (0, 0, 8, 8),
+    (4, 0, 8, 8),
+    (0, 4, 4, 8),
+    (2, 0, 4, 4),
+    (0, 2, 2, 4),
+    (1, 0, 2, 2),
+    (0, 1, 1, 2),
+]
+
+
+def packed(samples, bits=8, interlace=0):
+    """The zlib stream of stored samples of any depth, unfiltered."""
+    passes = (
+        [samples[y::down, x::across] for x, y, across, down in ADAM7] if interlace else [samples]
+    )
+    rows = [row.ravel() for part in passes if part.size for row in part]
+    shifts = np.arange(bits)[::-1]
+    lines = (np.packbits(row.astype(int)[:, None] >> shifts & 1).tobytes() for row in rows)
+    return zlib.compress(b"".join(b"\0" + line for line in lines))

@@ -167,16 +167,14 @@ def damaged(key):
         return pngs.encode(IMAGE, stream=stream, before=key, **how)
 
     whole = encode(STORED, idat_size=50000)
-    text = encode(STORED, after=pngs.chunk(b"tEXt", b"a\0b"))
     return [
         (whole[:20], "ends before its image data"),
         (whole[: len(whole) // 2], "image data ends at row 1"),
-        (whole[:-12], "cut short"),
-        (whole[:-2], "cut short"),
+        (whole[:-21], "image data ends at row 299"),
+        (flip(whole, 20), "IHDR fails its CRC"),
         (encode(zlib.compress(ROWS[: 601 * 117 + 5])), "image data ends at row 117 of 300"),
-        (encode(STORED[:-4]), "cut short|ends at row"),
         (flip(whole, 70000), "CRC"),
-        (flip(text, -17), "CRC"),
+        (flip(whole, -14), "CRC"),
         (encode(flip(STORED, -1)), "checksum|check"),
         (encode(flip(STORED, 5000)), "checksum|check"),
         (encode(flip(STORED, 3)), "damaged"),

@@ -1,5 +1,7 @@
 #include "formats/png/png.h"
 
+#include "formats/deflate/deflate.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,12 +39,64 @@ static const struct kind {
     {"tEXt", 2, UNBOUNDED, REPEATS | ANYWHERE | NAMED},
     {"zTXt", 3, UNBOUNDED, REPEATS | ANYWHERE | NAMED},
     {"iTXt", 6, UNBOUNDED, REPEATS | ANYWHERE | NAMED},
+    {"tRNS", 0, UNBOUNDED, 0}, /* the header takes it, unless it comes too late */
     {"tIME", 0, 0, DROPPED},
     {"hIST", 0, 0, DROPPED},
     {"iDOT", 0, 0, DROPPED}, /* Apple's offsets into the compressed data */
+    {"acTL", 0, 0, DROPPED},
     {"fcTL", 0, 0, DROPPED},
     {"fdAT", 0, 0, DROPPED},
 };
+
+bool tp_png_parse_head(const uint8_t head[TP_PNG_HEAD], tp_png_chunk *chunk)
+{
+    *chunk = (tp_png_chunk){.size = tp_get_be32(head)};
+    memcpy(chunk->type, head + 4, 4);
+    return chunk->size <= INT32_MAX && tp_is_chunk_type(chunk->type);
+}
+
+size_t tp_png_finish_chunk(uint8_t *chunk, const char *type, size_t size)
+{
+    tp_put_be32(chunk, (uint32_t)size);
+    memcpy(chunk + 4, type, 4);
+    tp_put_be32(chunk + TP_PNG_HEAD + size, tp_crc32(0, chunk + 4, 4 + size));
+    return TP_PNG_HEAD + size + TP_PNG_TAIL;
+}
+
+/* The chunk's data is followed by its CRC, which gives way to a zero. */
+static void check_crc(tp_png_chunk *chunk)
+{
+    uint32_t crc = tp_crc32(0, (const uint8_t *)chunk->type, 4);
+    chunk->intact =
+        tp_crc32(crc, chunk->data, chunk->size) == tp_get_be32(chunk->data + chunk->size);
+    chunk->data[chunk->size] = 0;
+}
+
+bool tp_png_read_body(tp_input *input, tp_png_chunk *chunk, bool *cut, tp_error *error)
+{
+    size_t size = (size_t)chunk->size + TP_PNG_TAIL;
+    *cut = input->seekable && input->taken + size > input->size;
+    if (*cut) {
+        tp_input_seek(input, input->size);
+        return true;
+    }
+    if (chunk->size > TP_METADATA_LIMIT) { /* or else its length is damaged */
+        *cut = tp_input_read(input, NULL, TP_METADATA_LIMIT) < TP_METADATA_LIMIT;
+        return *cut || tp_fail(error, "chunk %s is over the limit of %zu MiB", chunk->type,
+                               TP_METADATA_LIMIT / TP_MIB);
+    }
+    chunk->data = tp_alloc(size, 1, error);
+    if (!chunk->data)
+        return false;
+    *cut = tp_input_read(input, chunk->data, size) < size;
+    check_crc(chunk);
+    return true;
+}
+
+void tp_png_warn_dropped(const tp_decoder *decoder, const char *type, const char *reason)
+{
+    tp_warn(decoder->observer, "%s: chunk %s is dropped: %s", decoder->name, type, reason);
+}
 
 static const struct kind *find_kind(const char *type)
 {
@@ -83,84 +137,130 @@ static const char *reason_to_drop(const struct kind *kind, const tp_decoder *dec
     return NULL;
 }
 
-static bool add_item(tp_metadata *metadata, const char *type, unsigned traits, const uint8_t *data,
-                     size_t size, const char **reason, tp_error *error)
+/* A file has one profile, one EXIF and one XMP. PNG's own chunk wins over a raw profile, which is
+ * the item without a chunk. ImageMagick writes both, and that needs no warning. */
+static bool add_block(tp_decoder *decoder, tp_metadata *metadata, tp_item item, const char **reason,
+                      tp_error *error)
 {
-    if (strcmp(type, "pHYs") == 0) {
-        metadata->resolution[0] = tp_get_be32(data);
-        metadata->resolution[1] = tp_get_be32(data + 4);
-        metadata->per_metre = data[8] == 1;
+    tp_item *own = tp_metadata_find(metadata, item.kind, NULL);
+    const tp_item *other = own ? own : tp_metadata_find(&decoder->metadata, item.kind, NULL);
+    if (!other)
+        return tp_metadata_add(metadata, item, error);
+    if (other->size != item.size || memcmp(other->data, item.data, item.size) != 0)
+        tp_warn(decoder->observer, "%s: it states %s twice, and one is dropped", decoder->name,
+                item.name);
+    else if (item.chunk && other->chunk)
+        *reason = "it is the second of its kind";
+    if (!own || own->chunk || !item.chunk)
+        return true;
+    tp_metadata_remove(metadata, own);
+    return tp_metadata_add(metadata, item, error);
+}
+
+static bool add_item(tp_decoder *decoder, tp_metadata *metadata, tp_item item, const char **reason,
+                     tp_error *error)
+{
+    if (item.kind == TP_ITEM_PROFILE && metadata == &decoder->trailer) {
+        *reason = "a profile on a pipe must come before the image data";
         return true;
     }
-    tp_text storage = {0}, chunk = {0};
-    tp_item item = {.traits = traits};
-    if (!tp_png_read_item(type, data, size, &item, &storage))
-        *reason = "it is malformed";
-    tp_text_add(&chunk, type);
-    if (size)
-        tp_text_append(&chunk, (const char *)data, size);
-    item.chunk = (uint8_t *)chunk.data;
-    item.chunk_size = chunk.length;
     if (item.kind == TP_ITEM_TEXT)
         item.traits |= tp_text_traits(item.data, item.size);
-    bool ok = storage.failed || chunk.failed ? tp_no_memory(error)
-                                             : *reason || tp_metadata_add(metadata, item, error);
-    tp_text_free(&storage);
-    tp_text_free(&chunk);
-    return ok;
+    if (item.kind == TP_ITEM_TEXT || item.kind == TP_ITEM_PNG_CHUNK)
+        return tp_metadata_add(metadata, item, error);
+    return item.kind == TP_ITEM_PHOTOSHOP ? tp_png_merge_resources(metadata, &item, error)
+                                          : add_block(decoder, metadata, item, reason, error);
 }
 
-static bool keep(tp_decoder *decoder, tp_metadata *metadata, bool late, const char *type,
-                 const uint8_t *data, size_t size, tp_error *error)
+static bool add_chunk(tp_decoder *decoder, tp_metadata *metadata, const tp_png_chunk *chunk,
+                      unsigned traits, const char **reason, tp_error *error)
 {
-    if (strcmp(type, "acTL") == 0) {
-        tp_warn(decoder->observer, "%s: only the still image of an animated PNG is read",
-                decoder->name);
+    if (strcmp(chunk->type, "pHYs") == 0) {
+        if (metadata->resolution[0] > 0) {
+            *reason = "it is the second of its kind";
+            return true;
+        }
+        metadata->resolution[0] = tp_get_be32(chunk->data);
+        metadata->resolution[1] = tp_get_be32(chunk->data + 4);
+        metadata->per_metre = chunk->data[8] == 1;
         return true;
     }
-    const struct kind *kind = find_kind(type);
-    if (kind && kind->traits & DROPPED)
-        return true;
-    const char *reason = kind ? reason_to_drop(kind, decoder, late, data, size) : NULL;
-    if (!kind && !(type[3] & LOWER_CASE))
-        reason = "it is marked as unsafe to copy";
-    bool ok = reason || add_item(metadata, type, kind ? kind->traits & ~RULES : 0, data, size,
-                                 &reason, error);
-    if (reason)
-        tp_warn(decoder->observer, "%s: chunk %s is dropped: %s", decoder->name, type, reason);
+    tp_text storage = {0}, raw = {0}, whole = {0};
+    tp_text_add(&whole, chunk->type);
+    tp_text_append(&whole, (const char *)chunk->data, chunk->size);
+    tp_item item = {.traits = traits, .chunk = (uint8_t *)whole.data, .chunk_size = whole.length};
+    if (!tp_png_read_item(chunk->type, chunk->data, chunk->size, &item, &storage) ||
+        (!storage.failed && !tp_png_read_raw_profile(&item, &raw)))
+        *reason = "it is malformed";
+    bool ok = storage.failed || raw.failed || whole.failed
+                  ? tp_no_memory(error)
+                  : *reason || add_item(decoder, metadata, item, reason, error);
+    tp_text_free(&storage);
+    tp_text_free(&raw);
+    tp_text_free(&whole);
     return ok;
 }
 
-bool tp_png_keep_chunk(tp_decoder *decoder, bool late, const char *type, const uint8_t *data,
-                       size_t size, tp_error *error)
+static bool keep(tp_decoder *decoder, tp_metadata *metadata, bool late, const tp_png_chunk *chunk,
+                 tp_error *error)
 {
-    if (!(type[0] & LOWER_CASE))
-        return tp_fail(error, "critical chunk %s is unknown or out of place", type);
-    return (late && S_ISREG(decoder->input->status.st_mode)) ||
-           keep(decoder, late ? &decoder->trailer : &decoder->metadata, late, type, data, size,
-                error);
+    const char *type = chunk->type, *reason = NULL;
+    const struct kind *kind = find_kind(type);
+    bool animates =
+        strcmp(type, "acTL") == 0 || strcmp(type, "fcTL") == 0 || strcmp(type, "fdAT") == 0;
+    if (animates && decoder->format != &tp_apng_format)
+        tp_warn(decoder->observer,
+                "%s: only the still image of this animated PNG is read, as its animation is "
+                "incomplete or follows another image",
+                decoder->name);
+    if (animates || (kind && kind->traits & DROPPED && chunk->intact))
+        return true;
+    if (!chunk->intact)
+        reason = "it fails its CRC checksum";
+    else if (kind)
+        reason = reason_to_drop(kind, decoder, late, chunk->data, chunk->size);
+    else if (!(type[3] & LOWER_CASE))
+        reason = "it is marked as unsafe to copy";
+    bool ok = reason ||
+              add_chunk(decoder, metadata, chunk, kind ? kind->traits & ~RULES : 0, &reason, error);
+    if (reason)
+        tp_png_warn_dropped(decoder, type, reason);
+    return ok;
+}
+
+bool tp_png_keep_chunk(tp_decoder *decoder, bool late, const tp_png_chunk *chunk, tp_error *error)
+{
+    if (tp_is_critical_chunk(chunk->type))
+        return tp_fail(error, "critical chunk %s is unknown or out of place", chunk->type);
+    return (late && decoder->input->seekable) ||
+           keep(decoder, late ? &decoder->trailer : &decoder->metadata, late, chunk, error);
 }
 
 /* It stops at anything that looks wrong, and leaves reporting that to the decoder. */
 bool tp_png_keep_late_chunks(tp_decoder *decoder, uint32_t length, tp_error *error)
 {
     const tp_input *input = decoder->input;
-    char head[TP_PNG_HEAD + 1] = "", *type = head + 4;
+    uint8_t head[TP_PNG_HEAD];
+    tp_png_chunk chunk = {0};
     bool ok = true;
     for (uint64_t at = input->taken + length + TP_PNG_TAIL;
-         ok && tp_input_read_at(input, at, head, TP_PNG_HEAD) == TP_PNG_HEAD;
-         at += length + TP_PNG_TAIL) {
-        length = tp_get_be32((const uint8_t *)head);
+         ok && tp_input_read_at(input, at, head, sizeof head) == sizeof head &&
+         tp_png_parse_head(head, &chunk) && strcmp(chunk.type, "IEND") != 0;
+         at += (uint64_t)chunk.size + TP_PNG_TAIL) {
         at += TP_PNG_HEAD;
-        if (strcmp(type, "IDAT") == 0 || strcmp(type, "fdAT") == 0)
+        if (tp_is_critical_chunk(chunk.type) ||
+            (strcmp(chunk.type, "fdAT") == 0 && decoder->format == &tp_apng_format))
             continue;
-        if (!(type[0] & LOWER_CASE) || !tp_is_chunk_type(type) ||
-            length > TP_MIN(TP_METADATA_LIMIT, input->size - at))
+        size_t size = (size_t)chunk.size + TP_PNG_TAIL;
+        if (chunk.size > TP_METADATA_LIMIT || at + size > input->size)
             break;
-        uint8_t *data = tp_alloc(length, 1, error);
-        ok = data && keep(decoder, &decoder->metadata, true, type, data,
-                          tp_input_read_at(input, at, data, length), error);
-        free(data);
+        chunk.data = tp_alloc(size, 1, error);
+        if (!chunk.data)
+            return false;
+        tp_input_read_at(input, at, chunk.data, size);
+        check_crc(&chunk);
+        ok = keep(decoder, &decoder->metadata, true, &chunk, error);
+        free(chunk.data);
     }
     return ok;
 }

@@ -66,6 +66,13 @@ bool tp_png_read_item(const char *type, const uint8_t *data, size_t size, tp_ite
                       tp_text *storage)
 {
     bool profile = strcmp(type, "iCCP") == 0, exif = strcmp(type, "eXIf") == 0;
+    static const char jpeg_mark[] = "Exif\0";
+    if (exif && size > sizeof jpeg_mark && memcmp(data, jpeg_mark, sizeof jpeg_mark) == 0) {
+        data += sizeof jpeg_mark; /* some programs copy it along with a JPEG's EXIF */
+        size -= sizeof jpeg_mark;
+        item->chunk = NULL;
+        item->chunk_size = 0;
+    }
     item->kind = exif ? TP_ITEM_EXIF : TP_ITEM_PNG_CHUNK;
     item->data = (uint8_t *)data;
     item->size = size;

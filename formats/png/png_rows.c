@@ -65,9 +65,9 @@ tp_png_rows *tp_png_rows_open(tp_decoder *decoder, uint32_t length, tp_error *er
     state->threaded = decoder->threads > 1 && block_rows < lines.height;
     decoder->records_spans = true;
     state->above = tp_alloc(1, size, error);
-    state->stream = state->above ? tp_png_stream_open(decoder, length, error) : NULL;
+    state->stream = state->above ? tp_png_stream_open(decoder, "IDAT", length, error) : NULL;
     /* The thread starts now: once an OpenCL driver is loading, starting one waits for that. */
-    if (state->stream &&
+    if (state->stream && tp_png_stream_start_inflating(state->stream, error) &&
         tp_store_init(&state->filtered, &lines, block_rows, STRIPS_AHEAD * block_rows, error) &&
         (!state->threaded ||
          tp_thread_group_start(&state->inflating, decoder->pool, 1, inflate_all, state, error)))

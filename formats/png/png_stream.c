@@ -1,3 +1,5 @@
+#include "formats/common/container.h"
+#include "formats/common/series.h"
 #include "formats/deflate/deflate.h"
 #include "formats/deflate/inflate.h"
 #include "formats/png/png.h"
@@ -13,25 +15,14 @@ enum {
 struct tp_png_stream {
     tp_decoder *decoder;
     tp_inflater *inflater;
-    char type[5];  /* of the chunk that the input stands in */
-    uint32_t left; /* of its bytes */
+    char type[5];  /* of the chunks that hold the data */
+    bool in_data;  /* the input stands in one of them; afterwards, before the next chunk's head */
+    uint32_t left; /* of that chunk's bytes */
     uint32_t crc;  /* of its bytes so far */
     bool cut;      /* the input has run out */
-    bool damaged;  /* an IDAT chunk is bad; it is reported when the inflater gets there */
-    tp_error damage;
+    bool damaged;  /* one of them fails its CRC; it is reported when the inflater gets there */
+    bool surplus;  /* the data goes on after the last row */
 };
-
-static void enter_chunk(tp_png_stream *stream, const uint8_t *type, uint32_t length)
-{
-    memcpy(stream->type, type, 4);
-    stream->left = length;
-    stream->crc = tp_crc32(0, type, 4);
-}
-
-static bool in_chunk(const tp_png_stream *stream, const char *type)
-{
-    return strcmp(stream->type, type) == 0;
-}
 
 static size_t take(tp_png_stream *stream, uint8_t *data, size_t size)
 {
@@ -48,37 +39,78 @@ static size_t take_data(tp_png_stream *stream, uint8_t *data, size_t room)
     return got;
 }
 
-/* Checks the CRC of the chunk just read and, unless that was IEND, enters the next. */
-static bool leave_chunk(tp_png_stream *stream, tp_error *error)
+static void enter_chunk(tp_png_stream *stream, uint32_t length)
 {
-    uint8_t tail[TP_PNG_TAIL], head[TP_PNG_HEAD];
-    if (take(stream, tail, sizeof tail) < sizeof tail)
-        return true;
-    if (tp_get_be32(tail) != stream->crc)
-        return tp_fail(error, "damaged PNG: chunk %s fails its CRC checksum", stream->type);
-    if (in_chunk(stream, "IEND") || take(stream, head, sizeof head) < sizeof head)
-        return true;
-    if (tp_get_be32(head) > INT32_MAX || !tp_is_chunk_type((const char *)head + 4))
-        return tp_fail(error, "damaged PNG: no valid chunk follows %s", stream->type);
-    enter_chunk(stream, head + 4, tp_get_be32(head));
-    return true;
+    uint8_t sequence[TP_APNG_SEQUENCE_BYTES];
+    stream->in_data = true;
+    stream->left = length;
+    stream->crc = tp_crc32(0, (const uint8_t *)stream->type, 4);
+    if (strcmp(stream->type, "fdAT") == 0)
+        take_data(stream, sequence, sizeof sequence);
 }
 
-/* Reads across IDAT chunks. Returns 0 if a chunk that ends within this read is damaged. */
+/* Leaves the head unread. False if no chunk follows. */
+static bool look_at_chunk(tp_input *input, tp_png_chunk *chunk)
+{
+    uint8_t head[TP_PNG_HEAD];
+    return tp_input_look(input, 0, head, sizeof head) == sizeof head &&
+           tp_png_parse_head(head, chunk);
+}
+
+/* Other chunks may lie between the fdAT chunks of one frame. Such an input is seekable. */
+static bool look_at_frame_chunk(tp_input *input, tp_png_chunk *chunk)
+{
+    while (look_at_chunk(input, chunk)) {
+        if (tp_is_critical_chunk(chunk->type) || strcmp(chunk->type, "fdAT") == 0 ||
+            strcmp(chunk->type, "fcTL") == 0)
+            return true;
+        tp_input_seek(input, input->taken + TP_PNG_HEAD + chunk->size + TP_PNG_TAIL);
+    }
+    return false;
+}
+
+/* Checks the CRC of the chunk just read, and enters the next if the data goes on there. */
+static void leave_chunk(tp_png_stream *stream)
+{
+    tp_input *input = stream->decoder->input;
+    uint8_t tail[TP_PNG_TAIL];
+    tp_png_chunk next;
+    stream->in_data = false;
+    if (take(stream, tail, sizeof tail) < sizeof tail)
+        return;
+    stream->damaged = tp_get_be32(tail) != stream->crc;
+    if (stream->damaged ||
+        !(strcmp(stream->type, "fdAT") == 0 ? look_at_frame_chunk : look_at_chunk)(input, &next) ||
+        strcmp(next.type, stream->type) != 0)
+        return;
+    take(stream, NULL, TP_PNG_HEAD);
+    enter_chunk(stream, next.size);
+}
+
+/* Reads across chunks. Returns 0 if a chunk that ends within this read is damaged. */
 static size_t read_image_data(void *source, uint8_t *data, size_t room)
 {
     tp_png_stream *stream = source;
     size_t size = 0;
-    while (size < room && in_chunk(stream, "IDAT") && !stream->cut && !stream->damaged) {
+    while (size < room && stream->in_data && !stream->cut) {
         size += take_data(stream, data + size, room - size);
-        stream->damaged = stream->left == 0 && !leave_chunk(stream, &stream->damage);
+        if (stream->left == 0)
+            leave_chunk(stream);
     }
     return stream->damaged ? 0 : size;
 }
 
 static bool check_chunks(const tp_png_stream *stream, tp_error *error)
 {
-    return !stream->damaged || tp_fail(error, "%s", stream->damage.message);
+    return !stream->damaged ||
+           tp_fail(error, "damaged PNG: chunk %s fails its CRC checksum", stream->type);
+}
+
+bool tp_png_stream_take(tp_png_stream *stream, uint8_t *data, size_t room, size_t *size,
+                        tp_error *error)
+{
+    *size = read_image_data(stream, data, room);
+    return check_chunks(stream, error);
 }
 
 /* A single helper would only move the work to another thread. */
@@ -91,23 +123,28 @@ static int count_helpers(const tp_decoder *decoder)
     return helpers >= 2 ? helpers : 0;
 }
 
-tp_png_stream *tp_png_stream_open(tp_decoder *decoder, uint32_t length, tp_error *error)
+tp_png_stream *tp_png_stream_open(tp_decoder *decoder, const char *type, uint32_t length,
+                                  tp_error *error)
 {
     tp_png_stream *stream = tp_alloc(1, sizeof *stream, error);
     if (!stream)
         return NULL;
     stream->decoder = decoder;
-    enter_chunk(stream, (const uint8_t *)"IDAT", length);
+    memcpy(stream->type, type, 4);
+    enter_chunk(stream, length);
+    return stream;
+}
+
+bool tp_png_stream_start_inflating(tp_png_stream *stream, tp_error *error)
+{
+    const tp_decoder *decoder = stream->decoder;
     tp_inflate_options options = {read_image_data, stream, SEGMENT_BYTES, 0, decoder->pool};
-    if (S_ISREG(decoder->input->status.st_mode)) { /* reading ahead in a pipe would delay rows */
+    if (decoder->input->seekable) { /* reading ahead in a pipe would delay rows */
         options.segment_bytes = TP_CLAMP(decoder->input->size, 4 * TP_KIB, SEGMENT_BYTES);
         options.helpers = count_helpers(decoder);
     }
     stream->inflater = tp_inflater_create(&options, error);
-    if (stream->inflater)
-        return stream;
-    free(stream);
-    return NULL;
+    return stream->inflater != NULL;
 }
 
 void tp_png_stream_close(tp_png_stream *stream)
@@ -125,49 +162,74 @@ static bool inflate_into(tp_png_stream *stream, uint8_t *out, size_t size, size_
            (*made == size || tp_inflater_ended(stream->inflater) || check_chunks(stream, error));
 }
 
-static bool read_late_chunk(tp_png_stream *stream, tp_error *error)
+static bool take_late_chunk(tp_decoder *decoder, const tp_png_chunk *chunk, tp_error *error)
 {
-    char type[sizeof stream->type];
-    memcpy(type, stream->type, sizeof type);
-    size_t size = stream->left;
-    if (size > TP_METADATA_LIMIT)
-        return tp_fail(error, "chunk %s is over the limit of %zu MiB", type,
-                       TP_METADATA_LIMIT / TP_MIB);
-    uint8_t *data = tp_alloc(size, 1, error);
-    if (!data)
-        return false;
-    take_data(stream, data, size);
-    bool ok = leave_chunk(stream, error) &&
-              (stream->cut || strcmp(type, "IEND") == 0 ||
-               tp_png_keep_chunk(stream->decoder, true, type, data, size, error));
-    free(data);
+    bool is_end = strcmp(chunk->type, "IEND") == 0;
+    if (is_end && (!chunk->intact || chunk->size))
+        tp_warn(decoder->observer, "%s: its IEND chunk is damaged, but no pixel is lost",
+                decoder->name);
+    if (is_end)
+        return true;
+    if (tp_is_critical_chunk(chunk->type) && !chunk->intact)
+        tp_png_warn_dropped(decoder, chunk->type, "it fails its CRC checksum");
+    else if (strcmp(chunk->type, "IDAT") == 0 || strcmp(chunk->type, "PLTE") == 0)
+        tp_png_warn_dropped(decoder, chunk->type, "it follows the complete image");
+    else
+        return tp_png_keep_chunk(decoder, true, chunk, error);
+    return true;
+}
+
+static bool read_late_chunks(tp_png_stream *stream, bool *has_end, tp_error *error)
+{
+    tp_input *input = stream->decoder->input;
+    tp_png_chunk chunk;
+    bool ok = true;
+    while (ok && !*has_end && !stream->cut && look_at_chunk(input, &chunk)) {
+        take(stream, NULL, TP_PNG_HEAD);
+        ok = tp_png_read_body(input, &chunk, &stream->cut, error) &&
+             (stream->cut || take_late_chunk(stream->decoder, &chunk, error));
+        *has_end = !stream->cut && strcmp(chunk.type, "IEND") == 0;
+        free(chunk.data);
+    }
     return ok;
 }
 
-static bool read_to_end(tp_png_stream *stream, tp_error *error)
+bool tp_png_stream_finish(tp_png_stream *stream, bool verified, tp_error *error)
 {
     tp_decoder *decoder = stream->decoder;
-    bool surplus = false;
+    const tp_input *input = decoder->input;
     uint8_t rest[4 * TP_KIB];
-    for (size_t made = sizeof rest; made == sizeof rest; surplus |= made > 0) {
+    while (read_image_data(stream, rest, sizeof rest) > 0)
+        stream->surplus = true;
+    bool has_end = false;
+    if (!check_chunks(stream, error) || !read_late_chunks(stream, &has_end, error) ||
+        !tp_input_check(input, true, error))
+        return false;
+    if (stream->surplus)
+        tp_warn(decoder->observer, "%s: image data beyond the last row is ignored", decoder->name);
+    if (!verified)
+        tp_warn(decoder->observer, "%s: its image data has every row, but ends without a checksum",
+                decoder->name);
+    if (!has_end)
+        tp_warn(decoder->observer,
+                "%s: it is cut short or damaged after its last row, and has no IEND chunk",
+                decoder->name);
+    else if (!decoder->container->open_ended && input->taken < input->size)
+        tp_warn(decoder->observer, "%s: the data after its IEND chunk is dropped", decoder->name);
+    tp_series_image_read(decoder, true);
+    return true;
+}
+
+static bool inflate_to_end(tp_png_stream *stream, tp_error *error)
+{
+    uint8_t rest[4 * TP_KIB];
+    for (size_t made = sizeof rest; made == sizeof rest; stream->surplus |= made > 0) {
         if (!inflate_into(stream, rest, sizeof rest, &made, error))
             return false;
     }
-    if (!tp_inflater_ended(stream->inflater))
-        return tp_decoder_fail_short(decoder, decoder->layout.height, error);
-    if (surplus)
-        tp_warn(decoder->observer, "%s: image data beyond the last row is ignored", decoder->name);
-
-    for (size_t got = 1; got > 0;)
-        got = read_image_data(stream, rest, sizeof rest);
-    if (!check_chunks(stream, error))
-        return false;
-    for (bool last = false; !last && !stream->cut;) {
-        last = in_chunk(stream, "IEND");
-        if (!read_late_chunk(stream, error))
-            return false;
-    }
-    return !stream->cut || tp_decoder_fail_short(decoder, decoder->layout.height, error);
+    bool ended = tp_inflater_ended(stream->inflater);
+    stream->surplus |= ended && tp_inflater_has_input(stream->inflater);
+    return tp_png_stream_finish(stream, ended, error);
 }
 
 bool tp_png_stream_read(tp_png_stream *stream, uint8_t *filtered, int y, int rows, tp_error *error)
@@ -178,5 +240,5 @@ bool tp_png_stream_read(tp_png_stream *stream, uint8_t *filtered, int y, int row
         return false;
     if (made < line * (size_t)rows)
         return tp_decoder_fail_short(stream->decoder, y + (int)(made / line), error);
-    return y + rows < layout->height || read_to_end(stream, error);
+    return y + rows < layout->height || inflate_to_end(stream, error);
 }

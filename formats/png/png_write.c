@@ -1,7 +1,9 @@
 /* Each strip becomes one IDAT chunk of independent deflate data, so threads encode them at once.
- * The first carries the zlib header, and a last small chunk the joined Adler-32. */
+ * The first carries the zlib header, and a last small chunk the joined Adler-32. After an
+ * animation's first frame the chunks are fdAT, which get their numbers as they are appended. */
+#include "formats/common/container.h"
 #include "formats/deflate/deflate.h"
-#include "formats/png/png.h"
+#include "formats/png/apng.h"
 #include "formats/png/png_filter.h"
 
 #include <math.h>
@@ -13,18 +15,9 @@ typedef struct png_scratch {
     uint8_t *filtered; /* a strip, each row led by its filter byte */
     uint8_t *recent;   /* two rows in the file's byte order, even and odd */
     uint8_t *chunk;
-    size_t filtered_size, chunk_size;
+    size_t filtered_size, data_size;
     uint32_t adler;
 } png_scratch;
-
-/* Fills in the head and the tail around a chunk's data, and returns its whole size. */
-static size_t finish_chunk(uint8_t *chunk, const char *type, size_t size)
-{
-    tp_put_be32(chunk, (uint32_t)size);
-    memcpy(chunk + 4, type, 4);
-    tp_put_be32(chunk + TP_PNG_HEAD + size, tp_crc32(0, chunk + 4, 4 + size));
-    return TP_PNG_HEAD + size + TP_PNG_TAIL;
-}
 
 static bool write_chunk(tp_encoder *encoder, const char *type, const uint8_t *data, size_t size,
                         tp_error *error)
@@ -32,8 +25,8 @@ static bool write_chunk(tp_encoder *encoder, const char *type, const uint8_t *da
     uint8_t *chunk = tp_alloc(TP_PNG_HEAD + size + TP_PNG_TAIL, 1, error);
     if (chunk && size)
         memcpy(chunk + TP_PNG_HEAD, data, size);
-    bool ok =
-        chunk && tp_output_write(encoder->output, chunk, finish_chunk(chunk, type, size), error);
+    bool ok = chunk && tp_output_write(encoder->output, chunk,
+                                       tp_png_finish_chunk(chunk, type, size), error);
     free(chunk);
     return ok;
 }
@@ -63,6 +56,31 @@ static bool write_background(tp_encoder *encoder, const tp_metadata *metadata, t
     return write_chunk(encoder, "bKGD", data, grey ? 2 : 6, error);
 }
 
+/* Frees the chunk, which is its type and its data, or is empty. */
+static bool write_made_chunk(tp_encoder *encoder, tp_text *chunk, tp_error *error)
+{
+    bool ok = chunk->failed ? tp_no_memory(error)
+                            : !chunk->length || write_chunk(encoder, chunk->data,
+                                                            (const uint8_t *)chunk->data + 4,
+                                                            chunk->length - 4, error);
+    tp_text_free(chunk);
+    return ok;
+}
+
+static bool write_item(tp_encoder *encoder, const tp_item *item, tp_error *error)
+{
+    tp_text chunk = {0};
+    if (item->kind == TP_ITEM_PHOTOSHOP) {
+        tp_png_make_resource_chunk(item, false, &chunk);
+        if (!write_made_chunk(encoder, &chunk, error))
+            return false;
+        tp_png_make_resource_chunk(item, true, &chunk);
+    } else {
+        tp_png_make_chunk(item, &chunk);
+    }
+    return write_made_chunk(encoder, &chunk, error);
+}
+
 static bool write_metadata(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
 {
     bool has_profile = tp_metadata_find(metadata, TP_ITEM_PROFILE, NULL) != NULL;
@@ -70,34 +88,40 @@ static bool write_metadata(tp_encoder *encoder, const tp_metadata *metadata, tp_
         const tp_item *item = &metadata->items[i];
         if (has_profile && item->kind == TP_ITEM_PNG_CHUNK && strcmp(item->name, "sRGB") == 0)
             continue; /* only one is allowed, and the profile takes precedence */
-        tp_text chunk = {0};
-        tp_png_make_chunk(item, &chunk);
-        bool ok = chunk.failed ? tp_no_memory(error)
-                               : write_chunk(encoder, chunk.data, (const uint8_t *)chunk.data + 4,
-                                             chunk.length - 4, error);
-        tp_text_free(&chunk);
-        if (!ok)
+        if (!write_item(encoder, item, error))
             return false;
     }
     return write_resolution(encoder, metadata, error) && write_background(encoder, metadata, error);
 }
 
+/* The bytes before the compressed ones in each chunk of the image. */
+static size_t lead_bytes(const tp_encoder *encoder)
+{
+    bool later = encoder->format == &tp_apng_format && encoder->container->state->frames > 0;
+    return later ? TP_APNG_SEQUENCE_BYTES : 0;
+}
+
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
 {
-    static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'};
     static const uint8_t colour_types[] = {[1] = 0, [2] = 4, [3] = 2, [4] = 6}; /* by channels */
     uint32_t *adler = encoder->state = tp_alloc(1, sizeof *adler, error); /* of the strips so far */
     if (!adler)
         return false;
     *adler = 1;
-    uint8_t header[13] = {0};
+    if (lead_bytes(encoder))
+        return tp_apng_begin_frame(encoder, metadata, error);
+    bool animated = encoder->format == &tp_apng_format;
+    if (animated && !tp_output_make_seekable(encoder->output, error))
+        return false;
+    uint8_t header[TP_PNG_IHDR_BYTES] = {0};
     tp_put_be32(header, (uint32_t)encoder->layout.width);
     tp_put_be32(header + 4, (uint32_t)encoder->layout.height);
     header[8] = (uint8_t)(8 * tp_sample_bytes(encoder->layout.depth));
     header[9] = colour_types[encoder->layout.channels];
-    return tp_output_write(encoder->output, signature, sizeof signature, error) &&
+    return tp_output_write(encoder->output, TP_PNG_SIGNATURE, TP_PNG_SIGNATURE_BYTES, error) &&
            write_chunk(encoder, "IHDR", header, sizeof header, error) &&
-           write_metadata(encoder, metadata, error);
+           write_metadata(encoder, metadata, error) &&
+           (!animated || tp_apng_begin_frame(encoder, metadata, error));
 }
 
 static void destroy_scratch(void *scratch)
@@ -109,7 +133,8 @@ static void destroy_scratch(void *scratch)
 static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
     size_t row = tp_row_bytes(&encoder->layout), strip = (row + 1) * (size_t)encoder->block_rows;
-    size_t chunk = TP_PNG_HEAD + TP_ZLIB_HEADER_BYTES + tp_deflate_bound(strip) + TP_PNG_TAIL;
+    size_t chunk = TP_PNG_HEAD + lead_bytes(encoder) + TP_ZLIB_HEADER_BYTES +
+                   tp_deflate_bound(strip) + TP_PNG_TAIL;
     png_scratch *scratch = malloc(sizeof *scratch + 2 * row + strip + chunk);
     if (!scratch) {
         tp_no_memory(error);
@@ -164,13 +189,16 @@ static bool encode(const tp_encoder *encoder, void *state, const tp_region *regi
     bool last = region->rect.y + region->rect.height == layout->height;
     filter_strip(encoder, scratch, region, !speckled && encoder->compression != TP_COMPRESSION(0));
     scratch->adler = tp_adler32(1, scratch->filtered, scratch->filtered_size);
-    uint8_t *data = scratch->chunk + TP_PNG_HEAD;
+    size_t lead = lead_bytes(encoder);
+    uint8_t *data = scratch->chunk + TP_PNG_HEAD + lead;
     size_t header = region->rect.y == 0 ? TP_ZLIB_HEADER_BYTES : 0;
     memcpy(data, tp_zlib_header, header);
     size_t packed =
         tp_deflate(&scratch->deflater, scratch->filtered, scratch->filtered_size, data + header,
                    last * TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
-    scratch->chunk_size = finish_chunk(scratch->chunk, "IDAT", header + packed);
+    scratch->data_size = lead + header + packed;
+    if (!lead)
+        tp_png_finish_chunk(scratch->chunk, "IDAT", scratch->data_size);
     return packed > 0;
 }
 
@@ -180,37 +208,67 @@ static bool append(tp_encoder *encoder, void *state, const tp_region *region, tp
     uint32_t *adler = encoder->state;
     png_scratch *scratch = state;
     *adler = tp_adler32_join(*adler, scratch->adler, scratch->filtered_size);
-    return tp_output_write(encoder->output, scratch->chunk, scratch->chunk_size, error);
+    if (lead_bytes(encoder))
+        return tp_apng_write_data(encoder, scratch->chunk, scratch->data_size, error);
+    return tp_output_write(encoder->output, scratch->chunk,
+                           TP_PNG_HEAD + scratch->data_size + TP_PNG_TAIL, error);
+}
+
+static bool write_checksum(tp_encoder *encoder, tp_error *error)
+{
+    uint8_t chunk[TP_PNG_HEAD + TP_APNG_SEQUENCE_BYTES + sizeof(uint32_t) + TP_PNG_TAIL];
+    size_t lead = lead_bytes(encoder), size = lead + sizeof(uint32_t);
+    tp_put_be32(chunk + TP_PNG_HEAD + lead, *(const uint32_t *)encoder->state);
+    return lead ? tp_apng_write_data(encoder, chunk, size, error)
+                : tp_output_write(encoder->output, chunk, tp_png_finish_chunk(chunk, "IDAT", size),
+                                  error);
 }
 
 static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error)
 {
-    uint8_t adler[4];
-    tp_put_be32(adler, *(const uint32_t *)encoder->state);
-    return write_chunk(encoder, "IDAT", adler, sizeof adler, error) &&
-           write_metadata(encoder, trailer, error) && write_chunk(encoder, "IEND", NULL, 0, error);
+    if (!write_checksum(encoder, error))
+        return false;
+    if (lead_bytes(encoder)) {
+        tp_apng_list_dropped(encoder, trailer);
+        return true;
+    }
+    return write_metadata(encoder, trailer, error) &&
+           (encoder->format == &tp_apng_format || write_chunk(encoder, "IEND", NULL, 0, error));
 }
 
-/* Three letters are enough to claim a file, and libpng then says how a signature was damaged. */
+/* Three letters are enough to claim a file, so that the error can say how a signature is damaged.
+ */
 static bool recognise(const uint8_t *start, size_t size)
 {
     return size >= 4 && memcmp(start + 1, "PNG", 3) == 0;
 }
 
+#define WRITER                                                                                     \
+    .depths = 1 << TP_DEPTH_U8 | 1 << TP_DEPTH_U16, .channels = TP_ANY_CHANNELS,                   \
+    .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_PNG_CHUNK,                    \
+    .open_encoder = open_encoder, .create_scratch = create_scratch, .encode = encode,              \
+    .append = append, .destroy_scratch = destroy_scratch, .finish = finish
+
 const tp_format tp_png_format = {
     .name = "png",
     .extensions = {"png"},
-    .depths = 1 << TP_DEPTH_U8 | 1 << TP_DEPTH_U16,
-    .channels = TP_ANY_CHANNELS,
-    .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PNG_CHUNK,
+    .container = &(const tp_container_format){.open = tp_png_open_container},
     .recognise = recognise,
     .open_decoder = tp_png_open_decoder,
     .decode = tp_png_decode,
     .close_decoder = tp_png_close_decoder,
-    .open_encoder = open_encoder,
-    .create_scratch = create_scratch,
-    .encode = encode,
-    .append = append,
-    .destroy_scratch = destroy_scratch,
-    .finish = finish,
+    WRITER,
+};
+
+const tp_format tp_apng_format = {
+    .name = "apng",
+    .extensions = {"apng"},
+    .holds_frames = true,
+    .container = &(const tp_container_format){.close = tp_apng_close,
+                                              .end = tp_apng_end,
+                                              .close_writer = tp_apng_close_writer,
+                                              .writer_bytes = sizeof(tp_apng_writer)},
+    .open_decoder = tp_apng_open_decoder,
+    .decode = tp_apng_decode,
+    WRITER,
 };
