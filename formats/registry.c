@@ -17,7 +17,7 @@
 static const tp_format *const formats[] = {
     &tp_png_format, &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
     &tp_ppm_format, &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
-    &tp_gif_format, &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format,
+    &tp_gif_format, &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format, &tp_apng_format,
 };
 
 /* Files that users will try, so that the error can say what they are. */

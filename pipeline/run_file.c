@@ -3,6 +3,7 @@
 #include "pipeline/files/layers.h"
 #include "pipeline/files/output.h"
 #include "pipeline/files/sequence.h"
+#include "pipeline/files/uncounted.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -59,6 +60,7 @@ static bool run_job(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing, 
             tp_run_sequence(job, nested);
         tp_scheduler_close(&job->scheduler);
         tp_job_output_close(job);
+        tp_warn_of_unread_images(job);
         tp_context_watch(run->context, NULL, NULL);
     }
     tp_job_input_close(&job->input);

@@ -18,6 +18,9 @@ typedef struct tp_container {
     /* Each frame's decoder must be closed before the next is asked for. Otherwise any number may be
      * open, on any threads. */
     bool serial;
+    bool is_series;  /* its frames are whole files, one after another; see series.h */
+    bool open_ended; /* such a series on a pipe, where only reading an image shows what follows */
+    int plays;       /* how often an animation is shown; 0 is for ever */
 
     struct tp_container_state *state;
 } tp_container;
@@ -31,6 +34,9 @@ void tp_container_close(tp_container *container);
 
 /* Call it before any frame to set `frames`, which may decode a whole video. Fails on a Y4M pipe. */
 bool tp_container_count(tp_container *container, tp_error *error);
+
+/* For a video of unknown length: whether at most one frame is left. It may read a frame ahead. */
+bool tp_container_is_at_last(tp_container *container, bool *last, tp_error *error);
 
 /* Opens `decoder` on the next frame, or with NULL skips it, or sets *ended. One call at a
  * time. The caller has set the decoder's first fields, and closes it even if this fails; it need
@@ -94,6 +100,7 @@ typedef struct tp_container_state {
     tp_input *input;
     int64_t position; /* frames before the current one */
     tp_timing timing;
+    struct tp_series *series;
     void *priv; /* the format's */
 } tp_container_state;
 
@@ -111,6 +118,8 @@ typedef struct tp_container_format {
     /* Moves on to the frame that the format's open_decoder will open, if it is called. */
     bool (*advance)(tp_container *container, bool *ended, tp_error *error);
     void (*close)(void *priv);
+    /* For a pipe that cannot be counted: whether at most one frame is left. */
+    bool (*is_at_last)(tp_container *container, bool *last, tp_error *error);
 
     void (*choose_yuv)(const tp_format *format, const tp_layout *seen, const tp_yuv *input,
                        const tp_options *options, tp_yuv *output);

@@ -168,7 +168,8 @@ tp_metadata *tp_decoder_trailer(tp_decoder *decoder)
 
 void tp_decoder_close(tp_decoder *decoder)
 {
-    if (decoder->input && !decoder->format->container) /* it may have threads that wait on a pipe */
+    /* It may have threads that wait on a pipe. */
+    if (decoder->input && !decoder->format->container && !decoder->container->is_series)
         decoder->input->stopped = true;
     tp_decoder_internal *internal = decoder->internal;
     if (internal) {

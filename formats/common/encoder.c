@@ -46,7 +46,7 @@ bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encode
     if (!container->state && !(container->state = tp_alloc(1, sizeof *container->state, error)))
         return false;
     tp_container_writer_state *state = container->state;
-    if (state->frames > 0 && !container->format->holds_frames)
+    if (state->frames > 0 && !container->format->holds_frames && !tp_is_stream(container->path))
         return tp_misuse(error, "%s holds only one image", container->format->name);
     if (!state->output &&
         !(state->output = tp_output_open(container->path, container->pending, error)))

@@ -169,6 +169,11 @@ bool tp_inflater_ended(const tp_inflater *inflater)
     return inflater->ended;
 }
 
+bool tp_inflater_has_input(const tp_inflater *inflater)
+{
+    return inflater->decoder.bit / 8 < inflater->decoder.size;
+}
+
 uint64_t tp_inflater_guessed(const tp_inflater *inflater)
 {
     return inflater->guessed;

@@ -23,6 +23,9 @@ bool tp_inflate(tp_inflater *inflater, uint8_t *out, size_t size, size_t *made, 
 /* Whether tp_inflate has come to the stream's end and found its checksum right. */
 bool tp_inflater_ended(const tp_inflater *inflater);
 
+/* After that: whether the segment in which it ended holds more bytes. */
+bool tp_inflater_has_input(const tp_inflater *inflater);
+
 /* How many bytes the helpers have contributed. */
 uint64_t tp_inflater_guessed(const tp_inflater *inflater);
 

@@ -3,6 +3,7 @@
 #define TP_FORMATS_JPEG_JPEG_H
 
 #include "formats/common/format.h"
+#include "formats/common/series.h"
 
 #include <setjmp.h>
 #include <stdio.h>

@@ -194,6 +194,7 @@ const tp_format tp_jpeg_format = {
     .depths = 1 << TP_DEPTH_U8,
     .channels = 1 << 1 | 1 << 3,
     .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_JPEG_SEGMENT,
+    .container = &tp_series_hooks,
     .signatures = {"\xff\xd8\xff"},
     .open_decoder = tp_jpeg_open_decoder,
     .decode = tp_jpeg_decode,

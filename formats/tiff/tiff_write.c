@@ -86,8 +86,10 @@ static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_
     const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
     state->writer->defers |=
         !state->compressed && description && description->traits & TP_DEPENDS_ON_PAGES;
+    const tp_container *source = encoder->container->source; /* a pipe may bring more pages */
     return tp_tiff_writer_begin_page(state->writer, encoder->output, bytes,
-                                     encoder->container->planned, error);
+                                     encoder->container->planned + (source && source->open_ended),
+                                     error);
 }
 
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)

@@ -240,6 +240,22 @@ static bool advance(tp_container *container, bool *ended, tp_error *error)
     return true;
 }
 
+/* A frame that is cut short, or too large to look past, fails once it is opened. */
+static bool is_at_last(tp_container *container, bool *last, tp_error *error)
+{
+    const size_t longest_line = 1024, bytes = frame_bytes(container->state->priv);
+    tp_input *input = container->state->input;
+    if (!tp_video_skip_rest(container, error))
+        return false;
+    size_t line = 0;
+    char byte = 0;
+    while (byte != '\n' && line < longest_line && tp_input_look(input, line, &byte, 1))
+        line++;
+    *last = bytes > container->state->settings.whole_limit ||
+            !tp_input_look(input, line + bytes, &byte, 1);
+    return true;
+}
+
 /* ---- Writing ---- */
 
 enum {
@@ -361,6 +377,7 @@ const tp_format tp_y4m_format = {
     .container = &(const tp_container_format){.open = open_container,
                                               .count = count_frames,
                                               .advance = advance,
+                                              .is_at_last = is_at_last,
                                               .choose_yuv = choose_yuv,
                                               .writer_bytes = sizeof(tp_video_track)},
     .signatures = {TP_Y4M_MAGIC},

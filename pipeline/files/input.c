@@ -1,5 +1,7 @@
 #include "pipeline/files/input.h"
 
+#include "formats/common/series.h"
+
 bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listing, bool selects,
                        tp_error *error)
 {
@@ -14,8 +16,11 @@ bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listi
     tp_container *container = &input->container;
     input->name = settings.name;
     input->end = INT64_MAX;
-    if (!tp_open_file(container, path, &settings, error) ||
-        (selects && options->shard_count && !tp_container_count(container, error)) ||
+    if (!tp_open_file(container, path, &settings, error))
+        return tp_fail_in(error, "%s", input->name);
+    if (selects && !options->shard_count)
+        tp_series_allow_more(container);
+    if ((selects && options->shard_count && !tp_container_count(container, error)) ||
         (selects &&
          !tp_select_frames(options, container->frames, &input->first, &input->end, error)))
         return tp_fail_in(error, "%s", input->name);
@@ -62,6 +67,10 @@ static bool open_frame(tp_job_input *input, tp_input_frame *frame, int threads, 
         }
         if (*ended && input->taken + input->skipped == 0) {
             *ended = false;
+            if (input->container.open_ended && /* it is counted now, as a file would have been */
+                !tp_select_frames(&input->run->options, frame->number - 1, &(int64_t){0},
+                                  &(int64_t){0}, error))
+                return tp_fail_in(error, "%s", input->name);
             return frame->number == 1
                        ? tp_fail(error, "%s: it has no frames", input->name)
                        : tp_fail(error,

@@ -3,6 +3,7 @@
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/output.h"
+#include "pipeline/files/uncounted.h"
 #include "pipeline/modes/iteration.h"
 
 #include <stdio.h>
@@ -281,6 +282,11 @@ static bool pick_one_frame(tp_job *job, tp_error *error)
 {
     tp_job_input *input = &job->input;
     if (job->run->options.stack || input->count == 1)
+        return true;
+    bool narrowed;
+    if (!tp_narrow_uncounted(input, &narrowed, error))
+        return false;
+    if (narrowed)
         return true;
     if (job->listing->is_batch || input->container.is_video)
         return tp_misuse(error, "iterating takes one image; select one frame, or stack them");

@@ -1,8 +1,10 @@
 #include "pipeline/files/output.h"
 
+#include "formats/png/png.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/fit.h"
+#include "pipeline/files/uncounted.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,6 +23,14 @@ const tp_format *tp_job_output_format(const tp_job *job, const tp_format *input,
     const tp_format *format = tp_format_for_output(job->run->options.format, name, input, error);
     if (!format)
         tp_error_prefix(error, "%s", listing->output);
+    /* An APNG is mostly named .png, so a name that it hands on does not ask for a still. */
+    const tp_options *options = &job->run->options;
+    bool own_name =
+        listing->target == TP_TO_FOLDER || (listing->target == TP_TO_FILE && !listing->is_batch &&
+                                            (listing->entries->output || options->in_place));
+    if (input == &tp_apng_format && own_name && !options->format &&
+        (format == input || format == &tp_png_format))
+        return tp_is_image_job(options) ? &tp_png_format : input;
     return format;
 }
 
@@ -40,7 +50,8 @@ static const tp_format *first_format(const tp_job *job, tp_error *error)
 static bool is_there(void *shared, int number)
 {
     const tp_job *job = shared;
-    char *path = tp_listing_name(job->listing, number, job->shared_path != NULL, job->format, NULL);
+    bool alone = job->shared_path && (number == 1 || job->format->holds_frames);
+    char *path = tp_listing_name(job->listing, number, alone, job->format, NULL);
     bool found = path && access(path, F_OK) == 0;
     free(path);
     return found;
@@ -50,6 +61,11 @@ static bool is_there(void *shared, int number)
 static bool narrow_to_one(tp_job *job, const char *name, tp_error *error)
 {
     tp_job_input *input = &job->input;
+    bool narrowed = false;
+    if (!tp_is_image_job(&job->run->options) && !tp_narrow_uncounted(input, &narrowed, error))
+        return false;
+    if (narrowed)
+        return true;
     if (tp_is_image_job(&job->run->options) || job->listing->is_batch || input->container.is_video)
         return tp_misuse(error,
                          "%s: %s holds one image, but there are several frames; write to a pattern "
@@ -69,7 +85,7 @@ static bool share_one_file(tp_job *job, const char *path, int64_t frames, tp_err
 {
     tp_run *run = job->run;
     const tp_job_input *input = &job->input;
-    if (frames != 1 && !job->format->holds_frames) {
+    if (frames != 1 && !job->format->holds_frames && !tp_takes_series(job, path)) {
         if (!narrow_to_one(job, output_name(path), error))
             return false;
         frames = 1;
@@ -84,7 +100,7 @@ static bool share_one_file(tp_job *job, const char *path, int64_t frames, tp_err
         .source = follows_container ? &input->container : NULL,
         .first = input->first,
         .count = input->end == INT64_MAX ? 0 : input->end - input->first,
-        .planned = (uint64_t)frames,
+        .planned = tp_may_be_alone(job) ? 1 : (uint64_t)frames,
     };
     return true;
 }
@@ -106,6 +122,7 @@ bool tp_job_output_open(tp_job *job, int64_t frames, tp_error *error)
     job->input.user = job;
     bool is_still =
         tp_is_image_job(&job->run->options) ? frames == 1 : job->input.container.frames == 1;
+    is_still |= tp_may_be_alone(job);
     if (listing->target == TP_TO_PATTERN || !(is_still || job->format->holds_frames))
         return true;
     if (!is_still && options->shard_count)
@@ -113,7 +130,7 @@ bool tp_job_output_open(tp_job *job, int64_t frames, tp_error *error)
                          listing->output);
     job->shared_path = tp_listing_name(listing, 1, true, job->format, error);
     return job->shared_path && tp_make_folders_for(job->shared_path, error) &&
-           share_one_file(job, job->shared_path, frames, error);
+           share_one_file(job, job->shared_path, is_still ? 1 : frames, error);
 }
 
 bool tp_job_allow_whole_frames(tp_job *job, int divisor, int64_t frames, tp_error *error)

@@ -1,10 +1,12 @@
 #include "pipeline/files/sequence.h"
 
 #include "pipeline/files/output.h"
+#include "pipeline/files/uncounted.h"
 
 typedef struct sequence {
     tp_job *job;
     bool *nested;
+    bool alone;                  /* a pipe's first image runs as if no other followed */
     tp_thread_group others;      /* decode workers beside the caller's thread */
     atomic_uint_fast64_t pixels; /* of the frames so far */
 } sequence;
@@ -76,6 +78,10 @@ static bool decode_frame(sequence *s, int worker)
     tp_input_frame input = {0};
     tp_error error;
     bool ended, ok = tp_job_input_take(&job->input, &input, threads, sources, &ended, &error);
+    if (s->alone && !ended && input.number > 1) {
+        s->alone = false;
+        tp_end_alone(job);
+    }
     tp_frame *frame = ended ? NULL : tp_frame_create(&job->scheduler.queue, sources, input.number);
     if (frame) {
         if (!ok || !describe(s, frame, &input, &error))
@@ -108,8 +114,11 @@ void tp_run_sequence(tp_job *job, bool *nested)
         run->frames = count == 1 && job->listing->is_batch && job->listing->target == TP_TO_FOLDER
                           ? 2
                           : count;
-    if (ok && (run->frames == 1 || (tp_aux_inputs_load(job->aux, run, &error) &&
-                                    tp_job_allow_whole_frames(job, 2, count, &error))))
+    s.alone = tp_may_be_alone(job) && count != 1;
+    ok = ok && (!s.alone || tp_begin_alone(job, &error));
+    if (ok && (s.alone || run->frames == 1 ||
+               (tp_aux_inputs_load(job->aux, run, &error) &&
+                tp_job_allow_whole_frames(job, 2, count, &error))))
         decode_frames(&s, -1);
     else
         tp_queue_stop(&job->scheduler.queue, &error);

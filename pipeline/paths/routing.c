@@ -114,7 +114,8 @@ static const char *choose_extension(const tp_routing *routing, const char *input
     const char *own = tp_extension(input);
     if (!format)
         return strcasecmp(own, "gif") == 0 && !format_by_extension(own) ? "png" : own;
-    if (format_by_extension(own) == format)
+    if (format_by_extension(own) == format ||
+        (format == &tp_apng_format && !routing->format && *own))
         return own;
     return format == routing->format ? routing->options->format : format->extensions[0];
 }

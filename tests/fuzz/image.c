@@ -1,4 +1,5 @@
 /* Every container but FFmpeg's, and the way of its metadata into the formats that hold some. */
+#include "formats/common/series.h"
 #include "formats/registry.h"
 #include "formats/video/y4m.h"
 #include "fuzz.h"
@@ -84,6 +85,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tp_container container;
     bool ok = tp_open_file(&container, path, &settings, &error), ended = false;
     bool counted = ok && tp_container_count(&container, &error);
+    if (ok && container.open_ended) {
+        tp_series_allow_more(&container);
+        counted = false;
+    }
     for (int i = 0; ok && !ended && i < most_frames; i++) {
         tp_decoder decoder = settings;
         bool wanted = (size_t)i != 1 + size % 7;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 ROOT = Path(__file__).parents[2]
 folder = Path(sys.argv[1])
@@ -42,6 +42,14 @@ for i, how in enumerate([{"tile": (16, 16), "bigtiff": True}, {"planarconfig": "
 first, *rest = (Image.fromarray(np.roll(pixels, i, 0)) for i in range(3))
 for name in ("frames.gif", "pages.tif"):
     first.save(folder / "image" / name, save_all=True, append_images=rest, disposal=[1, 3, 2])
+first.save(folder / "image/frames.png", save_all=True, append_images=rest, disposal=2, blend=1)
+raw = PngImagePlugin.PngInfo()
+for kind, data in {"exif": exif.tobytes(), "iptc": b"\x1c\2\5\0\1a", "icc": profile}.items():
+    raw.add_text(f"Raw profile type {kind}", f"\n{kind}\n{len(data)}\n{data.hex()}\n")
+first.save(folder / "image/raw.png", pnginfo=raw)
+for name in ("P.png", "RGB.ppm", "RGB.jpg", "RGB.bmp", "F.pfm", "frames.png"):
+    twice = (folder / "image" / name).read_bytes() * 2  # a multiple of 5 bytes is read as a pipe
+    (folder / f"image/twice-{name}").write_bytes(twice + bytes(-len(twice) % 5))
 for tag, size in {"420mpeg2": 17, "422p10": 42, "mono": 9}.items():
     header = f"YUV4MPEG2 W3 H3 F25:1 It A4:3 C{tag} XCOLORRANGE=FULL XMATRIX=709\n".encode()
     frames = b"".join(mark + bytes(size) for mark in (b"FRAME\n", b"FRAME Ip\n", b"FRAME\n"))
