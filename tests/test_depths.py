@@ -7,6 +7,7 @@ import numpy as np
 import pngs
 import pytest
 import rasterio
+import reference
 import tifffile
 from command import stages
 from images import noise
@@ -179,12 +180,22 @@ def test_other_forms_keep_their_values_and_say_so(tp, samples, how):
     assert (after.photometric, after.extrasamples) == (before.photometric, before.extrasamples)
 
 
-@pytest.mark.parametrize("depth", ["16", "s16", "f32", "f64"])
-def test_only_bytes_get_a_predictor(tp, depth):
-    write(noise(9, 9, 1))
-    tp(*JOB, "-f", "copy", "--depth", depth)
+@pytest.mark.parametrize(
+    ("args", "tile", "predictor"),
+    [
+        ([], None, 1),
+        (["--depth", 16], None, 1),
+        (["--depth", "f32"], (16, 16), 1),
+        ([], (16, 16), 2),
+        (["--compression", 6], None, 2),
+    ],
+)
+def test_a_default_file_that_imagej_could_open_has_no_predictor(tp, args, tile, predictor):
+    write(image := noise(21, 9, 1), tile=tile)
+    tp(*JOB, "-f", "copy", *args)
     page = tifffile.TiffFile("out.tif").pages[0]
-    assert (page.compression, page.predictor) == (8, 1)
+    assert (page.compression, page.predictor) == (8, predictor)
+    assert_allclose(reference.unpack(page.asarray()[..., None]), reference.unpack(image), 1e-6)
 
 
 @pytest.mark.parametrize("form", ["cielab", "icclab", "cielab in 16 bits"])

@@ -1,16 +1,11 @@
 #include "formats/colour/tags.h"
 
+#include "formats/metadata/exif.h"
 #include "formats/metadata/ifd.h"
 #include "formats/metadata/xml.h"
 
 #include <lcms2.h>
 #include <stdlib.h>
-
-enum {
-    EXIF_SRGB = 1,
-    EXIF_UNCALIBRATED = 0xffff,
-    INTEROPERABILITY_INDEX = 1 /* "R98" for sRGB, and "R03" for Adobe RGB */
-};
 
 static const tp_item *find_chunk(const tp_metadata *metadata, const char *type)
 {
@@ -46,31 +41,6 @@ tp_cicp tp_cicp_in_profile(const tp_item *profile)
     return complete((tp_cicp){tag[8], tag[9]});
 }
 
-static const tp_ifd *child_of(const tp_ifd *ifd, int tag)
-{
-    const tp_field *field = tp_ifd_find(ifd, tag);
-    return field ? field->child : NULL;
-}
-
-static const tp_field *adobe_rgb_mark(const tp_ifd *first)
-{
-    const tp_ifd *ifd = child_of(child_of(first, TIFFTAG_EXIFIFD), TIFFTAG_INTEROPERABILITYIFD);
-    const tp_field *index = tp_ifd_find(ifd, INTEROPERABILITY_INDEX);
-    return index && index->size >= 3 && memcmp(index->data, "R03", 3) == 0 ? index : NULL;
-}
-
-/* Cameras mark Adobe RGB in EXIF, and embed no profile. */
-static bool read_exif(const tp_item *exif, tp_colour_space *space, tp_error *error)
-{
-    tp_ifd_source source = {.bytes = exif->data, .size = exif->size};
-    tp_ifd first = {0};
-    if (tp_ifd_read(&source, 0, &first, NULL) && adobe_rgb_mark(&first) &&
-        tp_ifd_number(child_of(&first, TIFFTAG_EXIFIFD), EXIFTAG_COLORSPACE, 0) != EXIF_SRGB)
-        tp_space_named("adobergb", space);
-    tp_ifd_free(&first);
-    return !source.out_of_memory || tp_no_memory(error);
-}
-
 static void read_cicp_chunk(const tp_metadata *metadata, tp_depth depth, tp_colour_space *space)
 {
     const tp_item *chunk = find_chunk(metadata, "cICP"), *display = find_chunk(metadata, "mDCV");
@@ -85,11 +55,10 @@ static void read_cicp_chunk(const tp_metadata *metadata, tp_depth depth, tp_colo
         space->peak = tp_get_be32(display->data + 16) / 1e4;
 }
 
-bool tp_space_of(const tp_metadata *metadata, const tp_layout *layout, tp_colour_space *space,
-                 tp_error *error)
+void tp_space_of(const tp_metadata *metadata, const tp_layout *layout, tp_colour_space *space)
 {
     const tp_item *profile = tp_metadata_find(metadata, TP_ITEM_PROFILE, NULL);
-    const tp_item *exif = tp_metadata_find(metadata, TP_ITEM_EXIF, NULL);
+
     const tp_item *gamma = find_chunk(metadata, "gAMA"), *points = find_chunk(metadata, "cHRM");
     *space = (tp_colour_space){.cicp = complete(metadata->cicp)};
     read_cicp_chunk(metadata, layout->depth, space);
@@ -107,10 +76,7 @@ bool tp_space_of(const tp_metadata *metadata, const tp_layout *layout, tp_colour
             space->gamma = 1e5 / tp_get_be32(gamma->data);
         for (size_t i = 0; points && i < 8; i++)
             space->points[i] = tp_get_be32(points->data + 4 * i) / 1e5;
-    } else if (!space->cicp.primaries && exif) {
-        return read_exif(exif, space, error);
     }
-    return true;
 }
 
 static bool states_colour(const tp_item *item)
@@ -132,25 +98,6 @@ void tp_untag(tp_metadata *metadata)
             tp_metadata_remove(metadata, &metadata->items[i]);
     }
     metadata->cicp = (tp_cicp){0};
-}
-
-/* In place, because makers' notes hold offsets that would be wrong if anything moved. */
-static bool correct_exif(tp_item *exif, bool is_srgb, tp_error *error)
-{
-    tp_ifd_source source = {.bytes = exif->data, .size = exif->size};
-    tp_ifd first = {0};
-    if (tp_ifd_read(&source, 0, &first, NULL)) {
-        const tp_field *field = tp_ifd_find(child_of(&first, TIFFTAG_EXIFIFD), EXIFTAG_COLORSPACE);
-        const tp_field *mark = adobe_rgb_mark(&first);
-        if (field && field->size && (field->type == TIFF_SHORT || field->type == TIFF_LONG))
-            tp_put(exif->data + field->at, (int)tp_field_type_bytes(field->type),
-                   source.little_endian, is_srgb ? EXIF_SRGB : EXIF_UNCALIBRATED);
-        if (mark)
-            tp_put(exif->data + mark->at + 1, 2, false, '9' << 8 | '8');
-        tp_item_changed(exif);
-    }
-    tp_ifd_free(&first);
-    return !source.out_of_memory || tp_no_memory(error);
 }
 
 static bool is_property(const tp_xml_node *node, const char *uri, const char *name)
@@ -190,9 +137,9 @@ static bool correct_xmp(tp_item *xmp, bool is_srgb, tp_error *error)
 
 bool tp_correct_colour_notes(tp_metadata *metadata, bool is_srgb, tp_error *error)
 {
-    tp_item *exif = tp_metadata_find(metadata, TP_ITEM_EXIF, NULL);
     tp_item *xmp = tp_metadata_find(metadata, TP_ITEM_XMP, NULL);
-    return (!exif || correct_exif(exif, is_srgb, error)) &&
+    tp_exif_state_colour(metadata, is_srgb);
+    return (!metadata->out_of_memory || tp_no_memory(error)) &&
            (!xmp || correct_xmp(xmp, is_srgb, error));
 }
 

@@ -1,4 +1,4 @@
-/* The places where metadata states a colour space: a profile, PNG's chunks, a video's tags, EXIF.
+/* The places where metadata states a colour space: a profile, PNG's chunks, a video's tags.
  */
 #ifndef TP_FORMATS_COLOUR_TAGS_H
 #define TP_FORMATS_COLOUR_TAGS_H
@@ -6,8 +6,7 @@
 #include "formats/colour/space.h"
 
 /* By the one that takes precedence. The space may point into the metadata. */
-bool tp_space_of(const tp_metadata *metadata, const tp_layout *layout, tp_colour_space *space,
-                 tp_error *error);
+void tp_space_of(const tp_metadata *metadata, const tp_layout *layout, tp_colour_space *space);
 
 /* What the profile's own cicp tag states, or zero. */
 tp_cicp tp_cicp_in_profile(const tp_item *profile);

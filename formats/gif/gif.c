@@ -119,6 +119,11 @@ static bool keep_extension(const scan *s, tp_gif *g, int code, const tp_text *da
         !tp_metadata_find(&g->metadata, TP_ITEM_PROFILE, NULL))
         return tp_metadata_add_block(&g->metadata, TP_ITEM_PROFILE, data->data + name_bytes,
                                      data->length - name_bytes, error);
+    if (data->length >= name_bytes + 3 && is_application &&
+        tp_starts_with(data->data, data->length, "NETSCAPE2.0\1")) {
+        int repeats = (int)tp_get((const uint8_t *)data->data + name_bytes + 1, 2, true);
+        s->container->plays = repeats ? repeats + 1 : 0;
+    }
     if (is_application && tp_starts_with(data->data, data->length, "XMP DataXMP"))
         warn(s, "its XMP is not read");
     return true;
@@ -173,6 +178,7 @@ static bool scan_image(scan *s, tp_gif *g, tp_error *error)
 static bool scan_file(tp_container *container, tp_gif *g, tp_error *error)
 {
     scan s = {container, .bare = true};
+    container->plays = 1;
     GifRecordType type = IMAGE_DESC_RECORD_TYPE;
     for (container->frames = 0; type == IMAGE_DESC_RECORD_TYPE;) {
         if (!scan_extensions(&s, g, &type, error) ||

@@ -158,7 +158,7 @@ static bool read_header(jpeg_decoder *state, tp_error *error)
         return false;
     if (components < 4)
         return true;
-    tp_exif_state_srgb(&decoder->metadata);
+    tp_exif_state_colour(&decoder->metadata, true);
     if (!tp_cmyk_open(&state->cmyk, &decoder->metadata))
         tp_warn(decoder->observer, "%s: its CMYK profile is damaged, and is not used",
                 decoder->name);

@@ -1,5 +1,7 @@
 #include "formats/jpeg/jpeg_source.h"
 
+#include "formats/common/container.h"
+
 #include <string.h>
 
 enum {
@@ -190,7 +192,13 @@ void tp_jpeg_source_finish(j_decompress_ptr codec, bool after_scan)
     if (marker != JPEG_EOI && !input->failure)
         warn(source, "it has no end marker, but its pixels are all there");
     give_back(source, source->manager.bytes_in_buffer + (marker == START_OF_IMAGE ? 2 : 0));
-    if (S_ISREG(input->status.st_mode))
+    /* What follows an MPF index is a gain map or another view, and no further frame. */
+    bool more_may_follow = source->decoder->container->open_ended;
+    for (jpeg_saved_marker_ptr m = codec->marker_list; m; m = m->next)
+        more_may_follow &=
+            !(m->marker == JPEG_APP0 + 2 && tp_starts_with(m->data, m->data_length, "MPF"));
+    if (!more_may_follow)
         warn_of_trailer(source);
+    tp_series_image_read(source->decoder, more_may_follow);
     codec->unread_marker = JPEG_EOI;
 }

@@ -10,6 +10,7 @@
 enum {
     INTEROPERABILITY_INDEX = 1,
     SRGB = 1,
+    UNCALIBRATED = 0xffff,
     ADOBE_RGB = 2 /* not in the standard, but some cameras write it */
 };
 
@@ -261,13 +262,13 @@ tp_exif_facts tp_exif_take_facts(tp_metadata *metadata, tp_item *item)
     return facts;
 }
 
-void tp_exif_state_srgb(tp_metadata *metadata)
+void tp_exif_state_colour(tp_metadata *metadata, bool is_srgb)
 {
     tp_item *item = tp_metadata_find(metadata, TP_ITEM_EXIF, NULL);
     exif e = {0};
     if (item && open_exif(&e, item)) {
         const tp_field *index = interoperability_index(&e);
-        set_number(&e, e.details, EXIFTAG_COLORSPACE, SRGB);
+        set_number(&e, e.details, EXIFTAG_COLORSPACE, is_srgb ? SRGB : UNCALIBRATED);
         for (size_t i = 0; index && i < 3; i++)
             patch(&e, index->at + i, 1, (uint64_t) "R98"[i]);
     }

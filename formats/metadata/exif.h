@@ -14,8 +14,8 @@ typedef struct tp_exif_facts {
 /* It leaves the block saying "upright". */
 tp_exif_facts tp_exif_take_facts(tp_metadata *metadata, tp_item *item);
 
-/* Call it when the pixels are converted to sRGB. */
-void tp_exif_state_srgb(tp_metadata *metadata);
+/* Call it when the pixels are converted, to sRGB or to a space that a profile states. */
+void tp_exif_state_colour(tp_metadata *metadata, bool is_srgb);
 
 /* A block that cannot be corrected is left empty. */
 void tp_exif_adapt(tp_metadata *metadata, tp_item *item, const tp_change *change, tp_text *lost);

@@ -70,12 +70,11 @@ bool tp_is_ome_name(const char *path)
 
 const char *tp_ome_type(tp_depth depth)
 {
-    /* OME also has int8, uint32, int32 and double, but no halves and no 64-bit integers. */
+    /* OME has no halves and no integers of 64 bits. */
     static const char *const types[] = {
-        [TP_DEPTH_U8] = "uint8",
-        [TP_DEPTH_U16] = "uint16",
-        [TP_DEPTH_S16] = "int16",
-        [TP_DEPTH_F32] = "float",
+        [TP_DEPTH_U8] = "uint8",  [TP_DEPTH_U16] = "uint16", [TP_DEPTH_S16] = "int16",
+        [TP_DEPTH_F32] = "float", [TP_DEPTH_S8] = "int8",    [TP_DEPTH_U32] = "uint32",
+        [TP_DEPTH_S32] = "int32", [TP_DEPTH_F64] = "double",
     };
     return (int)depth < TP_COUNT(types) ? types[depth] : NULL;
 }

@@ -1,5 +1,7 @@
 #include "formats/tiff/tiff.h"
 
+#include "formats/metadata/exif.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,6 +143,8 @@ static bool fit_metadata(tp_tiff_samples *s, tp_decoder *decoder, tp_error *erro
         tp_metadata_remove(metadata, profile);
     if (s->by_libtiff)
         return true;
+    if (is_lab(s) || s->photometric == PHOTOMETRIC_SEPARATED)
+        tp_exif_state_colour(metadata, true);
     metadata->decoded_gain = s->unit;
     tp_tiff_nodata_open(s, decoder);
     metadata->converted_bands = s->palette[0]                             ? 1

@@ -1,5 +1,6 @@
 #include "formats/tiff/tiff.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,8 +55,12 @@ static void read_nodata(tp_decoder *decoder, const char *text)
     tp_metadata *metadata = &decoder->metadata;
     const char *bare = word + (*word == '-');
     bool special = strcasecmp(bare, "nan") == 0 || strcasecmp(bare, "inf") == 0;
-    metadata->nodata = special ? strtod(word, NULL) : 0;
-    metadata->has_nodata = special || tp_parse_number(word, &metadata->nodata);
+    /* The highest double is beyond the range of doubles once it is rounded to 15 digits. */
+    bool is_extreme = strncmp(bare, "1.79769", 7) == 0 && strstr(bare, "308");
+    metadata->nodata = special ? strtod(word, NULL) : bare == word ? DBL_MAX : -DBL_MAX;
+    if (strlen(word) < sizeof metadata->nodata_text.text)
+        memcpy(metadata->nodata_text.text, word, strlen(word) + 1);
+    metadata->has_nodata = special || is_extreme || tp_parse_number(word, &metadata->nodata);
     if (!metadata->has_nodata)
         tp_warn(decoder->observer, "%s: its nodata value is not a number, and is ignored",
                 decoder->name);
@@ -271,11 +276,6 @@ bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd
                         tp_error *error)
 {
     bool ok = count_ome_plane(encoder, error) && write_resolution(metadata, ifd, error);
-    if (ok && metadata->has_nodata) {
-        tp_short_text text = tp_number_text(metadata->nodata);
-        ok = tp_ifd_add(ifd, TP_TAG_GDAL_NODATA, TIFF_ASCII, text.text, strlen(text.text) + 1,
-                        error);
-    }
     for (size_t i = 0; ok && i < metadata->count; i++) {
         bool kept;
         ok = write_item(&metadata->items[i], ifd, &kept, error);

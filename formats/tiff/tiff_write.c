@@ -152,8 +152,10 @@ static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_
     const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
     state->writer->defers |=
         !state->compressed && description && description->traits & TP_DEPENDS_ON_PAGES;
+    const tp_container *source = encoder->container->source; /* a pipe may bring more pages */
     return tp_tiff_writer_begin_page(state->writer, encoder->output, bytes,
-                                     encoder->container->planned, error);
+                                     encoder->container->planned + (source && source->open_ended),
+                                     error);
 }
 
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
@@ -165,10 +167,11 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     state->layout = encoder->layout;
     state->layout.bands -= metadata->has_mask;
     state->part_count = 1 + metadata->has_mask;
-    /* ImageJ undoes a predictor only on deflated bytes, and tifffile alone none on floats. */
-    state->predicted =
-        state->compressed && state->layout.depth == TP_DEPTH_U8 && !metadata->form.indexed;
     state->tiled = metadata->tile[0] > 0;
+    /* ImageJ ignores the predictor of deflated strips, and shows noise. It opens no tiles at all.
+     */
+    state->predicted = state->compressed && (state->tiled || encoder->compression) &&
+                       state->layout.depth == TP_DEPTH_U8 && !metadata->form.indexed;
     if (state->tiled) {
         encoder->block_width = tile_side(metadata->tile[0]);
         encoder->block_rows = tile_side(metadata->tile[1]);

@@ -121,8 +121,8 @@ bool tp_convert_input(tp_colours *colours, const tp_decoder *decoder, tp_image_d
         return true;
     tp_layout seen = tp_seen(image);
     tp_colour_space from = {0};
-    if (decoder && !tp_space_of(&decoder->metadata, &seen, &from, error))
-        return false;
+    if (decoder)
+        tp_space_of(&decoder->metadata, &seen, &from);
     if (decoder && !tp_space_fits(&from, tp_is_grey(&seen))) {
         tp_warn(decoder->observer, "%s: its colour %s, so it is taken for sRGB", decoder->name,
                 from.profile ? "profile is damaged or for other channels"

@@ -9,10 +9,10 @@ typedef struct tp_origin {
     tp_image_desc image;
     const tp_format *format;
     const tp_metadata *metadata;
-    bool is_turned;
+
     const tp_entry *entry;  /* if the output is that one file's; else NULL */
     tp_transform transform; /* by earlier iterations */
-    int orientation;
+
     bool mixes_calibrations; /* a stack's layers differ in scale or offset */
 } tp_origin;
 

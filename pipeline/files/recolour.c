@@ -196,8 +196,8 @@ bool tp_recolour(tp_job *job, const tp_encoding *encoding, const tp_image_desc *
     tp_layout seen = tp_seen(image);
     recolouring r = {job,  encoding->container->format,        encoding->name, output,
                      copy, .input_is_grey = tp_is_grey(&seen), .error = error};
-    bool ok = tp_metadata_copy(copy, *metadata, error) &&
-              tp_space_of(*metadata, &seen, &r.space, error) && retag(&r);
+    tp_space_of(*metadata, &seen, &r.space);
+    bool ok = tp_metadata_copy(copy, *metadata, error) && retag(&r);
     *metadata = copy;
     return ok || tp_fail_in(error, "%s", r.name);
 }

@@ -19,7 +19,7 @@ tp_graph_spec tp_load_spec(const tp_placement *p, int index)
     tp_graph_spec spec = tp_spec_with_inputs(
         run_of(p), index ? &job->aux->inputs[index - 1].image : &job->input, NULL);
     spec.layers = index == 0 && spec.stack ? job->layer_count : 0;
-    spec.output = intermediate_with(p, spec.sources->layout.bands);
+    spec.output = intermediate_with(p, tp_seen(spec.sources).bands);
     return spec;
 }
 

@@ -94,7 +94,7 @@ static bool note(tp_routing *routing, const char *path, tp_input_role role, tp_e
         return true;
     for (int i = 0; i < routing->report_count; i++) {
         const tp_report *report = &routing->reports[i];
-        if (is_in_the_way(report, "", &file))
+        if (report->exists && by_identity(&file, &report->identity) == 0)
             return refuse_report(report, "the job reads", path, error);
         if (role != TP_ROLE_SETTING && tp_is_sidecar_of(report->place, path))
             return refuse_report(report, "this one is for a sidecar of", path, error);

@@ -13,8 +13,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         tp_metadata metadata = {0}, tagged = {0};
         tp_colour_space space;
         tp_conversion from = {0}, to = {0};
-        if (tp_metadata_add_block(&metadata, kinds[i], data, size, NULL) &&
-            tp_space_of(&metadata, &layout, &space, NULL) && tp_space_fits(&space, grey)) {
+        tp_metadata_add_block(&metadata, kinds[i], data, size, NULL);
+        tp_space_of(&metadata, &layout, &space);
+        if (tp_space_fits(&space, grey)) {
             tp_conversion_make(&from, &space, &srgb, grey, NULL);
             if (space.profile && tp_check_target(&space, &target_is_grey, NULL) &&
                 tp_conversion_make(&to, &srgb, &space, grey, NULL))
