@@ -52,6 +52,9 @@ VALUE(TP_STACK_MEAN, 1);
 VALUE(TP_STACK_MEDIAN, 2);
 VALUE(TP_STACK_MIN, 3);
 VALUE(TP_STACK_MAX, 4);
+VALUE(TP_ALONG_DEFAULT, 0);
+VALUE(TP_ALONG_Z, 1);
+VALUE(TP_ALONG_T, 2);
 VALUE(TP_LANE_START, 0);
 VALUE(TP_LANE_DECODE, 1);
 VALUE(TP_LANE_WRITE, 2);
@@ -176,6 +179,9 @@ FIELD(tp_options, on_frame, 192, 8);
 FIELD(tp_options, on_input, 200, 8);
 FIELD(tp_options, on_tile, 208, 8);
 FIELD(tp_options, wants_tiles, 216, 8);
+FIELD(tp_options, profile, 224, 8);
+FIELD(tp_options, recursive, 232, 1);
+FIELD(tp_options, along, 236, 4);
 
 FIELD(tp_stats, size, 0, 8);
 FIELD(tp_stats, input, 8, 20);
@@ -249,6 +255,9 @@ bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), voi
                      tp_error *error);
 bool tp_run_file(tp_context *context, const tp_chain *chain, const char *input, const char *output,
                  const tp_options *options, tp_stats *stats, tp_error *error);
+bool tp_check_reports(const tp_chain *chain, const char *input, const char *output,
+                      const tp_options *options, const char *const *reports, int count,
+                      tp_error *error);
 bool tp_probe(const char *input, const tp_options *options, tp_input_info *info, tp_error *error);
 bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
                      tp_layout *output, tp_error *error);

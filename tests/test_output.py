@@ -206,7 +206,7 @@ def test_another_machines_draft_stays_for_a_day_and_other_names_for_ever(tp):
     assert {path.name for path in drafts()} == set(hours) - {".tilepipe-abc-2-0.tmp"}
 
 
-def test_a_large_folder_is_listed_once_and_only_for_many_outputs(tp):
+def test_a_large_folder_is_listed_only_for_many_outputs(tp):
     for n in range(1500):
         os.link("in.png", f"{n:0200}.txt")
     if os.stat(".").st_size < 200_000:
@@ -224,7 +224,7 @@ def test_a_large_folder_is_listed_once_and_only_for_many_outputs(tp):
     assert (listings("in.png", "out.png"), drafts()) == (0, [])
     leave_a_draft(tp)
     write_frames("in/{}.png", range(40))
-    assert (listings("in", "%d.png"), drafts()) == (1, [])
+    assert (listings("in", "%d.png"), drafts()) == (2, [])  # for drafts, and for sidecars
 
 
 def test_a_draft_is_never_an_input(tp):

@@ -33,10 +33,12 @@ def test_pages_that_differ_are_kept_and_overviews_are_not(tp, how):
         file.write(pages[1] > 9, subfiletype=4, photometric="mask", metadata=None)
         file.write(pages[2], description="last", metadata=None)
     assert "its overviews are" in tp("in.tif", "out.tif", *COPY).stderr
-    assert_pages("out.tif", pages)
+    assert_pages("out.tif", [pages[0], pages[1], pages[1] > 9, pages[2]])
     with tifffile.TiffFile("out.tif") as file, Image.open("out.tif") as other:
-        assert [page.description for page in file.pages] == ["first", "", "last"]
-        assert (file.is_bigtiff, other.n_frames) == (False, 3)
+        assert [page.description for page in file.pages] == ["first", "", "", "last"]
+        assert [page.is_mask for page in file.pages] == [False, False, True, False]
+        assert not file.is_bigtiff
+        assert_array_equal(np.array(other), pages[0])
     assert (
         tp("-", "-", *COPY, input=Path("in.tif").read_bytes()).stdout
         == Path("out.tif").read_bytes()

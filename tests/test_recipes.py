@@ -182,6 +182,14 @@ def a_scan(job):
     assert_filtered("clean.tif", IMAGE, job.chain)
 
 
+@recipe("tilepipe labels.tif part.tif -f crop:8,4,32,24")
+def a_part_of_labels(job):
+    labels = np.random.default_rng(1).integers(0, 2**32, (40, 50), np.uint32)
+    tifffile.imwrite("labels.tif", labels)
+    yield
+    assert_array_equal(tifffile.imread("part.tif"), labels[4:28, 8:40], strict=True)
+
+
 @recipe(
     "tilepipe photos/ small/ -f resize:width=1600",
     "tilepipe photos/ small/ -f resize:width=1600 --linear",

@@ -151,9 +151,9 @@ def test_2000_files_under_a_limit_of_1024_open_ones(tp):
 @pytest.mark.kernels
 def test_files_that_are_decoded_whole_take_turns_within_the_budget(tp):
     Path("lights").mkdir()
-    Image.new("RGB", (2000, 1000), (9, 8, 7)).save("lights/0.bmp")
+    Image.new("RGB", (2000, 1000), (9, 8, 7)).save("lights/0.tga")
     for number in range(1, 16):
-        Path(f"lights/{number}.bmp").hardlink_to("lights/0.bmp")
+        Path(f"lights/{number}.tga").hardlink_to("lights/0.tga")
 
     def peak(frames):
         job = ["--stack", "max", "--memory", "256M", "--threads", 1, "--frames", frames]

@@ -3,11 +3,13 @@
 // An interior, a border and a fused copy of the same formula must round alike.
 #pragma OPENCL FP_CONTRACT OFF
 
-// Drivers count warnings on the program's standard error, so there are none. These two mistakes
-// would give pixels that depend on the tiling.
+// Drivers count warnings on the program's standard error, so there are none. The first two mistakes
+// would give pixels that depend on the tiling. NVIDIA would leave an unknown function to its
+// linker, which names no line.
 #pragma clang diagnostic ignored "-Weverything"
 #pragma clang diagnostic error "-Wreturn-type"
 #pragma clang diagnostic error "-Wuninitialized"
+#pragma clang diagnostic error "-Wimplicit-function-declaration"
 #pragma clang diagnostic ignored "-Wsometimes-uninitialized"
 
 // Inlining is what turns the structs and constant arguments below into plain code.
