@@ -90,7 +90,7 @@ elif env["isal"]:
 def embed(target: list[object], source: list[object], env: object) -> None:
     """Turns kernels/*/*.cl into the lists of kernels/embedded.h."""
     lines = ['#include "kernels/embedded.h"']
-    for folder in ("filters", "lib"):
+    for folder in ("filters", "lib", "codecs"):
         lines.append(f"const tp_embedded tp_embedded_{folder}[] = {{")
         for path in sorted(Path(str(node)) for node in source):
             if path.parent.name == folder:

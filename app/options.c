@@ -44,6 +44,8 @@ static const option options[] = {
     {FLAG, "--raw", NULL, "Give stages the stored counts, not 0..1.", IN(options.raw)},
     {TEXT, "--profile", "srgb|p3|adobergb|rec2020|FILE.icc",
      "Convert to that colour space before the first stage, and tag OUT.", IN(options.profile)},
+    {FLAG, "--draft", NULL, "Let the decoder do part of a first stage that shrinks by 2 or more.",
+     IN(options.draft)},
     {COUNT, "--iterate", "N", "Apply the chain N times to one image.", IN(options.iterate)},
     {COUNT, "--every", "K", "Emit a frame after each K-th pass and the last.", IN(options.every)},
     {CHOICE, "--stack", "mean|median|min|max",
@@ -86,6 +88,9 @@ static const option options[] = {
      "Default: $TILEPIPE_DEVICE, or auto: a discrete GPU, an integrated one, the CPU.\n"
      "With all (every GPU) or a list, each frame goes to one of them.",
      IN(device)},
+    {CHOICE, "--offload", "auto|all|none",
+     "Whether the device also decodes and encodes. Default: auto, where that is faster.",
+     IN(options.offload)},
     {OTHER, "--tiles", "N|CxR", "N strips, or a grid. Default: chosen for the device.",
      .read = app_read_tiles},
     {COUNT, "--gather", "N", "The most small frames in one launch. Default: a tile's worth.",

@@ -76,6 +76,8 @@ void app_write_stats_json(FILE *file, const app_report *report)
         {"frames", stats->frames},
         {"skipped", stats->skipped},
         {"failed", stats->failed},
+        {"decoded_on_device", stats->decoded_on_device},
+        {"encoded_on_device", stats->encoded_on_device},
         {"devices", (uint64_t)stats->devices},
         {"tiles", stats->tiles},
         {"tile_columns", (uint64_t)stats->tile_columns},

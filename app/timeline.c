@@ -68,12 +68,12 @@ int app_row_of(const app_activity *activity)
 
 void app_row_name(int row, char name[16])
 {
-    static const char *const lanes[] = {"start", "decode", "write", "", "read", "encode"};
+    static const char *const lanes[] = {"start", "decode", "write", "codec", "read", "encode"};
     int stage = row - TP_LANE_COMPUTE;
-    if (stage >= 0 && stage <= STAGE_ROWS)
+    if (stage > 0 && stage <= STAGE_ROWS)
         snprintf(name, 16, "K%d", stage);
     else
-        snprintf(name, 16, "%s", lanes[stage < 0 ? row : row - STAGE_ROWS]);
+        snprintf(name, 16, "%s", lanes[stage <= 0 ? row : row - STAGE_ROWS]);
 }
 
 const char *app_device_type(const tp_device_info *device)

@@ -207,7 +207,8 @@ bool tp_input_make_seekable(tp_input *input, tp_error *error)
     struct stat status;
     if (fstat(input->fd, &status) != 0)
         return tp_fail(error, "%s", strerror(errno));
-    input->start = (uint64_t)lseek(input->fd, 0, SEEK_CUR) - input->end;
+    uint64_t unread = input->end - input->at + input->ahead_end - input->ahead_at;
+    input->start = (uint64_t)lseek(input->fd, 0, SEEK_CUR) - unread - input->taken;
     input->size = (uint64_t)status.st_size - input->start;
     input->seekable = true;
     return true;

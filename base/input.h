@@ -36,8 +36,8 @@ size_t tp_input_scatter(tp_input *input, const tp_scatter *scatter);
  * pipe's bytes wait in memory meanwhile, so the caller bounds the offset. */
 size_t tp_input_look(tp_input *input, size_t offset, void *data, size_t size);
 
-/* Before any read: copies a pipe to a temporary file. After it, any thread may read anywhere, and
- * calling it again does nothing. */
+/* Copies a pipe to a temporary file, which must come before any read. After it, any thread may read
+ * anywhere, and calling it again does nothing. */
 bool tp_input_make_seekable(tp_input *input, tp_error *error);
 void tp_input_seek(tp_input *input, uint64_t offset); /* sets where tp_input_read goes on */
 size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size_t size);

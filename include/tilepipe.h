@@ -105,7 +105,8 @@ bool tp_list_devices(void (*each)(void *user, const tp_device_info *device, bool
                      void *user, tp_error *error);
 
 /* Calls `each` with a sentence for every device that cannot be used, and for a driver that hides
- * its devices. Such a device may leave a gap in the indices of tp_list_devices. Fails as that does. */
+ * its devices. Such a device may leave a gap in the indices of tp_list_devices. Fails as that does.
+ */
 bool tp_list_device_problems(void (*each)(void *user, const char *message), void *user,
                              tp_error *error);
 
@@ -158,8 +159,8 @@ const char *tp_chain_filter(const tp_chain *chain, int stage);
  * stage. It lives as long as the chain. */
 const char *tp_chain_kernel_file(const tp_chain *chain, int stage);
 
-/* A file that a stage's kernel includes, at any depth. `index` counts from 0, and past the last file
- * the result is NULL. It lives as long as the chain. */
+/* A file that a stage's kernel includes, at any depth. `index` counts from 0, and past the last
+ * file the result is NULL. It lives as long as the chain. */
 const char *tp_chain_included_file(const tp_chain *chain, int stage, int index);
 
 /* True if a stage sees the previous frame, so that frames must go in order. */
@@ -265,12 +266,20 @@ typedef enum tp_stack {
     TP_STACK_MAX
 } tp_stack;
 
-/* The third axis of a hyperstack: the one that a stack combines and that a chain remembers along. */
+/* The third axis of a hyperstack: the one that a stack combines and that a chain remembers along.
+ */
 typedef enum tp_along {
     TP_ALONG_DEFAULT, /* the files of a batch, else z, else t; a stack combines all of those */
     TP_ALONG_Z,
     TP_ALONG_T
 } tp_along;
+
+/* Whether the device also decodes and encodes. The pixels are the same either way. */
+typedef enum tp_offload {
+    TP_OFFLOAD_AUTO, /* where that is faster */
+    TP_OFFLOAD_ALL,  /* wherever it can, on a CPU device too */
+    TP_OFFLOAD_NONE
+} tp_offload;
 
 typedef enum tp_lane {
     TP_LANE_START, /* opening the device, building, allocating */
@@ -284,8 +293,8 @@ typedef enum tp_lane {
 /* One piece of finished work. Device lanes are timed by OpenCL's profiling events. */
 typedef struct tp_span {
     tp_lane lane;
-    int track;         /* compute: the stage, from 1; decode and encode: the thread, from 0 */
-    int64_t item;      /* device lanes: the tile; decode and encode: the first row */
+    int track;    /* compute: the stage from 1, or 0 for a codec; decode and encode: the thread */
+    int64_t item; /* device lanes: the tile; decode and encode: the first row */
     const char *label; /* valid during the call */
     double start, end; /* seconds since the run began */
 } tp_span;
@@ -369,6 +378,10 @@ typedef struct tp_options {
     const char *profile;
     bool recursive; /* also take a folder's subfolders, and mirror them in an output folder */
     tp_along along; /* it changes pixels too */
+    tp_offload offload;
+    /* If the first stage shrinks by 2 or more, the decoder may do part of it. The result has the
+     * same size, and slightly other pixels. */
+    bool draft;
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)
@@ -386,7 +399,8 @@ typedef struct tp_stats {
     uint64_t peak_device_bytes;
     uint64_t output_bytes; /* of all files */
     double seconds;
-    int devices; /* that made a frame */
+    int devices;                                   /* that made a frame */
+    uint64_t decoded_on_device, encoded_on_device; /* frames */
 } tp_stats;
 
 /* ---- Runs: `options` and `stats` may be NULL, and an empty chain copies. ---- */

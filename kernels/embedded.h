@@ -1,4 +1,4 @@
-/* The .cl files of kernels/filters and kernels/lib, which the build turns into C. */
+/* The .cl files in the subfolders of kernels, which the build turns into C. */
 #ifndef TP_KERNELS_EMBEDDED_H
 #define TP_KERNELS_EMBEDDED_H
 
@@ -7,7 +7,7 @@ typedef struct tp_embedded {
     const char *text;
 } tp_embedded;
 
-extern const tp_embedded tp_embedded_filters[], tp_embedded_lib[];
+extern const tp_embedded tp_embedded_filters[], tp_embedded_lib[], tp_embedded_codecs[];
 
 /* Returns the text of the file with that name, or NULL. */
 const char *tp_embedded_find(const tp_embedded *list, const char *name);

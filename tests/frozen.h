@@ -55,6 +55,9 @@ VALUE(TP_STACK_MAX, 4);
 VALUE(TP_ALONG_DEFAULT, 0);
 VALUE(TP_ALONG_Z, 1);
 VALUE(TP_ALONG_T, 2);
+VALUE(TP_OFFLOAD_AUTO, 0);
+VALUE(TP_OFFLOAD_ALL, 1);
+VALUE(TP_OFFLOAD_NONE, 2);
 VALUE(TP_LANE_START, 0);
 VALUE(TP_LANE_DECODE, 1);
 VALUE(TP_LANE_WRITE, 2);
@@ -182,6 +185,8 @@ FIELD(tp_options, wants_tiles, 216, 8);
 FIELD(tp_options, profile, 224, 8);
 FIELD(tp_options, recursive, 232, 1);
 FIELD(tp_options, along, 236, 4);
+FIELD(tp_options, offload, 240, 4);
+FIELD(tp_options, draft, 244, 1);
 
 FIELD(tp_stats, size, 0, 8);
 FIELD(tp_stats, input, 8, 20);
@@ -201,6 +206,8 @@ FIELD(tp_stats, peak_device_bytes, 128, 8);
 FIELD(tp_stats, output_bytes, 136, 8);
 FIELD(tp_stats, seconds, 144, 8);
 FIELD(tp_stats, devices, 152, 4);
+FIELD(tp_stats, decoded_on_device, 160, 8);
+FIELD(tp_stats, encoded_on_device, 168, 8);
 
 FIELD(tp_input_info, size, 0, 8);
 FIELD(tp_input_info, layout, 8, 20);

@@ -52,7 +52,8 @@ tp_device *tp_device_create(const tp_found_device *found, tp_error *error)
     tp_device *device = tp_alloc(1, sizeof *device, error);
     if (!device)
         return NULL;
-    *device = (tp_device){.info = found->info, .id = found->id, .monitor = TP_MONITOR};
+    *device = (tp_device){
+        .info = found->info, .id = found->id, .monitor = TP_MONITOR, .building = TP_MONITOR};
     if (read_abilities(device, error) && create_context(device, found->platform, error))
         return device;
     tp_error_prefix(error, "%s", device->info.name);
@@ -80,6 +81,8 @@ void tp_device_close(tp_device *device)
         clReleaseProgram(device->built[i].program);
         tp_text_free(&device->built[i].pieces);
     }
+    for (int i = 0; i < TP_KEPT_CODECS && device->codecs[i].program; i++)
+        clReleaseProgram(device->codecs[i].program);
     if (device->service)
         clReleaseCommandQueue(device->service);
     if (device->context)

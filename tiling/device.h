@@ -9,7 +9,8 @@
 #include "tiling/discovery.h"
 
 enum {
-    TP_KEPT_PROGRAMS = 16
+    TP_KEPT_PROGRAMS = 16,
+    TP_KEPT_CODECS = 8 /* more than there are, in both variants */
 };
 
 typedef struct tp_device {
@@ -30,6 +31,13 @@ typedef struct tp_device {
         tp_text pieces;
         cl_program program;
     } built[TP_KEPT_PROGRAMS]; /* the latest first */
+
+    tp_monitor building; /* for `codecs`, which any thread may use */
+    struct tp_built_codec {
+        const void *key;
+        int items;
+        cl_program program;
+    } codecs[TP_KEPT_CODECS];
 } tp_device;
 
 tp_device *tp_device_create(const tp_found_device *found, tp_error *error);

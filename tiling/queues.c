@@ -29,12 +29,17 @@ void tp_queues_wait(const tp_queues *queues)
         clFinish(queues->queues[i]);
 }
 
-void tp_queues_finish(tp_queues *queues)
+void tp_queues_forget(tp_queues *queues)
 {
-    tp_queues_wait(queues);
     if (queues->last_compute)
         clReleaseEvent(queues->last_compute);
     queues->last_compute = NULL;
+}
+
+void tp_queues_finish(tp_queues *queues)
+{
+    tp_queues_wait(queues);
+    tp_queues_forget(queues);
 }
 
 void tp_queues_close(tp_queues *queues)

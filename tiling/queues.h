@@ -24,6 +24,7 @@ typedef struct tp_queues {
 bool tp_queues_open(tp_queues *queues, tp_device *device, tp_queue_mode mode, bool profiled,
                     tp_error *error);
 void tp_queues_wait(const tp_queues *queues); /* for any thread */
+void tp_queues_forget(tp_queues *queues);     /* the last compute command, which is complete */
 void tp_queues_finish(tp_queues *queues);
 void tp_queues_close(tp_queues *queues);
 

@@ -8,6 +8,7 @@
 #include "base/layout.h"
 #include "base/observer.h"
 #include "base/output.h"
+#include "base/packing.h"
 #include "base/yuv.h"
 #include "formats/metadata/metadata.h"
 
@@ -141,6 +142,15 @@ struct tp_format {
     void (*destroy_scratch)(void *scratch);
     bool (*finish)(tp_encoder *encoder, const tp_metadata *trailer, tp_error *error);
     void (*close_encoder)(tp_encoder *encoder); /* if NULL, the state is simply freed */
+
+    /* Of a format that a device can pack. The first is given an encoder that is not open yet, and
+     * is false if the host must encode this image. The second takes the place of `encode` for a
+     * block that the device has packed; its region has no pixels, and the bytes last until `append`
+     * returns. */
+    bool (*describe_packing)(const tp_encoder *encoder, const tp_metadata *metadata,
+                             tp_packing *packing);
+    bool (*adopt)(const tp_encoder *encoder, void *scratch, const tp_region *region,
+                  const tp_packed *packed, tp_error *error);
 };
 
 /* Decodes one block, as `order` allows. */

@@ -45,8 +45,13 @@ bool tp_jpeg_is_padding(j_decompress_ptr codec, const uint8_t *end, size_t count
  * file whose copy was broken off. Zeros are valid codes, so libjpeg does not notice. */
 bool tp_jpeg_is_zero_filled(const uint8_t *first_unread);
 
+/* The decoder's state starts with its jpeg_decompress_struct. */
 bool tp_jpeg_open_decoder(tp_decoder *decoder, tp_error *error);
 bool tp_jpeg_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
+
+/* In place of decoding: goes on from that offset, which follows the end marker. */
+bool tp_jpeg_skip_to_end(const tp_decoder *decoder, uint64_t offset, tp_error *error);
+
 void tp_jpeg_close_decoder(tp_decoder *decoder);
 
 #endif

@@ -217,6 +217,19 @@ bool tp_jpeg_decode(tp_decoder *decoder, const tp_region *region, tp_error *erro
     return true;
 }
 
+bool tp_jpeg_skip_to_end(const tp_decoder *decoder, uint64_t offset, tp_error *error)
+{
+    jpeg_decoder *state = decoder->state;
+    state->trap.error = error;
+    if (setjmp(state->trap.jump))
+        return false;
+    tp_input_seek(decoder->input, offset);
+    state->source.manager.bytes_in_buffer = 0;
+    state->codec.unread_marker = JPEG_EOI;
+    finish_input(state);
+    return true;
+}
+
 void tp_jpeg_close_decoder(tp_decoder *decoder)
 {
     jpeg_decoder *state = decoder->state;

@@ -46,6 +46,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
            in_range("every", options->every, INT32_MAX, error) &&
            in_range("stack", (int)options->stack, TP_STACK_MAX, error) &&
            in_range("along", (int)options->along, TP_ALONG_T, error) &&
+           in_range("offload", (int)options->offload, TP_OFFLOAD_NONE, error) &&
            in_range("gather", options->gather, INT32_MAX, error) &&
            in_range("border", (int)options->border, TP_BORDER_ZERO, error) &&
            in_range("depth", (int)options->depth, TP_LAST_DEPTH, error) &&
