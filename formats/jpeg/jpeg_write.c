@@ -1,5 +1,6 @@
 /* Each strip is encoded as a separate JPEG with the standard Huffman tables, so threads need not
- * wait for each other. With restart markers between them, the scans join into one image. */
+ * wait for each other, and a device can take any of them. With restart markers between them, the
+ * scans join into one image. */
 #include "formats/jpeg/jpeg.h"
 
 #include <math.h>
@@ -11,15 +12,29 @@ enum {
     TALLEST_BLOCK = 16,
     DEFAULT_QUALITY = 90,
     START_OF_FRAME = 0xc0,
-    START_OF_SCAN = 0xda
+    START_OF_SCAN = 0xda,
+    RESTART_INTERVAL = 0xdd,
+    /* The segments that define the tables of luma, or of chroma. */
+    STEPS_BYTES = 69,
+    CODES_BYTES = 216
 };
 
+/* What lies between the metadata and the first strip. */
+typedef struct jpeg_header {
+    size_t size;
+    uint8_t bytes[2 * (STEPS_BYTES + CODES_BYTES) + 64];
+} jpeg_header;
+
+/* A strip that a device has packed needs only `scan`, so the rest is set up by the first other. */
 typedef struct jpeg_scratch {
+    tp_packed scan;
     struct jpeg_compress_struct codec;
     tp_jpeg_trap trap;
     uint8_t *buffer, *file; /* libjpeg replaces the second if it outgrows the first */
     unsigned long capacity, size;
 } jpeg_scratch;
+
+/* ---- Metadata ---- */
 
 static bool write_segment(tp_encoder *encoder, int marker, const void *head, size_t head_size,
                           const void *data, size_t size, tp_error *error)
@@ -86,16 +101,130 @@ static bool write_item(tp_encoder *encoder, const tp_item *item, tp_error *error
     return true;
 }
 
+/* ---- Settings and tables ---- */
+
+static int quality_of(const tp_encoder *encoder)
+{
+    return encoder->quality ? encoder->quality : DEFAULT_QUALITY;
+}
+
+/* A user who asks for high quality does not expect subsampled colour. */
+static int sampling_of(const tp_encoder *encoder)
+{
+    return quality_of(encoder) < DEFAULT_QUALITY && encoder->layout.channels == 3 ? 2 : 1;
+}
+
+static bool fits_jpeg(const tp_layout *layout)
+{
+    return layout->width <= JPEG_MAX_DIMENSION && layout->height <= JPEG_MAX_DIMENSION;
+}
+
+/* A restart interval is at most 65,535 blocks. */
+static int strip_rows(const tp_encoder *encoder)
+{
+    int most_rows = UINT16_MAX / TP_DIV_UP(encoder->layout.width, DCTSIZE) * DCTSIZE;
+    return TALLEST_BLOCK * TP_MAX(TP_MIN(encoder->block_rows, most_rows) / TALLEST_BLOCK, 1);
+}
+
+static void set_up(j_compress_ptr codec, const tp_encoder *encoder)
+{
+    jpeg_create_compress(codec);
+    codec->image_width = (JDIMENSION)encoder->layout.width;
+    codec->input_components = encoder->layout.channels;
+    codec->in_color_space = encoder->layout.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(codec);
+    jpeg_set_quality(codec, quality_of(encoder), TRUE);
+    codec->write_JFIF_header = FALSE;
+    codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = sampling_of(encoder);
+}
+
+typedef void codec_use(j_compress_ptr codec, const tp_encoder *encoder, void *result);
+
+/* Lends `use` a codec that has the encoder's tables. */
+static bool with_codec(const tp_encoder *encoder, codec_use *use, void *result, tp_error *error)
+{
+    tp_jpeg_trap trap = {.error = error};
+    struct jpeg_compress_struct codec = {.err = tp_jpeg_trap_init(&trap)};
+    if (setjmp(trap.jump)) {
+        jpeg_destroy_compress(&codec);
+        return false;
+    }
+    set_up(&codec, encoder);
+    use(&codec, encoder, result);
+    jpeg_destroy_compress(&codec);
+    return true;
+}
+
+static void add_bytes(jpeg_header *header, const uint8_t *bytes, size_t size)
+{
+    memcpy(header->bytes + header->size, bytes, size);
+    header->size += size;
+}
+
+static void add_segment(jpeg_header *header, int marker, const uint8_t *data, size_t size)
+{
+    add_bytes(header, (uint8_t[]){0xff, (uint8_t)marker, 0, (uint8_t)(2 + size)}, 4);
+    add_bytes(header, data, size);
+}
+
+/* It is the header that libjpeg would write, without the cost of starting to compress. */
+static void make_header(j_compress_ptr codec, const tp_encoder *encoder, void *result)
+{
+    jpeg_header *header = result;
+    const tp_layout *layout = &encoder->layout;
+    uint8_t tables[sizeof header->bytes], *start = tables;
+    unsigned long size = sizeof tables;
+    jpeg_mem_dest(codec, &start, &size);
+    jpeg_write_tables(codec); /* a start marker, the steps of both kinds, and their codes */
+
+    uint8_t count = (uint8_t)layout->channels, sampling = (uint8_t)sampling_of(encoder);
+    /* Each component has a number, its sampling in the frame, and the numbers of its tables. */
+    uint8_t frame[] = {8, 0, 0, 0, 0, count, 1, sampling * 0x11, 0, 2, 0x11, 1, 3, 0x11, 1};
+    tp_put(frame + 1, 2, false, (uint64_t)layout->height);
+    tp_put(frame + 3, 2, false, (uint64_t)layout->width);
+    int side = DCTSIZE * sampling;
+    int mcus = encoder->block_rows / side * TP_DIV_UP(layout->width, side);
+    uint8_t scan[10] = {count, 1, 0, 2, 0x11, 3, 0x11};
+    memcpy(scan + 1 + 2 * count, (uint8_t[]){0, DCTSIZE2 - 1, 0}, 3); /* every coefficient */
+
+    size_t kinds = count == 1 ? 1 : 2;
+    add_bytes(header, tables + 2, kinds * STEPS_BYTES);
+    add_segment(header, START_OF_FRAME, frame, 6 + 3 * count);
+    add_bytes(header, tables + 2 + 2 * STEPS_BYTES, kinds * CODES_BYTES);
+    add_segment(header, RESTART_INTERVAL, (uint8_t[]){(uint8_t)(mcus >> 8), (uint8_t)mcus}, 2);
+    add_segment(header, START_OF_SCAN, scan, 4 + 2 * count);
+}
+
+static void copy_steps(j_compress_ptr codec, const tp_encoder *encoder, void *result)
+{
+    tp_packing *packing = result;
+    (void)encoder;
+    for (int kind = 0; kind < 2; kind++)
+        memcpy(packing->steps[kind], codec->quant_tbl_ptrs[kind]->quantval, sizeof *packing->steps);
+}
+
+static bool describe_packing(const tp_encoder *encoder, const tp_metadata *metadata,
+                             tp_packing *packing)
+{
+    (void)metadata;
+    *packing = (tp_packing){.kind = TP_PACK_JPEG,
+                            .layout = encoder->layout,
+                            .block_width = encoder->layout.width,
+                            .block_rows = strip_rows(encoder),
+                            .subsamples = sampling_of(encoder) == 2};
+    return fits_jpeg(&encoder->layout) && with_codec(encoder, copy_steps, packing, NULL);
+}
+
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
 {
     const tp_layout *layout = &encoder->layout;
-    if (layout->width > JPEG_MAX_DIMENSION || layout->height > JPEG_MAX_DIMENSION)
+    if (!fits_jpeg(layout))
         return tp_fail(error, "JPEG holds at most %ld pixels a side, not %dx%d; use PNG or TIFF",
                        JPEG_MAX_DIMENSION, layout->width, layout->height);
-    /* A restart interval is at most 65,535 blocks. */
-    int most_rows = UINT16_MAX / TP_DIV_UP(layout->width, DCTSIZE) * DCTSIZE;
-    encoder->block_rows =
-        TALLEST_BLOCK * TP_MAX(TP_MIN(encoder->block_rows, most_rows) / TALLEST_BLOCK, 1);
+    encoder->block_rows = strip_rows(encoder);
+    encoder->state = tp_alloc(1, sizeof(jpeg_header), error);
+    if (!encoder->state || !with_codec(encoder, make_header, encoder->state, error))
+        return false;
     bool ok = tp_output_write(encoder->output, "\xff\xd8", 2, error) &&
               write_jfif(encoder, metadata, error);
     for (int exif = 1; exif >= 0; exif--) { /* programs expect EXIF first */
@@ -106,22 +235,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     return ok;
 }
 
-static void set_up(jpeg_scratch *scratch, const tp_encoder *encoder)
-{
-    j_compress_ptr codec = &scratch->codec;
-    int quality = encoder->quality ? encoder->quality : DEFAULT_QUALITY;
-    jpeg_create_compress(codec);
-    codec->image_width = (JDIMENSION)encoder->layout.width;
-    codec->input_components = encoder->layout.channels;
-    codec->in_color_space = encoder->layout.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(codec);
-    jpeg_set_quality(codec, quality, TRUE);
-    codec->write_JFIF_header = FALSE;
-    /* A user who asks for high quality does not expect subsampled colour. */
-    int sampling = quality < DEFAULT_QUALITY && encoder->layout.channels == 3 ? 2 : 1;
-    codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = sampling;
-    codec->restart_in_rows = encoder->block_rows / (DCTSIZE * sampling);
-}
+/* ---- Strips ---- */
 
 static void reset_buffer(jpeg_scratch *scratch)
 {
@@ -136,26 +250,19 @@ static void destroy_scratch(void *state)
     jpeg_scratch *scratch = state;
     jpeg_destroy_compress(&scratch->codec);
     reset_buffer(scratch);
+    free(scratch->buffer);
     free(scratch);
 }
 
 static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
-    size_t capacity =
-        2 * (tp_row_bytes(&encoder->layout) + 64) * (size_t)encoder->block_rows + 4 * TP_KIB;
-    jpeg_scratch *volatile scratch = tp_alloc(1, sizeof *scratch + capacity, error);
+    jpeg_scratch *scratch = tp_alloc(1, sizeof *scratch, error);
     if (!scratch)
         return NULL;
     scratch->codec.err = tp_jpeg_trap_init(&scratch->trap);
-    scratch->trap.error = error;
-    scratch->capacity = capacity;
-    scratch->buffer = (uint8_t *)(scratch + 1);
-    if (setjmp(scratch->trap.jump) == 0) {
-        set_up(scratch, encoder);
-        return scratch;
-    }
-    destroy_scratch(scratch);
-    return NULL;
+    scratch->capacity =
+        2 * (tp_row_bytes(&encoder->layout) + 64) * (size_t)encoder->block_rows + 4 * TP_KIB;
+    return scratch;
 }
 
 static void encode_strip(jpeg_scratch *scratch, const tp_region *region, size_t row_bytes)
@@ -169,6 +276,11 @@ static void encode_strip(jpeg_scratch *scratch, const tp_region *region, size_t 
         jpeg_write_scanlines(codec, &(JSAMPROW){(JSAMPROW)region->pixels + row_bytes * (size_t)i},
                              1);
     jpeg_finish_compress(codec);
+
+    const uint8_t *scan = scratch->file + 2, *end = scratch->file + scratch->size - 2;
+    for (int marker = 0; marker != START_OF_SCAN; scan += 2 + tp_get(scan + 2, 2, false))
+        marker = scan[1];
+    scratch->scan = (tp_packed){.bytes = scan, .size = (size_t)(end - scan)};
 }
 
 static bool encode(const tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
@@ -177,24 +289,35 @@ static bool encode(const tp_encoder *encoder, void *state, const tp_region *regi
     scratch->trap.error = error;
     if (setjmp(scratch->trap.jump))
         return false;
+    if (!scratch->buffer) {
+        scratch->buffer = tp_alloc(scratch->capacity, 1, error);
+        if (!scratch->buffer)
+            return false;
+        set_up(&scratch->codec, encoder);
+    }
     encode_strip(scratch, region, tp_row_bytes(&encoder->layout));
+    return true;
+}
+
+static bool adopt(const tp_encoder *encoder, void *state, const tp_region *region,
+                  const tp_packed *packed, tp_error *error)
+{
+    (void)encoder, (void)region, (void)error;
+    ((jpeg_scratch *)state)->scan = *packed;
     return true;
 }
 
 static bool append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
-    const jpeg_scratch *scratch = state;
-    uint8_t *tables = scratch->file + 2, *scan = tables, *end = scratch->file + scratch->size;
-    for (int marker = 0; marker != START_OF_SCAN; scan += 2 + tp_get(scan + 2, 2, false)) {
-        marker = scan[1];
-        if (marker == START_OF_FRAME)
-            tp_put(scan + 5, 2, false, (uint64_t)encoder->layout.height);
-    }
-    /* A restart marker replaces the end-of-image marker, except in the last strip. */
-    if (region->rect.y + region->rect.height < encoder->layout.height)
-        end[-1] = (uint8_t)(JPEG_RST0 + region->rect.y / encoder->block_rows % 8);
-    const uint8_t *start = region->rect.y == 0 ? tables : scan;
-    return tp_output_write(encoder->output, start, (size_t)(end - start), error);
+    const jpeg_header *header = encoder->state;
+    const tp_packed *scan = &((jpeg_scratch *)state)->scan;
+    int y = region->rect.y;
+    bool is_last = y + region->rect.height == encoder->layout.height;
+    uint8_t marker[2] = {0xff,
+                         (uint8_t)(is_last ? JPEG_EOI : JPEG_RST0 + y / encoder->block_rows % 8)};
+    tp_scatter parts = {{tp_one_run(header->bytes, y == 0 ? header->size : 0),
+                         tp_one_run(scan->bytes, scan->size), tp_one_run(marker, sizeof marker)}};
+    return tp_output_gather(encoder->output, &parts, error);
 }
 
 const tp_format tp_jpeg_format = {
@@ -213,4 +336,6 @@ const tp_format tp_jpeg_format = {
     .encode = encode,
     .append = append,
     .destroy_scratch = destroy_scratch,
+    .describe_packing = describe_packing,
+    .adopt = adopt,
 };
