@@ -251,8 +251,10 @@ TEST(every_number_of_units_in_a_strip_matches)
     for (int i = 0; i < TP_COUNT(pictures); i++)
         pictures[i] = picture_number(i, 8 * (i + 1), 2, 16);
     assert_int_equal(check_pictures(pictures, TP_COUNT(pictures), false), 0);
-    for (int i = 0; i < TP_COUNT(pictures); i++)
-        pictures[i] = make_picture(8 * (188 + i % 8), 1, 1, random_from(1, 100), 16, FLAT);
+    for (int i = 0; i < TP_COUNT(pictures); i++) {
+        pictures[i] = make_picture(8 * (190 + i % 4), 1, 1, random_from(1, 100), 16, FLAT);
+        pictures[i].pixels[0] = (uint8_t)random_from(0, 255); /* moves the bits that follow */
+    }
     assert_int_equal(check_pictures(pictures, TP_COUNT(pictures), false), 0);
 }
 
