@@ -178,6 +178,30 @@ static void filter_strip(const tp_encoder *encoder, png_scratch *scratch, const 
     scratch->filtered_size = (size_t)(line - scratch->filtered);
 }
 
+/* The zlib header, which only the image's first strip has. */
+static size_t header_bytes(const tp_region *region)
+{
+    return region->rect.y == 0 ? TP_ZLIB_HEADER_BYTES : 0;
+}
+
+/* Where the strip's deflate data goes. */
+static uint8_t *packed_start(const tp_encoder *encoder, png_scratch *scratch,
+                             const tp_region *region)
+{
+    return scratch->chunk + TP_PNG_HEAD + lead_bytes(encoder) + header_bytes(region);
+}
+
+/* Makes a chunk around so many bytes of deflate data. */
+static void frame_strip(const tp_encoder *encoder, png_scratch *scratch, const tp_region *region,
+                        size_t packed)
+{
+    size_t lead = lead_bytes(encoder), header = header_bytes(region);
+    memcpy(scratch->chunk + TP_PNG_HEAD + lead, tp_zlib_header, header);
+    scratch->data_size = lead + header + packed;
+    if (!lead)
+        tp_png_finish_chunk(scratch->chunk, "IDAT", scratch->data_size);
+}
+
 static bool encode(const tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
     png_scratch *scratch = state;
@@ -189,17 +213,35 @@ static bool encode(const tp_encoder *encoder, void *state, const tp_region *regi
     bool last = region->rect.y + region->rect.height == layout->height;
     filter_strip(encoder, scratch, region, !speckled && encoder->compression != TP_COMPRESSION(0));
     scratch->adler = tp_adler32(1, scratch->filtered, scratch->filtered_size);
-    size_t lead = lead_bytes(encoder);
-    uint8_t *data = scratch->chunk + TP_PNG_HEAD + lead;
-    size_t header = region->rect.y == 0 ? TP_ZLIB_HEADER_BYTES : 0;
-    memcpy(data, tp_zlib_header, header);
-    size_t packed =
-        tp_deflate(&scratch->deflater, scratch->filtered, scratch->filtered_size, data + header,
-                   last * TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
-    scratch->data_size = lead + header + packed;
-    if (!lead)
-        tp_png_finish_chunk(scratch->chunk, "IDAT", scratch->data_size);
+    size_t packed = tp_deflate(&scratch->deflater, scratch->filtered, scratch->filtered_size,
+                               packed_start(encoder, scratch, region),
+                               last * TP_DEFLATE_LAST | speckled * TP_DEFLATE_MATCH, error);
+    frame_strip(encoder, scratch, region, packed);
     return packed > 0;
+}
+
+static bool describe_packing(const tp_encoder *encoder, const tp_metadata *metadata,
+                             tp_packing *packing)
+{
+    (void)metadata;
+    *packing = (tp_packing){.kind = TP_PACK_PNG,
+                            .layout = encoder->layout,
+                            .block_width = encoder->layout.width,
+                            .block_rows = encoder->block_rows};
+    return !encoder->compression;
+}
+
+static bool adopt(const tp_encoder *encoder, void *state, const tp_region *region,
+                  const tp_packed *packed, tp_error *error)
+{
+    png_scratch *scratch = state;
+    scratch->filtered_size = (tp_row_bytes(&encoder->layout) + 1) * (size_t)region->rect.height;
+    if (packed->size > tp_deflate_bound(scratch->filtered_size))
+        return tp_fail(error, "the device packed a strip into too many bytes");
+    scratch->adler = packed->adler;
+    memcpy(packed_start(encoder, scratch, region), packed->bytes, packed->size);
+    frame_strip(encoder, scratch, region, packed->size);
+    return true;
 }
 
 static bool append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
@@ -247,7 +289,8 @@ static bool recognise(const uint8_t *start, size_t size)
     .depths = 1 << TP_DEPTH_U8 | 1 << TP_DEPTH_U16, .channels = TP_ANY_CHANNELS,                   \
     .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_PNG_CHUNK,                    \
     .open_encoder = open_encoder, .create_scratch = create_scratch, .encode = encode,              \
-    .append = append, .destroy_scratch = destroy_scratch, .finish = finish
+    .append = append, .destroy_scratch = destroy_scratch, .finish = finish,                        \
+    .describe_packing = describe_packing, .adopt = adopt
 
 const tp_format tp_png_format = {
     .name = "png",

@@ -10,6 +10,7 @@
  *   tiff_mask.c         reading a page's mask
  *   tiff_tags.c         metadata, both ways
  *   tiff_write.c        strips and tiles, predicted and deflated on all threads
+ *   tiff_fields.c       the fields that say how those are stored
  *   tiff_directories.c  the header and the directories that are written
  */
 #ifndef TP_FORMATS_TIFF_TIFF_H
@@ -115,11 +116,23 @@ bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error);
 bool tp_tiff_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
 void tp_tiff_close_decoder(tp_decoder *decoder);
 
+/* How a page's strips or tiles are written. */
+typedef struct tp_tiff_chunks {
+    tp_layout layout; /* of the page, without its mask */
+    int width, rows;
+    bool tiled, compressed, predicted;
+} tp_tiff_chunks;
+
+/* Both add to a directory the fields that a reader needs to decode the chunks. */
+bool tp_tiff_describe_pixels(const tp_tiff_chunks *chunks, const tp_metadata *metadata, tp_ifd *ifd,
+                             tp_error *error);
+bool tp_tiff_describe_mask(const tp_tiff_chunks *chunks, tp_ifd *ifd, tp_error *error);
+
 /* The `priv` of a TIFF that is written. It is zeroed until the first page. */
 typedef struct tp_tiff_writer {
     bool big;
     tp_layout first_page; /* if its description holds for the others; else zero */
-    uint64_t link; /* where the next directory's offset goes */
+    uint64_t link;        /* where the next directory's offset goes */
 
     bool defers; /* the directories to the end, so that the pages' pixels are contiguous */
     tp_ifd *deferred;

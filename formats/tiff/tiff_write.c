@@ -2,8 +2,6 @@
 #include "formats/deflate/deflate.h"
 #include "formats/tiff/tiff.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,8 +21,7 @@ enum {
 
 typedef struct tiff_encoder {
     tp_tiff_writer *writer; /* the container's */
-    tp_layout layout;       /* without the mask */
-    bool tiled, compressed, predicted;
+    tp_tiff_chunks chunks;
     part parts[MOST_PARTS];
     int part_count;
     size_t count; /* of each part's chunks so far */
@@ -41,106 +38,28 @@ typedef struct tiff_scratch {
     chunk chunks[MOST_PARTS];
 } tiff_scratch;
 
-static bool add_number(tp_ifd *ifd, int tag, int type, int value, int repeats, tp_error *error)
-{
-    uint8_t data[4 * (TP_MAX_BANDS + 4)];
-    int bytes = (int)tp_field_type_bytes(type);
-    for (int i = 0; i < repeats; i++)
-        tp_put(data + i * bytes, bytes, TP_LITTLE_ENDIAN, (uint64_t)value);
-    return repeats == 0 || tp_ifd_add(ifd, tag, type, data, (size_t)repeats * (size_t)bytes, error);
-}
-
-typedef struct number {
-    int tag, type, value, repeats;
-} number;
-
-static bool add_numbers(tp_ifd *ifd, const number *fields, int count, tp_error *error)
-{
-    for (const number *field = fields; field < fields + count; field++) {
-        if (!add_number(ifd, field->tag, field->type, field->value, field->repeats, error))
-            return false;
-    }
-    return true;
-}
-
-static bool describe_chunks(const tp_encoder *encoder, tp_ifd *ifd, tp_error *error)
-{
-    const tiff_encoder *state = encoder->state;
-    const number fields[] = {
-        {TIFFTAG_IMAGEWIDTH, TIFF_LONG, state->layout.width, 1},
-        {TIFFTAG_IMAGELENGTH, TIFF_LONG, state->layout.height, 1},
-        {TIFFTAG_COMPRESSION, TIFF_SHORT,
-         state->compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
-        {state->tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TIFF_LONG, encoder->block_rows,
-         1},
-        {TIFFTAG_TILEWIDTH, TIFF_LONG, encoder->block_width, state->tiled},
-        {TIFFTAG_PLANARCONFIG, TIFF_SHORT, PLANARCONFIG_CONTIG, 1},
-    };
-    return add_numbers(ifd, fields, TP_COUNT(fields), error);
-}
-
-static bool describe_mask(const tp_encoder *encoder, tp_ifd *ifd, tp_error *error)
-{
-    const number fields[] = {
-        {TIFFTAG_SUBFILETYPE, TIFF_LONG, FILETYPE_MASK, 1},
-        {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 1, 1},
-        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, PHOTOMETRIC_MASK, 1},
-        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, 1},
-    };
-    return describe_chunks(encoder, ifd, error) &&
-           add_numbers(ifd, fields, TP_COUNT(fields), error);
-}
-
-static bool describe_pixels(const tp_encoder *encoder, tp_stored_form form, tp_ifd *ifd,
-                            tp_error *error)
-{
-    const tiff_encoder *state = encoder->state;
-    const tp_layout *layout = &state->layout;
-    tp_depth depth = layout->depth;
-    int samples = layout->channels + layout->bands;
-    int photometric = form.indexed         ? PHOTOMETRIC_PALETTE
-                      : form.inverted      ? PHOTOMETRIC_MINISWHITE
-                      : tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK
-                                           : PHOTOMETRIC_RGB;
-    const number fields[] = {
-        {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
-        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, photometric, 1},
-        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, samples, 1},
-        {TIFFTAG_PREDICTOR, TIFF_SHORT, PREDICTOR_HORIZONTAL, state->predicted},
-        {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
-         tp_is_float(depth) ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT,
-         tp_is_float(depth) || tp_is_signed_integer(depth) ? samples : 0},
-    };
-    if (!describe_chunks(encoder, ifd, error) || !add_numbers(ifd, fields, TP_COUNT(fields), error))
-        return false;
-    uint16_t extras[TP_MAX_BANDS + 1] = {form.premultiplied     ? EXTRASAMPLE_ASSOCALPHA
-                                         : tp_has_alpha(layout) ? EXTRASAMPLE_UNASSALPHA
-                                                                : EXTRASAMPLE_UNSPECIFIED};
-    size_t count = (size_t)layout->bands + tp_has_alpha(layout);
-    return count == 0 ||
-           tp_ifd_add(ifd, TIFFTAG_EXTRASAMPLES, TIFF_SHORT, extras, count * sizeof *extras, error);
-}
-
-/* GDAL reads the nodata of an integer of 64 bits as an integer, so it must have no exponent. */
-static bool write_nodata(const tp_metadata *metadata, tp_depth depth, tp_ifd *ifd, tp_error *error)
-{
-    if (!metadata->has_nodata)
-        return true;
-    tp_short_text text = tp_number_text(metadata->nodata);
-    if (*metadata->nodata_text.text)
-        text = metadata->nodata_text;
-    else if (depth == TP_DEPTH_U64)
-        snprintf(text.text, sizeof text.text, "%" PRIu64, tp_sample_bits(metadata->nodata, depth));
-    else if (depth == TP_DEPTH_S64)
-        snprintf(text.text, sizeof text.text, "%" PRId64,
-                 (int64_t)tp_sample_bits(metadata->nodata, depth));
-    return tp_ifd_add(ifd, TP_TAG_GDAL_NODATA, TIFF_ASCII, text.text, strlen(text.text) + 1, error);
-}
-
 /* The input's tiles, unless TIFF forbids their size or they are too large to be of use. */
 static int tile_side(int wanted)
 {
     return wanted % 16 == 0 && wanted <= 2048 ? wanted : 256;
+}
+
+static tp_tiff_chunks choose_chunks(const tp_encoder *encoder, const tp_metadata *metadata)
+{
+    bool tiled = metadata->tile[0] > 0;
+    tp_tiff_chunks chunks = {
+        .layout = encoder->layout,
+        .width = tiled ? tile_side(metadata->tile[0]) : encoder->layout.width,
+        .rows = tiled ? tile_side(metadata->tile[1]) : encoder->block_rows,
+        .tiled = tiled,
+        .compressed = encoder->compression != TP_COMPRESSION(0),
+    };
+    chunks.layout.bands -= metadata->has_mask;
+    /* ImageJ ignores the predictor of deflated strips, and shows noise. It opens no tiles at all.
+     */
+    chunks.predicted = chunks.compressed && (tiled || encoder->compression) &&
+                       chunks.layout.depth == TP_DEPTH_U8 && !metadata->form.indexed;
+    return chunks;
 }
 
 static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_t bytes,
@@ -151,7 +70,7 @@ static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_
     /* Programs that read such a description assume that uncompressed pages are contiguous. */
     const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
     state->writer->defers |=
-        !state->compressed && description && description->traits & TP_DEPENDS_ON_PAGES;
+        !state->chunks.compressed && description && description->traits & TP_DEPENDS_ON_PAGES;
     const tp_container *source = encoder->container->source; /* a pipe may bring more pages */
     return tp_tiff_writer_begin_page(state->writer, encoder->output, bytes,
                                      encoder->container->planned + (source && source->open_ended),
@@ -163,40 +82,30 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     tiff_encoder *state = encoder->state = tp_alloc(1, sizeof *state, error);
     if (!state)
         return false;
-    state->compressed = encoder->compression != TP_COMPRESSION(0);
-    state->layout = encoder->layout;
-    state->layout.bands -= metadata->has_mask;
+    state->chunks = choose_chunks(encoder, metadata);
     state->part_count = 1 + metadata->has_mask;
-    state->tiled = metadata->tile[0] > 0;
-    /* ImageJ ignores the predictor of deflated strips, and shows noise. It opens no tiles at all.
-     */
-    state->predicted = state->compressed && (state->tiled || encoder->compression) &&
-                       state->layout.depth == TP_DEPTH_U8 && !metadata->form.indexed;
-    if (state->tiled) {
-        encoder->block_width = tile_side(metadata->tile[0]);
-        encoder->block_rows = tile_side(metadata->tile[1]);
-    }
+    encoder->block_width = state->chunks.width;
+    encoder->block_rows = state->chunks.rows;
     size_t chunks = (size_t)TP_DIV_UP(encoder->layout.width, encoder->block_width) *
                     (size_t)TP_DIV_UP(encoder->layout.height, encoder->block_rows);
     part *pixels = &state->parts[PIXELS], *mask = &state->parts[MASK];
-    pixels->line_bytes = tp_pixel_bytes(&state->layout) * (size_t)encoder->block_width;
+    pixels->line_bytes = tp_pixel_bytes(&state->chunks.layout) * (size_t)encoder->block_width;
     mask->line_bytes = metadata->has_mask ? TP_DIV_UP((size_t)encoder->block_width, 8) : 0;
     size_t each = (pixels->line_bytes + mask->line_bytes) * (size_t)encoder->block_rows;
     if (each > INT32_MAX)
         return tp_fail(error, "a strip or tile of %s is too large to write",
                        tp_size_text(each).text);
     const size_t framing = 64; /* of each part's chunk, and its place in the lists */
-    each =
-        (state->compressed ? tp_deflate_bound(each) : each) + framing * (size_t)state->part_count;
+    each = (state->chunks.compressed ? tp_deflate_bound(each) : each) +
+           framing * (size_t)state->part_count;
     uint64_t directories = 2 * metadata->bytes + 1024 + 6 * (size_t)encoder->layout.bands;
     for (part *p = pixels; p < pixels + state->part_count; p++) {
         if (!(p->offsets = tp_alloc(2 * chunks, sizeof *p->offsets, error)))
             return false;
         p->sizes = p->offsets + chunks;
     }
-    return describe_pixels(encoder, metadata->form, &pixels->ifd, error) &&
-           (!metadata->has_mask || describe_mask(encoder, &mask->ifd, error)) &&
-           write_nodata(metadata, state->layout.depth, &pixels->ifd, error) &&
+    return tp_tiff_describe_pixels(&state->chunks, metadata, &pixels->ifd, error) &&
+           (!metadata->has_mask || tp_tiff_describe_mask(&state->chunks, &mask->ifd, error)) &&
            tp_tiff_write_tags(encoder, metadata, &pixels->ifd, error) &&
            begin_page(encoder, metadata, chunks * each + directories, error);
 }
@@ -245,7 +154,7 @@ static void split_row(const tp_encoder *encoder, const uint8_t *from, size_t wid
                       uint8_t *bits)
 {
     const tiff_encoder *state = encoder->state;
-    size_t kept = tp_pixel_bytes(&state->layout), step = tp_pixel_bytes(&encoder->layout);
+    size_t kept = tp_pixel_bytes(&state->chunks.layout), step = tp_pixel_bytes(&encoder->layout);
     memset(bits, 0, state->parts[MASK].line_bytes);
     for (size_t x = 0; x < width; x++, from += step) {
         memcpy(pixels + kept * x, from, kept);
@@ -258,31 +167,36 @@ static void split_row(const tp_encoder *encoder, const uint8_t *from, size_t wid
 static void fill_row(const tp_encoder *encoder, chunk *chunks, const tp_region *region, size_t y)
 {
     const tiff_encoder *state = encoder->state;
-    size_t line = state->parts[PIXELS].line_bytes, pixel = tp_pixel_bytes(&state->layout);
+    size_t line = state->parts[PIXELS].line_bytes, pixel = tp_pixel_bytes(&state->chunks.layout);
     size_t width = (size_t)region->rect.width, used = pixel * width;
     const uint8_t *from = region->pixels + region->stride * y;
     uint8_t *to = chunks[PIXELS].plain + line * y,
-            *row = state->predicted ? chunks[PIXELS].packed : to;
-    bool is_ready = state->predicted && state->part_count == 1 && used == line;
+            *row = state->chunks.predicted ? chunks[PIXELS].packed : to;
+    bool is_ready = state->chunks.predicted && state->part_count == 1 && used == line;
     if (state->part_count > MASK)
         split_row(encoder, from, width, row,
                   chunks[MASK].plain + state->parts[MASK].line_bytes * y);
     else if (!is_ready)
         memcpy(row, from, used);
     memset(row + used, 0, line - used);
-    if (state->predicted)
+    if (state->chunks.predicted)
         predict(to, is_ready ? from : row, line, pixel);
+}
+
+/* Makes a zlib stream of the deflate data that follows the room for its header in `packed`. */
+static void frame_chunk(chunk *c, size_t size, uint32_t adler)
+{
+    memcpy(c->packed, tp_zlib_header, TP_ZLIB_HEADER_BYTES);
+    tp_put_be32(c->packed + TP_ZLIB_HEADER_BYTES + size, adler);
+    c->result = c->packed;
+    c->size = TP_ZLIB_HEADER_BYTES + size + 4;
 }
 
 static bool deflate_chunk(tp_deflater *deflater, chunk *c, bool needs_matches, tp_error *error)
 {
-    uint8_t *data = c->packed + TP_ZLIB_HEADER_BYTES;
-    size_t packed = tp_deflate(deflater, c->plain, c->size, data,
+    size_t packed = tp_deflate(deflater, c->plain, c->size, c->packed + TP_ZLIB_HEADER_BYTES,
                                TP_DEFLATE_LAST | needs_matches * TP_DEFLATE_MATCH, error);
-    memcpy(c->packed, tp_zlib_header, TP_ZLIB_HEADER_BYTES);
-    tp_put_be32(data + packed, tp_adler32(1, c->plain, c->size));
-    c->result = c->packed;
-    c->size = TP_ZLIB_HEADER_BYTES + packed + 4;
+    frame_chunk(c, packed, tp_adler32(1, c->plain, c->size));
     return packed > 0;
 }
 
@@ -292,8 +206,8 @@ static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *reg
     const tiff_encoder *state = encoder->state;
     tiff_scratch *scratch = opaque;
     size_t height = (size_t)region->rect.height,
-           rows = state->tiled ? (size_t)encoder->block_rows : height;
-    bool as_it_is = !state->tiled && !state->compressed && state->part_count == 1;
+           rows = state->chunks.tiled ? (size_t)encoder->block_rows : height;
+    bool as_it_is = !state->chunks.tiled && !state->chunks.compressed && state->part_count == 1;
     for (int i = 0; i < state->part_count; i++) {
         chunk *c = &scratch->chunks[i];
         size_t line = state->parts[i].line_bytes;
@@ -303,13 +217,40 @@ static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *reg
     }
     for (size_t y = 0; !as_it_is && y < height; y++)
         fill_row(encoder, scratch->chunks, region, y);
-    if (!state->compressed)
+    if (!state->chunks.compressed)
         return true;
     bool speckled = tp_is_speckled(region->pixels, (size_t)region->rect.width, height,
                                    region->stride, tp_pixel_bytes(&encoder->layout));
     return deflate_chunk(&scratch->deflater, &scratch->chunks[PIXELS], speckled, error) &&
            (state->part_count == 1 ||
             deflate_chunk(&scratch->deflater, &scratch->chunks[MASK], false, error));
+}
+
+static bool describe_packing(const tp_encoder *encoder, const tp_metadata *metadata,
+                             tp_packing *packing)
+{
+    tp_tiff_chunks chunks = choose_chunks(encoder, metadata);
+    *packing = (tp_packing){.kind = TP_PACK_TIFF,
+                            .layout = chunks.layout,
+                            .block_width = chunks.width,
+                            .block_rows = chunks.rows,
+                            .predicts = chunks.predicted,
+                            .pads = chunks.tiled};
+    return !encoder->compression && !metadata->has_mask;
+}
+
+static bool adopt(const tp_encoder *encoder, void *opaque, const tp_region *region,
+                  const tp_packed *packed, tp_error *error)
+{
+    (void)region;
+    const tiff_encoder *state = encoder->state;
+    chunk *c = &((tiff_scratch *)opaque)->chunks[PIXELS];
+    size_t plain = state->parts[PIXELS].line_bytes * (size_t)encoder->block_rows;
+    if (packed->size > tp_deflate_bound(plain))
+        return tp_fail(error, "the device packed a strip or tile into too many bytes");
+    memcpy(c->packed + TP_ZLIB_HEADER_BYTES, packed->bytes, packed->size);
+    frame_chunk(c, packed->size, packed->adler);
+    return true;
 }
 
 static bool append(tp_encoder *encoder, void *opaque, const tp_region *region, tp_error *error)
@@ -341,8 +282,8 @@ static bool finish(tp_encoder *encoder, const tp_metadata *trailer, tp_error *er
 {
     (void)trailer;
     tiff_encoder *state = encoder->state;
-    int offsets = state->tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS;
-    int sizes = state->tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS;
+    int offsets = state->chunks.tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS;
+    int sizes = state->chunks.tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS;
     for (part *p = state->parts; p < state->parts + state->part_count; p++) {
         if (!add_list(state, &p->ifd, offsets, p->offsets, error) ||
             !add_list(state, &p->ifd, sizes, p->sizes, error) ||
@@ -394,4 +335,6 @@ const tp_format tp_tiff_format = {
     .destroy_scratch = destroy_scratch,
     .finish = finish,
     .close_encoder = close_encoder,
+    .describe_packing = describe_packing,
+    .adopt = adopt,
 };
