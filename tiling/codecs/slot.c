@@ -50,6 +50,8 @@ static cl_program build(tp_codec_slot *slot, const tp_codec_program *program, tp
     tp_text_printf(&head, "#define TP_ITEMS %d\n%s\n", slot->items,
                    program->defines ? program->defines : "");
     tp_text_add(&head, tp_embedded_find(tp_embedded_codecs, "common"));
+    for (int i = 0; i < TP_COUNT(program->uses) && program->uses[i]; i++)
+        tp_text_add(&head, tp_embedded_find(tp_embedded_codecs, program->uses[i]));
     tp_text_add(&head, tp_embedded_find(tp_embedded_codecs, program->file));
     cl_int code = CL_OUT_OF_HOST_MEMORY;
     const char *source = head.data;

@@ -19,6 +19,7 @@ typedef struct tp_codec_program {
     int items;           /* in each work-group on a GPU; elsewhere a group is one work-item */
     const char *defines; /* lines of code that come first, or NULL */
     const char *kernels[TP_CODEC_KERNELS];
+    const char *uses[4]; /* other files, which come in this order between common.cl and it */
 } tp_codec_program;
 
 /* Set the first fields, and leave the rest zero. */
