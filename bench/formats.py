@@ -1,7 +1,6 @@
 """TIFF and JPEG against libvips, and an image of two gigapixels."""
 
 import importlib
-import io
 import math
 import zlib
 from pathlib import Path
@@ -14,7 +13,7 @@ from files import APPROXIMATE_MEAN_ERROR, against, compare, describe, ours, with
 from harness import Bench, Failed, Timing, print_table
 from peers import Peer
 from PIL import Image
-from workloads import CORES, Pixels, blur_and_sobel, errors, load, reference
+from workloads import CORES, Pixels, after_jpeg, blur_and_sobel, errors, load, reference, save_jpeg
 
 COPIES = 16
 TILE = (256, 256)
@@ -41,21 +40,25 @@ def tiff(bench: Bench) -> None:
     )
 
 
-def save_jpeg(pixels: Pixels, file: Path | io.BytesIO) -> None:
-    Image.fromarray(pixels).save(file, "JPEG", quality=90, subsampling=0)
+def save_stacked_jpeg(photo: Pixels, path: Path) -> None:
+    copy = Image.fromarray(photo)
+    stack = Image.new("RGB", (copy.width, COPIES * copy.height), None)
+    for number in range(COPIES):
+        stack.paste(copy, (0, number * copy.height))
+    save_jpeg(stack, path)
 
 
 def jpeg(bench: Bench) -> None:
-    source = bench.workloads.folder / "in.jpg"
-    save_jpeg(np.tile(bench.workloads.photo, (COPIES, 1, 1)), source)
-    decoded, file = load(source), io.BytesIO()
-    last_rows = slice(max(len(decoded) // 8 * 8 - 512, 0), None)  # from the edge of a block
-    save_jpeg(blur_and_sobel(decoded[last_rows]), file)
-    expected = np.asarray(Image.open(file))
+    source, photo = bench.workloads.folder / "in.jpg", bench.workloads.photo
+    save_stacked_jpeg(photo, source)
+    height = COPIES * len(photo)
+    top = max(height // 8 * 8 - 512, 0)  # the edge of a block
+    expected = after_jpeg(blur_and_sobel(after_jpeg(photo[np.arange(top, height) % len(photo)])))
 
     def check(peer: Peer, target: Path) -> tuple[int, float]:
         """Against the reference after the same loss. One level can tip a coefficient over."""
-        worst, mean = errors(load(target)[last_rows], expected)
+        with Image.open(target) as image:
+            worst, mean = errors(np.asarray(image.crop((0, top, *image.size))), expected)
         if mean > (3 if peer.exact else APPROXIMATE_MEAN_ERROR):
             raise Failed(f"{peer.name} is off by {mean:.2f} levels on average")
         return worst, mean

@@ -1,8 +1,8 @@
 """The default chain in other tools.
 
 Run as `peers.py NAME IN OUT` for those that are Python modules. It then prints the seconds that
-the work took, so that Python's own start-up does not count against them. With further pairs of IN
-and OUT it is one of several processes: it says when it is ready, and starts when its input ends.
+the work took, so that Python's own start-up does not count against them. Without IN and OUT it is
+a member of a team, and `peers.py libvips-thumbnail WIDTH` is always one.
 """
 
 import glob
@@ -18,6 +18,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from teams import Pairs, serve
 
 TAPS = [math.exp(-0.5 * (offset / 1.4) ** 2) for offset in range(-5, 6)]
 
@@ -49,6 +51,11 @@ def libvips_8_bit(pyvips: Any, source: str, target: str) -> None:
     """What its users would write: a shorter blur, rounded to 8 bits, then |gx| + |gy|."""
     image = pyvips.Image.new_from_file(source, access="sequential")
     image.gaussblur(1.4).sobel().write_to_file(target, **VIPS_SAVING[Path(target).suffix])
+
+
+def libvips_thumbnail(pyvips: Any, source: str, target: str, width: str) -> None:
+    """It lets libjpeg decode at a smaller scale."""
+    pyvips.Image.thumbnail(source, int(width)).write_to_file(target, **VIPS_SAVING[".jpg"])
 
 
 def opencv(cv2: Any, source: str, target: str) -> None:
@@ -90,10 +97,11 @@ class Peer:
     exact: bool = True  # else it computes an approximation, and only its mean error is limited
 
 
-MODULES: dict[str, tuple[str, Callable[[Any, str, str], None]]] = {
+MODULES: dict[str, tuple[str, Callable[..., None]]] = {
     "libvips": ("pyvips", libvips),
     "libvips-8-bit": ("pyvips", libvips_8_bit),
     "libvips-own": ("pyvips", libvips_own_workload),
+    "libvips-thumbnail": ("pyvips", libvips_thumbnail),
     "opencv": ("cv2", opencv),
     "numpy": ("tifffile", numpy_median),
 }
@@ -135,16 +143,20 @@ def present(names: list[str]) -> list[Peer]:
     return [peer for peer in found.values() if peer]
 
 
-def main(key: str, *paths: str) -> None:
+def main(key: str, *words: str) -> None:
     name, work = MODULES[key]
     module = importlib.import_module(name)
-    if paths[2:]:
-        print("ready", flush=True)
-        sys.stdin.read()
-    start = time.perf_counter()
-    for source, target in zip(paths[::2], paths[1::2], strict=True):
-        work(module, source, target)
-    print(json.dumps({"seconds": time.perf_counter() - start}))
+
+    def work_through(pairs: Pairs) -> None:
+        for source, target in pairs:
+            work(module, source, target, *words)
+
+    if len(words) < 2:
+        serve(work_through)
+    else:
+        start = time.perf_counter()
+        work(module, *words)
+        print(json.dumps({"seconds": time.perf_counter() - start}))
 
 
 if __name__ == "__main__":

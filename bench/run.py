@@ -14,6 +14,7 @@ from pathlib import Path
 
 import files
 import filters
+import folders
 import frames
 import peers
 import resident
@@ -27,7 +28,7 @@ from workloads import CORES, Workloads
 import formats
 
 PHOTO = Path("/usr/share/backgrounds/mate/abstract/Elephants_5640x3172.jpg")
-PEERS = [*peers.NAMES, "npp", "cupy", "numpy"]
+PEERS = [*peers.NAMES, "npp", "cupy", "numpy", "nvjpeg"]
 # Each suite, and the properties of Workloads that it uses.
 SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "photo": (files.photo, {"photo_png", "expected"}),
@@ -39,6 +40,10 @@ SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "huge": (formats.huge, {"photo_png", "expected"}),
     "sizes": (sizes.sizes, {"expected"}),
     "frames": (frames.png_frames, {"frame_pngs", "frame_expected"}),
+    "photos": (folders.photos, set()),
+    "photos-full": (folders.photos_full, set()),
+    "thumbnails": (folders.thumbnails, set()),
+    "draft": (folders.draft, set()),
     "y4m": (video.y4m, {"frame"}),
     "y4m-ffmpeg": (video.against_ffmpeg, set()),
     "gather": (transfers.gather, set()),

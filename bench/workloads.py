@@ -1,6 +1,7 @@
 """The inputs, made from one photo, and what the default chain must make of them."""
 
 import importlib
+import io
 import os
 import struct
 import sys
@@ -68,6 +69,18 @@ def edges(image: Pixels, taps: Pixels = BLUR_TAPS) -> Pixels:
 def blur_and_sobel(image: Pixels) -> Pixels:
     rounded: Pixels = np.rint(edges(image).clip(0, 255)).astype(np.uint8)
     return rounded
+
+
+def save_jpeg(image: Image.Image, file: Path | io.BytesIO) -> None:
+    """As every program here writes quality 90: with colour at full resolution."""
+    image.save(file, "JPEG", quality=90, subsampling="4:4:4")
+
+
+def after_jpeg(image: Pixels) -> Pixels:
+    """Each block is coded alone, so this also holds for a part that starts at a block's edge."""
+    file = io.BytesIO()
+    save_jpeg(Image.fromarray(image), file)
+    return np.asarray(Image.open(file))
 
 
 def errors(got: Pixels, expected: Pixels) -> tuple[int, float]:
