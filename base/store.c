@@ -31,14 +31,16 @@ bool tp_store_init(tp_store *store, const tp_layout *layout, int strip_rows, int
                         .strip_rows = strip_rows,
                         .monitor = TP_MONITOR};
     store->base_strips = store->most_strips = TP_DIV_UP(rows, strip_rows) + 1;
-    store->strips = tp_alloc(TP_DIV_UP(layout->height, strip_rows), sizeof *store->strips, error);
+    size_t strips = (size_t)TP_DIV_UP(layout->height, strip_rows);
+    store->strips = (void **)tp_alloc(2 * strips, sizeof *store->strips, error);
+    store->spares = store->strips ? store->strips + strips : NULL;
     return store->strips != NULL;
 }
 
 void tp_store_destroy(tp_store *store)
 {
     tp_storage_destroy(&store->slabs);
-    free(store->strips);
+    free((void *)store->strips);
     *store = (tp_store){0};
 }
 
@@ -71,13 +73,32 @@ static void *new_strip(tp_store *store, tp_error *error)
     return store->slabs->memory + store->slabs->bytes - bytes * (size_t)store->uncut--;
 }
 
+/* OpenCL does not let two queues use one buffer at once, so each strip has its own. */
+static void *new_device_strip(tp_store *store, tp_error *error)
+{
+    size_t bytes = store->stride * (size_t)store->strip_rows;
+    tp_storage *strip = store->create_strip(store->device, bytes, error);
+    if (strip) {
+        strip->next = store->slabs;
+        store->slabs = strip;
+    }
+    return strip;
+}
+
 static void *take_strip(tp_store *store, tp_error *error)
 {
-    void *strip = store->spare;
-    if (!strip)
-        return new_strip(store, error);
-    store->spare = *(void **)strip;
-    return strip;
+    if (store->spare_count > 0)
+        return store->spares[--store->spare_count];
+    return store->create_strip ? new_device_strip(store, error) : new_strip(store, error);
+}
+
+tp_device_rows tp_store_device_rows(const tp_store *store, int y)
+{
+    y -= store->y;
+    int rows = store->strips ? store->strip_rows : store->layout.height;
+    const tp_storage *storage = store->strips ? store->strips[y / rows] : store->storage;
+    return (tp_device_rows){storage->buffer, (size_t)(y % rows) * store->stride,
+                            TP_MIN(rows - y % rows, store->layout.height - y)};
 }
 
 static bool check_running(const tp_store *store, tp_error *error)
@@ -128,11 +149,8 @@ static void advance(tp_store *store, int *mark, int end)
     tp_lock(&store->monitor);
     *mark = TP_MAX(*mark, end - store->y);
     int done = TP_MIN(store->published, store->released) / store->strip_rows;
-    while (store->first < done) {
-        void *strip = store->strips[store->first++];
-        *(void **)strip = store->spare;
-        store->spare = strip;
-    }
+    while (store->first < done)
+        store->spares[store->spare_count++] = store->strips[store->first++];
     tp_wake_and_unlock(&store->monitor);
 }
 

@@ -4,10 +4,10 @@
  * be copied, and it never makes anyone wait: its users must take turns by other means.
  *
  * A streaming store has just the rows that are between a producer and a consumer, in strips of
- * plain memory that it uses again. The producer claims rows, fills them and publishes them; the
- * consumer awaits rows, reads them and releases them. All four calls take the row that the range
- * ends before, and go from top to bottom. A full store makes the producer wait, which bounds memory
- * whatever the image's height. The same calls do nothing on a whole store.
+ * plain memory, or of a device's, that it uses again. The producer claims rows, fills them and
+ * publishes them; the consumer awaits rows, reads them and releases them. All four calls take the
+ * row that the range ends before, and go from top to bottom. A full store makes the producer wait,
+ * which bounds memory whatever the image's height. The same calls do nothing on a whole store.
  *
  * All coordinates are the image's. */
 #ifndef TP_BASE_STORE_H
@@ -31,15 +31,21 @@ typedef struct tp_store {
 
     /* Of a streaming store; all but the first two are under the monitor. */
     int strip_rows;
-    uint8_t **strips; /* the memory of each, from `first` to before `last` */
+    void *
+        *strips; /* from `first` to before `last`: each one's memory, or on a device its storage */
     tp_monitor monitor;
     int first, last;
     int base_strips, most_strips; /* that may have memory at once, before and after widening */
     int published, released;      /* rows, counted from the region's top */
     bool stopped;
-    void *spare;       /* released strips, each holding a pointer to the next */
+    void **spares; /* released strips, with room for all */
+    int spare_count;
     tp_storage *slabs; /* that strips are cut from, the latest first */
     int uncut;         /* strips that are left in the latest slab */
+
+    /* Set these and the location after tp_store_init, to put the strips on a device. */
+    tp_storage *(*create_strip)(void *device, size_t bytes, tp_error *error);
+    void *device;
 } tp_store;
 
 /* A whole store, `offset` bytes into the storage. */
@@ -85,8 +91,18 @@ static inline uint8_t *tp_store_row(const tp_store *store, int y)
     y -= store->y;
     if (!store->strips)
         return store->pixels + (size_t)y * store->stride;
-    return store->strips[y / store->strip_rows] + (size_t)(y % store->strip_rows) * store->stride;
+    return (uint8_t *)store->strips[y / store->strip_rows] +
+           (size_t)(y % store->strip_rows) * store->stride;
 }
+
+/* Of a store on a device: the rows from `y` on that lie in one buffer. */
+typedef struct tp_device_rows {
+    void *buffer;
+    size_t offset;
+    int count;
+} tp_device_rows;
+
+tp_device_rows tp_store_device_rows(const tp_store *store, int y);
 
 static inline uint8_t *tp_store_pixel(const tp_store *store, int x, int y)
 {

@@ -58,13 +58,16 @@ static bool deliver(const tp_ring *ring, tp_slot *slot, tp_frame *frame, size_t 
     tp_rect rect = slot->rect;
     if (stage || rect.width == 0 || output->on_device || frame->error.failed)
         return true;
+    bool is_offloaded = tp_is_offloaded(&frame->output, output);
     bool direct = tp_ring_is_direct(ring, frame, &frame->output);
+    uint8_t *host = is_offloaded ? slot->shown : slot->ports[TP_PORT_OUT].host;
     size_t row_bytes = tp_pixel_bytes(&output->layout) * (size_t)rect.width;
-    tp_block tile = direct ? tp_block_in(&frame->output, rect)
-                           : (tp_block){slot->out.host + place * row_bytes * (size_t)rect.height,
-                                        .stride = row_bytes};
+    tp_block tile = direct
+                        ? tp_block_in(&frame->output, rect)
+                        : (tp_block){host ? host + place * row_bytes * (size_t)rect.height : NULL,
+                                     .stride = row_bytes};
     int end = rect.y + rect.height;
-    if (tp_store_exists(&frame->output) && !direct &&
+    if (tp_store_exists(&frame->output) && !direct && !is_offloaded &&
         !(tp_store_claim(&frame->output, end, error) &&
           tp_store_write(&frame->output, rect, tile.start, error)))
         return false;
@@ -102,7 +105,10 @@ static void collect_tile(tp_engine *engine, tp_slot *slot)
     }
     tp_lock(&engine->monitor);
     slot->is_complete = true;
+    int releases = slot->releases;
     tp_unlock(&engine->monitor);
+    if (releases)
+        tp_store_release(&slot->frame->sources->store, releases);
     tp_commands_clear(&slot->list);
     tp_frame_release(slot->frame);
 }

@@ -72,6 +72,17 @@ tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, b
     };
 }
 
+void tp_limit_offloaded(tp_limits *limits, bool streams, bool input, bool output)
+{
+    const int most_gathered = 32; /* more would save little, and their buffers are large */
+    limits->streams_on_device[0] = streams && input;
+    limits->streams_on_device[1] = streams && output;
+    if (!input || !output || limits->variant != TP_VARIANT_GPU)
+        return;
+    limits->tile_bytes = (streams ? 16 : 64) * TP_MIB; /* nothing is pinned for such a tile */
+    limits->gather = TP_MIN(limits->gather, most_gathered);
+}
+
 static void await_fewer_in_flight(tp_engine *engine, int count)
 {
     tp_lock(&engine->monitor);
@@ -91,18 +102,40 @@ void tp_engine_free_ring(tp_engine *engine)
     tp_ring_empty(&engine->ring);
 }
 
+const tp_queues *tp_engine_queues(const tp_engine *engine)
+{
+    return &engine->queues;
+}
+
 void tp_engine_await_slot(tp_engine *engine)
 {
     await_fewer_in_flight(engine, TP_MAX(engine->ring.slot_count, 1));
 }
 
-static bool await_rows(tp_frame *frame, const tp_rect *rects, tp_error *error)
+/* The host has copied the rows of earlier tiles, but the device may not have yet. */
+static void release_rows(tp_engine *engine, tp_frame *frame, int source, int end)
+{
+    tp_store *store = &frame->sources[source].store;
+    bool must_wait = false;
+    if (store->location == TP_ON_DEVICE && store->strips && engine->ring.slot_count > 0) {
+        tp_lock(&engine->monitor);
+        tp_slot *latest = &engine->ring.slots[TP_MAX(engine->fed - 1, 0) % engine->ring.slot_count];
+        must_wait =
+            latest->frame == frame && !latest->is_complete && engine->fed > engine->collected;
+        latest->releases = must_wait ? end : latest->releases;
+        tp_unlock(&engine->monitor);
+    }
+    if (!must_wait)
+        tp_store_release(store, end);
+}
+
+static bool await_rows(tp_engine *engine, tp_frame *frame, const tp_rect *rects, tp_error *error)
 {
     const tp_graph *graph = frame->plan->graph;
     for (int i = 0; i < frame->source_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
         if (rect.width > 0)
-            tp_store_release(&frame->sources[i].store, rect.y);
+            release_rows(engine, frame, i, rect.y);
     }
     for (int i = 0; i < frame->source_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
@@ -130,7 +163,7 @@ static bool fit_ring(tp_engine *engine, const tp_frame *frame, tp_error *error)
     return true;
 }
 
-static bool await_first_rows(tp_frame *frame, tp_error *error)
+static bool await_first_rows(tp_engine *engine, tp_frame *frame, tp_error *error)
 {
     const tp_plan *plan = frame->plan;
     const tp_graph *graph = plan->graph;
@@ -141,7 +174,7 @@ static bool await_first_rows(tp_frame *frame, tp_error *error)
     tp_rect *rects = tp_alloc((size_t)graph->node_count, sizeof *rects, error);
     if (rects)
         tp_plan_tile(plan, plan->sweeps, 0, 0, rects);
-    bool ok = rects && await_rows(frame, rects, error);
+    bool ok = rects && await_rows(engine, frame, rects, error);
     free(rects);
     return ok;
 }
@@ -154,7 +187,7 @@ tp_readiness tp_engine_prepare(tp_engine *engine, tp_frame *frame, tp_error *err
      * memory. */
     if (!tp_first_error_check(&engine->error, error) ||
         (history && !tp_history_check(history, frame->plan->graph, frame->number, error)) ||
-        (frame->streams && !await_first_rows(frame, error)))
+        (frame->streams && !await_first_rows(engine, frame, error)))
         return TP_ENGINE_FAILED;
     device->out_of_memory = false;
     bool has_history = !history || tp_history_allocate(history, device, frame->plan->graph, error);
@@ -180,6 +213,7 @@ static tp_slot *take_slot(tp_engine *engine, tp_frame *frame)
     slot->frame = frame;
     slot->number = engine->fed;
     slot->is_complete = false;
+    slot->releases = 0;
     return slot;
 }
 
@@ -203,14 +237,17 @@ static bool feed_tile(tp_engine *engine, tp_frame *frame, const tp_sweep *sweep,
     const tp_plan *plan = frame->plan;
     tp_error error;
     tp_plan_tile(plan, sweep, column, row, rects);
-    if (!await_rows(frame, rects, &error)) {
+    tp_rect made = rects[plan->graph->node_count - 1];
+    bool claims = made.width > 0 && frame->output.location == TP_ON_DEVICE;
+    if (!await_rows(engine, frame, rects, &error) ||
+        (claims && !tp_store_claim(&frame->output, made.y + made.height, &error))) {
         tp_frame_fail_run(frame, &error);
         return false;
     }
     tp_slot *slot = take_slot(engine, frame);
     if (!slot)
         return false;
-    slot->rect = rects[plan->graph->node_count - 1];
+    slot->rect = made;
     slot->ends_row = column == sweep->grid[0] - 1;
     slot->ends_frame = slot->rect.width > 0 && slot->ends_row && row == sweep->grid[1] - 1;
     bool ok = tp_ring_enqueue(&engine->ring, slot, rects, &engine->counts, &error);
@@ -228,7 +265,7 @@ static void feed_tiles(tp_engine *engine, tp_frame *frame, tp_rect *rects)
         }
     }
     for (int i = 0; i < frame->source_count; i++)
-        tp_store_release(&frame->sources[i].store, TP_MAX_HEIGHT);
+        release_rows(engine, frame, i, TP_MAX_HEIGHT);
     if (ok && frame->history)
         frame->history->frames++;
 }
@@ -284,11 +321,7 @@ void tp_engine_end(tp_engine *engine, tp_stats *stats)
     tp_thread_group_join(&engine->collector);
     tp_queues_finish(&engine->queues);
     const tp_stats *counts = &engine->counts;
-    stats->writes += counts->writes;
-    stats->launches += counts->launches;
-    stats->reads += counts->reads;
-    stats->bytes_to_device += counts->bytes_to_device;
-    stats->bytes_from_device += counts->bytes_from_device;
+    tp_add_commands(stats, counts);
     stats->peak_device_bytes = TP_MAX(stats->peak_device_bytes, counts->peak_device_bytes);
 }
 

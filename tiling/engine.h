@@ -9,6 +9,7 @@
 
 #include "base/observer.h"
 #include "tiling/frame.h"
+#include "tiling/queues.h"
 
 typedef struct tp_engine tp_engine;
 
@@ -23,9 +24,15 @@ bool tp_engine_suits(const tp_engine *engine, const tp_options *options);
  * `direct` says that the frame is in pinned memory, so that the host copies nothing. */
 tp_limits tp_engine_limits(const tp_device *device, const tp_options *options, bool direct);
 
+/* Adapts them to a frame whose input, output or both are offloaded stores. */
+void tp_limit_offloaded(tp_limits *limits, bool streams, bool input, bool output);
+
 /* A run: begin, prepare and submit any number of frames, end. */
 bool tp_engine_begin(tp_engine *engine, tp_observer *observer, tp_thread_pool *pool,
                      tp_error *error);
+
+/* Once a run has begun and before its first frame: the queues, for codec slots to copy. */
+const tp_queues *tp_engine_queues(const tp_engine *engine);
 
 /* Waits until a tile could be enqueued. */
 void tp_engine_await_slot(tp_engine *engine);

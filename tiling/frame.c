@@ -4,7 +4,8 @@ void tp_frame_stop(tp_frame *frame)
 {
     for (int i = 0; i < frame->source_count; i++)
         tp_store_stop(&frame->sources[i].store);
-    tp_store_stop(&frame->output);
+    if (frame->has_output)
+        tp_store_stop(&frame->output);
 }
 
 void tp_frame_fail_run(tp_frame *frame, const tp_error *error)

@@ -43,6 +43,9 @@ typedef struct tp_frame {
     struct tp_encoding *encoding;       /* NULL unless it goes into a file */
     uint64_t progress_weight;           /* what each pixel of its output counts for */
     tp_first_error error;
+    /* If set, it is called once the sources' decoders are free again, on any thread. */
+    void (*close_input)(void *input);
+    void *input;
 
     /* The scheduler's, though a maker may make it stream or reserve nothing. The state and the
      * links are under the queue's lock. */
@@ -55,6 +58,9 @@ typedef struct tp_frame {
     uint64_t codec_bytes;    /* that its codecs need at the least, if it streams */
     uint64_t held_bytes;     /* of whole images in its decoders, if it streams */
     tp_storage *input_storage, *output_storage;
+    atomic_bool
+        has_output; /* until then the output's store is being made, and must not be stopped */
+    struct tp_offloading *offloading; /* NULL unless a device may run one of its codecs */
     void (*on_computed)(struct tp_frame *frame); /* called once, also after a failure */
 
     /* Set by the device worker, for the engine. */
@@ -65,6 +71,7 @@ typedef struct tp_frame {
     /* Is shown each tile of the first source as it is sent, and of the output as it arrives. */
     void (*show)(struct tp_frame *frame, bool is_input, tp_rect rect, const uint8_t *pixels,
                  size_t stride, bool last);
+    bool shows_input, shows_output; /* else `show` does not look at those pixels */
 
     /* The engine's. */
     uint32_t notes[TP_NOTES]; /* words in which kernels report, such as a read beyond a halo */
@@ -79,6 +86,13 @@ typedef struct tp_frame {
 static inline tp_store *tp_frame_store(tp_frame *frame, int source, int layer)
 {
     return &frame->sources[layer ? frame->plan->graph->source_count + layer - 1 : source].store;
+}
+
+/* True for a source's or an output's store that a codec on the device fills or empties. Its tiles
+ * are copied within the device, and never cross the bus. */
+static inline bool tp_is_offloaded(const tp_store *store, const tp_node *node)
+{
+    return store->location == TP_ON_DEVICE && !node->on_device;
 }
 
 /* Wakes whoever waits on its stores. Call it once its error is set. */

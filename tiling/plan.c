@@ -81,7 +81,7 @@ static void add_up_memory(planner *p)
     tp_plan *plan = p->plan;
     const tp_graph *graph = plan->graph;
     const tp_limits *limits = &plan->limits;
-    uint64_t slots = 0, stores = 0, history = 0, resident = 0;
+    uint64_t slots = 0, stores = 0, device_stores = 0, history = 0, resident = 0;
     p->largest_buffer = TP_MAX(plan->workspace_bytes, plan->history_tile_bytes);
     for (int n = 0; n < graph->node_count; n++) {
         const tp_place *place = &plan->places[n];
@@ -101,8 +101,11 @@ static void add_up_memory(planner *p)
             plan->buffer_bytes[place->buffer] = TP_MAX(plan->buffer_bytes[place->buffer], bytes);
         if (n < graph->source_count || n == graph->node_count - 1) {
             slots += (uint64_t)plan->slots * place->tile_bytes;
-            stores += (uint64_t)place->tile_rows * tp_row_bytes(layout) *
-                      (uint64_t)TP_MIN(tp_layers_of(&graph->nodes[n]), TP_MOST_OPEN_LAYERS);
+            bool on_device = n == 0 ? limits->streams_on_device[0]
+                                    : n >= graph->source_count && limits->streams_on_device[1];
+            *(on_device ? &device_stores : &stores) +=
+                (uint64_t)place->tile_rows * tp_row_bytes(layout) *
+                (uint64_t)TP_MIN(tp_layers_of(&graph->nodes[n]), TP_MOST_OPEN_LAYERS);
         }
         p->largest_buffer = TP_MAX(p->largest_buffer, bytes);
     }
@@ -111,8 +114,8 @@ static void add_up_memory(planner *p)
         buffers += plan->buffer_bytes[i];
     plan->tile_memory =
         slots + buffers - resident + plan->workspace_bytes + 2 * plan->history_tile_bytes;
-    plan->device_bytes = plan->tile_memory + resident + history + limits->image_bytes +
-                         graph->table.count * sizeof(tp_word) +
+    plan->device_bytes = plan->tile_memory + resident + device_stores + history +
+                         limits->image_bytes + graph->table.count * sizeof(tp_word) +
                          (uint64_t)plan->slots * (TP_NOTES + 1) * sizeof(uint32_t);
     uint64_t host = (limits->staged ? slots : 0) +
                     (limits->shares_memory ? plan->device_bytes : 0) + plan->history_tile_bytes;
@@ -303,8 +306,8 @@ static bool choose_grids(planner *p, tp_error *error)
 /* A frame this small takes the host longer to enqueue than the device to make. */
 static void gather_small_frames(planner *p)
 {
-    const size_t small_bytes = 512 * TP_KIB;
     tp_plan *plan = p->plan;
+    size_t small_bytes = TP_MAX(512 * TP_KIB, plan->limits.tile_bytes / 16);
     const tp_graph *graph = plan->graph;
     size_t bytes =
         TP_MAX(plan->places[0].tile_bytes, plan->places[graph->node_count - 1].tile_bytes);

@@ -37,6 +37,7 @@ typedef struct tp_limits {
     uint64_t image_bytes; /* of the device's, by whole images that the caller keeps there */
     bool staged;          /* each slot has host memory as well as device memory */
     bool shares_memory;   /* device memory is host memory too */
+    bool streams_on_device[2]; /* the input's store and the output's, whose rows count there */
     /* Not 0: the frame streams, and the codecs get a quarter of `host_bytes` or, if that
      * is more, this. */
     uint64_t codec_bytes;

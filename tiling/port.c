@@ -95,6 +95,33 @@ bool tp_port_move(tp_port *port, tp_commands *list, tp_block tile, tp_error *err
                       origin, region, tile.row_bytes, 0, tile.stride, 0, tile.start);
 }
 
+bool tp_port_copy(tp_port *port, tp_commands *list, const tp_store *store, tp_rect rect,
+                  size_t offset, tp_error *error)
+{
+    const tp_command copying = {.lane = TP_LANE_COMPUTE};
+    size_t pixel = tp_pixel_bytes(&store->layout), row_bytes = pixel * (size_t)rect.width;
+    const int from = !port->inbound, to = port->inbound; /* the store's side is the first */
+    bool ok = true;
+    for (int y = rect.y; ok && y < rect.y + rect.height;) {
+        tp_device_rows part = tp_store_device_rows(store, y);
+        size_t rows = (size_t)TP_MIN(part.count, rect.y + rect.height - y);
+        cl_mem buffers[2] = {part.buffer, port->buffer};
+        const size_t starts[2] = {part.offset, offset}, strides[2] = {store->stride, row_bytes};
+        const size_t origins[2][3] = {{pixel * (size_t)rect.x, part.offset / store->stride},
+                                      {0, offset / row_bytes}};
+        const size_t region[3] = {row_bytes, rows, 1};
+        ok = row_bytes == store->stride
+                 ? TP_ENQUEUE(list, copying, error, clEnqueueCopyBuffer, buffers[from], buffers[to],
+                              starts[from], starts[to], rows * row_bytes)
+                 : TP_ENQUEUE(list, copying, error, clEnqueueCopyBufferRect, buffers[from],
+                              buffers[to], origins[from], origins[to], region, strides[from], 0,
+                              strides[to], 0);
+        offset += rows * row_bytes;
+        y += (int)rows;
+    }
+    return ok;
+}
+
 bool tp_port_send(tp_port *port, tp_commands *list, size_t from, size_t end, tp_error *error)
 {
     if (port->mode == TP_TRANSFER_AUTO)

@@ -39,6 +39,10 @@ tp_block tp_block_in(const tp_store *store, tp_rect rect);
 /* Writes a tile straight from its store, or reads it straight into it. */
 bool tp_port_move(tp_port *port, tp_commands *list, tp_block tile, tp_error *error);
 
+/* Copies a rectangle between a store on the device and the port's buffer, from `offset` in that. */
+bool tp_port_copy(tp_port *port, tp_commands *list, const tp_store *store, tp_rect rect,
+                  size_t offset, tp_error *error);
+
 /* True if part of `host` can be sent while the rest is still being filled. */
 static inline bool tp_port_sends_parts(const tp_port *port)
 {

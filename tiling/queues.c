@@ -199,3 +199,12 @@ void tp_commands_clear(tp_commands *list)
     free(list->commands);
     list->commands = NULL;
 }
+
+void tp_add_commands(tp_stats *stats, const tp_stats *counts)
+{
+    stats->writes += counts->writes;
+    stats->launches += counts->launches;
+    stats->reads += counts->reads;
+    stats->bytes_to_device += counts->bytes_to_device;
+    stats->bytes_from_device += counts->bytes_from_device;
+}

@@ -81,4 +81,7 @@ bool tp_commands_record(const tp_commands *list, tp_observer *observer, int64_t 
 
 void tp_commands_clear(tp_commands *list);
 
+/* Adds the counts of commands and of the bytes that they moved. */
+void tp_add_commands(tp_stats *stats, const tp_stats *counts);
+
 #endif

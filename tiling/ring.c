@@ -14,7 +14,23 @@ bool tp_ring_is_direct(const tp_ring *ring, const tp_frame *frame, const tp_stor
            tp_port_is_direct(ring->transfer, store);
 }
 
-/* What a frame asks of a slot's port. Port TP_MAX_SOURCES is the outbound one. */
+int tp_port_for(const tp_frame *frame, int node)
+{
+    const tp_graph *graph = frame->plan->graph;
+    if (node < graph->source_count)
+        return tp_is_offloaded(&frame->sources[node].store, &graph->nodes[node])
+                   ? TP_PORT_OFFLOADED_IN
+                   : node;
+    return tp_is_offloaded(&frame->output, tp_graph_output(graph)) ? TP_PORT_OFFLOADED_OUT
+                                                                   : TP_PORT_OUT;
+}
+
+static bool is_outbound(int port)
+{
+    return port == TP_PORT_OUT || port == TP_PORT_OFFLOADED_OUT;
+}
+
+/* What a frame asks of a slot's port. */
 typedef struct demand {
     size_t bytes;
     bool direct;
@@ -23,18 +39,14 @@ typedef struct demand {
 static demand demand_of(const tp_ring *ring, const tp_frame *frame, int port)
 {
     const tp_graph *graph = frame->plan->graph;
-    bool outbound = port == TP_MAX_SOURCES;
-    int node = outbound ? graph->node_count - 1 : port;
-    if ((!outbound && port >= graph->source_count) || graph->nodes[node].on_device)
+    bool outbound = is_outbound(port);
+    int node = outbound ? graph->node_count - 1 : port < TP_MAX_SOURCES ? port : 0;
+    if ((!outbound && node >= graph->source_count) || graph->nodes[node].on_device ||
+        tp_port_for(frame, node) != port)
         return (demand){0, true};
-    return (demand){
-        frame->plan->places[node].tile_bytes,
-        tp_ring_is_direct(ring, frame, outbound ? &frame->output : &frame->sources[port].store)};
-}
-
-static const tp_port *port_of(const tp_slot *slot, int port)
-{
-    return port == TP_MAX_SOURCES ? &slot->out : &slot->in[port];
+    const tp_store *store = outbound ? &frame->output : &frame->sources[node].store;
+    return (demand){frame->plan->places[node].tile_bytes,
+                    port > TP_PORT_OUT || tp_ring_is_direct(ring, frame, store)};
 }
 
 static bool meets(const tp_port *port, demand wanted)
@@ -52,9 +64,9 @@ static uint64_t surplus(const tp_ring *ring, const tp_frame *frame, uint64_t *in
 {
     const tp_plan *plan = frame->plan;
     *in_ports = 0;
-    for (int i = 0; i <= TP_MAX_SOURCES; i++) {
+    for (int i = 0; i < TP_PORTS; i++) {
         uint64_t wanted = demand_of(ring, frame, i).bytes;
-        *in_ports += TP_MAX(port_of(ring->slots, i)->bytes, wanted) *
+        *in_ports += TP_MAX(ring->slots->ports[i].bytes, wanted) *
                          (uint64_t)TP_MAX(ring->slot_count, plan->slots) -
                      wanted * (uint64_t)plan->slots;
     }
@@ -87,8 +99,8 @@ bool tp_ring_suits(const tp_ring *ring, const tp_frame *frame)
                  ring->workspace_bytes >= plan->workspace_bytes &&
                  ring->history_bytes[1] >= plan->history_tile_bytes &&
                  (ring->mailboxes || !needs_mailboxes(ring, frame));
-    for (int i = 0; suits && i <= TP_MAX_SOURCES; i++)
-        suits = meets(port_of(ring->slots, i), demand_of(ring, frame, i));
+    for (int i = 0; suits && i < TP_PORTS; i++)
+        suits = meets(&ring->slots->ports[i], demand_of(ring, frame, i));
     for (int i = 0; suits && i < plan->buffer_count; i++)
         suits = ring->buffer_bytes[i] >= plan->buffer_bytes[i];
     return suits && is_affordable(ring, frame);
@@ -98,15 +110,15 @@ bool tp_ring_suits(const tp_ring *ring, const tp_frame *frame)
 static bool fit_ports(tp_ring *ring, const tp_frame *frame, int index, tp_error *error)
 {
     demand wanted = demand_of(ring, frame, index);
-    const tp_port *first = port_of(ring->slots, index);
+    const tp_port *first = &ring->slots->ports[index];
     wanted.bytes = TP_MAX(wanted.bytes, first->bytes);
     wanted.direct &= !first->host;
     for (tp_slot *slot = ring->slots; slot < ring->slots + ring->slot_count; slot++) {
-        tp_port *port = index == TP_MAX_SOURCES ? &slot->out : &slot->in[index];
+        tp_port *port = &slot->ports[index];
         if (meets(port, wanted))
             continue;
         tp_port_close(port, ring->device);
-        if (!tp_port_open(port, ring->device, ring->transfer, index < TP_MAX_SOURCES, wanted.bytes,
+        if (!tp_port_open(port, ring->device, ring->transfer, !is_outbound(index), wanted.bytes,
                           wanted.direct, error))
             return false;
     }
@@ -166,7 +178,7 @@ bool tp_ring_fit(tp_ring *ring, const tp_frame *frame, tp_queues *queues, tp_err
     while (ring->slot_count < plan->slots)
         ring->slots[ring->slot_count++].list.queues = queues;
     bool ok = fit_mailboxes(ring, frame, error);
-    for (int i = 0; ok && i <= TP_MAX_SOURCES; i++)
+    for (int i = 0; ok && i < TP_PORTS; i++)
         ok = fit_ports(ring, frame, i, error);
     for (int i = 0; ok && i < plan->buffer_count; i++)
         ok = (i < ring->buffer_count || add_buffer(ring, error)) &&
@@ -183,9 +195,9 @@ void tp_ring_empty(tp_ring *ring)
 {
     for (tp_slot *slot = ring->slots; slot < ring->slots + ring->slot_count; slot++) {
         tp_commands_clear(&slot->list);
-        for (int i = 0; i < TP_MAX_SOURCES; i++)
-            tp_port_close(&slot->in[i], ring->device);
-        tp_port_close(&slot->out, ring->device);
+        for (int i = 0; i < TP_PORTS; i++)
+            tp_port_close(&slot->ports[i], ring->device);
+        free(slot->shown);
         tp_release_buffer(&slot->notes);
     }
     for (int i = 0; i < ring->buffer_count; i++)

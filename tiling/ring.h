@@ -13,8 +13,17 @@ typedef struct tp_mailbox {
     volatile uint32_t arrived;
 } tp_mailbox;
 
+/* A slot's ports: one for each source, and these. A tile of an offloaded store has a port without
+ * host memory, so it may be far larger than those that the host stages. */
+enum {
+    TP_PORT_OUT = TP_MAX_SOURCES,
+    TP_PORT_OFFLOADED_IN,
+    TP_PORT_OFFLOADED_OUT,
+    TP_PORTS
+};
+
 typedef struct tp_slot {
-    tp_port in[TP_MAX_SOURCES], out;
+    tp_port ports[TP_PORTS];
     cl_mem notes;        /* laid out as a tp_mailbox whose tile has arrived */
     tp_mailbox *mailbox; /* NULL while nothing needs it */
     bool has_notes;      /* so they must be cleared before the next tile */
@@ -25,7 +34,11 @@ typedef struct tp_slot {
     int64_t number;  /* in the run */
     tp_rect rect;    /* of the output; empty in a sweep that leaves its result on the device */
     bool ends_row, ends_frame;
-    bool is_complete; /* under the engine's monitor: its commands may have been released */
+    uint8_t *shown; /* the output's pixels, if they are offloaded but are to be shown */
+
+    /* Under the engine's monitor. */
+    bool is_complete; /* its commands may have been released */
+    int releases;     /* the row of an offloaded source that no later tile reads above */
 } tp_slot;
 
 typedef struct tp_ring {
@@ -58,6 +71,9 @@ bool tp_ring_fit(tp_ring *ring, const tp_frame *frame, tp_queues *queues, tp_err
 
 /* No command may be using it. */
 void tp_ring_empty(tp_ring *ring);
+
+/* The port of a source, or of the output. */
+int tp_port_for(const tp_frame *frame, int node);
 
 /* True if a frame's tiles go straight between this store of it and the device. */
 bool tp_ring_is_direct(const tp_ring *ring, const tp_frame *frame, const tp_store *store);

@@ -22,6 +22,16 @@ static size_t bytes_of(const tile *t, int node)
     return tp_rect_pixels(t->rects[node]) * tp_pixel_bytes(&t->plan->graph->nodes[node].layout);
 }
 
+static tp_port *port_of(const tile *t, int node)
+{
+    return &t->slot->ports[tp_port_for(t->slot->frame, node)];
+}
+
+static bool is_offloaded(const tile *t, int node)
+{
+    return tp_port_for(t->slot->frame, node) > TP_PORT_OUT;
+}
+
 static bool set_argument(cl_kernel kernel, int index, size_t size, const void *value,
                          tp_error *error)
 {
@@ -47,8 +57,7 @@ static bool set_image(const tile *t, cl_kernel kernel, int index, int node, tp_e
     const tp_layout *layout = &graph->nodes[node].layout;
     cl_mem buffer = graph->nodes[node].on_device ? store_buffer(t, node)
                     : place->buffer >= 0         ? t->ring->buffers[place->buffer]
-                    : node < graph->source_count ? t->slot->in[node].buffer
-                                                 : t->slot->out.buffer;
+                                                 : port_of(t, node)->buffer;
     bool apart = graph->nodes[node].in_band && !graph->nodes[node].is_output;
     int top = apart ? -t->band * layout->height : 0;
     tp_rect view =
@@ -151,7 +160,7 @@ static bool make_resident(const tile *t, int node, tp_error *error)
     bool ok = true;
     for (size_t layer = 0; ok && layer < (size_t)tp_layers_of(source); layer++)
         ok = TP_ENQUEUE(&t->slot->list, (tp_command){.lane = TP_LANE_COMPUTE}, error,
-                        clEnqueueCopyBuffer, t->slot->in[node].buffer, whole, layer * bytes,
+                        clEnqueueCopyBuffer, port_of(t, node)->buffer, whole, layer * bytes,
                         layer * tp_image_bytes(&source->layout) + top, bytes);
     return ok;
 }
@@ -167,7 +176,7 @@ static void show_input(const tile *t, tp_frame *frame, const uint8_t *pixels, si
 static bool stage(const tile *t, int node, tp_error *error)
 {
     const size_t least_write = 256 * TP_KIB;
-    tp_port *port = &t->slot->in[node];
+    tp_port *port = port_of(t, node);
     tp_rect rect = t->rects[node];
     int layers = tp_layers_of(&t->plan->graph->nodes[node]);
     size_t each = bytes_of(t, node), filled = 0, sent = 0;
@@ -192,9 +201,58 @@ static bool stage(const tile *t, int node, tp_error *error)
     return true;
 }
 
+/* Reads the pixels of all frames in an offloaded port, which only callbacks need. */
+static bool read_for_showing(const tile *t, int node, uint8_t **pixels, tp_error *error)
+{
+    size_t bytes = bytes_of(t, node) * (size_t)t->frames;
+    free(*pixels);
+    *pixels = tp_alloc(bytes, 1, error);
+    t->stats->reads++;
+    t->stats->bytes_from_device += bytes;
+    return *pixels &&
+           TP_ENQUEUE(&t->slot->list, (tp_command){.lane = TP_LANE_READ}, error,
+                      clEnqueueReadBuffer, port_of(t, node)->buffer, node == 0, 0, bytes, *pixels);
+}
+
+static bool copy_in(const tile *t, tp_error *error)
+{
+    size_t each = bytes_of(t, 0), at = 0;
+    bool shows = false;
+    for (tp_frame *frame = t->slot->frame; frame; frame = frame->gathered, at += each) {
+        shows |= frame->shows_input;
+        if (!tp_port_copy(port_of(t, 0), &t->slot->list, &frame->sources->store, t->rects[0], at,
+                          error))
+            return false;
+    }
+    uint8_t *pixels = NULL;
+    bool ok = !shows || read_for_showing(t, 0, &pixels, error);
+    at = 0;
+    for (tp_frame *frame = t->slot->frame; ok && shows && frame;
+         frame = frame->gathered, at += each)
+        show_input(t, frame, pixels + at, each / (size_t)t->rects[0].height);
+    free(pixels);
+    return ok;
+}
+
+static bool copy_out(const tile *t, int node, tp_error *error)
+{
+    size_t at = 0;
+    bool shows = false;
+    for (tp_frame *frame = t->slot->frame; frame; frame = frame->gathered) {
+        shows |= frame->shows_output;
+        if (!tp_port_copy(port_of(t, node), &t->slot->list, &frame->output, t->slot->rect, at,
+                          error))
+            return false;
+        at += bytes_of(t, node);
+    }
+    return !shows || read_for_showing(t, node, &t->slot->shown, error);
+}
+
 static bool send(const tile *t, int node, tp_error *error)
 {
     tp_frame *frame = t->slot->frame;
+    if (is_offloaded(t, node))
+        return copy_in(t, error);
     if (!tp_ring_is_direct(t->ring, frame, &frame->sources[node].store))
         return stage(t, node, error);
     tp_block block = tp_block_in(&frame->sources[node].store, t->rects[node]);
@@ -202,7 +260,7 @@ static bool send(const tile *t, int node, tp_error *error)
         show_input(t, frame, block.start, block.stride);
     t->stats->writes++;
     t->stats->bytes_to_device += bytes_of(t, node);
-    return tp_port_move(&t->slot->in[node], &t->slot->list, block, error);
+    return tp_port_move(port_of(t, node), &t->slot->list, block, error);
 }
 
 static bool clear_notes(tp_slot *slot, tp_error *error)
@@ -218,7 +276,7 @@ static bool clear_notes(tp_slot *slot, tp_error *error)
 
 static bool enqueue_writes(const tile *t, tp_error *error)
 {
-    bool ok = tp_port_yield(&t->slot->out, &t->slot->list, error);
+    bool ok = tp_port_yield(port_of(t, t->plan->graph->node_count - 1), &t->slot->list, error);
     for (int n = 0; ok && n < t->plan->graph->source_count; n++) {
         if (t->rects[n].width > 0)
             ok = send(t, n, error) && (!t->plan->places[n].resident || make_resident(t, n, error));
@@ -246,18 +304,21 @@ static bool enqueue_reads(const tile *t, tp_error *error)
     const tp_graph *graph = t->plan->graph;
     tp_slot *slot = t->slot;
     for (int n = 0; n < graph->source_count; n++) {
-        if (t->rects[n].width > 0 && !tp_port_reclaim(&slot->in[n], &slot->list, error))
+        if (t->rects[n].width > 0 && !tp_port_reclaim(port_of(t, n), &slot->list, error))
             return false;
     }
     if (slot->rect.width == 0 || tp_graph_output(graph)->on_device)
         return true;
-    size_t bytes = bytes_of(t, graph->node_count - 1) * (size_t)t->frames;
+    int node = graph->node_count - 1;
+    if (is_offloaded(t, node))
+        return copy_out(t, node, error);
+    size_t bytes = bytes_of(t, node) * (size_t)t->frames;
     t->stats->reads++;
     t->stats->bytes_from_device += bytes;
     const tp_store *output = &slot->frame->output;
     return tp_ring_is_direct(t->ring, slot->frame, output)
-               ? tp_port_move(&slot->out, &slot->list, tp_block_in(output, slot->rect), error)
-               : tp_port_fetch(&slot->out, &slot->list, bytes, error);
+               ? tp_port_move(port_of(t, node), &slot->list, tp_block_in(output, slot->rect), error)
+               : tp_port_fetch(port_of(t, node), &slot->list, bytes, error);
 }
 
 static bool end_commands(const tile *t, tp_error *error)

@@ -77,12 +77,17 @@ void tp_budget_release_frame(tp_budget *budget, uint64_t bytes)
     tp_unlock(&budget->monitor);
 }
 
-/* Under the monitor: unlinks a spare that fits, if there is one. */
-static tp_storage *find_spare(tp_budget *budget, size_t bytes, const tp_device *device)
+static struct tp_frame_storage *kept_at(tp_budget *budget, tp_location location)
 {
-    for (tp_storage **link = &budget->spare; *link; link = &(*link)->next) {
+    return location == TP_ON_DEVICE ? &budget->on_device : &budget->on_host;
+}
+
+/* Under the monitor: unlinks a spare that fits, if there is one. */
+static tp_storage *find_spare(struct tp_frame_storage *kept, size_t bytes, tp_location location)
+{
+    for (tp_storage **link = &kept->spare; *link; link = &(*link)->next) {
         tp_storage *found = *link;
-        if ((found->location == TP_IN_PINNED_MEMORY) == (device != NULL) && found->bytes >= bytes &&
+        if (found->location == location && found->bytes >= bytes &&
             found->bytes - bytes <= bytes / 8) {
             *link = found->next;
             found->next = NULL;
@@ -92,39 +97,40 @@ static tp_storage *find_spare(tp_budget *budget, size_t bytes, const tp_device *
     return NULL;
 }
 
-/* Under the monitor: unlinks spares until all storage is within `limit`, and returns their list. */
-static tp_storage *evict_spares(tp_budget *budget, uint64_t limit)
+/* Under the monitor: moves spares to that list until all storage is within `limit`. */
+static void evict_spares(struct tp_frame_storage *kept, uint64_t limit, tp_storage **evicted)
 {
-    tp_storage *evicted = NULL;
-    while (budget->spare && budget->storage_bytes > limit) {
-        tp_storage *spare = budget->spare;
-        budget->spare = spare->next;
-        budget->storage_bytes -= spare->bytes;
-        spare->next = evicted;
-        evicted = spare;
+    while (kept->spare && kept->bytes > limit) {
+        tp_storage *spare = kept->spare;
+        kept->spare = spare->next;
+        kept->bytes -= spare->bytes;
+        spare->next = *evicted;
+        *evicted = spare;
     }
-    return evicted;
 }
 
-tp_storage *tp_budget_take_storage(tp_budget *budget, size_t bytes, tp_device *device,
-                                   tp_error *error)
+tp_storage *tp_budget_take_storage(tp_budget *budget, size_t bytes, tp_location location,
+                                   tp_device *device, tp_error *error)
 {
+    struct tp_frame_storage *kept = kept_at(budget, location);
     tp_lock(&budget->monitor);
-    tp_storage *storage = find_spare(budget, bytes, device);
-    budget->storage_bytes += storage ? 0 : bytes;
-    tp_storage *evicted = evict_spares(budget, budget->frame_limit);
+    tp_storage *storage = find_spare(kept, bytes, location), *evicted = NULL;
+    kept->bytes += storage ? 0 : bytes;
+    evict_spares(kept, location == TP_ON_DEVICE ? budget->offload_bytes / 2 : budget->frame_limit,
+                 &evicted);
+    kept->peak_bytes = TP_MAX(kept->peak_bytes, kept->bytes);
     tp_unlock(&budget->monitor);
     tp_storage_destroy(&evicted);
     if (storage)
         return storage;
-    storage = tp_device_storage(device, device ? TP_IN_PINNED_MEMORY : TP_IN_MEMORY, bytes, error);
+    storage = tp_device_storage(device, location, bytes, error);
     if (!storage) {
         tp_lock(&budget->monitor);
-        budget->storage_bytes -= bytes;
+        kept->bytes -= bytes;
         tp_unlock(&budget->monitor);
     }
     /* This thread takes the page faults, so that the engine's do not. */
-    for (size_t at = 0; storage && !device && at < bytes; at += 4 * TP_KIB)
+    for (size_t at = 0; storage && location == TP_IN_MEMORY && at < bytes; at += 4 * TP_KIB)
         storage->memory[at] = 0;
     return storage;
 }
@@ -133,17 +139,20 @@ void tp_budget_return_storage(tp_budget *budget, tp_storage **storage)
 {
     if (!*storage)
         return;
+    struct tp_frame_storage *kept = kept_at(budget, (*storage)->location);
     tp_lock(&budget->monitor);
-    (*storage)->next = budget->spare;
-    budget->spare = *storage;
+    (*storage)->next = kept->spare;
+    kept->spare = *storage;
     tp_unlock(&budget->monitor);
     *storage = NULL;
 }
 
 void tp_budget_free_spares(tp_budget *budget)
 {
+    tp_storage *evicted = NULL;
     tp_lock(&budget->monitor);
-    tp_storage *evicted = evict_spares(budget, 0);
+    evict_spares(&budget->on_host, 0, &evicted);
+    evict_spares(&budget->on_device, 0, &evicted);
     tp_unlock(&budget->monitor);
     tp_storage_destroy(&evicted);
 }
@@ -152,7 +161,7 @@ void tp_budget_stock(tp_budget *budget, size_t bytes, int64_t count)
 {
     tp_storage *stock[TP_MAX_SLOTS] = {0};
     for (int i = 0; i < count && i < TP_MAX_SLOTS && (i + 2U) * bytes <= budget->frame_limit; i++)
-        stock[i] = tp_budget_take_storage(budget, bytes, NULL, NULL);
+        stock[i] = tp_budget_take_storage(budget, bytes, TP_IN_MEMORY, NULL, NULL);
     for (int i = 0; i < TP_MAX_SLOTS; i++)
         tp_budget_return_storage(budget, &stock[i]);
 }
@@ -161,7 +170,7 @@ void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index
                            uint64_t held_bytes, int devices, tp_limits *limits)
 {
     tp_lock(&budget->monitor);
-    uint64_t unused = budget->frame_limit - TP_MIN(budget->storage_bytes, budget->frame_limit);
+    uint64_t unused = budget->frame_limit - TP_MIN(budget->on_host.bytes, budget->frame_limit);
     uint64_t left = left_for_tiles(budget) + (streams ? unused : 0);
     /* A little fits in the codecs' part. But a decoder may hold an image as large as the limit, and
      * the tiles then keep a quarter. */
@@ -170,8 +179,18 @@ void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index
         streams ? left - TP_MIN(held_bytes, left / 4 * 3) : left / (uint64_t)devices;
     limits->host_limit = budget->memory;
     limits->device_bytes = budget->device_memory ? budget->device_memory : device->info.memory / 2;
+    limits->device_bytes -= budget->offload_bytes;
+    limits->host_bytes -=
+        device->info.shares_memory ? TP_MIN(budget->offload_bytes, limits->host_bytes) : 0;
     limits->image_bytes = budget->device_image_bytes;
     limits->tile_memory = budget->tile_memory[index];
+    tp_unlock(&budget->monitor);
+}
+
+void tp_budget_set_offload(tp_budget *budget, uint64_t bytes)
+{
+    tp_lock(&budget->monitor);
+    budget->offload_bytes = bytes;
     tp_unlock(&budget->monitor);
 }
 

@@ -6,7 +6,10 @@
  *   frames   a fixed part, for frames that are whole; a frame waits until there is room
  *   tiles    all that is left; the plan shrinks its tiles to fit
  * A frame that streams runs alone, so its tiles get the frames' part too. The plan then leaves a
- * quarter to the codecs, half for decoding and half for encoding. */
+ * quarter to the codecs, half for decoding and half for encoding.
+ *
+ * Once codecs run on the device they have a fixed part of its memory, which the tiles lose. Half of
+ * that is for the frames' stores. */
 #ifndef TP_PIPELINE_CORE_BUDGET_H
 #define TP_PIPELINE_CORE_BUDGET_H
 
@@ -20,9 +23,12 @@ typedef struct tp_budget {
 
     tp_monitor monitor;
     uint64_t image_bytes, device_image_bytes;
-    uint64_t frame_limit, frame_bytes;     /* the frames' part, and how much of it is reserved */
-    uint64_t storage_bytes;                /* of all the frames' storage, spare or in use */
-    tp_storage *spare;                     /* kept, since fresh pages cost more than a copy */
+    uint64_t frame_limit, frame_bytes; /* the frames' part, and how much of it is reserved */
+    uint64_t offload_bytes;            /* the part for codecs on the device */
+    struct tp_frame_storage {
+        uint64_t bytes, peak_bytes; /* spare or in use */
+        tp_storage *spare;          /* kept, since fresh pages cost more than a copy */
+    } on_host, on_device;
     uint64_t tile_memory[TP_MOST_DEVICES]; /* as in tp_limits, once a device has run out */
 } tp_budget;
 
@@ -52,9 +58,9 @@ void tp_budget_set_frame_share(tp_budget *budget, int divisor);
 bool tp_budget_reserve_frame(tp_budget *budget, uint64_t bytes, bool must);
 void tp_budget_release_frame(tp_budget *budget, uint64_t bytes);
 
-/* Storage for a frame that has reserved it: pinned for `device`, or plain if that is NULL. */
-tp_storage *tp_budget_take_storage(tp_budget *budget, size_t bytes, tp_device *device,
-                                   tp_error *error);
+/* Storage for a frame that has reserved it. `device` may be NULL for plain memory. */
+tp_storage *tp_budget_take_storage(tp_budget *budget, size_t bytes, tp_location location,
+                                   tp_device *device, tp_error *error);
 
 /* Keeps it for a later frame, and leaves NULL. Accepts NULL. */
 void tp_budget_return_storage(tp_budget *budget, tp_storage **storage);
@@ -69,6 +75,9 @@ void tp_budget_stock(tp_budget *budget, size_t bytes, int64_t count);
  * decoders hold whole; other frames share the host's memory among so many `devices`. */
 void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index, bool streams,
                            uint64_t held_bytes, int devices, tp_limits *limits);
+
+/* Sets the part for codecs on the device. */
+void tp_budget_set_offload(tp_budget *budget, uint64_t bytes);
 
 /* For a device that has run out of memory: from now on its tiles are to take at most `bytes`. With
  * 0 they may take any amount again. */

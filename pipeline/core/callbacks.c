@@ -78,4 +78,6 @@ void tp_announce_frame(tp_frame *frame)
             frame->show = count_tile;
         tp_unlock(&run->observer.monitor);
     }
+    frame->shows_input = frame->show == show_tile && run->options.on_input;
+    frame->shows_output = frame->show == show_tile && run->options.on_tile;
 }

@@ -12,7 +12,8 @@ static void destroy(tp_compiled_chain *compiled)
         if (!compiled->builds[i])
             continue;
         tp_program_free(&compiled->builds[i]->program);
-        tp_plan_free(&compiled->builds[i]->plan);
+        tp_plan_free(&compiled->builds[i]->plans[0]);
+        tp_plan_free(&compiled->builds[i]->plans[1]);
         free(compiled->builds[i]);
     }
     tp_graph_free(&compiled->graph);

@@ -8,7 +8,9 @@
 
 /* Only that device's worker uses it. */
 typedef struct tp_device_build {
-    tp_plan plan;       /* without a graph until there is one */
+    /* Each is without a graph until there is one. The second is for frames that never leave the
+     * device, which may take turns with others. */
+    tp_plan plans[2];
     tp_program program; /* zero until it is built */
 } tp_device_build;
 

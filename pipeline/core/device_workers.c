@@ -5,6 +5,7 @@
 #include "pipeline/core/slowdown.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct worker {
     tp_device_workers *all;
@@ -38,6 +39,8 @@ static bool same_limits(const tp_limits *a, const tp_limits *b)
     return a->tile_bytes == b->tile_bytes && a->slots == b->slots &&
            a->host_bytes == b->host_bytes && a->codec_bytes == b->codec_bytes &&
            a->image_bytes == b->image_bytes && a->tile_memory == b->tile_memory &&
+           a->device_bytes == b->device_bytes &&
+           memcmp(a->streams_on_device, b->streams_on_device, sizeof a->streams_on_device) == 0 &&
            a->history_on_host == b->history_on_host && a->variant == b->variant;
 }
 
@@ -150,19 +153,21 @@ static bool attach_history(worker *w, tp_frame *frame, tp_error *error)
  * again with tiles of half the size, for as long as they can shrink. Failures go to the frame. */
 static bool prepare(worker *w, tp_frame *frame, tp_device_build *build)
 {
+    tp_plan *plan = &build->plans[frame->sources->store.location == TP_ON_DEVICE &&
+                                  frame->output.location == TP_ON_DEVICE];
     tp_error error;
     for (uint64_t too_much = UINT64_MAX;;) {
-        if (!make_plan(w, frame, &build->plan, &error)) {
+        if (!make_plan(w, frame, plan, &error)) {
             if (move_history_to_host(w, frame))
                 continue;
             tp_first_error_set(&frame->error, &error); /* a smaller frame may still fit */
             tp_frame_stop(frame);
             return false;
         }
-        frame->plan = &build->plan;
+        frame->plan = plan;
         frame->program = &build->program;
         bool is_built = build_program(w, &frame->compiled->graph, &build->program, &error);
-        if (is_built && build->program.variant != build->plan.limits.variant)
+        if (is_built && build->program.variant != plan->limits.variant)
             continue; /* the other variant needs another workspace */
         tp_readiness readiness =
             is_built ? tp_engine_prepare(w->engine, frame, &error) : TP_ENGINE_FAILED;
@@ -172,9 +177,9 @@ static bool prepare(worker *w, tp_frame *frame, tp_device_build *build)
                         w->device->info.name);
             return true;
         }
-        if (readiness == TP_NO_ROOM_FOR_TILES && build->plan.device_bytes < too_much) {
-            too_much = build->plan.device_bytes;
-            tp_budget_cap_tiles(&w->run->budget, w->index, build->plan.tile_memory / 2 + 1);
+        if (readiness == TP_NO_ROOM_FOR_TILES && plan->device_bytes < too_much) {
+            too_much = plan->device_bytes;
+            tp_budget_cap_tiles(&w->run->budget, w->index, plan->tile_memory / 2 + 1);
         } else if (readiness != TP_ENGINE_FAILED && move_history_to_host(w, frame)) {
             too_much = UINT64_MAX;
         } else {
@@ -214,6 +219,12 @@ static void work(tp_device_workers *all, int index)
     tp_error error;
     if (!run->device_error.failed && !start_engine(&w, &error))
         tp_first_error_set(&run->device_error, &error);
+    if (index == 0) {
+        tp_lock(&all->monitor);
+        all->queues = w.engine ? *tp_engine_queues(w.engine) : all->queues;
+        all->has_begun = true;
+        tp_wake_and_unlock(&all->monitor);
+    }
     for (;;) {
         if (w.engine) /* frames pile up meanwhile, to be gathered or taken by another device */
             tp_engine_await_slot(w.engine);
@@ -262,6 +273,17 @@ bool tp_device_workers_start(tp_device_workers *workers, tp_error *error)
     bool is_started = workers->is_started;
     tp_unlock(&workers->monitor);
     return is_started;
+}
+
+const tp_queues *tp_device_workers_await(tp_device_workers *workers)
+{
+    if (!tp_device_workers_start(workers, NULL))
+        return NULL;
+    tp_lock(&workers->monitor);
+    while (!workers->has_begun)
+        tp_wait(&workers->monitor);
+    tp_unlock(&workers->monitor);
+    return workers->queues.queues[0] ? &workers->queues : NULL;
 }
 
 void tp_device_workers_join(tp_device_workers *workers)

@@ -9,7 +9,8 @@
 typedef struct tp_device_workers {
     tp_frame_queue *queue;
     tp_monitor monitor; /* for starting */
-    bool is_started;
+    bool is_started, has_begun;
+    tp_queues queues; /* a copy of the first engine's, once that has begun */
     tp_thread_group first, others;
 
     /* A chain that remembers runs on the first device alone, and these are that worker's. */
@@ -25,6 +26,9 @@ typedef struct tp_device_workers {
 
 /* For any thread. Unless that has begun, opens the devices and starts work, in the background. */
 bool tp_device_workers_start(tp_device_workers *workers, tp_error *error);
+
+/* Starts them, and waits for the first device's queues. NULL if it has failed. */
+const tp_queues *tp_device_workers_await(tp_device_workers *workers);
 
 /* The queue must be closed. Waits until every frame is computed. */
 void tp_device_workers_join(tp_device_workers *workers);

@@ -11,16 +11,13 @@ static int64_t count_blocks(const tp_encoder *encoder)
                           encoder->block_rows);
 }
 
-bool tp_encoding_open(tp_run *run, tp_frame *frame, tp_error *error)
+void tp_encoding_prepare(tp_run *run, tp_frame *frame)
 {
     tp_encoding *encoding = frame->encoding;
-    tp_encoder *encoder = &encoding->encoder;
     const tp_image_desc *image = &frame->compiled->graph.made;
-    if (encoding->path && !tp_make_folders_for(encoding->path, error))
-        return false;
     encoding->run = run;
     encoding->monitor = TP_MONITOR;
-    *encoder = (tp_encoder){
+    encoding->encoder = (tp_encoder){
         .format = encoding->container->format,
         .layout = image->layout,
         .yuv = image->yuv,
@@ -29,6 +26,16 @@ bool tp_encoding_open(tp_run *run, tp_frame *frame, tp_error *error)
         .whole_limit = run->budget.memory,
         .block_rows = tp_rows_in(tp_budget_strip_bytes(&run->budget, 1), &image->layout),
     };
+}
+
+bool tp_encoding_open(tp_run *run, tp_frame *frame, tp_error *error)
+{
+    tp_encoding *encoding = frame->encoding;
+    tp_encoder *encoder = &encoding->encoder;
+    if (encoding->path && !tp_make_folders_for(encoding->path, error))
+        return false;
+    if (!encoding->run)
+        tp_encoding_prepare(run, frame);
     if (!tp_container_begin_frame(encoding->container, encoder, &encoding->metadata, error))
         return tp_fail_in(error, "%s", encoding->name);
     /* A thread's block in the store, one waiting there, two in its scratch, and its tables. */
@@ -51,6 +58,75 @@ static bool await_turn(tp_encoding *encoding, int64_t index)
     return !stopped;
 }
 
+/* ---- Blocks that a device has packed ---- */
+
+void tp_packed_strip_destroy(tp_packed_strip *strip, tp_budget *budget)
+{
+    if (!strip)
+        return;
+    tp_budget_return_storage(budget, &strip->bytes);
+    free(strip->pixels);
+    free(strip);
+}
+
+bool tp_encoding_await_room(tp_encoding *encoding)
+{
+    tp_lock(&encoding->monitor);
+    while (encoding->strips_packed - encoding->strips_appended == TP_COUNT(encoding->strips) &&
+           !encoding->stopped)
+        tp_wait(&encoding->monitor);
+    bool stopped = encoding->stopped;
+    tp_unlock(&encoding->monitor);
+    return !stopped;
+}
+
+void tp_encoding_add_strip(tp_encoding *encoding, tp_packed_strip *strip)
+{
+    tp_lock(&encoding->monitor);
+    if (strip)
+        encoding->strips[encoding->strips_packed++ % TP_COUNT(encoding->strips)] = strip;
+    encoding->stopped |= !strip;
+    tp_wake_and_unlock(&encoding->monitor);
+}
+
+/* Gives the block its pixels, if it has no bytes. NULL if encoding has ended. */
+static const tp_packed *await_packed(tp_encoding *encoding, int64_t index, tp_region *block)
+{
+    int number = block->rect.y / encoding->strip_rows;
+    tp_lock(&encoding->monitor);
+    while (encoding->strips_packed <= number && !encoding->stopped)
+        tp_wait(&encoding->monitor);
+    const tp_packed_strip *strip =
+        encoding->stopped ? NULL : encoding->strips[number % TP_COUNT(encoding->strips)];
+    tp_unlock(&encoding->monitor);
+    const tp_packed *packed = strip ? &strip->blocks[index - strip->first] : NULL;
+    if (packed && !packed->bytes) {
+        block->pixels = strip->pixels +
+                        block->stride * (size_t)(1 + block->rect.y % encoding->strip_rows) +
+                        tp_pixel_bytes(&encoding->encoder.layout) * (size_t)block->rect.x;
+        block->above = block->rect.y ? block->pixels - block->stride : NULL;
+    }
+    return packed;
+}
+
+/* Says that the rows before `end` are in the file. */
+static void release_rows(tp_frame *frame, int end)
+{
+    tp_encoding *encoding = frame->encoding;
+    if (!encoding->strip_rows) {
+        tp_store_release(&frame->output, end - 1); /* the next block looks at the row above it */
+    } else if (end % encoding->strip_rows == 0) {
+        tp_lock(&encoding->monitor);
+        tp_packed_strip **strip =
+            &encoding->strips[encoding->strips_appended++ % TP_COUNT(encoding->strips)];
+        tp_packed_strip_destroy(*strip, &encoding->run->budget);
+        *strip = NULL;
+        tp_unlock(&encoding->monitor);
+    }
+}
+
+/* ---- Blocks ---- */
+
 static bool encode_block(tp_frame *frame, void **scratch, int thread, int64_t index,
                          tp_error *error)
 {
@@ -62,17 +138,25 @@ static bool encode_block(tp_frame *frame, void **scratch, int thread, int64_t in
     tp_rect rect =
         tp_block_rect(tp_store_rect(store), encoder->block_width, encoder->block_rows, index);
     int end = rect.y + rect.height, track = encoding->track + thread;
-    if (!tp_store_await(store, end, error) || !tp_first_error_check(&frame->error, error))
+    tp_region block = {.rect = rect, .stride = store->stride};
+    const tp_packed *packed = encoding->strip_rows ? await_packed(encoding, index, &block) : NULL;
+    if (encoding->strip_rows && !packed)
+        return true;
+    if ((!packed && !tp_store_await(store, end, error)) ||
+        !tp_first_error_check(&frame->error, error))
         return false;
-    tp_region block = {.rect = rect,
-                       .pixels = tp_store_pixel(store, rect.x, rect.y),
-                       .stride = store->stride,
-                       .above = rect.y ? tp_store_pixel(store, rect.x, rect.y - 1) : NULL};
+    if (!packed) {
+        block.pixels = tp_store_pixel(store, rect.x, rect.y);
+        block.above = rect.y ? tp_store_pixel(store, rect.x, rect.y - 1) : NULL;
+    }
 
     double start = tp_now();
     if (!*scratch && format->encode)
         *scratch = format->create_scratch(encoder, error);
-    if (format->encode && !(*scratch && format->encode(encoder, *scratch, &block, error)))
+    if (format->encode &&
+        !(*scratch &&
+          (packed && packed->bytes ? format->adopt(encoder, *scratch, &block, packed, error)
+                                   : format->encode(encoder, *scratch, &block, error))))
         return tp_fail_in(error, "%s", encoding->name);
     tp_record_since(observer, start, TP_LANE_ENCODE, track, rect.y, "encode");
     if (!await_turn(encoding, index))
@@ -83,7 +167,7 @@ static bool encode_block(tp_frame *frame, void **scratch, int thread, int64_t in
         return tp_fail_in(error, "%s", encoding->name);
     tp_record_since(observer, start, TP_LANE_ENCODE, track, rect.y, "save");
     if (rect.x + rect.width == encoder->layout.width) {
-        tp_store_release(store, end - 1); /* the next block looks at the row above it */
+        release_rows(frame, end);
         tp_rect rows =
             tp_seen_rect((tp_rect){0, rect.y, encoder->layout.width, rect.height}, &encoder->yuv);
         if (frame->progress_weight)
@@ -160,6 +244,8 @@ bool tp_encoding_finish(tp_frame *frame, tp_error *error)
         tp_warn(&run->observer,
                 "%s: the result has colour, which is written as grey; rgb channels keep it",
                 encoding->name);
+    if (encoding->has_packed_blocks)
+        tp_run_count(run, &run->stats.encoded_on_device, 1);
     tp_run_count(run, &run->stats.output_bytes, encoding->own_container.bytes);
     return true;
 }
@@ -170,6 +256,8 @@ void tp_encoding_destroy(tp_encoding **encoding)
     if (!old)
         return;
     close_encoder(old);
+    for (int i = 0; old->run && i < TP_COUNT(old->strips); i++)
+        tp_packed_strip_destroy(old->strips[i], &old->run->budget);
     tp_container_writer_close(&old->own_container);
     tp_metadata_free(&old->metadata);
     tp_metadata_free(&old->trailer);

@@ -20,7 +20,7 @@ void tp_queue_stop(void *shared, const tp_error *cause)
         queue->on_stop(queue->owner);
 }
 
-static void note_computed(tp_frame *frame)
+void tp_queue_note_computed(tp_frame *frame)
 {
     tp_frame_queue *queue = frame->queue;
     if (frame->error.failed && (frame->ends_run || !queue->on_failure)) {
@@ -58,7 +58,7 @@ tp_frame *tp_frame_create(tp_frame_queue *queue, int source_count, int number)
     frame->queue = queue;
     frame->source_count = source_count;
     frame->number = number;
-    frame->on_computed = note_computed;
+    frame->on_computed = tp_queue_note_computed;
     return frame;
 }
 
@@ -68,11 +68,13 @@ void tp_frame_destroy(tp_frame *frame)
     for (int i = 0; i < frame->source_count; i++)
         tp_store_destroy(&frame->sources[i].store);
     tp_store_destroy(&frame->output);
+    free(frame->offloading);
     tp_chain_cache_release(&frame->queue->run->cache, frame->compiled);
     free(frame);
 }
 
-/* Enough for every thread to decode one and encode another. Small frames get enough to be gathered.
+/* Enough for every thread to decode one and encode another. Small frames get enough to be gathered,
+ * and more to share the launches of a device's codecs.
  * Frames that need no codec get few, since pinning each takes longer than its whole passage. */
 static int most_outputs(const tp_run *run, const tp_frame *frame)
 {
@@ -82,8 +84,10 @@ static int most_outputs(const tp_run *run, const tp_frame *frame)
         graph && graph->spec.sources->yuv.bits && (graph->made.yuv.bits || !frame->encoding);
     int busy = TP_MIN(2 * run->options.threads + 2, is_raw ? 10 : INT32_MAX);
     int devices = TP_MAX(run->context->device_count, 1);
-    uint64_t small = small_frames_bytes / TP_MAX(frame->reserved_bytes, 1);
-    return TP_MAX(busy + 4 * (devices - 1), (int)TP_MIN(small, TP_MAX_SLOTS * TP_MOST_GATHERED));
+    uint64_t small =
+        (frame->offloading ? 16 : 1) * small_frames_bytes / TP_MAX(frame->reserved_bytes, 1);
+    uint64_t most = frame->offloading ? TP_MOST_OFFLOADED : TP_MAX_SLOTS * TP_MOST_GATHERED;
+    return TP_MAX(busy + 4 * (devices - 1), (int)TP_MIN(small, most));
 }
 
 /* Reserves the frame's memory if it may start now. */
@@ -130,7 +134,7 @@ void tp_queue_offer(tp_frame *frame)
     tp_unlock(&queue->monitor);
     if (skips) {
         tp_frame_stop(frame);
-        note_computed(frame);
+        tp_queue_note_computed(frame);
     }
 }
 
@@ -155,6 +159,13 @@ tp_frame *tp_queue_take_ready(tp_frame_queue *queue)
     return frame;
 }
 
+static bool has_like_stores(const tp_frame *a, const tp_frame *b)
+{
+    return (a->sources->store.location == TP_ON_DEVICE) ==
+               (b->sources->store.location == TP_ON_DEVICE) &&
+           (a->output.location == TP_ON_DEVICE) == (b->output.location == TP_ON_DEVICE);
+}
+
 void tp_queue_gather(tp_frame *first)
 {
     tp_frame_queue *queue = first->queue;
@@ -164,7 +175,7 @@ void tp_queue_gather(tp_frame *first)
         /* Kernels work out each frame's number from the first one's. */
         tp_frame *next = peek_ready(queue);
         if (!next || next->streams || next->compiled != first->compiled ||
-            next->number - 1 != last->number)
+            next->number - 1 != last->number || !has_like_stores(next, first))
             break;
         next->state = TP_FRAME_COMPUTING;
         next->plan = first->plan;

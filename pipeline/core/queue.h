@@ -8,6 +8,10 @@
 
 #include "pipeline/core/run.h"
 
+enum {
+    TP_MOST_OFFLOADED = 128 /* small frames at once; each holds its file open until it is decoded */
+};
+
 typedef struct tp_frame_queue {
     /* Set before the first frame. */
     tp_run *run;
@@ -52,6 +56,9 @@ tp_frame *tp_queue_take_ready(tp_frame_queue *queue);
 /* Takes the next frames too, if they are ready and are like `first`, and links them by `gathered`.
  * The plan of `first` says how many fit in its tile. */
 void tp_queue_gather(tp_frame *first);
+
+/* Says that no device needs the frame any more. It is a new frame's `on_computed`. */
+void tp_queue_note_computed(tp_frame *frame);
 
 /* For an encode worker: waits for the next whole frame to be computed. NULL as above. */
 tp_frame *tp_queue_take_computed(tp_frame_queue *queue);

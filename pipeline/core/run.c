@@ -102,6 +102,7 @@ bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
     if (run->context)
         run->context->is_running = false;
     run->stats.devices = __builtin_popcountll(run->used_devices);
+    run->stats.peak_device_bytes += run->peak_offload_bytes;
     run->stats.seconds = tp_now() - run->observer.epoch;
     if (stats) {
         run->stats.size = TP_MIN(stats->size, sizeof *stats);
@@ -158,8 +159,12 @@ tp_limits tp_run_limits(tp_run *run, int index, const tp_frame *frame)
         limits.gather = (int)TP_MIN(limits.gather, run->frames);
     /* A snapshot that is one tile takes one slot, and leaves the others to the iterations after it.
      */
-    if (from == TP_ON_DEVICE && frame->output.location != TP_ON_DEVICE && !frame->streams)
+    bool is_snapshot = from == TP_ON_DEVICE && frame->compiled->graph.nodes->on_device;
+    if (is_snapshot && frame->output.location != TP_ON_DEVICE && !frame->streams)
         limits.tile_bytes = SIZE_MAX / 2;
+    if (frame->offloading)
+        tp_limit_offloaded(&limits, frame->streams, from == TP_ON_DEVICE,
+                           frame->output.location == TP_ON_DEVICE);
     return limits;
 }
 

@@ -36,7 +36,8 @@ typedef struct tp_run {
 
     tp_monitor monitor; /* for the rest */
     tp_stats stats;
-    uint64_t used_devices; /* a bit for each */
+    uint64_t peak_offload_bytes; /* on the device, beside those of tiles */
+    uint64_t used_devices;       /* a bit for each */
 } tp_run;
 
 /* Checks the options and claims the context; touches no device. End the run even if this fails. */

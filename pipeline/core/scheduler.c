@@ -13,6 +13,7 @@ void tp_scheduler_open(tp_scheduler *scheduler, tp_run *run, void *owner, void (
                   .for_devices = PTHREAD_COND_INITIALIZER,
                   .for_encoders = PTHREAD_COND_INITIALIZER},
         .devices = {.queue = &scheduler->queue, .monitor = TP_MONITOR},
+        .offloader = {.devices = &scheduler->devices, .monitor = TP_MONITOR},
         .codec_threads = run->options.threads,
     };
     tp_context_watch(run->context, tp_queue_stop, &scheduler->queue);
@@ -21,9 +22,11 @@ void tp_scheduler_open(tp_scheduler *scheduler, tp_run *run, void *owner, void (
 void tp_scheduler_close(tp_scheduler *scheduler)
 {
     tp_run *run = scheduler->queue.run;
+    tp_offloader_drain(&scheduler->offloader);
     tp_queue_close(&scheduler->queue);
     tp_thread_group_join(&scheduler->encoders);
     tp_device_workers_join(&scheduler->devices);
+    tp_offloader_close(&scheduler->offloader);
     tp_budget_free_spares(&run->budget);
     tp_budget_set_frame_share(&run->budget, 0);
 }
@@ -85,6 +88,7 @@ void tp_scheduler_size(tp_scheduler *scheduler, tp_frame *frame, int64_t frames)
         tp_store input = decoded_part(frame, 0);
         bytes += tp_image_bytes(&input.layout) + frame->sources->decoder->held_bytes;
     }
+    bytes = tp_offload_reserve(frame, bytes);
     uint64_t at_once = run->budget.frame_limit / bytes / 2; /* half are decoded, half encoded */
     frame->streams = at_once == 0;
     frame->reserved_bytes = frame->streams ? 0 : bytes;
@@ -131,8 +135,9 @@ static tp_device *pinning_device(tp_run *run, const tp_image_desc *image)
 static bool allocate(tp_run *run, const tp_image_desc *image, tp_store part, tp_storage **storage,
                      tp_store *store, tp_error *error)
 {
+    tp_device *device = pinning_device(run, image);
     *storage = tp_budget_take_storage(&run->budget, tp_image_bytes(&part.layout),
-                                      pinning_device(run, image), error);
+                                      device ? TP_IN_PINNED_MEMORY : TP_IN_MEMORY, device, error);
     if (!*storage)
         return false;
     *store = tp_store_in(*storage, 0, &part.layout);
@@ -141,19 +146,38 @@ static bool allocate(tp_run *run, const tp_image_desc *image, tp_store part, tp_
     return true;
 }
 
-static bool fill_whole(tp_run *run, tp_frame *frame, tp_error *error)
+static bool allocate_output(tp_run *run, tp_frame *frame, tp_error *error)
 {
-    const tp_graph *graph = &frame->compiled->graph;
-    if (frame->sources->decoder) {
-        if (!allocate(run, graph->spec.sources, decoded_part(frame, 0), &frame->input_storage,
-                      &frame->sources->store, error))
-            return false;
-        if (!tp_decoding_run(&(tp_decoding){.source = frame->sources, .error = &frame->error}))
-            return tp_first_error_check(&frame->error, error);
-        take_trailer(frame);
-    }
-    return !frame->encoding || allocate(run, &graph->made, (tp_store){.layout = graph->made.layout},
-                                        &frame->output_storage, &frame->output, error);
+    const tp_image_desc *made = &frame->compiled->graph.made;
+    return !frame->encoding || tp_offload_output(frame) ||
+           allocate(run, made, (tp_store){.layout = made->layout}, &frame->output_storage,
+                    &frame->output, error);
+}
+
+static bool decode_whole(tp_run *run, tp_frame *frame, tp_error *error)
+{
+    if (!allocate(run, frame->compiled->graph.spec.sources, decoded_part(frame, 0),
+                  &frame->input_storage, &frame->sources->store, error))
+        return false;
+    if (!tp_decoding_run(&(tp_decoding){.source = frame->sources, .error = &frame->error}))
+        return tp_first_error_check(&frame->error, error);
+    take_trailer(frame);
+    return true;
+}
+
+/* False if the device's decoder has taken the frame over. The host's goes before the output is
+ * allocated, so that a header which promises more than its file holds costs no more memory. */
+static bool fill_whole(tp_run *run, tp_frame *frame)
+{
+    tp_error error;
+    bool is_offloaded = frame->offloading && frame->offloading->runs[TP_DECODING];
+    bool ok = !is_offloaded || allocate_output(run, frame, &error);
+    if (ok && tp_offload_input(frame))
+        return false;
+    if (!ok || (frame->sources->decoder && !decode_whole(run, frame, &error)) ||
+        (!is_offloaded && !allocate_output(run, frame, &error)))
+        tp_first_error_set(&frame->error, &error);
+    return true;
 }
 
 /* ---- Frames that stream ---- */
@@ -169,36 +193,66 @@ static uint64_t least_codec_bytes(const tp_layout *layout, tp_order order, int b
 }
 
 /* The stores hold what the codecs need, and the engine widens them once it knows the tiles. */
-static bool open_stores(tp_run *run, tp_frame *frame, int decoders, tp_error *error)
+static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, tp_error *error)
 {
     const uint64_t most_ahead = 128 * TP_MIB; /* about what decodes while a GPU's driver starts */
     uint64_t ahead = TP_MIN(most_ahead, tp_budget_codec_bytes(&run->budget) / 2);
-    for (int i = 0; i < frame->source_count; i++) {
+    for (int i = frame->source_count - 1; i >= 0; i--) {
         const tp_decoder *decoder = frame->sources[i].decoder;
         if (!decoder)
             continue;
         tp_store part = decoded_part(frame, i), *store = &frame->sources[i].store;
-        if (!tp_store_init(store, &part.layout, decoder->block_rows,
-                           tp_rows_in(ahead / (uint64_t)decoders, &part.layout), error))
-            return false;
-        store->x = part.x;
-        store->y = part.y;
         frame->codec_bytes += least_codec_bytes(&part.layout, decoder->order, decoder->block_width,
                                                 decoder->block_rows);
         frame->held_bytes += decoder->held_bytes;
+        bool is_offloaded = false;
+        if ((i == 0 && !tp_offload_stream(frame, TP_DECODING, &is_offloaded, error)) ||
+            (!is_offloaded &&
+             !tp_store_init(store, &part.layout, decoder->block_rows,
+                            tp_rows_in(ahead / (uint64_t)decoders, &part.layout), error)))
+            return false;
+        store->x = part.x;
+        store->y = part.y;
     }
-    if (!frame->encoding)
-        return true;
-    if (!tp_encoding_open(run, frame, error))
-        return false;
+    return true;
+}
+
+/* `packer` gets the thread that packs the store, if that is on the device. */
+static bool open_output(tp_frame *frame, tp_thread_group *packer, tp_error *error)
+{
     const tp_encoder *encoder = &frame->encoding->encoder;
     const tp_layout *layout = &encoder->layout;
     frame->codec_bytes +=
         least_codec_bytes(layout, encoder->order, encoder->block_width, encoder->block_rows);
+    bool is_offloaded;
+    if (!tp_offload_stream(frame, TP_ENCODING, &is_offloaded, error))
+        return false;
+    if (is_offloaded)
+        return tp_thread_group_start(packer, &frame->queue->run->context->threads, 1,
+                                     tp_offload_pack_strips, frame, error);
     int across = TP_DIV_UP(layout->width, encoder->block_width);
     int64_t rows = 2 * (int64_t)TP_DIV_UP(frame->encoding->threads, across) * encoder->block_rows;
     return tp_store_init(&frame->output, layout, encoder->block_rows,
                          (int)TP_MIN(rows, layout->height), error);
+}
+
+/* Returns how many it has started. */
+static int start_decoders(tp_frame *frame, tp_decoding *decodings)
+{
+    int started = 0;
+    for (int i = 0; i < frame->source_count && !frame->error.failed; i++) {
+        if (!frame->sources[i].decoder)
+            continue;
+        tp_decoding *decoding = &decodings[started++];
+        *decoding = (tp_decoding){&frame->sources[i], &frame->error, .frame = frame};
+        tp_error error;
+        if (frame->sources[i].store.location != TP_ON_DEVICE)
+            tp_decoding_start(decoding);
+        else if (!tp_thread_group_start(&decoding->threads, frame->sources[i].decoder->pool, 1,
+                                        tp_offload_decode_strips, frame, &error))
+            tp_first_error_set(&frame->error, &error);
+    }
+    return started;
 }
 
 static void stream(tp_scheduler *scheduler, tp_frame *frame)
@@ -211,19 +265,22 @@ static void stream(tp_scheduler *scheduler, tp_frame *frame)
     if (frame->role == TP_ROLE_OUTPUT) /* a load leaves those that wait for the snapshots */
         tp_budget_free_spares(&run->budget);
     tp_decoding *decodings = tp_alloc((size_t)count, sizeof *decodings, &error);
-    if (!decodings || (!frame->error.failed && !open_stores(run, frame, count, &error)))
+    if (!decodings ||
+        (!frame->error.failed && !(open_inputs(run, frame, count, &error) &&
+                                   (!frame->encoding || tp_encoding_open(run, frame, &error)))))
         tp_first_error_set(&frame->error, &error);
-    int started = 0;
-    for (int i = 0; decodings && i < frame->source_count && !frame->error.failed; i++) {
-        if (!frame->sources[i].decoder)
-            continue;
-        decodings[started] = (tp_decoding){&frame->sources[i], &frame->error, .frame = frame};
-        tp_decoding_start(&decodings[started++]);
-    }
+    int started = decodings ? start_decoders(frame, decodings) : 0;
+    tp_thread_group packer = {0};
+    if (frame->encoding && !frame->error.failed && !open_output(frame, &packer, &error))
+        tp_first_error_set(&frame->error, &error);
+    frame->has_output = true;
     offer(scheduler, frame);
     if (frame->encoding && !frame->error.failed)
         tp_encoding_run(frame, 0);
     tp_queue_await_computed(&scheduler->queue, 0);
+    if (frame->encoding && frame->encoding->strip_rows)
+        tp_encoding_add_strip(frame->encoding, NULL);
+    tp_thread_group_join(&packer);
     for (int i = 0; i < started && frame->error.failed; i++)
         decodings[i].source->decoder->input->stopped = true; /* it may be waiting on a pipe */
     for (int i = 0; i < started; i++)
@@ -235,13 +292,16 @@ static void stream(tp_scheduler *scheduler, tp_frame *frame)
 
 void tp_scheduler_submit(tp_scheduler *scheduler, tp_frame *frame, int64_t sequence)
 {
-    tp_error error;
+    void (*close_input)(void *) = frame->close_input;
+    void *input = frame->input;
+    frame->has_output = !frame->streams;
     tp_queue_admit(frame, sequence);
-    if (frame->streams) {
+    if (frame->streams)
         stream(scheduler, frame);
+    else if (!frame->compiled || frame->error.failed || fill_whole(scheduler->queue.run, frame))
+        offer(scheduler, frame);
+    else
         return;
-    }
-    if (frame->compiled && !frame->error.failed && !fill_whole(scheduler->queue.run, frame, &error))
-        tp_first_error_set(&frame->error, &error);
-    offer(scheduler, frame);
+    if (close_input)
+        close_input(input);
 }

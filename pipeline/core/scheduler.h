@@ -3,11 +3,12 @@
 #ifndef TP_PIPELINE_CORE_SCHEDULER_H
 #define TP_PIPELINE_CORE_SCHEDULER_H
 
-#include "pipeline/core/device_workers.h"
+#include "pipeline/core/offload.h"
 
 typedef struct tp_scheduler {
     tp_frame_queue queue;
     tp_device_workers devices;
+    tp_offloader offloader;
     tp_thread_group encoders;
     atomic_int codec_threads; /* for each frame, going by the size of the latest */
 } tp_scheduler;
@@ -31,8 +32,9 @@ bool tp_scheduler_allow_whole_frames(tp_scheduler *scheduler, int divisor, int64
 void tp_scheduler_size(tp_scheduler *scheduler, tp_frame *frame, int64_t frames);
 
 /* Takes ownership of the frame, and admits it as number `sequence`. Its sources that have decoders
- * get stores and are decoded, and those decoders are free again on return. A frame that streams is
- * finished by then too. Failures go to the frame, and from there to the queue. */
+ * get stores and are decoded. Those decoders are free again on return, unless the frame is
+ * offloaded and whole. A frame that streams is finished by then too. Failures go to the frame, and
+ * from there to the queue. */
 void tp_scheduler_submit(tp_scheduler *scheduler, tp_frame *frame, int64_t sequence);
 
 /* The same for a job whose frames all come from one thread. */

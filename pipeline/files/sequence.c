@@ -4,6 +4,7 @@
 
 #include "pipeline/files/uncounted.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct sequence {
@@ -71,6 +72,7 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
         !tp_attach_file(job, frame, &origin, job->run->chain, &spec, error) ||
         !describe_pages(job, frame, input, &origin, &spec, error))
         return false;
+    tp_offload_choose(&job->scheduler.offloader, frame, TP_MAX(job->input.count, 0));
     tp_scheduler_size(&job->scheduler, frame, TP_MAX(job->input.count, 0));
     expect(s, frame, input);
     /* The devices open while a whole frame decodes. One that streams starts its decoders first, as
@@ -93,29 +95,51 @@ static void start_others(sequence *s)
         tp_thread_group_start(&s->others, &run->context->threads, others, decode_frames, s, NULL);
 }
 
+/* A frame that waits for a device's decoder keeps its input after its worker has gone on. */
+typedef struct held_input {
+    tp_job_input *from;
+    tp_input_frame frame;
+} held_input;
+
+static void close_input(void *input)
+{
+    held_input *held = input;
+    tp_input_frame_close(held->from, &held->frame);
+    free(held);
+}
+
 /* False when there are no more. */
 static bool decode_frame(sequence *s, int worker)
 {
     tp_job *job = s->job;
     int sources = 1 + job->aux->count, threads = job->scheduler.codec_threads;
-    tp_input_frame input = {0};
     tp_error error;
-    bool ended, ok = tp_job_input_take(&job->input, &input, threads, sources, &ended, &error);
-    if (s->alone && !ended && input.number > 1) {
+    held_input *held = tp_alloc(1, sizeof *held, &error);
+    if (!held) {
+        tp_queue_stop(&job->scheduler.queue, &error);
+        return false;
+    }
+    held->from = &job->input;
+    tp_input_frame *input = &held->frame;
+    bool ended, ok = tp_job_input_take(&job->input, input, threads, sources, &ended, &error);
+    if (s->alone && !ended && input->number > 1) {
         s->alone = false;
         tp_end_alone(job);
     }
-    tp_frame *frame = ended ? NULL : tp_frame_create(&job->scheduler.queue, sources, input.number);
-    if (frame) {
-        if (!ok || !describe(s, frame, &input, &error))
-            tp_first_error_set(&frame->error, &error);
-        frame->sources->track = worker * threads;
-        if (input.sequence == 0)
-            start_others(s);
-        tp_scheduler_submit(&job->scheduler, frame, input.sequence);
+    tp_frame *frame = ended ? NULL : tp_frame_create(&job->scheduler.queue, sources, input->number);
+    if (!frame) {
+        close_input(held);
+        return false;
     }
-    tp_input_frame_close(&job->input, &input);
-    return frame != NULL;
+    frame->close_input = close_input;
+    frame->input = held;
+    if (!ok || !describe(s, frame, input, &error))
+        tp_first_error_set(&frame->error, &error);
+    frame->sources->track = worker * threads;
+    if (input->sequence == 0)
+        start_others(s);
+    tp_scheduler_submit(&job->scheduler, frame, input->sequence);
+    return true;
 }
 
 static void decode_frames(void *shared, int number)

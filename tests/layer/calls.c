@@ -334,6 +334,13 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
             .reads = from, .writes = to);
 }
 
+cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem from, cl_mem to, RECT, WAITS)
+{
+    MAY_FAIL(region[0] * region[1]);
+    ENQUEUE(REAL(clEnqueueCopyBufferRect)(queue, from, to, PASS_RECT, PASS_WAITS), .reads = from,
+            .writes = to);
+}
+
 cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern,
                            size_t pattern_size, size_t offset, size_t size, WAITS)
 {

@@ -32,9 +32,7 @@ TEST(overlapping_ranges_arrive_whole_through_a_few_strips)
     tp_store_release(&store, layout.height);
     tp_thread_group_join(&producer);
     tp_thread_pool_close(&pool);
-    int strips = store.last - store.first;
-    for (void *spare = store.spare; spare; spare = *(void **)spare)
-        strips++;
+    int strips = store.last - store.first + store.spare_count;
     assert_in_range(strips, 1, held / strip_rows + 2);
     tp_store_destroy(&store);
 }

@@ -1,0 +1,435 @@
+#include "pipeline/core/offload.h"
+
+#include "base/host.h"
+#include "formats/jpeg/jpeg_scan.h"
+#include "pipeline/core/encoding.h"
+
+#include <stdlib.h>
+
+static tp_run *run_of(const tp_offloader *offloader)
+{
+    return offloader->devices->queue->run;
+}
+
+static const tp_layout *layout_at(const tp_frame *frame, tp_codec_side side)
+{
+    const tp_graph *graph = &frame->compiled->graph;
+    return side == TP_DECODING ? &graph->spec.sources->layout : &graph->made.layout;
+}
+
+bool tp_take_device_store(tp_frame *frame, const tp_layout *layout, tp_storage **storage,
+                          tp_store *store)
+{
+    tp_run *run = frame->queue->run;
+    *storage =
+        tp_budget_take_storage(&run->budget, tp_size_class(tp_image_bytes(layout) + TP_CODEC_SLACK),
+                               TP_ON_DEVICE, run->context->devices->device, NULL);
+    if (*storage)
+        *store = tp_store_in(*storage, 0, layout);
+    return *storage != NULL;
+}
+
+void tp_fail_offloaded(tp_frame *frame, const tp_codec_slot *slot, tp_error error)
+{
+    tp_error_prefix(&error, "%s", slot->device->info.name);
+    if (tp_first_error_set(&frame->error, &error))
+        frame->ends_run = true;
+    tp_frame_stop(frame);
+}
+
+/* ---- Which frames ---- */
+
+/* Whether the frame's tiles fit in what is left of the budgets without `taken` bytes. A chain that
+ * keeps whole images there must leave room for larger frames. */
+static bool tiles_fit(tp_run *run, const tp_frame *frame, tp_limits limits, uint64_t taken)
+{
+    const tp_graph *graph = &frame->compiled->graph;
+    limits.device_bytes -= taken;
+    limits.host_bytes -= limits.shares_memory ? TP_MIN(taken, limits.host_bytes) : 0;
+    if (run->frames != 1 && (tp_graph_reads_anywhere(graph) || tp_chain_remembers(graph->chain)))
+        limits.device_bytes /= 2;
+    tp_plan plan;
+    tp_error error;
+    bool fits = tp_plan_make(&plan, graph, &limits, &error);
+    tp_plan_free(&plan);
+    return fits;
+}
+
+static bool open_slots(tp_offloader *offloader, const tp_queues *queues, const tp_frame *frame)
+{
+    const uint64_t most_bytes = 8192 * TP_MIB, for_all_slots = 1024 * TP_MIB;
+    tp_run *run = run_of(offloader);
+    tp_device *device = run->context->devices->device;
+    bool is_faster = device->info.type == TP_DEVICE_GPU && device->variant == TP_VARIANT_GPU;
+    if (tp_run_device_count(run) > 1 || (run->options.offload == TP_OFFLOAD_AUTO && !is_faster))
+        return false;
+    tp_limits limits = tp_run_limits(run, 0, NULL);
+    uint64_t bytes = TP_MIN(limits.device_bytes / 2, most_bytes);
+    bytes = limits.shares_memory ? TP_MIN(bytes, limits.host_bytes / 2) : bytes;
+    if (!tiles_fit(run, frame, limits, bytes))
+        return false;
+    tp_budget_set_offload(&run->budget, offloader->device_bytes = bytes);
+    offloader->slot_count = bytes >= for_all_slots ? TP_MOST_CODEC_SLOTS : 1;
+    for (struct tp_codec_backlog *side = offloader->sides; side < offloader->sides + TP_CODEC_SIDES;
+         side++) {
+        side->offloader = offloader;
+        side->has_work = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+        for (int i = 0; i < offloader->slot_count; i++)
+            side->slots[i] = (tp_codec_slot){
+                .device = device,
+                .limit = bytes / 2 / TP_CODEC_SIDES / (uint64_t)offloader->slot_count,
+                .pins = !limits.shares_memory && run->options.transfer != TP_TRANSFER_PAGEABLE,
+                .queues = *queues,
+                .observer = &run->observer,
+            };
+    }
+    return true;
+}
+
+/* Waits for the device. The first frame to come decides for the job. */
+static void confirm(tp_offloader *offloader, tp_frame *frame)
+{
+    const tp_queues *queues = tp_device_workers_await(offloader->devices);
+    tp_lock(&offloader->monitor);
+    if (offloader->state == TP_OFFLOADER_UNTRIED)
+        offloader->state = queues && open_slots(offloader, queues, frame) ? TP_OFFLOADER_OPEN
+                                                                          : TP_OFFLOADER_DECLINED;
+    bool is_open = offloader->state == TP_OFFLOADER_OPEN;
+    tp_unlock(&offloader->monitor);
+    if (!is_open) {
+        free(frame->offloading);
+        frame->offloading = NULL;
+    }
+}
+
+/* The costs are those of libjpeg-turbo and of our deflate on a core of about 3 GHz. */
+static void find_codecs(tp_run *run, tp_frame *frame, tp_offloading *found)
+{
+    if (tp_jpeg_describe_scan(frame->sources->decoder, &found->scan))
+        found->host_seconds[TP_DECODING] =
+            8e-9 * (double)found->scan.most_bytes +
+            0.7e-9 * (double)tp_image_bytes(layout_at(frame, TP_DECODING));
+    tp_encoding *encoding = frame->encoding;
+    if (!encoding || !encoding->container->format->describe_packing)
+        return;
+    tp_encoding_prepare(run, frame);
+    if (encoding->encoder.format->describe_packing(&encoding->encoder, &encoding->metadata,
+                                                   &found->packing))
+        found->host_seconds[TP_ENCODING] =
+            2e-9 * (double)tp_image_bytes(layout_at(frame, TP_ENCODING));
+}
+
+void tp_offload_choose(tp_offloader *offloader, tp_frame *frame, int64_t frames)
+{
+    const double frames_of_a_stream = 100;
+    const double start_seconds = 0.05; /* to fetch a codec's program and to allocate for it */
+    tp_run *run = run_of(offloader);
+    if (run->options.offload == TP_OFFLOAD_NONE || offloader->state == TP_OFFLOADER_DECLINED)
+        return;
+    tp_offloading found = {.offloader = offloader};
+    find_codecs(run, frame, &found);
+    double each_core = (frames ? (double)frames : frames_of_a_stream) / run->options.threads;
+    double least = run->options.offload == TP_OFFLOAD_ALL ? 0 : start_seconds;
+    bool pays = each_core * (found.host_seconds[0] + found.host_seconds[1]) > least;
+    for (int side = 0; side < TP_CODEC_SIDES; side++)
+        found.runs[side] = pays && found.host_seconds[side] > 0;
+    if (!pays || !(frame->offloading = tp_alloc(1, sizeof found, NULL)))
+        return;
+    *frame->offloading = found;
+    /* Otherwise the frame streams, and the host decodes ahead while the driver starts. */
+    if (found.runs[TP_DECODING] || run->budget.frame_limit)
+        confirm(offloader, frame);
+}
+
+static uint64_t add_needs(const tp_frame *frame, tp_codec_side side, int rows,
+                          size_t bytes[TP_CODEC_BUFFERS])
+{
+    (side == TP_DECODING ? tp_add_decoding_needs : tp_add_packing_needs)(frame, rows, bytes);
+    const tp_codec_slot *slot = frame->offloading->offloader->sides[side].slots;
+    uint64_t total = 0;
+    for (int i = 0; i < TP_CODEC_BUFFERS; i++)
+        total += bytes[i] > slot->device->largest_buffer ? slot->limit + 1 : bytes[i];
+    return total;
+}
+
+static bool fits_slot(const tp_frame *frame, tp_codec_side side, int rows)
+{
+    size_t bytes[TP_CODEC_BUFFERS] = {0};
+    return add_needs(frame, side, rows, bytes) <=
+           frame->offloading->offloader->sides[side].slots->limit;
+}
+
+/* Frames are admitted by their share of the host's memory, so this asks for the share that the
+ * frame takes of the device's, if that is larger. */
+uint64_t tp_offload_reserve(tp_frame *frame, uint64_t bytes)
+{
+    const tp_run *run = frame->queue->run;
+    tp_offloading *offloading = frame->offloading;
+    uint64_t limit = run->budget.frame_limit, stores = 0;
+    if (!offloading || 2 * bytes > limit)
+        return bytes;
+    bool fits = true;
+    for (tp_codec_side side = 0; side < TP_CODEC_SIDES; side++) {
+        const tp_layout *layout = layout_at(frame, side);
+        if (!offloading->runs[side])
+            continue;
+        fits &=
+            fits_slot(frame, side, side == TP_DECODING ? offloading->scan.height : layout->height);
+        stores += tp_size_class(tp_image_bytes(layout) + TP_CODEC_SLACK) * 9 / 8;
+    }
+    double share = 2 * (double)stores / (double)offloading->offloader->device_bytes;
+    if (fits && share <= 0.5)
+        return TP_MAX(bytes, (uint64_t)(share * (double)limit));
+    if (run->options.offload == TP_OFFLOAD_ALL)
+        return limit + 1; /* so it streams, which is slower than many frames at once on the host */
+    free(offloading);
+    frame->offloading = NULL;
+    return bytes;
+}
+
+/* ---- Whole frames ---- */
+
+/* Under the monitor: unlinks the first frames that wait, as many as make a batch. */
+static tp_frame *take_batch(struct tp_codec_backlog *backlog, tp_codec_side side)
+{
+    const tp_offloader *offloader = backlog->offloader;
+    /* Larger batches are no faster, and take longer to allocate and to pin for. */
+    uint64_t most_bytes =
+        TP_MIN((side == TP_DECODING ? 128 : 32) * TP_MIB,
+               tp_budget_codec_bytes(&run_of(offloader)->budget) / (uint64_t)offloader->slot_count);
+    size_t needs[TP_CODEC_BUFFERS] = {0};
+    uint64_t bytes = 0;
+    tp_frame *first = backlog->first, *last = NULL;
+    for (tp_frame *frame = first; frame; last = frame, frame = frame->offloading->next) {
+        const tp_layout *layout = layout_at(frame, side);
+        int rows = side == TP_DECODING ? frame->offloading->scan.height : layout->height;
+        bytes += tp_image_bytes(layout);
+        if ((add_needs(frame, side, rows, needs) > backlog->slots->limit || bytes > most_bytes ||
+             (side == TP_ENCODING && tp_packer_for(frame) != tp_packer_for(first))) &&
+            last)
+            break;
+    }
+    if (last) {
+        backlog->first = last->offloading->next;
+        last->offloading->next = NULL;
+    }
+    if (backlog->first)
+        pthread_cond_signal(&backlog->has_work);
+    return first;
+}
+
+static void run_batch(struct tp_codec_backlog *backlog, tp_codec_side side, tp_codec_slot *slot,
+                      tp_frame *first)
+{
+    const double kept = 0.75; /* of the earlier batches' times */
+    bool is_warm = slot->program != NULL;
+    double start = tp_now(), host_seconds = 0;
+    slot->item = first->sequence;
+    double saved = (side == TP_DECODING ? tp_decode_batch : tp_pack_batch)(slot, first);
+    double spent = tp_now() - start;
+    int frames = 0;
+    for (tp_frame *frame = first, *next; frame; frame = next, frames++) {
+        next = frame->offloading->next;
+        host_seconds += frame->offloading->host_seconds[side];
+        if (side == TP_ENCODING) {
+            tp_queue_note_computed(frame);
+            continue;
+        }
+        frame->close_input(frame->input);
+        tp_queue_offer(frame);
+    }
+    tp_lock(&backlog->offloader->monitor);
+    backlog->frames -= frames;
+    backlog->host_seconds -= host_seconds;
+    if (is_warm) {
+        backlog->saved_seconds = kept * backlog->saved_seconds + saved;
+        backlog->spent_seconds = kept * backlog->spent_seconds + spent;
+    }
+    tp_wake_and_unlock(&backlog->offloader->monitor);
+}
+
+static void take_batches(void *shared, int number)
+{
+    struct tp_codec_backlog *backlog = shared;
+    tp_offloader *offloader = backlog->offloader;
+    tp_codec_side side = (tp_codec_side)(backlog - offloader->sides);
+    for (;;) {
+        tp_lock(&offloader->monitor);
+        while (!backlog->first && !offloader->is_closing)
+            pthread_cond_wait(&backlog->has_work, &offloader->monitor.mutex);
+        tp_frame *first = take_batch(backlog, side);
+        tp_unlock(&offloader->monitor);
+        if (!first)
+            return;
+        run_batch(backlog, side, &backlog->slots[number], first);
+    }
+}
+
+/* The host takes a frame if it would have it done before the device had cleared its backlog. */
+static bool goes_to_device(const tp_frame *frame, tp_codec_side side)
+{
+    const tp_offloading *offloading = frame->offloading;
+    if (!offloading || !offloading->runs[side])
+        return false;
+    tp_offloader *offloader = offloading->offloader;
+    tp_run *run = run_of(offloader);
+    struct tp_codec_backlog *backlog = &offloader->sides[side];
+    tp_lock(&offloader->monitor);
+    if (!backlog->has_threads)
+        backlog->has_threads =
+            tp_thread_group_start(&backlog->threads, &run->context->threads, offloader->slot_count,
+                                  take_batches, backlog, NULL);
+    bool is_sooner =
+        backlog->frames < offloader->slot_count ||
+        backlog->host_seconds * backlog->spent_seconds <=
+            offloading->host_seconds[side] * backlog->saved_seconds * offloader->slot_count;
+    bool goes = backlog->has_threads && (is_sooner || run->options.offload == TP_OFFLOAD_ALL);
+    tp_unlock(&offloader->monitor);
+    return goes;
+}
+
+static void add_to_backlog(tp_frame *frame, tp_codec_side side)
+{
+    tp_offloader *offloader = frame->offloading->offloader;
+    struct tp_codec_backlog *backlog = &offloader->sides[side];
+    frame->offloading->next = NULL;
+    tp_lock(&offloader->monitor);
+    *(backlog->first ? &backlog->last->offloading->next : &backlog->first) = frame;
+    backlog->last = frame;
+    backlog->frames++;
+    backlog->host_seconds += frame->offloading->host_seconds[side];
+    pthread_cond_signal(&backlog->has_work);
+    tp_unlock(&offloader->monitor);
+}
+
+static void pack_when_computed(tp_frame *frame)
+{
+    if (frame->error.failed) {
+        tp_queue_note_computed(frame);
+        return;
+    }
+    tp_budget_return_storage(&frame->queue->run->budget, &frame->input_storage);
+    add_to_backlog(frame, TP_ENCODING);
+}
+
+bool tp_offload_output(tp_frame *frame)
+{
+    const tp_layout *layout = layout_at(frame, TP_ENCODING);
+    if (!goes_to_device(frame, TP_ENCODING) ||
+        !tp_take_device_store(frame, layout, &frame->output_storage, &frame->output))
+        return false;
+    frame->encoding->strip_rows = layout->height;
+    frame->on_computed = pack_when_computed;
+    return true;
+}
+
+bool tp_offload_input(tp_frame *frame)
+{
+    if (!goes_to_device(frame, TP_DECODING))
+        return false;
+    tp_offloading *offloading = frame->offloading;
+    const tp_decoder *decoder = frame->sources->decoder;
+    double start = tp_now();
+    if (!tp_jpeg_read_scan(decoder, &offloading->scan, &offloading->data,
+                           offloading->scan.most_bytes)) {
+        tp_scan_data_free(&offloading->data);
+        return false;
+    }
+    tp_record_since(decoder->observer, start, TP_LANE_DECODE, frame->sources->track, 0, "load");
+    add_to_backlog(frame, TP_DECODING);
+    return true;
+}
+
+/* ---- Frames that stream ---- */
+
+static tp_storage *create_strip(void *device, size_t bytes, tp_error *error)
+{
+    return tp_device_storage(device, TP_ON_DEVICE, bytes + TP_CODEC_SLACK, error);
+}
+
+/* 0 if even the least strip is too large. An image that is turned upright is one strip. */
+static int choose_strip_rows(const tp_frame *frame, tp_codec_side side, int strips)
+{
+    const tp_offloading *offloading = frame->offloading;
+    const tp_layout *layout = layout_at(frame, side);
+    uint64_t room = offloading->offloader->device_bytes / 2 / TP_CODEC_SIDES;
+    if (side == TP_DECODING && frame->sources->decoder->orientation > 1)
+        return tp_image_bytes(layout) <= room && fits_slot(frame, side, offloading->scan.height)
+                   ? layout->height
+                   : 0;
+    int step = side == TP_DECODING ? offloading->scan.mcu[1] : offloading->packing.block_rows;
+    uint64_t most =
+        TP_MIN(room / (uint64_t)strips, tp_budget_codec_bytes(&frame->queue->run->budget) / 4);
+    int rows = TP_DIV_UP(tp_rows_in(TP_MIN(32 * TP_MIB, most), layout), step) * step;
+    while (rows > 0 && (tp_row_bytes(layout) * (size_t)TP_MIN(rows, layout->height) > most ||
+                        !fits_slot(frame, side, TP_MIN(rows, layout->height))))
+        rows = rows * 3 / 4 / step * step;
+    return TP_MIN(rows, layout->height);
+}
+
+bool tp_offload_stream(tp_frame *frame, tp_codec_side side, bool *is_offloaded, tp_error *error)
+{
+    const int strips =
+        3; /* one that the codec has, one beside it, and one that a tile reaches into */
+    tp_run *run = frame->queue->run;
+    *is_offloaded = false;
+    if (frame->offloading && frame->offloading->runs[side])
+        confirm(frame->offloading->offloader, frame);
+    int rows = frame->offloading && frame->offloading->runs[side]
+                   ? choose_strip_rows(frame, side, strips)
+                   : 0;
+    if (rows == 0)
+        return true;
+    tp_limits limits = tp_run_limits(run, 0, frame);
+    limits.streams_on_device[side] = true;
+    limits.streams_on_device[TP_ENCODING] |= frame->offloading->runs[TP_ENCODING];
+    if (!tiles_fit(run, frame, limits, 0))
+        return true;
+    const tp_layout *layout = layout_at(frame, side);
+    tp_store *store = side == TP_DECODING ? &frame->sources->store : &frame->output;
+    if (!tp_store_init(store, layout, rows, (strips - 1) * rows, error))
+        return false;
+    store->location = TP_ON_DEVICE;
+    store->create_strip = create_strip;
+    store->device = run->context->devices->device;
+    if (side == TP_ENCODING)
+        frame->encoding->strip_rows = rows;
+    frame->offloading->offloader->strip_bytes[side] =
+        tp_row_bytes(layout) * (size_t)TP_MIN(strips * rows, layout->height);
+    return *is_offloaded = true;
+}
+
+/* ---- The end ---- */
+
+void tp_offloader_drain(tp_offloader *offloader)
+{
+    tp_lock(&offloader->monitor);
+    while (offloader->sides[TP_DECODING].frames > 0)
+        tp_wait(&offloader->monitor);
+    tp_unlock(&offloader->monitor);
+}
+
+void tp_offloader_close(tp_offloader *offloader)
+{
+    if (offloader->state != TP_OFFLOADER_OPEN)
+        return;
+    tp_run *run = run_of(offloader);
+    tp_lock(&offloader->monitor);
+    offloader->is_closing = true;
+    for (int side = 0; side < TP_CODEC_SIDES; side++)
+        pthread_cond_broadcast(&offloader->sides[side].has_work);
+    tp_unlock(&offloader->monitor);
+    uint64_t bytes = TP_MAX(run->budget.on_device.peak_bytes,
+                            offloader->strip_bytes[0] + offloader->strip_bytes[1]);
+    for (int side = 0; side < TP_CODEC_SIDES; side++) {
+        tp_thread_group_join(&offloader->sides[side].threads);
+        for (int i = 0; i < offloader->slot_count; i++) {
+            tp_codec_slot *slot = &offloader->sides[side].slots[i];
+            tp_add_commands(&run->stats, &slot->counts);
+            bytes += slot->counts.peak_device_bytes;
+            tp_codec_slot_empty(slot);
+        }
+    }
+    run->peak_offload_bytes = TP_MAX(run->peak_offload_bytes, bytes);
+    tp_budget_set_offload(&run->budget, 0);
+}
