@@ -58,8 +58,7 @@ TP_INLINE bool has_room(piece p, uint bits)
 TP_INLINE uint sum_prefixes(local uint *sums)
 {
     TP_BARRIER();
-    TP_EACH(run, UNITS / RUN)
-    {
+    TP_EACH (run, UNITS / RUN) {
         uint sum = 0;
         for (uint i = run * RUN; i < (run + 1) * RUN; i++) {
             uint number = sums[i];
@@ -72,8 +71,7 @@ TP_INLINE uint sum_prefixes(local uint *sums)
     uint total = 0;
     for (uint run = 0; run < UNITS / RUN; run++)
         total += sums[UNITS + run];
-    TP_EACH(i, UNITS)
-    {
+    TP_EACH (i, UNITS) {
         uint sum = sums[i];
         for (uint run = 0; run < i / RUN; run++)
             sum += sums[UNITS + run];
@@ -316,19 +314,17 @@ TP_KERNEL encode(global const uint *batch, uint strips, global outcome *outcomes
     local uint codes[2 * CODES], divisors[2 * 64], starts[SUMS];
     piece p = find_piece(batch, strips);
     uint mcus = UNITS / p.parts;
-    TP_EACH(i, 2 * CODES)
-    codes[i] = batch[i];
-    TP_EACH(i, 2 * 64)
-    divisors[i] = to_divisor(p.strip->steps[i]);
-    TP_EACH(i, 8 * (p.count + 1))
-    {
+    TP_EACH (i, 2 * CODES)
+        codes[i] = batch[i];
+    TP_EACH (i, 2 * 64)
+        divisors[i] = to_divisor(p.strip->steps[i]);
+    TP_EACH (i, 8 * (p.count + 1)) {
         if (is_present(p, i / 8))
             load_column(p, pixels + p.strip->pixels, i / 8, i % 8, units);
     }
     TP_BARRIER();
 
-    TP_EACH(i, UNITS)
-    {
+    TP_EACH (i, UNITS) {
         uint mcu = i % mcus, part = i / mcus;
         if (!is_present(p, mcu))
             continue;
@@ -342,8 +338,7 @@ TP_KERNEL encode(global const uint *batch, uint strips, global outcome *outcomes
     }
     TP_BARRIER();
 
-    TP_EACH(i, UNITS)
-    {
+    TP_EACH (i, UNITS) {
         uint mcu = i % mcus, part = i / mcus, length = 0;
         if (mcu > 0 && mcu <= p.count)
             length = put_unit((writer){0}, false, p, units, mcu, part, present[i], codes);
@@ -352,16 +347,14 @@ TP_KERNEL encode(global const uint *batch, uint strips, global outcome *outcomes
     uint bits = sum_prefixes(starts);
     uint written = has_room(p, bits) ? UNITS : 0;
     global uint *words = rooms + p.room / 4;
-    TP_EACH(i, written)
-    {
+    TP_EACH (i, written) {
         uint last = (i + 1 < UNITS ? starts[i + 1] : bits) / 32;
         if (i == 0 || last != starts[i] / 32)
             words[last] = 0;
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
 
-    TP_EACH(i, written)
-    {
+    TP_EACH (i, written) {
         uint mcu = i % mcus, part = i / mcus, start = starts[mcu * p.parts + part];
         if (mcu > 0 && mcu <= p.count)
             put_unit((writer){words, start, start}, true, p, units, mcu, part, present[i], codes);
@@ -422,8 +415,8 @@ TP_KERNEL measure(global const uint *batch, uint strips, global outcome *outcome
     local uint starts[SUMS];
     piece p = find_piece(batch, strips);
     reader r = open_reader(p, outcomes, rooms);
-    TP_EACH(i, UNITS)
-    starts[i] = stuff_share(r, i, false, 0);
+    TP_EACH (i, UNITS)
+        starts[i] = stuff_share(r, i, false, 0);
     uint size = sum_prefixes(starts);
     if (TP_ITEM == 0)
         outcomes[TP_GROUP].size = has_room(p, r.bits) && size <= p.room_bytes ? size : TOO_LARGE;
@@ -439,16 +432,14 @@ TP_KERNEL place(global outcome *outcomes, uint pieces)
 {
     local uint starts[SUMS];
     uint each = (pieces + UNITS - 1) / UNITS;
-    TP_EACH(i, UNITS)
-    {
+    TP_EACH (i, UNITS) {
         uint sum = 0;
         for (uint k = i * each; k < min((i + 1) * each, pieces); k++)
             sum += kept_size(outcomes[k].size);
         starts[i] = sum;
     }
     sum_prefixes(starts);
-    TP_EACH(i, UNITS)
-    {
+    TP_EACH (i, UNITS) {
         uint offset = starts[i];
         for (uint k = i * each; k < min((i + 1) * each, pieces); k++) {
             outcomes[k].offset = offset;
@@ -465,13 +456,13 @@ TP_KERNEL stuff(global const uint *batch, uint strips, global const outcome *out
     local uchar bytes[(UNITS - 1) * UNIT_ROOM + PIECE_ROOM];
     reader r = open_reader(find_piece(batch, strips), outcomes, rooms);
     r.bytes = outcomes[TP_GROUP].size == TOO_LARGE ? 0 : r.bytes;
-    TP_EACH(i, UNITS)
-    starts[i] = stuff_share(r, i, false, 0);
+    TP_EACH (i, UNITS)
+        starts[i] = stuff_share(r, i, false, 0);
     uint size = sum_prefixes(starts);
-    TP_EACH(i, UNITS)
-    stuff_share(r, i, true, bytes + starts[i]);
+    TP_EACH (i, UNITS)
+        stuff_share(r, i, true, bytes + starts[i]);
     TP_BARRIER();
     packed += outcomes[TP_GROUP].offset;
-    TP_EACH(i, size)
-    packed[i] = bytes[i];
+    TP_EACH (i, size)
+        packed[i] = bytes[i];
 }
