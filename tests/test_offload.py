@@ -131,7 +131,7 @@ def test_the_corpus_gives_the_same_files(tp, corpus):
     paths = [path for path in corpus.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg")]
     write_folder({f"{n}.jpg": path.read_bytes() for n, path in enumerate(paths)})
     job = [*COPY, "--format", "pnm", "--strip"]
-    assert outcome(tp, "in", "all", *job) == outcome(tp, "in", "none/", *job)
+    assert outcome(tp, "in", "all", *job) == outcome(tp, "in", "none", *job)
     result = tp("in", "out/", *job, *ALL, "--stats-json", "-", status=None)
     assert json.loads(result.stdout)["decoded_on_device"] >= 5
 
@@ -222,7 +222,7 @@ def test_a_damaged_file_fails_alone_as_it_does_on_the_host(any_tp):
     write_folder({f"{n}.jpg": damaged(random_jpeg(rng, 60), rng) for n in range(400)})
     job = [*COPY, "--format", "pnm"]
     status, said, files = outcome(any_tp, "in", "all", *job)
-    expected = outcome(any_tp, "in", "none/", *job)
+    expected = outcome(any_tp, "in", "none", *job)
     assert (status, files) == (1, expected[2])
     assert 50 < len(files) < 350
 
@@ -260,7 +260,7 @@ def test_small_files_of_many_sizes_share_launches(tp):
     write_folder(files)
     stats = tp.stats("in", "out/", *COPY, *ALL)
     counts = {lane["work"]: lane["count"] for lane in stats["lanes"] if lane["lane"] == "codec"}
-    assert {"jpeg huffman", "jpeg inverse dct", "jpeg dct"} <= set(counts)
+    assert {"jpeg huffman", "jpeg inverse dct", "jpeg encode"} <= set(counts)
     assert counts["jpeg huffman"] < 300 / 2
     assert (stats["decoded_on_device"], stats["encoded_on_device"]) == (300, 300)
 
@@ -269,7 +269,7 @@ def test_the_trace_shows_the_codecs_steps(tp):
     write_folder({"a.jpg": jpegs.encode(scene(40, 30))})
     tp("in/a.jpg", "a.jpg", *COPY, *ALL, "--trace", "trace.json")
     names = {event["name"] for event in json.loads(Path("trace.json").read_text())["traceEvents"]}
-    assert {"jpeg huffman", "copy", "jpeg dct"} <= names
+    assert {"jpeg huffman", "copy", "jpeg encode"} <= names
 
 
 def test_by_default_a_gpu_gets_only_a_long_job(tp):
@@ -289,7 +289,7 @@ def test_by_default_a_gpu_gets_only_a_long_job(tp):
 def test_a_device_that_is_too_small_for_the_codecs_still_gives_the_result(tp, limit):
     tp.pass_as_gpu()
     write_folder({f"{n}.jpg": jpegs.encode(scene(200, 150, seed=n)) for n in range(3)})
-    expected = outcome(tp, "in", "none/", *COPY)[2]
+    expected = outcome(tp, "in", "none", *COPY)[2]
     tp.env.update([limit.split("=")])
     assert outcome(tp, "in", "all", *COPY)[::2] == (0, expected)
 
