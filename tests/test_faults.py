@@ -42,6 +42,8 @@ DEVICE = ["any", "lost", "late"]
 HOST = ["alloc", "starved", "thread", "crowded"]
 FILES = ["write", "file", "short"]
 ALL = DEVICE + HOST + FILES
+# A codec's kernels index by what the launch before them wrote, so that cannot be left undone.
+CODEC = [kind for kind in ALL if kind != "late"]
 
 PINNED = " -f blur -f sobel --tiles 2 --transfer pinned"
 DIFFUSE = " -f diffuse --iterate 2"
@@ -56,6 +58,8 @@ JOBS = {
         "in/1.png out/a.png --tiles 5 --transfer mapped --queues ooo --notify mailbox",
         DEVICE,
     ),
+    "offloaded": ("tall.jpg out/a.jpg -f copy --offload all --device-memory 2M --stats", CODEC),
+    "offloaded-batch": ("photos/ out/ -f copy --offload all --transfer pinned", CODEC),
     "gathered": ("in/ out/", ALL),
     "video": ("a.y4m out/a.y4m" + PINNED, ALL),
     "pages": ("pages.tif out/a.tif", HOST + FILES),
@@ -101,6 +105,10 @@ def write_more_inputs():
     for name in ("a.jpg", "tagged.png"):
         first.save(name, exif=exif, icc_profile=profile, dpi=(300, 300), comment="words")
     first.save("a.ppm")
+    Image.fromarray(scene(100, 300)).save("tall.jpg")
+    os.mkdir("photos")
+    for number, image in enumerate([first, *rest]):
+        image.save(f"photos/{number}.jpg", progressive=number == 1)
     pngs.write("big.png", scene(256, 128))
     pngs.write("square.png", scene(64, 64))
     first.save("a.gif", save_all=True, append_images=rest)

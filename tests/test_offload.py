@@ -1,13 +1,15 @@
 """JPEG on the device: libjpeg-turbo's pixels and bytes, and the host's outcome for damage."""
 
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import jpegs
 import numpy as np
 import pytest
-from command import need, stages
+from command import BUILD, need, stages
 from images import noise, scene
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
@@ -294,13 +296,20 @@ def test_a_device_that_is_too_small_for_the_codecs_still_gives_the_result(tp, li
     assert outcome(tp, "in", "all", *COPY)[::2] == (0, expected)
 
 
+@pytest.mark.parametrize(("nth", "call"), [(1, "WriteBuffer"), (5, "FillBuffer")])
+def test_a_codecs_command_that_fails_later_ends_the_run(tp, nth, call):
+    write_folder({"a.jpg": jpegs.encode(scene(40, 30))})
+    said = tp.refuses(1, "in/a.jpg", "a.pnm", *COPY, *ALL, env={"LAYER_FAIL": f"late:{nth}"})
+    assert f"clEnqueue{call} failed" in said
+
+
 @pytest.mark.kernels
 @pytest.mark.parametrize("group", [256, 64], ids=["gpu kernels", "cpu kernels"])
 def test_no_bytes_take_a_kernel_out_of_its_buffers(tp, group):
-    """A file that is a job of its own has buffers that are hardly larger than it needs."""
+    """Each file is a job of its own, as Oclgrind cannot run two threads' commands at once."""
     rng, log = np.random.default_rng(6), tp.scratch / "oclgrind.log"
-    sound = [made_jpeg(rng, (19, 21), SAMPLINGS[n], n % 3) for n in (0, 4, 5, 10)]
-    files = [*sound, *(damaged(sound[n % 4], rng) for n in range(8))]
+    sound = [made_jpeg(rng, (19, 21), SAMPLINGS[n], n % 3) for n in (0, 4, 10)]
+    files = [*sound, *(damaged(sound[n % 3], rng) for n in range(4))]
     start = sound[0].rindex(b"\xff\xda") + 10
     files.append(sound[0][:start] + rng.bytes(17000).replace(b"\xff", b"\xff\0") + jpegs.EOI)
     write_folder({f"{n}.jpg": data for n, data in enumerate(files)})
@@ -308,7 +317,19 @@ def test_no_bytes_take_a_kernel_out_of_its_buffers(tp, group):
     del tp.env["LD_PRELOAD"]
     checks = ["--check-api", "--data-races", "--log", log, "--max-wgsize", str(group)]
     tp.wrapper = [need("oclgrind"), *checks]
-    for source in ["in", *(f"in/{n}.jpg" for n in (1, len(files) - 1))]:
-        result = tp(source, "out/", *COPY, *ALL, "--stats-json", "-", status=None)
-        assert log.read_text() == ""
-        assert source != "in" or json.loads(result.stdout)["decoded_on_device"] >= len(sound)
+    for n in range(len(files)):
+        job = [f"in/{n}.jpg", "out.jpg", *COPY, *ALL, "--stats-json", "-"]
+        result = tp(*job, status=0 if n < len(sound) else None)
+        assert (result.returncode in (0, 1), log.read_text()) == (True, "")
+        assert n >= len(sound) or json.loads(result.stdout)["decoded_on_device"] == 1
+
+
+@pytest.mark.kernels
+def test_a_strip_that_outgrows_its_room_stays_in_its_buffers(tp):
+    log = tp.scratch / "oclgrind.log"
+    unit = [BUILD / "tests/test_jpeg_pack", "strips_that*"]
+    env = {name: value for name, value in os.environ.items() if name != "TILEPIPE_DEVICE"}
+    command = [need("oclgrind"), "--data-races", "--log", log, *unit]
+    result = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    assert "[       OK ] strips_that" in result.stdout
+    assert log.read_text() == ""

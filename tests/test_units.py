@@ -19,6 +19,12 @@ def test_unit_passes(tp, unit):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.kernels
+def test_the_jpeg_packer_passes_with_the_kernels_for_gpus(tp):
+    tp.pass_as_gpu()
+    test_unit_passes(tp, "test_jpeg_pack")
+
+
 @pytest.mark.parametrize(
     ("sin", "complaint"),
     [("unflushed", "not flushed"), ("unordered", "no stated order"), ("leak", "event is leaked")],

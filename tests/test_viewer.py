@@ -12,6 +12,7 @@ import pngs
 import pytest
 from command import PROGRAM, need, skip_outside_ci
 from desktop import LANES, PATIENCE, Display, Window
+from PIL import Image
 
 HAS_WINDOW = b"this build has no window" not in PROGRAM.read_bytes()
 NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": ""}
@@ -25,6 +26,7 @@ float4 pixel(tp_stage s, int x, int y)
 """
 IMAGE = images.scene(400, 300)
 TEXT, ACCENT, ALARM, FIRST_STAGE = (232, 234, 238), (90, 169, 255), (255, 107, 107), (255, 178, 36)
+CODEC = (63, 214, 160)
 WAITING, DONE_OVER_BLACK = (52, 54, 57), (24, 78, 52)
 
 
@@ -108,6 +110,16 @@ def start_half_a_job(view):
     window.process.stdin.write(data[: len(data) * 6 // 10])
     window.process.stdin.flush()
     return window, big, data[len(data) * 6 // 10 :]
+
+
+@pytest.mark.kernels
+def test_an_offloaded_job_shows_its_picture_and_its_codecs(view):
+    Image.fromarray(np.full_like(IMAGE, 55)).save("in.jpg")
+    window = view("in.jpg", "out.jpg", "-f", "shift.cl", "--offload", "all")
+    lanes = (0, window.area_height, window.area_width, window.area_height + LANES)
+    window.wait(lambda: count(window.grab(lanes), CODEC), "the codecs' spans")
+    window.wait(lambda: count(window.area(), (200, 200, 200)) > 1000, "the result")
+    window.close()
 
 
 @pytest.mark.kernels

@@ -28,7 +28,9 @@ static cl_program build(tp_device *device, const tp_graph *graph, const char *so
     cl_program built = clCreateProgramWithSource(device->context, 1, &source, NULL, &code);
     if (!tp_cl_check(code, "clCreateProgramWithSource", error))
         return NULL;
+    tp_lock(&device->building);
     code = clBuildProgram(built, 1, &device->id, "-cl-std=CL1.2", NULL, NULL);
+    tp_unlock(&device->building);
     if (tp_cl_check(code, "clBuildProgram", error))
         return built;
     if (code == CL_BUILD_PROGRAM_FAILURE)

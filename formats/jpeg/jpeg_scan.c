@@ -120,7 +120,9 @@ bool tp_jpeg_read_scan(const tp_decoder *decoder, const tp_jpeg_scan *scan, tp_s
                        size_t size)
 {
     const size_t chunk = 128 * TP_KIB; /* which is still in the cache when it is unstuffed */
-    size_t capacity = TP_MIN(size + chunk, data->size + scan->most_bytes - data->taken);
+    const size_t spare =
+        4 * TP_KIB; /* for stuffed bytes and markers, so that few reads are short */
+    size_t capacity = TP_MIN(size + spare, data->size + scan->most_bytes - data->taken);
     if (size > 256 * TP_MIB || capacity == 0)
         return false;
     if (capacity > data->capacity) {
@@ -133,7 +135,7 @@ bool tp_jpeg_read_scan(const tp_decoder *decoder, const tp_jpeg_scan *scan, tp_s
     while (!data->is_complete && data->size < size) {
         size_t count =
             tp_input_read_at(decoder->input, scan->start + data->taken, data->bytes + data->size,
-                             TP_MIN(chunk, data->capacity - data->size));
+                             TP_MIN(chunk, capacity - data->size));
         if (!unstuff(scan, data, count))
             return false;
     }

@@ -123,7 +123,9 @@ static bool fits_jpeg(const tp_layout *layout)
 static int strip_rows(const tp_encoder *encoder)
 {
     int most_rows = UINT16_MAX / TP_DIV_UP(encoder->layout.width, DCTSIZE) * DCTSIZE;
-    return TALLEST_BLOCK * TP_MAX(TP_MIN(encoder->block_rows, most_rows) / TALLEST_BLOCK, 1);
+    bool is_whole = encoder->block_rows >= encoder->layout.height;
+    int rows = TP_MIN(encoder->block_rows + (is_whole ? TALLEST_BLOCK - 1 : 0), most_rows);
+    return TALLEST_BLOCK * TP_MAX(rows / TALLEST_BLOCK, 1);
 }
 
 static void set_up(j_compress_ptr codec, const tp_encoder *encoder)

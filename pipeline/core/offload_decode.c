@@ -21,11 +21,11 @@ static size_t expected_bytes(const tp_jpeg_scan *scan, int rows)
     return TP_MIN(share + share / 4, scan->most_bytes);
 }
 
-/* A strip may have more detail than the rest, and is read in steps. */
+/* A strip may have more detail than the rest, and reading goes a little beyond what is asked. */
 void tp_add_decoding_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS])
 {
     const tp_jpeg_scan *scan = &frame->offloading->scan;
-    size_t data = TP_MIN(2 * expected_bytes(scan, rows) + 128 * TP_KIB, scan->most_bytes);
+    size_t data = TP_MIN(2 * expected_bytes(scan, rows) + 4 * TP_KIB, scan->most_bytes);
     tp_jpeg_add_needs(scan, rows, data, rows == scan->height, bytes);
 }
 

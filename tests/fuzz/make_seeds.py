@@ -12,7 +12,7 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 ROOT = Path(__file__).parents[2]
 folder = Path(sys.argv[1])
-for name in ("image", "cube", "kernel", "inflate", "sidecar", "profile", "timecode"):
+for name in ("image", "cube", "kernel", "inflate", "sidecar", "profile", "timecode", "offload"):
     (folder / name).mkdir(parents=True, exist_ok=True)
 
 pixels = np.random.default_rng(0).integers(0, 256, (9, 10, 4), np.uint8)
@@ -115,7 +115,17 @@ for name, text in {
 }.items():
     (folder / "sidecar" / name).write_text(text)
 sys.path.append(str(ROOT / "tests"))
+import jpegs  # noqa: E402
 import profiles  # noqa: E402
+
+rng = np.random.default_rng(0)
+for i, luma in enumerate([(1, 1), (2, 1), (2, 2), (1, 2), (4, 1), (1, 1)]):
+    sampling = [luma, (1, 1), (1, 1)][: 3 if i else 1]
+    seed = jpegs.from_blocks(
+        (19, 70), sampling, lambda: rng.normal(0, 9 / np.arange(1, 65)), 4, i % 3, rng
+    )
+    (folder / f"offload/{i}").write_bytes(seed)
+Image.fromarray(pixels[..., :3]).save(folder / "offload/turned", "JPEG", exif=exif.tobytes())
 
 exif[34665] = {40961: 65535, 40965: {1: "R03"}}
 colour_seeds = [profile, profiles.matrix("p3", cicp=[9, 16]), profiles.table("p3", 2)]

@@ -350,11 +350,15 @@ bool tp_jpeg_decode_pieces(tp_codec_slot *slot, tp_jpeg_piece *pieces, int count
     batch b = {slot, pieces, .count = (uint32_t)count};
     fill_host(&b);
 
+    /* A launch that waited for the write would hold up the compute queue for everyone. */
+    bool enqueued = tp_codec_write(slot, slot->buffers[DATA], 0, slot->host, b.data_bytes, error);
+    if (!tp_codec_wait(slot, enqueued, error))
+        return false;
+
     /* Two rounds are nearly always enough, so the rest is enqueued without looking. */
     uint32_t rounds = 2;
     bool is_settled;
-    bool enqueued = tp_codec_write(slot, slot->buffers[DATA], 0, slot->host, b.data_bytes, error) &&
-                    synchronise(&b, 0, rounds, error) && make_pixels(&b, error);
+    enqueued = synchronise(&b, 0, rounds, error) && make_pixels(&b, error);
     if (!await_outcomes(&b, enqueued, &is_settled, error))
         return false;
     bool repeats = !is_settled;

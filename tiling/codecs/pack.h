@@ -27,8 +27,8 @@ typedef struct tp_packer {
     /* Adds what the block needs to the sizes of the slot's buffers, other than TP_PACK_PIXELS. */
     void (*add_needs)(const tp_packing *packing, tp_rect rect, size_t bytes[TP_CODEC_BUFFERS]);
 
-    /* The slot has the program, and buffers of the summed sizes, each under 2 GiB. Copies into
-     * `pixels` may be pending. On return no command is, even after a failure. */
+    /* The slot has the program, and buffers of the summed sizes, each under 2 GiB. Copies within
+     * the device into `pixels` may be pending. On return no command is, even after a failure. */
     bool (*pack)(tp_codec_slot *slot, cl_mem pixels, tp_pack_block *blocks, int count,
                  tp_error *error);
 } tp_packer;
