@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+static pthread_cond_t *turn_of(tp_frame_queue *queue, int64_t sequence)
+{
+    return &queue->for_turn[sequence % TP_COUNT(queue->for_turn)];
+}
+
 void tp_queue_stop(void *shared, const tp_error *cause)
 {
     tp_frame_queue *queue = shared;
@@ -15,6 +20,8 @@ void tp_queue_stop(void *shared, const tp_error *cause)
         if (frame->state == TP_FRAME_READY || frame->state == TP_FRAME_COMPUTING)
             tp_frame_stop(frame);
     }
+    for (int i = 0; i < TP_COUNT(queue->for_turn); i++)
+        pthread_cond_broadcast(&queue->for_turn[i]);
     tp_wake_and_unlock(&queue->monitor);
     if (queue->on_stop)
         queue->on_stop(queue->owner);
@@ -107,7 +114,7 @@ void tp_queue_admit(tp_frame *frame, int64_t sequence)
     frame->sequence = sequence;
     tp_lock(&queue->monitor);
     while (!may_start(queue, frame))
-        tp_wait(&queue->monitor);
+        pthread_cond_wait(turn_of(queue, sequence), &queue->monitor.mutex);
     frame->state = TP_FRAME_ADMITTED;
     frame->older = queue->newest;
     *(frame->older ? &frame->older->newer : &queue->oldest) = frame;
@@ -119,7 +126,8 @@ void tp_queue_admit(tp_frame *frame, int64_t sequence)
     queue->outputs += frame->role == TP_ROLE_OUTPUT;
     if (queue->error.failed)
         tp_first_error_set(&frame->error, &queue->error.error);
-    tp_wake_and_unlock(&queue->monitor);
+    pthread_cond_broadcast(turn_of(queue, queue->admitted));
+    tp_unlock(&queue->monitor);
 }
 
 void tp_queue_offer(tp_frame *frame)
@@ -233,6 +241,7 @@ void tp_queue_retire(tp_frame *frame)
     queue->outputs -= frame->role == TP_ROLE_OUTPUT;
     queue->made += frame->role == TP_ROLE_OUTPUT && frame->compiled && !failed;
     bool is_closed = queue->is_closed;
+    pthread_cond_broadcast(turn_of(queue, queue->admitted));
     tp_wake_and_unlock(&queue->monitor);
     tp_frame_destroy(frame);
     if (is_closed) /* unmapping takes long, so it is not left to the end */

@@ -26,7 +26,9 @@ typedef struct tp_frame_queue {
     tp_first_error error; /* that has stopped it */
     atomic_bool ends_run; /* that error came from a frame that says so */
 
-    tp_monitor monitor; /* its condition wakes those who submit frames */
+    tp_monitor monitor; /* its condition wakes those who await frames */
+    /* Those who submit frames wait by their sequence numbers, so that a change wakes only one. */
+    pthread_cond_t for_turn[64];
     pthread_cond_t for_devices, for_encoders;
     tp_frame *oldest, *newest;
     tp_frame *next_to_compute, *next_to_finish; /* none before these is still to be taken */

@@ -16,6 +16,8 @@ void tp_scheduler_open(tp_scheduler *scheduler, tp_run *run, void *owner, void (
         .offloader = {.devices = &scheduler->devices, .monitor = TP_MONITOR},
         .codec_threads = run->options.threads,
     };
+    for (int i = 0; i < TP_COUNT(scheduler->queue.for_turn); i++)
+        scheduler->queue.for_turn[i] = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     tp_context_watch(run->context, tp_queue_stop, &scheduler->queue);
 }
 
