@@ -86,12 +86,13 @@ typedef struct tp_node {
 
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
-    unsigned input_facts; /* of the stage's input, for all its steps */
-    tp_geometry geometry; /* what its stage does to coordinates; zero outside the chain */
-    bool point;           /* a `pixel` function that reads only its own position */
-    bool tuned;           /* it is a step, with a kernel from kernels/lib */
-    bool partial;         /* it is no ordinary image: only the next step can read it */
-    char defines[96];     /* macros for its code, as in "A=1 B" */
+    unsigned input_facts;   /* of the stage's input, for all its steps */
+    tp_geometry geometry;   /* what its stage does to coordinates; zero outside the chain */
+    tp_reduction reduction; /* of its stage's input; `geometry` counts the full image's pixels */
+    bool point;             /* a `pixel` function that reads only its own position */
+    bool tuned;             /* it is a step, with a kernel from kernels/lib */
+    bool partial;           /* it is no ordinary image: only the next step can read it */
+    char defines[96];       /* macros for its code, as in "A=1 B" */
     tp_shape shapes[TP_VARIANTS];
     double cost; /* rough operations a pixel */
     size_t data; /* the index in the table of its weights or other data */

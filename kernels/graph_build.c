@@ -133,7 +133,12 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *know
     for (size_t i = 0; i < stage->data_count; i++)
         data[i].real = stage->data[i];
     graph->reports |= !filter->built_in && !filter->halo_all;
-    if (!tp_stage_geometry(stage, input->layout.width, input->layout.height, &node.geometry, error))
+    if (stage == graph->chain->stages[0])
+        node.reduction = graph->spec.sources->reduction;
+    if (!node.reduction.factor)
+        node.reduction = (tp_reduction){1, .full = {input->layout.width, input->layout.height}};
+    const int *full = node.reduction.full;
+    if (!tp_stage_geometry(stage, full[0], full[1], &node.geometry, error))
         return false;
     node.layout.width = node.geometry.width;
     node.layout.height = node.geometry.height;

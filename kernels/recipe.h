@@ -14,10 +14,11 @@ enum {
 };
 
 typedef struct tp_recipe {
-    const char *name; /* of its filter */
-    bool only_moves;  /* each pixel of the result is one of the input's, and is not computed on */
-    bool is_cut;      /* and they are the rectangle that its geometry states */
-    bool is_identity; /* and that is the whole input */
+    const char *name;   /* of its filter */
+    bool only_moves;    /* each pixel of the result is one of the input's, and is not computed on */
+    bool is_cut;        /* and they are the rectangle that its geometry states */
+    bool is_identity;   /* and that is the whole input */
+    bool takes_reduced; /* it resamples, and makes the same picture from a reduced input */
 
     /* Runs when the stage joins a chain: checks arguments together, and fills stage->data. */
     bool (*prepare)(struct tp_stage *stage, tp_error *error);

@@ -63,6 +63,7 @@ tp_graph_spec tp_spec_with(const tp_options *options)
 bool tp_same_desc(const tp_image_desc *a, const tp_image_desc *b)
 {
     return tp_same_layout(&a->layout, &b->layout) && memcmp(&a->yuv, &b->yuv, sizeof a->yuv) == 0 &&
+           memcmp(&a->reduction, &b->reduction, sizeof a->reduction) == 0 &&
            a->has_mask == b->has_mask && a->masks_alpha == b->masks_alpha &&
            a->conversion == b->conversion && a->has_nodata == b->has_nodata &&
            (!a->has_nodata || a->nodata == b->nodata || (isnan(a->nodata) && isnan(b->nodata))) &&

@@ -5,6 +5,7 @@
 #define TP_KERNELS_SPEC_H
 
 #include "base/conversion.h"
+#include "base/reduction.h"
 #include "base/yuv.h"
 #include "kernels/chain.h"
 
@@ -16,6 +17,7 @@ enum {
 typedef struct tp_image_desc {
     tp_layout layout; /* as it is stored, which for YUV is not what is seen (see tp_seen) */
     tp_yuv yuv;
+    tp_reduction reduction; /* of an input whose first stage takes that; `layout` is reduced */
     bool has_nodata;
     double nodata;
     /* The last of the layout's bands is a mask: each byte of it is 0 where the pixel is hidden, and

@@ -28,8 +28,11 @@ bool tp_decoder_fail_short(const tp_decoder *decoder, int rows, tp_error *error)
         return tp_fail(error, "cannot read: %s", strerror(decoder->input->failure));
     if (decoder->layout.height == 0)
         return tp_fail(error, "the file ends before its image data");
+    const tp_reduction *reduction = &decoder->reduction;
     if (rows < decoder->layout.height)
-        return tp_fail(error, "image data ends at row %d of %d", rows, decoder->layout.height);
+        return tp_fail(error, "image data ends at row %d of %d",
+                       rows * TP_MAX(reduction->factor, 1),
+                       reduction->factor ? reduction->full[1] : decoder->layout.height);
     return tp_fail(error, "the file is cut short after its last row");
 }
 
@@ -46,6 +49,13 @@ static void choose_blocks(tp_decoder *decoder)
 static bool swaps_axes(int orientation)
 {
     return orientation >= 5;
+}
+
+/* Whether turning the image upright reverses that axis of the file. */
+static bool reverses(int orientation, int axis)
+{
+    return orientation == 3 || orientation == 7 ||
+           (axis ? orientation == 4 || orientation == 6 : orientation == 2 || orientation == 8);
 }
 
 static bool buffer_image(tp_decoder *decoder, tp_error *error)
@@ -94,6 +104,34 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
     return streams || buffer_image(decoder, error);
 }
 
+static void reduce_layout(tp_decoder *decoder, int factor)
+{
+    tp_layout *layout = &decoder->layout;
+    decoder->reduction = (tp_reduction){factor, .full = {layout->width, layout->height}};
+    layout->width = TP_DIV_UP(layout->width, factor);
+    layout->height = TP_DIV_UP(layout->height, factor);
+    decoder->block_width = decoder->block_rows = 0;
+    choose_blocks(decoder);
+}
+
+void tp_decoder_reduce(tp_decoder *decoder, int most)
+{
+    tp_decoder *stored = &decoder->internal->stored;
+    if (!stored->reduce || most < 2)
+        return;
+    int factor = stored->reduce(stored, most);
+    uint64_t full_bytes = tp_image_bytes(&stored->layout);
+    reduce_layout(stored, factor);
+    reduce_layout(decoder, factor);
+    if (decoder->internal->buffered)
+        decoder->held_bytes -= full_bytes - tp_image_bytes(&stored->layout);
+    for (int axis = 0; axis < 2; axis++) {
+        if (reverses(decoder->orientation, axis))
+            decoder->reduction.overhang[axis ^ swaps_axes(decoder->orientation)] =
+                (factor - stored->reduction.full[axis] % factor) % factor;
+    }
+}
+
 static bool decode_blocks(tp_decoder *decoder, uint8_t *pixels,
                           bool (*decode)(tp_decoder *, const tp_region *, tp_error *),
                           tp_error *error)
@@ -116,12 +154,9 @@ static void copy_upright(const tp_decoder *decoder, const tp_region *region)
     int orientation = decoder->orientation;
     size_t pixel = tp_pixel_bytes(stored), row = tp_row_bytes(&decoder->layout);
     ptrdiff_t steps[2] = {(ptrdiff_t)pixel, (ptrdiff_t)tp_row_bytes(stored)}; /* in the file */
-    const bool reversed[2] = {orientation == 2 || orientation == 3 || orientation >= 7,
-                              orientation == 3 || orientation == 4 || orientation == 6 ||
-                                  orientation == 7};
     const uint8_t *corner = decoder->internal->whole;
     for (int axis = 0; axis < 2; axis++) {
-        if (reversed[axis]) {
+        if (reverses(orientation, axis)) {
             corner += steps[axis] * ((axis ? stored->height : stored->width) - 1);
             steps[axis] = -steps[axis];
         }

@@ -9,6 +9,7 @@
 #include "base/observer.h"
 #include "base/output.h"
 #include "base/packing.h"
+#include "base/reduction.h"
 #include "base/yuv.h"
 #include "formats/metadata/metadata.h"
 
@@ -63,6 +64,11 @@ typedef struct tp_decoder {
     int orientation;     /* as in TIFF; from 2, tp_decode turns the image upright */
     void *state;         /* the format's */
     struct tp_decoder_internal *internal; /* set while the decoder is open */
+
+    /* Set by opening, if the format can decode at a lower resolution. It prepares for that, and
+     * returns the factor, which is from 2 to `most`. */
+    int (*reduce)(struct tp_decoder *decoder, int most);
+    tp_reduction reduction; /* set by tp_decoder_reduce */
 
     /* Metadata that follows the pixels in a pipe. After the last row, tp_decoder_trailer has it. */
     tp_metadata trailer;
@@ -152,6 +158,10 @@ struct tp_format {
     bool (*adopt)(const tp_encoder *encoder, void *scratch, const tp_region *region,
                   const tp_packed *packed, tp_error *error);
 };
+
+/* Before any decoding: divides both sides by up to `most`, if the format can. The layout and the
+ * blocks change, and the metadata still describes the full image. */
+void tp_decoder_reduce(tp_decoder *decoder, int most);
 
 /* Decodes one block, as `order` allows. */
 bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);

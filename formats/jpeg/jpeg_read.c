@@ -166,12 +166,22 @@ static bool read_header(jpeg_decoder *state, tp_error *error)
     return state->inks != NULL;
 }
 
+/* libjpeg has other scales too, but only these have vectorised transforms. */
+static int reduce(tp_decoder *decoder, int most)
+{
+    j_decompress_ptr codec = decoder->state;
+    codec->scale_num = 1;
+    codec->scale_denom = most >= 8 ? 8 : most >= 4 ? 4 : 2;
+    return (int)codec->scale_denom;
+}
+
 bool tp_jpeg_open_decoder(tp_decoder *decoder, tp_error *error)
 {
     jpeg_decoder *state = decoder->state = tp_alloc(1, sizeof *state, error);
     if (!state)
         return false;
     state->decoder = decoder;
+    decoder->reduce = reduce;
     state->codec.err = tp_jpeg_trap_init(&state->trap);
     state->report_error = state->trap.manager.error_exit;
     state->trap.manager.error_exit = on_error;

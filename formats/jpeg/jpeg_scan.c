@@ -47,6 +47,11 @@ static bool describe_component(j_decompress_ptr codec, int index, tp_jpeg_scan *
 
 bool tp_jpeg_describe_scan(const tp_decoder *decoder, tp_jpeg_scan *scan)
 {
+    return !decoder->reduction.factor && tp_jpeg_describe_full_scan(decoder, scan);
+}
+
+bool tp_jpeg_describe_full_scan(const tp_decoder *decoder, tp_jpeg_scan *scan)
+{
     if (decoder->format != &tp_jpeg_format || decoder->container->open_ended ||
         !S_ISREG(decoder->input->status.st_mode) || !tp_input_make_seekable(decoder->input, NULL))
         return false;

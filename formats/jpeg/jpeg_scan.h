@@ -9,8 +9,11 @@
 #include "formats/common/format.h"
 
 /* For any open decoder that has decoded nothing. False unless it reads a JPEG in a file of its own,
- * with one Huffman-coded scan of one or three components and all its tables. */
+ * with one Huffman-coded scan of one or three components and all its tables, and is not reduced. */
 bool tp_jpeg_describe_scan(const tp_decoder *decoder, tp_jpeg_scan *scan);
+
+/* The same, but it accepts a reduced decoder. The scan has the file's own size. */
+bool tp_jpeg_describe_full_scan(const tp_decoder *decoder, tp_jpeg_scan *scan);
 
 /* Reads on until the data has `size` bytes, at most 256 MiB, or is complete. False if memory lacks,
  * or the file has anything but data, restart markers in their order and the end marker. */

@@ -113,26 +113,30 @@ static void fill_taps(tp_word *words, int kernel, double centre, double radius, 
         words[1 + i].real = (float)(words[1 + i].real / total);
 }
 
-/* Output i lies at input ((2 i + 1) from - to) / (2 to). `spread` is how far it reads each way,
- * in the same units. */
-static tp_reach resize_reach(int64_t from, int64_t to, int64_t spread)
-{
-    return (tp_reach){2 * from, 2 * to, spread - (from - to), spread + (from - to)};
-}
-
+/* Output i lies at input ((2 i + 1) from + shift - to) / (2 to). Unless the input is reduced,
+ * `from` and `to` are the two sizes and `shift` is 0. */
 typedef struct resampling {
     int kernel;
-    int64_t lobes, from[2], to[2], spread[2], taps[2];
+    int64_t lobes, from[2], to[2], shift[2], spread[2], taps[2];
 } resampling;
 
-static resampling resampling_of(const tp_graph *graph, const tp_node *plain)
+/* `spread` is how far an output reads each way, in inputs times 2 to. */
+static tp_reach resize_reach(const resampling *r, int axis, int64_t spread)
 {
-    const tp_layout *input = &graph->nodes[plain->inputs[0].node].layout;
+    int64_t first = r->from[axis] + r->shift[axis] - r->to[axis];
+    return (tp_reach){2 * r->from[axis], 2 * r->to[axis], spread - first, spread + first};
+}
+
+static resampling resampling_of(const tp_node *plain)
+{
+    const tp_reduction *input = &plain->reduction;
     resampling r = {.kernel = (int)tp_stage_argument(plain->stage, "kernel")->number,
-                    .from = {input->width, input->height},
+                    .from = {input->full[0], input->full[1]},
                     .to = {plain->layout.width, plain->layout.height}};
     r.lobes = r.kernel == LANCZOS3 ? 3 : r.kernel == CUBIC ? 2 : 1;
     for (int axis = 0; axis < 2; axis++) {
+        r.shift[axis] = 2 * r.to[axis] * input->overhang[axis];
+        r.to[axis] *= input->factor;
         r.spread[axis] = 2 * r.lobes * TP_MAX(r.from[axis], r.to[axis]);
         r.taps[axis] = TP_DIV_UP(r.spread[axis], r.to[axis]);
     }
@@ -141,20 +145,23 @@ static resampling resampling_of(const tp_graph *graph, const tp_node *plain)
 
 static bool add_resize_weights(tp_graph *graph, tp_node *plain, tp_error *error)
 {
-    resampling r = resampling_of(graph, plain);
+    resampling r = resampling_of(plain);
+    const int factor = plain->reduction.factor,
+              size[2] = {plain->layout.width, plain->layout.height};
     int64_t starts[3] = {2 * SCALING_WORDS};
     for (int axis = 0; axis < 2; axis++)
-        starts[axis + 1] = starts[axis] + r.to[axis] * (r.taps[axis] + 1);
+        starts[axis + 1] = starts[axis] + size[axis] * (r.taps[axis] + 1);
     tp_word *words = tp_table_add(&graph->table, (size_t)starts[2], &plain->data, error);
     for (int axis = 0; words && axis < 2; axis++) {
         const int64_t scaling[SCALING_WORDS] = {r.taps[axis], starts[axis], r.from[axis],
                                                 r.to[axis]};
         for (int i = 0; i < SCALING_WORDS; i++)
             words[axis * SCALING_WORDS + i].whole = (int32_t)scaling[i];
-        double scale = plain->geometry.scale[axis], widening = fmax(scale, 1);
-        for (int i = 0; i < r.to[axis]; i++)
+        double scale = plain->geometry.scale[axis] / factor, widening = fmax(scale, 1);
+        double origin = plain->reduction.overhang[axis] / (double)factor;
+        for (int i = 0; i < size[axis]; i++)
             fill_taps(words + starts[axis] + i * (r.taps[axis] + 1), r.kernel,
-                      (i + 0.5) * scale - 0.5, (double)r.lobes * widening, widening,
+                      origin + (i + 0.5) * scale - 0.5, (double)r.lobes * widening, widening,
                       (int)r.taps[axis]);
     }
     return words != NULL;
@@ -162,19 +169,21 @@ static bool add_resize_weights(tp_graph *graph, tp_node *plain, tp_error *error)
 
 static void expand_resize(tp_graph *graph, const tp_node *plain)
 {
-    resampling r = resampling_of(graph, plain);
+    resampling r = resampling_of(plain);
     tp_node node = *plain;
     if (!(plain->input_facts & TP_FINITE))
         tp_step_reads_centre(&node, plain);
     for (int axis = 0; axis < 2; axis++) {
-        int64_t from = r.from[axis], to = r.to[axis];
         /* Two inputs more cover the last tap, and whatever a mirror shows of the taps outside. */
-        node.inputs[0].reach[axis] = resize_reach(from, to, r.spread[axis] + 4 * to);
-        node.inputs[1].reach[axis] = resize_reach(from, to, to);
+        node.inputs[0].reach[axis] = resize_reach(&r, axis, r.spread[axis] + 4 * r.to[axis]);
+        node.inputs[1].reach[axis] = resize_reach(&r, axis, r.to[axis]);
     }
     tp_add_resampling(graph, &node, r.taps);
 }
 
-const tp_recipe tp_resize_recipe = {"resize", .prepare = prepare_resize,
-                                    .geometry = resize_geometry, .add_data = add_resize_weights,
+const tp_recipe tp_resize_recipe = {"resize",
+                                    .takes_reduced = true,
+                                    .prepare = prepare_resize,
+                                    .geometry = resize_geometry,
+                                    .add_data = add_resize_weights,
                                     .expand = expand_resize};
