@@ -1,6 +1,7 @@
 #include "pipeline/files/sequence.h"
 
 #include "pipeline/files/planes.h"
+#include "pipeline/files/reduction.h"
 
 #include "pipeline/files/uncounted.h"
 
@@ -63,6 +64,7 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
     tp_input_frame_warn_of_the_rest(&job->input, input);
     tp_origin origin = tp_origin_of(input);
     tp_graph_spec spec = tp_spec_with_inputs(job->run, &origin.image, job->aux);
+    tp_reduce_input(job->run, &input->decoder, spec.sources);
     frame->progress_weight = 1;
     frame->sources->decoder = &input->decoder;
     for (int i = 0; i < job->aux->count; i++)
