@@ -1,3 +1,4 @@
+#include "formats/jpeg/jpeg_fast.h"
 #include "formats/jpeg/jpeg_source.h"
 #include "formats/metadata/colour.h"
 #include "formats/metadata/exif.h"
@@ -20,6 +21,7 @@ typedef struct jpeg_decoder {
     struct jpeg_progress_mgr progress;
     read_position position;
     tp_decoder *decoder;
+    tp_jpeg_fast *fast; /* while it decodes, libjpeg stays at the start of the scan */
     tp_cmyk cmyk;
     uint8_t *inks; /* a row of CMYK */
 } jpeg_decoder;
@@ -192,17 +194,18 @@ bool tp_jpeg_open_decoder(tp_decoder *decoder, tp_error *error)
     return read_header(state, error);
 }
 
+/* If libjpeg takes over in the middle, the rows above the region pass through its first row. */
 static void read_rows(jpeg_decoder *state, const tp_region *region)
 {
     j_decompress_ptr codec = &state->codec;
     const tp_layout *layout = &state->decoder->layout;
-    if (region->rect.y == 0) {
+    if (codec->output_scanline == 0) {
         jpeg_start_decompress(codec); /* which reads all the scans, if there are several */
         if (!has_every_scan(codec))
             accept_missing_scans(state);
     }
-    for (int i = 0; i < region->rect.height; i++) {
-        uint8_t *row = region->pixels + tp_row_bytes(layout) * (size_t)i;
+    for (int i = (int)codec->output_scanline - region->rect.y; i < region->rect.height; i++) {
+        uint8_t *row = region->pixels + tp_row_bytes(layout) * (size_t)TP_MAX(i, 0);
         jpeg_read_scanlines(codec, state->inks ? &state->inks : &row, 1);
         if (!state->inks)
             continue;
@@ -217,14 +220,28 @@ static void read_rows(jpeg_decoder *state, const tp_region *region)
     }
 }
 
-bool tp_jpeg_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
+static bool decode_plainly(jpeg_decoder *state, const tp_region *region, tp_error *error)
 {
-    jpeg_decoder *state = decoder->state;
     state->trap.error = error;
     if (setjmp(state->trap.jump))
         return false;
     read_rows(state, region);
     return true;
+}
+
+bool tp_jpeg_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
+{
+    jpeg_decoder *state = decoder->state;
+    if (region->rect.y == 0)
+        state->fast = tp_jpeg_fast_open(decoder);
+    bool is_decoded = state->fast && tp_jpeg_fast_decode(state->fast, region);
+    if (is_decoded && region->rect.y + region->rect.height < decoder->layout.height)
+        return true;
+    uint64_t end = is_decoded ? tp_jpeg_fast_end(state->fast) : 0;
+    tp_jpeg_fast_close(state->fast);
+    state->fast = NULL;
+    return is_decoded ? tp_jpeg_skip_to_end(decoder, end, error)
+                      : decode_plainly(state, region, error);
 }
 
 bool tp_jpeg_skip_to_end(const tp_decoder *decoder, uint64_t offset, tp_error *error)
@@ -243,6 +260,7 @@ bool tp_jpeg_skip_to_end(const tp_decoder *decoder, uint64_t offset, tp_error *e
 void tp_jpeg_close_decoder(tp_decoder *decoder)
 {
     jpeg_decoder *state = decoder->state;
+    tp_jpeg_fast_close(state->fast);
     jpeg_destroy_decompress(&state->codec);
     tp_cmyk_close(&state->cmyk);
     free(state->inks);
