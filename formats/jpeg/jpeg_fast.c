@@ -1,5 +1,6 @@
 #include "formats/jpeg/jpeg_fast.h"
 
+#include "base/simd.h"
 #include "formats/jpeg/jpeg_strips.h"
 
 #include <stdlib.h>
@@ -28,9 +29,12 @@ static bool start(tp_jpeg_fast *fast, const tp_decoder *decoder)
         return false;
     tp_jpeg_planes planes = tp_jpeg_planes_of(&fast->scan, TP_MAX(decoder->reduction.factor, 1));
     fast->window = (tp_scan_window){&fast->scan, .decoder = decoder};
-    return (fast->strips = tp_jpeg_strips_start(&planes, &fast->window)) ||
-           ((fast->codes = tp_scan_codes_create(&fast->scan, false)) &&
-            (fast->rows = tp_jpeg_rows_create(fast->codes, &planes)));
+    if ((fast->strips = tp_jpeg_strips_start(&planes, &fast->window)))
+        return true;
+    /* On one thread we beat libjpeg only with AVX2, and once the data repays making our tables. */
+    return TP_HAS_AVX2 && fast->scan.most_bytes >= decoder->strip_bytes / 64 &&
+           (fast->codes = tp_scan_codes_create(&fast->scan)) &&
+           (fast->rows = tp_jpeg_rows_create(fast->codes, &planes));
 }
 
 tp_jpeg_fast *tp_jpeg_fast_open(const tp_decoder *decoder)

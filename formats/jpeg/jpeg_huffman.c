@@ -4,8 +4,8 @@
 #include "base/simd.h"
 
 enum {
-    LOOKUP_BITS = 11,
-    SKIM_BITS = 12,
+    LOOKUP_BITS = 10,
+    PAIR_BITS = 11,
     LONGEST_CODE = 16,
     LAST = TP_BLOCK_SAMPLES - 1,
     END_OF_BLOCK = 64, /* as a step, which ends a block from any coefficient */
@@ -19,13 +19,15 @@ typedef struct symbol {
     uint16_t mask; /* of the value's bits */
 } symbol;
 
-/* All the AC symbols whose codes lie within SKIM_BITS, up to the end of a block. */
-typedef struct leap {
+/* Two AC symbols that lie within PAIR_BITS, but for the second one's value. A lone symbol is a
+ * second one, after a first that stores a zero over a zero. For a code that is too long, the first
+ * step passes the end of any block. */
+typedef struct pair {
     uint8_t bits;
-    uint8_t step;
-    uint8_t latest; /* the block must not have got to this coefficient, or it ends before they do */
-    uint8_t unused; /* a size of 4 is cheaper to index */
-} leap;
+    uint8_t steps[2]; /* both from the coefficient before the pair */
+    int8_t value;
+    uint32_t mask;
+} pair;
 
 typedef struct code_table {
     symbol short_codes[1 << LOOKUP_BITS];
@@ -38,7 +40,7 @@ typedef struct code_table {
 struct tp_scan_codes {
     const tp_jpeg_scan *scan;
     code_table tables[TP_SCAN_TABLES];
-    leap leaps[][1 << SKIM_BITS]; /* for each AC table, if they are for skimming */
+    pair pairs[TP_SCAN_TABLES - DC_TABLES][1 << PAIR_BITS];
 };
 
 static void fill_table(code_table *table, const tp_huffman_spec *spec, bool is_dc)
@@ -72,31 +74,46 @@ TP_SPECIALISED symbol look_up(const code_table *table, uint64_t ahead)
     return table->in_order[table->places[length] + (first >> (LONGEST_CODE - length))];
 }
 
-static leap make_leap(const code_table *table, uint64_t ahead)
+/* A value whose first bit is 0 is negative. */
+TP_SPECIALISED int value_of(unsigned bits, unsigned mask)
 {
-    leap made = {0};
-    while (made.bits < SKIM_BITS && made.step < LAST) {
-        symbol next = look_up(table, ahead << made.bits);
-        if (!next.bits || made.bits + next.bits - __builtin_popcount(next.mask) > SKIM_BITS)
-            break;
-        made = (leap){(uint8_t)(made.bits + next.bits), (uint8_t)(made.step + next.step),
-                      .latest = (uint8_t)(LAST - made.step)};
-    }
-    return made;
+    bits &= mask;
+    return (int)(bits - (mask & (unsigned)((int)(bits + bits - mask) >> 31)));
 }
 
-tp_scan_codes *tp_scan_codes_create(const tp_jpeg_scan *scan, bool for_skimming)
+/* Whether the symbol's code lies within so many bits. */
+static bool code_fits(symbol found, int bits)
 {
-    int skimmed = for_skimming ? TP_SCAN_TABLES - DC_TABLES : 0;
-    tp_scan_codes *codes = tp_alloc(1, sizeof *codes + skimmed * sizeof *codes->leaps, NULL);
+    return found.bits && found.bits - __builtin_ctz(found.mask + 1U) <= bits;
+}
+
+static void fill_pairs(pair *pairs, const code_table *table)
+{
+    for (unsigned i = 0; i < 1 << PAIR_BITS; i++) {
+        uint64_t ahead = (uint64_t)i << (64 - PAIR_BITS);
+        symbol first = look_up(table, ahead), second = look_up(table, ahead << first.bits);
+        int left = PAIR_BITS - first.bits;
+        if (first.step < END_OF_BLOCK && first.mask <= INT8_MAX && code_fits(second, left))
+            pairs[i] = (pair){(uint8_t)(first.bits + second.bits),
+                              {first.step, (uint8_t)(first.step + second.step)},
+                              (int8_t)value_of(i >> left, first.mask),
+                              second.mask};
+        else
+            pairs[i] = (pair){
+                first.bits, {code_fits(first, PAIR_BITS) ? 1 : LAST, first.step}, 0, first.mask};
+    }
+}
+
+tp_scan_codes *tp_scan_codes_create(const tp_jpeg_scan *scan)
+{
+    tp_scan_codes *codes = tp_alloc(1, sizeof *codes, NULL);
     if (!codes)
         return NULL;
     codes->scan = scan;
-    for (int t = 0; t < TP_SCAN_TABLES; t++)
+    for (int t = 0; t < TP_SCAN_TABLES; t++) {
         fill_table(&codes->tables[t], &scan->tables[t], t < DC_TABLES);
-    for (int t = 0; t < skimmed; t++) {
-        for (uint64_t i = 0; i < 1 << SKIM_BITS; i++)
-            codes->leaps[t][i] = make_leap(&codes->tables[DC_TABLES + t], i << (64 - SKIM_BITS));
+        if (t >= DC_TABLES)
+            fill_pairs(codes->pairs[t - DC_TABLES], &codes->tables[t]);
     }
     return codes;
 }
@@ -132,49 +149,39 @@ TP_SPECIALISED unsigned take(bit_reader *reader, unsigned bits)
     return (unsigned)(word >> (-bits & 63));
 }
 
-/* A value whose first bit is 0 is negative. */
-TP_SPECIALISED int take_value(bit_reader *reader, symbol found)
+/* If it `stores`, `lane` is the block's first coefficient in its batch. As in libjpeg, a run of
+ * zeros that passes the end of the block gives its last coefficient. */
+TP_SPECIALISED bool read_block(const tp_scan_codes *codes, const struct tp_jpeg_component *part,
+                               bit_reader *reader, uint16_t *dc, bool stores, int16_t *lane)
 {
-    int value = (int)(take(reader, found.bits) & found.mask);
-    return value - (found.mask & (value + value - found.mask) >> 31);
-}
-
-TP_SPECIALISED bool read_dc(const code_table *table, bit_reader *reader, uint16_t *dc)
-{
-    symbol found = look_up(table, reader->ahead);
-    *dc = (uint16_t)(*dc + take_value(reader, found));
-    return found.bits;
-}
-
-/* As in libjpeg, a run of zeros that passes the end of the block gives its last coefficient. */
-TP_SPECIALISED bool read_ac(const code_table *table, bit_reader *reader, tp_block_batch *batch,
-                            int lane)
-{
-    for (size_t k = 0;;) {
-        symbol found = look_up(table, reader->ahead);
-        int16_t value = (int16_t)take_value(reader, found);
+    const pair *pairs = codes->pairs[part->ac_table - DC_TABLES];
+    symbol found = look_up(&codes->tables[part->dc_table], reader->ahead);
+    if (!found.bits)
+        return false;
+    *dc = (uint16_t)(*dc + value_of(take(reader, found.bits), found.mask));
+    int value = (int16_t)*dc;
+    for (size_t k = 0; k < LAST;) {
+        pair next = pairs[reader->ahead >> (64 - PAIR_BITS)];
+        uint64_t word = load(reader);
+        if (stores)
+            lane[TP_BATCH * k] = (int16_t)value;
+        if (__builtin_expect(k + next.steps[0] < LAST, 1)) {
+            reader->ahead = word << next.bits;
+            reader->bit += next.bits;
+            value = value_of((unsigned)(word >> (-next.bits & 63)), next.mask);
+            if (stores)
+                lane[TP_BATCH * (k + next.steps[0])] = (int16_t)next.value;
+            k += next.steps[1];
+            continue;
+        }
+        found = look_up(&codes->tables[part->ac_table], reader->ahead);
+        if (!found.bits)
+            return false;
+        value = value_of(take(reader, found.bits), found.mask);
         k += found.step;
-        if (k >= LAST) {
-            batch->coefficients[LAST][lane] = value;
-            return found.bits;
-        }
-        batch->coefficients[k][lane] = value;
     }
-}
-
-TP_SPECIALISED bool skim_ac(const code_table *table, const leap *leaps, bit_reader *reader)
-{
-    for (int k = 0; k < LAST;) {
-        leap next = leaps[reader->ahead >> (64 - SKIM_BITS)];
-        if (__builtin_expect(k >= next.latest, 0)) {
-            symbol found = look_up(table, reader->ahead);
-            if (!found.bits)
-                return false;
-            next = (leap){.bits = found.bits, .step = found.step};
-        }
-        take(reader, next.bits);
-        k += next.step;
-    }
+    if (stores)
+        lane[TP_BATCH * LAST] = (int16_t)value;
     return true;
 }
 
@@ -207,11 +214,9 @@ TP_SPECIALISED bool read_mcus(const tp_scan_codes *codes, const tp_scan_window *
             unsigned across = (unsigned)part->blocks[0];
             for (int y = 0; y < part->blocks[1]; y++, row += across) {
                 for (unsigned x = m * across; x < (m + 1) * across; x++) {
-                    tp_block_batch *batch = row + x / TP_BATCH;
-                    if (!read_dc(&codes->tables[part->dc_table], &reader, &cursor->dc[c]) ||
-                        !read_ac(&codes->tables[part->ac_table], &reader, batch, x % TP_BATCH))
+                    int16_t *lane = (int16_t *)&row[x / TP_BATCH] + x % TP_BATCH;
+                    if (!read_block(codes, part, &reader, &cursor->dc[c], true, lane))
                         return false;
-                    batch->coefficients[0][x % TP_BATCH] = (int16_t)cursor->dc[c];
                 }
             }
         }
@@ -233,9 +238,7 @@ TP_SPECIALISED bool skim_mcus(const tp_scan_codes *codes, const tp_scan_window *
         for (int c = 0; c < scan->component_count; c++) {
             const struct tp_jpeg_component *part = &scan->components[c];
             for (int block = 0; block < part->blocks[0] * part->blocks[1]; block++) {
-                if (!read_dc(&codes->tables[part->dc_table], &reader, &cursor->dc[c]) ||
-                    !skim_ac(&codes->tables[part->ac_table],
-                             codes->leaps[part->ac_table - DC_TABLES], &reader))
+                if (!read_block(codes, part, &reader, &cursor->dc[c], false, NULL))
                     return false;
             }
         }

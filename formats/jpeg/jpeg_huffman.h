@@ -14,7 +14,7 @@ typedef struct tp_scan_cursor {
 
 /* A scan's lookup tables, to be freed. NULL if memory lacks. The scan must outlive them. */
 typedef struct tp_scan_codes tp_scan_codes;
-tp_scan_codes *tp_scan_codes_create(const tp_jpeg_scan *scan, bool for_skimming);
+tp_scan_codes *tp_scan_codes_create(const tp_jpeg_scan *scan);
 
 /* Reads up to TP_BATCH MCUs, for which the window must have TP_MCU_BYTES each or no more to read.
  * There is a zeroed batch for each block of an MCU. A component's blocks fill its batches from left

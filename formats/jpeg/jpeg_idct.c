@@ -135,8 +135,8 @@ TP_SPECIALISED bool take_means(const tp_block_batch *batch, int step, uint8_t *r
     return spread < 2 * MOST_SAMPLE;
 }
 
-TP_SPECIALISED bool any_side(const tp_block_batch *batch, const uint16_t *steps, int side,
-                             uint8_t *samples, size_t stride)
+bool tp_jpeg_idct_plain(const tp_block_batch *batch, const uint16_t steps[TP_BLOCK_SAMPLES],
+                        int side, uint8_t *samples, size_t stride)
 {
     return side == 8   ? transform_batch(batch, steps, 8, samples, stride)
            : side == 4 ? transform_batch(batch, steps, 4, samples, stride)
@@ -144,15 +144,114 @@ TP_SPECIALISED bool any_side(const tp_block_batch *batch, const uint16_t *steps,
                        : take_means(batch, steps[0], samples);
 }
 
-TP_AVX2 static bool any_side_avx2(const tp_block_batch *batch, const uint16_t *steps, int side,
-                                  uint8_t *samples, size_t stride)
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+/* A vector holds one value of each block, in 16 bits. Frequencies are multiplied two at a time. */
+TP_AVX2 TP_SPECIALISED void transform_vectors(const __m256i in[SIDE], int side, int shift,
+                                              __m256i out[SIDE])
 {
-    return any_side(batch, steps, side, samples, stride);
+    static const int paired[4][2] = {{0, 4}, {1, 3}, {2, 6}, {5, 7}};
+    __m256i halves[2][SIDE];
+    shift += side == 4;
+    UNROLLED
+    for (int i = 0; i < side; i++) {
+        int half = i % 2, at = i / 2;
+        __m256i sums[2] = {_mm256_set1_epi32(1 << (shift - 1)), _mm256_setzero_si256()};
+        UNROLLED
+        for (int p = 0; p < 4; p++) {
+            const int32_t *row = weights[side / 2 + at], a = paired[p][0], b = paired[p][1];
+            __m256i both =
+                half ? _mm256_unpackhi_epi16(in[a], in[b]) : _mm256_unpacklo_epi16(in[a], in[b]);
+            __m256i factors = _mm256_set1_epi32(row[b] * 65536 + (uint16_t)row[a]);
+            sums[p % 2] = _mm256_add_epi32(sums[p % 2], _mm256_madd_epi16(both, factors));
+        }
+        halves[half][at] = _mm256_srai_epi32(_mm256_add_epi32(sums[0], sums[1]), shift);
+        halves[half][side - 1 - at] = _mm256_srai_epi32(_mm256_sub_epi32(sums[0], sums[1]), shift);
+    }
+    UNROLLED
+    for (int i = 0; i < side; i++)
+        out[i] = _mm256_packs_epi32(halves[0][i], halves[1][i]);
 }
+
+/* Interleaves a row's samples, so that each block's lie together. */
+TP_AVX2 TP_SPECIALISED void store_vectors(const __m256i row[SIDE], int side, uint8_t *samples)
+{
+    __m256i fours[4];
+    UNROLLED
+    for (int x = 0; x < side; x += 4) {
+        __m256i even = _mm256_packs_epi16(row[x], row[x + 2]);
+        __m256i odd = _mm256_packs_epi16(row[x + 1], row[x + 3]);
+        __m256i left = _mm256_unpacklo_epi8(even, odd), right = _mm256_unpackhi_epi8(even, odd);
+        fours[x / 2] = _mm256_unpacklo_epi16(left, right);
+        fours[x / 2 + 1] = _mm256_unpackhi_epi16(left, right);
+    }
+    UNROLLED
+    for (int i = 0; i < side / 2; i++) {
+        __m256i made = side == 4 ? fours[i]
+                       : i % 2   ? _mm256_unpackhi_epi32(fours[i / 2], fours[i / 2 + 2])
+                                 : _mm256_unpacklo_epi32(fours[i / 2], fours[i / 2 + 2]);
+        _mm256_storeu2_m128i((__m128i *)samples + side / 2 + i, (__m128i *)samples + i,
+                             _mm256_xor_si256(made, _mm256_set1_epi8(INT8_MIN)));
+    }
+}
+
+TP_AVX2 TP_SPECIALISED bool transform_avx2(const tp_block_batch *batch, const uint16_t *steps,
+                                           int side, uint8_t *samples, size_t stride)
+{
+    __m256i rows[SIDE][SIDE], in[SIDE], out[SIDE], zero = _mm256_setzero_si256(), excess = zero;
+    UNROLLED
+    for (int x = 0; x < SIDE; x++) {
+        __m256i total = zero;
+        UNROLLED
+        for (int y = 0; y < SIDE; y++) {
+            in[y] = zero;
+            if (!is_used(side, x) || !is_used(side, y))
+                continue;
+            __m256i stored = _mm256_loadu_si256((const __m256i *)batch->coefficients[zigzag[y][x]]);
+            __m256i step = _mm256_set1_epi16((int16_t)steps[SIDE * y + x]);
+            __m256i size = _mm256_mullo_epi16(_mm256_abs_epi16(stored), step);
+            excess = _mm256_or_si256(excess, _mm256_mulhi_epu16(_mm256_abs_epi16(stored), step));
+            total = _mm256_adds_epu16(total, size);
+            in[y] = _mm256_sign_epi16(size, stored);
+        }
+        excess = _mm256_or_si256(excess, _mm256_subs_epu16(total, _mm256_set1_epi16(MOST_COLUMN)));
+        if (is_used(side, x))
+            transform_vectors(in, side, WEIGHT_BITS - KEPT_BITS, out);
+        UNROLLED
+        for (int y = 0; y < side; y++)
+            rows[y][x] = is_used(side, x) ? out[y] : zero;
+    }
+    __m256i spread = zero;
+    for (int y = 0; y < side; y++) {
+        transform_vectors(rows[y], side, WEIGHT_BITS + KEPT_BITS + 3, out);
+        UNROLLED
+        for (int x = 0; x < side; x++)
+            spread =
+                _mm256_or_si256(spread, _mm256_add_epi16(out[x], _mm256_set1_epi16(MOST_SAMPLE)));
+        store_vectors(out, side, samples + stride * (size_t)y);
+    }
+    return _mm256_testz_si256(excess, excess) &&
+           _mm256_testz_si256(spread, _mm256_set1_epi16(-2 * MOST_SAMPLE));
+}
+
+TP_AVX2 static bool idct_avx2(const tp_block_batch *batch, const uint16_t *steps, int side,
+                              uint8_t *samples, size_t stride)
+{
+    return side == 8   ? transform_avx2(batch, steps, 8, samples, stride)
+           : side == 4 ? transform_avx2(batch, steps, 4, samples, stride)
+                       : transform_batch(batch, steps, 2, samples, stride);
+}
+
+#else
+#define idct_avx2 tp_jpeg_idct_plain
+#endif
 
 bool tp_jpeg_idct(const tp_block_batch *batch, const uint16_t steps[TP_BLOCK_SAMPLES], int side,
                   uint8_t *samples, size_t stride)
 {
-    return TP_HAS_AVX2 ? any_side_avx2(batch, steps, side, samples, stride)
-                       : any_side(batch, steps, side, samples, stride);
+    if (TP_HAS_AVX2 && side > 1)
+        return idct_avx2(batch, steps, side, samples, stride);
+    return tp_jpeg_idct_plain(batch, steps, side, samples, stride);
 }

@@ -20,4 +20,8 @@ typedef struct tp_block_batch {
 bool tp_jpeg_idct(const tp_block_batch *batch, const uint16_t steps[TP_BLOCK_SAMPLES], int side,
                   uint8_t *samples, size_t stride);
 
+/* The same without AVX2. */
+bool tp_jpeg_idct_plain(const tp_block_batch *batch, const uint16_t steps[TP_BLOCK_SAMPLES],
+                        int side, uint8_t *samples, size_t stride);
+
 #endif

@@ -104,35 +104,92 @@ TP_SPECIALISED uint8_t saturate(int16_t value)
     return (uint8_t)TP_MAX(value, 0);
 }
 
-/* Multiplies by `weight` / 2^16 and rounds to nearest, in steps that fit lanes of 16 bits. */
-TP_SPECIALISED int16_t scale(int16_t value, int16_t weight)
-{
-    return (int16_t)((int16_t)((int16_t)(2 * value) * weight >> 16) + 1) >> 1;
-}
+/* JFIF's factors have 16 bits of fraction. Each is a whole number and one of these, which fit a
+ * lane of 16 bits. */
+enum {
+    RED_IN_RED = 26345,
+    BLUE_IN_GREEN = -22554,
+    RED_IN_GREEN = 18734,
+    BLUE_IN_BLUE = -14942,
+    HALF = 1 << 15
+};
 
-/* JFIF's factors have 16 bits of fraction, and are split here into a whole number and the rest. */
-TP_SPECIALISED void convert(const uint8_t *const rows[3], int width, uint8_t *restrict pixels)
+static void convert(const uint8_t *const rows[3], int first, int width, uint8_t *restrict pixels)
 {
     const uint8_t *lumas = rows[0], *blues = rows[1], *reds = rows[2];
-    for (int x = 0; x < width; x++) {
+    for (int x = first; x < width; x++) {
         int16_t luma = lumas[x], blue = blues[x] - 128, red = reds[x] - 128;
-        int16_t green = (int16_t)((blue * -22554 + red * 18734 + 32768) >> 16);
-        pixels[3 * x] = saturate(luma + red + scale(red, 26345));
-        pixels[3 * x + 1] = saturate(luma - red + green);
-        pixels[3 * x + 2] = saturate(luma + 2 * blue + scale(blue, -14942));
+        pixels[3 * x] = saturate(luma + red + ((red * RED_IN_RED + HALF) >> 16));
+        pixels[3 * x + 1] =
+            saturate(luma - red + ((blue * BLUE_IN_GREEN + red * RED_IN_GREEN + HALF) >> 16));
+        pixels[3 * x + 2] = saturate(luma + 2 * blue + ((blue * BLUE_IN_BLUE + HALF) >> 16));
     }
 }
 
-TP_SPECIALISED void make_pixels(const tp_jpeg_planes *planes, int y, uint8_t *restrict pixels)
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+TP_AVX2 TP_SPECIALISED __m256i widen(const uint8_t *samples, int16_t less)
+{
+    return _mm256_sub_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)samples)),
+                            _mm256_set1_epi16(less));
+}
+
+/* Converts 16 pixels at a time, and returns how many it has done. Each half of a vector makes 8, as
+ * 16 bytes and 8 more. */
+TP_AVX2 static int convert_avx2(const uint8_t *const rows[3], int width, uint8_t *pixels)
+{
+#define TWICE(...) _mm256_setr_epi8(__VA_ARGS__, __VA_ARGS__)
+    const __m256i red_green[2] = {TWICE(0, 8, -1, 1, 9, -1, 2, 10, -1, 3, 11, -1, 4, 12, -1, 5),
+                                  TWICE(13, -1, 6, 14, -1, 7, 15, -1, 0, 0, 0, 0, 0, 0, 0, 0)};
+    const __m256i blues[2] = {TWICE(-1, -1, 0, -1, -1, 1, -1, -1, 2, -1, -1, 3, -1, -1, 4, -1),
+                              TWICE(-1, 5, -1, -1, 6, -1, -1, 7, 0, 0, 0, 0, 0, 0, 0, 0)};
+    const __m256i in_green = _mm256_set1_epi32(RED_IN_GREEN * 65536 + (uint16_t)BLUE_IN_GREEN);
+    const uint8_t *lumas = rows[0], *cbs = rows[1], *crs = rows[2];
+    int x = 0;
+    for (; x + 16 <= width; x += 16, pixels += 48) {
+        __m256i luma = widen(lumas + x, 0), cb = widen(cbs + x, 128), cr = widen(crs + x, 128);
+        __m256i sums[2] = {_mm256_unpacklo_epi16(cb, cr), _mm256_unpackhi_epi16(cb, cr)}, made[2];
+        for (int i = 0; i < 2; i++)
+            sums[i] = _mm256_srai_epi32(
+                _mm256_add_epi32(_mm256_madd_epi16(sums[i], in_green), _mm256_set1_epi32(HALF)),
+                16);
+        __m256i green =
+            _mm256_add_epi16(_mm256_sub_epi16(luma, cr), _mm256_packs_epi32(sums[0], sums[1]));
+        /* This product has 15 bits of fraction. Halving the odd factor changes no result. */
+        __m256i red = _mm256_add_epi16(_mm256_add_epi16(luma, cr),
+                                       _mm256_mulhrs_epi16(cr, _mm256_set1_epi16(RED_IN_RED / 2)));
+        __m256i blue =
+            _mm256_add_epi16(_mm256_add_epi16(luma, _mm256_add_epi16(cb, cb)),
+                             _mm256_mulhrs_epi16(cb, _mm256_set1_epi16(BLUE_IN_BLUE / 2)));
+        for (int i = 0; i < 2; i++)
+            made[i] =
+                _mm256_or_si256(_mm256_shuffle_epi8(_mm256_packus_epi16(red, green), red_green[i]),
+                                _mm256_shuffle_epi8(_mm256_packus_epi16(blue, blue), blues[i]));
+        _mm256_storeu2_m128i((__m128i *)(pixels + 24), (__m128i *)pixels, made[0]);
+        _mm_storel_epi64((__m128i *)(pixels + 16), _mm256_castsi256_si128(made[1]));
+        _mm_storel_epi64((__m128i *)(pixels + 40), _mm256_extracti128_si256(made[1], 1));
+    }
+    return x;
+}
+
+#else
+#define convert_avx2(rows, width, pixels) 0
+#endif
+
+TP_SPECIALISED void make_pixels(const tp_jpeg_planes *planes, int y, bool has_avx2,
+                                uint8_t *restrict pixels)
 {
     const uint8_t *rows[3];
+    int width = planes->width;
     for (int c = 0; c < 3; c++)
         rows[c] = upsample(&planes->each[c], y);
     if (planes->scan->is_ycbcr) {
-        convert(rows, planes->width, pixels);
+        convert(rows, has_avx2 ? convert_avx2(rows, width, pixels) : 0, width, pixels);
         return;
     }
-    for (int x = 0; x < planes->width; x++) {
+    for (int x = 0; x < width; x++) {
         for (int c = 0; c < 3; c++)
             pixels[3 * x + c] = rows[c][x];
     }
@@ -140,7 +197,7 @@ TP_SPECIALISED void make_pixels(const tp_jpeg_planes *planes, int y, uint8_t *re
 
 TP_AVX2 static void make_pixels_avx2(const tp_jpeg_planes *planes, int y, uint8_t *pixels)
 {
-    make_pixels(planes, y, pixels);
+    make_pixels(planes, y, true, pixels);
 }
 
 void tp_jpeg_make_pixels(const tp_jpeg_planes *planes, int y, uint8_t *pixels)
@@ -150,5 +207,5 @@ void tp_jpeg_make_pixels(const tp_jpeg_planes *planes, int y, uint8_t *pixels)
     else if (TP_HAS_AVX2)
         make_pixels_avx2(planes, y, pixels);
     else
-        make_pixels(planes, y, pixels);
+        make_pixels(planes, y, false, pixels);
 }

@@ -9,8 +9,9 @@ enum {
     /* Rows of MCUs in a strip. Where chroma is interpolated, one more is decoded for each. */
     LEAST_ROWS = 2,
     MOST_ROWS = 12,
-    SPARE_STRIPS = 2, /* beyond one a worker: the one being copied, and one that is ready */
-    MOST_WORKERS = 32 /* more would only wait for the copying */
+    SPARE_STRIPS = 2,  /* beyond one a worker: the one being copied, and one that is ready */
+    LEAST_WORKERS = 3, /* with two, skimming and copying take all that the second one gives */
+    MOST_WORKERS = 32  /* more would only wait for the copying */
 };
 
 typedef struct strip {
@@ -141,10 +142,10 @@ static int divide(tp_jpeg_strips *strips, const tp_decoder *decoder)
 static bool start_threads(tp_jpeg_strips *strips, const tp_decoder *decoder)
 {
     int workers = divide(strips, decoder);
-    if (workers < 2)
+    if (workers < LEAST_WORKERS)
         return false;
     strips->seeker.guessers = workers / 2;
-    strips->seeker.codes = strips->codes = tp_scan_codes_create(strips->planes.scan, true);
+    strips->seeker.codes = strips->codes = tp_scan_codes_create(strips->planes.scan);
     strips->slot_count = workers + SPARE_STRIPS;
     bool ok = strips->codes != NULL;
     for (int i = 0; ok && i < strips->slot_count; i++)
@@ -163,7 +164,7 @@ tp_jpeg_strips *tp_jpeg_strips_start(const tp_jpeg_planes *planes, tp_scan_windo
     const tp_decoder *decoder = window->decoder;
     const tp_jpeg_scan *scan = planes->scan;
     uint64_t bytes = (uint64_t)scan->width * (uint64_t)scan->height * scan->component_count;
-    if (decoder->threads < 2 || bytes < least_strips * decoder->strip_bytes)
+    if (decoder->threads < LEAST_WORKERS || bytes < least_strips * decoder->strip_bytes)
         return NULL;
     tp_jpeg_strips *strips = tp_alloc(1, sizeof *strips, NULL);
     if (!strips)
