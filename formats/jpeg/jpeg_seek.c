@@ -64,7 +64,7 @@ static bool jump_to_interval(tp_scan_seeker *seeker, int64_t interval, uint64_t 
     uint64_t start;
     while (!tp_window_interval(window, interval, &start)) {
         uint64_t end = TP_MAX(tp_window_end(window), kept);
-        if (window->data.is_complete || end - kept > seeker->most_bytes + 256 * TP_KIB ||
+        if (window->data.is_complete || end - kept > seeker->most_bytes ||
             !tp_window_cover(window, kept, end + seeker->piece_bytes))
             return false;
     }

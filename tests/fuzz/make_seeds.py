@@ -12,7 +12,7 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 ROOT = Path(__file__).parents[2]
 folder = Path(sys.argv[1])
-for name in ("image", "cube", "kernel", "inflate", "sidecar", "profile", "timecode"):
+for name in ("image", "jpeg", "cube", "kernel", "inflate", "sidecar", "profile", "timecode"):
     (folder / name).mkdir(parents=True, exist_ok=True)
 
 pixels = np.random.default_rng(0).integers(0, 256, (9, 10, 4), np.uint8)
@@ -45,6 +45,11 @@ for i, how in enumerate([{"progressive": True}, {"restart_marker_blocks": 1}, {}
     extra = b"\xff\xe1" + (2 + len(extension)).to_bytes(2, "big") + extension
     Image.fromarray(pixels[..., :3]).save(path, xmp=xmp, extra=extra, **how)
     path.write_bytes(path.read_bytes()[:-2] + pixels[0].tobytes() + b"\xff\xd9ftyp")
+tall = Image.fromarray(pixels[..., :3]).resize((37, 150))
+for i in range(24):
+    path = folder / f"jpeg/{i}.jpg"
+    coding = {"subsampling": i % 3, "optimize": i % 5 == 0, "restart_marker_blocks": i % 2 * i // 3}
+    tall.convert("L" if i > 20 else "RGB").save(path, quality=100 - 4 * i, **coding)
 geo = [(33550, "d", 3, (1, 1, 0)), (33922, "d", 6, (0,) * 6), (42113, "s", 0, "7")]
 for i, how in enumerate([{"tile": (16, 16), "bigtiff": True}, {"planarconfig": "separate"}]):
     tifffile.imwrite(
