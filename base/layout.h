@@ -17,6 +17,15 @@ typedef struct tp_rect {
     int x, y, width, height;
 } tp_rect;
 
+/* How an image that was decoded at a lower resolution lies in the full one. Along each axis (x,
+ * then y), reduced pixel i stands for `factor` full ones, from i * factor - overhang. Zero is an
+ * image that is not reduced. */
+typedef struct tp_reduction {
+    int factor;
+    int full[2];     /* the full width and height */
+    int overhang[2]; /* not 0 if mirroring has put a partial pixel first */
+} tp_reduction;
+
 bool tp_size_check(int64_t width, int64_t height, tp_error *error);
 bool tp_layout_check(const tp_layout *layout, tp_error *error);
 

@@ -5,7 +5,6 @@
 #define TP_KERNELS_SPEC_H
 
 #include "base/conversion.h"
-#include "base/reduction.h"
 #include "base/yuv.h"
 #include "kernels/chain.h"
 

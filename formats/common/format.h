@@ -9,7 +9,6 @@
 #include "base/observer.h"
 #include "base/output.h"
 #include "base/packing.h"
-#include "base/reduction.h"
 #include "base/yuv.h"
 #include "formats/metadata/metadata.h"
 

@@ -34,12 +34,14 @@ static tp_jpeg_plane plane_of(const tp_jpeg_scan *scan, const int blocks[2], int
 
 tp_jpeg_planes tp_jpeg_planes_of(const tp_jpeg_scan *scan, int factor)
 {
-    tp_jpeg_planes planes = {scan, TP_DIV_UP(scan->width, factor), TP_DIV_UP(scan->height, factor),
+    tp_jpeg_planes planes = {.scan = scan,
+                             .width = TP_DIV_UP(scan->width, factor),
+                             .height = TP_DIV_UP(scan->height, factor),
                              .mcu_rows = scan->mcu[1] / factor};
     for (int c = 0; c < scan->component_count; c++) {
-        planes.each[c] = plane_of(scan, scan->components[c].blocks, factor);
-        planes.context |= planes.each[c].interpolates && planes.each[c].spacing[1] == 2;
-        planes.bytes += plane_bytes(&planes.each[c]);
+        tp_jpeg_plane plane = planes.each[c] = plane_of(scan, scan->components[c].blocks, factor);
+        planes.context |= plane.interpolates && plane.spacing[1] == 2;
+        planes.bytes += plane_bytes(&plane);
     }
     return planes;
 }
