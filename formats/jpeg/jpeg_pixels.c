@@ -37,11 +37,13 @@ tp_jpeg_planes tp_jpeg_planes_of(const tp_jpeg_scan *scan, int factor)
     tp_jpeg_planes planes = {.scan = scan,
                              .width = TP_DIV_UP(scan->width, factor),
                              .height = TP_DIV_UP(scan->height, factor),
-                             .mcu_rows = scan->mcu[1] / factor};
+                             .mcu_rows = scan->mcu[1] / factor,
+                             .bytes = 0};
     for (int c = 0; c < scan->component_count; c++) {
-        tp_jpeg_plane plane = planes.each[c] = plane_of(scan, scan->components[c].blocks, factor);
+        tp_jpeg_plane plane = plane_of(scan, scan->components[c].blocks, factor);
         planes.context |= plane.interpolates && plane.spacing[1] == 2;
         planes.bytes += plane_bytes(&plane);
+        planes.each[c] = plane;
     }
     return planes;
 }
