@@ -12,7 +12,8 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 ROOT = Path(__file__).parents[2]
 folder = Path(sys.argv[1])
-for name in ["image", "jpeg", "cube", "kernel", "inflate", "sidecar", "profile", "timecode", "offload"]:
+NAMES = ("image", "jpeg", "cube", "kernel", "inflate", "sidecar", "profile", "timecode", "offload")
+for name in NAMES:
     (folder / name).mkdir(parents=True, exist_ok=True)
 
 pixels = np.random.default_rng(0).integers(0, 256, (9, 10, 4), np.uint8)
