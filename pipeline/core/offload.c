@@ -1,21 +1,9 @@
 #include "pipeline/core/offload.h"
 
-#include "base/host.h"
 #include "formats/jpeg/jpeg_scan.h"
 #include "pipeline/core/encoding.h"
 
 #include <stdlib.h>
-
-static tp_run *run_of(const tp_offloader *offloader)
-{
-    return offloader->devices->queue->run;
-}
-
-static const tp_layout *layout_at(const tp_frame *frame, tp_codec_side side)
-{
-    const tp_graph *graph = &frame->compiled->graph;
-    return side == TP_DECODING ? &graph->spec.sources->layout : &graph->made.layout;
-}
 
 bool tp_take_device_store(tp_frame *frame, const tp_layout *layout, tp_storage **storage,
                           tp_store *store)
@@ -58,7 +46,7 @@ static bool tiles_fit(tp_run *run, const tp_frame *frame, tp_limits limits, uint
 static bool open_slots(tp_offloader *offloader, const tp_queues *queues, const tp_frame *frame)
 {
     const uint64_t most_bytes = 8192 * TP_MIB, for_all_slots = 1024 * TP_MIB;
-    tp_run *run = run_of(offloader);
+    tp_run *run = offloader->run;
     tp_device *device = run->context->devices->device;
     bool is_faster = device->info.type == TP_DEVICE_GPU && device->variant == TP_VARIANT_GPU;
     if (tp_run_device_count(run) > 1 || (run->options.offload == TP_OFFLOAD_AUTO && !is_faster))
@@ -102,13 +90,13 @@ static void confirm(tp_offloader *offloader, tp_frame *frame)
     }
 }
 
-/* The costs are those of libjpeg-turbo and of our deflate on a core of about 3 GHz. */
+/* The costs are those of the host's codecs on a core of about 3 GHz. */
 static void find_codecs(tp_run *run, tp_frame *frame, tp_offloading *found)
 {
     if (tp_jpeg_describe_scan(frame->sources->decoder, &found->scan))
         found->host_seconds[TP_DECODING] =
-            8e-9 * (double)found->scan.most_bytes +
-            0.7e-9 * (double)tp_image_bytes(layout_at(frame, TP_DECODING));
+            5e-9 * (double)found->scan.most_bytes +
+            0.3e-9 * (double)tp_image_bytes(tp_layout_at(frame, TP_DECODING));
     tp_encoding *encoding = frame->encoding;
     if (!encoding || !encoding->container->format->describe_packing)
         return;
@@ -116,14 +104,14 @@ static void find_codecs(tp_run *run, tp_frame *frame, tp_offloading *found)
     if (encoding->encoder.format->describe_packing(&encoding->encoder, &encoding->metadata,
                                                    &found->packing))
         found->host_seconds[TP_ENCODING] =
-            2e-9 * (double)tp_image_bytes(layout_at(frame, TP_ENCODING));
+            2e-9 * (double)tp_image_bytes(tp_layout_at(frame, TP_ENCODING));
 }
 
 void tp_offload_choose(tp_offloader *offloader, tp_frame *frame, int64_t frames)
 {
     const double frames_of_a_stream = 100;
     const double start_seconds = 0.05; /* to fetch a codec's program and to allocate for it */
-    tp_run *run = run_of(offloader);
+    tp_run *run = offloader->run;
     if (run->options.offload == TP_OFFLOAD_NONE || offloader->state == TP_OFFLOADER_DECLINED)
         return;
     tp_offloading found = {.offloader = offloader};
@@ -141,8 +129,8 @@ void tp_offload_choose(tp_offloader *offloader, tp_frame *frame, int64_t frames)
         confirm(offloader, frame);
 }
 
-static uint64_t add_needs(const tp_frame *frame, tp_codec_side side, int rows,
-                          size_t bytes[TP_CODEC_BUFFERS])
+uint64_t tp_add_codec_needs(const tp_frame *frame, tp_codec_side side, int rows,
+                            size_t bytes[TP_CODEC_BUFFERS])
 {
     (side == TP_DECODING ? tp_add_decoding_needs : tp_add_packing_needs)(frame, rows, bytes);
     const tp_codec_slot *slot = frame->offloading->offloader->sides[side].slots;
@@ -155,7 +143,7 @@ static uint64_t add_needs(const tp_frame *frame, tp_codec_side side, int rows,
 static bool fits_slot(const tp_frame *frame, tp_codec_side side, int rows)
 {
     size_t bytes[TP_CODEC_BUFFERS] = {0};
-    return add_needs(frame, side, rows, bytes) <=
+    return tp_add_codec_needs(frame, side, rows, bytes) <=
            frame->offloading->offloader->sides[side].slots->limit;
 }
 
@@ -170,7 +158,7 @@ uint64_t tp_offload_reserve(tp_frame *frame, uint64_t bytes)
         return bytes;
     bool fits = true;
     for (tp_codec_side side = 0; side < TP_CODEC_SIDES; side++) {
-        const tp_layout *layout = layout_at(frame, side);
+        const tp_layout *layout = tp_layout_at(frame, side);
         if (!offloading->runs[side])
             continue;
         fits &=
@@ -187,159 +175,6 @@ uint64_t tp_offload_reserve(tp_frame *frame, uint64_t bytes)
     return bytes;
 }
 
-/* ---- Whole frames ---- */
-
-/* Under the monitor: unlinks the first frames that wait, as many as make a batch. */
-static tp_frame *take_batch(struct tp_codec_backlog *backlog, tp_codec_side side)
-{
-    const tp_offloader *offloader = backlog->offloader;
-    /* Larger batches are no faster, and take longer to allocate and to pin for. */
-    uint64_t most_bytes =
-        TP_MIN((side == TP_DECODING ? 128 : 32) * TP_MIB,
-               tp_budget_codec_bytes(&run_of(offloader)->budget) / (uint64_t)offloader->slot_count);
-    size_t needs[TP_CODEC_BUFFERS] = {0};
-    uint64_t bytes = 0;
-    tp_frame *first = backlog->first, *last = NULL;
-    for (tp_frame *frame = first; frame; last = frame, frame = frame->offloading->next) {
-        const tp_layout *layout = layout_at(frame, side);
-        int rows = side == TP_DECODING ? frame->offloading->scan.height : layout->height;
-        bytes += tp_image_bytes(layout);
-        if ((add_needs(frame, side, rows, needs) > backlog->slots->limit || bytes > most_bytes ||
-             (side == TP_ENCODING && tp_packer_for(frame) != tp_packer_for(first))) &&
-            last)
-            break;
-    }
-    if (last) {
-        backlog->first = last->offloading->next;
-        last->offloading->next = NULL;
-    }
-    if (backlog->first)
-        pthread_cond_signal(&backlog->has_work);
-    return first;
-}
-
-static void run_batch(struct tp_codec_backlog *backlog, tp_codec_side side, tp_codec_slot *slot,
-                      tp_frame *first)
-{
-    const double kept = 0.75; /* of the earlier batches' times */
-    bool is_warm = slot->program != NULL;
-    double start = tp_now(), host_seconds = 0;
-    slot->item = first->sequence;
-    double saved = (side == TP_DECODING ? tp_decode_batch : tp_pack_batch)(slot, first);
-    double spent = tp_now() - start;
-    int frames = 0;
-    for (tp_frame *frame = first, *next; frame; frame = next, frames++) {
-        next = frame->offloading->next;
-        host_seconds += frame->offloading->host_seconds[side];
-        if (side == TP_ENCODING) {
-            tp_queue_note_computed(frame);
-            continue;
-        }
-        frame->close_input(frame->input);
-        tp_queue_offer(frame);
-    }
-    tp_lock(&backlog->offloader->monitor);
-    backlog->frames -= frames;
-    backlog->host_seconds -= host_seconds;
-    if (is_warm) {
-        backlog->saved_seconds = kept * backlog->saved_seconds + saved;
-        backlog->spent_seconds = kept * backlog->spent_seconds + spent;
-    }
-    tp_wake_and_unlock(&backlog->offloader->monitor);
-}
-
-static void take_batches(void *shared, int number)
-{
-    struct tp_codec_backlog *backlog = shared;
-    tp_offloader *offloader = backlog->offloader;
-    tp_codec_side side = (tp_codec_side)(backlog - offloader->sides);
-    for (;;) {
-        tp_lock(&offloader->monitor);
-        while (!backlog->first && !offloader->is_closing)
-            pthread_cond_wait(&backlog->has_work, &offloader->monitor.mutex);
-        tp_frame *first = take_batch(backlog, side);
-        tp_unlock(&offloader->monitor);
-        if (!first)
-            return;
-        run_batch(backlog, side, &backlog->slots[number], first);
-    }
-}
-
-/* The host takes a frame if it would have it done before the device had cleared its backlog. */
-static bool goes_to_device(const tp_frame *frame, tp_codec_side side)
-{
-    const tp_offloading *offloading = frame->offloading;
-    if (!offloading || !offloading->runs[side])
-        return false;
-    tp_offloader *offloader = offloading->offloader;
-    tp_run *run = run_of(offloader);
-    struct tp_codec_backlog *backlog = &offloader->sides[side];
-    tp_lock(&offloader->monitor);
-    if (!backlog->has_threads)
-        backlog->has_threads =
-            tp_thread_group_start(&backlog->threads, &run->context->threads, offloader->slot_count,
-                                  take_batches, backlog, NULL);
-    bool is_sooner =
-        backlog->frames < offloader->slot_count ||
-        backlog->host_seconds * backlog->spent_seconds <=
-            offloading->host_seconds[side] * backlog->saved_seconds * offloader->slot_count;
-    bool goes = backlog->has_threads && (is_sooner || run->options.offload == TP_OFFLOAD_ALL);
-    tp_unlock(&offloader->monitor);
-    return goes;
-}
-
-static void add_to_backlog(tp_frame *frame, tp_codec_side side)
-{
-    tp_offloader *offloader = frame->offloading->offloader;
-    struct tp_codec_backlog *backlog = &offloader->sides[side];
-    frame->offloading->next = NULL;
-    tp_lock(&offloader->monitor);
-    *(backlog->first ? &backlog->last->offloading->next : &backlog->first) = frame;
-    backlog->last = frame;
-    backlog->frames++;
-    backlog->host_seconds += frame->offloading->host_seconds[side];
-    pthread_cond_signal(&backlog->has_work);
-    tp_unlock(&offloader->monitor);
-}
-
-static void pack_when_computed(tp_frame *frame)
-{
-    if (frame->error.failed) {
-        tp_queue_note_computed(frame);
-        return;
-    }
-    tp_budget_return_storage(&frame->queue->run->budget, &frame->input_storage);
-    add_to_backlog(frame, TP_ENCODING);
-}
-
-bool tp_offload_output(tp_frame *frame)
-{
-    const tp_layout *layout = layout_at(frame, TP_ENCODING);
-    if (!goes_to_device(frame, TP_ENCODING) ||
-        !tp_take_device_store(frame, layout, &frame->output_storage, &frame->output))
-        return false;
-    frame->encoding->strip_rows = layout->height;
-    frame->on_computed = pack_when_computed;
-    return true;
-}
-
-bool tp_offload_input(tp_frame *frame)
-{
-    if (!goes_to_device(frame, TP_DECODING))
-        return false;
-    tp_offloading *offloading = frame->offloading;
-    const tp_decoder *decoder = frame->sources->decoder;
-    double start = tp_now();
-    if (!tp_jpeg_read_scan(decoder, &offloading->scan, &offloading->data,
-                           offloading->scan.most_bytes)) {
-        tp_scan_data_free(&offloading->data);
-        return false;
-    }
-    tp_record_since(decoder->observer, start, TP_LANE_DECODE, frame->sources->track, 0, "load");
-    add_to_backlog(frame, TP_DECODING);
-    return true;
-}
-
 /* ---- Frames that stream ---- */
 
 static tp_storage *create_strip(void *device, size_t bytes, tp_error *error)
@@ -351,7 +186,7 @@ static tp_storage *create_strip(void *device, size_t bytes, tp_error *error)
 static int choose_strip_rows(const tp_frame *frame, tp_codec_side side, int strips)
 {
     const tp_offloading *offloading = frame->offloading;
-    const tp_layout *layout = layout_at(frame, side);
+    const tp_layout *layout = tp_layout_at(frame, side);
     uint64_t room = offloading->offloader->device_bytes / 2 / TP_CODEC_SIDES;
     if (side == TP_DECODING && frame->sources->decoder->orientation > 1)
         return tp_image_bytes(layout) <= room && fits_slot(frame, side, offloading->scan.height)
@@ -385,7 +220,7 @@ bool tp_offload_stream(tp_frame *frame, tp_codec_side side, bool *is_offloaded, 
     limits.streams_on_device[TP_ENCODING] |= frame->offloading->runs[TP_ENCODING];
     if (!tiles_fit(run, frame, limits, 0))
         return true;
-    const tp_layout *layout = layout_at(frame, side);
+    const tp_layout *layout = tp_layout_at(frame, side);
     tp_store *store = side == TP_DECODING ? &frame->sources->store : &frame->output;
     if (!tp_store_init(store, layout, rows, (strips - 1) * rows, error))
         return false;
@@ -401,19 +236,11 @@ bool tp_offload_stream(tp_frame *frame, tp_codec_side side, bool *is_offloaded, 
 
 /* ---- The end ---- */
 
-void tp_offloader_drain(tp_offloader *offloader)
-{
-    tp_lock(&offloader->monitor);
-    while (offloader->sides[TP_DECODING].frames > 0)
-        tp_wait(&offloader->monitor);
-    tp_unlock(&offloader->monitor);
-}
-
 void tp_offloader_close(tp_offloader *offloader)
 {
     if (offloader->state != TP_OFFLOADER_OPEN)
         return;
-    tp_run *run = run_of(offloader);
+    tp_run *run = offloader->run;
     tp_lock(&offloader->monitor);
     offloader->is_closing = true;
     for (int side = 0; side < TP_CODEC_SIDES; side++)

@@ -1,9 +1,10 @@
 /* Offloading: decoding and encoding a frame on the device, so that only compressed bytes cross the
  * bus. Such a frame's input or output store is on the device.
  *
- *   offload.c         which frames are offloaded, and the threads that take whole ones in batches
- *   offload_decode.c  filling stores from JPEG scans
- *   offload_encode.c  packing stores for their encoders
+ *   offload.c          which frames are offloaded, and in what strips
+ *   offload_batches.c  the threads that take whole frames, several at a time
+ *   offload_decode.c   filling stores from JPEG scans
+ *   offload_encode.c   packing stores for their encoders
  *
  * Whatever the device cannot do, or finds damaged, the host does in its usual way. */
 #ifndef TP_PIPELINE_CORE_OFFLOAD_H
@@ -35,8 +36,9 @@ typedef struct tp_offloading {
     tp_frame *next; /* in a backlog */
 } tp_offloading;
 
-/* Start it as {.devices = ..., .monitor = TP_MONITOR}. */
+/* Start it as {.run = ..., .devices = ..., .monitor = TP_MONITOR}. */
 typedef struct tp_offloader {
+    tp_run *run;
     tp_device_workers *devices;
     tp_monitor monitor;
     _Atomic enum {
@@ -93,7 +95,15 @@ void tp_offloader_close(tp_offloader *offloader);
 
 /* ---- Between its parts ---- */
 
-/* Each adds what so many rows of the frame need of a slot. */
+static inline const tp_layout *tp_layout_at(const tp_frame *frame, tp_codec_side side)
+{
+    const tp_graph *graph = &frame->compiled->graph;
+    return side == TP_DECODING ? &graph->spec.sources->layout : &graph->made.layout;
+}
+
+/* Each adds what so many rows of the frame need of a slot. The first returns the new sum. */
+uint64_t tp_add_codec_needs(const tp_frame *frame, tp_codec_side side, int rows,
+                            size_t bytes[TP_CODEC_BUFFERS]);
 void tp_add_decoding_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS]);
 void tp_add_packing_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS]);
 

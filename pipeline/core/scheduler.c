@@ -13,7 +13,7 @@ void tp_scheduler_open(tp_scheduler *scheduler, tp_run *run, void *owner, void (
                   .for_devices = PTHREAD_COND_INITIALIZER,
                   .for_encoders = PTHREAD_COND_INITIALIZER},
         .devices = {.queue = &scheduler->queue, .monitor = TP_MONITOR},
-        .offloader = {.devices = &scheduler->devices, .monitor = TP_MONITOR},
+        .offloader = {.run = run, .devices = &scheduler->devices, .monitor = TP_MONITOR},
         .codec_threads = run->options.threads,
     };
     for (int i = 0; i < TP_COUNT(scheduler->queue.for_turn); i++)

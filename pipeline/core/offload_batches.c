@@ -1,0 +1,164 @@
+#include "base/host.h"
+#include "formats/jpeg/jpeg_scan.h"
+#include "pipeline/core/encoding.h"
+#include "pipeline/core/offload.h"
+
+/* Under the monitor: unlinks the first frames that wait, as many as make a batch. */
+static tp_frame *take_batch(struct tp_codec_backlog *backlog, tp_codec_side side)
+{
+    const tp_offloader *offloader = backlog->offloader;
+    /* Larger batches are no faster, and take longer to allocate and to pin for. */
+    uint64_t most_bytes =
+        TP_MIN((side == TP_DECODING ? 128 : 32) * TP_MIB,
+               tp_budget_codec_bytes(&offloader->run->budget) / (uint64_t)offloader->slot_count);
+    size_t needs[TP_CODEC_BUFFERS] = {0};
+    uint64_t bytes = 0;
+    tp_frame *first = backlog->first, *last = NULL;
+    for (tp_frame *frame = first; frame; last = frame, frame = frame->offloading->next) {
+        const tp_layout *layout = tp_layout_at(frame, side);
+        int rows = side == TP_DECODING ? frame->offloading->scan.height : layout->height;
+        bytes += tp_image_bytes(layout);
+        if ((tp_add_codec_needs(frame, side, rows, needs) > backlog->slots->limit ||
+             bytes > most_bytes ||
+             (side == TP_ENCODING && tp_packer_for(frame) != tp_packer_for(first))) &&
+            last)
+            break;
+    }
+    if (last) {
+        backlog->first = last->offloading->next;
+        last->offloading->next = NULL;
+    }
+    if (backlog->first)
+        pthread_cond_signal(&backlog->has_work);
+    return first;
+}
+
+static void run_batch(struct tp_codec_backlog *backlog, tp_codec_side side, tp_codec_slot *slot,
+                      tp_frame *first)
+{
+    const double kept = 0.75; /* of the earlier batches' times */
+    bool is_warm = slot->program != NULL;
+    double start = tp_now(), host_seconds = 0;
+    slot->item = first->sequence;
+    double saved = (side == TP_DECODING ? tp_decode_batch : tp_pack_batch)(slot, first);
+    double spent = tp_now() - start;
+    int frames = 0;
+    for (tp_frame *frame = first, *next; frame; frame = next, frames++) {
+        next = frame->offloading->next;
+        host_seconds += frame->offloading->host_seconds[side];
+        if (side == TP_ENCODING) {
+            tp_queue_note_computed(frame);
+            continue;
+        }
+        frame->close_input(frame->input);
+        tp_queue_offer(frame);
+    }
+    tp_lock(&backlog->offloader->monitor);
+    backlog->frames -= frames;
+    backlog->host_seconds -= host_seconds;
+    if (is_warm) {
+        backlog->saved_seconds = kept * backlog->saved_seconds + saved;
+        backlog->spent_seconds = kept * backlog->spent_seconds + spent;
+    }
+    tp_wake_and_unlock(&backlog->offloader->monitor);
+}
+
+static void take_batches(void *shared, int number)
+{
+    struct tp_codec_backlog *backlog = shared;
+    tp_offloader *offloader = backlog->offloader;
+    tp_codec_side side = (tp_codec_side)(backlog - offloader->sides);
+    for (;;) {
+        tp_lock(&offloader->monitor);
+        while (!backlog->first && !offloader->is_closing)
+            pthread_cond_wait(&backlog->has_work, &offloader->monitor.mutex);
+        tp_frame *first = take_batch(backlog, side);
+        tp_unlock(&offloader->monitor);
+        if (!first)
+            return;
+        run_batch(backlog, side, &backlog->slots[number], first);
+    }
+}
+
+/* The host takes a frame if it would have it done before the device had cleared its backlog. */
+static bool goes_to_device(const tp_frame *frame, tp_codec_side side)
+{
+    const tp_offloading *offloading = frame->offloading;
+    if (!offloading || !offloading->runs[side])
+        return false;
+    tp_offloader *offloader = offloading->offloader;
+    tp_run *run = offloader->run;
+    struct tp_codec_backlog *backlog = &offloader->sides[side];
+    tp_lock(&offloader->monitor);
+    if (!backlog->has_threads)
+        backlog->has_threads =
+            tp_thread_group_start(&backlog->threads, &run->context->threads, offloader->slot_count,
+                                  take_batches, backlog, NULL);
+    bool is_sooner =
+        backlog->frames < offloader->slot_count ||
+        backlog->host_seconds * backlog->spent_seconds <=
+            offloading->host_seconds[side] * backlog->saved_seconds * offloader->slot_count;
+    bool goes = backlog->has_threads && (is_sooner || run->options.offload == TP_OFFLOAD_ALL);
+    tp_unlock(&offloader->monitor);
+    return goes;
+}
+
+static void add_to_backlog(tp_frame *frame, tp_codec_side side)
+{
+    tp_offloader *offloader = frame->offloading->offloader;
+    struct tp_codec_backlog *backlog = &offloader->sides[side];
+    frame->offloading->next = NULL;
+    tp_lock(&offloader->monitor);
+    *(backlog->first ? &backlog->last->offloading->next : &backlog->first) = frame;
+    backlog->last = frame;
+    backlog->frames++;
+    backlog->host_seconds += frame->offloading->host_seconds[side];
+    pthread_cond_signal(&backlog->has_work);
+    tp_unlock(&offloader->monitor);
+}
+
+static void pack_when_computed(tp_frame *frame)
+{
+    if (frame->error.failed) {
+        tp_queue_note_computed(frame);
+        return;
+    }
+    tp_budget_return_storage(&frame->queue->run->budget, &frame->input_storage);
+    add_to_backlog(frame, TP_ENCODING);
+}
+
+bool tp_offload_output(tp_frame *frame)
+{
+    const tp_layout *layout = tp_layout_at(frame, TP_ENCODING);
+    if (!goes_to_device(frame, TP_ENCODING) ||
+        !tp_take_device_store(frame, layout, &frame->output_storage, &frame->output))
+        return false;
+    frame->encoding->strip_rows = layout->height;
+    frame->on_computed = pack_when_computed;
+    return true;
+}
+
+bool tp_offload_input(tp_frame *frame)
+{
+    if (!goes_to_device(frame, TP_DECODING))
+        return false;
+    tp_offloading *offloading = frame->offloading;
+    const tp_decoder *decoder = frame->sources->decoder;
+    double start = tp_now();
+    if (!tp_jpeg_read_scan(decoder, &offloading->scan, &offloading->data,
+                           offloading->scan.most_bytes)) {
+        tp_scan_data_free(&offloading->data);
+        return false;
+    }
+    tp_record_since(decoder->observer, start, TP_LANE_DECODE, frame->sources->track, 0, "load");
+    add_to_backlog(frame, TP_DECODING);
+    return true;
+}
+
+void tp_offloader_drain(tp_offloader *offloader)
+{
+    tp_lock(&offloader->monitor);
+    while (offloader->sides[TP_DECODING].frames > 0)
+        tp_wait(&offloader->monitor);
+    tp_unlock(&offloader->monitor);
+}
