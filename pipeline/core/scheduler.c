@@ -198,7 +198,8 @@ static uint64_t least_codec_bytes(const tp_layout *layout, tp_order order, int b
 static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, tp_error *error)
 {
     const uint64_t most_ahead = 128 * TP_MIB; /* about what decodes while a GPU's driver starts */
-    uint64_t ahead = TP_MIN(most_ahead, tp_budget_codec_bytes(&run->budget) / 2);
+    uint64_t ahead =
+        TP_MIN(most_ahead, tp_budget_codec_bytes(&run->budget) / 2) / (uint64_t)TP_MAX(decoders, 1);
     for (int i = frame->source_count - 1; i >= 0; i--) {
         const tp_decoder *decoder = frame->sources[i].decoder;
         if (!decoder)
@@ -209,9 +210,8 @@ static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, tp_error *er
         frame->held_bytes += decoder->held_bytes;
         bool is_offloaded = false;
         if ((i == 0 && !tp_offload_stream(frame, TP_DECODING, &is_offloaded, error)) ||
-            (!is_offloaded &&
-             !tp_store_init(store, &part.layout, decoder->block_rows,
-                            tp_rows_in(ahead / (uint64_t)decoders, &part.layout), error)))
+            (!is_offloaded && !tp_store_init(store, &part.layout, decoder->block_rows,
+                                             tp_rows_in(ahead, &part.layout), error)))
             return false;
         store->x = part.x;
         store->y = part.y;
