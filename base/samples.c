@@ -38,6 +38,8 @@ static double from_half(uint64_t bits)
 
 bool tp_is_sample(double value, tp_depth depth)
 {
+    if (depth == TP_DEPTH_F16)
+        return !isfinite(value) || from_half(to_half(value)) == value;
     if (tp_is_float(depth))
         return !isfinite(value) || isfinite(tp_sample_value(tp_sample_bits(value, depth), depth));
     double top = tp_full_scale(depth);

@@ -62,7 +62,8 @@ static inline double tp_full_scale(tp_depth depth)
 /* As users write it: "16", "f32". */
 const char *tp_depth_name(tp_depth depth);
 
-/* True if a sample of that depth can have the value, or for a float one that it rounds to. */
+/* True if a sample of that depth can have the value. For f32, one that it rounds to will do, as
+ * readers round a stated value likewise. They widen halves instead, so a half must be exact. */
 bool tp_is_sample(double value, tp_depth depth);
 
 /* A value's bits as a sample, with the sign of an integer extended; and back from the sample's own

@@ -31,11 +31,10 @@ static bool find_file_nodata(tp_tiff_samples *s, double stated)
             return true;
         }
     }
-    if (!tp_is_sample(stated, s->stored))
-        return false;
-    if (tp_is_float(s->stored))
-        s->file_nodata = tp_sample_value(tp_sample_bits(stated, s->stored), s->stored);
-    return true;
+    if (!tp_is_float(s->stored))
+        return tp_is_sample(stated, s->stored);
+    s->file_nodata = tp_sample_value(tp_sample_bits(stated, s->stored), s->stored);
+    return isfinite(s->file_nodata) || !isfinite(stated);
 }
 
 void tp_tiff_nodata_open(tp_tiff_samples *s, tp_decoder *decoder)
@@ -56,9 +55,13 @@ void tp_tiff_nodata_open(tp_tiff_samples *s, tp_decoder *decoder)
     if (isinf(s->nodata) && isfinite(s->file_nodata))
         s->nodata = copysign(FLT_MAX, s->nodata);
     /* Where the two differ only as a float does from its digits, the digits stay. */
-    bool as_stated = s->unit == 1 && !s->nodata_is_rounded && s->nodata == (float)metadata->nodata;
+    bool as_stated = s->unit == 1 && !s->nodata_is_rounded &&
+                     s->nodata == (float)metadata->nodata &&
+                     (s->stored != TP_DEPTH_F16 || s->nodata == metadata->nodata);
     metadata->nodata = as_stated ? metadata->nodata : s->nodata;
     metadata->stored_nodata = s->stored == s->layout.depth ? metadata->nodata : s->file_nodata;
+    if (s->stored == TP_DEPTH_F16 && !as_stated)
+        metadata->nodata_text = (tp_short_text){""};
     /* Samples that are to be computed on must equal it exactly. */
     s->same_bits &= !s->nodata_is_rounded || decoder->kept_depths & 1U << s->stored;
 }

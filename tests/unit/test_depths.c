@@ -29,7 +29,7 @@ TEST(every_half_keeps_its_bits_through_a_double)
         assert_true(isnan(value) || tp_sample_bits(value, TP_DEPTH_F16) == bits);
     }
     assert_true(tp_sample_value(0x3c01, TP_DEPTH_F16) == 1 + 0x1p-10);
-    assert_true(tp_is_sample(65519, TP_DEPTH_F16) && !tp_is_sample(65520, TP_DEPTH_F16));
+    assert_true(tp_is_sample(65504, TP_DEPTH_F16) && !tp_is_sample(65505, TP_DEPTH_F16));
 }
 
 /* What a decoder gives for a file's sample. */
