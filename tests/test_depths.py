@@ -237,3 +237,64 @@ def test_a_last_strip_may_claim_the_bytes_of_a_full_one(tp):
     change_field(279, value=(36, 36))
     tp(*JOB, "-f", "copy")
     assert_same_bits("out.tif", image)
+
+
+def test_nodata_must_be_exact_in_halves(tp):
+    write(np.array([[-9999, 5], [32767, 0]], np.int16)[..., None], nodata=-9999)
+    job = [*JOB, "-f", "copy", "--depth", "f16"]
+    assert "nodata -9999 does not fit" in tp.refuses(2, *job)
+    assert "nodata 0.1 does not fit" in tp.refuses(2, *job, "--nodata", 0.1)
+    tp(*job, "--nodata", -10000)
+    assert stated_and_stored_nodata() == (-10000, -10000)
+
+
+def stated_and_stored_nodata():
+    page = tifffile.TiffFile("out.tif").pages[0]
+    return float(page.tags[42113].value), page.asarray()[0, 0].item()
+
+
+@pytest.mark.parametrize("args", [[], ["--depth", "f32"]])
+def test_an_inexact_nodata_of_halves_is_stated_as_it_is_stored(tp, args):
+    write(np.array([[-9999, 5], [1, 0]], np.float16)[..., None], nodata=-9999)
+    tp(*JOB, "-f", "copy", *args)
+    assert stated_and_stored_nodata() == (-10000, -10000)
+
+
+@pytest.mark.parametrize(
+    ("depth", "nodata"),
+    [("f64", 0.1), ("s32", 2**24 + 1), ("32", 2**32 - 1), ("s64", -(2**40) - 1)],
+)
+def test_nodata_that_f32_would_round_is_exact_in_wider_types(tp, depth, nodata):
+    write(np.array([[-9999, 5], [32767, 0]], np.int16)[..., None], nodata=-9999)
+    tp(*JOB, "-f", "copy", "--depth", depth, "--nodata", nodata)
+    assert stated_and_stored_nodata() == (nodata, nodata)
+
+
+@pytest.mark.parametrize(
+    ("model", "dtype", "extras", "how"),
+    [
+        ("separated", "u1", [], {}),
+        ("separated", "u2", [1, 0], {"planarconfig": "separate", "tile": (16, 16)}),
+        ("cielab", "u1", [2], {}),
+        ("icclab", "u2", [], {"byteorder": ">"}),
+    ],
+)
+def test_moving_keeps_inks_and_lab_with_their_tags(tp, model, dtype, extras, how):
+    image = any_bits(dtype, 3 + (model == "separated") + len(extras))
+    tags = [(333, "s", 0, "a\0b\0c\0d"), (336, "H", 2, (5, 250)), (337, "s", 0, "press")]
+    tags = tags if model == "separated" else [(318, "2I", 2, (3127, 10000, 329, 1000))]
+    tags.append((34675, 7, 9, b"a profile"))
+    how = {"planarconfig": "contig", "extrasamples": extras or None, "extratags": tags, **how}
+    stored = np.moveaxis(image, -1, 0) if how["planarconfig"] == "separate" else image
+    tifffile.imwrite("in.tif", stored, photometric=model, metadata=None, **how)
+    codes = [262, 277, 338, *(tag[0] for tag in tags)]
+    before = [*map(tifffile.TiffFile("in.tif").pages[0].tags.valueof, codes)]
+    assert tp("in.tif", "in.tif", *CROPS, "--in-place", "--strip", "-q").stderr == ""
+    assert_same_bits("in.tif", image[CROPPED])
+    assert [*map(tifffile.TiffFile("in.tif").pages[0].tags.valueof, codes)] == before
+
+
+def test_raw_keeps_the_counts_of_an_odd_depth(tp):
+    write(image := any_bits("u2") >> 4, bitspersample=12)
+    tp(*JOB, *CROPS, "--raw")
+    assert_same_bits("out.tif", image[CROPPED])

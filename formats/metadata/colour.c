@@ -7,6 +7,7 @@
 bool tp_cmyk_open(tp_cmyk *cmyk, tp_metadata *metadata)
 {
     tp_item *item = tp_metadata_find(metadata, TP_ITEM_PROFILE, NULL);
+    metadata->converted_model = "CMYK";
     if (!item)
         return true;
     cmsHPROFILE inks = cmsOpenProfileFromMem(item->data, (cmsUInt32Number)item->size);

@@ -57,6 +57,10 @@ typedef struct tp_stored_form {
     bool indexed;  /* into the palette, an item of all the reds, greens and blues in 16 bits */
     bool inverted; /* 0 is white */
     bool premultiplied;
+
+    /* For inks and Lab, TIFF's photometric interpretation; else 0. The layout then only counts the
+     * samples, and the items have the tag that says which of them is alpha. */
+    int photometric;
 } tp_stored_form;
 
 #define TP_PALETTE_NAME "the palette"
@@ -87,6 +91,9 @@ typedef struct tp_metadata {
     double decoded_white; /* unless 0, it gives this less the grey value, as for min-is-white */
     int converted_bands;  /* how many it turns into RGB: 1 for a palette, 4 for inks; else 0 */
 
+    /* Names the colour model that it turns into RGB for good, as "CMYK"; else NULL. */
+    const char *converted_model;
+
     /* The file's own depth and nodata, which the decoder may have converted; zero if it never does.
      */
     tp_depth stored_depth;
@@ -96,7 +103,8 @@ typedef struct tp_metadata {
     bool has_mask; /* the layout's last band, as in tp_image_desc */
     tp_stored_form form;
 
-    int tile[2]; /* of a tiled file */
+    int tile[2];          /* of a tiled file */
+    bool is_uncompressed; /* of a TIFF */
 } tp_metadata;
 
 /* Copies what the item points to. */

@@ -12,7 +12,8 @@ static bool states_colour(const tp_metadata *metadata)
         if (tp_metadata_find(metadata, TP_ITEM_PNG_CHUNK, chunks[i]))
             return true;
     }
-    return metadata->cicp.primaries || tp_metadata_find(metadata, TP_ITEM_PROFILE, NULL);
+    return metadata->cicp.primaries || metadata->form.photometric ||
+           tp_metadata_find(metadata, TP_ITEM_PROFILE, NULL);
 }
 
 static bool add_adobe_rgb(tp_metadata *metadata, tp_error *error)

@@ -109,6 +109,8 @@ void tp_tiff_finish_row(const tp_tiff_samples *samples, int width, uint8_t *row)
 
 /* Sets *chunks to how many strips or tiles the page lists. */
 bool tp_tiff_read_tags(tp_decoder *decoder, uint64_t page, uint64_t *chunks, tp_error *error);
+/* Adds the tags that give inks or Lab their meaning, for samples that stay in that form. */
+bool tp_tiff_keep_model_tags(tp_decoder *decoder, uint64_t page, tp_error *error);
 bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd *ifd,
                         tp_error *error);
 

@@ -58,7 +58,8 @@ static bool describe_samples(const tp_tiff_chunks *chunks, tp_stored_form form, 
     const tp_layout *layout = &chunks->layout;
     tp_depth depth = layout->depth;
     int samples = layout->channels + layout->bands;
-    int photometric = form.indexed         ? PHOTOMETRIC_PALETTE
+    int photometric = form.photometric     ? form.photometric
+                      : form.indexed       ? PHOTOMETRIC_PALETTE
                       : form.inverted      ? PHOTOMETRIC_MINISWHITE
                       : tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK
                                            : PHOTOMETRIC_RGB;
@@ -77,7 +78,7 @@ static bool describe_samples(const tp_tiff_chunks *chunks, tp_stored_form form, 
                                          : tp_has_alpha(layout) ? EXTRASAMPLE_UNASSALPHA
                                                                 : EXTRASAMPLE_UNSPECIFIED};
     size_t count = (size_t)layout->bands + tp_has_alpha(layout);
-    return count == 0 ||
+    return count == 0 || form.photometric ||
            tp_ifd_add(ifd, TIFFTAG_EXTRASAMPLES, TIFF_SHORT, extras, count * sizeof *extras, error);
 }
 

@@ -68,7 +68,7 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
                      tp_row_bytes(layout) * rows > TP_MIN(largest_strip, decoder->whole_limit / 16);
     state->by_rows |= state->shift > 0;
     int compression = tp_tiff_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-    state->uncompressed = compression == COMPRESSION_NONE;
+    state->uncompressed = decoder->metadata.is_uncompressed = compression == COMPRESSION_NONE;
     state->raw_rows = state->by_rows && state->uncompressed;
     state->strip_rows = (int)rows;
     state->chunk_width = (int)width;
@@ -213,14 +213,14 @@ static bool decode_plane(const tp_decoder *decoder, tp_tiff_file *file, tp_rect 
     if (offset > decoder->input->size || packed > decoder->input->size - offset)
         return tp_decoder_fail_short(decoder, rect.y, error);
     uint64_t before = state->line_bytes * (size_t)(rect.y % state->strip_rows); /* in its strip */
-    bool ok = state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
-              : state->raw_rows         ? before + state->line_bytes <= packed &&
-                                      read_raw_row(decoder, tiff, offset + state->shift + before, to)
-              : state->by_rows
-                  ? TIFFScanlineSize(tiff) == size &&
-                        TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1
-              : state->tiled ? TIFFReadEncodedTile(tiff, index, to, size) == size
-                             : TIFFReadEncodedStrip(tiff, index, to, size) == size;
+    bool ok =
+        state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
+        : state->raw_rows         ? before + state->line_bytes <= packed &&
+                                read_raw_row(decoder, tiff, offset + state->shift + before, to)
+        : state->by_rows ? TIFFScanlineSize(tiff) == size &&
+                               TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1
+        : state->tiled ? TIFFReadEncodedTile(tiff, index, to, size) == size
+                       : TIFFReadEncodedStrip(tiff, index, to, size) == size;
     return (ok && offset > 0 && !*file->message) ||
            tp_fail(error, "damaged TIFF at row %d of %d: %s", rect.y, decoder->layout.height,
                    *file->message ? file->message : "the image data is missing");

@@ -135,6 +135,10 @@ double tp_tiff_rescale(const tp_tiff_samples *s, double value)
 static bool fit_metadata(tp_tiff_samples *s, tp_decoder *decoder, tp_error *error)
 {
     tp_metadata *metadata = &decoder->metadata;
+    metadata->converted_model = is_lab(s)                             ? "CIELab"
+                                : !s->by_libtiff                      ? NULL
+                                : s->photometric == PHOTOMETRIC_YCBCR ? "YCbCr"
+                                                                      : "LogLuv";
     if (s->photometric == PHOTOMETRIC_SEPARATED && !tp_cmyk_open(&s->cmyk, metadata))
         tp_warn(decoder->observer, "%s: its CMYK profile is damaged, and is not used",
                 decoder->name);
@@ -175,6 +179,23 @@ static bool find_undeclared_alpha(const tp_tiff_samples *s, TIFF *tiff, const tp
     return ok;
 }
 
+/* Inks and Lab that are only moved are read as if they were RGB, with black as one more sample. A
+ * program that watches the tiles expects RGB, so for it they are converted. */
+static bool keep_colour_model(tp_tiff_samples *s, TIFF *tiff, tp_decoder *decoder, tp_error *error)
+{
+    const tp_options *options = decoder->observer->options;
+    if (!decoder->keeps_form || options->on_input || options->on_tile ||
+        !(is_lab(s) || s->photometric == PHOTOMETRIC_SEPARATED) || !stored_depth(s) ||
+        s->count > TP_MAX_BANDS + 3)
+        return true;
+    decoder->metadata.form.photometric = s->photometric;
+    s->photometric = PHOTOMETRIC_RGB;
+    s->associated = false;
+    s->layout.channels = 3;
+    s->layout.bands = s->count - 3;
+    return tp_tiff_keep_model_tags(decoder, TIFFCurrentDirOffset(tiff), error);
+}
+
 bool tp_tiff_samples_open(tp_tiff_samples *s, TIFF *tiff, tp_decoder *decoder, tp_error *error)
 {
     s->count = tp_tiff_field(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
@@ -213,8 +234,9 @@ bool tp_tiff_samples_open(tp_tiff_samples *s, TIFF *tiff, tp_decoder *decoder, t
         return false;
     s->layout.channels = (colours == 1 ? 1 : 3) + alpha;
     s->layout.bands = s->count - colours - alpha;
-    if (!choose_depth(s, decoder, error) || (s->photometric == PHOTOMETRIC_PALETTE &&
-                                             !open_palette(s, tiff, &decoder->metadata, error)))
+    if (!keep_colour_model(s, tiff, decoder, error) || !choose_depth(s, decoder, error) ||
+        (s->photometric == PHOTOMETRIC_PALETTE &&
+         !open_palette(s, tiff, &decoder->metadata, error)))
         return false;
     s->same_bits = s->stored == s->layout.depth;
     bool unscaled = s->raw || s->same_bits || s->format == SAMPLEFORMAT_IEEEFP || s->palette[0];
@@ -223,7 +245,7 @@ bool tp_tiff_samples_open(tp_tiff_samples *s, TIFF *tiff, tp_decoder *decoder, t
     if (!fit_metadata(s, decoder, error))
         return false;
     s->plain = s->same_bits && !s->planar && !s->associated && !s->inverts && !s->palette[0] &&
-               colours < 4 && !s->lab;
+               s->photometric != PHOTOMETRIC_SEPARATED && !s->lab;
     return true;
 }
 

@@ -177,6 +177,28 @@ bool tp_tiff_read_tags(tp_decoder *decoder, uint64_t page, uint64_t *chunks, tp_
     return ok;
 }
 
+bool tp_tiff_keep_model_tags(tp_decoder *decoder, uint64_t page, tp_error *error)
+{
+    static const int tags[] = {TIFFTAG_WHITEPOINT,   TIFFTAG_INKSET,   TIFFTAG_INKNAMES,
+                               TIFFTAG_NUMBEROFINKS, TIFFTAG_DOTRANGE, TIFFTAG_TARGETPRINTER,
+                               TIFFTAG_EXTRASAMPLES};
+    tp_ifd_source source = {.input = decoder->input, .size = decoder->input->size};
+    tp_ifd ifd = {0};
+    bool ok = tp_ifd_read_header(&source, &(uint64_t){0}, error) &&
+              tp_ifd_read(&source, page, &ifd, error);
+    for (int i = 0; ok && i < TP_COUNT(tags); i++) {
+        const tp_field *field = tp_ifd_find(&ifd, tags[i]);
+        if (field && field->data)
+            ok = tp_metadata_add(&decoder->metadata,
+                                 (tp_item){TP_ITEM_TIFF_TAG, TP_ESSENTIAL, "the colour model",
+                                           tags[i], field->type, .data = field->data,
+                                           .size = field->size},
+                                 error);
+    }
+    tp_ifd_free(&ifd);
+    return ok;
+}
+
 static bool write_exif(const tp_item *item, tp_ifd *ifd, bool *kept, tp_error *error)
 {
     tp_ifd exif;
