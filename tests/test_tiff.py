@@ -91,7 +91,7 @@ def test_palette_associated_alpha_cmyk_and_ycbcr(tp):
     reference.assert_close(result(), v)
 
     write(np.rint(65535 * v).astype("u2"), photometric="separated")
-    tp(*COPY)
+    tp(*COPY, "--channels=rgb")
     reference.assert_close(result(), (1 - v[..., :3]) * (1 - v[..., 3:]))
 
     write(colours := scene(48, 32), photometric="ycbcr", subsampling=(1, 1), tile=(32, 32))
@@ -263,3 +263,24 @@ def test_offsets_and_samples_past_four_gibibytes(tp):
     repeated_strips(65536, 22000, 16, strip.tobytes(), start=(1 << 32) + 4096)
     tp(*JOB, "-f", "crop:65516,21991")
     assert_array_equal(result(), corner)
+
+
+def test_deflated_pages_of_deep_rgb_are_contiguous_as_imagej_needs(tp):
+    write(pages := np.array([noise(30, 20, 3, np.uint16, seed=n) for n in range(3)]))
+    tp(*COPY)
+    with tifffile.TiffFile("out.tif") as file:
+        assert_array_equal([page.asarray() for page in file.pages], pages)
+        assert file.pages[0].compression == 8
+        starts = np.concatenate([page.dataoffsets for page in file.pages])
+        sizes = np.concatenate([page.databytecounts for page in file.pages])
+    assert_array_equal(np.diff(starts), sizes[:-1])
+
+
+@pytest.mark.parametrize(
+    ("before", "args", "after"), [(None, [], 1), ("zlib", [], 8), (None, ["--compression=6"], 8)]
+)
+def test_deep_rgba_that_imagej_opens_stays_uncompressed(tp, before, args, after):
+    write(image := noise(30, 20, 4, np.uint16), compression=before)
+    tp(*COPY, *args)
+    assert tifffile.TiffFile("out.tif").pages[0].compression == after
+    assert_array_equal(result(), image)

@@ -44,6 +44,12 @@ static int tile_side(int wanted)
     return wanted % 16 == 0 && wanted <= 2048 ? wanted : 256;
 }
 
+static bool is_deep_colour_in_strips(const tp_tiff_chunks *chunks)
+{
+    return !chunks->tiled && !tp_is_grey(&chunks->layout) &&
+           tp_sample_bytes(chunks->layout.depth) == 2 && !tp_is_float(chunks->layout.depth);
+}
+
 static tp_tiff_chunks choose_chunks(const tp_encoder *encoder, const tp_metadata *metadata)
 {
     bool tiled = metadata->tile[0] > 0;
@@ -55,6 +61,10 @@ static tp_tiff_chunks choose_chunks(const tp_encoder *encoder, const tp_metadata
         .compressed = encoder->compression != TP_COMPRESSION(0),
     };
     chunks.layout.bands -= metadata->has_mask;
+    /* ImageJ reads four colour samples of 16 bits only if they are not compressed. */
+    if (!encoder->compression && metadata->is_uncompressed && is_deep_colour_in_strips(&chunks) &&
+        chunks.layout.channels + chunks.layout.bands == 4)
+        chunks.compressed = false;
     /* ImageJ ignores the predictor of deflated strips, and shows noise. It opens no tiles at all.
      */
     chunks.predicted = chunks.compressed && (tiled || encoder->compression) &&
@@ -71,6 +81,8 @@ static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_
     const tp_item *description = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
     state->writer->defers |=
         !state->chunks.compressed && description && description->traits & TP_DEPENDS_ON_PAGES;
+    /* ImageJ reads compressed RGB of 16 bits without seeking from one page to the next. */
+    state->writer->defers |= state->chunks.compressed && is_deep_colour_in_strips(&state->chunks);
     const tp_container *source = encoder->container->source; /* a pipe may bring more pages */
     return tp_tiff_writer_begin_page(state->writer, encoder->output, bytes,
                                      encoder->container->planned + (source && source->open_ended),
@@ -236,7 +248,7 @@ static bool describe_packing(const tp_encoder *encoder, const tp_metadata *metad
                             .block_rows = chunks.rows,
                             .predicts = chunks.predicted,
                             .pads = chunks.tiled};
-    return !encoder->compression && !metadata->has_mask;
+    return chunks.compressed && !encoder->compression && !metadata->has_mask;
 }
 
 static bool adopt(const tp_encoder *encoder, void *opaque, const tp_region *region,
