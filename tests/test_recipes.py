@@ -73,10 +73,11 @@ def test_every_check_is_of_a_command_in_the_manual():
 
 
 class Job:
-    """One command. A check may change `env` and `status` before it yields."""
+    """One command. A check may change `env`, `status` and `warnings` before it yields."""
 
     def __init__(self, tp, line):
         self.tp, self.line, self.words, self.status = tp, line, shlex.split(line), 0
+        self.warnings = []
         self.chain = [b for a, b in zip(self.words, self.words[1:], strict=False) if a == "-f"]
         self.bin = tp.scratch / "bin"
         self.bin.mkdir()
@@ -115,7 +116,8 @@ def test_a_recipe_gives_what_its_page_says(tp, line):
     inputs = snapshot()
     if not is_window:
         job.run()
-        assert "warning" not in job.said
+        assert re.findall("warning: .+?: (.+)", job.said) == job.warnings
+        assert job.said.count("warning") == len(job.warnings)
     assert next(steps, "done") == "done"
     assert inputs.items() <= snapshot().items()
 
@@ -248,7 +250,8 @@ def a_calm_night(job):
 @recipe("tilepipe clip.mp4 clean.mp4 -f nlmeans")
 def a_clean_clip(job):
     clean = np.broadcast_to(np.where(np.arange(48) < 24, 70, 170), (3, 32, 48))
-    save_video("clip.mp4", clean + np.random.default_rng(0).normal(0.5, 5, clean.shape))
+    grainy = clean + np.random.default_rng(0).normal(0.5, 5, clean.shape)
+    save_video("clip.mp4", grainy, "-qp", "1")  # a lossless input would get a warning
     yield
     assert (read_lumas("clean.mp4") - clean).std() < 0.3 * (read_lumas("clip.mp4") - clean).std()
     assert [stream["codec_type"] for stream in probe("clean.mp4")] == ["video", "audio"]
@@ -260,6 +263,7 @@ def a_clean_clip(job):
 )
 def stills_of_a_clip(job):
     save_video(job.words[1], [np.full((32, 48), 16 + n) for n in range(1, 211)])
+    job.warnings = ["dropped: the sound"] if job.words[1] == "clip.mov" else []
     yield
     folder = Path(job.words[2]).parent
     assert names(folder) == [f"{n:04}.png" for n in range(100, 200)]
@@ -362,6 +366,7 @@ def an_empty_street(job):
     for n, luma in enumerate(lumas):
         luma[:, min(n, 200) % 44 :][:, :4] = 235
     save_video("street.mp4", lumas)
+    job.warnings = ["dropped: the sound"]
     yield
     assert_array_equal(decode("empty.png"), np.full((32, 48, 3), 85))
 

@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 from test_docs import commands
 from test_video import COPY, H264, ffmpeg, passthrough, probe
+from whole_files import count_frames
 from y4ms import Kind
 
 QUIET = [*COPY, "-q"]
@@ -304,3 +305,30 @@ def test_the_manuals_recipes_give_what_it_says(tp):
     squared = np.square(colour) / 255
     for name, expected in ("clean.mp4", colour), ("shot.mp4", colour), ("graded.mkv", squared):
         assert_allclose(list(ffmpeg(f"-i {name} {exact}")[:3]), expected, 0, 3)
+
+
+@pytest.mark.parametrize(
+    ("coding", "warns"),
+    [
+        ("-pix_fmt yuv420p -qp 0", True),
+        ("-pix_fmt yuv422p10le -g 1", True),
+        ("-pix_fmt yuv422p10le", False),
+        ("-pix_fmt yuv444p", False),
+    ],
+)
+def test_h264_is_a_master_only_if_it_is_lossless_or_intra(tp, coding, warns):
+    ffmpeg(f"{SHORT} -c:v libx264 {coding} in.mp4")
+    said = tp("in.mp4", "out.mp4", *QUIET).stderr
+    assert "lossless or made for editing" in said if warns else said == ""
+
+
+def test_theora_keeps_repeated_frames(tp):
+    ffmpeg(f"-f lavfi -i color=gray:s=64x48:d=0.4 {H264} in.mp4")
+    assert tp("in.mp4", "out.ogv", *QUIET).stderr == ""
+    assert count_frames("out.ogv") == 10
+
+
+@pytest.mark.parametrize("output", ["out.avi", "out.ogv", "out.ivf"])
+def test_a_videos_colour_tags_go_with_a_warning(tp, output):
+    ffmpeg(f"{SHORT} -vf setparams=color_primaries=bt709:color_trc=bt709 {H264} in.mp4")
+    assert "dropped: the colour tags" in tp("in.mp4", output, *QUIET).stderr

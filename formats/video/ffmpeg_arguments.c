@@ -71,6 +71,10 @@ static void add_codec(const tp_codec_choice *c, tp_text *command)
 {
     tp_add_words(command, "-c:v %s", c->encoder->name);
     add_quality(c, command);
+    /* Theora writes an empty packet for a repeated frame, which FFmpeg reads as no frame at all. A
+     * key frame is never empty. */
+    if (strcmp(c->encoder->name, "libtheora") == 0)
+        tp_add_words(command, "-g:v 1");
     /* Apple's players refuse FFmpeg's own choice, hev1. */
     if (strcmp(c->encoder->codec, "HEVC") == 0 &&
         tp_ffmpeg_format_for(c->container->format)->traits & TP_QUICKTIME)

@@ -180,10 +180,8 @@ static bool loses_colour_tags(const tp_codec_choice *c)
     tp_cicp cicp = tp_choose_cicp(c), known = tp_ffmpeg_known_cicp(cicp);
     unsigned traits = tp_ffmpeg_format_for(c->container->format)->traits;
     bool is_assumed = cicp.primaries <= 1 && (cicp.transfer <= 1 || cicp.transfer == 13);
-    if (traits & TP_UNTAGGED && c->writer->source)
-        return cicp.primaries || cicp.transfer;
     if (traits & (TP_UNTAGGED | TP_MATRIX_ONLY))
-        return !is_assumed;
+        return c->writer->source ? cicp.primaries || cicp.transfer : !is_assumed;
     return known.primaries != cicp.primaries || known.transfer != cicp.transfer;
 }
 
@@ -199,11 +197,14 @@ static bool loses_aspect(const tp_codec_choice *c)
            0.03;
 }
 
-/* Codecs that are lossless or code each frame alone, as masters and cameras for editing do. */
+/* Codecs that are lossless or code each frame alone, as masters and cameras for editing do.
+ * Lossless H.264 has the profile of 4:4:4, so it can be told only if its chroma is subsampled. */
 static bool source_is_master(const tp_container_writer *container)
 {
     tp_short_text profile = tp_source_entry(container, "profile");
-    return strstr(profile.text, "Intra") || tp_is(profile, "High 4") ||
+    return strstr(profile.text, "Intra") ||
+           (strstr(profile.text, "4:4:4 Predictive") &&
+            tp_source_movie(container)->stored.shift[0]) ||
            tp_is_among(
                tp_source_entry(container, "codec_name"),
                " prores dnxhd ffv1 dvvideo cfhd jpeg2000 mjpeg mjpegb huffyuv ffvhuff utvideo "
@@ -240,7 +241,8 @@ static void warn_of_losses(const tp_codec_choice *c)
                                                                        : "");
     if (source_is_master(container) && !lossless && !kept)
         tp_warn(container->observer,
-                "%s: the input's %s becomes %s, which loses detail; mkv at quality 100 loses none",
+                "%s: the input is lossless or made for editing, but its %s becomes %s with lossy "
+                "compression; to lose no detail, write mkv at quality 100",
                 name, before.text, c->encoder->codec);
 }
 

@@ -20,6 +20,8 @@ tp_short_text tp_probe_entry(const tp_movie *movie, const char *format, ...)
     tp_short_text entry;
     size_t length =
         strspn(at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./ ");
+    if (strstr(key, ".profile")) /* as "High 4:2:2 Intra", which never enters a command */
+        length = strcspn(at, "\"\n");
     snprintf(entry.text, sizeof entry.text, "%.*s", (int)TP_MIN(length, sizeof entry.text - 1), at);
     bool unknown = tp_is(entry, "N/A") || tp_is(entry, "unknown") || tp_is(entry, "unspecified") ||
                    tp_is(entry, "reserved");
