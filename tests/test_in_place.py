@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import maps
 import numpy as np
 import pngs
 import pytest
@@ -12,6 +13,7 @@ from images import noise
 from numpy.testing import assert_array_equal
 from PIL import Image
 from sequences import COPY, frame, write_frames, write_pages
+from test_video import ffmpeg
 from whole_files import count_frames, page_numbers, write_animation, write_video
 
 IN_PLACE = [*COPY, "--in-place"]
@@ -117,3 +119,44 @@ def test_bands_and_alpha_go_only_if_the_channels_are_stated(tp):
     assert_array_equal(tifffile.imread("b.tif"), bands)
     tp("b.png", "b.png", "--channels", "rgb", *IN_PLACE)
     assert_array_equal(pngs.read("b.png"), frame(1))
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "stage"),
+    [("a.jpg", "CMYK", "copy"), ("a.tif", "YCbCr", "copy"), ("a.tif", "CMYK", "invert")],
+)
+def test_a_colour_model_goes_only_if_the_channels_are_stated(tp, name, model, stage):
+    Image.fromarray(frame(1)).convert(model).save(name)
+    job = ["-f", stage, "--in-place"]
+    assert f"its {model} samples into RGB" in tp.refuses(2, name, name, *job)
+    assert f"its {model} samples into RGB" in tp.refuses(1, "a.*", ".", *job)
+    warned = f"not the input's {model}" in tp(name, f"b{name}", "-f", stage).stderr
+    assert warned == (stage == "copy")
+    assert tp(name, name, *job, "--channels", "rgb", "-q").stderr == ""
+    assert Image.open(name).mode == "RGB"
+
+
+def test_a_mask_and_a_coordinate_system_are_not_lost(tp):
+    values = maps.samples()
+    maps.create("placed.tif", values).close()
+    with (
+        maps.rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True),
+        maps.create("masked.tif", values, crs=None) as file,
+    ):
+        file.write_mask(values[0] > 99)
+    for name, lost in ("placed.tif", "georeferencing"), ("masked.tif", "mask"):
+        tp(name, name, *IN_PLACE)
+        assert f"lose its {lost}" in tp.refuses(2, name, name, "--format", "jpeg", *IN_PLACE)
+    tp("masked.tif", "masked.tif", "--format", "png", *IN_PLACE)
+    assert_array_equal(np.asarray(Image.open("masked.tif"))[..., 1] > 0, values[0] > 99)
+
+
+def test_sound_is_not_lost(tp):
+    ffmpeg("-f lavfi -i testsrc=s=64x48:d=0.2 -f lavfi -i sine=d=0.2 -pix_fmt yuv420p a.mp4")
+    for option in ("--fps=10", "--format=y4m", "--format=ivf", "--format=tiff"):
+        assert "lose its sound" in tp.refuses(2, "a.mp4", "a.mp4", option, *IN_PLACE)
+    assert "lose its sound" in tp.refuses(1, "*.mp4", ".", "--fps=10", *IN_PLACE)
+    tp("a.mp4", "a.mp4", "--fps=25", *IN_PLACE)
+    assert b"soun" in Path("a.mp4").read_bytes()
+    write_video("silent.mp4", 5)
+    tp("silent.mp4", "silent.mp4", "--fps=10", *IN_PLACE)

@@ -80,3 +80,17 @@ bool tp_movie_list_extras(tp_movie *movie, const tp_options *options, tp_error *
         tp_movie_list_tags(movie, names);
     return !names->failed || tp_no_memory(error);
 }
+
+bool tp_video_loses_sound(const tp_container *input, const tp_container_writer *writer)
+{
+    const tp_video *video = input->is_video ? input->state->priv : NULL;
+    if (!video || !strstr(tp_text_string(&video->extras), "the sound"))
+        return false;
+    /* Only FFmpeg reads sound, so a writer with other hooks than the input's is not FFmpeg's. */
+    if (writer->source != input || writer->format->container != input->format->container)
+        return true;
+    const char *codecs = tp_ffmpeg_format_for(writer->format)->sound_codecs;
+    const int *fps = writer->observer->options->fps;
+    return (codecs && !*codecs) || (fps[0] > 0 && (int64_t)fps[0] * input->fps[1] !=
+                                                      (int64_t)TP_MAX(fps[1], 1) * input->fps[0]);
+}

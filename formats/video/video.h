@@ -30,6 +30,9 @@ static inline bool tp_video_is_hdr(const tp_video *video)
 void tp_video_warn_of_extras(const tp_container *input, const tp_container_writer *writer,
                              const char *output);
 
+/* Whether `input` is a video with sound, which `writer` will not carry. */
+bool tp_video_loses_sound(const tp_container *input, const tp_container_writer *writer);
+
 /* The bytes of a frame in a file, which lacks the row that pads an odd height in memory. */
 size_t tp_video_frame_bytes(const tp_yuv *yuv, const tp_layout *layout);
 

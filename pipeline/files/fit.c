@@ -85,3 +85,12 @@ void tp_fit_decoders(const tp_format *format, tp_run *run)
     run->kept_depths &= options->depth ? 1U << options->depth : TP_ALL_DEPTHS;
     run->keeps_form = moves && !options->depth && (!format || format->holds & TP_HOLDS_FORM);
 }
+
+void tp_warn_of_colour_model(tp_run *run, const tp_metadata *metadata, const tp_format *from,
+                             const tp_format *to, const char *name)
+{
+    if (metadata->converted_model && from == to && tp_chain_only_moves(run->chain) &&
+        !run->options.channels && !run->options.profile)
+        tp_warn(&run->observer, "%s: its samples are RGB, and not the input's %s", name,
+                metadata->converted_model);
+}

@@ -15,4 +15,9 @@ void tp_fit_mask(const tp_format *format, const char *name, tp_run *run, tp_imag
 /* Tells the run's decoders what they may leave unconverted for that format; NULL is their own. */
 void tp_fit_decoders(const tp_format *format, tp_run *run);
 
+/* A chain that only moves samples within one format is expected to change none, so this warns if
+ * the decoder has turned them into RGB unasked. */
+void tp_warn_of_colour_model(tp_run *run, const tp_metadata *metadata, const tp_format *from,
+                             const tp_format *to, const char *name);
+
 #endif

@@ -1,5 +1,8 @@
 #include "pipeline/files/in_place.h"
 
+#include "formats/metadata/geotiff.h"
+#include "formats/metadata/ifd.h"
+#include "formats/video/video.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/survey.h"
 #include "pipeline/paths/clashes.h"
@@ -11,6 +14,14 @@ static bool refuse_frames(const char *path, const char *why, tp_error *error)
                      path, why);
 }
 
+static bool refuse_loss(const tp_container_writer *file, const char *lost, const char *other_way,
+                        tp_error *error)
+{
+    return tp_misuse(
+        error, "%s: replacing it with this %s file would lose its %s; write to another name%s",
+        file->path, file->format->name, lost, other_way);
+}
+
 static bool check_bands(const tp_job *job, const tp_container_writer *file, const tp_layout *old,
                         const tp_layout *new, tp_error *error)
 {
@@ -19,10 +30,34 @@ static bool check_bands(const tp_job *job, const tp_container_writer *file, cons
                        : old->channels > 2 && new->channels <= 2 ? "colour"
                                                                  : NULL;
     return !lost || job->run->options.channels ||
-           tp_misuse(error,
-                     "%s: replacing it with this %s file would lose its %s; write to another name, "
-                     "or state the channels to keep",
-                     file->path, file->format->name, lost);
+           refuse_loss(file, lost, ", or state the channels to keep", error);
+}
+
+/* A world file holds an affine transform, but none of these. */
+static bool needs_geotiff(const tp_metadata *metadata)
+{
+    return tp_find_tiff_tag(metadata, TP_TAG_GEO_KEYS) || tp_find_tiff_tag(metadata, TP_TAG_RPC) ||
+           (tp_find_tiff_tag(metadata, TP_TAG_TIE_POINTS) &&
+            !tp_geotiff_affine(metadata, &(tp_affine){0}));
+}
+
+/* For an output that replaces the file that `origin` comes from. */
+static bool check_contents(const tp_job *job, const tp_container_writer *file,
+                           const tp_origin *origin, const tp_image_desc *output, tp_error *error)
+{
+    const tp_options *options = &job->run->options;
+    const char *model = origin->metadata->converted_model;
+    if (model && !options->channels && !options->profile)
+        return tp_misuse(error,
+                         "%s: replacing it would turn its %s samples into RGB; write to another "
+                         "name, or state the channels",
+                         file->path, model);
+    if (origin->image.has_mask && !output->has_mask && !output->masks_alpha && !options->channels)
+        return refuse_loss(file, "mask", ", or state the channels to keep", error);
+    if (needs_geotiff(origin->metadata) && !(file->format->holds & 1U << TP_ITEM_TIFF_TAG))
+        return refuse_loss(file, "georeferencing", "", error);
+    return options->stack || !tp_video_loses_sound(&job->input.container, file) ||
+           refuse_loss(file, "sound", options->fps[0] ? ", or keep the frame rate" : "", error);
 }
 
 /* Why the frames that are read of the job's one file do not all reach the output; else NULL. */
@@ -76,7 +111,7 @@ static bool is_own_file(const tp_job *job, const char *path)
            status.st_ino == own->st_ino;
 }
 
-bool tp_check_in_place(const tp_job *job, const tp_frame *frame, const tp_image_desc *input,
+bool tp_check_in_place(const tp_job *job, const tp_frame *frame, const tp_origin *origin,
                        const tp_image_desc *output, tp_error *error)
 {
     const tp_listing *listing = job->listing;
@@ -87,10 +122,13 @@ bool tp_check_in_place(const tp_job *job, const tp_frame *frame, const tp_image_
     int first = listing->is_batch ? listing->entries->number : (int)job->input.first + 1;
     bool is_later =
         job->shared.path && !tp_is_image_job(&job->run->options) && frame->number != first;
-    tp_layout old = tp_seen(input), new = tp_seen(output);
-    bool ok = is_own_file(job, file->path) ? (is_later || check_own_frames(job, file, error)) &&
-                                                 check_bands(job, file, &old, &new, error)
-                                           : is_later || check_other_file(job, file, &new, error);
+    tp_layout old = tp_seen(&origin->image), new = tp_seen(output);
+    bool is_own = is_own_file(job, file->path);
+    bool ok = is_own ? (is_later || check_own_frames(job, file, error)) &&
+                           check_bands(job, file, &old, &new, error)
+                     : is_later || check_other_file(job, file, &new, error);
+    if (ok && (is_own || (origin->entry && tp_is_same_place(origin->entry->input, file->path))))
+        ok = check_contents(job, file, origin, output, error);
     if (!ok && listing->entries->output && error->status == TP_USAGE)
         error->status = TP_FAILED; /* a batch's file fails alone */
     return ok;

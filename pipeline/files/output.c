@@ -300,11 +300,14 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
     tp_run *run = job->run;
     if (!choose_file(job, frame, origin, error) ||
         !choose_layout(run, frame->encoding, origin, &spec->output, error) ||
-        !tp_check_in_place(job, frame, &origin->image, &spec->output, error)) {
+        !tp_check_in_place(job, frame, origin, &spec->output, error)) {
         if (error->status == TP_USAGE) /* every frame would say the same */
             tp_queue_stop(&job->scheduler.queue, error);
         return false;
     }
+    if (frame->encoding)
+        tp_warn_of_colour_model(run, origin->metadata, origin->format,
+                                frame->encoding->container->format, frame->encoding->name);
     tp_origin tagged = *origin;
     tp_metadata copy = {0};
     bool ok = tp_recolour(job, frame->encoding, &origin->image, &spec->output, &tagged.metadata,
