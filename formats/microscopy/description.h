@@ -93,6 +93,15 @@ extern const tp_dialect tp_imagej_dialect, tp_ome_dialect, tp_shaped_dialect, tp
 /* For a text that is carried as it is: whether it describes dimensions, and more than a shape. */
 bool tp_states_axes(const tp_item *item);
 
+/* What OME-XML calls a plane's channel. A zeroed one says nothing. */
+typedef struct tp_channel_label {
+    char name[128];
+    int number; /* from 1 */
+} tp_channel_label;
+
+/* `description` may be NULL, or of another dialect. */
+tp_channel_label tp_ome_channel_label(const tp_description *description, tp_plane plane);
+
 /* Whether a file of that name must have OME-XML. */
 bool tp_is_ome_name(const char *path);
 

@@ -2,6 +2,7 @@
 #include "formats/microscopy/ome.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -195,6 +196,30 @@ static bool read_text(tp_description *description, const tp_described_file *file
     free(description->text);
     description->text = rest.data;
     return ok || tp_no_memory(error);
+}
+
+tp_channel_label tp_ome_channel_label(const tp_description *description, tp_plane plane)
+{
+    tp_channel_label label = {0};
+    if (!description || description->dialect != &tp_ome_dialect ||
+        plane.series >= description->series_count)
+        return label;
+    const tp_ome *ome = description->priv;
+    const tp_xml_node *root = tp_ome_child(&ome->xml.top, NULL, "OME"), *image = NULL;
+    for (int i = 0; i <= plane.series; i++)
+        image = tp_ome_child(root, image, "Image");
+    const tp_xml_node *pixels = tp_ome_child(image, NULL, "Pixels");
+    const tp_xml_node *channel = tp_ome_child(pixels, NULL, "Channel");
+    for (int i = 0; channel && i < plane.at[TP_PLANE_C]; i++)
+        channel = tp_ome_child(pixels, channel, "Channel");
+    snprintf(label.name, sizeof label.name, "%s", tp_xml_text(tp_xml_attribute(channel, "Name")));
+    /* By custom an ID is "Channel:IMAGE:INDEX". One with a single number is a database's key. */
+    const char *id = tp_xml_text(tp_xml_attribute(channel, "ID")), *last = strrchr(id, ':');
+    double index;
+    if (last != strchr(id, ':') && tp_parse_number(last + 1, &index) && index >= 0 &&
+        index < TP_MAX_PLANES)
+        label.number = (int)index + 1;
+    return label;
 }
 
 static void free_ome(void *priv)

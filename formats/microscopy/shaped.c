@@ -22,6 +22,20 @@ static bool recognise(const char *text)
     return *text == '{' && strstr(text, "\"shape\":");
 }
 
+/* Channels (C) and wavelengths (E) are one axis. If there are both, the dimensions between them
+ * join it, so that it has one stride. */
+static bool is_among_channels(const shaped *s, int dimension)
+{
+    bool before = false, after = false;
+    for (int i = 0; i < s->leading; i++) {
+        bool is_channel = s->letters[i] == 'C' || s->letters[i] == 'E';
+        is_channel &= s->sizes[i] > 1 || i == dimension;
+        before |= is_channel && i <= dimension;
+        after |= is_channel && i >= dimension;
+    }
+    return before && after;
+}
+
 /* A dimension with another letter, such as a tile's or an angle's, counts as an axis that is free.
  */
 static tp_axes find_axes(shaped *s)
@@ -32,10 +46,14 @@ static tp_axes find_axes(shaped *s)
     for (int i = 0; i < s->leading; i++) {
         const char *name = s->letters[i] ? strchr(names, s->letters[i]) : NULL;
         s->axes[i] = name && !taken[name - names] ? (tp_plane_axis)(name - names) : TP_AXES;
+        if (is_among_channels(s, i))
+            s->axes[i] = TP_PLANE_C;
         if (s->axes[i] != TP_AXES)
             is_named = taken[s->axes[i]] = true;
     }
-    int placed = 0;
+    int placed = 0, channels = 1;
+    for (int i = 0; i < s->leading; i++)
+        channels *= s->axes[i] == TP_PLANE_C ? (int)s->sizes[i] : 1;
     for (int i = s->leading; i-- > 0;) {
         if (s->axes[i] == TP_AXES && s->sizes[i] > 1) {
             s->axes[i] = taken[TP_PLANE_T] ? TP_PLANE_Z : TP_PLANE_T;
@@ -43,11 +61,12 @@ static tp_axes find_axes(shaped *s)
                 return (tp_axes){0};
             taken[s->axes[i]] = true;
         }
-        if (s->axes[i] != TP_AXES)
-            axes.size[axes.order[placed++] = s->axes[i]] = (int)s->sizes[i];
+        if (s->axes[i] != TP_AXES && s->sizes[i] > 1 && axes.size[s->axes[i]] == 1)
+            axes.size[axes.order[placed++] = s->axes[i]] =
+                s->axes[i] == TP_PLANE_C ? channels : (int)s->sizes[i];
     }
     for (int axis = 0; axis < TP_AXES; axis++) {
-        if (!taken[axis])
+        if (axes.size[axis] == 1)
             axes.order[placed++] = (tp_plane_axis)axis;
     }
     return is_named ? axes : (tp_axes){0};
@@ -135,8 +154,15 @@ static void list_dimensions(const tp_rewrite *rewrite, tp_text *shape, tp_text *
     const shaped *s = description->priv;
     bool is_whole = part->frame == 0 && part->count == description->planes;
     bool has_axes = part->has_axes && description->axes.size[0] > 0;
+    bool listed[TP_AXES] = {0};
     for (int i = 0; i < s->leading && (is_whole || has_axes); i++) {
-        int64_t size = is_whole || s->axes[i] == TP_AXES ? s->sizes[i] : part->size[s->axes[i]];
+        tp_plane_axis axis = s->axes[i];
+        int64_t size = s->sizes[i];
+        /* Of an axis that several dimensions share, a part counts as the first of them. */
+        if (!is_whole && size > 1 && part->size[axis] != description->axes.size[axis]) {
+            size = listed[axis] ? 1 : part->size[axis];
+            listed[axis] = true;
+        }
         if (is_whole || size > 1)
             add_dimension(shape, letters, size, s->letters[i]);
     }
@@ -146,9 +172,9 @@ static void list_dimensions(const tp_rewrite *rewrite, tp_text *shape, tp_text *
     add_dimension(shape, letters, to->width, 'X');
     /* The samples of a pixel are written together, also where the input has a plane for each. */
     bool keeps_one = s->count - s->leading == 3 && s->sizes[s->count - 1] == 1;
-    bool are_channels = *s->letters && strchr(s->letters + s->leading, 'C');
+    const char *channels = strpbrk(s->letters + s->leading, "CE");
     if (tp_samples_of(to) > 1 || keeps_one)
-        add_dimension(shape, letters, tp_samples_of(to), are_channels ? 'C' : 'S');
+        add_dimension(shape, letters, tp_samples_of(to), *(channels ? channels : "S"));
 }
 
 /* The user's own keys may be sizes of pixels, which nothing here can correct. */

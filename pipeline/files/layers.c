@@ -19,6 +19,7 @@ typedef struct layers {
     tp_image_job image_job;
     tp_origin origin;    /* of the first layer */
     int64_t first_frame; /* its place in its file */
+    tp_channel_label channel;
     tp_metadata metadata;
     atomic_int count;
     tp_source *sources;
@@ -50,7 +51,7 @@ static bool check_alike(const layers *all, const tp_input_frame *layer, tp_error
     const tp_image_desc *first = &all->origin.image, image = tp_desc_of(&layer->decoder);
     tp_layout a = tp_seen(&image), b = tp_seen(first);
     if (tp_same_desc(&image, first))
-        return true;
+        return tp_check_channel(layer, &all->channel, error);
     if (a.width != b.width || a.height != b.height)
         tp_fail(error, "it is %dx%d, but the stack's first frame is %dx%d", a.width, a.height,
                 b.width, b.height);
@@ -147,6 +148,7 @@ static bool open_layers(layers *all, tp_error *error)
 
     all->image_job.number = all->groups->count > 1 ? (int)all->group + 1 : all->open->number;
     all->first_frame = all->open->decoder.index;
+    all->channel = tp_channel_of(all->open);
     all->count = all->image_job.layer_count = 1;
     tp_input_frame_warn_of_the_rest(&job->input, all->open);
     if (!tp_metadata_copy(&all->metadata, all->origin.metadata, error))

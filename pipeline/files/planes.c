@@ -1,10 +1,10 @@
 #include "pipeline/files/planes.h"
 
-#include "formats/microscopy/description.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 bool tp_choose_third_axis(const tp_options *options, const tp_container *container,
                           const char *name, tp_plane_axis *axis, tp_error *error)
@@ -16,6 +16,27 @@ bool tp_choose_third_axis(const tp_options *options, const tp_container *contain
     return (is_z ? has_z || !has_t : has_t || !has_z) ||
            tp_misuse(error, "%s: it has no %s axis to go along, but it has %s", name,
                      is_z ? "z" : "t", is_z ? "t" : "z");
+}
+
+tp_channel_label tp_channel_of(const tp_input_frame *frame)
+{
+    const tp_axes *axes = &frame->container.axes;
+    return tp_ome_channel_label(
+        frame->container.description,
+        tp_plane_of_rank(axes, tp_rank_of_frame(axes, frame->decoder.index)));
+}
+
+bool tp_check_channel(const tp_input_frame *frame, const tp_channel_label *first, tp_error *error)
+{
+    const char *way_out = "channels are never mixed, so give only the files of one channel";
+    tp_channel_label own = tp_channel_of(frame);
+    if (*own.name && *first->name)
+        return strcmp(own.name, first->name) == 0 ||
+               tp_fail(error, "%s: its channel is '%s', but the first file's is '%s'; %s",
+                       frame->decoder.name, own.name, first->name, way_out);
+    return !own.number || !first->number || own.number == first->number ||
+           tp_fail(error, "%s: its channel is number %d, but the first file's is number %d; %s",
+                   frame->decoder.name, own.number, first->number, way_out);
 }
 
 typedef struct describer {

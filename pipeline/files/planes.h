@@ -3,6 +3,7 @@
 #ifndef TP_PIPELINE_FILES_PLANES_H
 #define TP_PIPELINE_FILES_PLANES_H
 
+#include "formats/microscopy/description.h"
 #include "pipeline/files/output.h"
 
 /* The axis that the options name, or else z if the file has it, or else t. Naming one that a
@@ -30,5 +31,10 @@ bool tp_describe_pages(tp_job *job, tp_frame *frame, const tp_output_pages *page
 
 /* Warns that the axes and units of a file do not reach the frame's output, if it has any. */
 void tp_warn_of_lost_description(tp_job *job, const tp_frame *frame, const tp_container *container);
+
+/* For the files of a batch that are combined or remembered: the channel that a frame's file names,
+ * and a check that it is not another than that of the first. Other frames name none. */
+tp_channel_label tp_channel_of(const tp_input_frame *frame);
+bool tp_check_channel(const tp_input_frame *frame, const tp_channel_label *first, tp_error *error);
 
 #endif
