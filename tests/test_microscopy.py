@@ -397,3 +397,24 @@ def test_the_manuals_commands_give_what_it_says(tp):
     assert_series("cells.ome.tif", "TZCYX", CELLS)
     keys = "PhysicalSizeX", "PhysicalSizeZ", "TimeIncrement"
     assert [pixels("cells.ome.tif").get(key) for key in keys] == ["0.2", "3", "0.25"]
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [({"Channel": {"Name": ["DAPI", "GFP"]}}, "is 'GFP', but"), ({}, "is number 2, but")],
+)
+def test_files_of_different_channels_are_not_combined(tp, more, said):
+    write("in.ome.tif", CELLS[0], "ZCYX", "ome", more)
+    tp("in.ome.tif", "planes/%d.tif", *COPY)
+    assert said in tp.refuses(1, "planes/", "out.tif", "--stack", "max")
+    assert said in tp.refuses(1, "planes/", "out.tif", *SMOOTH)
+    tp("planes/[246].tif", "out.tif", "--stack", "max")
+    assert_array_equal(tifffile.imread("out.tif"), CELLS[0, :, 1].max(axis=0))
+
+
+@pytest.mark.parametrize("axes", ["TZEYX", "ETZYX", "ZCEYX", "ECZYX"])
+def test_wavelengths_are_channels(tp, axes):
+    write("in.tif", CELLS, axes, "shaped")
+    tp("in.tif", "out.tif", "--stack", "max")
+    combined = tuple(i for i, letter in enumerate(axes) if letter in "ZT")
+    assert_series("out.tif", re.sub("[ZT]", "", axes), CELLS.max(axis=combined))

@@ -13,6 +13,7 @@ typedef struct sequence {
     bool alone;                  /* a pipe's first image runs as if no other followed */
     tp_thread_group others;      /* decode workers beside the caller's thread */
     atomic_uint_fast64_t pixels; /* of the frames so far */
+    tp_channel_label channel;    /* of the first frame, if the chain remembers */
 } sequence;
 
 /* From folder to folder, a file keeps its own frames. */
@@ -62,6 +63,10 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
         return true;
     }
     tp_input_frame_warn_of_the_rest(&job->input, input);
+    if (input->sequence == 0 && tp_chain_remembers(job->run->chain))
+        s->channel = tp_channel_of(input);
+    if (!tp_check_channel(input, &s->channel, error))
+        return false;
     tp_origin origin = tp_origin_of(input);
     tp_graph_spec spec = tp_spec_with_inputs(job->run, &origin.image, job->aux);
     frame->progress_weight = 1;
