@@ -20,12 +20,12 @@ def test_every_kind_gives_the_pixels_that_it_was_made_from(tp):
     Path("in").mkdir()
     for name, (data, _) in KINDS.items():
         Path(f"in/{name}.bmp").write_bytes(data)
-    assert tp("in", "out/", "-f", "copy", "--format", "png", "-q").stderr == ""
+    [line] = tp("in", "out/", "-f", "copy", "--format", "png", "-q").stderr.splitlines()
+    assert "rgb32fakealpha.bmp: the fourth byte of its pixels is dropped" in line
     for name, (_, pixels) in KINDS.items():
         got = pngs.read(f"out/{name}.png")
-        if name == "rgb32":  # its fourth byte is unused
-            pixels = np.dstack([pixels, np.full((9, 127), 255)])  # noqa: PLW2901
-        assert_allclose(got, pixels, rtol=0, atol=0.99, err_msg=name)
+        expected = pixels[..., :3] if name == "rgb32fakealpha" else pixels
+        assert_allclose(got, expected, rtol=0, atol=0.99, err_msg=name)
     assert Image.open("out/pal8nonsquare.png").info["dpi"] == pytest.approx((72, 36), abs=0.02)
     assert Image.open("out/pal8v4.png").info["gamma"] == pytest.approx(1 / 2.2, abs=1e-4)
 
@@ -73,3 +73,14 @@ def test_a_profile_beyond_the_end_is_dropped_with_a_warning(tp):
 )
 def test_lost_pixels_and_impossible_headers_are_refused(tp, data, message):
     assert message in tp.refuses(1, *COPY, input=data)
+
+
+def test_the_fourth_byte_is_alpha_only_if_the_header_has_its_mask(tp):
+    values = np.array([[0x010203, 0x07040506]])
+    tp(*COPY, input=(data := bmps.plain(values, 32)))
+    assert_array_equal(pngs.read("out.png"), Image.open(io.BytesIO(data)))
+    tp(*COPY, input=bmps.plain(values, 32, info=108, masks=[0, 0, 0, 0xFF000000]))
+    assert pngs.read("out.png").tolist() == [[[1, 2, 3, 0], [4, 5, 6, 7]]]
+    pngs.write("in.png", image := noise(9, 7, 4))
+    tp(*COPY, input=tp("in.png", "-", "-f", "copy", "--format", "bmp").stdout)
+    assert_array_equal(pngs.read("out.png"), image)

@@ -5,6 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import bmps
 import numpy as np
 import pngs
 import pytest
@@ -128,12 +129,29 @@ def test_what_a_pipe_lacks_or_has_in_excess_is_named(tp):
     assert "sharding" in tp("-", "%d.png", *COPY, "--shard=0/2", input=PIPED).stderr
 
 
-@pytest.mark.parametrize("kind", ["TIFF", "GIF", "TGA"])
+@pytest.mark.parametrize("kind", ["TIFF", "GIF"])
 def test_files_that_cannot_be_parted_get_a_warning(tp, kind):
     files = encoded(kind)
     assert not tp("-", "one.png", *COPY, input=files[0]).stderr
     assert "only the first" in tp("-", "%d.png", *COPY, input=b"".join(files)).stderr
     assert_array_equal(pngs.read("1.png"), pngs.read("one.png"))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        encoded("BMP")[0],
+        bmps.GOOD["pal8rle"][0],
+        encoded("TGA")[0],
+        encoded("TGA")[0][:-26],
+        b"#?RGBE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\nabc\x80",
+    ],
+    ids=["bmp", "bmp in runs", "tga", "tga without a footer", "hdr"],
+)
+def test_data_after_an_image_gets_a_warning_unless_it_is_padding(tp, data):
+    for rest, warns in (b"", False), (bytes(2), False), (data, True), (b"some junk", True):
+        Path("in").write_bytes(data + rest)
+        assert ("data after its image" in tp("in", "out.tif", *COPY).stderr) == warns
 
 
 def test_a_pnm_file_of_several_images_is_a_sequence(tp):

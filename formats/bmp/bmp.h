@@ -9,7 +9,9 @@
 typedef struct tp_bmp {
     int width, height, bits;
     bool top_down, has_runs;
-    bool alpha_is_optional; /* the header does not declare it, so all zeros mean opaque */
+    bool alpha_is_optional; /* it has a mask but no bit fields, so all zeros mean opaque */
+    bool has_spare_byte;    /* the fourth of each pixel, which some programs fill with alpha */
+    uint64_t profile_end;   /* in the file; it may follow the pixels */
     uint64_t start;         /* of the pixels in the file */
     uint32_t masks[4];      /* of red, green, blue and alpha, above 8 bits */
     uint8_t palette[256][3];

@@ -55,8 +55,10 @@ static bool check_coding(tp_bmp *bmp, const header *h, uint32_t coding, tp_error
 
 static bool read_masks(tp_bmp *bmp, header *h, uint32_t coding, tp_error *error)
 {
-    static const uint32_t usual[2][4] = {{0x7c00, 0x3e0, 0x1f, 0},
-                                         {0xff0000, 0xff00, 0xff, 0xff000000}};
+    const uint32_t fourth_byte = 0xff000000;
+    bool states_alpha = !h->is_os2 && field(h, MASKS + 12, 4) == fourth_byte;
+    const uint32_t usual[2][4] = {{0x7c00, 0x3e0, 0x1f, 0},
+                                  {0xff0000, 0xff00, 0xff, states_alpha ? fourth_byte : 0}};
     uint32_t used = bmp->bits < 32 ? (1U << bmp->bits) - 1 : UINT32_MAX;
     if (coding != PLAIN) /* a short header is followed by them */
         h->end = TP_MAX(h->end, MASKS + (coding == ALPHA_BITFIELDS ? 16U : 12U));
@@ -69,6 +71,7 @@ static bool read_masks(tp_bmp *bmp, header *h, uint32_t coding, tp_error *error)
         bmp->masks[c] = mask;
     }
     bmp->alpha_is_optional = coding == PLAIN && bmp->masks[3];
+    bmp->has_spare_byte = coding == PLAIN && bmp->bits == 32 && !bmp->masks[3];
     return bmp->masks[0] || bmp->masks[1] || bmp->masks[2] ||
            tp_fail(error, "damaged BMP: its colours have no bits");
 }
@@ -181,5 +184,6 @@ bool tp_bmp_read_header(tp_bmp *bmp, tp_decoder *decoder, tp_error *error)
                        : !read_masks(bmp, &h, bmp->has_runs ? PLAIN : coding, error))
         return false;
     decoder->layout = layout_of(bmp);
+    bmp->profile_end = INFO + (uint64_t)field(&h, PROFILE, 4) + field(&h, PROFILE + 4, 4);
     return read_metadata(decoder, &h, error);
 }

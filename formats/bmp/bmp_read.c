@@ -1,4 +1,5 @@
 #include "formats/bmp/bmp.h"
+#include "formats/common/series.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ typedef struct bmp_decoder {
     size_t pitch;  /* from one of those to the next */
     uint8_t *rows; /* as the file orders them: a strip, or all of a run-length image */
     bool opaque;   /* whatever its alpha says */
+    uint8_t spare_and, spare_or; /* of the spare bytes so far, which are alike if these are */
 } bmp_decoder;
 
 static channel channel_of(uint32_t mask, int sample_bits)
@@ -35,6 +37,7 @@ bool tp_bmp_open_decoder(tp_decoder *decoder, tp_error *error)
         !tp_bmp_read_header(&state->bmp, decoder, error))
         return false;
     const tp_bmp *bmp = &state->bmp;
+    state->spare_and = UINT8_MAX;
     for (int c = 0; c < 4; c++)
         state->channels[c] =
             channel_of(bmp->masks[c], 8 * (int)tp_sample_bytes(decoder->layout.depth));
@@ -81,8 +84,28 @@ static bool begin(const tp_decoder *decoder, tp_error *error)
     const tp_bmp *bmp = &state->bmp;
     state->rows =
         tp_alloc((size_t)(bmp->has_runs ? bmp->height : decoder->block_rows), state->pitch, error);
-    return state->rows && (bmp->has_runs ? tp_bmp_unpack_runs(bmp, decoder, state->rows, error)
-                                         : !bmp->alpha_is_optional || find_opacity(decoder, error));
+    if (!state->rows)
+        return false;
+    if (bmp->has_runs)
+        return tp_bmp_unpack_runs(bmp, decoder, state->rows, error);
+    tp_series_warn_of_rest(
+        decoder, TP_MAX(bmp->start + state->pitch * (size_t)bmp->height, bmp->profile_end));
+    return !bmp->alpha_is_optional || find_opacity(decoder, error);
+}
+
+static void check_spare_bytes(const tp_decoder *decoder, int rows)
+{
+    bmp_decoder *state = decoder->state;
+    for (size_t at = 3; at < state->pitch * (size_t)rows; at += 4) {
+        state->spare_and &= state->rows[at];
+        state->spare_or |= state->rows[at];
+    }
+    state->bmp.has_spare_byte = state->spare_and == state->spare_or; /* one warning is enough */
+    if (!state->bmp.has_spare_byte)
+        tp_warn(
+            decoder->observer,
+            "%s: the fourth byte of its pixels is dropped, as the header does not call it alpha",
+            decoder->name);
 }
 
 static void convert_row(const bmp_decoder *state, const tp_layout *layout, const uint8_t *from,
@@ -123,6 +146,8 @@ bool tp_bmp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error
     if ((!state->rows && !begin(decoder, error)) ||
         (!bmp->has_runs && !read_rows(decoder, first, count, error)))
         return false;
+    if (bmp->has_spare_byte)
+        check_spare_bytes(decoder, count);
     const uint8_t *rows = state->rows + (bmp->has_runs ? state->pitch * (size_t)first : 0);
     for (int y = 0; y < count; y++)
         convert_row(state, &decoder->layout,

@@ -1,5 +1,6 @@
 /* BMP's run lengths, of 4, 8 or 24 bits. Pixels that a jump passes over stay 0. */
 #include "formats/bmp/bmp.h"
+#include "formats/common/series.h"
 
 #include <stdlib.h>
 
@@ -77,6 +78,9 @@ bool tp_bmp_unpack_runs(const tp_bmp *bmp, const tp_decoder *decoder, uint8_t *r
               rows, 0,    0};
     while (r.y < height && step(&r))
         continue;
+    const size_t last_mark = 2; /* which may follow the end of the last row */
+    uint64_t end = bmp->start + (uint64_t)(r.at - data) + last_mark;
+    tp_series_warn_of_rest(decoder, TP_MAX(end, bmp->profile_end));
     free(data);
     size_t complete = r.y + (r.x >= (size_t)bmp->width);
     if (r.y < height && complete == height)

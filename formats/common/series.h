@@ -55,6 +55,10 @@ void tp_series_image_read(const tp_decoder *decoder, bool more_may_follow);
 bool tp_series_count(struct tp_container *container, tp_recogniser *recognise,
                      uint64_t (*find_end)(tp_input *input), tp_error *error);
 
+/* For a decoder of a seekable input, whose image ends at `end`: warns if more than a padding of
+ * zeros follows. */
+void tp_series_warn_of_rest(const tp_decoder *decoder, uint64_t end);
+
 /* ---- For the container ---- */
 
 /* For the formats that read a pipe from its temporary copy: finds further images in that, or warns

@@ -49,6 +49,16 @@ void tp_series_select(tp_container *container)
     tp_input_peek(input, 1);
 }
 
+void tp_series_warn_of_rest(const tp_decoder *decoder, uint64_t end)
+{
+    static const uint8_t padding[4 * TP_KIB];
+    uint8_t rest[sizeof padding];
+    uint64_t size = decoder->input->size - TP_MIN(end, decoder->input->size);
+    if (size > sizeof rest ||
+        memcmp(rest, padding, tp_input_read_at(decoder->input, end, rest, size)) != 0)
+        tp_warn(decoder->observer, "%s: the data after its image is dropped", decoder->name);
+}
+
 static bool recognise_bmp(const uint8_t *start, size_t size)
 {
     return tp_starts_with(start, size, "BM");
@@ -119,8 +129,6 @@ static const struct {
 } joints[] = {
     {"tiff", NULL, 0},
     {"gif", "\0;GIF8", 6},
-    {"hdr", "#?RADIANCE\n", 11},
-    {"tga", "TRUEVISION-XFILE.", 18},
 };
 
 bool tp_series_search_pipe(tp_container *container, tp_error *error)
