@@ -130,3 +130,15 @@ def test_a_comment_is_kept_and_data_after_the_trailer_is_named(tp):
     data = gif(2, 1, [CLEAR, 7, 9, END], b"\0!\xfe\2a \4word\0;more")
     assert "data after its trailer" in tp("-", "out.png", "-f", "copy", input=data).stderr
     assert Image.open("out.png").text == {"Comment": "a word"}
+
+
+@pytest.mark.parametrize(("place", "channels"), [((9, 0), 3), ((1, 1), 3), ((3, 2), 4)])
+def test_frames_have_alpha_only_if_what_is_cleared_can_show(tp, place, channels):
+    images = [
+        (noise(4, 5), (0, 0), 1, -1),
+        (noise(2, 2), place, 2, -1),
+        (noise(3, 3), (0, 0), 1, -1),
+    ]
+    tp("-", "out.tif", "-f", "copy", input=animation((5, 4), images))
+    expected = np.array(list(shown_by_browsers((5, 4), images)))
+    assert_array_equal(tifffile.imread("out.tif"), expected[..., :channels])

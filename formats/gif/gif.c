@@ -97,7 +97,7 @@ bool tp_gif_read_descriptor(tp_gif *g)
 typedef struct scan {
     tp_container *container;
     int64_t time; /* hundredths of a second */
-    bool bare;    /* part of the canvas may be background before the next image */
+    tp_rect bare; /* the part of the canvas that is background before the next image */
 } scan;
 
 static void warn(const scan *s, const char *cause)
@@ -151,6 +151,14 @@ static void fit_first_image(tp_gif *g)
     g->visible = (tp_rect){image->Left, image->Top, image->Width, image->Height};
 }
 
+static bool hides(const tp_gif *g, tp_rect part)
+{
+    tp_rect image = g->visible;
+    return g->control.TransparentColor < 0 && image.x <= part.x && image.y <= part.y &&
+           image.x + image.width >= part.x + part.width &&
+           image.y + image.height >= part.y + part.height;
+}
+
 /* Times a frame, and gives the frames alpha if the background can show in it. An image that is cut
  * short counts too, and fails when it is drawn. */
 static bool scan_image(scan *s, tp_gif *g, tp_error *error)
@@ -164,20 +172,22 @@ static bool scan_image(scan *s, tp_gif *g, tp_error *error)
         return (g->cut_short && !is_first) || tp_gif_fail(g, error);
     if ((int64_t)g->file->Image.Width * g->file->Image.Height > INT32_MAX / 4)
         return tp_fail(error, "an image is over the limit of 2 GiB for gif; use PNG or TIFF");
-    if (is_first)
+    if (is_first) {
         fit_first_image(g);
-    if (s->bare && (g->control.TransparentColor >= 0 ||
-                    tp_rect_pixels(g->visible) < tp_image_pixels(&g->layout)))
+        s->bare = tp_whole_rect(&g->layout);
+    }
+    if (tp_rect_pixels(s->bare) > 0 && !hides(g, s->bare))
         g->layout.channels = 4;
     bool restores = g->control.DisposalMode == DISPOSE_PREVIOUS;
-    s->bare = g->control.DisposalMode == DISPOSE_BACKGROUND || (s->bare && restores);
+    if (!restores)
+        s->bare = g->control.DisposalMode == DISPOSE_BACKGROUND ? g->visible : (tp_rect){0};
     g->restores |= restores;
     return tp_gif_skip_blocks(g) || !is_first || tp_gif_fail(g, error);
 }
 
 static bool scan_file(tp_container *container, tp_gif *g, tp_error *error)
 {
-    scan s = {container, .bare = true};
+    scan s = {.container = container};
     container->plays = 1;
     GifRecordType type = IMAGE_DESC_RECORD_TYPE;
     for (container->frames = 0; type == IMAGE_DESC_RECORD_TYPE;) {
