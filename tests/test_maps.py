@@ -257,3 +257,7 @@ def test_the_commands_of_the_page_do_what_it_says(tp):
     assert_placed("preview.png", PLACE)
     assert Path("preview.pgw").exists()
     assert ["coordinate system" in text for text in warnings] == [False, False, True]
+    assert "scale" in warnings[2]
+    write_scaled("heights.tif", np.array([[[-5, 0, 100, 32767]]], np.int16))
+    assert "cannot hold depth s16" in tp(*shlex.split(lines[2])[1:]).stderr
+    assert np.asarray(Image.open("preview.png")).tolist() == [[0, 0, 200, 65535]]
