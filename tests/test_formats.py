@@ -38,8 +38,11 @@ def test_every_still_in_the_corpus_equals_another_decoders(tp, corpus, folder):
     assert files
     wrong = []
     for path in files:
-        tp(path, "out.tif", *COPY)
-        got, (expected, slack) = decoders.tiff("out.tif"), expected_of(path)
+        expected, slack = expected_of(path)
+        keeps_form = "palette" in path.name or "-assoc" in path.name  # unless channels are stated
+        channels = ["--channels", "rgba"[: expected.shape[2]]] if keeps_form else []
+        tp(path, "out.tif", *COPY, *channels)
+        got = decoders.tiff("out.tif")
         assert_array_equal(decoders.vips("out.tif"), got, path.name)
         if got.dtype == np.uint8 and expected.dtype == np.uint16:  # a palette of 8-bit colours
             expected = expected >> 8
@@ -225,7 +228,7 @@ def bmp(compression, data):
         (b"GIF89a\xff\xff\xff\xff\0\0\0,\0\0\0\0\1\0\1\0\0\2\0;", "must be decoded whole"),
         (b"#?RADIANCE\n\n-Y 900 +X 900\n\2\2\3\x84", "ends at row 0 of 900"),
         (b"#?RADIANCE\n\n-Y 1 +X 8\n\2\2\0\x08\x89a", "runs of row 0 do not add up"),
-        (b"GIF89a\1\0\1\0\0\0\0?", "starts no known block"),
+        (b"GIF89a\1\0\1\0\0\0\0?", "damaged GIF: it has no image"),
         (b"\0\1\1\0\0\0\0\x18" + bytes(4) + b"\1\0\1\0\x08\0\0", "TGA palette is damaged"),
         (bmp(4, b""), "compression 4 cannot be read"),
         (bmp(1, b"\2\0\0\0"), "ends at row 1 of 3"),

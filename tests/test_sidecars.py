@@ -155,7 +155,8 @@ def test_a_folder_without_sidecars_is_not_asked_for_them(tp):
     calls = (tp.scratch / "calls").read_text()
     assert "in/19.png" in calls
     assert ".wld" not in calls
-    assert calls.count('"in/."') + calls.count('"out/."') - calls.count("O_TMPFILE") <= 4
+    # Both folders are measured and listed once for sidecars, and OUT once more for old drafts.
+    assert calls.count('"in/."') + calls.count('"out/."') - calls.count("O_TMPFILE") <= 6
 
 
 def test_stacks_and_pages_get_the_first_frames_and_name_others_that_differ(tp):

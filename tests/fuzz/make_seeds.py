@@ -58,6 +58,8 @@ for name, how, more in [
 ]:
     stack, more = pixels[:2, :2, None], {"axes": "ZCYX", **more}
     tifffile.imwrite(folder / f"image/{name}.tif", stack, metadata=more, photometric=1, **how)
+tifffile.imwrite(folder / "image/lab.tif", pixels, photometric="cielab", extrasamples=[2])
+tifffile.imwrite(folder / "image/e.tif", stack, metadata={"axes": "CEZYX"}, photometric=1)
 slide = "Aperio Image Library\r\n10x9|AppMag = 20|MPP = 0.5|Left = 1"
 tifffile.imwrite(folder / "image/slide.tif", pixels, description=slide, metadata=None)
 first, *rest = (Image.fromarray(np.roll(pixels, i, 0)) for i in range(3))
@@ -115,7 +117,11 @@ for name, text in {
 }.items():
     (folder / "sidecar" / name).write_text(text)
 sys.path.append(str(ROOT / "tests"))
+import bmps  # noqa: E402
 import profiles  # noqa: E402
+
+for name, (data, _) in (bmps.GOOD | bmps.QUESTIONABLE).items():
+    (folder / f"image/{name}.bmp").write_bytes(data)
 
 exif[34665] = {40961: 65535, 40965: {1: "R03"}}
 colour_seeds = [profile, profiles.matrix("p3", cicp=[9, 16]), profiles.table("p3", 2)]
