@@ -183,8 +183,8 @@ static bool find_undeclared_alpha(const tp_tiff_samples *s, TIFF *tiff, const tp
  * program that watches the tiles expects RGB, so for it they are converted. */
 static bool keep_colour_model(tp_tiff_samples *s, TIFF *tiff, tp_decoder *decoder, tp_error *error)
 {
-    const tp_options *options = decoder->observer->options;
-    if (!decoder->keeps_form || options->on_input || options->on_tile ||
+    const tp_options *options = decoder->keeps_form ? decoder->observer->options : NULL;
+    if (!options || options->on_input || options->on_tile ||
         !(is_lab(s) || s->photometric == PHOTOMETRIC_SEPARATED) || !stored_depth(s) ||
         s->count > TP_MAX_BANDS + 3)
         return true;
