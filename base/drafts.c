@@ -39,15 +39,13 @@ static uint64_t hash_of(const char *text, size_t length) /* FNV-1a */
 /* The same for all processes under one running kernel, in any container; 0 if it is unknown. */
 static uint64_t this_machine(void)
 {
-    static atomic_uint_fast64_t known;
-    int fd = known ? -1 : open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        char id[36];
-        if (read(fd, id, sizeof id) == (ssize_t)sizeof id)
-            known = hash_of(id, sizeof id);
-        close(fd);
-    }
-    return known;
+    char id[36];
+    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    bool is_known = read(fd, id, sizeof id) == (ssize_t)sizeof id;
+    close(fd);
+    return is_known ? hash_of(id, sizeof id) : 0;
 }
 
 bool tp_is_draft_name(const char *name)
@@ -91,8 +89,10 @@ static bool is_abandoned(int fd, const char *name, const struct stat *status)
     if (time(NULL) - status->st_mtime > IDLE_SECONDS)
         return true;
     const char *first = name + strlen(PREFIX);
-    if (strchr(first, '-') != strrchr(first, '-'))
-        return this_machine() && strtoull(first, NULL, 16) == this_machine();
+    if (strchr(first, '-') != strrchr(first, '-')) {
+        uint64_t machine = this_machine();
+        return machine && strtoull(first, NULL, 16) == machine;
+    }
     long process = strtol(first, NULL, 10);
     return process > 0 && process <= INT_MAX && is_on_local_disk(fd) &&
            kill((pid_t)process, 0) != 0 && errno == ESRCH;
