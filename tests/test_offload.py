@@ -267,6 +267,12 @@ def test_small_files_of_many_sizes_share_launches(tp):
     assert (stats["decoded_on_device"], stats["encoded_on_device"]) == (300, 300)
 
 
+def test_files_that_wait_for_the_device_leave_descriptors_to_spare(tp):
+    write_folder({f"{n}.jpg": jpegs.encode(scene(20, 10)) for n in range(300)})
+    tp.wrapper = [need("prlimit"), "--nofile=64"]
+    assert tp.stats("in", "out/", *COPY, *ALL, "--threads", 2)["decoded_on_device"] == 300
+
+
 def test_the_trace_shows_the_codecs_steps(tp):
     write_folder({"a.jpg": jpegs.encode(scene(40, 30))})
     tp("in/a.jpg", "a.jpg", *COPY, *ALL, "--trace", "trace.json")

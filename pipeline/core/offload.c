@@ -4,6 +4,7 @@
 #include "pipeline/core/encoding.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 bool tp_take_device_store(tp_frame *frame, const tp_layout *layout, tp_storage **storage,
                           tp_store *store)
@@ -43,6 +44,15 @@ static bool tiles_fit(tp_run *run, const tp_frame *frame, tp_limits limits, uint
     return fits;
 }
 
+/* Half of the descriptors that the driver and the host's workers leave. */
+static int count_spare_files(const tp_run *run)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    int spare = (int)TP_MIN(files.rlim_cur, (rlim_t)INT16_MAX) - 48 - 4 * run->options.threads;
+    return TP_MAX(spare / 2, 1);
+}
+
 static bool open_slots(tp_offloader *offloader, const tp_queues *queues, const tp_frame *frame)
 {
     const uint64_t most_bytes = 8192 * TP_MIB, for_all_slots = 1024 * TP_MIB;
@@ -57,6 +67,7 @@ static bool open_slots(tp_offloader *offloader, const tp_queues *queues, const t
     if (!tiles_fit(run, frame, limits, bytes))
         return false;
     tp_budget_set_offload(&run->budget, offloader->device_bytes = bytes);
+    offloader->most_inputs = count_spare_files(run);
     offloader->slot_count = bytes >= for_all_slots ? TP_MOST_CODEC_SLOTS : 1;
     for (struct tp_codec_backlog *side = offloader->sides; side < offloader->sides + TP_CODEC_SIDES;
          side++) {

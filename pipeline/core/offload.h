@@ -49,6 +49,7 @@ typedef struct tp_offloader {
     uint64_t device_bytes;                /* its part of the budget */
     uint64_t strip_bytes[TP_CODEC_SIDES]; /* of the stores that streamed last */
     int slot_count;
+    int most_inputs; /* that may wait to be decoded, as each holds its file open */
     bool is_closing;
 
     struct tp_codec_backlog {

@@ -109,6 +109,8 @@ static void add_to_backlog(tp_frame *frame, tp_codec_side side)
     struct tp_codec_backlog *backlog = &offloader->sides[side];
     frame->offloading->next = NULL;
     tp_lock(&offloader->monitor);
+    while (side == TP_DECODING && backlog->frames >= offloader->most_inputs)
+        tp_wait(&offloader->monitor);
     *(backlog->first ? &backlog->last->offloading->next : &backlog->first) = frame;
     backlog->last = frame;
     backlog->frames++;

@@ -9,7 +9,7 @@
 #include "pipeline/core/run.h"
 
 enum {
-    TP_MOST_OFFLOADED = 128 /* small frames at once; each holds its file open until it is decoded */
+    TP_MOST_OFFLOADED = 128 /* small frames at once */
 };
 
 typedef struct tp_frame_queue {
