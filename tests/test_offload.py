@@ -9,7 +9,7 @@ from pathlib import Path
 import jpegs
 import numpy as np
 import pytest
-from command import BUILD, need, stages
+from command import BUILD, ON_GPU, need, stages
 from images import noise, scene
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
@@ -300,6 +300,16 @@ def test_a_device_that_is_too_small_for_the_codecs_still_gives_the_result(tp, li
     expected = outcome(tp, "in", "none", *COPY)[2]
     tp.env.update([limit.split("=")])
     assert outcome(tp, "in", "all", *COPY)[::2] == (0, expected)
+
+
+@pytest.mark.skipif(ON_GPU, reason="it spoils the code through an option of PoCL's")
+def test_a_codec_that_does_not_compile_is_left_to_the_host_with_a_warning(tp):
+    write_folder({f"{n}.jpg": jpegs.encode(scene(20, 10, seed=n)) for n in range(9)})
+    expected = outcome(tp, "in", "none", *COPY)[2]
+    tp.env["POCL_EXTRA_BUILD_FLAGS"] = "-Dplace_groups=1"
+    status, said, files = outcome(tp, "in", "all", *COPY)
+    assert (status, files) == (0, expected)
+    assert sum("cannot compile jpeg_decode.cl" in line for line in said) == 1
 
 
 @pytest.mark.parametrize(("nth", "call"), [(1, "WriteBuffer"), (5, "FillBuffer")])

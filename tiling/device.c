@@ -81,8 +81,10 @@ void tp_device_close(tp_device *device)
         clReleaseProgram(device->built[i].program);
         tp_text_free(&device->built[i].pieces);
     }
-    for (int i = 0; i < TP_KEPT_CODECS && device->codecs[i].program; i++)
-        clReleaseProgram(device->codecs[i].program);
+    for (int i = 0; i < TP_KEPT_CODECS; i++) {
+        if (device->codecs[i].program)
+            clReleaseProgram(device->codecs[i].program);
+    }
     if (device->service)
         clReleaseCommandQueue(device->service);
     if (device->context)

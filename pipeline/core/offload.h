@@ -57,6 +57,7 @@ typedef struct tp_offloader {
         tp_codec_slot slots[TP_MOST_CODEC_SLOTS];
         tp_thread_group threads; /* one for each slot, from the first whole frame on */
         bool has_threads;
+        bool is_unable; /* the device cannot run a program */
         pthread_cond_t has_work;
         tp_frame *first, *last; /* whole frames that wait */
         int frames;             /* those, and the ones in slots */

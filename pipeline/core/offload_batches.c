@@ -55,6 +55,7 @@ static void run_batch(struct tp_codec_backlog *backlog, tp_codec_side side, tp_c
     }
     tp_lock(&backlog->offloader->monitor);
     backlog->frames -= frames;
+    backlog->is_unable |= slot->is_unable && !slot->program;
     backlog->host_seconds -= host_seconds;
     if (is_warm) {
         backlog->saved_seconds = kept * backlog->saved_seconds + saved;
@@ -98,7 +99,8 @@ static bool goes_to_device(const tp_frame *frame, tp_codec_side side)
         backlog->frames < offloader->slot_count ||
         backlog->host_seconds * backlog->spent_seconds <=
             offloading->host_seconds[side] * backlog->saved_seconds * offloader->slot_count;
-    bool goes = backlog->has_threads && (is_sooner || run->options.offload == TP_OFFLOAD_ALL);
+    bool goes = backlog->has_threads && !backlog->is_unable &&
+                (is_sooner || run->options.offload == TP_OFFLOAD_ALL);
     tp_unlock(&offloader->monitor);
     return goes;
 }

@@ -84,7 +84,7 @@ double tp_decode_batch(tp_codec_slot *slot, tp_frame *first)
     }
     bool has_failed = count > 0 &&
                       !tp_jpeg_decode_pieces(slot, pieces, count, most_rounds(first), &error) &&
-                      !slot->is_too_small;
+                      !slot->is_unable;
     double saved = 0;
     const tp_jpeg_piece *piece = pieces;
     for (tp_frame *frame = first; frame; frame = frame->offloading->next) {
@@ -128,7 +128,7 @@ static bool decode_strip(streamer *s, tp_jpeg_piece *piece)
         tp_record_since(decoder->observer, start, TP_LANE_DECODE, 0, piece->top, "load");
         s->slot->item = piece->top / s->store->strip_rows;
         if (!tp_jpeg_decode_pieces(s->slot, piece, 1, most_rounds(s->frame), &error) &&
-            !s->slot->is_too_small) {
+            !s->slot->is_unable) {
             tp_fail_offloaded(s->frame, s->slot, error);
             return false;
         }

@@ -99,7 +99,7 @@ static bool pack(tp_codec_slot *slot, part *parts, int count, tp_pack_block *blo
         return true;
     for (int i = 0; i < block_count; i++)
         blocks[i].packed = (tp_packed){0};
-    return slot->is_too_small;
+    return slot->is_unable;
 }
 
 /* Enqueues reading the rows from `top` to before `end`, which lie in one strip of the store. */

@@ -42,7 +42,9 @@ void tp_codec_slot_empty(tp_codec_slot *slot)
 
 /* ---- Programs ---- */
 
-static cl_program build(tp_codec_slot *slot, const tp_codec_program *program, tp_error *error)
+/* A driver that refuses the code leaves *known without a program, and is not asked again. */
+static void build(tp_codec_slot *slot, const tp_codec_program *program,
+                  struct tp_built_codec *known, tp_error *error)
 {
     tp_device *device = slot->device;
     double start = tp_now();
@@ -59,19 +61,21 @@ static cl_program build(tp_codec_slot *slot, const tp_codec_program *program, tp
         head.failed ? NULL : clCreateProgramWithSource(device->context, 1, &source, NULL, &code);
     tp_text_free(&head);
     if (!tp_cl_check(code, "clCreateProgramWithSource", error))
-        return NULL;
+        return;
     code = clBuildProgram(built, 1, &device->id, "-cl-std=CL1.2", NULL, NULL);
     if (tp_cl_check(code, "clBuildProgram", error)) {
         tp_record_since(slot->observer, start, TP_LANE_START, 0, 0, "build");
-        return built;
+        *known = (struct tp_built_codec){program, slot->items, built};
+        return;
     }
-    char log[sizeof error->message] = "";
-    clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, sizeof log - 1, log, NULL);
-    if (code == CL_BUILD_PROGRAM_FAILURE)
-        tp_fail(error, "%s.cl does not compile; a run without offloading does not need it\n%s",
-                program->file, log);
+    if (code == CL_BUILD_PROGRAM_FAILURE) {
+        char log[sizeof error->message] = "";
+        clGetProgramBuildInfo(built, device->id, CL_PROGRAM_BUILD_LOG, sizeof log - 1, log, NULL);
+        tp_warn(slot->observer, "%s: it cannot compile %s.cl, so the host does that work: %.*s",
+                device->info.name, program->file, (int)strcspn(log, "\n"), log);
+        *known = (struct tp_built_codec){program, slot->items, NULL};
+    }
     clReleaseProgram(built);
-    return NULL;
 }
 
 static cl_program find_or_build(tp_codec_slot *slot, const tp_codec_program *program,
@@ -80,12 +84,15 @@ static cl_program find_or_build(tp_codec_slot *slot, const tp_codec_program *pro
     tp_device *device = slot->device;
     tp_lock(&device->building);
     struct tp_built_codec *known = device->codecs;
-    while (known->program && (known->key != program || known->items != slot->items))
+    while (known->key && (known->key != program || known->items != slot->items))
         known++;
-    if (!known->program)
-        *known = (struct tp_built_codec){program, slot->items, build(slot, program, error)};
+    if (!known->key)
+        build(slot, program, known, error);
     cl_program built = known->program;
+    slot->is_unable = known->key && !built;
     tp_unlock(&device->building);
+    if (slot->is_unable)
+        tp_fail(error, "%s.cl does not compile", program->file);
     return built;
 }
 
@@ -116,7 +123,7 @@ static bool create_kernels(tp_codec_slot *slot, const tp_codec_program *program,
 bool tp_codec_load(tp_codec_slot *slot, const tp_codec_program *program, tp_error *error)
 {
     const tp_device *device = slot->device;
-    slot->is_too_small = false;
+    slot->is_unable = false;
     if (slot->program == program)
         return true;
     bool fits, takes_groups = device->variant == TP_VARIANT_GPU &&
@@ -130,7 +137,7 @@ bool tp_codec_load(tp_codec_slot *slot, const tp_codec_program *program, tp_erro
             return false;
     }
     slot->program = fits ? program : NULL;
-    slot->is_too_small = !fits;
+    slot->is_unable = !fits;
     return fits || tp_fail(error, "%s.cl needs more local memory", program->file);
 }
 
@@ -153,9 +160,9 @@ bool tp_codec_reserve(tp_codec_slot *slot, const size_t bytes[TP_CODEC_BUFFERS],
         roomy += bytes[i] <= slot->buffer_bytes[i] ? slot->buffer_bytes[i] : with_room(bytes[i]);
         largest = TP_MAX(largest, bytes[i]);
     }
-    slot->is_too_small = needed > slot->limit || largest > device->largest_buffer;
-    if (suits || slot->is_too_small)
-        return !slot->is_too_small || tp_fail(error, "a codec's buffers do not fit the device");
+    slot->is_unable = needed > slot->limit || largest > device->largest_buffer;
+    if (suits || slot->is_unable)
+        return !slot->is_unable || tp_fail(error, "a codec's buffers do not fit the device");
     bool has_room = roomy <= slot->limit && with_room(largest) <= device->largest_buffer;
     if (!has_room)
         release_buffers(slot);
@@ -168,7 +175,7 @@ bool tp_codec_reserve(tp_codec_slot *slot, const size_t bytes[TP_CODEC_BUFFERS],
         slot->buffers[i] = tp_device_buffer(device, CL_MEM_READ_WRITE, size, NULL, error);
         slot->buffer_bytes[i] = size;
         if (!slot->buffers[i]) {
-            slot->is_too_small = device->out_of_memory;
+            slot->is_unable = device->out_of_memory;
             release_buffers(slot);
             return false;
         }
@@ -187,7 +194,7 @@ bool tp_codec_reserve_host(tp_codec_slot *slot, size_t bytes, tp_error *error)
     bytes = with_room(bytes);
     slot->host = slot->pins ? tp_device_pin(slot->device, bytes, error) : tp_alloc(bytes, 1, error);
     slot->host_bytes = slot->host ? bytes : 0;
-    slot->is_too_small = !slot->host && slot->pins && slot->device->out_of_memory;
+    slot->is_unable = !slot->host && slot->pins && slot->device->out_of_memory;
     return slot->host != NULL;
 }
 

@@ -43,8 +43,8 @@ typedef struct tp_codec_slot {
     size_t host_bytes;
     tp_commands list;
 
-    /* The last failure was a lack of memory or of work-items, so the host can do the work. */
-    bool is_too_small;
+    /* The last failure was a lack of memory, or the compiler's, so the host can do the work. */
+    bool is_unable;
 } tp_codec_slot;
 
 /* Frees its buffers and kernels. It may be used again. */
