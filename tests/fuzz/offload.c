@@ -11,7 +11,7 @@
 static tp_codec_slot *open_slot(tp_observer *observer)
 {
     static tp_codec_slot slot = {.limit = 64 * TP_MIB};
-    if (!slot.device && !((slot.device = tp_device_open(getenv("TILEPIPE_DEVICE"), NULL)) &&
+    if (!slot.device && !((slot.device = tp_device_open("auto", NULL)) &&
                           tp_queues_open(&slot.queues, slot.device, TP_QUEUES_ONE, false, NULL)))
         abort();
     slot.observer = observer;
