@@ -293,6 +293,18 @@ def test_by_default_a_gpu_gets_only_a_long_job(tp):
         assert Path(f"out/{n}.jpg").read_bytes() == Path(f"none/{n}.jpg").read_bytes()
 
 
+def test_frames_that_were_decoded_while_the_driver_started_are_packed_too(tp):
+    Path("in").mkdir()
+    picture = np.tile(scene(100, 100), (5, 5, 1))
+    for n in range(40):
+        Image.fromarray(picture).save(f"in/{n}.ppm")
+    tp.pass_as_gpu()
+    stats = tp.stats("in", "out/", *COPY, "--format", "jpeg", "--threads", 1)
+    assert stats["encoded_on_device"] > 0
+    tp("in/0.ppm", "host.jpg", *COPY, "--offload", "none")
+    assert {path.read_bytes() for path in Path("out").iterdir()} == {Path("host.jpg").read_bytes()}
+
+
 @pytest.mark.parametrize("limit", ["LAYER_MEMORY=600000", "LAYER_KERNEL_GROUP=32"])
 def test_a_device_that_is_too_small_for_the_codecs_still_gives_the_result(tp, limit):
     tp.pass_as_gpu()

@@ -182,7 +182,9 @@ bool tp_commands_record(const tp_commands *list, tp_observer *observer, int64_t 
         cl_ulong start, end;
         if (!command->label)
             continue;
-        if (!event_time(command->event, CL_PROFILING_COMMAND_START, &start, error) ||
+        /* NVIDIA's driver may say that a command is complete before those that it waited for. */
+        if (!TP_CL(error, clWaitForEvents, 1, &command->event) ||
+            !event_time(command->event, CL_PROFILING_COMMAND_START, &start, error) ||
             !event_time(command->event, CL_PROFILING_COMMAND_END, &end, error))
             return false;
         tp_record(observer, (tp_span){command->lane, command->track, tile, command->label,

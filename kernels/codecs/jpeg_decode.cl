@@ -33,7 +33,7 @@ typedef struct {
     ushort lookups[4][LOOKUPS];
     struct {
         uint limits[16], offsets[16];
-        uchar symbols[256];
+        ushort steps[256];
     } codes[4];
 } code_tables;
 
@@ -73,12 +73,9 @@ typedef struct {
     uint start, ends[2];
 } span_group;
 
-// A word of padding after each span puts its neighbours into other banks.
-#define WORDS (SPANS * SPAN_WORDS + 2)
-#define PADDED(word) ((word) + (word) / SPAN_WORDS)
-
+// Each span has the next one's first word too, which also puts neighbours into different banks.
 typedef struct {
-    uint words[PADDED(WORDS)];
+    uint words[SPANS][SPAN_WORDS + 1];
     uint lookups[4 * LOOKUPS / 2];
 } stretch;
 
@@ -92,26 +89,43 @@ TP_INLINE void load_stretch(local stretch *s, global const uint *data, global co
 {
     uint first = group * SPANS * SPAN_WORDS, end = (p->bits + 31) / 32;
     global const uint *words = data + p->data, *lookups = data + p->tables;
-    TP_EACH (i, count_spans(p, group) * SPAN_WORDS + 2)
-        s->words[PADDED(i)] = first + i < end ? tp_big_endian(words[first + i]) : 0;
+    TP_EACH (i, count_spans(p, group) * (SPAN_WORDS + 1)) {
+        uint index = i / (SPAN_WORDS + 1), word = first + i - index;
+        s->words[index][i % (SPAN_WORDS + 1)] = word < end ? tp_big_endian(words[word]) : 0;
+    }
     TP_EACH (i, 4 * LOOKUPS / 2)
         s->lookups[i] = lookups[i];
 }
 
-// The code's length times 256 plus its symbol, or 0 if no code starts these 16 bits. Short codes
-// and the highest long ones, which are all that the standard tables have, take one look.
+// A step is what a code does: it takes so many bits, of which so many are a value's, and moves on
+// by so many coefficients.
+#define STEP_BITS(step) ((step)&31)
+#define STEP_SIZE(step) ((step) >> 5 & 15)
+#define STEP_MOVE(step) ((step) >> 9)
+#define NO_CODE (127 << 9 | 16)
+
+// Short codes and the highest long ones, which are all that the standard tables have, take one
+// look.
 TP_INLINE uint look_up(local const stretch *s, global const code_tables *all, uint table, uint bits)
 {
     uint top = bits - (65536 - TOP_CODES);
     uint index = top < TOP_CODES ? (1 << QUICK_BITS) + top : bits >> (16 - QUICK_BITS);
-    uint found = ((local const ushort *)s->lookups)[table * LOOKUPS + index];
-    for (uint n = QUICK_BITS; !found && n < 16; n++) {
-        if (bits < all->codes[table].limits[n]) {
-            uint place = (bits >> (15 - n)) + all->codes[table].offsets[n];
-            found = (n + 1) << 8 | all->codes[table].symbols[place % 256];
-        }
+    uint step = ((local const ushort *)s->lookups)[table * LOOKUPS + index];
+    if (step)
+        return step;
+#pragma unroll 1
+    for (uint n = QUICK_BITS; n < 16; n++) {
+        if (bits < all->codes[table].limits[n])
+            return all->codes[table]
+                .steps[((bits >> (15 - n)) + all->codes[table].offsets[n]) % 256];
     }
-    return found;
+    return NO_CODE;
+}
+
+TP_INLINE uint value_of(uint bits, uint step)
+{
+    uint size = STEP_SIZE(step), extra = bits >> (32 - STEP_BITS(step)) & ((1 << size) - 1);
+    return 2 * extra >> size ? extra : extra + 1 - (1 << size);
 }
 
 constant uchar zigzag[64] = {0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,
@@ -134,25 +148,24 @@ TP_INLINE uint decode_span(local const stretch *s, global const uint *data, glob
 {
     global const code_tables *tables = (global const code_tables *)(data + p->tables);
     global const uint *restarts = data + p->restarts;
-    const uint origin = group * SPANS * SPAN_BITS, end = origin + (index + 1) * SPAN_BITS;
+    local const uint *words = s->words[index];
+    const uint origin = (group * SPANS + index) * SPAN_BITS; // which bits count from
     const uint mcu_blocks = p->mcu_blocks, components = p->block_components;
     const uint dc_tables = p->block_dc_tables, ac_tables = p->block_ac_tables;
     const uint restart_count = p->restart_count, first_block = p->first_block;
     const uint mark_block = p->mark_block, end_block = p->end_block;
-    uint at = end - SPAN_BITS + (state & 255), k = state >> 8 & 255, place = state >> 16;
+    uint at = state & 255, k = state >> 8 & 255, place = state >> 16;
     uint blocks = tally->x & ~RESTARTED, restarted = 0;
     uint3 dc = tally->yzw;
     // A span that starts at the very bit of a restart passes it again, which changes nothing.
-    uint restart = tp_count_up_to(restarts, 1, restart_count, (at - (at > 0)) / 8);
-    uint limit = restart < restart_count ? 8 * restarts[restart] : p->bits;
+    uint restart = tp_count_up_to(restarts, 1, restart_count, sub_sat(origin + at, 1U) / 8);
+    uint limit = (restart < restart_count ? 8 * restarts[restart] : p->bits) - origin;
+    uint table = k ? 2 + (ac_tables >> place & 1) : dc_tables >> place & 1;
     bool is_unusual = false;
-    while (at < end && (!writes || blocks < end_block)) {
-        uint word = (at - origin) / 32;
-        uint bits = upsample(s->words[PADDED(word)], s->words[PADDED(word + 1)]) << at % 32 >> 32;
-        uint table = k ? 2 + (ac_tables >> place & 1) : dc_tables >> place & 1;
-        uint found = look_up(s, tables, table, bits >> 16);
-        uint length = found ? found >> 8 : 16, size = found & 15, run = found >> 4 & 15;
-        if (at + length + size > limit) {
+    while (at < SPAN_BITS && (!writes || blocks < end_block)) {
+        uint bits = upsample(words[at / 32], words[at / 32 + 1]) << at % 32 >> 32;
+        uint step = look_up(s, tables, table, bits >> 16), next = k + STEP_MOVE(step);
+        if (at + STEP_BITS(step) > limit) {
             // The ones that fill an interval's last byte are no whole code, so they end up here.
             if (restart == restart_count)
                 break;
@@ -160,35 +173,38 @@ TP_INLINE uint decode_span(local const stretch *s, global const uint *data, glob
                 k || limit - at >= 8 || blocks != p->restart_block + restart * p->interval_blocks;
             at = limit;
             k = place = 0;
+            table = dc_tables & 1;
             dc = 0;
             restarted = RESTARTED;
-            limit = ++restart < restart_count ? 8 * restarts[restart] : p->bits;
+            limit = (++restart < restart_count ? 8 * restarts[restart] : p->bits) - origin;
             continue;
         }
-        at += length + size;
-        uint extra = bits << length >> 1 >> (31 - size);
-        uint value = 2 * extra >> size ? extra : extra + 1 - (1 << size);
+        at += STEP_BITS(step);
+        uint value = writes ? value_of(bits, step) : 0;
         if (k == 0) {
             uint c = components >> 2 * place & 3;
+            value = writes ? value : value_of(bits, step);
             dc += (uint3)(c == 0 ? value : 0, c == 1 ? value : 0, c == 2 ? value : 0);
             value = c == 0 ? dc.x : c == 1 ? dc.y : dc.z;
+            table = 2 + (ac_tables >> place & 1);
         }
-        bool has_value = size || k == 0;
-        k += has_value || run == 15 ? run : 63;
-        is_unusual |= !found || (has_value && k > 63);
-        if (writes && has_value && k <= 63)
-            to.coefficients[64 * (blocks - first_block) + to.order[k]] = (short)value;
-        if (++k < 64)
+        bool has_value = STEP_SIZE(step) || k == 0;
+        is_unusual |= step == NO_CODE || (has_value && next > 64);
+        if (writes && has_value && next <= 64)
+            to.coefficients[64 * (blocks - first_block) + to.order[next - 1]] = (short)value;
+        k = next;
+        if (k < 64)
             continue;
         k = 0;
         place = place + 1 < mcu_blocks ? place + 1 : 0;
+        table = dc_tables >> place & 1;
         blocks++;
         if (writes && blocks == mark_block) {
-            to.result->mark_bit = at;
+            to.result->mark_bit = origin + at;
             vstore3(dc, 0, to.result->mark_dc);
         }
         if (writes && blocks == end_block) {
-            to.result->end_bit = at;
+            to.result->end_bit = origin + at;
             is_unusual |=
                 p->interval_blocks && blocks > p->restart_block + restart * p->interval_blocks;
         }
@@ -196,7 +212,7 @@ TP_INLINE uint decode_span(local const stretch *s, global const uint *data, glob
     if (writes && is_unusual)
         to.result->is_unusual = 1;
     *tally = (uint4)(blocks | restarted, dc);
-    return at < end ? BEYOND_DATA : STATE(at - end, k, place);
+    return at < SPAN_BITS ? BEYOND_DATA : STATE(at - SPAN_BITS, k, place);
 }
 
 // Decodes each span from the state that the one before it ends in, until none changes. The first

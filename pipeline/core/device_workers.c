@@ -197,6 +197,7 @@ static void submit(worker *w, tp_frame *frame)
     bool remembers = run->frames != 1 && tp_chain_remembers(frame->compiled->graph.chain);
     bool ok = tp_first_error_check(&frame->error, &error) &&
               tp_first_error_check(&run->device_error, &error) &&
+              (!frame->make_output || frame->make_output(frame, &error)) &&
               (!remembers || attach_history(w, frame, &error)) &&
               (*build || (*build = tp_alloc(1, sizeof **build, &error)));
     if (!ok)

@@ -9,7 +9,8 @@
 typedef struct tp_device_workers {
     tp_frame_queue *queue;
     tp_monitor monitor; /* for starting */
-    bool is_started, has_begun;
+    bool is_started;
+    atomic_bool has_begun;
     tp_queues queues; /* a copy of the first engine's, once that has begun */
     tp_thread_group first, others;
 

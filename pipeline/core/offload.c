@@ -95,6 +95,7 @@ static void confirm(tp_offloader *offloader, tp_frame *frame)
                                                                           : TP_OFFLOADER_DECLINED;
     bool is_open = offloader->state == TP_OFFLOADER_OPEN;
     tp_unlock(&offloader->monitor);
+    frame->offloading->is_confirmed = is_open;
     if (!is_open) {
         free(frame->offloading);
         frame->offloading = NULL;
@@ -128,16 +129,24 @@ void tp_offload_choose(tp_offloader *offloader, tp_frame *frame, int64_t frames)
     tp_offloading found = {.offloader = offloader};
     find_codecs(run, frame, &found);
     double each_core = (frames ? (double)frames : frames_of_a_stream) / run->options.threads;
-    double least = run->options.offload == TP_OFFLOAD_ALL ? 0 : start_seconds;
+    bool is_free = run->options.offload == TP_OFFLOAD_ALL || offloader->state == TP_OFFLOADER_OPEN;
+    double least = is_free ? 0 : start_seconds;
     bool pays = each_core * (found.host_seconds[0] + found.host_seconds[1]) > least;
     for (int side = 0; side < TP_CODEC_SIDES; side++)
         found.runs[side] = pays && found.host_seconds[side] > 0;
     if (!pays || !(frame->offloading = tp_alloc(1, sizeof found, NULL)))
         return;
     *frame->offloading = found;
-    /* Otherwise the frame streams, and the host decodes ahead while the driver starts. */
-    if (found.runs[TP_DECODING] || run->budget.frame_limit)
+    /* Otherwise the host decodes the frame while the driver starts. */
+    if (found.runs[TP_DECODING] || run->options.offload == TP_OFFLOAD_ALL ||
+        offloader->devices->has_begun)
         confirm(offloader, frame);
+}
+
+bool tp_offload_is_pending(const tp_frame *frame)
+{
+    const tp_offloading *offloading = frame->offloading;
+    return offloading && !offloading->is_confirmed && !offloading->offloader->devices->has_begun;
 }
 
 uint64_t tp_add_codec_needs(const tp_frame *frame, tp_codec_side side, int rows,
@@ -165,7 +174,7 @@ uint64_t tp_offload_reserve(tp_frame *frame, uint64_t bytes)
     const tp_run *run = frame->queue->run;
     tp_offloading *offloading = frame->offloading;
     uint64_t limit = run->budget.frame_limit, stores = 0;
-    if (!offloading || 2 * bytes > limit)
+    if (!offloading || !offloading->is_confirmed || 2 * bytes > limit)
         return bytes;
     bool fits = true;
     for (tp_codec_side side = 0; side < TP_CODEC_SIDES; side++) {
@@ -184,6 +193,17 @@ uint64_t tp_offload_reserve(tp_frame *frame, uint64_t bytes)
     free(offloading);
     frame->offloading = NULL;
     return bytes;
+}
+
+/* It is too late to reserve more, so the frame stays offloaded only if it need not. */
+void tp_offload_confirm_late(tp_frame *frame)
+{
+    if (!frame->offloading || frame->offloading->is_confirmed)
+        return;
+    confirm(frame->offloading->offloader, frame);
+    if (tp_offload_reserve(frame, frame->reserved_bytes) > frame->reserved_bytes &&
+        frame->offloading)
+        frame->offloading->runs[TP_ENCODING] = false;
 }
 
 /* ---- Frames that stream ---- */

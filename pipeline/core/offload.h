@@ -28,6 +28,7 @@ enum {
 /* What a frame has for it. */
 typedef struct tp_offloading {
     struct tp_offloader *offloader;
+    bool is_confirmed;                   /* the device has been found to suit */
     bool runs[TP_CODEC_SIDES];           /* on the device */
     double host_seconds[TP_CODEC_SIDES]; /* that one core would take, roughly */
     tp_jpeg_scan scan;
@@ -60,6 +61,8 @@ typedef struct tp_offloader {
         bool is_unable; /* the device cannot run a program */
         pthread_cond_t has_work;
         tp_frame *first, *last; /* whole frames that wait */
+        int waiting, busy_slots;
+        uint64_t waiting_bytes; /* of their pixels */
         int frames;             /* those, and the ones in slots */
         double host_seconds;    /* of the same */
         /* Of recent batches: the host's time that they have saved, and a slot's that they took. */
@@ -74,6 +77,9 @@ void tp_offload_choose(tp_offloader *offloader, tp_frame *frame, int64_t frames)
 /* What a whole frame that takes `bytes` of the host's memory must reserve, so that its stores also
  * fit the device. */
 uint64_t tp_offload_reserve(tp_frame *frame, uint64_t bytes);
+
+/* True while the device, which is starting, has yet to show whether it suits the frame. */
+bool tp_offload_is_pending(const tp_frame *frame);
 
 /* For a whole frame: puts its output's store on the device, unless the host would be sooner. */
 bool tp_offload_output(tp_frame *frame);
@@ -108,6 +114,9 @@ uint64_t tp_add_codec_needs(const tp_frame *frame, tp_codec_side side, int rows,
                             size_t bytes[TP_CODEC_BUFFERS]);
 void tp_add_decoding_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS]);
 void tp_add_packing_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS]);
+
+/* For a whole frame that has been admitted. It may wait for the device. */
+void tp_offload_confirm_late(tp_frame *frame);
 
 const tp_packer *tp_packer_for(const tp_frame *frame);
 

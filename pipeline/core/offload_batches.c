@@ -3,14 +3,31 @@
 #include "pipeline/core/encoding.h"
 #include "pipeline/core/offload.h"
 
+static tp_codec_side side_of(const struct tp_codec_backlog *backlog)
+{
+    return (tp_codec_side)(backlog - backlog->offloader->sides);
+}
+
+/* Larger batches are no faster, and take longer to allocate and to pin for. */
+static uint64_t batch_bytes(const struct tp_codec_backlog *backlog)
+{
+    const tp_offloader *offloader = backlog->offloader;
+    return TP_MIN((side_of(backlog) == TP_DECODING ? 160 : 32) * TP_MIB,
+                  tp_budget_codec_bytes(&offloader->run->budget) / (uint64_t)offloader->slot_count);
+}
+
+/* Under the monitor. Synchronising takes as long for one file as for several, and the compute queue
+ * does nothing else meanwhile. So frames pile up while a slot is busy, until they fill another. */
+static bool is_due(const struct tp_codec_backlog *backlog)
+{
+    const int enough_frames = TP_MOST_OFFLOADED / 4;
+    return backlog->first && (backlog->busy_slots == 0 || backlog->waiting >= enough_frames ||
+                              backlog->waiting_bytes >= batch_bytes(backlog));
+}
+
 /* Under the monitor: unlinks the first frames that wait, as many as make a batch. */
 static tp_frame *take_batch(struct tp_codec_backlog *backlog, tp_codec_side side)
 {
-    const tp_offloader *offloader = backlog->offloader;
-    /* Larger batches are no faster, and take longer to allocate and to pin for. */
-    uint64_t most_bytes =
-        TP_MIN((side == TP_DECODING ? 128 : 32) * TP_MIB,
-               tp_budget_codec_bytes(&offloader->run->budget) / (uint64_t)offloader->slot_count);
     size_t needs[TP_CODEC_BUFFERS] = {0};
     uint64_t bytes = 0;
     tp_frame *first = backlog->first, *last = NULL;
@@ -19,16 +36,19 @@ static tp_frame *take_batch(struct tp_codec_backlog *backlog, tp_codec_side side
         int rows = side == TP_DECODING ? frame->offloading->scan.height : layout->height;
         bytes += tp_image_bytes(layout);
         if ((tp_add_codec_needs(frame, side, rows, needs) > backlog->slots->limit ||
-             bytes > most_bytes ||
+             bytes > batch_bytes(backlog) ||
              (side == TP_ENCODING && tp_packer_for(frame) != tp_packer_for(first))) &&
             last)
             break;
+        backlog->waiting--;
+        backlog->waiting_bytes -= tp_image_bytes(layout);
     }
     if (last) {
+        backlog->busy_slots++;
         backlog->first = last->offloading->next;
         last->offloading->next = NULL;
     }
-    if (backlog->first)
+    if (is_due(backlog))
         pthread_cond_signal(&backlog->has_work);
     return first;
 }
@@ -55,6 +75,7 @@ static void run_batch(struct tp_codec_backlog *backlog, tp_codec_side side, tp_c
     }
     tp_lock(&backlog->offloader->monitor);
     backlog->frames -= frames;
+    backlog->busy_slots--;
     backlog->is_unable |= slot->is_unable && !slot->program;
     backlog->host_seconds -= host_seconds;
     if (is_warm) {
@@ -68,10 +89,10 @@ static void take_batches(void *shared, int number)
 {
     struct tp_codec_backlog *backlog = shared;
     tp_offloader *offloader = backlog->offloader;
-    tp_codec_side side = (tp_codec_side)(backlog - offloader->sides);
+    tp_codec_side side = side_of(backlog);
     for (;;) {
         tp_lock(&offloader->monitor);
-        while (!backlog->first && !offloader->is_closing)
+        while (!is_due(backlog) && !offloader->is_closing)
             pthread_cond_wait(&backlog->has_work, &offloader->monitor.mutex);
         tp_frame *first = take_batch(backlog, side);
         tp_unlock(&offloader->monitor);
@@ -81,7 +102,9 @@ static void take_batches(void *shared, int number)
     }
 }
 
-/* The host takes a frame if it would have it done before the device had cleared its backlog. */
+/* The host takes a frame if it would have it done well before the device had cleared its backlog.
+ * In a near tie the device is better, as the host's pixels must cross the bus and share no launch.
+ */
 static bool goes_to_device(const tp_frame *frame, tp_codec_side side)
 {
     const tp_offloading *offloading = frame->offloading;
@@ -95,10 +118,10 @@ static bool goes_to_device(const tp_frame *frame, tp_codec_side side)
         backlog->has_threads =
             tp_thread_group_start(&backlog->threads, &run->context->threads, offloader->slot_count,
                                   take_batches, backlog, NULL);
-    bool is_sooner =
-        backlog->frames < offloader->slot_count ||
-        backlog->host_seconds * backlog->spent_seconds <=
-            offloading->host_seconds[side] * backlog->saved_seconds * offloader->slot_count;
+    double on_host = 2 * offloading->host_seconds[side] + 0.01;
+    bool is_sooner = backlog->frames < offloader->slot_count ||
+                     backlog->host_seconds * backlog->spent_seconds <=
+                         on_host * backlog->saved_seconds * offloader->slot_count;
     bool goes = backlog->has_threads && !backlog->is_unable &&
                 (is_sooner || run->options.offload == TP_OFFLOAD_ALL);
     tp_unlock(&offloader->monitor);
@@ -117,7 +140,10 @@ static void add_to_backlog(tp_frame *frame, tp_codec_side side)
     backlog->last = frame;
     backlog->frames++;
     backlog->host_seconds += frame->offloading->host_seconds[side];
-    pthread_cond_signal(&backlog->has_work);
+    backlog->waiting++;
+    backlog->waiting_bytes += tp_image_bytes(tp_layout_at(frame, side));
+    if (is_due(backlog))
+        pthread_cond_signal(&backlog->has_work);
     tp_unlock(&offloader->monitor);
 }
 
@@ -134,6 +160,7 @@ static void pack_when_computed(tp_frame *frame)
 bool tp_offload_output(tp_frame *frame)
 {
     const tp_layout *layout = tp_layout_at(frame, TP_ENCODING);
+    tp_offload_confirm_late(frame);
     if (!goes_to_device(frame, TP_ENCODING) ||
         !tp_take_device_store(frame, layout, &frame->output_storage, &frame->output))
         return false;

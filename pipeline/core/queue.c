@@ -169,7 +169,8 @@ tp_frame *tp_queue_take_ready(tp_frame_queue *queue)
 
 static bool has_like_stores(const tp_frame *a, const tp_frame *b)
 {
-    return (a->sources->store.location == TP_ON_DEVICE) ==
+    return !a->make_output &&
+           (a->sources->store.location == TP_ON_DEVICE) ==
                (b->sources->store.location == TP_ON_DEVICE) &&
            (a->output.location == TP_ON_DEVICE) == (b->output.location == TP_ON_DEVICE);
 }

@@ -148,8 +148,9 @@ static bool allocate(tp_run *run, const tp_image_desc *image, tp_store part, tp_
     return true;
 }
 
-static bool allocate_output(tp_run *run, tp_frame *frame, tp_error *error)
+static bool allocate_output(tp_frame *frame, tp_error *error)
 {
+    tp_run *run = frame->queue->run;
     const tp_image_desc *made = &frame->compiled->graph.made;
     return !frame->encoding || tp_offload_output(frame) ||
            allocate(run, made, (tp_store){.layout = made->layout}, &frame->output_storage,
@@ -173,11 +174,13 @@ static bool fill_whole(tp_run *run, tp_frame *frame)
 {
     tp_error error;
     bool is_offloaded = frame->offloading && frame->offloading->runs[TP_DECODING];
-    bool ok = !is_offloaded || allocate_output(run, frame, &error);
+    bool ok = !is_offloaded || allocate_output(frame, &error);
     if (ok && tp_offload_input(frame))
         return false;
-    if (!ok || (frame->sources->decoder && !decode_whole(run, frame, &error)) ||
-        (!is_offloaded && !allocate_output(run, frame, &error)))
+    ok = ok && (!frame->sources->decoder || decode_whole(run, frame, &error));
+    if (ok && tp_offload_is_pending(frame))
+        frame->make_output = allocate_output;
+    else if (!ok || (!is_offloaded && !allocate_output(frame, &error)))
         tp_first_error_set(&frame->error, &error);
     return true;
 }
@@ -296,7 +299,6 @@ void tp_scheduler_submit(tp_scheduler *scheduler, tp_frame *frame, int64_t seque
 {
     void (*close_input)(void *) = frame->close_input;
     void *input = frame->input;
-    frame->has_output = !frame->streams;
     tp_queue_admit(frame, sequence);
     if (frame->streams)
         stream(scheduler, frame);

@@ -67,7 +67,7 @@ typedef struct code_tables {
     struct {
         /* For each length: the 16 bits at which its codes end, and what makes one an index. */
         uint32_t limits[16], offsets[16];
-        uint8_t symbols[256];
+        uint16_t steps[256];
     } codes[TP_SCAN_TABLES];
 } code_tables;
 
@@ -78,6 +78,15 @@ typedef struct outcome {
     uint32_t mark_bit, mark_dc[3], unused;
 } outcome;
 
+/* A symbol is a run of zeros and the size of a value. Without a value it ends the block, unless it
+ * is a run of 16 or a DC difference of 0. */
+static uint16_t step_of(int table, uint32_t length, uint32_t symbol)
+{
+    uint32_t run = symbol >> 4, size = symbol & 15;
+    bool goes_on = size || run == 15 || table < TP_SCAN_TABLES / 2;
+    return (uint16_t)((goes_on ? run + 1 : TP_BLOCK_SAMPLES) << 9 | size << 5 | (length + size));
+}
+
 static void make_table(const tp_huffman_spec *spec, int table, code_tables *made)
 {
     const uint32_t top = 65536 - TOP_CODES, shift = 16 - QUICK_BITS;
@@ -86,7 +95,8 @@ static void make_table(const tp_huffman_spec *spec, int table, code_tables *made
     for (uint32_t length = 1; length <= 16; length++) {
         made->codes[table].offsets[length - 1] = index - (bits >> (16 - length));
         for (int i = 0; i < spec->counts[length - 1]; i++) {
-            uint16_t found = (uint16_t)(length << 8 | spec->symbols[index++]);
+            uint16_t found = step_of(table, length, spec->symbols[index]);
+            made->codes[table].steps[index++] = found;
             uint32_t end = bits + (1U << (16 - length));
             for (uint32_t at = bits >> shift; length <= QUICK_BITS && at < end >> shift; at++)
                 quick[at] = found;
@@ -96,7 +106,6 @@ static void make_table(const tp_huffman_spec *spec, int table, code_tables *made
         }
         made->codes[table].limits[length - 1] = bits;
     }
-    memcpy(made->codes[table].symbols, spec->symbols, sizeof spec->symbols);
 }
 
 /* Upsampling downwards looks at the rows of MCUs above and below a strip. */
