@@ -58,8 +58,7 @@ typedef struct tp_frame {
     uint64_t codec_bytes;    /* that its codecs need at the least, if it streams */
     uint64_t held_bytes;     /* of whole images in its decoders, if it streams */
     tp_storage *input_storage, *output_storage;
-    atomic_bool has_output; /* if it streams: until then the output's store is being made, and must
-                               not be stopped */
+    atomic_bool has_output;           /* its streaming output store is made, so it may be stopped */
     struct tp_offloading *offloading; /* NULL unless a device may run one of its codecs */
     /* If set, the device worker calls it first, as the output's store depends on the device. */
     bool (*make_output)(struct tp_frame *frame, tp_error *error);

@@ -481,6 +481,26 @@ TP_INLINE int sample_at(plane c, int x, int y)
     return (3 * own + 3 * near[beside] + far[beside] + 8 - (x & 1)) >> 4;
 }
 
+// The same for four pixels of a row, from a multiple of four. They share most of their loads.
+TP_INLINE int4 samples_at(plane c, int x, int y)
+{
+    int row = divided(y, c.ratio_y);
+    global const uchar *near = c.samples + (row - c.top) * c.stride;
+    if (c.ratio_x == 1 && !c.blends_y)
+        return convert_int4(*(global const uchar4 *)(near + x));
+    if (!c.blends_x)
+        return (int4)(sample_at(c, x, y), sample_at(c, x + 1, y), sample_at(c, x + 2, y),
+                      sample_at(c, x + 3, y));
+    int column = x / 2, left = max(column - 1, 0), right = min(column + 2, c.width - 1);
+    int4 v = (int4)(near[left], convert_int2(*(global const uchar2 *)(near + column)), near[right]);
+    if (!c.blends_y)
+        return (3 * v.yyzz + v.xzyw + (int4)(1, 2, 1, 2)) >> 2;
+    global const uchar *far =
+        c.samples + (clamp(row - 1 + 2 * (y & 1), 0, c.height - 1) - c.top) * c.stride;
+    v = 3 * v + (int4)(far[left], convert_int2(*(global const uchar2 *)(far + column)), far[right]);
+    return (3 * v.yyzz + v.xzyw + (int4)(8, 7, 8, 7)) >> 4;
+}
+
 // JFIF's formulas, with constants of 16 bits.
 TP_INLINE int3 to_rgb(int3 v)
 {
@@ -503,21 +523,36 @@ TP_KERNEL make_pixels(global const uint *restrict data, uint count,
     pixels += p->pixels / 4;
     TP_EACH (i, min((pixel_count + 3) / 4 - first, (uint)QUADS)) {
         uint quad = first + i, column = 4 * quad % across, row = top + 4 * quad / across;
-        uchar3 made[4];
+        int3 found[4];
+        if (turn == 1 && column % 4 == 0 && column + 3 < across) {
+            int4 a = samples_at(luma, column, row), b = a, c = a;
+            if (!is_grey) {
+                b = samples_at(blue, column, row);
+                c = samples_at(red, column, row);
+            }
+            found[0] = (int3)(a.x, b.x, c.x);
+            found[1] = (int3)(a.y, b.y, c.y);
+            found[2] = (int3)(a.z, b.z, c.z);
+            found[3] = (int3)(a.w, b.w, c.w);
+        } else {
 #pragma unroll
-        for (uint n = 0; n < 4; n++) {
-            int x = turn >= 5 ? row : column, y = turn >= 5 ? column : row;
-            x = turn == 2 || turn == 3 || turn >= 7 ? last_x - x : x;
-            y = turn == 3 || turn == 4 || turn == 6 || turn == 7 ? last_y - y : y;
-            int3 v = sample_at(luma, x, y);
-            if (!is_grey)
-                v.yz = (int2)(sample_at(blue, x, y), sample_at(red, x, y));
-            made[n] = convert_uchar3(is_ycbcr ? to_rgb(v) : v);
-            if (4 * quad + n + 1 < pixel_count && ++column == across) {
-                column = 0;
-                row++;
+            for (uint n = 0; n < 4; n++) {
+                int x = turn >= 5 ? row : column, y = turn >= 5 ? column : row;
+                x = turn == 2 || turn == 3 || turn >= 7 ? last_x - x : x;
+                y = turn == 3 || turn == 4 || turn == 6 || turn == 7 ? last_y - y : y;
+                found[n] = sample_at(luma, x, y);
+                if (!is_grey)
+                    found[n].yz = (int2)(sample_at(blue, x, y), sample_at(red, x, y));
+                if (4 * quad + n + 1 < pixel_count && ++column == across) {
+                    column = 0;
+                    row++;
+                }
             }
         }
+        uchar3 made[4];
+#pragma unroll
+        for (uint n = 0; n < 4; n++)
+            made[n] = convert_uchar3(is_ycbcr ? to_rgb(found[n]) : found[n]);
         if (is_grey) {
             pixels[quad] = (uchar4)(made[0].x, made[1].x, made[2].x, made[3].x);
         } else {

@@ -12,7 +12,7 @@ static tp_codec_side side_of(const struct tp_codec_backlog *backlog)
 static uint64_t batch_bytes(const struct tp_codec_backlog *backlog)
 {
     const tp_offloader *offloader = backlog->offloader;
-    return TP_MIN((side_of(backlog) == TP_DECODING ? 160 : 32) * TP_MIB,
+    return TP_MIN((side_of(backlog) == TP_DECODING ? 192 : 32) * TP_MIB,
                   tp_budget_codec_bytes(&offloader->run->budget) / (uint64_t)offloader->slot_count);
 }
 

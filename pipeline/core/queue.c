@@ -89,7 +89,8 @@ static int most_outputs(const tp_run *run, const tp_frame *frame)
     const tp_graph *graph = frame->compiled ? &frame->compiled->graph : NULL;
     bool is_raw =
         graph && graph->spec.sources->yuv.bits && (graph->made.yuv.bits || !frame->encoding);
-    int busy = TP_MIN(2 * run->options.threads + 2, is_raw ? 10 : INT32_MAX);
+    int busy =
+        TP_MIN((frame->offloading ? 3 : 2) * run->options.threads + 2, is_raw ? 10 : INT32_MAX);
     int devices = TP_MAX(run->context->device_count, 1);
     uint64_t small =
         (frame->offloading ? 16 : 1) * small_frames_bytes / TP_MAX(frame->reserved_bytes, 1);
@@ -108,13 +109,9 @@ static bool may_start(tp_frame_queue *queue, const tp_frame *frame)
     return tp_budget_reserve_frame(&queue->run->budget, frame->reserved_bytes, must);
 }
 
-void tp_queue_admit(tp_frame *frame, int64_t sequence)
+/* Under the monitor. */
+static void admit(tp_frame_queue *queue, tp_frame *frame)
 {
-    tp_frame_queue *queue = frame->queue;
-    frame->sequence = sequence;
-    tp_lock(&queue->monitor);
-    while (!may_start(queue, frame))
-        pthread_cond_wait(turn_of(queue, sequence), &queue->monitor.mutex);
     frame->state = TP_FRAME_ADMITTED;
     frame->older = queue->newest;
     *(frame->older ? &frame->older->newer : &queue->oldest) = frame;
@@ -126,7 +123,33 @@ void tp_queue_admit(tp_frame *frame, int64_t sequence)
     queue->outputs += frame->role == TP_ROLE_OUTPUT;
     if (queue->error.failed)
         tp_first_error_set(&frame->error, &queue->error.error);
-    pthread_cond_broadcast(turn_of(queue, queue->admitted));
+    pthread_cond_broadcast(turn_of(queue, frame->sequence));
+}
+
+/* Under the monitor. Waking a thread takes longer than a small frame does, so whoever makes room
+ * admits every frame that it lets in, and their threads wake side by side. */
+static void admit_waiting(tp_frame_queue *queue)
+{
+    while (queue->waiting && may_start(queue, queue->waiting)) {
+        tp_frame *frame = queue->waiting;
+        queue->waiting = frame->newer;
+        frame->newer = NULL;
+        admit(queue, frame);
+    }
+}
+
+void tp_queue_admit(tp_frame *frame, int64_t sequence)
+{
+    tp_frame_queue *queue = frame->queue;
+    frame->sequence = sequence;
+    tp_lock(&queue->monitor);
+    tp_frame **link = &queue->waiting;
+    while (*link && (*link)->sequence < sequence)
+        link = &(*link)->newer;
+    frame->newer = *link;
+    *link = frame;
+    for (admit_waiting(queue); frame->state == TP_FRAME_NEW; admit_waiting(queue))
+        pthread_cond_wait(turn_of(queue, sequence), &queue->monitor.mutex);
     tp_unlock(&queue->monitor);
 }
 
@@ -242,7 +265,7 @@ void tp_queue_retire(tp_frame *frame)
     queue->outputs -= frame->role == TP_ROLE_OUTPUT;
     queue->made += frame->role == TP_ROLE_OUTPUT && frame->compiled && !failed;
     bool is_closed = queue->is_closed;
-    pthread_cond_broadcast(turn_of(queue, queue->admitted));
+    admit_waiting(queue);
     tp_wake_and_unlock(&queue->monitor);
     tp_frame_destroy(frame);
     if (is_closed) /* unmapping takes long, so it is not left to the end */

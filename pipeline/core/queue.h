@@ -9,7 +9,7 @@
 #include "pipeline/core/run.h"
 
 enum {
-    TP_MOST_OFFLOADED = 128 /* small frames at once */
+    TP_MOST_OFFLOADED = 256 /* small frames at once */
 };
 
 typedef struct tp_frame_queue {
@@ -30,6 +30,7 @@ typedef struct tp_frame_queue {
     /* Those who submit frames wait by their sequence numbers, so that a change wakes only one. */
     pthread_cond_t for_turn[64];
     pthread_cond_t for_devices, for_encoders;
+    tp_frame *waiting; /* to be admitted, linked by `newer` in the order of their numbers */
     tp_frame *oldest, *newest;
     tp_frame *next_to_compute, *next_to_finish; /* none before these is still to be taken */
     int64_t admitted, made;                     /* frames, and outputs that were finished */

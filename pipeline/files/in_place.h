@@ -4,7 +4,7 @@
 #ifndef TP_PIPELINE_FILES_IN_PLACE_H
 #define TP_PIPELINE_FILES_IN_PLACE_H
 
-#include "pipeline/files/output.h"
+#include "pipeline/files/job.h"
 
 /* Checks a frame that has been given its encoding, before anything of it is written. `output` is
  * what its file will hold. */

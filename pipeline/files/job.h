@@ -24,6 +24,18 @@ typedef struct tp_job {
     tp_cicp video_cicp; /* of that file, from its first frame on, if it is a video */
 } tp_job;
 
+/* What an output takes over from the input. */
+typedef struct tp_origin {
+    tp_image_desc image;
+    const tp_format *format;
+    const tp_metadata *metadata;
+
+    const tp_entry *entry;  /* if the output is that one file's; else NULL */
+    tp_transform transform; /* by earlier iterations */
+
+    bool mixes_calibrations; /* a stack's layers differ in scale or offset */
+} tp_origin;
+
 /* True for a stack or an iteration, whose outputs are not one for each input frame. */
 static inline bool tp_is_image_job(const tp_options *options)
 {

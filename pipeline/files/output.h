@@ -4,18 +4,6 @@
 
 #include "pipeline/files/job.h"
 
-/* What an output takes over from the input. */
-typedef struct tp_origin {
-    tp_image_desc image;
-    const tp_format *format;
-    const tp_metadata *metadata;
-
-    const tp_entry *entry;  /* if the output is that one file's; else NULL */
-    tp_transform transform; /* by earlier iterations */
-
-    bool mixes_calibrations; /* a stack's layers differ in scale or offset */
-} tp_origin;
-
 tp_origin tp_origin_of(const tp_input_frame *frame);
 
 /* Decides where the job's `frames` (0 if unknown) go. It may narrow the input to one frame. */
