@@ -17,6 +17,7 @@ typedef enum kind {
     COUNT,
     SIZE,
     STAGE,
+    SETTING,
     OTHER /* `read` reads it */
 } kind;
 
@@ -74,6 +75,9 @@ static const option options[] = {
      IN(options.depth), TP_DEPTH_U8},
     {CHOICE, "--channels", "grey|greya|rgb|rgba", "Default: the input's.", IN(options.channels), 1},
     {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
+    {TEXT, "--codec", "NAME", "The compression inside OUT. A wrong NAME lists the valid ones.",
+     IN(options.codec)},
+    {SETTING, "--set", "KEY=VALUE", "A setting of OUT's format. Repeatable.", IN(options.settings)},
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
      IN(options.compression), TP_COMPRESSION(0)},
     {COUNT, "--quality", "1..100", "Of JPEG and video. Default: 90.", IN(options.quality)},
@@ -206,6 +210,8 @@ static bool set_value(app_command *command, const option *o, const char *text, t
         return app_read_size(o->name, text, field, error);
     case STAGE:
         return add_stage(command, text, error);
+    case SETTING:
+        return add_word(&command->settings, &command->setting_count, text, error);
     case OTHER:
         return o->read(text, &command->options, error);
     default:
@@ -280,6 +286,9 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
                                                             : !read_option(command, &word, error))
             return false;
     }
+    if (command->settings && !add_word(&command->settings, &command->setting_count, NULL, error))
+        return false;
+    command->options.settings = command->settings;
     if (command->action != APP_RUN)
         return true;
     if (!command->output && !(command->input && command->view))
@@ -295,5 +304,6 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
 void app_command_free(app_command *command)
 {
     free(command->stages);
+    free(command->settings);
     free(command->flags);
 }

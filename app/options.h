@@ -21,6 +21,8 @@ typedef struct app_command {
     const char **stages;
     size_t stage_count;
     bool has_default_chain;
+    const char **settings; /* `options` has them too, ended by NULL */
+    size_t setting_count;
     const char *device;
     tp_options options;
     const char **flags; /* the words of the options that make or shape the output */

@@ -382,6 +382,11 @@ typedef struct tp_options {
     /* If the first stage shrinks by 2 or more, the decoder may do part of it. The result has the
      * same size, and slightly other pixels. */
     bool draft;
+    /* The compression inside the output, such as "zstd" or "prores", and that format's settings as
+     * "KEY=VALUE" strings, ended by NULL. A lossy choice changes pixels. Where a folder's files
+     * keep their own formats, each takes what it knows. What none knows fails with TP_USAGE. */
+    const char *codec;
+    const char *const *settings;
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)

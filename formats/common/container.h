@@ -59,6 +59,7 @@ typedef struct tp_container_writer {
     const char *path; /* must last */
     tp_pending_files *pending;
     tp_observer *observer;
+    tp_settings settings;
     int fps[2]; /* the input's; 0 if it has none */
     /* The input whose times, tags and sound are kept, or NULL. It stays open to the last frame. */
     const tp_container *source;

@@ -73,6 +73,32 @@ typedef struct tp_decoder {
     tp_metadata trailer;
 } tp_decoder;
 
+typedef enum tp_setting_kind {
+    TP_SETTING_NUMBER, /* a whole one */
+    TP_SETTING_FLAG,
+    TP_SETTING_CHOICE,
+    TP_SETTING_SIDES /* N or WxH */
+} tp_setting_kind;
+
+/* A setting that a format declares; see settings.h. */
+typedef struct tp_setting {
+    const char *key;
+    tp_setting_kind kind;
+    int low, high, step; /* of a number or a side; a step of 0 is 1 */
+    const char *choices; /* "a|b|c" */
+} tp_setting;
+
+enum {
+    TP_MOST_SETTINGS = 63
+};
+
+/* What the user has asked for. Zero is nothing. */
+typedef struct tp_settings {
+    const char *codec;
+    const char *const *pairs; /* as in tp_options */
+    uint64_t skipped;         /* bit i is set if pair i is meant for another format */
+} tp_settings;
+
 /* Encodes one frame. tp_container_begin_frame opens it, and a zeroed one is closed. */
 typedef struct tp_encoder {
     /* Set by the caller. */
@@ -80,8 +106,9 @@ typedef struct tp_encoder {
     tp_layout layout;
     tp_yuv yuv;
     int compression, quality; /* as in tp_options */
-    int block_rows;           /* a suggestion, which opening may change */
-    uint64_t whole_limit;     /* bytes, for a format that is encoded whole */
+    tp_settings settings;
+    int block_rows;       /* a suggestion, which opening may change */
+    uint64_t whole_limit; /* bytes, for a format that is encoded whole */
 
     /* Set by opening. */
     struct tp_container_writer *container;
@@ -129,6 +156,11 @@ struct tp_format {
     const struct tp_container_format *container;
     const char *signatures[2]; /* that its files start with; or else it has `recognise` */
     bool (*recognise)(const uint8_t *start, size_t size);
+
+    const char *codecs;         /* "a|b|c", or NULL */
+    const tp_setting *settings; /* ended by one without a key, or NULL */
+    /* In place of those two, for a format that cannot list them beforehand. */
+    bool (*check_settings)(const tp_format *format, const tp_settings *settings, tp_error *error);
 
     /* Opening reads only the header. Decoding the last row also checks the rest of the file.
      * Closing is safe after any failure; without `close_decoder`, the state is simply freed. */

@@ -23,6 +23,7 @@ void tp_encoding_prepare(tp_run *run, tp_frame *frame)
         .yuv = image->yuv,
         .compression = run->options.compression,
         .quality = run->options.quality,
+        .settings = encoding->container->settings,
         .whole_limit = run->budget.memory,
         .block_rows = tp_rows_in(tp_budget_strip_bytes(&run->budget, 1), &image->layout),
     };

@@ -14,6 +14,18 @@ static bool in_range(const char *name, int value, int most, tp_error *error)
            tp_misuse(error, "the option %s must be from 0 to %d, not %d", name, most, value);
 }
 
+static bool check_pairs(const char *const *pairs, tp_error *error)
+{
+    for (int i = 0; pairs && pairs[i]; i++) {
+        const char *sign = strchr(pairs[i], '=');
+        if (!sign || sign == pairs[i] || !sign[1])
+            return tp_misuse(error, "a setting is written as KEY=VALUE, not '%s'", pairs[i]);
+        if (i == TP_MOST_SETTINGS)
+            return tp_misuse(error, "there may be at most %d settings", TP_MOST_SETTINGS);
+    }
+    return true;
+}
+
 static bool read_options(tp_options *options, const tp_options *given, tp_error *error)
 {
     if (given && given->size < sizeof given->size)
@@ -38,7 +50,8 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
     if (options->has_frames && options->first_frame > options->last_frame && options->last_frame)
         return tp_misuse(error, "the first frame, %d, comes after the last, %d",
                          options->first_frame, options->last_frame);
-    return in_range("shard_count", options->shard_count, INT32_MAX, error) &&
+    return check_pairs(options->settings, error) &&
+           in_range("shard_count", options->shard_count, INT32_MAX, error) &&
            in_range("shard", options->shard, TP_MAX(options->shard_count - 1, 0), error) &&
            in_range("first_frame", options->first_frame, INT32_MAX, error) &&
            in_range("fps", TP_MIN(options->fps[0], options->fps[1]), INT32_MAX, error) &&

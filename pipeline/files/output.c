@@ -1,5 +1,6 @@
 #include "pipeline/files/output.h"
 
+#include "formats/common/settings.h"
 #include "formats/png/png.h"
 #include "formats/video/video.h"
 #include "pipeline/core/decoding.h"
@@ -99,6 +100,7 @@ static bool share_one_file(tp_job *job, const char *path, int64_t frames, tp_err
         .path = path,
         .pending = &run->context->pending,
         .observer = &run->observer,
+        .settings = tp_settings_for(&run->options, job->format, job->listing->routing.claimed),
         .fps = {input->container.fps[0], input->container.fps[1]},
         .source = follows_container ? &input->container : NULL,
         .first = input->first,
@@ -123,7 +125,8 @@ bool tp_job_output_open(tp_job *job, int64_t frames, tp_error *error)
     }
     const tp_format *first = first_format(job, error);
     job->format = first ? tp_job_output_format(job, first, error) : NULL;
-    if (!job->format)
+    if (!job->format || (!listing->routing.knows_formats &&
+                         !tp_check_settings(options, &job->format, 1, &(uint64_t){0}, error)))
         return false;
     tp_fit_decoders(job->format, job->run);
     if (listing->target == TP_TO_FILE)
@@ -196,6 +199,8 @@ static bool open_own_file(const tp_job *job, tp_encoding *encoding, const tp_ori
                                                     .pending = &job->run->context->pending,
                                                     .observer = &job->run->observer,
                                                     .planned = 1};
+    encoding->own_container.settings =
+        tp_settings_for(&job->run->options, format, job->listing->routing.claimed);
     return encoding->path != NULL;
 }
 

@@ -43,6 +43,8 @@ typedef struct tp_report {
 typedef struct tp_routing {
     const tp_options *options;
     const tp_format *format; /* that the options or the pattern ask for; else NULL */
+    bool knows_formats;      /* by names alone, so the codec and the settings have been checked */
+    uint64_t claimed;        /* by that check; see tp_check_settings */
     tp_pattern pattern;
     size_t folder_length; /* every output starts with so much of OUT, */
     char *folder;         /* which leads here */

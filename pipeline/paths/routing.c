@@ -1,5 +1,6 @@
 #include "pipeline/paths/routing.h"
 
+#include "formats/common/settings.h"
 #include "formats/png/png.h"
 #include "pipeline/paths/clashes.h"
 #include "pipeline/paths/stores.h"
@@ -290,6 +291,34 @@ static bool check_counts(const tp_listing *listing, tp_error *error)
                      output, format->name, several ? "the input has" : "snapshots make");
 }
 
+/* Where a batch's files keep their own formats, their names tell those. All names count, so that
+ * every shard and every resumed run accepts the same settings. */
+static bool check_settings(tp_listing *listing, tp_error *error)
+{
+    tp_routing *routing = &listing->routing;
+    const tp_options *options = routing->options;
+    const tp_format *formats[64] = {routing->format};
+    int count = routing->format != NULL;
+    bool each_its_own = !routing->format && listing->target == TP_TO_FOLDER && listing->is_batch &&
+                        !options->stack && !options->iterate;
+    if ((!options->codec && !options->settings) || !(count || each_its_own))
+        return true;
+    for (size_t i = 0; each_its_own && i < listing->count && count < TP_COUNT(formats); i++) {
+        const tp_format *format =
+            tp_format_by_extension(choose_extension(routing, listing->entries[i].input, NULL));
+        int at = 0;
+        while (at < count && formats[at] != format)
+            at++;
+        if (format && at == count)
+            formats[count++] = format;
+    }
+    if (count == 0)
+        return tp_misuse(error, "the inputs' names tell no format, so state the one that the "
+                                "codec or the settings are for");
+    routing->knows_formats = true;
+    return tp_check_settings(options, formats, count, &routing->claimed, error);
+}
+
 bool tp_listing_route(tp_listing *listing, const char *output, const tp_chain *chain,
                       tp_observer *observer, tp_error *error)
 {
@@ -299,6 +328,7 @@ bool tp_listing_route(tp_listing *listing, const char *output, const tp_chain *c
     if (output && !(find_target(listing, error) && tp_note_inputs(listing, chain, error)))
         return false;
     if (!check_parting(listing, chain && tp_chain_remembers(chain), error) ||
+        !check_settings(listing, error) ||
         (listing->is_batch && options->has_frames && !keep_frames(listing, options, error)) ||
         (listing->target == TP_TO_FILE && !tp_check_output(listing, output, error)) ||
         !check_counts(listing, error))
