@@ -296,6 +296,8 @@ def test_the_manuals_recipes_give_what_it_says(tp):
         assert run.returncode == 0, run.stderr
 
     assert probe("clean.mp4")[1]["hashes"] == probe("clip.mp4")[1]["hashes"]
+    assert (probe("edit.mov")[0]["profile"], probe("small.mp4")[0]["codec_name"]) == ("HQ", "hevc")
+    assert b"crf=26.0" in Path("small.mp4").read_bytes()
     assert sorted(os.listdir("shot")) == [f"{number:04}.png" for number in range(100, 200)]
     assert_allclose(pngs.read("shot/0100.png")[0, 0] / 257, colour, 0, 2)
     shot, piped = (ask(name)["streams"][0] for name in ("shot.mp4", "graded.mkv"))

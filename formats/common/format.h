@@ -161,6 +161,8 @@ struct tp_format {
     const tp_setting *settings; /* ended by one without a key, or NULL */
     /* In place of those two, for a format that cannot list them beforehand. */
     bool (*check_settings)(const tp_format *format, const tp_settings *settings, tp_error *error);
+    /* Reduces a copy of the format to the depths, channels and `holds` that a codec leaves it. */
+    void (*narrow)(const char *codec, tp_format *format);
 
     /* Opening reads only the header. Decoding the last row also checks the rest of the file.
      * Closing is safe after any failure; without `close_decoder`, the state is simply freed. */

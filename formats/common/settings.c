@@ -116,6 +116,14 @@ tp_settings tp_settings_for(const tp_options *options, const tp_format *format, 
                          .skipped = skipped};
 }
 
+tp_format tp_format_with_codec(const tp_format *format, const char *codec)
+{
+    tp_format copy = *format;
+    if (codec && format->narrow)
+        format->narrow(codec, &copy);
+    return copy;
+}
+
 /* ---- Checking ---- */
 
 static bool fail_value(const tp_format *format, const tp_setting *setting, const char *text,

@@ -27,6 +27,11 @@ bool tp_setting_sides(const tp_encoder *encoder, const char *key, int sides[2]);
 /* Walks the pairs that are not skipped: `*at` starts at 0, and the result is NULL at the end. */
 const char *tp_next_setting(const tp_settings *settings, int *at);
 
+static inline bool tp_has_settings(const tp_settings *settings)
+{
+    return tp_next_setting(settings, &(int){0}) != NULL;
+}
+
 /* The value that was last given for a key, or NULL. */
 const char *tp_setting_text(const tp_settings *settings, const char *key);
 
@@ -38,5 +43,8 @@ bool tp_check_settings(const tp_options *options, const tp_format *const *format
 
 /* What a format is given of the options. `claimed` is tp_check_settings's. */
 tp_settings tp_settings_for(const tp_options *options, const tp_format *format, uint64_t claimed);
+
+/* A copy of the format that says what it holds with that codec, which may be NULL. */
+tp_format tp_format_with_codec(const tp_format *format, const char *codec);
 
 #endif

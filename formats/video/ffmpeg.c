@@ -22,6 +22,7 @@ static const tp_container_format hooks = {
     {                                                                                              \
         READ, .name = (first), .extensions = {first, __VA_ARGS__}, .depths = (its_depths),         \
               .channels = (its_channels), .holds = TP_HOLDS_RESOLUTION | TP_HOLDS_CICP,            \
+              .check_settings = tp_movie_check_settings, .narrow = tp_movie_narrow,                \
               .holds_frames = true, .open_encoder = tp_movie_writer_begin_frame,                   \
               .append = tp_movie_writer_append                                                     \
     }

@@ -7,6 +7,9 @@
  *   ffmpeg_read.c       frames and their times, from an ffmpeg process
  *   ffmpeg_write.c      frames to an ffmpeg process, wrapped by nut.c
  *   ffmpeg_codec.c      choosing the codec
+ *   ffmpeg_request.c    the codec that a user names, and the containers that hold it
+ *   ffmpeg_settings.c   checking a user's settings against the encoder
+ *   ffmpeg_pixels.c     the pixel format for an encoder that is not in the table
  *   ffmpeg_encoders.c   finding an encoder that this ffmpeg has
  *   ffmpeg_arguments.c  that encoder's options, and the tags of the picture
  *   ffmpeg_streams.c    the sound, subtitles and other streams that are copied from the source
@@ -20,16 +23,30 @@
 
 typedef enum tp_codec_family {
     TP_CODEC_H264, /* or, for what it cannot hold, the container's `fallback` */
+    TP_CODEC_HEVC,
     TP_CODEC_VP9,
     TP_CODEC_FFV1,
+    TP_CODEC_AV1, /* from here on, none is lossless */
     TP_CODEC_PRORES,
     TP_CODEC_DNXHR,
+    TP_CODEC_OTHER, /* any other encoder, asked for by its name */
     /* These are for 8 bits of 4:2:0 at an even rate. */
     TP_CODEC_MPEG4,
     TP_CODEC_MPEG2,
     TP_CODEC_THEORA,
     TP_CODEC_WMV
 } tp_codec_family;
+
+typedef struct tp_codec_request {
+    tp_codec_family codec;
+    const char *encoder; /* NULL if any of that codec's will do */
+} tp_codec_request;
+
+/* What a user's name for a codec means. NULL gives TP_CODEC_OTHER without an encoder. */
+tp_codec_request tp_request_of(const char *codec);
+
+bool tp_movie_check_settings(const tp_format *format, const tp_settings *settings, tp_error *error);
+void tp_movie_narrow(const char *codec, tp_format *format);
 
 /* A container's traits. */
 enum {
@@ -216,7 +233,16 @@ typedef struct tp_ffmpeg_encoder {
 /* The best encoder for `codec` at that depth. */
 const tp_ffmpeg_encoder *tp_usual_encoder(tp_codec_family codec, int bits);
 
-/* That one if this ffmpeg has it, else the next best that works. */
+/* The table's entry, or NULL. */
+const tp_ffmpeg_encoder *tp_known_encoder(const char *name);
+
+/* Whether the output of `ffmpeg -encoders` has a video encoder of that name. */
+bool tp_lists_encoder(const tp_text *listing, const char *name);
+
+/* Parts of what encoders print though all is well, up to a NULL. */
+extern const char *const tp_harmless_encoder_lines[];
+
+/* `usual` if this ffmpeg has it, else the next best that works and that the user's codec allows. */
 const tp_ffmpeg_encoder *tp_find_encoder(const tp_movie_writer *writer,
                                          const tp_container_writer *container,
                                          const tp_ffmpeg_encoder *usual, tp_error *error);

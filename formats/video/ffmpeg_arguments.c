@@ -11,10 +11,11 @@ static int scale_quality(int quality, double worst, double usual)
     return (int)lround(worst + (usual - worst) * quality / TP_USUAL_QUALITY);
 }
 
-/* The source's profile, if the samples still suit it. */
+/* The source's profile, if the codec is kept unasked and the samples still suit it. */
 static const char *editing_profile(const tp_codec_choice *c)
 {
-    tp_short_text before = tp_source_entry(c->container, "profile");
+    tp_short_text before = c->container->settings.codec ? (tp_short_text){""}
+                                                        : tp_source_entry(c->container, "profile");
     if (c->codec == TP_CODEC_DNXHR)
         return !c->yuv.shift[0]            ? "dnxhr_444"
                : c->yuv.bits > 8           ? "dnxhr_hqx"
@@ -40,37 +41,80 @@ static void add_bit_rate(const tp_codec_choice *c, tp_text *command)
                  (int)fmin(pixels / 3 * exp2((c->quality - TP_USUAL_QUALITY) / 15.0), 2e8));
 }
 
+/* A setting that controls the rate takes the place of the quality. */
+static bool sets_rate(const tp_settings *settings)
+{
+    static const char *const keys[] = {"crf",      "qp",         "q", "b", "cq", "global_quality",
+                                       "lossless", "bits_per_mb"};
+    bool found = false;
+    for (int i = 0; i < TP_COUNT(keys); i++)
+        found |= tp_setting_text(settings, keys[i]) != NULL;
+    return found;
+}
+
 static void add_quality(const tp_codec_choice *c, tp_text *command)
 {
     const char *name = c->encoder->name;
-    bool lossless = c->quality == TP_LOSSLESS, is_x265 = strcmp(name, "libx265") == 0;
+    bool lossless = c->quality == TP_LOSSLESS;
     int quantiser = TP_MAX(scale_quality(c->quality, 31, 2), 1);
-    if (is_x265)
-        tp_add_words(command, "-x265-params log-level=error%s", lossless ? ":lossless=1" : "");
-    if (is_x265 || strcmp(name, "libx264") == 0)
+    if (strcmp(name, "libx265") == 0 || strncmp(name, "libx264", 7) == 0)
         tp_add_words(command, lossless ? "-qp 0" : "-crf %d", scale_quality(c->quality, 51, 18));
     else if (strcmp(name, "libvpx-vp9") == 0)
-        tp_add_words(command, "-row-mt 1 -cpu-used 2 -b:v 0 -crf %d -lossless %d",
+        tp_add_words(command, "-crf %d -lossless %d",
                      lossless ? 0 : scale_quality(c->quality, 63, 24), lossless);
-    else if (c->encoder != c->usual && strcmp(name, "mpeg4") != 0)
+    else if (strcmp(name, "libaom-av1") == 0 ||
+             (strcmp(name, "libsvtav1") == 0 && c->writer->version >= TP_FFMPEG_5_1))
+        tp_add_words(command, "-crf %d", scale_quality(c->quality, 63, 24));
+    else if (c->codec == TP_CODEC_OTHER || c->codec == TP_CODEC_AV1 ||
+             (c->encoder != c->usual && strcmp(name, "mpeg4") != 0))
         add_bit_rate(c, command);
     else if (c->encoder != c->usual || (c->codec >= TP_CODEC_MPEG4 && c->codec != TP_CODEC_THEORA))
         tp_add_words(command, "-qmin 1 -q:v %d", quantiser);
     else if (c->codec == TP_CODEC_THEORA)
         tp_add_words(command, "-q:v %d", c->quality / 10);
-    else if (tp_is_for_editing(c->codec))
-        tp_add_words(command, "-profile:v %s", editing_profile(c));
-    /* ProRes that is kept has its profile's bit rate. */
-    if (c->encoder == c->usual && c->codec == TP_CODEC_PRORES &&
-        (c->container->observer->options->quality ||
-         !tp_is(tp_source_entry(c->container, "codec_name"), "prores")))
+    /* ProRes that is kept or asked for has its profile's bit rate. */
+    else if (c->codec == TP_CODEC_PRORES &&
+             (c->container->observer->options->quality ||
+              !(c->container->settings.codec ||
+                tp_is(tp_source_entry(c->container, "codec_name"), "prores"))))
         tp_add_words(command, "-q:v %d", 2 * quantiser);
+}
+
+static void add_defaults(const tp_codec_choice *c, tp_text *command)
+{
+    const tp_settings *settings = &c->container->settings;
+    const char *name = c->encoder->name;
+    if (strcmp(name, "libvpx-vp9") == 0 || strcmp(name, "libaom-av1") == 0)
+        tp_add_words(command, "-row-mt 1 -cpu-used %d -b:v 0", strstr(name, "vp9") ? 2 : 6);
+    if (c->encoder == c->usual && tp_is_for_editing(c->codec) &&
+        !tp_setting_text(settings, "profile"))
+        tp_add_words(command, "-profile:v %s", editing_profile(c));
+    if (!sets_rate(settings))
+        add_quality(c, command);
+}
+
+/* They come after the defaults, and so replace them. x265's list is added to instead. */
+static void add_settings(const tp_codec_choice *c, tp_text *command)
+{
+    const tp_settings *settings = &c->container->settings;
+    const char *pair, *list = tp_setting_text(settings, "x265-params");
+    for (int at = 0; (pair = tp_next_setting(settings, &at));) {
+        int length = (int)strcspn(pair, "=");
+        tp_add_word(command, "-%.*s:v", length, pair);
+        tp_add_word(command, "%s", pair + length + 1);
+    }
+    if (strcmp(c->encoder->name, "libx265") != 0)
+        return;
+    tp_add_words(command, "-x265-params:v");
+    tp_add_word(command, "log-level=error%s%s%s",
+                c->quality == TP_LOSSLESS && !sets_rate(settings) ? ":lossless=1" : "",
+                list ? ":" : "", list ? list : "");
 }
 
 static void add_codec(const tp_codec_choice *c, tp_text *command)
 {
     tp_add_words(command, "-c:v %s", c->encoder->name);
-    add_quality(c, command);
+    add_defaults(c, command);
     /* Theora writes an empty packet for a repeated frame, which FFmpeg reads as no frame at all. A
      * key frame is never empty. */
     if (strcmp(c->encoder->name, "libtheora") == 0)
@@ -130,8 +174,15 @@ static void add_filters(const tp_codec_choice *c, tp_text *command)
                        range, yuv->matrix, c->pixels.text);
     else if (yuv->bits && memcmp(yuv, given, sizeof *yuv) != 0)
         tp_text_printf(&filters,
-                       "scale=in_range=%s:out_range=%s:flags=bilinear+accurate_rnd,format=%s,",
-                       given->full_range ? "pc" : "tv", range, c->pixels.text);
+                       "scale=in_range=%s:out_range=%s:in_color_matrix=bt%d:out_color_matrix=bt%d"
+                       ":flags=bilinear+accurate_rnd,format=%s,",
+                       given->full_range ? "pc" : "tv", range, given->matrix, yuv->matrix,
+                       c->pixels.text);
+    else if (!yuv->bits && given->bits)
+        tp_text_printf(&filters,
+                       "scale=in_range=%s:in_color_matrix=bt%d"
+                       ":flags=bilinear+accurate_rnd+full_chroma_int,format=%s,",
+                       given->full_range ? "pc" : "tv", given->matrix, c->pixels.text);
     tp_text_printf(&filters, "setparams=range=%s:field_mode=%s", range,
                    interlace == 't'   ? "tff"
                    : interlace == 'b' ? "bff"
@@ -164,4 +215,5 @@ void tp_add_encoder_arguments(const tp_codec_choice *c, tp_text *command)
 {
     add_codec(c, command);
     add_filters(c, command);
+    add_settings(c, command);
 }

@@ -11,19 +11,43 @@ static bool has_odd_side(const tp_yuv *yuv, int across, int down)
     return yuv->width & across || yuv->height & down;
 }
 
+static bool is_h26x(tp_codec_family codec)
+{
+    return codec == TP_CODEC_H264 || codec == TP_CODEC_HEVC;
+}
+
+/* The profile that the user has set, or an empty text. */
+static const char *asked_profile(const tp_container_writer *container)
+{
+    const char *profile = tp_setting_text(&container->settings, "profile");
+    return profile ? profile : "";
+}
+
+/* Of a codec for editing. FFmpeg also takes such profiles by their numbers. */
+static bool asks_for_444(const tp_container_writer *container, tp_codec_family codec)
+{
+    const char *profile = asked_profile(container);
+    return strstr(profile, "444") || strcmp(profile, "5") == 0 ||
+           (codec == TP_CODEC_PRORES && strcmp(profile, "4") == 0);
+}
+
 tp_short_text tp_source_entry(const tp_container_writer *container, const char *key)
 {
     const tp_movie *movie = tp_source_movie(container);
     return movie ? tp_stream_entry(movie, movie->stream, key) : (tp_short_text){""};
 }
 
-/* A source in a codec for editing keeps that, unless a quality is asked for. Otherwise it is the
- * container's usual codec. */
+/* A source in a codec for editing keeps that, unless a quality or a setting is asked for. Otherwise
+ * it is the container's usual codec. */
 static tp_codec_family choose_codec(const tp_container_writer *container, const tp_layout *seen)
 {
     const tp_ffmpeg_format *format = tp_ffmpeg_format_for(container->format);
     tp_short_text before = tp_source_entry(container, "codec_name");
     int quality = container->observer->options->quality;
+    if (container->settings.codec)
+        return tp_request_of(container->settings.codec).codec;
+    if (tp_has_settings(&container->settings))
+        return format->codec;
     bool held = format->holds.masters && tp_is_among(before, format->holds.masters);
     if ((held && tp_is(before, "ffv1") && (!quality || quality == TP_LOSSLESS)) ||
         (format->fallback == TP_CODEC_FFV1 && quality == TP_LOSSLESS))
@@ -51,13 +75,15 @@ void tp_movie_writer_choose_yuv(const tp_container_writer *container, const tp_l
     const tp_ffmpeg_format *movie = tp_ffmpeg_format_for(container->format);
     const tp_options *options = container->observer->options;
     tp_codec_family codec = choose_codec(container, seen);
-    bool lossless = codec == TP_CODEC_FFV1;
+    bool asked = container->settings.codec;
+    bool lossless = codec == TP_CODEC_FFV1 || codec == TP_CODEC_OTHER; /* until FFmpeg has it */
     if (tp_has_alpha(seen) || (lossless && !input->bits && !tp_is_grey(seen)))
         return;
     *output = tp_video_nearest(seen, input, options);
-    int most = tp_is_for_editing(codec)                       ? 10
-               : lossless || movie->fallback == TP_CODEC_FFV1 ? 16
-                                                              : 12;
+    int most =
+        tp_is_for_editing(codec) || codec == TP_CODEC_AV1 || (asked && codec == TP_CODEC_H264) ? 10
+        : lossless || (!asked && movie->fallback == TP_CODEC_FFV1)                             ? 16
+                                                                                               : 12;
     if (output->bits > 8) /* of stills, as much as players can show */
         output->bits = input->bits > 8 ? TP_MIN(output->bits + output->bits % 2, most)
                        : lossless      ? 16
@@ -71,8 +97,9 @@ void tp_movie_writer_choose_yuv(const tp_container_writer *container, const tp_l
     if (fresh)
         output->matrix = matrix_for_rgb(container, cicp, seen->height);
     if (tp_is_for_editing(codec))
-        tp_video_subsample(output, output->shift[0], 0);
-    else if (codec >= TP_CODEC_MPEG4 || (fresh && options->quality != TP_LOSSLESS))
+        tp_video_subsample(output, asked ? !asks_for_444(container, codec) : output->shift[0], 0);
+    else if (codec >= TP_CODEC_MPEG4 || codec == TP_CODEC_AV1 ||
+             (fresh && options->quality != TP_LOSSLESS))
         tp_video_subsample(output, 1, 1);
     /* What cannot be stated must be as players assume. */
     if (codec >= TP_CODEC_PRORES || movie->traits & TP_UNTAGGED)
@@ -83,7 +110,7 @@ void tp_movie_writer_choose_yuv(const tp_container_writer *container, const tp_l
         output->matrix = 601;
         output->siting[0] = output->siting[1] = 1;
     }
-    if (codec == TP_CODEC_H264 && output->bits <= 12 &&
+    if (is_h26x(codec) && output->bits <= 12 &&
         has_odd_side(output, output->shift[0], output->shift[1]))
         tp_video_subsample(output, 0, 0);
 }
@@ -97,14 +124,19 @@ static void choose(tp_codec_choice *c)
     *yuv = c->video->yuv;
     tp_layout seen = tp_seen_layout(layout, yuv);
     c->codec = choose_codec(c->container, &seen);
-    if (c->codec == movie->codec && (!yuv->bits || yuv->bits > 12))
+    if (!c->container->settings.codec && c->codec == movie->codec && (!yuv->bits || yuv->bits > 12))
         c->codec = movie->fallback;
     if (yuv->mono && c->codec != TP_CODEC_FFV1) { /* few players show grey alone */
         yuv->mono = false;
         yuv->full_range = c->quality == TP_LOSSLESS && c->codec < TP_CODEC_MPEG4;
-        if (c->codec != TP_CODEC_H264 || !has_odd_side(yuv, 1, 1))
-            tp_video_subsample(yuv, 1, !tp_is_for_editing(c->codec));
+        if (!is_h26x(c->codec) || !has_odd_side(yuv, 1, 1))
+            tp_video_subsample(
+                yuv, !(tp_is_for_editing(c->codec) && asks_for_444(c->container, c->codec)),
+                !tp_is_for_editing(c->codec));
     }
+    const char *profile = asked_profile(c->container);
+    if (c->codec == TP_CODEC_DNXHR && *profile)
+        yuv->bits = strstr(profile, "hqx") || strcmp(profile, "4") == 0 ? 10 : 8;
     if (yuv->bits &&
         (c->codec == TP_CODEC_PRORES || (c->codec == TP_CODEC_DNXHR && !yuv->shift[0])))
         yuv->bits = 10;
@@ -112,6 +144,14 @@ static void choose(tp_codec_choice *c)
         tp_pixel_format(yuv, &(tp_layout){.depth = yuv->bits > 8 ? TP_DEPTH_U16 : TP_DEPTH_U8});
     if (yuv->bits)
         return;
+    if (c->codec == TP_CODEC_OTHER) {
+        *yuv = (tp_yuv){.bits = deep ? 10 : 8,
+                        .height = layout->height,
+                        .matrix = matrix_for_rgb(c->container, c->video->cicp, layout->height)};
+        tp_video_subsample(yuv, !((layout->width | layout->height) & 1),
+                           !((layout->width | layout->height) & 1));
+        return;
+    }
     const char *name = deep ? (alpha ? "gbrap16le" : "gbrp16le") : alpha ? "bgra" : "bgr0";
     if (c->codec != TP_CODEC_FFV1) {
         *yuv = (tp_yuv){.bits = c->codec == TP_CODEC_VP9 ? 8 : 10,
@@ -223,7 +263,7 @@ static void warn_of_losses(const tp_codec_choice *c)
     if (c->video->layout.depth != TP_DEPTH_U8 && yuv->bits && yuv->bits < bits)
         tp_warn(container->observer, "%s: it has %d bits a sample, and not %d", name, yuv->bits,
                 bits);
-    if (c->codec == TP_CODEC_H264 && !yuv->shift[0] && has_odd_side(yuv, 1, 1))
+    if (is_h26x(c->codec) && !yuv->shift[0] && has_odd_side(yuv, 1, 1))
         tp_warn(container->observer, "%s: a side is odd, so it is 4:4:4, which some players refuse",
                 name);
     if (loses_colour_tags(c))
@@ -232,18 +272,52 @@ static void warn_of_losses(const tp_codec_choice *c)
         tp_warn(container->observer, "%s: dropped: the pixel aspect", name);
     bool is_usual = c->encoder == c->usual;
     bool lossless = is_usual && (c->codec == TP_CODEC_FFV1 ||
-                                 (c->quality == TP_LOSSLESS && c->codec < TP_CODEC_PRORES));
-    if (c->quality == TP_LOSSLESS && !lossless)
+                                 (c->quality == TP_LOSSLESS && c->codec < TP_CODEC_AV1));
+    if (c->quality == TP_LOSSLESS && !lossless && c->codec != TP_CODEC_OTHER)
         tp_warn(container->observer, "%s: it is not lossless even at quality 100; mkv is", name);
     tp_short_text before = tp_source_entry(container, "codec_name");
     bool kept = is_usual && tp_is(before, c->codec == TP_CODEC_PRORES  ? "prores"
                                           : c->codec == TP_CODEC_DNXHR ? "dnxhd"
                                                                        : "");
-    if (source_is_master(container) && !lossless && !kept)
+    if (source_is_master(container) && !lossless && !kept && !container->settings.codec)
         tp_warn(container->observer,
                 "%s: the input is lossless or made for editing, but its %s becomes %s with lossy "
                 "compression; to lose no detail, write mkv at quality 100",
                 name, before.text, c->encoder->codec);
+}
+
+/* Refuses frames that a codec which was asked for cannot take. */
+static bool check_frames(const tp_codec_choice *c, tp_error *error)
+{
+    tp_layout seen = tp_seen_layout(&c->video->layout, &c->video->yuv);
+    if (c->codec == TP_CODEC_DNXHR && (seen.width < 256 || seen.height < 120 || seen.width % 2))
+        return tp_misuse(error, "DNxHR needs an even width and at least 256x120 pixels, not %dx%d",
+                         seen.width, seen.height);
+    if (c->codec == TP_CODEC_PRORES && tp_has_alpha(&seen) && *asked_profile(c->container) &&
+        !asks_for_444(c->container, c->codec))
+        return tp_misuse(error, "ProRes holds alpha only in the profiles 4444 and 4444xq; choose "
+                                "one of those, or the channels rgb");
+    return true;
+}
+
+static bool choose_encoder(tp_codec_choice *c, tp_error *error)
+{
+    const char *named = tp_request_of(c->container->settings.codec).encoder;
+    if (c->codec == TP_CODEC_OTHER) {
+        const tp_ffmpeg_encoder *known = tp_known_encoder(named);
+        c->other = known ? *known : (tp_ffmpeg_encoder){.name = named, .codec = named};
+        c->usual = c->encoder = &c->other;
+        return tp_choose_listed_pixels(c, error);
+    }
+    /* Many releases of SVT-AV1 refuse small or odd sides. */
+    bool suits_svt = TP_MIN(c->yuv.width, c->yuv.height) >= 64 && !has_odd_side(&c->yuv, 1, 1);
+    c->usual = c->codec == TP_CODEC_AV1 && !named && !suits_svt
+                   ? tp_known_encoder("libaom-av1")
+                   : tp_usual_encoder(c->codec, c->yuv.bits);
+    c->encoder = tp_find_encoder(c->writer, c->container, c->usual, error);
+    if (c->encoder && c->encoder != c->usual)
+        fit_substitute(c);
+    return c->encoder != NULL;
 }
 
 bool tp_movie_writer_add_picture(tp_movie_writer *writer, const tp_container_writer *container,
@@ -255,15 +329,13 @@ bool tp_movie_writer_add_picture(tp_movie_writer *writer, const tp_container_wri
                          .video = &writer->track.video,
                          .quality = quality ? quality : TP_USUAL_QUALITY};
     choose(&c);
-    c.usual = tp_usual_encoder(c.codec, c.yuv.bits);
-    c.encoder = tp_find_encoder(writer, container, c.usual, error);
-    if (!c.encoder)
+    if (!check_frames(&c, error) || !choose_encoder(&c, error))
         return false;
-    if (c.encoder != c.usual)
-        fit_substitute(&c);
     if (!writer->even && strcmp(c.encoder->name, "mpeg4") == 0) /* it counts ticks in 16 bits */
         writer->base[1] = writer->base[1] > UINT16_MAX ? 60000 : writer->base[1];
     choose_fields(&c);
+    if (!tp_try_choice(&c, error))
+        return false;
     warn_of_losses(&c);
     tp_add_encoder_arguments(&c, command);
     return true;

@@ -34,6 +34,15 @@ static const tp_ffmpeg_encoder encoders[] = {
     {"wmv2", "WMV", 8, true, false, ""},
 };
 
+const tp_ffmpeg_encoder *tp_known_encoder(const char *name)
+{
+    for (int i = 0; i < TP_COUNT(encoders); i++) {
+        if (strcmp(encoders[i].name, name) == 0)
+            return &encoders[i];
+    }
+    return NULL;
+}
+
 const tp_ffmpeg_encoder *tp_usual_encoder(tp_codec_family codec, int bits)
 {
     static const char *const names[] = {
@@ -41,12 +50,9 @@ const tp_ffmpeg_encoder *tp_usual_encoder(tp_codec_family codec, int bits)
         [TP_CODEC_FFV1] = "ffv1",        [TP_CODEC_PRORES] = "prores_ks",
         [TP_CODEC_DNXHR] = "dnxhd",      [TP_CODEC_MPEG4] = "mpeg4",
         [TP_CODEC_MPEG2] = "mpeg2video", [TP_CODEC_THEORA] = "libtheora",
-        [TP_CODEC_WMV] = "wmv2"};
-    const char *name = codec == TP_CODEC_H264 && bits > 10 ? "libx265" : names[codec];
-    const tp_ffmpeg_encoder *encoder = encoders;
-    while (strcmp(encoder->name, name) != 0)
-        encoder++;
-    return encoder;
+        [TP_CODEC_WMV] = "wmv2",         [TP_CODEC_HEVC] = "libx265",
+        [TP_CODEC_AV1] = "libsvtav1"};
+    return tp_known_encoder(names[codec == TP_CODEC_H264 && bits > 10 ? TP_CODEC_HEVC : codec]);
 }
 
 /* The options of the build say enough of most, which spares a process. */
@@ -101,14 +107,14 @@ static bool try_encoder(const tp_movie_writer *writer, const tp_container_writer
     return ok;
 }
 
-static bool is_listed(const tp_text *listing, const char *name)
+bool tp_lists_encoder(const tp_text *listing, const char *name)
 {
     char word[48];
     snprintf(word, sizeof word, " %s ", name);
     const char *text = tp_text_string(listing);
     /* A line is a space, six flags, the name and a description, which may name others. */
     for (const char *at = text; (at = strstr(at, word)); at++) {
-        if (at - text >= 8 && at[-8] == '\n')
+        if (at - text >= 8 && at[-8] == '\n' && at[-6] == 'V')
             return true;
     }
     return false;
@@ -125,13 +131,15 @@ const tp_ffmpeg_encoder *tp_find_encoder(const tp_movie_writer *writer,
     snprintf(format.text, sizeof format.text, "%s", container->format->name);
     tp_add_words(&command, "ffmpeg -v error -encoders");
     bool works, ok = run(container, &command, &listing, &works, error);
-    const tp_ffmpeg_encoder *found = ok && is_listed(&listing, usual->name) ? usual : NULL;
-    for (int i = 0; ok && !found && i < 2 * TP_COUNT(encoders); i++) {
+    const tp_ffmpeg_encoder *found = ok && tp_lists_encoder(&listing, usual->name) ? usual : NULL;
+    const char *asked = container->settings.codec;
+    int rounds = !asked ? 2 : tp_request_of(asked).encoder ? 0 : 1;
+    for (int i = 0; ok && !found && i < rounds * TP_COUNT(encoders); i++) {
         const tp_ffmpeg_encoder *encoder = &encoders[i % TP_COUNT(encoders)];
         bool is_same = strcmp(encoder->codec, usual->codec) == 0;
         bool is_its_turn =
             i < TP_COUNT(encoders) ? is_same : !is_same && tp_is_among(format, encoder->formats);
-        if (!is_its_turn || !is_listed(&listing, encoder->name))
+        if (!is_its_turn || !tp_lists_encoder(&listing, encoder->name))
             continue;
         ok = try_encoder(writer, container, encoder, &works, error);
         found = ok && works ? encoder : NULL;
@@ -141,6 +149,6 @@ const tp_ffmpeg_encoder *tp_find_encoder(const tp_movie_writer *writer,
         tp_fail(error,
                 "this ffmpeg has no %s, nor another encoder for %s; write Y4M, or install a fuller "
                 "FFmpeg",
-                usual->name, format.text);
+                usual->name, asked ? asked : format.text);
     return found;
 }

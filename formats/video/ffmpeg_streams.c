@@ -175,8 +175,14 @@ static void add_muxer(const tp_stream_map *c, tp_text *command)
 #endif
     const tp_ffmpeg_format *format = tp_ffmpeg_format_for(c->container->format);
     tp_add_words(command, "-f %s", format->muxer);
+    /* Unasked, FFmpeg states the colour only if all its tags are known, and these codecs may have
+     * no place of their own for the matrix. */
+    const char *asked = c->container->settings.codec;
+    tp_codec_family codec = tp_request_of(asked).codec;
+    bool states_colour = asked && (codec == TP_CODEC_FFV1 || codec == TP_CODEC_OTHER);
     if (format->traits & TP_QUICKTIME)
-        tp_add_words(command, "-movflags %s%s", order, c->needs_keys ? "+use_metadata_tags" : "");
+        tp_add_words(command, "-movflags %s%s%s", order, c->needs_keys ? "+use_metadata_tags" : "",
+                     states_colour ? "+write_colr" : "");
 }
 
 bool tp_movie_writer_add_streams(tp_movie_writer *writer, const tp_container_writer *container,

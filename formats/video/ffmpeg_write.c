@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const harmless[] = {"Last message repeated", NULL};
+const char *const tp_harmless_encoder_lines[] = {"Last message repeated", "Svt[info]", "Svt[warn]",
+                                                 NULL};
 
 static bool ask_version(tp_movie_writer *writer, const tp_container_writer *container,
                         tp_error *error)
@@ -34,7 +35,8 @@ static void choose_ticks(tp_movie_writer *writer, const tp_container_writer *con
     const int fine = 10000;
     const int *fps = writer->track.fps;
     const int *source_base = writer->track.base;
-    writer->even = tp_ffmpeg_format_for(container->format)->codec >= TP_CODEC_MPEG4;
+    writer->even = tp_ffmpeg_format_for(container->format)->codec >= TP_CODEC_MPEG4 ||
+                   tp_request_of(container->settings.codec).codec >= TP_CODEC_MPEG4;
     writer->base[0] = writer->even ? fps[1] : 1;
     writer->base[1] = writer->even                                    ? fps[0]
                       : source_base[0] == 1 && source_base[1] >= fine ? source_base[1]
@@ -53,7 +55,7 @@ static void set_process_group(tp_output *output, pid_t process_group)
 static bool holds_last_duration(const tp_movie_writer *writer, const tp_container_writer *container)
 {
     bool is_fast = writer->track.fps[0] / writer->track.fps[1] > 500; /* for milliseconds */
-    return writer->version >= TP_FFMPEG_5_1 && !is_fast &&
+    return writer->version >= TP_FFMPEG_5_1 && !is_fast && !writer->even &&
            tp_ffmpeg_format_for(container->format)->traits & TP_LAST_DURATION;
 }
 
@@ -114,7 +116,8 @@ static bool start_encoder(tp_movie_writer *writer, const tp_container_writer *co
     writer->source = tp_source_movie(container);
     writer->output = output;
     writer->limit = writer->end = INFINITY;
-    writer->encoder = (tp_child){.harmless = harmless, .missing = TP_FFMPEG_MISSING};
+    writer->encoder =
+        (tp_child){.harmless = tp_harmless_encoder_lines, .missing = TP_FFMPEG_MISSING};
     choose_ticks(writer, container);
     tp_text command = {0};
     int ends[2];

@@ -1,5 +1,7 @@
 #include "pipeline/files/fit.h"
 
+#include "formats/common/settings.h"
+
 static const char *const channel_names[] = {"", "grey", "greya", "rgb", "rgba"};
 
 /* For each depth and each count of channels: itself, then what loses least. */
@@ -81,9 +83,10 @@ void tp_fit_decoders(const tp_format *format, tp_run *run)
     const tp_options *options = &run->options;
     bool moves = tp_chain_only_moves(run->chain) && !options->stack && !options->iterate &&
                  !options->channels && !options->has_nodata && !options->profile;
-    run->kept_depths = !moves ? 0 : format ? format->depths : TP_ALL_DEPTHS;
+    tp_format held = format ? tp_format_with_codec(format, options->codec) : (tp_format){0};
+    run->kept_depths = !moves ? 0 : format ? held.depths : TP_ALL_DEPTHS;
     run->kept_depths &= options->depth ? 1U << options->depth : TP_ALL_DEPTHS;
-    run->keeps_form = moves && !options->depth && (!format || format->holds & TP_HOLDS_FORM);
+    run->keeps_form = moves && !options->depth && (!format || held.holds & TP_HOLDS_FORM);
 }
 
 void tp_warn_of_colour_model(tp_run *run, const tp_metadata *metadata, const tp_format *from,

@@ -223,12 +223,16 @@ static bool choose_layout(tp_run *run, const tp_encoding *encoding, const tp_ori
     const tp_image_desc *input = &origin->image;
     tp_options options = run->options;
     tp_layout seen = tp_seen(input);
-    if (encoding && !tp_fit_output(input, origin->metadata, encoding->container->format,
-                                   encoding->name, &run->observer, &options, error))
+    tp_format held = {0};
+    if (encoding)
+        held =
+            tp_format_with_codec(encoding->container->format, encoding->container->settings.codec);
+    if (encoding && !tp_fit_output(input, origin->metadata, &held, encoding->name, &run->observer,
+                                   &options, error))
         return false;
     *output = tp_asked_output(&seen, &options);
     if (encoding && input->has_mask)
-        tp_fit_mask(encoding->container->format, encoding->name, run, output);
+        tp_fit_mask(&held, encoding->name, run, output);
     if (!encoding && !output->has_nodata && input->has_nodata &&
         tp_is_sample(input->nodata, output->layout.depth)) {
         output->has_nodata = true;
