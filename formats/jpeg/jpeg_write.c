@@ -1,6 +1,8 @@
 /* Each strip is encoded as a separate JPEG with the standard Huffman tables, so threads need not
  * wait for each other, and a device can take any of them. With restart markers between them, the
- * scans join into one image. */
+ * scans join into one image. A progressive file is one strip, as each of its scans covers the
+ * image. */
+#include "formats/common/settings.h"
 #include "formats/jpeg/jpeg.h"
 
 #include <math.h>
@@ -108,10 +110,22 @@ static int quality_of(const tp_encoder *encoder)
     return encoder->quality ? encoder->quality : DEFAULT_QUALITY;
 }
 
-/* A user who asks for high quality does not expect subsampled colour. */
-static int sampling_of(const tp_encoder *encoder)
+static const tp_setting settings[] = {{"chroma", TP_SETTING_CHOICE, .choices = "444|422|420"},
+                                      {"progressive", .kind = TP_SETTING_FLAG},
+                                      {0}};
+
+/* Luma samples for each of chroma, across (axis 0) or down. A user who asks for high quality does
+ * not expect subsampled colour. */
+static int sampling_of(const tp_encoder *encoder, int axis)
 {
-    return quality_of(encoder) < DEFAULT_QUALITY && encoder->layout.channels == 3 ? 2 : 1;
+    int halved_axes =
+        tp_setting_or(encoder, "chroma", quality_of(encoder) < DEFAULT_QUALITY ? 2 : 0);
+    return axis < halved_axes && encoder->layout.channels == 3 ? 2 : 1;
+}
+
+static bool is_progressive(const tp_encoder *encoder)
+{
+    return tp_setting_or(encoder, "progressive", false);
 }
 
 static bool fits_jpeg(const tp_layout *layout)
@@ -137,7 +151,10 @@ static void set_up(j_compress_ptr codec, const tp_encoder *encoder)
     jpeg_set_defaults(codec);
     jpeg_set_quality(codec, quality_of(encoder), TRUE);
     codec->write_JFIF_header = FALSE;
-    codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = sampling_of(encoder);
+    codec->comp_info[0].h_samp_factor = sampling_of(encoder, 0);
+    codec->comp_info[0].v_samp_factor = sampling_of(encoder, 1);
+    if (is_progressive(encoder))
+        jpeg_simple_progression(codec);
 }
 
 typedef void codec_use(j_compress_ptr codec, const tp_encoder *encoder, void *result);
@@ -179,13 +196,14 @@ static void make_header(j_compress_ptr codec, const tp_encoder *encoder, void *r
     jpeg_mem_dest(codec, &start, &size);
     jpeg_write_tables(codec); /* a start marker, the steps of both kinds, and their codes */
 
-    uint8_t count = (uint8_t)layout->channels, sampling = (uint8_t)sampling_of(encoder);
+    uint8_t count = (uint8_t)layout->channels;
+    int across = sampling_of(encoder, 0), down = sampling_of(encoder, 1);
     /* Each component has a number, its sampling in the frame, and the numbers of its tables. */
-    uint8_t frame[] = {8, 0, 0, 0, 0, count, 1, sampling * 0x11, 0, 2, 0x11, 1, 3, 0x11, 1};
+    uint8_t frame[] = {8, 0, 0,    0, 0, count, 1, (uint8_t)(across << 4 | down),
+                       0, 2, 0x11, 1, 3, 0x11,  1};
     tp_put(frame + 1, 2, false, (uint64_t)layout->height);
     tp_put(frame + 3, 2, false, (uint64_t)layout->width);
-    int side = DCTSIZE * sampling;
-    int mcus = encoder->block_rows / side * TP_DIV_UP(layout->width, side);
+    int mcus = encoder->block_rows / (DCTSIZE * down) * TP_DIV_UP(layout->width, DCTSIZE * across);
     uint8_t scan[10] = {count, 1, 0, 2, 0x11, 3, 0x11};
     memcpy(scan + 1 + 2 * count, (uint8_t[]){0, DCTSIZE2 - 1, 0}, 3); /* every coefficient */
 
@@ -213,8 +231,9 @@ static bool describe_packing(const tp_encoder *encoder, const tp_metadata *metad
                             .layout = encoder->layout,
                             .block_width = encoder->layout.width,
                             .block_rows = strip_rows(encoder),
-                            .subsamples = sampling_of(encoder) == 2};
-    return fits_jpeg(&encoder->layout) && with_codec(encoder, copy_steps, packing, NULL);
+                            .subsamples = sampling_of(encoder, 1) == 2};
+    return sampling_of(encoder, 0) == sampling_of(encoder, 1) && !is_progressive(encoder) &&
+           fits_jpeg(&encoder->layout) && with_codec(encoder, copy_steps, packing, NULL);
 }
 
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
@@ -223,9 +242,15 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     if (!fits_jpeg(layout))
         return tp_fail(error, "JPEG holds at most %ld pixels a side, not %dx%d; use PNG or TIFF",
                        JPEG_MAX_DIMENSION, layout->width, layout->height);
+    bool is_whole = is_progressive(encoder);
+    uint64_t needed = 4 * (uint64_t)tp_image_bytes(layout); /* pixels, coefficients and the file */
+    if (is_whole && needed > encoder->whole_limit)
+        return tp_fail(error, "a progressive JPEG is encoded whole, which needs %s of memory",
+                       tp_size_text(needed).text);
+    encoder->order = is_whole ? TP_ORDER_WHOLE : TP_ORDER_ROWS;
     encoder->block_rows = strip_rows(encoder);
     encoder->state = tp_alloc(1, sizeof(jpeg_header), error);
-    if (!encoder->state || !with_codec(encoder, make_header, encoder->state, error))
+    if (!encoder->state || (!is_whole && !with_codec(encoder, make_header, encoder->state, error)))
         return false;
     bool ok = tp_output_write(encoder->output, "\xff\xd8", 2, error) &&
               write_jfif(encoder, metadata, error);
@@ -280,7 +305,9 @@ static void encode_strip(jpeg_scratch *scratch, const tp_region *region, size_t 
     jpeg_finish_compress(codec);
 
     const uint8_t *scan = scratch->file + 2, *end = scratch->file + scratch->size - 2;
-    for (int marker = 0; marker != START_OF_SCAN; scan += 2 + tp_get(scan + 2, 2, false))
+    /* A progressive file keeps libjpeg's header. */
+    for (int marker = 0; !codec->scan_info && marker != START_OF_SCAN;
+         scan += 2 + tp_get(scan + 2, 2, false))
         marker = scan[1];
     scratch->scan = (tp_packed){.bytes = scan, .size = (size_t)(end - scan)};
 }
@@ -330,6 +357,7 @@ const tp_format tp_jpeg_format = {
     .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_JPEG_SEGMENT,
     .container = &tp_series_hooks,
     .signatures = {"\xff\xd8\xff"},
+    .settings = settings,
     .open_decoder = tp_jpeg_open_decoder,
     .decode = tp_jpeg_decode,
     .close_decoder = tp_jpeg_close_decoder,

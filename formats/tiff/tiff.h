@@ -10,6 +10,8 @@
  *   tiff_mask.c         reading a page's mask
  *   tiff_tags.c         metadata, both ways
  *   tiff_write.c        strips and tiles, predicted and deflated on all threads
+ *   tiff_chunks.c       choosing their sides, codec and predictor
+ *   tiff_compress.c     the codecs and predictors that are left to libtiff
  *   tiff_fields.c       the fields that say how those are stored
  *   tiff_directories.c  the header and the directories that are written
  */
@@ -31,11 +33,15 @@ typedef struct tp_tiff_file {
     const tp_input *input;
     uint64_t page; /* where its directory is */
     uint64_t position;
+    tp_text *sink;      /* gets what libtiff writes; if NULL, that is discarded */
     bool out_of_memory; /* libtiff skips a tag that it has no memory for */
     char message[256];  /* libtiff's first error, or warning of damage */
 } tp_tiff_file;
 
 bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error);
+
+/* A handle for writing, without an input. NULL on failure. */
+TIFF *tp_tiff_file_create(tp_tiff_file *file);
 
 /* A field of 16 bits, or its default in TIFF, or `otherwise`. */
 int tp_tiff_field(TIFF *tiff, uint32_t tag, int otherwise);
@@ -122,8 +128,37 @@ void tp_tiff_close_decoder(tp_decoder *decoder);
 typedef struct tp_tiff_chunks {
     tp_layout layout; /* of the page, without its mask */
     int width, rows;
-    bool tiled, compressed, predicted;
+    bool tiled, compressed;
+    int compression, predictor; /* as in their tags; the second is 0 for none */
+    int quality, sampling;      /* of JPEG, else 0; the second is 0 for grey too */
+    bool by_libtiff; /* it predicts and compresses the pixels; a mask is always deflated */
+    bool predicted;  /* by the writer itself, which does only bytes */
 } tp_tiff_chunks;
+
+#define TP_TIFF_CODECS "none|lzw|deflate|zstd|jpeg"
+
+enum {
+    TP_TIFF_USUAL_TILE_LIMIT = 2048 /* a longer side must be asked for */
+};
+
+extern const tp_setting tp_tiff_settings[];
+
+static inline bool tp_is_deep_colour_in_strips(const tp_tiff_chunks *chunks)
+{
+    return !chunks->tiled && !tp_is_grey(&chunks->layout) &&
+           tp_sample_bytes(chunks->layout.depth) == 2 && !tp_is_float(chunks->layout.depth);
+}
+
+void tp_tiff_narrow(const char *codec, tp_format *format);
+tp_tiff_chunks tp_tiff_choose_chunks(const tp_encoder *encoder, const tp_metadata *metadata);
+
+/* Refuses settings that do not suit each other or the image. */
+bool tp_tiff_check_chunks(const tp_tiff_chunks *chunks, const tp_metadata *metadata,
+                          tp_error *error);
+
+/* Replaces the content of `packed` with one chunk's bytes. It may change `plain`. */
+bool tp_tiff_compress(const tp_encoder *encoder, const tp_tiff_chunks *chunks, uint8_t *plain,
+                      int rows, tp_text *packed, tp_error *error);
 
 /* Both add to a directory the fields that a reader needs to decode the chunks. */
 bool tp_tiff_describe_pixels(const tp_tiff_chunks *chunks, const tp_metadata *metadata, tp_ifd *ifd,

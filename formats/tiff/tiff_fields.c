@@ -27,13 +27,13 @@ static bool add_numbers(tp_ifd *ifd, const number *fields, int count, tp_error *
     return true;
 }
 
-static bool describe_chunks(const tp_tiff_chunks *chunks, tp_ifd *ifd, tp_error *error)
+static bool describe_chunks(const tp_tiff_chunks *chunks, int compression, tp_ifd *ifd,
+                            tp_error *error)
 {
     const number fields[] = {
         {TIFFTAG_IMAGEWIDTH, TIFF_LONG, chunks->layout.width, 1},
         {TIFFTAG_IMAGELENGTH, TIFF_LONG, chunks->layout.height, 1},
-        {TIFFTAG_COMPRESSION, TIFF_SHORT,
-         chunks->compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE, 1},
+        {TIFFTAG_COMPRESSION, TIFF_SHORT, compression, 1},
         {chunks->tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TIFF_LONG, chunks->rows, 1},
         {TIFFTAG_TILEWIDTH, TIFF_LONG, chunks->width, chunks->tiled},
         {TIFFTAG_PLANARCONFIG, TIFF_SHORT, PLANARCONFIG_CONTIG, 1},
@@ -49,7 +49,9 @@ bool tp_tiff_describe_mask(const tp_tiff_chunks *chunks, tp_ifd *ifd, tp_error *
         {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, PHOTOMETRIC_MASK, 1},
         {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, 1},
     };
-    return describe_chunks(chunks, ifd, error) && add_numbers(ifd, fields, TP_COUNT(fields), error);
+    int compression = chunks->compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE;
+    return describe_chunks(chunks, compression, ifd, error) &&
+           add_numbers(ifd, fields, TP_COUNT(fields), error);
 }
 
 static bool describe_samples(const tp_tiff_chunks *chunks, tp_stored_form form, tp_ifd *ifd,
@@ -65,15 +67,21 @@ static bool describe_samples(const tp_tiff_chunks *chunks, tp_stored_form form, 
                                            : PHOTOMETRIC_RGB;
     const number fields[] = {
         {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
-        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, photometric, 1},
+        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, chunks->sampling ? PHOTOMETRIC_YCBCR : photometric, 1},
+        {TIFFTAG_YCBCRSUBSAMPLING, TIFF_SHORT, chunks->sampling, chunks->sampling ? 2 : 0},
         {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, samples, 1},
-        {TIFFTAG_PREDICTOR, TIFF_SHORT, PREDICTOR_HORIZONTAL, chunks->predicted},
+        {TIFFTAG_PREDICTOR, TIFF_SHORT, chunks->predictor, chunks->predictor != 0},
         {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
          tp_is_float(depth) ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_INT,
          tp_is_float(depth) || tp_is_signed_integer(depth) ? samples : 0},
     };
-    if (!describe_chunks(chunks, ifd, error) || !add_numbers(ifd, fields, TP_COUNT(fields), error))
+    if (!describe_chunks(chunks, chunks->compression, ifd, error) ||
+        !add_numbers(ifd, fields, TP_COUNT(fields), error))
         return false;
+    static const uint32_t full_range[] = {0, 1, 255, 1, 128, 1, 255, 1, 128, 1, 255, 1};
+    if (chunks->sampling)
+        return tp_ifd_add(ifd, TIFFTAG_REFERENCEBLACKWHITE, TIFF_RATIONAL, full_range,
+                          sizeof full_range, error);
     uint16_t extras[TP_MAX_BANDS + 1] = {form.premultiplied     ? EXTRASAMPLE_ASSOCALPHA
                                          : tp_has_alpha(layout) ? EXTRASAMPLE_UNASSALPHA
                                                                 : EXTRASAMPLE_UNSPECIFIED};

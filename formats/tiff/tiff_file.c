@@ -7,6 +7,8 @@
 static tmsize_t on_read(thandle_t handle, void *data, tmsize_t size)
 {
     tp_tiff_file *file = handle;
+    if (!file->input)
+        return 0;
     size_t got = tp_input_read_at(file->input, file->position, data, (size_t)size);
     if (file->position < 16 && !file->tiff) {
         uint8_t header[16] = {0};
@@ -21,9 +23,19 @@ static tmsize_t on_read(thandle_t handle, void *data, tmsize_t size)
     return (tmsize_t)got;
 }
 
+static tmsize_t on_write(thandle_t handle, void *data, tmsize_t size)
+{
+    tp_tiff_file *file = handle;
+    if (file->sink)
+        tp_text_append(file->sink, data, (size_t)size);
+    file->position += (uint64_t)size;
+    return size;
+}
+
 static toff_t on_size(thandle_t handle)
 {
-    return ((tp_tiff_file *)handle)->input->size;
+    const tp_tiff_file *file = handle;
+    return file->input ? file->input->size : file->position;
 }
 
 static toff_t on_seek(thandle_t handle, toff_t offset, int whence)
@@ -57,7 +69,8 @@ static void keep_message(tp_tiff_file *file, bool warning, const char *format, v
 
 /* "O": the lists of strips and tiles are read as they are needed. "m": no mapping. */
 #define OPEN_ARGUMENTS(file)                                                                       \
-    "TIFF", "rOm", file, on_read, on_read, on_seek, on_close, on_size, NULL, NULL
+    "TIFF", (file)->input ? "rOm" : "w", file, on_read, on_write, on_seek, on_close, on_size,      \
+        NULL, NULL
 
 #if TIFFLIB_VERSION >= 20221213 /* 4.5 */
 
@@ -113,6 +126,12 @@ static TIFF *open_handle(tp_tiff_file *file)
 }
 
 #endif
+
+TIFF *tp_tiff_file_create(tp_tiff_file *file)
+{
+    *file = (tp_tiff_file){0};
+    return file->tiff = open_handle(file);
+}
 
 int tp_tiff_field(TIFF *tiff, uint32_t tag, int otherwise)
 {

@@ -36,41 +36,8 @@ typedef struct chunk {
 typedef struct tiff_scratch {
     tp_deflater deflater;
     chunk chunks[MOST_PARTS];
+    tp_text from_libtiff;
 } tiff_scratch;
-
-/* The input's tiles, unless TIFF forbids their size or they are too large to be of use. */
-static int tile_side(int wanted)
-{
-    return wanted % 16 == 0 && wanted <= 2048 ? wanted : 256;
-}
-
-static bool is_deep_colour_in_strips(const tp_tiff_chunks *chunks)
-{
-    return !chunks->tiled && !tp_is_grey(&chunks->layout) &&
-           tp_sample_bytes(chunks->layout.depth) == 2 && !tp_is_float(chunks->layout.depth);
-}
-
-static tp_tiff_chunks choose_chunks(const tp_encoder *encoder, const tp_metadata *metadata)
-{
-    bool tiled = metadata->tile[0] > 0;
-    tp_tiff_chunks chunks = {
-        .layout = encoder->layout,
-        .width = tiled ? tile_side(metadata->tile[0]) : encoder->layout.width,
-        .rows = tiled ? tile_side(metadata->tile[1]) : encoder->block_rows,
-        .tiled = tiled,
-        .compressed = encoder->compression != TP_COMPRESSION(0),
-    };
-    chunks.layout.bands -= metadata->has_mask;
-    /* ImageJ reads four colour samples of 16 bits only if they are not compressed. */
-    if (!encoder->compression && metadata->is_uncompressed && is_deep_colour_in_strips(&chunks) &&
-        chunks.layout.channels + chunks.layout.bands == 4)
-        chunks.compressed = false;
-    /* ImageJ ignores the predictor of deflated strips, and shows noise. It opens no tiles at all.
-     */
-    chunks.predicted = chunks.compressed && (tiled || encoder->compression) &&
-                       chunks.layout.depth == TP_DEPTH_U8 && !metadata->form.indexed;
-    return chunks;
-}
 
 static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_t bytes,
                        tp_error *error)
@@ -82,7 +49,8 @@ static bool begin_page(tp_encoder *encoder, const tp_metadata *metadata, uint64_
     state->writer->defers |=
         !state->chunks.compressed && description && description->traits & TP_DEPENDS_ON_PAGES;
     /* ImageJ reads compressed RGB of 16 bits without seeking from one page to the next. */
-    state->writer->defers |= state->chunks.compressed && is_deep_colour_in_strips(&state->chunks);
+    state->writer->defers |=
+        state->chunks.compressed && tp_is_deep_colour_in_strips(&state->chunks);
     const tp_container *source = encoder->container->source; /* a pipe may bring more pages */
     return tp_tiff_writer_begin_page(state->writer, encoder->output, bytes,
                                      encoder->container->planned + (source && source->open_ended),
@@ -94,7 +62,9 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     tiff_encoder *state = encoder->state = tp_alloc(1, sizeof *state, error);
     if (!state)
         return false;
-    state->chunks = choose_chunks(encoder, metadata);
+    state->chunks = tp_tiff_choose_chunks(encoder, metadata);
+    if (!tp_tiff_check_chunks(&state->chunks, metadata, error))
+        return false;
     state->part_count = 1 + metadata->has_mask;
     encoder->block_width = state->chunks.width;
     encoder->block_rows = state->chunks.rows;
@@ -108,7 +78,9 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
         return tp_fail(error, "a strip or tile of %s is too large to write",
                        tp_size_text(each).text);
     const size_t framing = 64; /* of each part's chunk, and its place in the lists */
-    each = (state->chunks.compressed ? tp_deflate_bound(each) : each) +
+    each = (state->chunks.by_libtiff   ? 2 * each + TP_KIB /* LZW and JPEG enlarge noise */
+            : state->chunks.compressed ? tp_deflate_bound(each)
+                                       : each) +
            framing * (size_t)state->part_count;
     uint64_t directories = 2 * metadata->bytes + 1024 + 6 * (size_t)encoder->layout.bands;
     for (part *p = pixels; p < pixels + state->part_count; p++) {
@@ -125,6 +97,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
 static void destroy_scratch(void *scratch)
 {
     tp_deflater_close(&((tiff_scratch *)scratch)->deflater);
+    tp_text_free(&((tiff_scratch *)scratch)->from_libtiff);
     free(scratch);
 }
 
@@ -212,6 +185,38 @@ static bool deflate_chunk(tp_deflater *deflater, chunk *c, bool needs_matches, t
     return packed > 0;
 }
 
+/* JPEG would spread a step to black into the image, so a tile's overhang repeats the edge. */
+static void repeat_edges(const tiff_encoder *state, uint8_t *plain, tp_rect used, size_t rows)
+{
+    size_t line = state->parts[PIXELS].line_bytes, pixel = tp_pixel_bytes(&state->chunks.layout);
+    for (size_t y = 0; y < rows; y++, plain += line) {
+        if (y >= (size_t)used.height)
+            memcpy(plain, plain - line, line);
+        for (size_t i = pixel * (size_t)used.width; i < line; i++)
+            plain[i] = plain[i - pixel];
+    }
+}
+
+static bool compress_pixels(const tp_encoder *encoder, tiff_scratch *scratch,
+                            const tp_region *region, size_t rows, tp_error *error)
+{
+    const tiff_encoder *state = encoder->state;
+    chunk *c = &scratch->chunks[PIXELS];
+    if (!state->chunks.by_libtiff) {
+        bool speckled =
+            tp_is_speckled(region->pixels, (size_t)region->rect.width, (size_t)region->rect.height,
+                           region->stride, tp_pixel_bytes(&encoder->layout));
+        return deflate_chunk(&scratch->deflater, c, speckled, error);
+    }
+    if (state->chunks.compression == COMPRESSION_JPEG)
+        repeat_edges(state, c->plain, region->rect, rows);
+    bool ok = tp_tiff_compress(encoder, &state->chunks, c->plain, (int)rows, &scratch->from_libtiff,
+                               error);
+    c->result = (const uint8_t *)scratch->from_libtiff.data;
+    c->size = scratch->from_libtiff.length;
+    return ok;
+}
+
 static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *region,
                    tp_error *error)
 {
@@ -231,9 +236,7 @@ static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *reg
         fill_row(encoder, scratch->chunks, region, y);
     if (!state->chunks.compressed)
         return true;
-    bool speckled = tp_is_speckled(region->pixels, (size_t)region->rect.width, height,
-                                   region->stride, tp_pixel_bytes(&encoder->layout));
-    return deflate_chunk(&scratch->deflater, &scratch->chunks[PIXELS], speckled, error) &&
+    return compress_pixels(encoder, scratch, region, rows, error) &&
            (state->part_count == 1 ||
             deflate_chunk(&scratch->deflater, &scratch->chunks[MASK], false, error));
 }
@@ -241,14 +244,16 @@ static bool encode(const tp_encoder *encoder, void *opaque, const tp_region *reg
 static bool describe_packing(const tp_encoder *encoder, const tp_metadata *metadata,
                              tp_packing *packing)
 {
-    tp_tiff_chunks chunks = choose_chunks(encoder, metadata);
+    tp_tiff_chunks chunks = tp_tiff_choose_chunks(encoder, metadata);
     *packing = (tp_packing){.kind = TP_PACK_TIFF,
                             .layout = chunks.layout,
                             .block_width = chunks.width,
                             .block_rows = chunks.rows,
                             .predicts = chunks.predicted,
                             .pads = chunks.tiled};
-    return chunks.compressed && !encoder->compression && !metadata->has_mask;
+    return chunks.compressed && !chunks.by_libtiff && !encoder->compression &&
+           !metadata->has_mask &&
+           (!chunks.tiled || TP_MAX(chunks.width, chunks.rows) <= TP_TIFF_USUAL_TILE_LIMIT);
 }
 
 static bool adopt(const tp_encoder *encoder, void *opaque, const tp_region *region,
@@ -337,6 +342,9 @@ const tp_format tp_tiff_format = {
                                               .close_writer = tp_tiff_writer_free,
                                               .writer_bytes = sizeof(tp_tiff_writer)},
     .recognise = recognise,
+    .codecs = TP_TIFF_CODECS,
+    .settings = tp_tiff_settings,
+    .narrow = tp_tiff_narrow,
     .open_decoder = tp_tiff_open_decoder,
     .decode = tp_tiff_decode,
     .close_decoder = tp_tiff_close_decoder,
