@@ -3,7 +3,39 @@
 #include "app/escape.h"
 #include "app/timeline.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+/* A list in JSON is an array with an object on each line. */
+static void begin_object(int *count, const char *name)
+{
+    fputs((*count)++ ? ",\n{\"name\": " : "[\n{\"name\": ", stdout);
+    app_put_json(stdout, name);
+}
+
+static void put_member(const char *key, const char *text)
+{
+    printf(", \"%s\": ", key);
+    app_put_json(stdout, text);
+}
+
+static bool end_array(int count)
+{
+    puts(count ? "\n]" : "[]");
+    return true;
+}
+
+static void print_device_json(void *count, const tp_device_info *device, bool preferred)
+{
+    begin_object(count, device->name);
+    put_member("type", app_device_type(device));
+    put_member("platform", device->platform);
+    put_member("driver", device->driver);
+    printf(", \"index\": %d, \"auto\": %s, \"compute_units\": %d, \"memory\": %" PRIu64
+           ", \"shares_memory\": %s}",
+           device->index, preferred ? "true" : "false", device->compute_units, device->memory,
+           device->shares_memory ? "true" : "false");
+}
 
 static void print_device(void *user, const tp_device_info *device, bool preferred)
 {
@@ -19,18 +51,19 @@ static void print_device(void *user, const tp_device_info *device, bool preferre
            device->shares_memory ? " shared with the host" : "");
 }
 
-static void print_problem(void *user, const char *message)
+static void print_problem(void *file, const char *message)
 {
-    (void)user;
-    fputs("Note: ", stdout);
-    app_put_plain(stdout, message);
-    putchar('\n');
+    fputs("Note: ", file);
+    app_put_plain(file, message);
+    fputc('\n', file);
 }
 
-bool app_list_devices(tp_error *error)
+bool app_list_devices(bool json, tp_error *error)
 {
-    return tp_list_devices(print_device, NULL, error) &&
-           tp_list_device_problems(print_problem, NULL, error);
+    int count = 0;
+    return tp_list_devices(json ? print_device_json : print_device, &count, error) &&
+           (!json || end_array(count)) &&
+           tp_list_device_problems(print_problem, json ? stderr : stdout, error);
 }
 
 static void print_wrapped(const char *text)
@@ -62,7 +95,28 @@ static void print_filter(void *user, const tp_filter_info *filter)
            filter->example);
 }
 
-bool app_list_filters(tp_error *error)
+static void print_filter_json(void *count, const tp_filter_info *filter)
 {
-    return tp_list_filters(print_filter, NULL, error);
+    begin_object(count, filter->name);
+    put_member("usage", filter->usage);
+    put_member("about", filter->about);
+    put_member("example", filter->example);
+    fputs(", \"arguments\": [", stdout);
+    for (int i = 0; i < filter->argument_count; i++) {
+        const struct tp_argument_info *argument = &filter->arguments[i];
+        fputs(i ? ", {\"name\": " : "{\"name\": ", stdout);
+        app_put_json(stdout, argument->name);
+        put_member("accepts", argument->accepts);
+        put_member("default", argument->preset);
+        put_member("help", argument->help);
+        putchar('}');
+    }
+    fputs("]}", stdout);
+}
+
+bool app_list_filters(bool json, tp_error *error)
+{
+    int count = 0;
+    return tp_list_filters(json ? print_filter_json : print_filter, &count, error) &&
+           (!json || end_array(count));
 }

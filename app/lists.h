@@ -4,7 +4,7 @@
 
 #include "tilepipe.h"
 
-bool app_list_devices(tp_error *error);
-bool app_list_filters(tp_error *error);
+bool app_list_devices(bool json, tp_error *error);
+bool app_list_filters(bool json, tp_error *error);
 
 #endif

@@ -1,4 +1,5 @@
 #include "app/driver.h"
+#include "app/info.h"
 #include "app/job.h"
 #include "app/lists.h"
 #include "base/pipes.h"
@@ -16,10 +17,12 @@ static bool act(app_job *a, tp_error *error)
     case APP_VERSION:
         puts("tilepipe " TP_VERSION);
         return true;
+    case APP_INFO:
+        return app_print_info(&a->command, &a->console, error);
     case APP_LIST_DEVICES:
-        return app_list_devices(error);
+        return app_list_devices(a->command.json, error);
     case APP_LIST_FILTERS:
-        return app_list_filters(error);
+        return app_list_filters(a->command.json, error);
     default:
         return app_job_run(a, error);
     }

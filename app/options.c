@@ -75,9 +75,14 @@ static const option options[] = {
      IN(options.depth), TP_DEPTH_U8},
     {CHOICE, "--channels", "grey|greya|rgb|rgba", "Default: the input's.", IN(options.channels), 1},
     {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
-    {TEXT, "--codec", "NAME", "The compression inside OUT. A wrong NAME lists the valid ones.",
+    {TEXT, "--codec", "NAME",
+     "The compression inside OUT. TIFF: none, lzw, deflate, zstd, jpeg.\n"
+     "Video: h264, hevc, av1, vp9, prores, dnxhr, ffv1, or an FFmpeg encoder's name.",
      IN(options.codec)},
-    {SETTING, "--set", "KEY=VALUE", "A setting of OUT's format. Repeatable.", IN(options.settings)},
+    {SETTING, "--set", "KEY=VALUE",
+     "A setting of OUT's format; repeatable. JPEG: chroma, progressive.\n"
+     "TIFF: tile, predictor. Video: the encoder's options, such as crf=18.",
+     IN(options.settings)},
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
      IN(options.compression), TP_COMPRESSION(0)},
     {COUNT, "--quality", "1..100", "Of JPEG and video. Default: 90.", IN(options.quality)},
@@ -122,6 +127,9 @@ static const option options[] = {
     {TEXT, "--trace", "FILE", "Write the timeline: .json for Perfetto, .svg for a picture.",
      IN(trace)},
     {FLAG, "--quiet", NULL, "Print only warnings and errors.", IN(quiet), .letter = 'q'},
+    {ACTION, "--info", NULL, "Describe each file of IN. It takes no OUT, and needs no device.",
+     .first = APP_INFO},
+    {FLAG, "--json", NULL, "Print --info, --list-devices or --list-filters as JSON.", IN(json)},
     {ACTION, "--list-devices", .first = APP_LIST_DEVICES},
     {ACTION, "--list-filters", .first = APP_LIST_FILTERS},
     {ACTION, "--help", .first = APP_HELP, .letter = 'h'},
@@ -289,8 +297,13 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
     if (command->settings && !add_word(&command->settings, &command->setting_count, NULL, error))
         return false;
     command->options.settings = command->settings;
+    if (command->action == APP_INFO && (!command->input || command->output))
+        return tp_misuse(error, "--info takes one IN and no OUT; quote a glob, or name its folder");
     if (command->action != APP_RUN)
         return true;
+    if (command->json)
+        return tp_misuse(error, "--json goes with --info, --list-devices or --list-filters; a job "
+                                "reports by --stats-json");
     if (!command->output && !(command->input && command->view))
         return tp_misuse(error, "give IN and OUT, as in: tilepipe in.png out.png (see --help)");
     if (command->stage_count > 0)

@@ -10,6 +10,7 @@ typedef enum app_action {
     APP_RUN,
     APP_HELP,
     APP_VERSION,
+    APP_INFO,
     APP_LIST_DEVICES,
     APP_LIST_FILTERS
 } app_action;
@@ -27,7 +28,7 @@ typedef struct app_command {
     tp_options options;
     const char **flags; /* the words of the options that make or shape the output */
     size_t flag_count;
-    bool quiet, stats, view;
+    bool quiet, stats, view, json;
     const char *stats_json, *trace;
 } app_command;
 

@@ -438,6 +438,41 @@ typedef struct tp_input_info {
 /* Reads the headers of what tp_run_file would take as `input`. That uses up the start of a pipe. */
 bool tp_probe(const char *input, const tp_options *options, tp_input_info *info, tp_error *error);
 
+/* One file, as its headers describe it. It and its strings are valid during the call. */
+typedef struct tp_file_info {
+    size_t size; /* of the library's struct, which has no fields beyond that */
+    const char *path, *format;
+    tp_layout layout;      /* of the first frame, upright, in any depth; YUV counts as RGB */
+    int levels;            /* of a pyramid, with the full size; else 1 */
+    int64_t frames;        /* 0 if only reading a pipe to its end would tell */
+    bool frames_estimated; /* from the duration of a long video */
+    int fps[2];            /* 0 if it has no rate */
+    int64_t axis_t, axis_z, axis_c; /* planes along each; without axes, the frames count as times */
+
+    const char *profile;     /* the ICC profile's description, or NULL if there is no profile */
+    int primaries, transfer; /* as numbers of ITU-T H.273; 0 if there are none */
+    int matrix;              /* of YUV: 601, 709 or 2020; else 0 */
+
+    double pixel_size[3];   /* along x, y and z, in micrometres; 0 if not stated */
+    double interval;        /* between times, in seconds; 0 if not stated */
+    double geotransform[6]; /* of a GeoTIFF, in GDAL's order */
+    double nodata;
+    bool has_geotransform, has_nodata, has_mask;
+
+    int item_count;
+    const struct tp_item_info {
+        const char *name;
+        const char *text; /* NULL unless it is a text */
+        size_t bytes;
+    } * items;
+    const char *extras; /* names what a video has beside its frames, with commas */
+} tp_file_info;
+
+/* Calls `each` for every file that tp_run_file would take as `input`. It needs no device. A file of
+ * a batch that cannot be read goes to `on_failure`; the others go on, and it fails at its end. */
+bool tp_inspect(const char *input, const tp_options *options,
+                void (*each)(void *user, const tp_file_info *file), void *user, tp_error *error);
+
 /* The layout that the chain makes of `input`. Needs no device. */
 bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
                      tp_layout *output, tp_error *error);

@@ -220,6 +220,32 @@ FIELD(tp_input_info, first_frame, 40, 4);
 FIELD(tp_input_info, last_frame, 44, 4);
 FIELD(tp_input_info, fps, 48, 8);
 
+FIELD(tp_file_info, size, 0, 8);
+FIELD(tp_file_info, path, 8, 8);
+FIELD(tp_file_info, format, 16, 8);
+FIELD(tp_file_info, layout, 24, 20);
+FIELD(tp_file_info, levels, 44, 4);
+FIELD(tp_file_info, frames, 48, 8);
+FIELD(tp_file_info, frames_estimated, 56, 1);
+FIELD(tp_file_info, fps, 60, 8);
+FIELD(tp_file_info, axis_t, 72, 8);
+FIELD(tp_file_info, axis_z, 80, 8);
+FIELD(tp_file_info, axis_c, 88, 8);
+FIELD(tp_file_info, profile, 96, 8);
+FIELD(tp_file_info, primaries, 104, 4);
+FIELD(tp_file_info, transfer, 108, 4);
+FIELD(tp_file_info, matrix, 112, 4);
+FIELD(tp_file_info, pixel_size, 120, 24);
+FIELD(tp_file_info, interval, 144, 8);
+FIELD(tp_file_info, geotransform, 152, 48);
+FIELD(tp_file_info, nodata, 200, 8);
+FIELD(tp_file_info, has_geotransform, 208, 1);
+FIELD(tp_file_info, has_nodata, 209, 1);
+FIELD(tp_file_info, has_mask, 210, 1);
+FIELD(tp_file_info, item_count, 212, 4);
+FIELD(tp_file_info, items, 216, 8);
+FIELD(tp_file_info, extras, 224, 8);
+
 FIELD(tp_tile_state, frame, 0, 4);
 FIELD(tp_tile_state, x, 4, 4);
 FIELD(tp_tile_state, y, 8, 4);
@@ -268,6 +294,8 @@ bool tp_check_reports(const tp_chain *chain, const char *input, const char *outp
                       const tp_options *options, const char *const *reports, int count,
                       tp_error *error);
 bool tp_probe(const char *input, const tp_options *options, tp_input_info *info, tp_error *error);
+bool tp_inspect(const char *input, const tp_options *options,
+                void (*each)(void *user, const tp_file_info *file), void *user, tp_error *error);
 bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
                      tp_layout *output, tp_error *error);
 bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,

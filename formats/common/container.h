@@ -21,6 +21,7 @@ typedef struct tp_container {
      * open, on any threads. */
     bool serial;
     tp_axes axes;
+    int overviews;                            /* reduced copies of the first frame */
     const struct tp_description *description; /* of the whole file, or NULL */
     const char *unread; /* names what the file holds beside its frames and cannot be made again */
     bool is_series;     /* its frames are whole files, one after another; see series.h */

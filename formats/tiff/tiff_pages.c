@@ -72,8 +72,8 @@ static bool walk_directories(walk *w, uint64_t at, bool *loops, tp_error *error)
 }
 
 /* Looks over a directory's fields in one read, so that a plain file is not read twice. Returns
- * whether it may speak for the whole file, and sets *sub to its first SubIFD, if it has any. */
-static bool skim(const walk *w, uint64_t at, uint64_t *sub)
+ * whether it may speak for the whole file, and finds the first of its SubIFDs and their number. */
+static bool skim(const walk *w, uint64_t at, uint64_t *sub, int *sub_count)
 {
     bool order = w->source.little_endian, speaks = false;
     size_t word = w->source.big ? 8 : 4, head = w->source.big ? 8 : 2, entry = 4 + 2 * word;
@@ -91,6 +91,7 @@ static bool skim(const walk *w, uint64_t at, uint64_t *sub)
         if (count > word / size)
             tp_input_read_at(w->source.input, tp_get(value, (int)word, order), value, size);
         *sub = tp_get(value, (int)size, order);
+        *sub_count = (int)TP_MIN(count, UINT16_MAX);
     }
     return speaks;
 }
@@ -111,17 +112,22 @@ static bool list_pages(tp_container *container, walk *w, tp_error *error)
     }
     container->frames = (int64_t)TP_MAX(count, 1);
     tp_tiff_link sub = {0};
-    if (skim(w, pages->at[0], &sub.at) &&
+    int sub_count = 0;
+    if (skim(w, pages->at[0], &sub.at, &sub_count) &&
         !tp_tiff_read_series(container, w->source, w->links, w->count, error))
         return false;
     if (sub.at) {
         follow(w, &sub);
         container->unread = sub.kind == TP_TIFF_PAGE ? "its SubIFDs" : container->unread;
+        container->overviews += sub.kind == TP_TIFF_LEVEL ? sub_count : 0;
     }
+    bool is_slide = pages->description.dialect == &tp_aperio_dialect;
+    for (size_t i = 1; !is_slide && i < w->count && w->links[i].kind != TP_TIFF_PAGE; i++)
+        container->overviews += w->links[i].kind == TP_TIFF_LEVEL;
     bool has_levels = false;
     for (size_t i = count == 0; i < w->count; i++)
         has_levels |= w->links[i].kind == TP_TIFF_LEVEL;
-    if (has_levels && pages->description.dialect != &tp_aperio_dialect)
+    if (has_levels && !is_slide)
         tp_warn(container->state->settings.observer, "%s: its overviews are not read",
                 container->state->settings.name);
     return true;
