@@ -49,6 +49,7 @@ typedef struct tp_offloader {
     uint64_t device_bytes;                /* its part of the budget */
     uint64_t strip_bytes[TP_CODEC_SIDES]; /* of the stores that streamed last */
     int slot_count;
+    int most_inputs; /* that may wait to be decoded, as each holds its file open */
     bool is_closing;
 
     struct tp_codec_backlog {
@@ -56,6 +57,7 @@ typedef struct tp_offloader {
         tp_codec_slot slots[TP_MOST_CODEC_SLOTS];
         tp_thread_group threads; /* one for each slot, from the first whole frame on */
         bool has_threads;
+        bool is_unable; /* the device cannot run a program */
         pthread_cond_t has_work;
         tp_frame *first, *last; /* whole frames that wait */
         int frames;             /* those, and the ones in slots */
