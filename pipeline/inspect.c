@@ -5,6 +5,7 @@
 #include "formats/video/video.h"
 #include "formats/video/y4m.h"
 #include "pipeline/core/decoding.h"
+#include "pipeline/core/run.h"
 #include "pipeline/paths/find.h"
 #include "pipeline/paths/routing.h"
 

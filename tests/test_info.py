@@ -23,7 +23,8 @@ def assert_has(found, **expected):
 
 def test_a_hyperstack_has_axes_levels_and_sizes_and_needs_no_device(tp):
     planes = np.zeros((3, 2, 48, 64), np.uint16)
-    sizes = {"axes": "ZCYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2}
+    sizes = {"axes": "ZCYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2000}
+    sizes["PhysicalSizeZUnit"] = "nm"
     with tifffile.TiffWriter("a.ome.tif") as file:
         file.write(planes, subifds=2, metadata=sizes)
         for step in (2, 4):

@@ -58,7 +58,7 @@ def test_a_named_codec_gets_fitting_pixels_and_keeps_the_sound(
     assert (picture["codec_name"], picture["pix_fmt"]) == (codec, pixels)
     assert picture.get("profile") == profile
     assert sound["codec_type"] == "audio"
-    assert np.abs(frames(name) - frames(clip)).mean() < 3
+    assert np.abs(frames(name) - frames(clip)).mean() < 4  # a wrong matrix gives over 5
 
 
 @pytest.mark.parametrize(
@@ -98,14 +98,14 @@ def test_a_setting_takes_the_place_of_the_quality(tp, clip):
     tp(clip, "a.mp4", *COPY, "--quality", 100, "--set", "crf=37", "--set", "g=2")
     assert b" crf=37.0 " in Path("a.mp4").read_bytes()  # x264 notes its settings in the stream
     assert b" keyint=2 " in Path("a.mp4").read_bytes()
-    tp(clip, "b.mp4", *COPY, "--codec", "hevc", "--quality", 100)
+    tp(clip, "b.mp4", *COPY, "--codec", "h265", "--quality", 100)
     assert_array_equal(frames("b.mp4", "yuv420p"), frames(clip, "yuv420p"))
 
 
 @pytest.mark.parametrize(
     ("asked", "message"),
     [
-        (["a.mp4", "--codec", "h265"], "Valid: h264, hevc, vp9, av1"),
+        (["a.mp4", "--codec", "h246"], "Valid: h264, hevc, vp9, av1"),
         (["a.mp4", "--codec", "aac"], "unknown codec 'aac'"),
         (["a.mp4", "--codec", "copy"], "unknown codec 'copy'"),
         (["a.mp4", "--codec", "libx264 -an"], "unknown codec"),

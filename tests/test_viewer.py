@@ -179,6 +179,17 @@ def test_after_a_job_a_slider_tunes_and_the_save_equals_the_printed_command(tp, 
     assert Path("out.png").read_bytes() == Path("saved.png").read_bytes()
 
 
+def test_the_printed_command_keeps_the_codec_and_each_setting(view):
+    asked = ["--codec", "lzw", "--set", "tile=32", "--set", "predictor=none"]
+    window = view("in.png", "out.tif", "-f", "shift.cl:10", *asked)
+    window.wait_to_show(shifted(IMAGE, 10))
+    window.keys("s")
+    window.close()
+    assert window.command[-len(asked) :] == asked
+    with Image.open("out.tif") as saved:
+        assert (saved.info["compression"], saved.tag_v2[322]) == ("tiff_lzw", 32)
+
+
 @pytest.mark.kernels
 def test_a_preview_writes_nothing_until_saved_and_then_replaces_nothing(view):
     Path("in-tuned.png").write_text("taken")

@@ -92,6 +92,25 @@ static void place_planes(const reader *r, const tp_xml_node *data, const tp_axes
     }
 }
 
+/* Where no unit is stated, OME means micrometres and seconds. */
+static void read_sizes(tp_description *description, const tp_xml_node *pixels)
+{
+    static const char *const names[] = {"PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ",
+                                        "TimeIncrement"};
+    for (int i = 0; i < TP_COUNT(names); i++) {
+        char unit_name[32];
+        snprintf(unit_name, sizeof unit_name, "%s%s", names[i], "Unit");
+        const char *text = tp_xml_get(pixels, names[i]), *unit = tp_xml_get(pixels, unit_name);
+        double value;
+        if (!text || !tp_parse_number(text, &value))
+            continue;
+        if (i < TP_COUNT(description->pixel_size))
+            description->pixel_size[i] = value * (unit ? tp_micrometres_in(unit) : 1);
+        else
+            description->interval = value * (unit ? tp_seconds_in(unit) : 1);
+    }
+}
+
 static bool read_axes(const reader *r, const tp_xml_node *pixels, int series, tp_axes *axes,
                       tp_error *error)
 {
@@ -113,6 +132,8 @@ static bool read_axes(const reader *r, const tp_xml_node *pixels, int series, tp
         samples = (int)fmin(tp_ifd_number(r->file->first, TIFFTAG_SAMPLESPERPIXEL, 1), UINT16_MAX);
     if (samples > 1 && axes->size[TP_PLANE_C] % samples == 0)
         axes->size[TP_PLANE_C] /= samples;
+    if (series == 0)
+        read_sizes(r->description, pixels);
     tp_axes *all = &r->description->axes;
     double most = 1;
     for (int i = 0; i < TP_AXES; i++) {

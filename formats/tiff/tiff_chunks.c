@@ -84,7 +84,7 @@ bool tp_tiff_check_chunks(const tp_tiff_chunks *chunks, const tp_metadata *metad
         return tp_misuse(error, "the float predictor is not for depth %s; use horizontal",
                          tp_depth_name(layout->depth));
     if (chunks->quality && (layout->depth != TP_DEPTH_U8 || tp_has_alpha(layout) || layout->bands ||
-                            metadata->form.indexed))
+                            metadata->form.indexed || metadata->form.photometric))
         return tp_misuse(error, "JPEG holds only grey or RGB of depth 8; state the format, so that "
                                 "the image is converted");
     return !chunks->by_libtiff || TIFFIsCODECConfigured((uint16_t)chunks->compression) ||

@@ -23,6 +23,8 @@ static const struct {
 
 tp_codec_request tp_request_of(const char *codec)
 {
+    if (codec && strcasecmp(codec, "h265") == 0)
+        return (tp_codec_request){.codec = TP_CODEC_HEVC};
     for (int i = 0; codec && i < TP_COUNT(families); i++) {
         if (families[i].name && strcasecmp(codec, families[i].name) == 0)
             return (tp_codec_request){.codec = (tp_codec_family)i};
