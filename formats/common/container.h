@@ -21,6 +21,7 @@ typedef struct tp_container {
      * open, on any threads. */
     bool serial;
     tp_axes axes;
+    int overviews;                            /* reduced copies of the first frame */
     const struct tp_description *description; /* of the whole file, or NULL */
     const char *unread; /* names what the file holds beside its frames and cannot be made again */
     bool is_series;     /* its frames are whole files, one after another; see series.h */
@@ -59,6 +60,7 @@ typedef struct tp_container_writer {
     const char *path; /* must last */
     tp_pending_files *pending;
     tp_observer *observer;
+    tp_settings settings;
     int fps[2]; /* the input's; 0 if it has none */
     /* The input whose times, tags and sound are kept, or NULL. It stays open to the last frame. */
     const tp_container *source;
