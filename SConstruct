@@ -85,6 +85,21 @@ if env["isal"] and use_package("libisal"):
     env.Append(CPPDEFINES=["TP_HAVE_ISAL"])
 elif env["isal"]:
     print("ISA-L was not found, so zlib will sum the checksums of PNG and TIFF, which is slower")
+# These are loaded on first use, so only their headers are needed. Each has a folder in formats/.
+left_out = []
+for folder, package in {
+    "webp": "libwebpdemux",
+    "avif": "'libavif >= 0.11'",
+    "heic": "'libheif >= 1.13'",
+    "jxl": "'libjxl >= 0.7'",
+}.items():
+    found = Environment(ENV=os.environ, tools=[])
+    if use_package(package, found):
+        env.Append(CPPDEFINES=[f"TP_HAVE_{folder.upper()}"])
+        env.AppendUnique(CPPPATH=found.get("CPPPATH", []))
+    else:
+        left_out.append(Path("formats", folder))
+        print(f"{package} was not found, so this build cannot read or write {folder}")
 
 
 def embed(target: list[object], source: list[object], env: object) -> None:
@@ -112,6 +127,7 @@ def list_exports(target: list[object], source: list[object], env: object) -> Non
 
 def objects(*patterns: str, builder: object = env.Object) -> list[object]:
     paths = sorted(path for pattern in patterns for path in Path().glob(pattern))
+    paths = [path for path in paths if path.parent not in left_out]
     return [builder(f"{out}/objects/{path.with_suffix('')}.o", str(path)) for path in paths]
 
 

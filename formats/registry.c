@@ -1,26 +1,43 @@
 /* The table of formats, and choosing from it. */
 #include "formats/registry.h"
 
+#include "formats/avif/avif.h"
 #include "formats/gif/gif.h"
+#include "formats/heic/heic.h"
 #include "formats/jpeg/jpeg.h"
+#include "formats/jxl/jxl.h"
 #include "formats/png/png.h"
 #include "formats/pnm/pnm.h"
 #include "formats/stb/stb.h"
 #include "formats/tiff/tiff.h"
 #include "formats/video/ffmpeg.h"
 #include "formats/video/y4m.h"
+#include "formats/webp/webp.h"
 
 #include <string.h>
 #include <strings.h>
 
 /* TGA has no signature, so it is guessed only when nothing else fits. */
 static const tp_format *const formats[] = {
-    &tp_png_format, &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
-    &tp_ppm_format, &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
-    &tp_gif_format, &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format, &tp_apng_format,
+    &tp_png_format,  &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
+    &tp_ppm_format,  &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
+    &tp_gif_format,  &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format, &tp_apng_format,
+#ifdef TP_HAVE_WEBP
+    &tp_webp_format,
+#endif
+#ifdef TP_HAVE_AVIF
+    &tp_avif_format,
+#endif
+#ifdef TP_HAVE_HEIC
+    &tp_heic_format,
+#endif
+#ifdef TP_HAVE_JXL
+    &tp_jxl_format,
+#endif
 };
 
-/* Files that users will try, so that the error can say what they are. */
+/* Files that users will try, so that the error can say what they are. A build may lack the formats
+ * that come from an optional library. */
 static const struct {
     const char *name, *magic;
     size_t offset;
@@ -91,7 +108,7 @@ const tp_format *tp_format_of_input(tp_input *input, tp_error *error)
     tp_hint known = format_names("", false);
     const tp_format *found = NULL;
     for (int i = TP_COUNT(formats) - 1; i >= 0; i--) {
-        if (recognises(formats[i], input->buffer, size))
+        if (recognises(formats[i], input->buffer, size) && !(found && formats[i] == &tp_tga_format))
             found = formats[i];
     }
     for (int i = 0; i < TP_COUNT(foreign) && (!found || found == &tp_tiff_format); i++) {
@@ -135,7 +152,9 @@ const tp_format *tp_format_for_output(const char *name, const char *path, const 
         name = dot + 1;
     const tp_format *format = name ? find_format(name) : NULL;
     if (format && format->open_encoder)
-        return format;
+        return !format->can_write || format->can_write(error) ? format : NULL;
+    if (!name && tp_is_stream(path) && fallback->can_write && !fallback->can_write(NULL))
+        return &tp_jpeg_format;
     if (!name && tp_is_stream(path))
         return fallback->open_encoder ? fallback
                : fallback->is_video   ? &tp_y4m_format

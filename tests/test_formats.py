@@ -233,7 +233,7 @@ def bmp(compression, data):
         (bmp(4, b""), "compression 4 cannot be read"),
         (bmp(1, b"\2\0\0\0"), "ends at row 1 of 3"),
         (b"v/1\1" + bytes(40), "OpenEXR files cannot be read"),
-        (b"\0\0\0\x18ftypheic" + bytes(40), "HEIC files cannot be read"),
+        (b"\0\0\0\x18ftypheic" + bytes(40), "damaged or unsupported HEIC"),
     ],
 )
 def test_files_that_are_refused_by_name(tp, data, message):

@@ -37,6 +37,7 @@ RUN_ELSEWHERE = {
     "microscopy.md": "test_microscopy.py",
     "sequences.md": "test_sequences.py",
     "video.md": "test_video_keeps.py",
+    "web-formats.md": "test_web_formats.py",
 }
 
 IMAGE = scene(48, 32)

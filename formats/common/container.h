@@ -142,6 +142,14 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
 bool tp_container_add_time(tp_container *container, double seconds, tp_error *error);
 bool tp_container_time(const tp_container *container, int64_t index, double *seconds);
 
+/* For how many seconds an animation shows its frame `index`: as the source does, unless another
+ * rate is asked for. The frame after it must have begun, or the source have ended. */
+double tp_container_duration(const tp_container_writer *container, int64_t index);
+
+/* Fails unless the frame that is being begun has the size of an animation's first. */
+bool tp_container_check_size(const tp_container_writer *container, const tp_layout *first,
+                             const tp_layout *now, tp_error *error);
+
 /* The nearest fraction with a denominator of at most 1001, for a positive rate or aspect. */
 void tp_nearest_fraction(double value, int fraction[2]);
 

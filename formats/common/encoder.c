@@ -4,6 +4,7 @@
 #include "formats/metadata/xmp.h"
 #include "formats/microscopy/description.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds)
@@ -90,6 +91,32 @@ bool tp_container_end_frame(tp_container_writer *container, tp_encoder *encoder,
               (!(encoder->dropped.failed || trailer->out_of_memory) || tp_no_memory(error));
     container->state->frames += ok;
     return ok;
+}
+
+double tp_container_duration(const tp_container_writer *container, int64_t index)
+{
+    const int *asked = container->observer->options->fps;
+    const int *fps = asked[0] > 0        ? asked
+                     : container->fps[0] ? container->fps
+                                         : (const int[]){25, 1};
+    const tp_container *source = container->source;
+    double start, end;
+    if (source && (int64_t)fps[0] * source->fps[1] == (int64_t)fps[1] * source->fps[0] &&
+        tp_container_time(source, container->first + index, &start) &&
+        tp_container_time(source, container->first + index + 1, &end) && end > start)
+        return end - start;
+    return (double)TP_MAX(fps[1], 1) / fps[0];
+}
+
+bool tp_container_check_size(const tp_container_writer *container, const tp_layout *first,
+                             const tp_layout *now, tp_error *error)
+{
+    return (first->width == now->width && first->height == now->height) ||
+           tp_fail(error,
+                   "frame %" PRIu64 " is %dx%d, but the animation is %dx%d; "
+                   "add the stage resize:%d,%d,mode=stretch",
+                   container->state->frames + 1, now->width, now->height, first->width,
+                   first->height, first->width, first->height);
 }
 
 void tp_encoder_close(tp_encoder *encoder)

@@ -110,6 +110,10 @@ typedef struct tp_encoder {
     int block_rows;       /* a suggestion, which opening may change */
     uint64_t whole_limit; /* bytes, for a format that is encoded whole */
 
+    /* Set by the caller, for a format that divides its own work. */
+    tp_thread_pool *pool;
+    int threads;
+
     /* Set by opening. */
     struct tp_container_writer *container;
     tp_output *output; /* the container's */
@@ -153,6 +157,9 @@ struct tp_format {
     unsigned depths, channels, holds; /* that it can write, as bits */
     bool holds_frames;                /* it can write more than one */
     bool is_video;
+    bool passes_over_videos;            /* a folder that is converted to it is one of photos */
+    bool (*holds_cicp)(tp_cicp cicp);   /* if a still can state some spaces by their numbers */
+    bool (*can_write)(tp_error *error); /* if that depends on what is installed */
     const struct tp_container_format *container;
     const char *signatures[2]; /* that its files start with; or else it has `recognise` */
     bool (*recognise)(const uint8_t *start, size_t size);

@@ -7,22 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How long frame `index` of the output is shown: as in the source, unless another rate is asked. */
-static double duration_of(const tp_container_writer *container, int64_t index)
-{
-    const int *asked = container->observer->options->fps;
-    const int *fps = asked[0] > 0        ? asked
-                     : container->fps[0] ? container->fps
-                                         : (const int[]){25, 1};
-    const tp_container *source = container->source;
-    double start, end;
-    if (source && (int64_t)fps[0] * source->fps[1] == (int64_t)fps[1] * source->fps[0] &&
-        tp_container_time(source, container->first + index, &start) &&
-        tp_container_time(source, container->first + index + 1, &end) && end > start)
-        return end - start;
-    return (double)TP_MAX(fps[1], 1) / fps[0];
-}
-
 /* The nearest continued fraction whose two parts fit 16 bits. */
 static void put_delay(uint8_t *at, double seconds)
 {
@@ -51,7 +35,7 @@ static bool write_fctl(const tp_container_writer *container, int64_t index, tp_e
     tp_put_be32(data, writer->fctl_sequence);
     tp_put_be32(data + 4, (uint32_t)writer->layout.width);
     tp_put_be32(data + 8, (uint32_t)writer->layout.height);
-    put_delay(data + 20, duration_of(container, index));
+    put_delay(data + 20, tp_container_duration(container, index));
     return tp_output_write_at(container->state->output, writer->fctl_at, chunk,
                               tp_png_finish_chunk(chunk, "fcTL", TP_APNG_FCTL_BYTES), error);
 }
@@ -70,12 +54,6 @@ static bool write_actl(const tp_container_writer *container, tp_error *error)
 static bool check_alike(const tp_layout *first, const tp_layout *now, int64_t number,
                         tp_error *error)
 {
-    if (first->width != now->width || first->height != now->height)
-        return tp_fail(error,
-                       "frame %" PRId64 " is %dx%d, but the animation is %dx%d; "
-                       "add the stage resize:%d,%d,mode=stretch",
-                       number, now->width, now->height, first->width, first->height, first->width,
-                       first->height);
     return tp_same_layout(first, now) ||
            tp_fail(error,
                    "frame %" PRId64 " has other channels or another depth than the first; "
@@ -113,7 +91,8 @@ bool tp_apng_begin_frame(tp_encoder *encoder, const tp_metadata *metadata, tp_er
             return false;
     } else {
         tp_apng_list_dropped(encoder, metadata);
-        if (!check_alike(&writer->layout, &encoder->layout, index + 1, error) ||
+        if (!tp_container_check_size(container, &writer->layout, &encoder->layout, error) ||
+            !check_alike(&writer->layout, &encoder->layout, index + 1, error) ||
             !write_fctl(container, index - 1, error))
             return false;
     }

@@ -37,6 +37,8 @@ bool tp_encoding_open(tp_run *run, tp_frame *frame, tp_error *error)
         return false;
     if (!encoding->run)
         tp_encoding_prepare(run, frame);
+    encoder->pool = &run->context->threads;
+    encoder->threads = TP_MAX(encoding->threads, 1);
     if (!tp_container_begin_frame(encoding->container, encoder, &encoding->metadata, error))
         return tp_fail_in(error, "%s", encoding->name);
     /* A thread's block in the store, one waiting there, two in its scratch, and its tables. */

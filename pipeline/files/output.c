@@ -214,6 +214,12 @@ static bool choose_file(tp_job *job, tp_frame *frame, const tp_origin *origin, t
         return false;
     encoding->container = job->shared.path ? &job->shared : &encoding->own_container;
     encoding->name = output_name(encoding->container->path);
+    const tp_format *own = origin->format;
+    tp_error cause;
+    if (job->listing->target == TP_TO_FOLDER && !job->run->options.format && own &&
+        own->can_write && !own->can_write(&cause))
+        tp_warn(&job->run->observer, "%s: it is written as JPEG, as %s", encoding->name,
+                cause.message);
     return true;
 }
 

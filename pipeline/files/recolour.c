@@ -111,6 +111,12 @@ static bool tag_still(recolouring *r)
 {
     tp_cicp cicp = r->space.cicp;
     bool hdr = tp_is_hdr(cicp), known = tp_space_fits(&r->space, r->input_is_grey);
+    if (r->format->holds_cicp && r->format->holds_cicp(cicp) && r->space.white == 0 &&
+        !writes_linear_light(r)) {
+        tp_untag(r->metadata);
+        r->metadata->cicp = cicp;
+        return true;
+    }
     if (holds(r->format, TP_ITEM_PNG_CHUNK)) /* few readers know cICP yet */
         return tp_tag_with_chunk(r->metadata, cicp, r->error) &&
                (hdr || !known || add_profile(r, &r->space));
@@ -162,6 +168,8 @@ static bool tag_as_target(recolouring *r)
             cicp.primaries ? cicp : (tp_cicp){TP_CICP_UNSPECIFIED, TP_CICP_UNSPECIFIED};
     if (is_video && r->job->shared.path && !r->job->video_cicp.primaries)
         r->job->video_cicp = r->metadata->cicp;
+    if (is_srgb && r->format->holds_cicp && !writes_linear_light(r))
+        return true; /* such a format states sRGB by itself */
     /* Where there is no place for a profile, the encoder says that it drops this one. */
     bool is_said = is_video ? cicp.primaries : is_srgb && !holds(r->format, TP_ITEM_PROFILE);
     return is_said || add_profile(r, &run->colours.target);

@@ -13,7 +13,8 @@
 static const char pictures[] =
     "png apng jpg jpeg jpe jfif tif tiff btf pbm pgm ppm pnm pam pfm bmp tga gif hdr "
     "exr heic heif hif avif webp jxl jp2 j2k psd qoi dpx cin dds fits fit fts dcm "
-    "cr2 cr3 nef arw dng raf orf rw2 pef "
+    "cr2 cr3 nef arw dng raf orf rw2 pef";
+static const char videos[] =
     "y4m mp4 m4v mov mkv webm avi mxf mpg mpeg mts m2ts wmv flv ogv 3gp qt vob nut ivf";
 
 /* Notes that could start like an image, then images that only accompany or predate another. */
@@ -74,7 +75,7 @@ tp_listed_kind tp_classify(const char *path, bool is_regular, const char *asked)
     if (strncmp(name, "._", 2) == 0 || /* macOS keeps a file's attributes there */
         tp_is_draft_name(name))
         return TP_LISTED_NON_IMAGE;
-    bool is_picture = is_among(extension, pictures);
+    bool is_picture = is_among(extension, pictures) || is_among(extension, videos);
     struct stat status;
     if (!is_regular && stat(path, &status) != 0)
         return is_picture ? TP_LISTED_IMAGE : TP_LISTED_NON_IMAGE;
@@ -87,6 +88,16 @@ tp_listed_kind tp_classify(const char *path, bool is_regular, const char *asked)
     bool is_sidecar = is_among(extension, sidecars) || path[strlen(path) - 1] == '~';
     return is_sidecar && strcmp(extension, tp_extension(asked)) != 0 ? TP_LISTED_NON_IMAGE
                                                                      : classify_by_content(path);
+}
+
+bool tp_is_named_video(const char *path)
+{
+    return is_among(tp_extension(path), videos) || is_among(tp_extension(path), "ts");
+}
+
+bool tp_is_named_heic(const char *path)
+{
+    return is_among(tp_extension(path), "heic heif hif");
 }
 
 bool tp_is_sidecar_of(const char *path, const char *image)

@@ -15,6 +15,10 @@ typedef enum tp_listed_kind {
  * that found it. A file is opened only if its extension does not tell. */
 tp_listed_kind tp_classify(const char *path, bool is_regular, const char *asked);
 
+/* By the extension alone. */
+bool tp_is_named_video(const char *path);
+bool tp_is_named_heic(const char *path);
+
 /* True if `path` is, or would be, a file that georeferences or masks `image` from beside it. */
 bool tp_is_sidecar_of(const char *path, const char *image);
 

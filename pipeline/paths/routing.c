@@ -3,6 +3,7 @@
 #include "formats/common/settings.h"
 #include "formats/png/png.h"
 #include "pipeline/paths/clashes.h"
+#include "pipeline/paths/non_images.h"
 #include "pipeline/paths/stores.h"
 
 #include <errno.h>
@@ -99,6 +100,8 @@ static const char *choose_extension(const tp_routing *routing, const char *input
                                     const tp_format *format)
 {
     const char *own = tp_extension(input);
+    if (!format && tp_is_named_heic(input) && !tp_format_by_extension(own))
+        return "jpg";
     if (!format)
         return strcasecmp(own, "gif") == 0 && !tp_format_by_extension(own) ? "png" : own;
     if (tp_format_by_extension(own) == format ||

@@ -80,11 +80,21 @@ static tp_omission *why_not_entered(tp_search *search, const char *folder)
     return tp_store_by_content(folder) ? &search->stores : NULL;
 }
 
+/* A phone's folder has a short video beside each live photo, under the same name. */
+static bool passes_over_videos(const tp_search *search)
+{
+    const char *name = search->observer->options->format;
+    const tp_format *format = name ? tp_format_for_output(name, "", NULL, NULL) : NULL;
+    return search->listing->root_length && format && format->passes_over_videos;
+}
+
 bool tp_search_consider(tp_search *search, tp_text *path, bool is_regular, tp_error *error)
 {
     tp_listed_kind kind =
         path->failed ? TP_LISTED_IMAGE : tp_classify(path->data, is_regular, search->input);
-    if (kind == TP_LISTED_IMAGE)
+    bool is_left_video = kind == TP_LISTED_IMAGE && !path->failed &&
+                         tp_is_named_video(path->data) && passes_over_videos(search);
+    if (kind == TP_LISTED_IMAGE && !is_left_video)
         return tp_search_add(search, path, 1, error);
     const char *name = path->data + search->listing->root_length;
     if (kind == TP_LISTED_FOLDER && *tp_base_name(name) != '.' && !is_output(search, path->data)) {
@@ -94,6 +104,8 @@ bool tp_search_consider(tp_search *search, tp_text *path, bool is_regular, tp_er
         tp_omit(omission, name);
     } else if (kind == TP_LISTED_UNUSED) {
         tp_omit(&search->unused, name);
+    } else if (is_left_video) {
+        tp_omit(&search->videos, name);
     }
     tp_text_free(path);
     return true;
@@ -171,6 +183,8 @@ void tp_search_warn(const tp_search *search)
                                          : "a glob takes only files");
     warn_of(search, &search->links, "link", "links", "links to folders are not followed");
     warn_of(search, &search->stores, "store", "stores", "Zarr and N5 cannot be read");
+    warn_of(search, &search->videos, "video", "videos",
+            "the format that is asked for is one for photos");
     warn_of(search, &search->unused, "file", "files",
             "such a file may hold pictures, but is not of a kind that is taken as a frame");
 }

@@ -23,7 +23,7 @@ typedef struct tp_search {
     size_t subfolder_count;
 
     tp_omission misfits; /* names that the pattern would match, but for their number of digits */
-    tp_omission folders, links, stores, unused;
+    tp_omission folders, links, stores, unused, videos;
 } tp_search;
 
 void tp_omit(tp_omission *omission, const char *name);
