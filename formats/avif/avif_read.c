@@ -133,6 +133,10 @@ static void copy_shown(const reader *r, const avifRGBImage *rgb, const tp_region
             memcpy(to, from, tp_row_bytes(layout));
         for (size_t x = 0; step != pixel && x < (size_t)layout->width; x++)
             memcpy(to + pixel * x, from + step * (x + 1) - pixel, pixel);
+        for (size_t i = 0; layout->depth == TP_DEPTH_U16 && i < tp_row_bytes(layout) / 2; i++)
+            tp_set_sample(
+                to, i, TP_DEPTH_U16,
+                tp_rescale((uint32_t)tp_sample_at(to, i, TP_DEPTH_U16), (int)rgb->depth, 16));
     }
 }
 
@@ -143,13 +147,14 @@ bool tp_avif_decode(tp_decoder *decoder, const tp_region *region, tp_error *erro
     if (!check(r, r->call.avifDecoderNthImage(r->decoder, (uint32_t)decoder->index), error))
         return false;
     const avifImage *image = r->decoder->image;
-    if (image->width != r->coded[0] || image->height != r->coded[1])
+    if (image->width != r->coded[0] || image->height != r->coded[1] ||
+        (image->depth > 8) != (decoder->layout.depth == TP_DEPTH_U16))
         return tp_fail(error, "damaged AVIF: its pixels are not of the size that it states");
     bool alpha = tp_has_alpha(&decoder->layout);
     uint32_t sample = (uint32_t)tp_sample_bytes(decoder->layout.depth);
     avifRGBImage rgb;
     r->call.avifRGBImageSetDefaults(&rgb, image);
-    rgb.depth = 8 * sample;
+    rgb.depth = sample == 1 ? 8 : image->depth;
     rgb.format = alpha ? AVIF_RGB_FORMAT_RGBA : AVIF_RGB_FORMAT_RGB;
     rgb.rowBytes = rgb.width * (3 + alpha) * sample;
     rgb.pixels = tp_alloc(rgb.height, rgb.rowBytes, error);

@@ -1,11 +1,18 @@
 /* What all encoders share. */
 #include "formats/common/container.h"
 #include "formats/metadata/colour.h"
+#include "formats/metadata/exif.h"
 #include "formats/metadata/xmp.h"
 #include "formats/microscopy/description.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+static bool exif_has_resolution(tp_metadata *metadata)
+{
+    tp_item *exif = tp_metadata_find(metadata, TP_ITEM_EXIF, NULL);
+    return exif && tp_exif_take_facts(metadata, exif).resolution[0] > 0;
+}
 
 static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds)
 {
@@ -19,7 +26,8 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
         }
     }
     bool stated = metadata->per_metre || metadata->resolution[0] != metadata->resolution[1];
-    if (metadata->resolution[0] > 0 && stated && !(holds & TP_HOLDS_RESOLUTION))
+    if (metadata->resolution[0] > 0 && stated && !(holds & TP_HOLDS_RESOLUTION) &&
+        !exif_has_resolution(metadata))
         tp_list_name(&encoder->dropped, "the resolution");
     if (metadata->has_nodata && !(holds & TP_HOLDS_NODATA))
         tp_list_name(&encoder->dropped, "the mark that a value means nodata");

@@ -49,7 +49,7 @@ typedef struct reader {
     /* Lossy pixels are in a space of the format's own, which libjxl cannot turn into that of a
      * profile. It gives linear sRGB as unclipped floats, and Little CMS does the rest. */
     bool converts;
-    bool has_last_frame;
+    bool has_last_frame, has_bad_end;
     int64_t decoded; /* frames */
 
     tp_text box; /* the contents so far of the EXIF or XMP box that is being read */
@@ -180,16 +180,15 @@ static void begin_box(reader *r)
 }
 
 /* Once the last frame has begun, only decoding it tells whether pixels are lost. */
-static bool end_scan(const tp_container *container, reader *r, JxlDecoderStatus status,
-                     tp_error *error)
+static bool end_scan(reader *r, JxlDecoderStatus status, tp_error *error)
 {
     if (!r->has_last_frame)
         return fail(status, error);
-    if (status == JXL_DEC_SUCCESS || (status == JXL_DEC_NEED_MORE_INPUT &&
-                                      !(r->info.have_container && tp_boxes_are_cut(&r->file))))
-        return take_piece(r, false, error);
-    tp_whole_warn(container, "its end is cut short or damaged, so metadata may be missing");
-    return true;
+    r->has_bad_end =
+        status == JXL_DEC_ERROR || (r->info.have_container && tp_boxes_are_cut(&r->file));
+    if (r->has_bad_end && r->in_box)
+        r->call.JxlDecoderReleaseBoxBuffer(r->decoder);
+    return r->has_bad_end || take_piece(r, false, error);
 }
 
 static bool scan(tp_container *container, reader *r, tp_error *error)
@@ -206,7 +205,7 @@ static bool scan(tp_container *container, reader *r, tp_error *error)
         else if (status == JXL_DEC_BOX_NEED_MORE_OUTPUT && r->in_box)
             ok = take_piece(r, true, error);
         else if (status != JXL_DEC_BOX)
-            return end_scan(container, r, status, error);
+            return end_scan(r, status, error);
         else if ((ok = take_piece(r, false, error)))
             begin_box(r);
     }
@@ -254,24 +253,18 @@ static bool decode_frame(reader *r, int64_t index, const tp_layout *layout, uint
     return status == JXL_DEC_FULL_IMAGE || fail(status, error);
 }
 
-static cmsUInt32Number cms_format(const tp_layout *layout)
+/* Little CMS clips its input unless its output is floats too, so those are rounded here. */
+static bool convert(const reader *r, float *samples, const tp_region *region, tp_error *error)
 {
-    return FLOAT_SH(layout->depth == TP_DEPTH_F32) | EXTRA_SH(tp_has_alpha(layout)) |
-           COLORSPACE_SH(tp_is_grey(layout) ? PT_GRAY : PT_RGB) |
-           CHANNELS_SH(tp_is_grey(layout) ? 1 : 3) | BYTES_SH(tp_sample_bytes(layout->depth));
-}
-
-static bool convert(const reader *r, const tp_layout *floats, const uint8_t *linear,
-                    const tp_region *region, tp_error *error)
-{
+    const tp_layout *layout = &r->file.layout;
     const tp_item *profile = tp_metadata_find(&r->file.metadata, TP_ITEM_PROFILE, NULL);
-    const tp_colour_space space = {.cicp = {TP_PRIMARIES_BT709, TP_TRANSFER_LINEAR}};
-    cmsHPROFILE from = tp_space_open(&space, tp_is_grey(floats));
+    const tp_colour_space linear = {.cicp = {TP_PRIMARIES_BT709, TP_TRANSFER_LINEAR}};
+    cmsUInt32Number form =
+        (tp_is_grey(layout) ? TYPE_GRAY_FLT : TYPE_RGB_FLT) | EXTRA_SH(tp_has_alpha(layout));
+    cmsHPROFILE from = tp_space_open(&linear, tp_is_grey(layout));
     cmsHPROFILE to = cmsOpenProfileFromMem(profile->data, (cmsUInt32Number)profile->size);
     cmsHTRANSFORM transform =
-        from && to ? cmsCreateTransform(from, cms_format(floats), to, cms_format(&r->file.layout),
-                                        INTENT_RELATIVE_COLORIMETRIC,
-                                        cmsFLAGS_COPY_ALPHA | cmsFLAGS_NOOPTIMIZE)
+        from && to ? cmsCreateTransform(from, form, to, form, INTENT_RELATIVE_COLORIMETRIC, 0)
                    : NULL;
     if (from)
         cmsCloseProfile(from);
@@ -279,25 +272,42 @@ static bool convert(const reader *r, const tp_layout *floats, const uint8_t *lin
         cmsCloseProfile(to);
     if (!transform)
         return tp_fail(error, "its pixels need its colour profile, which is damaged");
-    for (size_t y = 0; y < (size_t)floats->height; y++)
-        cmsDoTransform(transform, linear + tp_row_bytes(floats) * y,
-                       region->pixels + region->stride * y, (cmsUInt32Number)floats->width);
+    size_t count = (size_t)layout->width * (size_t)layout->channels;
+    double white = tp_full_scale(layout->depth);
+    for (size_t y = 0; y < (size_t)layout->height; y++, samples += count) {
+        cmsDoTransform(transform, samples, samples, (cmsUInt32Number)layout->width);
+        for (size_t i = 0; i < count; i++) {
+            double value = samples[i];
+            if (layout->depth != TP_DEPTH_F32)
+                value = value > 0 ? TP_MIN(value, 1) * white + 0.5 : 0;
+            tp_set_sample(region->pixels + region->stride * y, i, layout->depth, value);
+        }
+    }
     cmsDeleteTransform(transform);
     return true;
+}
+
+static bool decode_converted(reader *r, int64_t index, const tp_region *region, tp_error *error)
+{
+    tp_layout floats = r->file.layout;
+    floats.depth = TP_DEPTH_F32;
+    void *linear = tp_alloc(tp_image_bytes(&floats), 1, error);
+    bool ok = linear && decode_frame(r, index, &floats, linear, error) &&
+              convert(r, linear, region, error);
+    free(linear);
+    return ok;
 }
 
 bool tp_jxl_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     reader *r = decoder->container->state->priv;
     r->threads = (tp_jxl_threads){decoder->pool, decoder->threads};
-    if (!r->converts)
-        return decode_frame(r, decoder->index, &decoder->layout, region->pixels, error);
-    tp_layout floats = decoder->layout;
-    floats.depth = TP_DEPTH_F32;
-    uint8_t *linear = tp_alloc(tp_image_bytes(&floats), 1, error);
-    bool ok = linear && decode_frame(r, decoder->index, &floats, linear, error) &&
-              convert(r, &floats, linear, region, error);
-    free(linear);
+    bool ok = r->converts
+                  ? decode_converted(r, decoder->index, region, error)
+                  : decode_frame(r, decoder->index, &decoder->layout, region->pixels, error);
+    if (ok && r->has_bad_end && r->decoded == decoder->container->frames)
+        tp_whole_warn(decoder->container,
+                      "its end is cut short or damaged, so metadata may be missing");
     return ok;
 }
 

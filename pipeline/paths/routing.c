@@ -100,7 +100,8 @@ static const char *choose_extension(const tp_routing *routing, const char *input
                                     const tp_format *format)
 {
     const char *own = tp_extension(input);
-    if (!format && tp_is_named_heic(input) && !tp_format_by_extension(own))
+    if (!routing->format && tp_is_named_heic(input) && !tp_format_by_extension(own) &&
+        (!format || format == tp_format_by_extension("jpg")))
         return "jpg";
     if (!format)
         return strcasecmp(own, "gif") == 0 && !tp_format_by_extension(own) ? "png" : own;
