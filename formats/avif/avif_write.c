@@ -31,7 +31,7 @@ static avifResult fill_grey(const library *call, const tp_encoder *encoder, avif
     const uint8_t *pixels = ((const tp_whole_image *)encoder->state)->pixels;
     avifResult result = call->avifImageAllocatePlanes(
         planes, tp_has_alpha(layout) ? AVIF_PLANES_ALL : AVIF_PLANES_YUV);
-    int bits = 8 * (int)tp_sample_bytes(layout->depth);
+    int bits = layout->depth == TP_DEPTH_U8 ? 8 : 16;
     for (size_t y = 0, at = 0; result == AVIF_RESULT_OK && y < planes->height; y++) {
         for (size_t x = 0; x < planes->width; x++) {
             for (int c = 0; c < layout->channels; c++) {

@@ -75,7 +75,7 @@ static bool fill_planes(writer *w)
                                               heif_channel_Alpha};
     const tp_layout *layout = &w->encoder->layout;
     const uint8_t *pixels = ((const tp_whole_image *)w->encoder->state)->pixels;
-    int own_bits = 8 * (int)tp_sample_bytes(layout->depth), bits = tp_whole_choose_bits(w->encoder);
+    int own_bits = layout->depth == TP_DEPTH_U8 ? 8 : 16, bits = tp_whole_choose_bits(w->encoder);
     if (!check(w, w->call.heif_image_create(layout->width, layout->height, heif_colorspace_RGB,
                                             heif_chroma_444, &w->planes)))
         return false;

@@ -1,4 +1,5 @@
 #include "formats/colour/space.h"
+#include "formats/common/settings.h"
 #include "formats/jxl/jxl.h"
 #include "formats/jxl/jxl_library.h"
 
@@ -40,7 +41,8 @@ static bool holds_cicp(tp_cicp cicp)
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
 {
     const int longest_side = 1 << 18; /* of the format's level 5, which every decoder reads */
-    return tp_whole_open_encoder(encoder, metadata, longest_side, 64, error);
+    int working_size = tp_setting_or(encoder, "effort", 0) >= 8 ? 300 : 72;
+    return tp_whole_open_encoder(encoder, metadata, longest_side, working_size, error);
 }
 
 static bool describe(const library *call, JxlEncoder *coder, const tp_encoder *encoder)
