@@ -15,7 +15,7 @@
 #ifndef TP_FORMATS_VIDEO_FFMPEG_H
 #define TP_FORMATS_VIDEO_FFMPEG_H
 
-#include "base/child.h"
+#include "formats/video/child.h"
 #include "formats/video/video.h"
 
 typedef enum tp_codec_family {

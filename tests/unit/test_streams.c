@@ -1,7 +1,7 @@
 /* Pipes as a program that embeds the library meets them, and what only a huge TIFF does. */
-#include "base/child.h"
 #include "formats/registry.h"
 #include "formats/tiff/tiff.h"
+#include "formats/video/child.h"
 #include "unit.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* A child process in a process group of its own, started without a shell. */
-#ifndef TP_BASE_CHILD_H
-#define TP_BASE_CHILD_H
+#ifndef TP_FORMATS_VIDEO_CHILD_H
+#define TP_FORMATS_VIDEO_CHILD_H
 
 #include "base/text.h"
 

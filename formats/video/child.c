@@ -1,4 +1,4 @@
-#include "base/child.h"
+#include "formats/video/child.h"
 
 #include "base/host.h"
 #include "base/pipes.h"
