@@ -1,10 +1,18 @@
 /* What all encoders share. */
 #include "formats/common/container.h"
 #include "formats/metadata/colour.h"
+#include "formats/metadata/exif.h"
 #include "formats/metadata/xmp.h"
 #include "formats/microscopy/description.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+static bool exif_has_resolution(tp_metadata *metadata)
+{
+    tp_item *exif = tp_metadata_find(metadata, TP_ITEM_EXIF, NULL);
+    return exif && tp_exif_take_facts(metadata, exif).resolution[0] > 0;
+}
 
 static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds)
 {
@@ -18,7 +26,8 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
         }
     }
     bool stated = metadata->per_metre || metadata->resolution[0] != metadata->resolution[1];
-    if (metadata->resolution[0] > 0 && stated && !(holds & TP_HOLDS_RESOLUTION))
+    if (metadata->resolution[0] > 0 && stated && !(holds & TP_HOLDS_RESOLUTION) &&
+        !exif_has_resolution(metadata))
         tp_list_name(&encoder->dropped, "the resolution");
     if (metadata->has_nodata && !(holds & TP_HOLDS_NODATA))
         tp_list_name(&encoder->dropped, "the mark that a value means nodata");
@@ -90,6 +99,32 @@ bool tp_container_end_frame(tp_container_writer *container, tp_encoder *encoder,
               (!(encoder->dropped.failed || trailer->out_of_memory) || tp_no_memory(error));
     container->state->frames += ok;
     return ok;
+}
+
+double tp_container_duration(const tp_container_writer *container, int64_t index)
+{
+    const int *asked = container->observer->options->fps;
+    const int *fps = asked[0] > 0        ? asked
+                     : container->fps[0] ? container->fps
+                                         : (const int[]){25, 1};
+    const tp_container *source = container->source;
+    double start, end;
+    if (source && (int64_t)fps[0] * source->fps[1] == (int64_t)fps[1] * source->fps[0] &&
+        tp_container_time(source, container->first + index, &start) &&
+        tp_container_time(source, container->first + index + 1, &end) && end > start)
+        return end - start;
+    return (double)TP_MAX(fps[1], 1) / fps[0];
+}
+
+bool tp_container_check_size(const tp_container_writer *container, const tp_layout *first,
+                             const tp_layout *now, tp_error *error)
+{
+    return (first->width == now->width && first->height == now->height) ||
+           tp_fail(error,
+                   "frame %" PRIu64 " is %dx%d, but the animation is %dx%d; "
+                   "add the stage resize:%d,%d,mode=stretch",
+                   container->state->frames + 1, now->width, now->height, first->width,
+                   first->height, first->width, first->height);
 }
 
 void tp_encoder_close(tp_encoder *encoder)
