@@ -1,6 +1,7 @@
 /* The table of formats, and choosing from it. */
 #include "formats/registry.h"
 
+#include "formats/dpx/dpx.h"
 #include "formats/gif/gif.h"
 #include "formats/jpeg/jpeg.h"
 #include "formats/png/png.h"
@@ -15,9 +16,10 @@
 
 /* TGA has no signature, so it is guessed only when nothing else fits. */
 static const tp_format *const formats[] = {
-    &tp_png_format, &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
-    &tp_ppm_format, &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
-    &tp_gif_format, &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format, &tp_apng_format,
+    &tp_png_format, &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format,
+    &tp_pgm_format, &tp_ppm_format,  &tp_pnm_format,  &tp_pam_format,
+    &tp_pfm_format, &tp_bmp_format,  &tp_gif_format,  &tp_hdr_format,
+    &tp_y4m_format, &tp_tga_format,  &tp_apng_format, &tp_dpx_format,
 };
 
 /* Files that users will try, so that the error can say what they are. */
@@ -42,8 +44,6 @@ static const struct {
     {"Photoshop", "8BPS", 0},
     {"FITS", "SIMPLE  =", 0},
     {"QOI", "qoif", 0},
-    {"DPX", "SDPX", 0},
-    {"DPX", "XPDS", 0},
     {"DDS", "DDS ", 0},
     {"DICOM", "DICM", 128},
     {"SVG", "<svg", 0},

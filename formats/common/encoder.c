@@ -17,7 +17,8 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
             tp_metadata_remove(metadata, item);
         }
     }
-    bool stated = metadata->per_metre || metadata->resolution[0] != metadata->resolution[1];
+    bool stated = metadata->per_metre || (metadata->resolution[0] != metadata->resolution[1] &&
+                                          !(holds & TP_HOLDS_ASPECT));
     if (metadata->resolution[0] > 0 && stated && !(holds & TP_HOLDS_RESOLUTION))
         tp_list_name(&encoder->dropped, "the resolution");
     if (metadata->has_nodata && !(holds & TP_HOLDS_NODATA))

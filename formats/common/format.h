@@ -79,6 +79,7 @@ typedef struct tp_encoder {
     const tp_format *format;
     tp_layout layout;
     tp_yuv yuv;
+    tp_depth input_depth;     /* of the image that it is made from; 0 for YUV */
     int compression, quality; /* as in tp_options */
     int block_rows;           /* a suggestion, which opening may change */
     uint64_t whole_limit;     /* bytes, for a format that is encoded whole */
@@ -114,6 +115,7 @@ enum {
     TP_HOLDS_CICP = 8 << TP_ITEM_KINDS,
     TP_HOLDS_MASK = 16 << TP_ITEM_KINDS,
     TP_HOLDS_FORM = 32 << TP_ITEM_KINDS,
+    TP_HOLDS_ASPECT = 1024 << TP_ITEM_KINDS, /* of its pixels, but no resolution */
     TP_HOLDS_COMMON = 1 << TP_ITEM_PROFILE | 1 << TP_ITEM_EXIF | 1 << TP_ITEM_XMP |
                       1 << TP_ITEM_TEXT | TP_HOLDS_RESOLUTION
 };

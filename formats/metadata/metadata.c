@@ -142,6 +142,12 @@ static void adapt_photoshop(tp_item *item)
     item->size = kept;
 }
 
+static bool is_identity(const tp_transform *transform)
+{
+    return transform->origin[0] == 0 && transform->origin[1] == 0 && transform->scale[0] == 1 &&
+           transform->scale[1] == 1;
+}
+
 void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost)
 {
     const tp_layout *from = &change->from, *to = &change->to;
@@ -168,5 +174,8 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
     tp_geotiff_adapt(metadata, change);
     for (int axis = 0; axis < 2; axis++)
         metadata->resolution[axis] *= change->strip ? 0 : change->transform.scale[axis];
+    metadata->film.transform = change->transform;
+    metadata->film.moved =
+        changed & TP_DEPENDS_ON_SIZE || change->orientation > 1 || !is_identity(&change->transform);
     metadata->has_background &= !change->strip;
 }

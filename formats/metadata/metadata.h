@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/layout.h"
 #include "base/text.h"
+#include "formats/metadata/film.h"
 
 /* The most that is kept of one file's metadata. */
 #define TP_METADATA_LIMIT (128 * TP_MIB)
@@ -21,6 +22,8 @@ typedef enum tp_item_kind {
     TP_ITEM_PNG_CHUNK,
     TP_ITEM_TIFF_TAG,
     TP_ITEM_JPEG_SEGMENT,
+    TP_ITEM_DPX_HEADER,
+    TP_ITEM_EXR_ATTRIBUTE,
     TP_ITEM_KINDS
 } tp_item_kind;
 
@@ -75,6 +78,8 @@ typedef struct tp_metadata {
 
     tp_cicp cicp; /* as a video's tags give it */
 
+    tp_film film;
+
     bool has_background;
     uint16_t background[3]; /* RGB, to 65535 */
 
@@ -98,6 +103,13 @@ typedef struct tp_metadata {
 
     int tile[2]; /* of a tiled file */
 } tp_metadata;
+
+/* A pixel's width over its height. */
+static inline double tp_pixel_aspect(const tp_metadata *metadata)
+{
+    const double *resolution = metadata->resolution;
+    return resolution[0] > 0 && resolution[1] > 0 ? resolution[1] / resolution[0] : 1;
+}
 
 /* Copies what the item points to. */
 bool tp_metadata_add(tp_metadata *metadata, tp_item item, tp_error *error);

@@ -15,12 +15,14 @@ void tp_encoding_prepare(tp_run *run, tp_frame *frame)
 {
     tp_encoding *encoding = frame->encoding;
     const tp_image_desc *image = &frame->compiled->graph.made;
+    const tp_image_desc *input = frame->compiled->graph.spec.sources;
     encoding->run = run;
     encoding->monitor = TP_MONITOR;
     encoding->encoder = (tp_encoder){
         .format = encoding->container->format,
         .layout = image->layout,
         .yuv = image->yuv,
+        .input_depth = input->yuv.bits ? TP_DEPTH_SAME : input->layout.depth,
         .compression = run->options.compression,
         .quality = run->options.quality,
         .whole_limit = run->budget.memory,
