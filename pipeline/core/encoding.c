@@ -25,6 +25,7 @@ void tp_encoding_prepare(tp_run *run, tp_frame *frame)
         .input_depth = input->yuv.bits ? TP_DEPTH_SAME : input->layout.depth,
         .compression = run->options.compression,
         .quality = run->options.quality,
+        .settings = encoding->container->settings,
         .whole_limit = run->budget.memory,
         .block_rows = tp_rows_in(tp_budget_strip_bytes(&run->budget, 1), &image->layout),
     };
