@@ -85,6 +85,11 @@ if env["isal"] and use_package("libisal"):
     env.Append(CPPDEFINES=["TP_HAVE_ISAL"])
 elif env["isal"]:
     print("ISA-L was not found, so zlib will sum the checksums of PNG and TIFF, which is slower")
+openexr = Environment(ENV=os.environ)  # it is loaded on first use, so only its headers are taken
+if use_package("'OpenEXR >= 3.1.5'", openexr):
+    env.Append(CPPDEFINES=["TP_HAVE_OPENEXR"], CFLAGS=[f"-isystem{p}" for p in openexr["CPPPATH"]])
+else:
+    print("OpenEXR 3.1.5 or later was not found, so this build will not read EXR files")
 
 
 def embed(target: list[object], source: list[object], env: object) -> None:

@@ -2,6 +2,7 @@
 #include "formats/registry.h"
 
 #include "formats/dpx/dpx.h"
+#include "formats/exr/exr.h"
 #include "formats/gif/gif.h"
 #include "formats/jpeg/jpeg.h"
 #include "formats/png/png.h"
@@ -16,10 +17,10 @@
 
 /* TGA has no signature, so it is guessed only when nothing else fits. */
 static const tp_format *const formats[] = {
-    &tp_png_format, &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format,
-    &tp_pgm_format, &tp_ppm_format,  &tp_pnm_format,  &tp_pam_format,
-    &tp_pfm_format, &tp_bmp_format,  &tp_gif_format,  &tp_hdr_format,
-    &tp_y4m_format, &tp_tga_format,  &tp_apng_format, &tp_dpx_format,
+    &tp_png_format, &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
+    &tp_ppm_format, &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
+    &tp_gif_format, &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format, &tp_apng_format,
+    &tp_dpx_format, &tp_exr_format,
 };
 
 /* Files that users will try, so that the error can say what they are. */
@@ -27,27 +28,13 @@ static const struct {
     const char *name, *magic;
     size_t offset;
 } foreign[] = {
-    {"WebP", "WEBP", 8},
-    {"OpenEXR", "v/1\1", 0},
-    {"HEIC", "ftyphe", 4},
-    {"HEIF", "ftypmif", 4},
-    {"AVIF", "ftypavi", 4},
-    {"Canon raw", "ftypcrx", 4},
-    {"Canon raw", "CR\2", 8},
-    {"Fuji raw", "FUJIFILM", 0},
-    {"HEIF", "ftypmsf", 4},
-    {"JPEG XL", "\xff\x0a", 0},
-    {"JPEG XL", "JXL ", 4},
-    {"JPEG 2000", "jP  ", 4},
-    {"JPEG 2000", "\xff\x4f\xff\x51", 0},
-    {"PDF", "%PDF", 0},
-    {"Photoshop", "8BPS", 0},
-    {"FITS", "SIMPLE  =", 0},
-    {"QOI", "qoif", 0},
-    {"DDS", "DDS ", 0},
-    {"DICOM", "DICM", 128},
-    {"SVG", "<svg", 0},
-    {"SVG or XML", "<?xml", 0},
+    {"WebP", "WEBP", 8},         {"HEIC", "ftyphe", 4},       {"HEIF", "ftypmif", 4},
+    {"AVIF", "ftypavi", 4},      {"Canon raw", "ftypcrx", 4}, {"Canon raw", "CR\2", 8},
+    {"Fuji raw", "FUJIFILM", 0}, {"HEIF", "ftypmsf", 4},      {"JPEG XL", "\xff\x0a", 0},
+    {"JPEG XL", "JXL ", 4},      {"JPEG 2000", "jP  ", 4},    {"JPEG 2000", "\xff\x4f\xff\x51", 0},
+    {"PDF", "%PDF", 0},          {"Photoshop", "8BPS", 0},    {"FITS", "SIMPLE  =", 0},
+    {"QOI", "qoif", 0},          {"DDS", "DDS ", 0},          {"DICOM", "DICM", 128},
+    {"SVG", "<svg", 0},          {"SVG or XML", "<?xml", 0},
 };
 
 /* The formats above, then FFmpeg's, then NULL. */

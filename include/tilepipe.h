@@ -281,6 +281,13 @@ typedef enum tp_offload {
     TP_OFFLOAD_NONE
 } tp_offload;
 
+/* Whether the sRGB curve lies between OpenEXR's linear values and an integer format's. */
+typedef enum tp_encode {
+    TP_ENCODE_AUTO, /* it does, unless the chain has a lut or the input is DPX */
+    TP_ENCODE_SRGB,
+    TP_ENCODE_NONE
+} tp_encode;
+
 typedef enum tp_lane {
     TP_LANE_START, /* opening the device, building, allocating */
     TP_LANE_DECODE,
@@ -387,6 +394,7 @@ typedef struct tp_options {
      * keep their own formats, each takes what it knows. What none knows fails with TP_USAGE. */
     const char *codec;
     const char *const *settings;
+    tp_encode encode; /* it changes pixels */
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)

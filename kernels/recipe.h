@@ -19,6 +19,7 @@ typedef struct tp_recipe {
     bool is_cut;        /* and they are the rectangle that its geometry states */
     bool is_identity;   /* and that is the whole input */
     bool takes_reduced; /* it resamples, and makes the same picture from a reduced input */
+    bool is_look;       /* it is taken to turn linear light into a display's values */
 
     /* Runs when the stage joins a chain: checks arguments together, and fills stage->data. */
     bool (*prepare)(struct tp_stage *stage, tp_error *error);

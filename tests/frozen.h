@@ -189,6 +189,7 @@ FIELD(tp_options, offload, 240, 4);
 FIELD(tp_options, draft, 244, 1);
 FIELD(tp_options, codec, 248, 8);
 FIELD(tp_options, settings, 256, 8);
+FIELD(tp_options, encode, 264, 4);
 
 FIELD(tp_stats, size, 0, 8);
 FIELD(tp_stats, input, 8, 20);

@@ -306,7 +306,12 @@ bool tp_conversion_make(tp_conversion *conversion, const tp_colour_space *from,
     maker m = {.conversion = conversion, .from = from, .error = error};
     m.head.untagged = tp_same_space(from, &(tp_colour_space){0});
     cmsHPROFILE source = open_for(from, grey), target = open_for(to, grey);
-    if (!to->profile)
+    /* Between linear light and a curve, a rounded matrix would let highlights tint other channels.
+     */
+    bool only_curve =
+        from->cicp.primaries == to->cicp.primaries && !from->points[1] &&
+        (from->cicp.transfer == TP_TRANSFER_LINEAR || to->cicp.transfer == TP_TRANSFER_LINEAR);
+    if (!to->profile && !only_curve)
         target = as_saved(target);
     bool ok = (source && target) || damaged(&m);
     if (ok && (is_grey(source) != is_grey(target) || !are_alike(from, to, grey))) {

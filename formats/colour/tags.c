@@ -86,6 +86,7 @@ static bool states_colour(const tp_item *item)
                  (item->kind == TP_ITEM_TIFF_TAG &&
                   (item->code == TIFFTAG_TRANSFERFUNCTION || item->code == TIFFTAG_WHITEPOINT ||
                    item->code == TIFFTAG_PRIMARYCHROMATICITIES));
+    found |= item->kind == TP_ITEM_EXR_ATTRIBUTE && strcmp(item->name, "chromaticities") == 0;
     for (int i = 0; item->kind == TP_ITEM_PNG_CHUNK && i < TP_COUNT(chunks); i++)
         found |= strcmp(item->name, chunks[i]) == 0;
     return found;
@@ -98,6 +99,7 @@ void tp_untag(tp_metadata *metadata)
             tp_metadata_remove(metadata, &metadata->items[i]);
     }
     metadata->cicp = (tp_cicp){0};
+    memset(metadata->film.points, 0, sizeof metadata->film.points);
 }
 
 static bool is_property(const tp_xml_node *node, const char *uri, const char *name)

@@ -21,6 +21,8 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
                                           !(holds & TP_HOLDS_ASPECT));
     if (metadata->resolution[0] > 0 && stated && !(holds & TP_HOLDS_RESOLUTION))
         tp_list_name(&encoder->dropped, "the resolution");
+    if (metadata->film.has_windows && !(holds & TP_HOLDS_LIGHT))
+        tp_list_name(&encoder->dropped, "the display window");
     if (metadata->has_nodata && !(holds & TP_HOLDS_NODATA))
         tp_list_name(&encoder->dropped, "the mark that a value means nodata");
     if (metadata->has_background && !(holds & 1U << TP_ITEM_PNG_CHUNK))

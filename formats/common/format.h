@@ -44,8 +44,11 @@ typedef struct tp_decoder {
 
     /* For a job that only moves samples. Otherwise a decoder converts them to a basic depth, and to
      * the plain form. */
-    unsigned kept_depths; /* the extended depths that it gives as they are, as bits */
-    bool keeps_form;      /* it leaves them in their tp_stored_form */
+    unsigned kept_depths;     /* the extended depths that it gives as they are, as bits */
+    bool keeps_form;          /* it leaves them in their tp_stored_form */
+    bool keeps_premultiplied; /* that form alone, where a format has no other */
+
+    bool takes_halves; /* the job also computes on f16, which saves half of the bytes */
 
     /* Set by opening. */
     const tp_format *format;
@@ -143,6 +146,7 @@ enum {
     TP_HOLDS_MASK = 16 << TP_ITEM_KINDS,
     TP_HOLDS_FORM = 32 << TP_ITEM_KINDS,
     TP_HOLDS_ASPECT = 1024 << TP_ITEM_KINDS, /* of its pixels, but no resolution */
+    TP_HOLDS_LIGHT = 2048 << TP_ITEM_KINDS,  /* linear and premultiplied, in windows, as OpenEXR */
     TP_HOLDS_COMMON = 1 << TP_ITEM_PROFILE | 1 << TP_ITEM_EXIF | 1 << TP_ITEM_XMP |
                       1 << TP_ITEM_TEXT | TP_HOLDS_RESOLUTION
 };

@@ -1,6 +1,7 @@
 /* Writes DPX, under the input's header if it had one. */
 #include "formats/common/container.h"
 #include "formats/common/series.h"
+#include "formats/common/settings.h"
 #include "formats/dpx/dpx.h"
 
 #include <math.h>
@@ -51,9 +52,12 @@ static void start_header(dpx_encoder *dpx, const tp_film *film)
 
 static int choose_bits(const tp_encoder *encoder, const tp_film *film)
 {
-    const tp_options *options = encoder->container->observer->options;
-    if (options->depth)
-        return options->depth == TP_DEPTH_U8 ? 8 : 16;
+    int asked = tp_setting_or(encoder, "bits", -1);
+    int most = encoder->layout.depth == TP_DEPTH_U8 ? 8 : 16;
+    if (asked >= 0)
+        return (const int[]){10, 12, 16}[asked];
+    if (encoder->container->observer->options->depth || film->dpx_bits == 8)
+        return most;
     return film->dpx_bits ? film->dpx_bits : encoder->input_depth == TP_DEPTH_U16 ? 16 : 10;
 }
 
@@ -183,6 +187,7 @@ const tp_format tp_dpx_format = {
     .holds = 1 << TP_ITEM_DPX_HEADER | TP_HOLDS_ASPECT,
     .container = &tp_series_hooks,
     .signatures = {"SDPX", "XPDS"},
+    .settings = (const tp_setting[]){{"bits", TP_SETTING_CHOICE, .choices = "10|12|16"}, {0}},
     .open_decoder = tp_dpx_open_decoder,
     .decode = tp_dpx_decode,
     .open_encoder = open_encoder,

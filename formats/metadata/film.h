@@ -12,11 +12,13 @@ typedef struct tp_film {
     bool is_linear;      /* the samples are linear light, as OpenEXR's are */
     double points[8];    /* x and y of its white, red, green and blue; 0 for those of BT.709 */
     int exr_compression; /* the file's code, if `is_linear` */
+    bool is_half;        /* the file's type, whatever the decoder gives */
 
     /* OpenEXR places the image's first pixel at `origin`, in a plane of which `display` is shown.
      */
     int origin[2];
     tp_rect display;
+    bool has_windows; /* the two differ */
 
     /* Whether the job has moved pixels, and how. The fields above still describe the input. */
     bool moved;

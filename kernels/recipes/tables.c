@@ -29,7 +29,7 @@ static bool prepare_lut(tp_stage *stage, tp_error *error)
     return stage->data != NULL;
 }
 
-const tp_recipe tp_lut_recipe = {"lut", .prepare = prepare_lut};
+const tp_recipe tp_lut_recipe = {"lut", .is_look = true, .prepare = prepare_lut};
 
 typedef struct matrix {
     double *weights;

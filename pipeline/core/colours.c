@@ -123,6 +123,10 @@ bool tp_convert_input(tp_colours *colours, const tp_decoder *decoder, tp_image_d
     tp_colour_space from = {0};
     if (decoder)
         tp_space_of(&decoder->metadata, &seen, &from);
+    if (decoder && decoder->metadata.film.is_linear) {
+        from.cicp = (tp_cicp){TP_PRIMARIES_BT709, TP_TRANSFER_LINEAR};
+        memcpy(from.points, decoder->metadata.film.points, sizeof from.points);
+    }
     if (decoder && !tp_space_fits(&from, tp_is_grey(&seen))) {
         tp_warn(decoder->observer, "%s: its colour %s, so it is taken for sRGB", decoder->name,
                 from.profile ? "profile is damaged or for other channels"

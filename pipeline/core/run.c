@@ -60,6 +60,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
            in_range("stack", (int)options->stack, TP_STACK_MAX, error) &&
            in_range("along", (int)options->along, TP_ALONG_T, error) &&
            in_range("offload", (int)options->offload, TP_OFFLOAD_NONE, error) &&
+           in_range("encode", (int)options->encode, TP_ENCODE_NONE, error) &&
            in_range("gather", options->gather, INT32_MAX, error) &&
            in_range("border", (int)options->border, TP_BORDER_ZERO, error) &&
            in_range("depth", (int)options->depth, TP_LAST_DEPTH, error) &&
@@ -198,5 +199,7 @@ tp_decoder tp_run_decoder(tp_run *run, const char *path, int threads, int sharer
         .raw = run->options.raw,
         .kept_depths = run->kept_depths,
         .keeps_form = run->keeps_form,
+        .keeps_premultiplied = run->keeps_premultiplied,
+        .takes_halves = run->takes_halves,
     };
 }

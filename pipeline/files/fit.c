@@ -30,12 +30,13 @@ bool tp_fit_output(const tp_image_desc *input, const tp_metadata *metadata, cons
     if (options->channels && !(format->channels & 1U << options->channels))
         return tp_misuse(error, "%s: %s cannot hold the channels %s", name, format->name,
                          channel_names[options->channels]);
-    if (!options->depth && tp_is_extended(from->depth)) /* it is kept only for such a format */
+    if (!options->depth && format->depths & 1U << from->depth)
         options->depth = from->depth;
     if (!options->depth) {
-        options->depth = (tp_depth)first_held(next_best_depths[from->depth], format->depths);
+        options->depth =
+            (tp_depth)first_held(next_best_depths[tp_basic_depth(from->depth)], format->depths);
         if (options->depth != from->depth && options->depth != TP_DEPTH_F32 &&
-            from->depth != TP_DEPTH_U8)
+            from->depth != TP_DEPTH_U8 && !metadata->film.is_linear)
             tp_warn(observer, "%s: %s cannot hold depth %s, so it gets depth %s", name,
                     format->name, tp_depth_name(from->depth), tp_depth_name(options->depth));
     }
@@ -84,4 +85,9 @@ void tp_fit_decoders(const tp_format *format, tp_run *run)
     run->kept_depths = !moves ? 0 : format ? format->depths : TP_ALL_DEPTHS;
     run->kept_depths &= options->depth ? 1U << options->depth : TP_ALL_DEPTHS;
     run->keeps_form = moves && !options->depth && (!format || format->holds & TP_HOLDS_FORM);
+    bool is_light = format && format->holds & TP_HOLDS_LIGHT;
+    run->keeps_premultiplied = moves && is_light;
+    /* Another format that holds halves would take them for its default depth. */
+    run->takes_halves = !options->stack && !options->iterate &&
+                        (!format || is_light || !(format->depths & 1U << TP_DEPTH_F16));
 }

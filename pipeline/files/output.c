@@ -7,6 +7,7 @@
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/fit.h"
 #include "pipeline/files/in_place.h"
+#include "pipeline/files/linear_light.h"
 #include "pipeline/files/recolour.h"
 #include "pipeline/files/uncounted.h"
 
@@ -314,6 +315,9 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
     tp_metadata copy = {0};
     bool ok = tp_recolour(job, frame->encoding, &origin->image, &spec->output, &tagged.metadata,
                           &copy, error) &&
+              (!frame->encoding ||
+               tp_choose_curve(run, &origin->image, origin->metadata,
+                               frame->encoding->container->format, &spec->output, error)) &&
               compile(job, frame, &tagged, chain, spec, error) &&
               (!frame->encoding ||
                (adapt_metadata(run, frame->encoding, &frame->compiled->graph, &tagged, error) &&

@@ -1,6 +1,7 @@
 #include "pipeline/files/recolour.h"
 
 #include "formats/colour/tags.h"
+#include "pipeline/files/linear_light.h"
 
 typedef struct recolouring {
     tp_job *job;
@@ -169,6 +170,8 @@ static bool tag_as_target(recolouring *r)
 
 static bool retag(recolouring *r)
 {
+    if (r->job->run->colours.has_target && r->format->holds & TP_HOLDS_LIGHT)
+        return tp_return_to_light(r->job->run, r->metadata, r->output, r->error);
     if (r->job->run->colours.has_target)
         return tag_as_target(r);
     if (r->format->holds & TP_HOLDS_CICP)

@@ -8,13 +8,17 @@
 static void write_header(const tp_decoder *decoder, const char *format)
 {
     tp_pending_files pending = {.monitor = TP_MONITOR};
+    tp_options options = {0};
+    tp_observer observer;
+    tp_observer_init(&observer, &options);
     tp_container_writer out = {.format = tp_format_for_output(format, "", NULL, NULL),
                                .path = "fuzzed",
                                .pending = &pending,
+                               .observer = &observer,
                                .planned = 1};
     tp_encoder encoder = {
         .format = out.format,
-        .layout = {1, 1, 3, TP_DEPTH_U8, 0},
+        .layout = {1, 1, 3, out.format->depths & 1U << TP_DEPTH_U8 ? TP_DEPTH_U8 : TP_DEPTH_F32, 0},
         .block_rows = 1,
     };
     tp_change change = {decoder->layout, encoder.layout, {{1, 2}, {0.5, 3}}, .gain = 257};
@@ -88,6 +92,8 @@ static void read_frame(tp_decoder *decoder, size_t choice)
         describe_plane(decoder, choice % 2 ? description->dialect : &tp_ome_dialect);
     if (decoder->metadata.count)
         write_header(decoder, (const char *[]){"png", "jpeg", "tiff"}[choice % 3]);
+    if (decoder->metadata.film.dpx_bits || decoder->metadata.film.is_linear)
+        write_header(decoder, decoder->format->name);
 }
 
 /* The input's size chooses how it is read. */
