@@ -229,7 +229,7 @@ def bmp(compression, data):
         (b"\0\1\1\0\0\0\0\x18" + bytes(4) + b"\1\0\1\0\x08\0\0", "TGA palette is damaged"),
         (bmp(4, b""), "compression 4 cannot be read"),
         (bmp(1, b"\2\0\0\0"), "ends at row 1 of 3"),
-        (b"v/1\1" + bytes(40), "OpenEXR files cannot be read"),
+        (b"v/1\1" + bytes(40), "OpenEXR of version 0 cannot be read"),
         (b"\0\0\0\x18ftypheic" + bytes(40), "HEIC files cannot be read"),
     ],
 )

@@ -33,6 +33,7 @@ pytestmark = pytest.mark.kernels  # other tests take the same paths through the 
 # Pages whose other commands are run by a test file of their own, which must name the page.
 RUN_ELSEWHERE = {
     "colour.md": "test_colour.py",
+    "film.md": "test_exr.py",
     "maps.md": "test_maps.py",
     "microscopy.md": "test_microscopy.py",
     "sequences.md": "test_sequences.py",

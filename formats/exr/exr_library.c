@@ -178,16 +178,12 @@ static exr_result_t leave_lines(exr_decode_pipeline_t *pipeline)
     return EXR_ERR_SUCCESS;
 }
 
-/* A chunk that would not shrink is stored as it is, and the library makes its two buffers one. */
 static exr_result_t unzip(exr_decode_pipeline_t *pipeline)
 {
-    const exr_chunk_info_t *chunk = &pipeline->chunk;
-    return chunk->packed_size == chunk->unpacked_size ||
-                   tp_exr_unzip(pipeline->packed_buffer, chunk->packed_size,
-                                pipeline->decoding_user_data, pipeline->unpacked_buffer,
-                                chunk->unpacked_size)
-               ? EXR_ERR_SUCCESS
-               : EXR_ERR_CORRUPT_CHUNK;
+    bool ok = tp_exr_unzip(pipeline->packed_buffer, pipeline->chunk.packed_size,
+                           pipeline->decoding_user_data, pipeline->unpacked_buffer,
+                           pipeline->chunk.unpacked_size);
+    return ok ? EXR_ERR_SUCCESS : EXR_ERR_CORRUPT_CHUNK;
 }
 
 static exr_result_t find_chunk(const tp_exr_reader *reader, tp_rect rect, exr_chunk_info_t *chunk)
@@ -210,7 +206,7 @@ static exr_result_t find_chunk(const tp_exr_reader *reader, tp_rect rect, exr_ch
     return sound ? EXR_ERR_SUCCESS : EXR_ERR_BAD_CHUNK_LEADER;
 }
 
-static exr_result_t decode_chunk(tp_exr_reader *reader, worker *w, tp_rect rect)
+static const uint8_t *decode_chunk(tp_exr_reader *reader, worker *w, tp_rect rect)
 {
     const core_library *core = &reader->core;
     exr_decode_pipeline_t *pipeline = &w->pipeline;
@@ -223,12 +219,18 @@ static exr_result_t decode_chunk(tp_exr_reader *reader, worker *w, tp_rect rect)
     if (result == EXR_ERR_SUCCESS)
         result = core->exr_decoding_choose_default_routines(reader->context, 0, pipeline);
     if (result != EXR_ERR_SUCCESS)
-        return result;
+        return NULL;
     pipeline->unpack_and_convert_fn = leave_lines;
     pipeline->decoding_user_data = w->scratch;
     if (chunk.compression == TP_EXR_ZIP || chunk.compression == TP_EXR_ZIPS)
         pipeline->decompress_fn = unzip;
-    return core->exr_decoding_run(reader->context, 0, pipeline);
+    /* A chunk that would not shrink is stored as it is, which release 3.1 overlooks for B44. */
+    bool is_stored = chunk.packed_size == chunk.unpacked_size;
+    if (is_stored)
+        pipeline->decompress_fn = leave_lines;
+    if (core->exr_decoding_run(reader->context, 0, pipeline) != EXR_ERR_SUCCESS)
+        return NULL;
+    return is_stored ? pipeline->packed_buffer : pipeline->unpacked_buffer;
 }
 
 static const uint8_t *read_rgba(tp_exr_reader *reader, worker *w, tp_rect rect)
@@ -270,13 +272,9 @@ const uint8_t *tp_exr_read_chunk(tp_exr_reader *reader, int thread, tp_rect rect
                               reader->context ? image->pixel_bytes : 2 * sizeof(ImfRgba), error);
     if (!w->scratch)
         return NULL;
-    exr_result_t result = reader->context ? decode_chunk(reader, w, rect) : EXR_ERR_SUCCESS;
-    const uint8_t *lines = !reader->context            ? read_rgba(reader, w, rect)
-                           : result == EXR_ERR_SUCCESS ? w->pipeline.unpacked_buffer
-                                                       : NULL;
-    if (result == EXR_ERR_OUT_OF_MEMORY)
-        tp_no_memory(error);
-    else if (!lines)
+    const uint8_t *lines =
+        reader->context ? decode_chunk(reader, w, rect) : read_rgba(reader, w, rect);
+    if (!lines) /* the library's codes do not tell damage from a lack of memory */
         tp_fail(error, "image data is damaged or cut short at row %d of %d", rect.y,
                 image->layout.height);
     return lines;

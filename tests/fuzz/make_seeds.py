@@ -121,8 +121,20 @@ for name, text in {
 }.items():
     (folder / "sidecar" / name).write_text(text)
 sys.path.append(str(ROOT / "tests"))
+import film  # noqa: E402
 import jpegs  # noqa: E402
 import profiles  # noqa: E402
+
+for bits, packing, channels in [(8, "Packed", 4), (10, "Filled, method A", 1), (12, "Packed", 3)]:
+    said = {"oiio:BitsPerSample": bits, "dpx:Packing": packing}
+    film.write(folder / f"image/{bits}.dpx", pixels[..., :channels].astype(np.uint16), said)
+for i, codec in enumerate(["none", "rle", "zip", "piz", "pxr24", "b44", "dwaa"]):
+    said, tile = {"compression": codec, "owner": "us"}, 4 * (i % 2)
+    values = pixels[..., : 4 - i % 4].astype(np.float32 if i % 3 else np.float16) // 64
+    film.write(folder / f"image/{codec}.exr", values, said, x=-2, tile_width=tile, tile_height=tile)
+for name in ("12.dpx", "zip.exr"):
+    twice = (folder / "image" / name).read_bytes() * 2
+    (folder / f"image/twice-{name}").write_bytes(twice + bytes(-len(twice) % 5))
 
 rng = np.random.default_rng(0)
 for i, luma in enumerate([(1, 1), (2, 1), (2, 2), (1, 2), (4, 1), (1, 1)]):
