@@ -91,3 +91,12 @@ void tp_fit_decoders(const tp_format *format, tp_run *run)
     run->takes_halves = !options->stack && !options->iterate &&
                         (!format || is_light || !(format->depths & 1U << TP_DEPTH_F16));
 }
+
+void tp_warn_of_colour_model(tp_run *run, const tp_metadata *metadata, const tp_format *from,
+                             const tp_format *to, const char *name)
+{
+    if (metadata->converted_model && from == to && tp_chain_only_moves(run->chain) &&
+        !run->options.channels && !run->options.profile)
+        tp_warn(&run->observer, "%s: its samples are RGB, and not the input's %s", name,
+                metadata->converted_model);
+}
