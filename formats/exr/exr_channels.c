@@ -69,10 +69,10 @@ static bool replace_chroma(tp_exr_image *image, tp_error *error)
     static const char *const stored[] = {"A", "BY", "RY", "Y"};
     int skipped = 4 - image->count;
     bool known = skipped == 0 || skipped == 1;
-    for (int i = 0; known && i < image->count; i++) {
-        tp_exr_channel *channel = &image->channels[i];
-        known = strcmp(channel->name, stored[i + skipped]) == 0;
-        snprintf(channel->name, sizeof channel->name, "%c", "ABGR"[i + skipped]);
+    for (int i = skipped; known && i < 4; i++) {
+        tp_exr_channel *channel = &image->channels[i - skipped];
+        known = strcmp(channel->name, stored[i]) == 0;
+        snprintf(channel->name, sizeof channel->name, "%c", "ABGR"[i]);
     }
     return known || tp_fail(error, "subsampled channels can be read only as Y, RY, BY and A");
 }
