@@ -284,6 +284,13 @@ def test_dwa_is_given_whole_or_refused_by_name(tp):
         assert_allclose(film.read("out.exr"), film.read("in.exr"), 0.01, 1e-4)
 
 
+def test_a_library_that_cannot_be_loaded_is_named_by_its_package(tp):
+    film.write("in.exr", light())
+    Path(ctypes.util.find_library("OpenEXRCore")).write_text("no library")
+    message = tp.refuses(1, "in.exr", "out.png", env={"LD_LIBRARY_PATH": str(Path.cwd())})
+    assert "install the package libopenexr-3" in message
+
+
 def test_the_commands_of_the_manual(tp):
     Path("plate").mkdir()
     Path("show.cube").write_text(SQUARE)
