@@ -22,7 +22,8 @@ def write(path, pixels, attributes=None, types=None, **fields):
     for name, value in (attributes or {}).items():
         spec.attribute(name, *(value if isinstance(value, tuple) else (value,)))
     file = oiio.ImageOutput.create(str(path))
-    assert file.open(str(path), spec) and file.write_image(pixels) and file.close()
+    assert file.open(str(path), spec) and file.write_image(pixels), file.geterror()
+    assert file.close()
 
 
 def spec(path):

@@ -128,7 +128,7 @@ import film  # noqa: E402
 import jpegs  # noqa: E402
 import profiles  # noqa: E402
 
-for bits, packing, channels in [(8, "Packed", 4), (10, "Filled, method A", 1), (12, "Packed", 3)]:
+for bits, packing, channels in [(16, "Packed", 4), (10, "Filled, method A", 1), (12, "Packed", 3)]:
     said = {"oiio:BitsPerSample": bits, "dpx:Packing": packing}
     film.write(folder / f"image/{bits}.dpx", pixels[..., :channels].astype(np.uint16), said)
 for i, codec in enumerate(["none", "rle", "zip", "piz", "pxr24", "b44", "dwaa"]):
