@@ -108,7 +108,7 @@ def test_ten_bits_are_rounded_to_nearest_as_ffmpeg_reads_them(tp, channels):
 
 def test_the_default_bits_lose_no_integer(tp):
     for bits, args, expected in [(16, [], 16), (8, [], 10), (8, ["--depth=16"], 16)]:
-        values = widened(counts(bits), bits)
+        values = widened(counts(bits, width=29), bits)
         pngs.write("in.png", values)
         tp("in.png", "out.dpx", *COPY, *args)
         assert film.attributes("out.dpx")["oiio:BitsPerSample"] == expected
@@ -120,6 +120,16 @@ def test_raw_gives_the_counts_and_takes_them_back(tp):
     assert_array_equal(decoded(tp, "in.dpx", "--raw"), counts(10))
     tp("in.dpx", "out.dpx", *COPY, "--raw")
     assert Path("out.dpx").read_bytes() == Path("in.dpx").read_bytes()
+
+
+@pytest.mark.parametrize("bits", [8, 12, 16])
+def test_rows_that_end_within_a_word_suit_openimageio(tp, bits):
+    values = widened(counts(bits, width=29), bits)
+    film.write("in.dpx", values, {"oiio:BitsPerSample": bits})
+    tp("in.dpx", "out.dpx", *COPY)
+    assert Path("out.dpx").read_bytes() == Path("in.dpx").read_bytes()
+    tp("in.dpx", "out.dpx", "-f", "crop:0,0,27,9")
+    assert_array_equal(film.read("out.dpx"), film.read("in.dpx")[:, :27])
 
 
 def test_unusual_rows_and_orders(tp):

@@ -10,6 +10,8 @@
 
 extern const tp_format tp_dpx_format;
 
+/* The header's item has the bytes from row to row as its code, and those of a row as its type. */
+
 /* Where the header's fields are. Those from SIGN to ROW_PADDING describe the first element. */
 enum {
     TP_DPX_IMAGE_AT = 4,

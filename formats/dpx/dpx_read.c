@@ -103,6 +103,8 @@ static bool read_metadata(tp_decoder *decoder, const dpx_decoder *dpx, tp_error 
     metadata->film.dpx_colorimetry = dpx->header[TP_DPX_COLORIMETRY];
 
     tp_item item = {TP_ITEM_DPX_HEADER, .name = "the DPX header", .size = dpx->start};
+    item.code = (int)dpx->pitch;
+    item.type = (int)tp_dpx_row_bytes(&dpx->rows);
     item.data = tp_alloc(item.size, 1, error);
     if (!item.data)
         return false;

@@ -87,11 +87,19 @@ static void describe_samples(dpx_encoder *dpx, const tp_layout *layout, int bits
     dpx->rows.packing = packing <= TP_DPX_FILLED_B ? (tp_dpx_packing)packing : TP_DPX_PACKED;
     dpx->rows.is_grey = layout->channels == 1;
     dpx->rows.samples = (size_t)layout->width * (size_t)layout->channels;
-    dpx->pitch = TP_DIV_UP(tp_dpx_row_bytes(&dpx->rows), 4) * 4;
-    for (int at = TP_DPX_ROW_PADDING; at <= TP_DPX_IMAGE_PADDING; at += 4) {
-        if (get(dpx, at, 4) != TP_DPX_UNDEFINED)
-            put(dpx, at, 4, 0);
-    }
+}
+
+/* Rows like the input's keep its padding. Others end on a word, and state the padding for that:
+ * FFmpeg takes it for granted, and OpenImageIO goes by the header. */
+static void describe_padding(dpx_encoder *dpx, const tp_item *kept)
+{
+    size_t bytes = tp_dpx_row_bytes(&dpx->rows);
+    bool alike = kept && (size_t)kept->type == bytes;
+    dpx->pitch = alike ? (size_t)kept->code : TP_DIV_UP(bytes, 4) * 4;
+    if (!alike)
+        put(dpx, TP_DPX_ROW_PADDING, 4, dpx->pitch - bytes);
+    if (get(dpx, TP_DPX_IMAGE_PADDING, 4) != TP_DPX_UNDEFINED)
+        put(dpx, TP_DPX_IMAGE_PADDING, 4, 0);
 }
 
 /* The offset says where the image was cut from its original, so only a crop can keep it. */
@@ -138,6 +146,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     dpx->rows.little_endian = *dpx->header == 'X';
     dpx->rows.raw = encoder->container->observer->options->raw;
     describe_samples(dpx, &encoder->layout, choose_bits(encoder, &metadata->film));
+    describe_padding(dpx, kept);
     describe_geometry(dpx, &encoder->layout, metadata);
     uint64_t total = size + dpx->pitch * (size_t)encoder->layout.height;
     if (total >= TP_DPX_UNDEFINED)
@@ -147,7 +156,7 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     return tp_output_write(encoder->output, dpx->header, size, error);
 }
 
-/* A block of stored rows, and after it one row of 16-bit samples. */
+/* One row of 16-bit samples, and after it a block of stored rows. */
 static void *create_scratch(const tp_encoder *encoder, tp_error *error)
 {
     const dpx_encoder *dpx = encoder->state;
@@ -159,8 +168,8 @@ static bool encode(const tp_encoder *encoder, void *scratch, const tp_region *re
 {
     const dpx_encoder *dpx = encoder->state;
     const tp_dpx_rows rows = dpx->rows;
-    uint8_t *stored = scratch;
-    uint16_t *wide = (uint16_t *)(stored + dpx->pitch * (size_t)encoder->block_rows);
+    uint16_t *wide = scratch;
+    uint8_t *stored = (uint8_t *)(wide + rows.samples);
     bool widens = encoder->layout.depth == TP_DEPTH_U8 && rows.bits > 8;
     (void)error;
     for (size_t y = 0; y < (size_t)region->rect.height; y++) {
@@ -175,8 +184,8 @@ static bool encode(const tp_encoder *encoder, void *scratch, const tp_region *re
 static bool append(tp_encoder *encoder, void *scratch, const tp_region *region, tp_error *error)
 {
     const dpx_encoder *dpx = encoder->state;
-    return tp_output_write(encoder->output, scratch, dpx->pitch * (size_t)region->rect.height,
-                           error);
+    return tp_output_write(encoder->output, (uint16_t *)scratch + dpx->rows.samples,
+                           dpx->pitch * (size_t)region->rect.height, error);
 }
 
 const tp_format tp_dpx_format = {
