@@ -100,6 +100,11 @@ for folder, package in {
     else:
         left_out.append(Path("formats", folder))
         print(f"{package} was not found, so this build cannot read or write {folder}")
+openexr = Environment(ENV=os.environ)  # it is loaded on first use, so only its headers are taken
+if use_package("'OpenEXR >= 3.1.5'", openexr):
+    env.Append(CPPDEFINES=["TP_HAVE_OPENEXR"], CFLAGS=[f"-isystem{p}" for p in openexr["CPPPATH"]])
+else:
+    print("OpenEXR 3.1.5 or later was not found, so this build will not read EXR files")
 
 
 def embed(target: list[object], source: list[object], env: object) -> None:

@@ -58,6 +58,9 @@ VALUE(TP_ALONG_T, 2);
 VALUE(TP_OFFLOAD_AUTO, 0);
 VALUE(TP_OFFLOAD_ALL, 1);
 VALUE(TP_OFFLOAD_NONE, 2);
+VALUE(TP_ENCODE_AUTO, 0);
+VALUE(TP_ENCODE_SRGB, 1);
+VALUE(TP_ENCODE_NONE, 2);
 VALUE(TP_LANE_START, 0);
 VALUE(TP_LANE_DECODE, 1);
 VALUE(TP_LANE_WRITE, 2);
@@ -189,6 +192,7 @@ FIELD(tp_options, offload, 240, 4);
 FIELD(tp_options, draft, 244, 1);
 FIELD(tp_options, codec, 248, 8);
 FIELD(tp_options, settings, 256, 8);
+FIELD(tp_options, encode, 264, 4);
 
 FIELD(tp_stats, size, 0, 8);
 FIELD(tp_stats, input, 8, 20);

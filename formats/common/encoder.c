@@ -25,10 +25,13 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
             tp_metadata_remove(metadata, item);
         }
     }
-    bool stated = metadata->per_metre || metadata->resolution[0] != metadata->resolution[1];
+    bool stated = metadata->per_metre || (metadata->resolution[0] != metadata->resolution[1] &&
+                                          !(holds & TP_HOLDS_ASPECT));
     if (metadata->resolution[0] > 0 && stated && !(holds & TP_HOLDS_RESOLUTION) &&
         !exif_has_resolution(metadata))
         tp_list_name(&encoder->dropped, "the resolution");
+    if (metadata->film.has_windows && !(holds & TP_HOLDS_LIGHT))
+        tp_list_name(&encoder->dropped, "the display window");
     if (metadata->has_nodata && !(holds & TP_HOLDS_NODATA))
         tp_list_name(&encoder->dropped, "the mark that a value means nodata");
     if (metadata->has_background && !(holds & 1U << TP_ITEM_PNG_CHUNK))
