@@ -79,12 +79,13 @@ static const option options[] = {
     {CHOICE, "--channels", "grey|greya|rgb|rgba", "Default: the input's.", IN(options.channels), 1},
     {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
     {TEXT, "--codec", "NAME",
-     "The compression inside OUT. TIFF: none, lzw, deflate, zstd, jpeg.\n"
+     "The compression inside OUT. TIFF: none, lzw, deflate, zstd, jpeg. EXR: none, zip, piz.\n"
      "Video: h264, hevc, av1, vp9, prores, dnxhr, ffv1, or an FFmpeg encoder's name.",
      IN(options.codec)},
     {SETTING, "--set", "KEY=VALUE",
      "A setting of OUT's format; repeatable. JPEG: chroma, progressive.\n"
-     "TIFF: tile, predictor. Video: the encoder's options, such as crf=18.",
+     "TIFF: tile, predictor. WebP, AVIF, JPEG XL: lossless, effort. DPX: bits.\n"
+     "Video: the encoder's options, such as crf=18.",
      IN(options.settings)},
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
      IN(options.compression), TP_COMPRESSION(0)},

@@ -306,4 +306,5 @@ def test_the_commands_of_the_manual(tp):
         assert film.attributes(f"small/{1001 + n}.exr")["compression"] == "piz"
     assert_allclose(pngs.read("still.png"), to_srgb(plates[0]) * 255, 0, 0.51)
     probe = [need("ffprobe"), "-v", "error", "-show_streams", "review.mov"]
-    assert "nb_frames=2" in subprocess.check_output(probe, text=True)
+    said = subprocess.check_output(probe, text=True).split()
+    assert {"nb_frames=2", "codec_name=prores", "profile=HQ"} <= set(said)
