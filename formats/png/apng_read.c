@@ -35,6 +35,7 @@ static bool shows_background(const apng *a)
     return false;
 }
 
+/* At least 1. */
 static int64_t greatest_divisor(int64_t a, int64_t b)
 {
     while (b) {
@@ -42,7 +43,7 @@ static int64_t greatest_divisor(int64_t a, int64_t b)
         a = b;
         b = rest;
     }
-    return a;
+    return TP_MAX(a, 1);
 }
 
 /* Records when each frame starts, and then when the last ends. */

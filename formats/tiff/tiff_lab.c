@@ -48,9 +48,11 @@ void tp_tiff_lab_convert(const tp_tiff_samples *s, int width, uint8_t *row)
             cmsFloat2LabEncoded(lab[i], &colour);
         }
         cmsDoTransform(s->lab, lab, rgb, (cmsUInt32Number)pixels);
-        for (size_t i = 0; i < 3 * pixels; i++)
-            tp_set_sample(row, (done + i / 3) * count + i % 3, s->layout.depth,
-                          round(rgb[i / 3][i % 3] * unit));
+        for (size_t i = 0; i < pixels; i++) {
+            for (size_t c = 0; c < 3; c++)
+                tp_set_sample(row, (done + i) * count + c, s->layout.depth,
+                              round(rgb[i][c] * unit));
+        }
     }
 }
 
