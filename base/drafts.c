@@ -142,10 +142,12 @@ static int create_file(int *fd, const char *name, uint64_t *machine)
     return EEXIST;
 }
 
-char *tp_draft_create(const char *target, int *fd, tp_error *error)
+char *tp_draft_create(const char *target, int *fd, uint64_t *machine_id, tp_error *error)
 {
     int folder = tp_folder_length(target);
-    uint64_t machine = *fd < 0 || lock(*fd) ? this_machine() : 0;
+    if (!*machine_id)
+        *machine_id = this_machine();
+    uint64_t machine = *fd < 0 || lock(*fd) ? *machine_id : 0;
     /* A later run to the same target tries the same names, and so finds a draft without a listing.
      */
     uint32_t hash = (uint32_t)hash_of(target + folder, strlen(target + folder));

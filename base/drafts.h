@@ -13,8 +13,9 @@
 bool tp_is_draft_name(const char *name);
 
 /* Gives the unnamed file *fd a draft's name beside `target`, or creates the file if *fd is -1. The
- * name is to be freed. The lock lasts until *fd and all its duplicates are closed. */
-char *tp_draft_create(const char *target, int *fd, tp_error *error);
+ * name is to be freed. The lock lasts until *fd and all its duplicates are closed. *machine_id
+ * starts as 0, and saves later calls from asking the system which machine this is. */
+char *tp_draft_create(const char *target, int *fd, uint64_t *machine_id, tp_error *error);
 
 /* The folders that were written to last. Zero is none. */
 typedef struct tp_draft_folders {

@@ -22,7 +22,8 @@ static bool fail_errno(tp_error *error, const char *doing)
  * pending files. */
 static bool name_temporary(tp_output *output, tp_error *error)
 {
-    output->temporary = tp_draft_create(output->target, &output->fd, error);
+    output->temporary =
+        tp_draft_create(output->target, &output->fd, &output->pending->machine_id, error);
     return output->temporary != NULL;
 }
 

@@ -18,6 +18,7 @@ typedef struct tp_pending_files {
     struct tp_output *first;
     atomic_bool abandoned;
     tp_draft_folders folders;
+    uint64_t machine_id; /* for tp_draft_create */
 } tp_pending_files;
 
 /* Removes every incomplete file now, stops the programs and writes that work on them, and lets no
