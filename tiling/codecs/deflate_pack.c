@@ -122,10 +122,6 @@ static void add_needs(const tp_packing *packing, tp_rect rect, size_t bytes[TP_C
     bytes[PACKED] += sums.packed;
 }
 
-#define LAUNCH(kernel, label, groups, ...)                                                         \
-    tp_codec_launch(slot, kernel, label, groups, (const tp_codec_argument[]){__VA_ARGS__},         \
-                    TP_COUNT(((const tp_codec_argument[]){__VA_ARGS__})), error)
-
 static bool launch(tp_codec_slot *slot, cl_mem input, int block_count, const totals *sums,
                    tp_error *error)
 {
@@ -137,16 +133,21 @@ static bool launch(tp_codec_slot *slot, cl_mem input, int block_count, const tot
                             masks = {.buffer = buffers[MASKS]},
                             pieces = {.buffer = buffers[PIECES]},
                             packed = {.buffer = buffers[PACKED]};
-    return LAUNCH(FIND_SPECKLE, "find speckle", count.number, blocks, pixels, results) &&
-           LAUNCH(FILTER_ROWS, "filter rows", sums->filters, blocks, count, pixels, filtered) &&
-           LAUNCH(FIND_REPEATS, "find repeats", sums->probes, blocks, count, filtered, results) &&
-           LAUNCH(COUNT_SYMBOLS, "count symbols", sums->pieces, blocks, count, filtered, results,
-                  pieces, masks) &&
-           LAUNCH(MAKE_CODES, "make codes", sums->pieces, blocks, count, pieces) &&
-           LAUNCH(PLACE_BLOCKS, "place blocks", 1, blocks, count, results, pieces) &&
+    return TP_CODEC_LAUNCH(slot, FIND_SPECKLE, "find speckle", count.number, error, blocks, pixels,
+                           results) &&
+           TP_CODEC_LAUNCH(slot, FILTER_ROWS, "filter rows", sums->filters, error, blocks, count,
+                           pixels, filtered) &&
+           TP_CODEC_LAUNCH(slot, FIND_REPEATS, "find repeats", sums->probes, error, blocks, count,
+                           filtered, results) &&
+           TP_CODEC_LAUNCH(slot, COUNT_SYMBOLS, "count symbols", sums->pieces, error, blocks, count,
+                           filtered, results, pieces, masks) &&
+           TP_CODEC_LAUNCH(slot, MAKE_CODES, "make codes", sums->pieces, error, blocks, count,
+                           pieces) &&
+           TP_CODEC_LAUNCH(slot, PLACE_BLOCKS, "place blocks", 1, error, blocks, count, results,
+                           pieces) &&
            tp_codec_zero(slot, packed.buffer, sums->packed, error) &&
-           LAUNCH(WRITE_BITS, "deflate", sums->pieces, blocks, count, filtered, results, pieces,
-                  masks, packed);
+           TP_CODEC_LAUNCH(slot, WRITE_BITS, "deflate", sums->pieces, error, blocks, count,
+                           filtered, results, pieces, masks, packed);
 }
 
 /* The blocks lie in order, each from the start of a word. */

@@ -266,35 +266,35 @@ static void fill_host(batch *b)
 
 #define BUFFER(index) ((tp_codec_argument){b->slot->buffers[index], 0})
 #define NUMBER(value) ((tp_codec_argument){NULL, value})
-#define LAUNCH(kernel, label, groups, ...)                                                         \
-    tp_codec_launch(b->slot, kernel, label, groups, (tp_codec_argument[]){__VA_ARGS__},            \
-                    TP_COUNT(((tp_codec_argument[]){__VA_ARGS__})), error)
 
 /* Enqueues the rounds from `first` to before `end`, and the check of their result. */
 static bool synchronise(const batch *b, uint32_t first, uint32_t end, tp_error *error)
 {
     for (uint32_t round = first; round < end; round++) {
-        if (!LAUNCH(SYNCHRONISE, "jpeg synchronise", b->huffman_groups, BUFFER(DATA),
-                    NUMBER(b->count), BUFFER(SPAN_RECORDS), BUFFER(GROUP_RECORDS), NUMBER(round)))
+        if (!TP_CODEC_LAUNCH(b->slot, SYNCHRONISE, "jpeg synchronise", b->huffman_groups, error,
+                             BUFFER(DATA), NUMBER(b->count), BUFFER(SPAN_RECORDS),
+                             BUFFER(GROUP_RECORDS), NUMBER(round)))
             return false;
     }
-    return LAUNCH(PLACE_GROUPS, "jpeg synchronise", b->count, BUFFER(DATA), BUFFER(GROUP_RECORDS),
-                  BUFFER(OUTCOMES), NUMBER(end - 1));
+    return TP_CODEC_LAUNCH(b->slot, PLACE_GROUPS, "jpeg synchronise", b->count, error, BUFFER(DATA),
+                           BUFFER(GROUP_RECORDS), BUFFER(OUTCOMES), NUMBER(end - 1));
 }
 
 static bool make_pixels(const batch *b, tp_error *error)
 {
     tp_codec_slot *slot = b->slot;
     cl_mem pixels = b->count > 1 ? slot->buffers[PIXELS] : b->pieces->pixels;
-    bool ok = tp_codec_zero(slot, slot->buffers[COEFFICIENTS],
-                            b->blocks * TP_BLOCK_SAMPLES * sizeof(int16_t), error) &&
-              LAUNCH(WRITE_COEFFICIENTS, "jpeg huffman", b->huffman_groups, BUFFER(DATA),
-                     NUMBER(b->count), BUFFER(SPAN_RECORDS), BUFFER(GROUP_RECORDS),
-                     BUFFER(OUTCOMES), BUFFER(COEFFICIENTS)) &&
-              LAUNCH(INVERSE_DCT, "jpeg inverse dct", b->dct_groups, BUFFER(DATA), NUMBER(b->count),
-                     BUFFER(OUTCOMES), BUFFER(COEFFICIENTS), BUFFER(PLANES)) &&
-              LAUNCH(MAKE_PIXELS, "jpeg colour", b->colour_groups, BUFFER(DATA), NUMBER(b->count),
-                     BUFFER(PLANES), (tp_codec_argument){pixels, 0});
+    bool ok =
+        tp_codec_zero(slot, slot->buffers[COEFFICIENTS],
+                      b->blocks * TP_BLOCK_SAMPLES * sizeof(int16_t), error) &&
+        TP_CODEC_LAUNCH(b->slot, WRITE_COEFFICIENTS, "jpeg huffman", b->huffman_groups, error,
+                        BUFFER(DATA), NUMBER(b->count), BUFFER(SPAN_RECORDS), BUFFER(GROUP_RECORDS),
+                        BUFFER(OUTCOMES), BUFFER(COEFFICIENTS)) &&
+        TP_CODEC_LAUNCH(b->slot, INVERSE_DCT, "jpeg inverse dct", b->dct_groups, error,
+                        BUFFER(DATA), NUMBER(b->count), BUFFER(OUTCOMES), BUFFER(COEFFICIENTS),
+                        BUFFER(PLANES)) &&
+        TP_CODEC_LAUNCH(b->slot, MAKE_PIXELS, "jpeg colour", b->colour_groups, error, BUFFER(DATA),
+                        NUMBER(b->count), BUFFER(PLANES), (tp_codec_argument){pixels, 0});
     const description *all = (const description *)slot->host;
     for (uint32_t i = 0; ok && b->count > 1 && i < b->count; i++)
         ok = tp_codec_copy(slot, b->pieces[i].pixels, 0, pixels, all[i].pixels,

@@ -161,15 +161,16 @@ static bool launch(tp_codec_slot *slot, cl_mem pixels, int count, size_t pieces,
     const tp_codec_argument batch = {.buffer = slot->buffers[BATCH]},
                             strips = {.number = (cl_uint)count},
                             outcomes = {.buffer = slot->buffers[OUTCOMES]},
-                            rooms = {.buffer = slot->buffers[ROOMS]};
-    const tp_codec_argument encoding[] = {batch, strips, outcomes, rooms, {.buffer = pixels}};
-    const tp_codec_argument placing[] = {outcomes, {.number = (cl_uint)pieces}};
-    const tp_codec_argument stuffing[] = {
-        batch, strips, outcomes, rooms, {.buffer = slot->buffers[PACKED]}};
-    return tp_codec_launch(slot, ENCODE, "jpeg encode", pieces, encoding, 5, error) &&
-           tp_codec_launch(slot, MEASURE, "jpeg sizes", pieces, stuffing, 4, error) &&
-           tp_codec_launch(slot, PLACE, "jpeg offsets", 1, placing, 2, error) &&
-           tp_codec_launch(slot, STUFF, "jpeg pack", pieces, stuffing, 5, error);
+                            rooms = {.buffer = slot->buffers[ROOMS]},
+                            packed = {.buffer = slot->buffers[PACKED]}, input = {.buffer = pixels},
+                            piece_count = {.number = (cl_uint)pieces};
+    return TP_CODEC_LAUNCH(slot, ENCODE, "jpeg encode", pieces, error, batch, strips, outcomes,
+                           rooms, input) &&
+           TP_CODEC_LAUNCH(slot, MEASURE, "jpeg sizes", pieces, error, batch, strips, outcomes,
+                           rooms) &&
+           TP_CODEC_LAUNCH(slot, PLACE, "jpeg offsets", 1, error, outcomes, piece_count) &&
+           TP_CODEC_LAUNCH(slot, STUFF, "jpeg pack", pieces, error, batch, strips, outcomes, rooms,
+                           packed);
 }
 
 /* The outcomes are in the slot's host memory, which the bytes then take over. */

@@ -71,6 +71,11 @@ typedef struct tp_codec_argument {
 bool tp_codec_launch(tp_codec_slot *slot, int kernel, const char *label, size_t groups,
                      const tp_codec_argument *arguments, int count, tp_error *error);
 
+/* The same, with the kernel's arguments last. */
+#define TP_CODEC_LAUNCH(slot, kernel, label, groups, error, ...)                                   \
+    tp_codec_launch(slot, kernel, label, groups, (const tp_codec_argument[]){__VA_ARGS__},         \
+                    TP_COUNT(((const tp_codec_argument[]){__VA_ARGS__})), error)
+
 bool tp_codec_write(tp_codec_slot *slot, cl_mem to, size_t offset, const void *from, size_t bytes,
                     tp_error *error);
 bool tp_codec_read(tp_codec_slot *slot, void *to, cl_mem from, size_t offset, size_t bytes,
