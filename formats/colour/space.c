@@ -89,6 +89,12 @@ static const struct primaries *find_primaries(int code)
     return NULL;
 }
 
+const double *tp_primaries_points(int code)
+{
+    const struct primaries *found = find_primaries(code);
+    return found ? found->points : NULL;
+}
+
 static cmsToneCurve *make_curve(const tp_colour_space *space)
 {
     int code = space->cicp.transfer ? space->cicp.transfer : TP_TRANSFER_SRGB;

@@ -49,6 +49,9 @@ bool tp_same_space(const tp_colour_space *a, const tp_colour_space *b);
 /* "srgb", "p3", "adobergb" or "rec2020". False for any other name. */
 bool tp_space_named(const char *name, tp_colour_space *space);
 
+/* Those H.273 primaries as a space's `points`, or NULL if the number is unknown. */
+const double *tp_primaries_points(int code);
+
 /* The functions below pass profiles as Little CMS's handles, which the caller closes. */
 
 /* NULL if the profile is damaged or neither RGB nor grey, or if the numbers are unknown. A profile

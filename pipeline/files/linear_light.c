@@ -34,12 +34,9 @@ bool tp_choose_curve(tp_run *run, const tp_image_desc *input, const tp_metadata 
 
 bool tp_return_to_light(tp_run *run, tp_metadata *metadata, tp_image_desc *output, tp_error *error)
 {
-    static const double p3[8] = {0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06};
-    static const double bt2020[8] = {0.3127, 0.329, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046};
     int primaries = tp_space_cicp(&run->colours.target).primaries;
-    const double *points = primaries == TP_PRIMARIES_P3       ? p3
-                           : primaries == TP_PRIMARIES_BT2020 ? bt2020
-                                                              : NULL;
+    bool is_wide = primaries == TP_PRIMARIES_P3 || primaries == TP_PRIMARIES_BT2020;
+    const double *points = is_wide ? tp_primaries_points(primaries) : NULL;
     const tp_colour_space light = {
         .cicp = {points ? primaries : TP_PRIMARIES_BT709, TP_TRANSFER_LINEAR}};
     tp_untag(metadata);
