@@ -31,8 +31,7 @@ typedef struct tp_store {
 
     /* Of a streaming store; all but the first two are under the monitor. */
     int strip_rows;
-    void *
-        *strips; /* from `first` to before `last`: each one's memory, or on a device its storage */
+    void **strips; /* from `first` to before `last`: each one's memory, or its tp_storage */
     tp_monitor monitor;
     int first, last;
     int base_strips, most_strips; /* that may have memory at once, before and after widening */

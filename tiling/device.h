@@ -32,8 +32,8 @@ typedef struct tp_device {
         cl_program program;
     } built[TP_KEPT_PROGRAMS]; /* the latest first */
 
-    tp_monitor
-        building; /* for `codecs`, and for any build, as not every compiler takes two at once */
+    /* For `codecs`, and for any build, as not every compiler takes two at once. */
+    tp_monitor building;
     struct tp_built_codec {
         const void *key;
         int items;

@@ -235,8 +235,8 @@ static int choose_strip_rows(const tp_frame *frame, tp_codec_side side, int stri
 
 bool tp_offload_stream(tp_frame *frame, tp_codec_side side, bool *is_offloaded, tp_error *error)
 {
-    const int strips =
-        3; /* one that the codec has, one beside it, and one that a tile reaches into */
+    /* One that the codec has, one beside it, and one that a tile reaches into. */
+    const int strips = 3;
     tp_run *run = frame->queue->run;
     *is_offloaded = false;
     if (frame->offloading && frame->offloading->runs[side])
