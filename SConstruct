@@ -120,6 +120,16 @@ def embed(target: list[object], source: list[object], env: object) -> None:
     Path(str(target[0])).write_text("\n".join(lines) + "\n")
 
 
+def list_recipes(target: list[object], source: list[object], env: object) -> None:
+    """Makes tp_recipes of kernels/recipe.h from the recipes that kernels/recipes defines."""
+    texts = "".join(Path(str(node)).read_text() for node in source)
+    names = sorted(re.findall(r"^const tp_recipe (\w+) =", texts, re.MULTILINE))
+    Path(str(target[0])).write_text(
+        f'#include "kernels/recipe.h"\nextern const tp_recipe {", ".join(names)};\n'
+        f"const tp_recipe *const tp_recipes[] = {{&{', &'.join(names)}, 0}};\n"
+    )
+
+
 def list_exports(target: list[object], source: list[object], env: object) -> None:
     """Tells the linker to export the functions that the header declares, and no others."""
     names = re.findall(r"^\w.*?\b(tp_\w+)\(", Path(str(source[0])).read_text(), re.MULTILINE)
@@ -140,9 +150,13 @@ def objects(*patterns: str, builder: object = env.Object) -> list[object]:
 pic = env.Clone()
 pic.Append(SHCCFLAGS=[] if sys.platform == "darwin" else ["-fno-semantic-interposition"])
 embedded = env.Command(f"{out}/embedded.c", Glob("kernels/*/*.cl"), Action(embed, "embed kernels"))
+recipes = env.Command(
+    f"{out}/recipes.c", Glob("kernels/recipes/*.c"), Action(list_recipes, "list recipes")
+)
 folders = ["base", "formats", "kernels", "tiling", "pipeline"]
 parts = objects(*(f"{folder}/**/*.c" for folder in folders), builder=pic.SharedObject)
 parts += pic.SharedObject(f"{out}/embedded.o", embedded)
+parts += pic.SharedObject(f"{out}/recipes.o", recipes)
 library = env.StaticLibrary(f"{out}/tilepipe", parts)
 exports = env.Command(f"{out}/exports", "include/tilepipe.h", Action(list_exports, "list exports"))
 if sys.platform == "darwin":

@@ -166,13 +166,15 @@ const char *tp_chain_included_file(const tp_chain *chain, int stage, int index);
 /* True if a stage sees the previous frame, so that frames must go in order. */
 bool tp_chain_remembers(const tp_chain *chain);
 
-/* The size of a result, and where it lies in the input. Along each axis (x, then y), the pixel edge
- * at u in the result is at origin + scale * u in the input. Set `size` to sizeof(tp_geometry). */
+/* The size of a result, and where it lies in the input. Along each axis (x, then y), the point at u
+ * in the result, and at v along the other axis, is at origin + scale * u + skew * v in the input.
+ * Pixels have their edges at whole numbers. Set `size` to sizeof(tp_geometry). */
 typedef struct tp_geometry {
     size_t size;
     int width, height;
     double origin[2];
-    double scale[2]; /* input pixels for each pixel of the result */
+    double scale[2]; /* input pixels for each pixel of the result; negative after a flip */
+    double skew[2];  /* 0 unless the result is turned */
 } tp_geometry;
 
 /* The geometry after the first `stages` stages, from 0 to tp_chain_length, for an input of that

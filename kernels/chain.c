@@ -175,6 +175,7 @@ static bool read_stage(tp_stage *stage, tp_error *error)
         ok = read_argument(stage, &filter->params[i], &stage->arguments[i], error);
     work_out_halo(stage);
     stage->recipe = find_recipe(filter);
+    stage->most_nodes = 4;
     if (ok && stage->recipe->prepare)
         ok = stage->recipe->prepare(stage, error);
     return ok || tp_fail_in(error, "%s", filter->name);

@@ -20,6 +20,7 @@ typedef struct tp_stage {
     const struct tp_recipe *recipe; /* all zero for a filter that is just a `pixel` function */
     char *words;                    /* what the arguments' texts point into */
     tp_argument arguments[TP_MAX_PARAMS];
+    int most_nodes; /* that it adds to a graph; its recipe may raise this when it prepares it */
     int halo;
     bool halo_varies; /* a float argument sets it, so the generated code must not contain it */
     float *data;      /* weights or a table from the recipe, which go into the graph's table */

@@ -299,9 +299,12 @@ static bool add_sources(tp_graph *graph, tp_error *error)
         return false;
     size_t copies = graph->bands ? 2 : 1, repeats = (size_t)TP_MAX(spec->repeats, 1), start;
     size_t headers = TP_FIRST_HEADER + copies * TP_MAX_IMPLICIT_STEPS * TP_HEADER_ARGUMENTS;
-    size_t steps = TP_MAX_IMPLICIT_STEPS + repeats * TP_MAX_STEPS * (size_t)chain->count;
-    for (int i = 0; i < chain->count; i++)
-        headers += copies * repeats * TP_MAX_STEPS * header_words(chain->stages[i]);
+    size_t steps = TP_MAX_IMPLICIT_STEPS;
+    for (int i = 0; i < chain->count; i++) {
+        size_t nodes = repeats * (size_t)chain->stages[i]->most_nodes;
+        steps += nodes;
+        headers += copies * nodes * header_words(chain->stages[i]);
+    }
     graph->nodes = tp_alloc(copies * ((size_t)spec->source_count + steps), sizeof(tp_node), error);
     if (!graph->nodes || !tp_table_add(&graph->table, headers, &start, error))
         return false;

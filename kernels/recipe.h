@@ -9,10 +9,6 @@ struct tp_graph;
 struct tp_node;
 struct tp_stage;
 
-enum {
-    TP_MAX_STEPS = 4 /* the most nodes that one stage may add */
-};
-
 typedef struct tp_recipe {
     const char *name;   /* of its filter */
     bool only_moves;    /* each pixel of the result is one of the input's, and is not computed on */
@@ -36,6 +32,6 @@ typedef struct tp_recipe {
     void (*expand)(struct tp_graph *graph, const struct tp_node *plain);
 } tp_recipe;
 
-extern const tp_recipe *const tp_recipes[]; /* ends with NULL */
+extern const tp_recipe *const tp_recipes[]; /* all of kernels/recipes, and then NULL */
 
 #endif

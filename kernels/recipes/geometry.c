@@ -5,6 +5,8 @@
 
 static const char *const side_names[2] = {"width", "height"};
 
+const tp_recipe tp_copy_recipe = {"copy", .only_moves = true, .is_identity = true};
+
 static bool crop_geometry(const tp_stage *stage, const int input[2], tp_geometry *geometry,
                           tp_error *error)
 {

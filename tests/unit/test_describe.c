@@ -118,9 +118,9 @@ TEST(geometry_follows_each_stage_and_reads_no_second_image)
     tp_chain *chain = CHAIN("crop:40,20,200,120", "resize:50,60,mode=stretch",
                             "subtract:absent.png", "crop:10,5", "resize:scale=2");
     const tp_geometry after[] = {
-        {0, 400, 300, {0, 0}, {1, 1}}, {0, 200, 120, {40, 20}, {1, 1}},
-        {0, 50, 60, {40, 20}, {4, 2}}, {0, 50, 60, {40, 20}, {4, 2}},
-        {0, 40, 55, {80, 30}, {4, 2}}, {0, 80, 110, {80, 30}, {2, 1}},
+        {0, 400, 300, {0, 0}, {1, 1}, {0}}, {0, 200, 120, {40, 20}, {1, 1}, {0}},
+        {0, 50, 60, {40, 20}, {4, 2}, {0}}, {0, 50, 60, {40, 20}, {4, 2}, {0}},
+        {0, 40, 55, {80, 30}, {4, 2}, {0}}, {0, 80, 110, {80, 30}, {2, 1}, {0}},
     };
     for (int stages = 0; stages <= 5; stages++) {
         tp_geometry g = {.size = sizeof g};
