@@ -39,16 +39,53 @@ static inline size_t tp_row_bytes(const tp_layout *layout)
     return (size_t)layout->width * tp_pixel_bytes(layout);
 }
 
-/* What crops and resizes do: along each axis, an edge at u goes to (u - origin) * scale. */
+/* Where a chain moves the points of its input, with pixels' edges at whole numbers. `origin` is the
+ * point that becomes the output's first corner. Along each axis, a point that is u past it, and v
+ * past it along the other axis, goes to u * scale + v * skew. Crops, pads and resizes leave no
+ * skew, a flip makes a scale negative, and a quarter turn leaves no scale. */
 typedef struct tp_transform {
-    double origin[2], scale[2];
+    double origin[2], scale[2], skew[2];
 } tp_transform;
+
+/* Until the graph calls tp_transform_after, it makes a transform that names no skew. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 #define TP_IDENTITY ((tp_transform){.scale = {1, 1}})
 
-/* One and then the other. Scales stop short of 0 and infinity, which a long iteration would reach.
- */
+/* One and then the other. Factors stop short of 0 and infinity, which a long iteration would reach,
+ * and turns that add up to a right angle give an exact one. */
 tp_transform tp_transform_then(tp_transform first, tp_transform second);
+
+/* The same for a stage's geometry, which runs the other way: from its result to its input. */
+tp_transform tp_transform_after(tp_transform so_far, const tp_geometry *next);
+
+/* These move a point of the input to the output, and one of the output to the input. */
+void tp_transform_point(const tp_transform *transform, double point[2]);
+void tp_transform_point_back(const tp_transform *transform, double point[2]);
+
+/* True if it flips or turns, by any angle. */
+static inline bool tp_transform_turns(const tp_transform *t)
+{
+    return t->scale[0] <= 0 || t->scale[1] <= 0 || t->skew[0] != 0 || t->skew[1] != 0;
+}
+
+/* True if rows become columns, as in a quarter turn. */
+static inline bool tp_transform_swaps(const tp_transform *t)
+{
+    return t->scale[0] == 0 && t->scale[1] == 0;
+}
+
+/* True if rows become neither rows nor columns. */
+static inline bool tp_transform_is_oblique(const tp_transform *t)
+{
+    return (t->skew[0] != 0 || t->skew[1] != 0) && !tp_transform_swaps(t);
+}
+
+static inline bool tp_transform_is_identity(const tp_transform *t)
+{
+    return !tp_transform_turns(t) && t->origin[0] == 0 && t->origin[1] == 0 && t->scale[0] == 1 &&
+           t->scale[1] == 1;
+}
 
 static inline uint64_t tp_image_pixels(const tp_layout *layout)
 {

@@ -40,8 +40,10 @@ bool tp_chain_geometry(const tp_chain *chain, int stages, const tp_layout *input
         all.width = own.width;
         all.height = own.height;
         for (int axis = 0; axis < 2; axis++) {
-            all.origin[axis] += all.scale[axis] * own.origin[axis];
-            all.scale[axis] *= own.scale[axis];
+            double scale = all.scale[axis], skew = all.skew[axis];
+            all.origin[axis] += scale * own.origin[axis] + skew * own.origin[!axis];
+            all.scale[axis] = scale * own.scale[axis] + skew * own.skew[!axis];
+            all.skew[axis] = scale * own.skew[axis] + skew * own.scale[!axis];
         }
     }
     memcpy(geometry, &all, all.size);

@@ -21,7 +21,8 @@ static void write_header(const tp_decoder *decoder, const char *format)
         .layout = {1, 1, 3, out.format->depths & 1U << TP_DEPTH_U8 ? TP_DEPTH_U8 : TP_DEPTH_F32, 0},
         .block_rows = 1,
     };
-    tp_change change = {decoder->layout, encoder.layout, {{1, 2}, {0.5, 3}}, .gain = 257};
+    tp_change change = {
+        decoder->layout, encoder.layout, {.origin = {1, 2}, .scale = {0.5, 3}}, .gain = 257};
     tp_metadata metadata;
     tp_text lost = {0};
     if (tp_metadata_copy(&metadata, &decoder->metadata, NULL)) {
@@ -48,7 +49,7 @@ static void describe_plane(const tp_decoder *decoder, const tp_dialect *dialect)
                           .size = {1, 1, 1},
                           .change = {.from = decoder->layout,
                                      .to = {1, 1, 1, TP_DEPTH_U8, 0},
-                                     .transform = {{1, 2}, {0.5, 3}},
+                                     .transform = {.origin = {1, 2}, .scale = {0.5, 3}},
                                      .strip = decoder->index == 2},
                           .gain = 2};
     tp_metadata metadata = {0};

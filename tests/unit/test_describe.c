@@ -2,6 +2,7 @@
 #include "kernels/graph.h"
 #include "unit.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -167,6 +168,50 @@ TEST(a_graph_composes_its_stages_over_every_repeat_and_once_for_bands)
     tp_chain_destroy(chain);
 }
 
+/* A turn about the origin, of an image that has been moved by (3, 5). */
+static tp_geometry turned(double degrees)
+{
+    double angle = degrees * acos(-1) / 180;
+    return (tp_geometry){
+        .origin = {3, 5}, .scale = {cos(angle), cos(angle)}, .skew = {sin(angle), -sin(angle)}};
+}
+
+TEST(a_transform_undoes_the_geometries_that_it_was_made_from)
+{
+    const tp_geometry stages[] = {
+        {.origin = {-7, 2}, .scale = {2, 0.5}}, {.origin = {0, 90}, .skew = {1, -1}},
+        {.origin = {40, 0}, .scale = {-1, 1}},  turned(30),
+        {.origin = {1, 4}, .scale = {3, 0.25}}, turned(-100),
+    };
+    tp_transform all = TP_IDENTITY;
+    for (size_t count = 1; count <= TP_COUNT(stages); count++) {
+        all = tp_transform_after(all, &stages[count - 1]);
+        double point[2] = {11, 17}, back[2] = {11, 17};
+        for (size_t i = count; i-- > 0;) {
+            const tp_geometry *g = &stages[i];
+            double u = point[0], v = point[1];
+            point[0] = g->origin[0] + g->scale[0] * u + g->skew[0] * v;
+            point[1] = g->origin[1] + g->scale[1] * v + g->skew[1] * u;
+        }
+        tp_transform_point_back(&all, back);
+        assert_true(hypot(back[0] - point[0], back[1] - point[1]) < 1e-9);
+        tp_transform_point(&all, point);
+        assert_true(hypot(point[0] - 11, point[1] - 17) < 1e-9);
+    }
+}
+
+TEST(turns_that_add_up_to_a_right_angle_swap_the_axes)
+{
+    const tp_geometry third = turned(30);
+    tp_transform all = TP_IDENTITY;
+    for (int turns = 1; turns <= 12; turns++) {
+        all = tp_transform_after(all, &third);
+        assert_int_equal(tp_transform_is_oblique(&all), turns % 3 != 0);
+        assert_int_equal(tp_transform_swaps(&all), turns % 6 == 3);
+        assert_int_equal(tp_transform_turns(&all), turns != 12);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +223,8 @@ int main(void)
         cmocka_unit_test(geometry_follows_each_stage_and_reads_no_second_image),
         cmocka_unit_test(geometry_refuses_what_does_not_fit_and_respects_a_shorter_struct),
         cmocka_unit_test(a_graph_composes_its_stages_over_every_repeat_and_once_for_bands),
+        cmocka_unit_test(a_transform_undoes_the_geometries_that_it_was_made_from),
+        cmocka_unit_test(turns_that_add_up_to_a_right_angle_swap_the_axes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
