@@ -102,7 +102,8 @@ static void describe_padding(dpx_encoder *dpx, const tp_item *kept)
         put(dpx, TP_DPX_IMAGE_PADDING, 4, 0);
 }
 
-/* The offset says where the image was cut from its original, so only a crop can keep it. */
+/* The offset says where the image was cut from its original, so only a crop or a pad within the
+ * original can keep it. */
 static void describe_geometry(dpx_encoder *dpx, const tp_layout *layout,
                               const tp_metadata *metadata)
 {
@@ -112,8 +113,8 @@ static void describe_geometry(dpx_encoder *dpx, const tp_layout *layout,
     if (metadata->orientation > 1)
         put(dpx, TP_DPX_ORIENTATION, 2, 0);
     if (metadata->film.moved) {
-        bool cut =
-            metadata->orientation <= 1 && transform->scale[0] == 1 && transform->scale[1] == 1;
+        bool cut = metadata->orientation <= 1 && !tp_transform_turns(transform) &&
+                   transform->scale[0] == 1 && transform->scale[1] == 1;
         for (int axis = 0; axis < 2; axis++) {
             double old = get(dpx, TP_DPX_OFFSET + 4 * axis, 4), now = old + transform->origin[axis];
             bool known = cut && now >= 0 && fmax(old, now) < TP_DPX_UNDEFINED;
@@ -123,7 +124,8 @@ static void describe_geometry(dpx_encoder *dpx, const tp_layout *layout,
         memset(dpx->header + TP_DPX_BORDER, 0xff, 8);
     }
     double aspect = tp_pixel_aspect(metadata);
-    if (metadata->resolution[0] > 0 &&
+    bool is_stale = metadata->film.moved && tp_transform_is_oblique(transform);
+    if ((metadata->resolution[0] > 0 || is_stale) &&
         fabs(aspect * get(dpx, TP_DPX_ASPECT + 4, 4) / get(dpx, TP_DPX_ASPECT, 4) - 1) > 1e-9) {
         int fraction[2];
         tp_nearest_fraction(aspect, fraction);

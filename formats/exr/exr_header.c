@@ -126,6 +126,8 @@ static unsigned traits_of(const attribute *a)
         return TP_DEPENDS_ON_SAMPLES;
     if (is_among(a, "originalDataWindow\0envmap\0"))
         return TP_DEPENDS_ON_SIZE;
+    if (is_among(a, "worldToNDC\0screenWindowCenter\0screenWindowWidth\0"))
+        return TP_DEPENDS_ON_VIEW;
     return is_among(a, "chromaticities\0whiteLuminance\0adoptedNeutral\0") ? TP_ESSENTIAL : 0;
 }
 
@@ -199,6 +201,8 @@ static bool check_header(tp_exr_image *image, tp_film *film, tp_error *error)
         return damaged(image->count ? "window" : "list of channels", error);
     const tp_rect data = {film->origin[0], film->origin[1], image->layout.width,
                           image->layout.height};
+    film->sides[0] = data.width;
+    film->sides[1] = data.height;
     film->has_windows = memcmp(&data, &film->display, sizeof data) != 0;
     if (!(image->flags & TP_EXR_TILED)) {
         image->chunk[0] = image->layout.width;
@@ -325,26 +329,53 @@ static bool add_channels(tp_text *header, const tp_exr_image *image)
     return longest > SHORT_NAME;
 }
 
-/* The display window scales with the image, which keeps its place in it. So a crop moves only the
- * data window. Each window is its two least coordinates, and then its two greatest. */
+/* The box around the input's display window, in the output's pixels. Each axis has its start and
+ * its end. */
+static void move_display(const tp_film *film, const tp_transform *transform, double box[2][2])
+{
+    const tp_rect *display = &film->display;
+    for (int corner = 0; corner < 4; corner++) {
+        double point[2] = {(double)display->x + corner % 2 * display->width - film->origin[0],
+                           (double)display->y + (corner >= 2) * display->height - film->origin[1]};
+        tp_transform_point(transform, point);
+        for (int axis = 0; axis < 2; axis++) {
+            box[axis][0] = corner ? fmin(box[axis][0], point[axis]) : point[axis];
+            box[axis][1] = corner ? fmax(box[axis][1], point[axis]) : point[axis];
+        }
+    }
+}
+
+static bool has_overscan(const tp_film *film)
+{
+    const tp_rect *display = &film->display;
+    return film->origin[0] < display->x || film->origin[1] < display->y ||
+           film->origin[0] + film->sides[0] > display->x + display->width ||
+           film->origin[1] + film->sides[1] > display->y + display->height;
+}
+
+/* The display window scales and turns with the image, which keeps its place in it. So a crop moves
+ * only the data window. The display window grows to show a pad, unless it hid part of the image
+ * before. Each window is its two least coordinates, and then its two greatest. */
 static void place_windows(const tp_layout *layout, const tp_film *film, double data[4],
                           double display[4])
 {
     const int sides[] = {layout->width, layout->height};
     const int starts[] = {film->display.x, film->display.y};
-    const int extents[] = {film->display.width, film->display.height};
+    const tp_transform t = film->moved ? film->transform : TP_IDENTITY;
+    bool is_whole = !film->display.width || (tp_transform_is_oblique(&t) && !film->has_windows);
+    double box[2][2];
+    move_display(film, &t, box);
     for (int axis = 0; axis < 2; axis++) {
-        double scale = film->moved ? film->transform.scale[axis] : 1;
-        double cut = film->origin[axis] + (film->moved ? film->transform.origin[axis] : 0);
-        double start = starts[axis], extent = extents[axis];
-        display[axis] = round(start * fabs(scale));
-        display[axis + 2] = display[axis] + fmax(round(extent * fabs(scale)), 1) - 1;
-        data[axis] =
-            display[axis] - round(fmin((start - cut) * scale, (start + extent - cut) * scale));
-        if (!extent) {
-            data[axis] = display[axis] = 0;
-            display[axis + 2] = sides[axis] - 1;
+        double start = round(box[axis][0]);
+        double end = start + fmax(round(box[axis][1] - box[axis][0]), 1);
+        if (is_whole || !has_overscan(film)) {
+            start = is_whole ? 0 : fmin(start, 0);
+            end = is_whole ? sides[axis] : fmax(end, sides[axis]);
         }
+        display[axis] =
+            round(starts[axis] * fabs(t.scale[axis]) + starts[!axis] * fabs(t.skew[axis]));
+        display[axis + 2] = display[axis] + end - start - 1;
+        data[axis] = display[axis] - start;
         data[axis + 2] = data[axis] + sides[axis] - 1;
     }
 }

@@ -2,18 +2,33 @@
 
 #include <math.h>
 
+/* steps[a] is how far one pixel along the output's axis a goes in the input. */
+static void unit_steps(const tp_transform *transform, double steps[2][2])
+{
+    tp_transform linear = *transform;
+    linear.origin[0] = linear.origin[1] = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        steps[axis][axis] = 1;
+        steps[axis][!axis] = 0;
+        tp_transform_point_back(&linear, steps[axis]);
+    }
+}
+
 tp_pixel_map tp_pixel_map_of(const tp_change *change)
 {
     int turn = change->orientation;
     const bool reversed[2] = {turn == 2 || turn == 3 || turn >= 7,
                               turn == 3 || turn == 4 || turn == 6 || turn == 7};
-    tp_pixel_map map = {.swaps = turn >= 5};
+    double steps[2][2];
+    unit_steps(&change->transform, steps);
+    tp_pixel_map map;
     for (int axis = 0; axis < 2; axis++) {
-        int upright = axis ^ map.swaps;
+        int upright = axis ^ (turn >= 5);
         double start = change->transform.origin[upright];
         double side = upright ? change->from.height : change->from.width;
         map.start[axis] = reversed[axis] ? side - start : start;
-        map.step[axis] = (reversed[axis] ? -1 : 1) / change->transform.scale[upright];
+        for (int along = 0; along < 2; along++)
+            map.step[axis][along] = (reversed[axis] ? -1 : 1) * steps[along][upright];
     }
     return map;
 }
@@ -21,22 +36,52 @@ tp_pixel_map tp_pixel_map_of(const tp_change *change)
 tp_pixel_map tp_pixel_map_from_centre(tp_pixel_map map)
 {
     for (int axis = 0; axis < 2; axis++)
-        map.start[axis] += 0.5 * (map.step[axis] - 1);
+        map.start[axis] += 0.5 * (map.step[axis][0] + map.step[axis][1] - 1);
     return map;
 }
 
 void tp_pixel_map_point(const tp_pixel_map *map, double point[2])
 {
-    const double stored[2] = {point[0], point[1]};
+    const tp_transform steps = {.scale = {map->step[0][0], map->step[1][1]},
+                                .skew = {map->step[0][1], map->step[1][0]}};
     for (int axis = 0; axis < 2; axis++)
-        point[axis ^ map->swaps] = (stored[axis] - map->start[axis]) / map->step[axis];
+        point[axis] -= map->start[axis];
+    tp_transform_point_back(&steps, point);
+}
+
+bool tp_resolution_follow(double resolution[2], const tp_transform *transform)
+{
+    const double most_slant = 0.01; /* a resize rounds its sides, so few pixels are quite square */
+    const double old[2] = {resolution[0], resolution[1]};
+    if (!tp_transform_is_oblique(transform)) {
+        bool swaps = tp_transform_swaps(transform);
+        for (int axis = 0; axis < 2; axis++)
+            resolution[axis] =
+                old[axis ^ swaps] * fabs(swaps ? transform->skew[axis] : transform->scale[axis]);
+        return true;
+    }
+    resolution[0] = resolution[1] = 0;
+    if (!(old[0] > 0 && old[1] > 0))
+        return !(old[0] > 0 || old[1] > 0);
+    double sides[2][2], lengths[2];
+    unit_steps(transform, sides);
+    for (int axis = 0; axis < 2; axis++) {
+        sides[axis][0] /= old[0];
+        sides[axis][1] /= old[1];
+        lengths[axis] = hypot(sides[axis][0], sides[axis][1]);
+    }
+    double slant =
+        (sides[0][0] * sides[1][0] + sides[0][1] * sides[1][1]) / lengths[0] / lengths[1];
+    if (!(fabs(slant) <= most_slant))
+        return false;
+    for (int axis = 0; axis < 2; axis++)
+        resolution[axis] = 1 / lengths[axis];
+    return true;
 }
 
 bool tp_moves_pixels(const tp_change *change)
 {
-    const tp_transform *t = &change->transform;
-    return change->orientation > 1 || t->origin[0] != 0 || t->origin[1] != 0 || t->scale[0] != 1 ||
-           t->scale[1] != 1;
+    return change->orientation > 1 || !tp_transform_is_identity(&change->transform);
 }
 
 void tp_affine_follow(tp_affine *affine, const tp_pixel_map *map)
@@ -46,7 +91,7 @@ void tp_affine_follow(tp_affine *affine, const tp_pixel_map *map)
         const double stored[2] = {terms[1], terms[2]};
         for (int axis = 0; axis < 2; axis++) {
             terms[0] += stored[axis] * map->start[axis];
-            terms[1 + (axis ^ map->swaps)] = stored[axis] * map->step[axis];
+            terms[1 + axis] = stored[0] * map->step[0][axis] + stored[1] * map->step[1][axis];
         }
     }
 }

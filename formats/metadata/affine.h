@@ -4,12 +4,11 @@
 
 #include "formats/metadata/metadata.h"
 
-/* Where the output lies in the image as its file stores it, before any turn upright. Along the
- * stored axis a, the coordinate is start[a] + step[a] times the output's along a, or along its
- * other axis if the map `swaps`. Coordinates count from the first pixel's corner. */
+/* Where the output lies in the image as its file stores it, before any turn upright. The output's
+ * point (u, v) lies at start[a] + step[a][0] u + step[a][1] v along the stored axis a. Coordinates
+ * count from the first pixel's corner. */
 typedef struct tp_pixel_map {
-    bool swaps;
-    double start[2], step[2];
+    double start[2], step[2][2];
 } tp_pixel_map;
 
 tp_pixel_map tp_pixel_map_of(const tp_change *change);
@@ -19,6 +18,17 @@ tp_pixel_map tp_pixel_map_from_centre(tp_pixel_map map);
 
 /* Turns a stored position into the output's. */
 void tp_pixel_map_point(const tp_pixel_map *map, double point[2]);
+
+/* False if the output's axes run as the stored ones do. */
+static inline bool tp_pixel_map_turns(const tp_pixel_map *map)
+{
+    return map->step[0][0] <= 0 || map->step[1][1] <= 0 || map->step[0][1] != 0 ||
+           map->step[1][0] != 0;
+}
+
+/* Turns pixels a unit, across and down the upright input, into the output's. 0 is not stated. If an
+ * oblique turn makes the pixels slanted, as when they were not square, it zeroes both and fails. */
+bool tp_resolution_follow(double resolution[2], const tp_transform *transform);
 
 /* False if every pixel keeps its coordinates. */
 bool tp_moves_pixels(const tp_change *change);

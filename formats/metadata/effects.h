@@ -11,8 +11,9 @@ enum {
     TP_CHANGES_PIXELS = 2,
     TP_CHANGES_TYPE = 4, /* channels or depth */
     TP_MOVES_PIXELS = 8, /* so coordinates in pixels become false */
-    TP_REFRAMES = 16,    /* by a crop or a turn, so fractions of the sides become false too */
-    TP_TURNS = 32        /* or mirrors */
+    TP_REFRAMES = 16, /* by a crop, a pad or a turn, so fractions of the sides become false too */
+    TP_TURNS = 32,    /* or mirrors */
+    TP_PADS = 64      /* the output reaches past the input; only known if it is not turned */
 };
 
 static inline int tp_side(const tp_layout *layout, int axis)
@@ -37,12 +38,16 @@ static inline unsigned tp_change_effects(const tp_change *change, int orientatio
 {
     const tp_layout *from = &change->from, *to = &change->to;
     unsigned effects = TP_REWRITES_FILE;
-    if (orientation > 1)
+    const tp_transform *t = &change->transform;
+    if (orientation > 1 || tp_transform_turns(t))
         effects |= TP_TURNS | TP_REFRAMES | TP_MOVES_PIXELS;
     for (int axis = 0; axis < 2; axis++) {
-        double whole = tp_side(from, axis) * change->transform.scale[axis];
-        if (change->transform.origin[axis] != 0 || fabs(whole - tp_side(to, axis)) > 1e-3)
+        /* How much of the input lies past the output's end, in the output's pixels. */
+        double spare = (tp_side(from, axis) - t->origin[axis]) * t->scale[axis] - tp_side(to, axis);
+        if (t->origin[axis] != 0 || fabs(spare) > 1e-3)
             effects |= TP_REFRAMES | TP_MOVES_PIXELS;
+        if (!tp_transform_turns(t) && (t->origin[axis] < -1e-3 || spare < -1e-3))
+            effects |= TP_PADS;
         if (tp_side(from, axis) != tp_side(to, axis))
             effects |= TP_MOVES_PIXELS;
     }

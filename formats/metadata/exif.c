@@ -2,6 +2,7 @@
  * moved. */
 #include "formats/metadata/exif.h"
 
+#include "formats/metadata/affine.h"
 #include "formats/metadata/ifd.h"
 
 #include <math.h>
@@ -63,15 +64,19 @@ static void set_number(exif *e, const tp_ifd *ifd, int tag, double value)
 }
 
 /* The entries after it move up, so the places of the directory's fields are then out of date. */
-static void remove_detail(exif *e, int tag)
+static void remove_field(exif *e, const tp_ifd *ifd, int tag)
 {
     const size_t entry_bytes = 12, link_bytes = 4;
-    if (e->source.big || !e->details->next_at)
+    if (e->source.big || !ifd->next_at)
         return;
-    size_t start = (size_t)tp_ifd_number(&e->first, TIFFTAG_EXIFIFD, 0);
     uint8_t *data = e->item->data;
+    size_t start = ifd == e->details ? (size_t)tp_ifd_number(&e->first, TIFFTAG_EXIFIFD, 0)
+                                     : tp_get(data + 4, 4, e->source.little_endian);
+    /* In a damaged block, a correction may have landed on the offset. */
+    if (start + 2 > ifd->next_at)
+        return;
     size_t count = tp_get(data + start, 2, e->source.little_endian);
-    size_t end = TP_MIN(start + 2 + count * entry_bytes, e->details->next_at) + link_bytes;
+    size_t end = TP_MIN(start + 2 + count * entry_bytes, ifd->next_at) + link_bytes;
     for (size_t at = start + 2; at + entry_bytes <= end; at += entry_bytes) {
         if (tp_get(data + at, 2, e->source.little_endian) == (uint64_t)tag) {
             memmove(data + at, data + at + entry_bytes, end - at - entry_bytes);
@@ -123,59 +128,89 @@ static void remove_thumbnail(exif *e)
     patch(e, e->first.next_at, e->source.big ? 8 : 4, 0);
 }
 
-/* The tag is that of the resolution across, and the next is that of the resolution down. */
-static void scale_resolution(exif *e, const tp_ifd *ifd, int tag, const tp_change *change,
+/* The tag is that of the resolution across, and the next is that of the resolution down. False if
+ * they must go. */
+static bool scale_resolution(exif *e, const tp_ifd *ifd, int tag, const tp_change *change,
                              int orientation)
 {
+    double resolution[2];
     for (int axis = 0; axis < 2; axis++) {
-        double own = tp_ifd_number(ifd, tag + axis, 0);
-        double stored = tp_ifd_number(ifd, tag + tp_stored_axis(orientation, axis), own);
-        set_number(e, ifd, tag + axis, stored * change->transform.scale[axis]);
+        int stored = tp_stored_axis(orientation, axis);
+        resolution[axis] = tp_ifd_number(ifd, tag + stored, tp_ifd_number(ifd, tag + !stored, 0));
     }
+    if (!tp_resolution_follow(resolution, &change->transform))
+        return false;
+    for (int axis = 0; axis < 2; axis++)
+        set_number(e, ifd, tag + axis, resolution[axis]);
+    return true;
 }
 
-/* A centre, and then perhaps a diameter, or a width and a height. False if it is cropped away. */
+/* A centre, and then perhaps a diameter, or a width and a height, which become those of the box
+ * around the turned rectangle. False if it is cropped away. */
 static bool move_subject(exif *e, int tag, const tp_change *change, int orientation)
 {
     const tp_field *field = tp_ifd_find(e->details, tag);
     if (!field || !field->data || field->type != TIFF_SHORT || field->size < 4 || field->size > 8)
         return true;
+    const tp_transform *t = &change->transform;
     size_t count = field->size / 2;
-    double moved[4];
+    double moved[4], extents[2];
     for (int axis = 0; axis < 2; axis++) {
         size_t stored = (size_t)tp_stored_axis(orientation, axis);
-        double centre = integer_at(field, stored) + 0.5, scale = change->transform.scale[axis];
-        if (tp_is_reversed(orientation, axis))
-            centre = tp_side(&change->from, axis) - centre;
-        moved[axis] = floor((centre - change->transform.origin[axis]) * scale);
-        if (moved[axis] < 0 || moved[axis] >= TP_MIN(tp_side(&change->to, axis), UINT16_MAX))
+        double centre = integer_at(field, stored) + 0.5;
+        moved[axis] =
+            tp_is_reversed(orientation, axis) ? tp_side(&change->from, axis) - centre : centre;
+        extents[axis] = count > 2 ? integer_at(field, count == 4 ? 2 + stored : 2) : 0;
+    }
+    tp_transform_point(t, moved);
+    for (int axis = 0; axis < 2; axis++) {
+        moved[axis] = floor(moved[axis]);
+        if (!(moved[axis] >= 0 && moved[axis] < TP_MIN(tp_side(&change->to, axis), UINT16_MAX)))
             return false;
-        double extent = count > 2 ? integer_at(field, count == 4 ? 2 + stored : 2) : 0;
+        double own = extents[axis] * fabs(t->scale[axis]),
+               other = extents[!axis] * fabs(t->skew[axis]);
+        double extent = count == 4 ? own + other : hypot(own, other);
         double room = 2 * fmin(moved[axis] + 1, tp_side(&change->to, axis) - moved[axis]);
-        moved[2 + axis] = fmin(fmin(round(extent * scale), room), UINT16_MAX);
+        moved[2 + axis] = fmin(fmin(round(extent), room), UINT16_MAX);
     }
     for (size_t i = 0; i < count; i++)
         patch(e, field->at + 2 * i, 2, (uint64_t)moved[i]);
     return true;
 }
 
-static void move_subjects(exif *e, const tp_change *change, int orientation, tp_text *lost)
+/* Fields are removed last, as that moves the others. */
+static void follow_pixels(exif *e, const tp_change *change, int orientation, tp_text *lost)
 {
-    bool has_area = move_subject(e, EXIFTAG_SUBJECTAREA, change, orientation);
-    bool has_location = move_subject(e, EXIFTAG_SUBJECTLOCATION, change, orientation);
-    if (!has_area)
-        remove_detail(e, EXIFTAG_SUBJECTAREA);
-    if (!has_location)
-        remove_detail(e, EXIFTAG_SUBJECTLOCATION);
-    if (!has_area || !has_location)
-        tp_list_name(lost, "the subject's place in EXIF");
+    bool moves = tp_change_effects(change, orientation) & TP_MOVES_PIXELS;
+    const struct {
+        const tp_ifd *ifd;
+        int tag;
+        bool is_subject;
+    } fields[] = {{&e->first, TIFFTAG_XRESOLUTION, false},
+                  {e->details, EXIFTAG_FOCALPLANEXRESOLUTION, false},
+                  {e->details, EXIFTAG_SUBJECTAREA, true},
+                  {e->details, EXIFTAG_SUBJECTLOCATION, true}};
+    bool stays[TP_COUNT(fields)];
+    for (int i = 0; i < TP_COUNT(fields); i++)
+        stays[i] = fields[i].is_subject
+                       ? !moves || move_subject(e, fields[i].tag, change, orientation)
+                       : scale_resolution(e, fields[i].ifd, fields[i].tag, change, orientation);
+    remove_thumbnail(e);
+    for (int i = 0; i < TP_COUNT(fields); i++) {
+        if (stays[i])
+            continue;
+        remove_field(e, fields[i].ifd, fields[i].tag);
+        if (!fields[i].is_subject)
+            remove_field(e, fields[i].ifd, fields[i].tag + 1);
+        tp_list_name(lost,
+                     fields[i].is_subject ? "the subject's place in EXIF" : TP_RESOLUTION_NAME);
+    }
 }
 
 void tp_exif_adapt(tp_metadata *metadata, tp_item *item, const tp_change *change, tp_text *lost)
 {
     int orientation = metadata->orientation;
-    unsigned effects = tp_change_effects(change, orientation);
-    if (!(effects & TP_CHANGES_PIXELS))
+    if (!(tp_change_effects(change, orientation) & TP_CHANGES_PIXELS))
         return;
     exif e;
     if (open_exif(&e, item)) {
@@ -185,11 +220,7 @@ void tp_exif_adapt(tp_metadata *metadata, tp_item *item, const tp_change *change
             set_number(&e, &e.first, TIFFTAG_IMAGEWIDTH + axis, tp_side(&change->to, axis));
             set_number(&e, e.details, EXIFTAG_PIXELXDIMENSION + axis, tp_side(&change->to, axis));
         }
-        scale_resolution(&e, &e.first, TIFFTAG_XRESOLUTION, change, orientation);
-        scale_resolution(&e, e.details, EXIFTAG_FOCALPLANEXRESOLUTION, change, orientation);
-        if (effects & TP_MOVES_PIXELS)
-            move_subjects(&e, change, orientation, lost);
-        remove_thumbnail(&e);
+        follow_pixels(&e, change, orientation, lost);
     } else {
         tp_list_name(lost, item->name);
         tp_item_clear(item);

@@ -18,6 +18,7 @@ typedef struct tp_film {
      */
     int origin[2];
     tp_rect display;
+    int sides[2];     /* the image's width and height */
     bool has_windows; /* the two differ */
 
     /* Whether the job has moved pixels, and how. The fields above still describe the input. */

@@ -1,4 +1,4 @@
-/* Keeps georeferencing true through a crop, a resize or a turn upright. */
+/* Keeps georeferencing true wherever a job moves the pixels. */
 #include "formats/metadata/geotiff.h"
 
 #include "formats/metadata/ifd.h"
@@ -139,7 +139,7 @@ static void move_tie_points(const tp_metadata *metadata, const tp_pixel_map *map
         }
     }
     for (int axis = 0; size && axis < 2; axis++)
-        size[axis] *= map->step[axis];
+        size[axis] *= map->step[axis][axis];
 }
 
 static void move_matrix(const tp_metadata *metadata, const tp_pixel_map *map)
@@ -148,11 +148,11 @@ static void move_matrix(const tp_metadata *metadata, const tp_pixel_map *map)
     double *matrix = doubles(metadata, TP_TAG_TRANSFORMATION, 16, &count);
     for (size_t row = 0; matrix && row < 3; row++) {
         double *terms = &matrix[4 * row];
+        const double stored[2] = {terms[0], terms[1]};
         for (int axis = 0; axis < 2; axis++) {
-            terms[3] += map->start[axis] * terms[axis];
-            terms[axis] *= map->step[axis];
+            terms[3] += map->start[axis] * stored[axis];
+            terms[axis] = stored[0] * map->step[0][axis] + stored[1] * map->step[1][axis];
         }
-        swap(&terms[0], &terms[1], map->swaps);
     }
 }
 
@@ -161,27 +161,34 @@ static void move_matrix(const tp_metadata *metadata, const tp_pixel_map *map)
 static void move_camera(const tp_metadata *metadata, const tp_pixel_map *map)
 {
     size_t count;
-    double *camera = doubles(metadata, TP_TAG_RPC, map->swaps ? 92 : 9, &count);
+    bool swaps = map->step[0][0] == 0;
+    double *camera = doubles(metadata, TP_TAG_RPC, swaps ? 92 : 9, &count);
     for (int axis = 0; camera && axis < 2; axis++) {
-        camera[3 - axis] = (camera[3 - axis] - map->start[axis]) / map->step[axis];
-        camera[8 - axis] /= map->step[axis];
+        double step = map->step[axis][axis ^ swaps];
+        camera[3 - axis] = (camera[3 - axis] - map->start[axis]) / step;
+        camera[8 - axis] /= step;
     }
-    if (camera && map->swaps) {
+    if (camera && swaps) {
         swap(&camera[2], &camera[3], 1);
         swap(&camera[7], &camera[8], 1);
         swap(&camera[12], &camera[52], 40);
     }
 }
 
-void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change)
+void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost)
 {
     if (!tp_moves_pixels(change))
         return;
-    if (change->orientation > 1)
-        replace_scale_by_matrix(metadata);
     tp_pixel_map corners = tp_pixel_map_of(change), centres = tp_pixel_map_from_centre(corners);
     const tp_pixel_map *map = counts_from_centre(metadata) ? &centres : &corners;
+    if (tp_pixel_map_turns(map))
+        replace_scale_by_matrix(metadata);
     move_tie_points(metadata, map);
     move_matrix(metadata, map);
+    /* Lines and samples are ratios with different denominators, so the model cannot mix them. */
+    if (tp_transform_is_oblique(&change->transform) && tp_find_tiff_tag(metadata, TP_TAG_RPC)) {
+        tp_list_name(lost, "the RPC model");
+        remove_tag(metadata, TP_TAG_RPC);
+    }
     move_camera(metadata, &centres);
 }

@@ -31,10 +31,11 @@ typedef enum tp_item_kind {
 enum {
     TP_ESSENTIAL = 1,           /* colour and georeferencing, which are never stripped */
     TP_DEPENDS_ON_MODEL = 2,    /* grey or RGB */
-    TP_DEPENDS_ON_SIZE = 4,     /* width and height */
+    TP_DEPENDS_ON_SIZE = 4,     /* width and height, and the place of each pixel */
     TP_DEPENDS_ON_LAYOUT = 8,   /* size, channels and depth */
     TP_DEPENDS_ON_SAMPLES = 16, /* the value of every sample */
-    TP_DEPENDS_ON_PAGES = 32    /* all pages of its file, in their order */
+    TP_DEPENDS_ON_PAGES = 32,   /* all pages of its file, in their order */
+    TP_DEPENDS_ON_VIEW = 64     /* the picture's axes and edges, which a turn or a pad moves */
 };
 
 typedef struct tp_item {
@@ -67,6 +68,7 @@ typedef struct tp_stored_form {
 } tp_stored_form;
 
 #define TP_PALETTE_NAME "the palette"
+#define TP_RESOLUTION_NAME "the resolution"
 
 /* A zeroed one is empty. */
 typedef struct tp_metadata {
@@ -165,7 +167,7 @@ void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *
 
 /* The parts of tp_metadata_adapt. */
 void tp_photo_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
-void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change);
+void tp_geotiff_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
 /* These two come before anything is stripped, as they keep the scale and offset. */
 void tp_gdal_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);
 void tp_pcal_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);

@@ -1,5 +1,6 @@
 #include "formats/metadata/xmp.h"
 
+#include "formats/metadata/affine.h"
 #include "formats/metadata/effects.h"
 #include "formats/metadata/xmp_packet.h"
 
@@ -82,32 +83,39 @@ static bool set_side(edit *e, const rule *r)
     return true;
 }
 
-static void scale_pair(edit *e, const tp_xmp_schema *schema, const char *across, const char *down)
+static bool scale_pair(edit *e, const tp_xmp_schema *schema, const char *across, const char *down)
 {
     const char *names[2] = {across, down};
-    double stored[2];
+    double stored[2], resolution[2];
     for (int axis = 0; axis < 2; axis++)
         stored[axis] = tp_xmp_number(find(e, schema, names[axis]));
     for (int axis = 0; axis < 2; axis++) {
-        double value = stored[tp_stored_axis(e->orientation, axis)];
-        value = (isnan(value) ? stored[axis] : value) * e->change->transform.scale[axis];
-        for (tp_xml_node *node = NULL; (node = tp_xmp_find(&e->packet, node, schema, names[axis]));)
-            tp_xmp_set_fraction(&e->packet, node, value);
+        int from = tp_stored_axis(e->orientation, axis);
+        resolution[axis] = stored[isnan(stored[from]) ? !from : from];
     }
+    bool stays = tp_resolution_follow(resolution, &e->change->transform);
+    for (int axis = 0; axis < 2; axis++) {
+        for (tp_xml_node *node = NULL;
+             (node = tp_xmp_find(&e->packet, node, schema, names[axis]));) {
+            if (stays)
+                tp_xmp_set_fraction(&e->packet, node, resolution[axis]);
+            else
+                tp_xmp_remove(&e->packet, node);
+        }
+    }
+    return stays;
 }
 
 /* The rule of the second axis acts only where the first is not stated. */
 static bool scale_resolution(edit *e, const rule *r)
 {
-    if (r->axis == 0 || !find(e, &tiff, "XResolution"))
-        scale_pair(e, &tiff, "XResolution", "YResolution");
-    return true;
+    return (r->axis == 1 && find(e, &tiff, "XResolution")) ||
+           scale_pair(e, &tiff, "XResolution", "YResolution");
 }
 
 static bool scale_focal_plane(edit *e, const rule *r)
 {
-    scale_pair(e, r->schema, "FocalPlaneXResolution", "FocalPlaneYResolution");
-    return true;
+    return scale_pair(e, r->schema, "FocalPlaneXResolution", "FocalPlaneYResolution");
 }
 
 /* The image is a window on a whole sphere, in pixels that need not be the file's own. */
@@ -116,7 +124,7 @@ static bool move_panorama(edit *e, const rule *r)
     static const char *const names[2][3] = {
         {"CroppedAreaImageWidthPixels", "FullPanoWidthPixels", "CroppedAreaLeftPixels"},
         {"CroppedAreaImageHeightPixels", "FullPanoHeightPixels", "CroppedAreaTopPixels"}};
-    if (e->effects & TP_TURNS)
+    if (e->effects & (TP_TURNS | TP_PADS))
         return false;
     for (int axis = 0; axis < 2; axis++) {
         tp_xml_node *side = find(e, r->schema, names[axis][0]);
@@ -194,9 +202,11 @@ static const rule rules[] = {
     {&tiff, "ImageHeight", TP_MOVES_PIXELS, .correct = set_side, .axis = 1},
     {&exif, "PixelXDimension", TP_MOVES_PIXELS, .correct = set_side},
     {&exif, "PixelYDimension", TP_MOVES_PIXELS, .correct = set_side, .axis = 1},
-    {&tiff, "XResolution", TP_MOVES_PIXELS, .correct = scale_resolution},
-    {&tiff, "YResolution", TP_MOVES_PIXELS, .correct = scale_resolution, .axis = 1},
-    {&exif, "FocalPlaneXResolution", TP_MOVES_PIXELS, .correct = scale_focal_plane},
+    {&tiff, "XResolution", TP_MOVES_PIXELS, TP_RESOLUTION_NAME, .correct = scale_resolution},
+    {&tiff, "YResolution", TP_MOVES_PIXELS, TP_RESOLUTION_NAME, .correct = scale_resolution,
+     .axis = 1},
+    {&exif, "FocalPlaneXResolution", TP_MOVES_PIXELS, TP_RESOLUTION_NAME,
+     .correct = scale_focal_plane},
     {&tiff, "BitsPerSample", TP_CHANGES_TYPE, .label = NULL},
     {&tiff, "SamplesPerPixel", TP_CHANGES_TYPE, .label = NULL},
     {&tiff, "PhotometricInterpretation", TP_CHANGES_TYPE, .label = NULL},

@@ -40,11 +40,13 @@ static bool read_text(tp_description *description, const tp_described_file *file
 static bool write_text(const tp_rewrite *rewrite, tp_error *error)
 {
     const tp_change *change = &rewrite->parts->change;
-    const double *scale = change->transform.scale, *origin = change->transform.origin;
+    tp_pixel_map map = tp_pixel_map_of(change);
+    double scale[2] = {1, 1};
+    bool is_square = tp_resolution_follow(scale, &change->transform);
     const char *old = rewrite->description->text;
     int width = change->to.width, height = change->to.height;
     /* There is one size for both sides, which may differ by their rounding to whole pixels. */
-    bool is_square = fabs(scale[0] / scale[1] - 1) <= 0.5 / width + 0.5 / height;
+    is_square = is_square && fabs(scale[0] / scale[1] - 1) <= 0.5 / width + 0.5 / height;
     tp_text text = {0};
     tp_text_append(&text, old, strcspn(old, "\r\n|"));
     tp_text_printf(&text, "\r\n%dx%d", width, height);
@@ -55,7 +57,7 @@ static bool write_text(const tp_rewrite *rewrite, tp_error *error)
                          has_key(at, "Originalheight");
         if ((change->strip && !is_scale) || (is_extent && tp_part_moves_pixels(rewrite->parts)))
             continue;
-        if (is_place && (origin[0] != 0 || origin[1] != 0))
+        if (is_place && (map.start[0] != 0 || map.start[1] != 0 || tp_pixel_map_turns(&map)))
             tp_list_name(rewrite->lost, "the place on the slide");
         else if (!is_scale || (scale[0] == 1 && scale[1] == 1))
             tp_text_append(&text, at - 1, strcspn(at, "|") + 1);

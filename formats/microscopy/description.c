@@ -1,5 +1,7 @@
 #include "formats/microscopy/description.h"
 
+#include "formats/metadata/effects.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,9 +47,7 @@ void tp_description_free(tp_description *description)
 bool tp_part_moves_pixels(const tp_part *part)
 {
     const tp_change *change = &part->change;
-    const tp_transform *t = &change->transform;
-    return t->origin[0] != 0 || t->origin[1] != 0 || t->scale[0] != 1 || t->scale[1] != 1 ||
-           change->from.width != change->to.width || change->from.height != change->to.height;
+    return tp_change_effects(change, change->orientation) & TP_MOVES_PIXELS;
 }
 
 bool tp_states_axes(const tp_item *item)

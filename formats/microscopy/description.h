@@ -12,6 +12,7 @@
 #define TP_FORMATS_MICROSCOPY_DESCRIPTION_H
 
 #include "base/observer.h"
+#include "formats/metadata/affine.h"
 #include "formats/metadata/axes.h"
 #include "formats/metadata/ifd.h"
 #include "formats/metadata/metadata.h"
@@ -60,7 +61,7 @@ typedef struct tp_part {
     double gain; /* from the values in the input file to those in the output */
 } tp_part;
 
-/* Whether it is a crop or a resize. */
+/* Whether a pixel's coordinates or the image's size change. */
 bool tp_part_moves_pixels(const tp_part *part);
 
 static inline int tp_samples_of(const tp_layout *layout)

@@ -167,12 +167,54 @@ static bool keeps_calibration(const char *text, const tp_part *part)
            (function >= 0 && function <= 3 && is_unsigned);
 }
 
+/* Whether the output's rows are not the stored rows. Both axes then count in the unit of x. */
+static bool mixes_axes(const tp_rewrite *rewrite)
+{
+    return tp_pixel_map_of(&rewrite->parts->change).step[0][1] != 0;
+}
+
+/* The output's resolution, times `factor`. It fails, with zeros, if there is none to state. */
+static bool follow_resolution(const tp_rewrite *rewrite, double factor, double resolution[2])
+{
+    const tp_description *description = rewrite->description;
+    const imagej *ij = description->priv;
+    tp_short_text unit = find_value(description->text, "unit", "");
+    tp_short_text y_unit = find_value(description->text, "yunit", "");
+    double stored[2];
+    for (int axis = 0; axis < 2; axis++)
+        stored[axis] = (ij->resolution[axis] > 0 ? ij->resolution[axis] : 1) * factor;
+    if (mixes_axes(rewrite) && *y_unit.text && strcmp(unit.text, y_unit.text) != 0)
+        stored[1] *= tp_micrometres_in(unit.text) / tp_micrometres_in(y_unit.text);
+    bool is_known = stored[1] > 0 && isfinite(stored[1]);
+    for (int axis = 0; axis < 2; axis++)
+        resolution[axis] = is_known ? stored[axis ^ description->is_turned] : 0;
+    return is_known && tp_resolution_follow(resolution, &rewrite->parts->change.transform);
+}
+
+static void write_unit(const tp_rewrite *rewrite, const char *line, tp_text *text)
+{
+    if (!follow_resolution(rewrite, 1, (double[2]){0}))
+        tp_list_name(rewrite->lost, "the size of the pixels");
+    else if (*line != 'y' || !mixes_axes(rewrite))
+        tp_text_printf(text, "%.*s\n", (int)strcspn(line, "\n"), line);
+}
+
+/* An origin cannot say that the axes run another way. */
+static void write_origin(const tp_rewrite *rewrite, const char *line, double value, tp_text *text)
+{
+    tp_pixel_map map = tp_pixel_map_of(&rewrite->parts->change);
+    int axis = *line == 'y';
+    if (tp_pixel_map_turns(&map))
+        tp_list_name(rewrite->lost, "ImageJ's origin");
+    else
+        add_number(text, line, (value - map.start[axis]) / map.step[axis][axis]);
+}
+
 static void write_line(const tp_rewrite *rewrite, const char *line, bool is_calibrated,
                        tp_text *text)
 {
     const imagej *ij = rewrite->description->priv;
     const tp_part *part = rewrite->parts;
-    const tp_transform *transform = &part->change.transform;
     double value = 0, range[2];
     bool is_number = tp_parse_number(value_in(line).text, &value), keeps = true;
     bool is_coefficient = has_any_key(line, " c0 c1 c2 c3 c4 ");
@@ -184,8 +226,10 @@ static void write_line(const tp_rewrite *rewrite, const char *line, bool is_cali
     } else if (has_any_key(line, " spacing finterval fps order ")) {
         keeps = part->has_axes;
     } else if (is_number && has_any_key(line, " xorigin yorigin ")) {
-        int axis = *line == 'y';
-        add_number(text, line, (value - transform->origin[axis]) * transform->scale[axis]);
+        write_origin(rewrite, line, value, text);
+        return;
+    } else if (has_any_key(line, " unit yunit ")) {
+        write_unit(rewrite, line, text);
         return;
     } else if (is_number && has_key(line, "zorigin")) {
         if (part->start[TP_PLANE_Z] >= 0)
@@ -206,7 +250,7 @@ static void write_line(const tp_rewrite *rewrite, const char *line, bool is_cali
             return;
         }
     } else if (part->change.strip) {
-        keeps = has_any_key(line, " unit yunit zunit tunit inverty ");
+        keeps = has_any_key(line, " zunit tunit inverty ");
     }
     if (keeps && *line != '\n') {
         tp_text_append(text, line, strcspn(line, "\n"));
@@ -217,19 +261,15 @@ static void write_line(const tp_rewrite *rewrite, const char *line, bool is_cali
 /* The resolution counts pixels in the description's unit, so it must not be turned into inches. */
 static bool write_resolution(const tp_rewrite *rewrite, tp_error *error)
 {
-    const tp_description *description = rewrite->description;
-    const imagej *ij = description->priv;
+    const imagej *ij = rewrite->description->priv;
     tp_metadata *metadata = rewrite->metadata;
-    if (!*find_value(description->text, "unit", "").text)
+    if (!*find_value(rewrite->description->text, "unit", "").text)
         return true;
     bool is_metric = ij->resolution_unit == RESUNIT_CENTIMETER;
     metadata->per_metre = is_metric || ij->resolution_unit == RESUNIT_INCH;
     double per_unit = is_metric ? 100 : metadata->per_metre ? 1 / TP_METRES_PER_INCH : 1;
-    for (int axis = 0; axis < 2; axis++) {
-        double stated = ij->resolution[axis ^ description->is_turned];
-        metadata->resolution[axis] =
-            (stated > 0 ? stated : 1) * per_unit * rewrite->parts->change.transform.scale[axis];
-    }
+    if (!follow_resolution(rewrite, per_unit, metadata->resolution))
+        return true;
     return !is_metric || tp_imagej_add_tag(rewrite, TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT,
                                            &ij->resolution_unit, sizeof ij->resolution_unit, error);
 }

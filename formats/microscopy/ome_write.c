@@ -124,7 +124,8 @@ static void write_channels(writer *w, tp_xml_node *pixels, const tp_part *part)
     }
 }
 
-/* A crop moves the position of the plane's corner, where both units are lengths. */
+/* A crop or a pad moves the position of the plane's corner, where both units are lengths. A
+ * position cannot say that the axes run another way. */
 static void move_position(writer *w, tp_xml_node *plane, const tp_xml_node *pixels,
                           const tp_part *part, int axis)
 {
@@ -132,13 +133,14 @@ static void move_position(writer *w, tp_xml_node *plane, const tp_xml_node *pixe
         {"PositionX", "PositionXUnit", "PhysicalSizeX", "PhysicalSizeXUnit"},
         {"PositionY", "PositionYUnit", "PhysicalSizeY", "PhysicalSizeYUnit"}};
     const char *const *name = names[axis], *size_unit = tp_xml_get(pixels, name[3]);
-    const tp_transform *transform = &part->change.transform;
+    tp_pixel_map map = tp_pixel_map_of(&part->change);
+    bool turns = tp_pixel_map_turns(&map);
     double position, size, unit = tp_micrometres_in(tp_xml_get(plane, name[1]));
     double pixel_unit = size_unit ? tp_micrometres_in(size_unit) : 1;
-    if (transform->origin[axis] == 0 || !get_number(plane, name[0], &position))
+    if ((map.start[axis] == 0 && !turns) || !get_number(plane, name[0], &position))
         return;
-    if (unit > 0 && pixel_unit > 0 && get_number(pixels, name[2], &size)) {
-        position += transform->origin[axis] * transform->scale[axis] * size * pixel_unit / unit;
+    if (!turns && unit > 0 && pixel_unit > 0 && get_number(pixels, name[2], &size)) {
+        position += map.start[axis] / map.step[axis][axis] * size * pixel_unit / unit;
         tp_xml_set(&w->xml, plane, name[0], tp_measure_text(position).text);
     } else {
         remove_attribute(plane, name[0]);
@@ -178,18 +180,47 @@ static void write_planes(writer *w, tp_xml_node *pixels, const tp_part *part, co
     }
 }
 
+/* Where the axes are exchanged or mixed, both sizes are given in the unit of the width. */
+static void move_pixel_sizes(writer *w, tp_xml_node *pixels, const tp_change *change)
+{
+    static const char *const names[2][2] = {{"PhysicalSizeX", "PhysicalSizeXUnit"},
+                                            {"PhysicalSizeY", "PhysicalSizeYUnit"}};
+    bool is_turned = w->rewrite->description->is_turned;
+    bool mixes = tp_pixel_map_of(change).step[0][1] != 0;
+    const char *units[2];
+    double stored[2] = {0}, resolution[2];
+    for (int axis = 0; axis < 2; axis++) {
+        const char *unit = tp_xml_get(pixels, names[axis][1]);
+        units[axis] = unit ? unit : "\u00b5m";
+        if (get_number(pixels, names[axis][0], &stored[axis]))
+            stored[axis] = stored[axis] > 0 ? 1 / stored[axis] : 0;
+    }
+    const double old[2] = {stored[0], stored[1]};
+    bool converts = mixes && strcmp(units[0], units[1]) != 0;
+    if (converts)
+        stored[1] *= tp_micrometres_in(units[0]) / tp_micrometres_in(units[1]);
+    for (int axis = 0; axis < 2; axis++)
+        resolution[axis ^ is_turned] = isfinite(stored[axis]) ? stored[axis] : 0;
+    tp_resolution_follow(resolution, &change->transform);
+    if (converts)
+        tp_xml_set(&w->xml, pixels, names[1][1], units[0]);
+    for (int axis = 0; axis < 2; axis++) {
+        if (resolution[axis] == old[axis])
+            continue;
+        if (resolution[axis] > 0) {
+            tp_xml_set(&w->xml, pixels, names[axis][0], tp_measure_text(1 / resolution[axis]).text);
+        } else {
+            remove_attribute(pixels, names[axis][0]);
+            remove_attribute(pixels, names[axis][1]);
+        }
+    }
+    if ((resolution[0] > 0) + (resolution[1] > 0) < (old[0] > 0) + (old[1] > 0))
+        tp_list_name(w->rewrite->lost, "the size of the pixels");
+}
+
 static void write_physical_sizes(writer *w, tp_xml_node *pixels, const tp_part *part)
 {
-    static const char *const names[] = {"PhysicalSizeX", "PhysicalSizeY"};
-    double sizes[2] = {0};
-    bool is_turned = w->rewrite->description->is_turned;
-    for (int axis = 0; axis < 2; axis++)
-        get_number(pixels, names[axis], &sizes[axis ^ is_turned]);
-    for (int axis = 0; axis < 2; axis++) {
-        double scale = part->change.transform.scale[axis];
-        if (sizes[axis] > 0 && (scale != 1 || is_turned))
-            tp_xml_set(&w->xml, pixels, names[axis], tp_measure_text(sizes[axis] / scale).text);
-    }
+    move_pixel_sizes(w, pixels, &part->change);
     static const char *const steps[] = {"PhysicalSizeZ", "PhysicalSizeZUnit", "TimeIncrement",
                                         "TimeIncrementUnit"};
     for (int i = 0; i < TP_COUNT(steps) && !part->has_axes; i++)

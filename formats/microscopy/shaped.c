@@ -181,12 +181,13 @@ static void list_dimensions(const tp_rewrite *rewrite, tp_text *shape, tp_text *
 static bool add_other_keys(const tp_rewrite *rewrite, tp_text *text)
 {
     const tp_change *change = &rewrite->parts->change;
+    const tp_transform *t = &change->transform;
     json_t *root = json_loads(rewrite->description->text, 0, NULL);
     json_object_del(root, "shape");
     json_object_del(root, "axes");
     json_object_del(root, "truncated");
     bool ok = root != NULL, has_others = json_object_size(root) > 0 && !change->strip;
-    if (has_others && (change->transform.scale[0] != 1 || change->transform.scale[1] != 1)) {
+    if (has_others && (t->scale[0] != 1 || t->scale[1] != 1 || tp_transform_turns(t))) {
         tp_list_name(rewrite->lost, "the further keys of tifffile's description");
     } else if (has_others) {
         char *members = json_dumps(root, JSON_EMBED | JSON_ENSURE_ASCII);

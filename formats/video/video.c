@@ -1,5 +1,7 @@
 #include "formats/video/video.h"
 
+#include "formats/metadata/affine.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -141,17 +143,45 @@ const char *tp_writer_name(const tp_container_writer *container)
     return strcmp(container->path, "-") == 0 ? "standard output" : container->path;
 }
 
-/* The resolution has followed any resizing, whose sides are rounded to whole pixels. */
+/* The resolution has followed any resizing, whose sides are rounded to whole pixels. Where it has
+ * been stripped or dropped, the source's aspect must still follow a turn. */
 static void resolve_aspect(tp_video *video, const tp_video *source, const tp_metadata *metadata)
 {
     tp_layout seen = tp_seen_layout(&video->layout, &video->yuv);
-    const double *density = metadata->resolution, rounding = 0.5 / TP_MIN(seen.width, seen.height);
+    const tp_film *film = &metadata->film;
+    double density[2] = {metadata->resolution[0], metadata->resolution[1]};
+    double rounding = 0.5 / TP_MIN(seen.width, seen.height);
+    if (density[0] == 0 && source && source->aspect[0] != source->aspect[1] && film->moved &&
+        tp_transform_turns(&film->transform)) {
+        density[0] = source->aspect[1];
+        density[1] = source->aspect[0];
+        if (!tp_resolution_follow(density, &film->transform))
+            density[0] = density[1] = 1;
+    }
     double now = density[0] > 0 && density[1] > 0 ? density[1] / density[0] : 0;
     double before = source && source->aspect[1] ? (double)source->aspect[0] / source->aspect[1] : 1;
     for (int i = 0; i < 2; i++)
         video->aspect[i] = source ? source->aspect[i] : 1;
     if (now > 1e-3 && now < 1e3 && fabs(now / before - 1) > rounding)
         tp_nearest_fraction(now, video->aspect);
+}
+
+/* Fields survive only where rows stay whole rows, and then the other one may come first. */
+static void resolve_fields(tp_video *video, const tp_video *source,
+                           const tp_container_writer *container, const tp_film *film)
+{
+    const tp_transform t = film->moved ? film->transform : TP_IDENTITY;
+    bool is_resized = tp_seen_layout(&video->layout, &video->yuv).height !=
+                      tp_seen_layout(&source->layout, &source->yuv).height;
+    bool is_turned = t.skew[1] != 0;
+    if (is_resized || is_turned || fabs(t.scale[1]) != 1) {
+        tp_warn(container->observer,
+                "%s: the input is interlaced, and a %s mixes its fields; deinterlace it first",
+                tp_writer_name(container), is_turned ? "turn" : "new height");
+        video->interlace = 'p';
+    } else if (fmod(floor(t.origin[1] + 0.5 * t.scale[1]), 2) != 0) {
+        video->interlace = video->interlace == 't' ? 'b' : 't';
+    }
 }
 
 static void resolve_track(tp_video_track *track, const tp_container_writer *container,
@@ -174,15 +204,8 @@ static void resolve_track(tp_video_track *track, const tp_container_writer *cont
     video->cicp = metadata->cicp;
     resolve_aspect(video, source, metadata);
     video->interlace = source ? source->interlace : (char)'p';
-    if (source && strchr("tb", video->interlace) &&
-        tp_seen_layout(&video->layout, &video->yuv).height !=
-            tp_seen_layout(&source->layout, &source->yuv).height) {
-        tp_warn(container->observer,
-                "%s: the input is interlaced, and a new height mixes its fields; "
-                "deinterlace it first",
-                tp_writer_name(container));
-        video->interlace = 'p';
-    }
+    if (source && strchr("tb", video->interlace))
+        resolve_fields(video, source, container, &metadata->film);
     if (video->interlace == 'm') {
         tp_warn(container->observer, "%s: dropped: which of its frames are interlaced",
                 tp_writer_name(container));
