@@ -47,9 +47,6 @@ typedef struct tp_transform {
     double origin[2], scale[2], skew[2];
 } tp_transform;
 
-/* Until the graph calls tp_transform_after, it makes a transform that names no skew. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
 #define TP_IDENTITY ((tp_transform){.scale = {1, 1}})
 
 /* One and then the other. Factors stop short of 0 and infinity, which a long iteration would reach,

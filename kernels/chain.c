@@ -82,6 +82,26 @@ static bool refuse_surplus(const tp_filter *filter, const char *text, tp_error *
                      param_names(filter, "").valid, hint);
 }
 
+/* Takes "640x480" as the width and the height, and "50%" as the argument that may be a share. */
+static bool expand_shorthand(tp_stage *stage, char **text, int *position, tp_error *error)
+{
+    const tp_filter *filter = &stage->filter;
+    size_t digits = strspn(*text, "0123456789"), length = strlen(*text);
+    for (int i = 0; i < filter->param_count && length && (*text)[length - 1] == '%'; i++)
+        *position = filter->params[i].takes_percent ? i : *position;
+    if (!filter->takes_sides || !digits || ((*text)[digits] != 'x' && (*text)[digits] != 'X'))
+        return true;
+    int width = tp_filter_find_param(filter, "width");
+    if (stage->arguments[width].text)
+        return tp_misuse(error, "width is given twice");
+    stage->arguments[width].text = *text;
+    stage->has_sides = true;
+    (*text)[digits] = '\0';
+    *text += digits + 1;
+    *position = width + 1;
+    return true;
+}
+
 static bool place_arguments(tp_stage *stage, char *rest, tp_error *error)
 {
     const tp_filter *filter = &stage->filter;
@@ -95,6 +115,8 @@ static bool place_arguments(tp_stage *stage, char *rest, tp_error *error)
                 equals = NULL;
             }
         }
+        if (!equals && !expand_shorthand(stage, &text, &position, error))
+            return false;
         int param = equals ? tp_filter_find_param(filter, text) : position++;
         if (param < 0) {
             tp_hint hint = param_names(filter, text);
@@ -133,6 +155,8 @@ static bool read_argument(const tp_stage *stage, const tp_param *param, tp_argum
         return tp_misuse(error, "%s has no value", param->name);
     if (param->kind == TP_PARAM_IMAGE)
         return read_image_argument(stage, param, argument, error);
+    if (param->kind == TP_PARAM_COLOUR)
+        return tp_colour_parse(param, argument->text, argument->colour, error);
     return param->kind == TP_PARAM_TEXT ||
            tp_param_parse(param, argument->text, &argument->number, error);
 }
@@ -176,6 +200,7 @@ static bool read_stage(tp_stage *stage, tp_error *error)
     work_out_halo(stage);
     stage->recipe = find_recipe(filter);
     stage->most_nodes = 4;
+    stage->only_moves = stage->recipe->only_moves;
     if (ok && stage->recipe->prepare)
         ok = stage->recipe->prepare(stage, error);
     return ok || tp_fail_in(error, "%s", filter->name);

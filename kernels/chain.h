@@ -12,6 +12,7 @@ enum {
 typedef struct tp_argument {
     const char *text; /* NULL for an optional one that is left out */
     double number;    /* its value; a choice's place; for an image, N of @N, or -1 for a file */
+    float colour[4];
 } tp_argument;
 
 typedef struct tp_stage {
@@ -20,7 +21,13 @@ typedef struct tp_stage {
     const struct tp_recipe *recipe; /* all zero for a filter that is just a `pixel` function */
     char *words;                    /* what the arguments' texts point into */
     tp_argument arguments[TP_MAX_PARAMS];
-    int most_nodes; /* that it adds to a graph; its recipe may raise this when it prepares it */
+    bool has_sides; /* its size was given as "640x480" */
+
+    /* Its recipe may change these when it prepares it. */
+    int most_nodes;    /* that it adds to a graph */
+    bool only_moves;   /* as in tp_recipe */
+    const float *fill; /* the colour of what lies outside its input; NULL if nothing does */
+
     int halo;
     bool halo_varies; /* a float argument sets it, so the generated code must not contain it */
     float *data;      /* weights or a table from the recipe, which go into the graph's table */

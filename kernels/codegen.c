@@ -1,15 +1,25 @@
 #include "kernels/codegen.h"
 
 #include "kernels/embedded.h"
+#include "kernels/lexer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* What is known of each node. */
+typedef struct node_code {
+    bool wanted;  /* by the expression that is being written */
+    int crop;     /* in that: the crop whose input's coordinates it is read at, or -1 */
+    int function; /* the node whose code it runs, which is the first one like it */
+    tp_text text; /* if that is itself: all of the code that could differ from another's */
+} node_code;
 
 typedef struct writer {
     const tp_graph *graph;
     tp_variant variant;
     tp_text *text;
-    bool *wanted; /* for each node, while an expression is written */
+    node_code *codes;
 } writer;
 
 #define put(w, ...) tp_text_printf((w)->text, __VA_ARGS__)
@@ -41,7 +51,7 @@ static void put_storage(writer *w, int n, bool band, unsigned facts)
 }
 
 /* A stored node, or the band that a node picks. */
-static void put_fetch(writer *w, const tp_pass *pass, int n)
+static void put_fetch(writer *w, const tp_pass *pass, int n, const char *at)
 {
     const tp_node *nodes = w->graph->nodes;
     int stored = nodes[n].stored ? n : nodes[n].inputs[0].node;
@@ -49,8 +59,8 @@ static void put_fetch(writer *w, const tp_pass *pass, int n)
     tp_depth basic = tp_basic_depth(layout->depth);
     int leaf = leaf_of(pass, stored);
     if (nodes[stored].has_mask)
-        put(w, "tp_apply_mask(io, %d, x, y, ", leaf);
-    put(w, "tp_unpack%s(io, %d, x, y, ", tp_is_extended(layout->depth) ? "_extended" : "", leaf);
+        put(w, "tp_apply_mask(io, %d, %s, ", leaf, at);
+    put(w, "tp_unpack%s(io, %d, %s, ", tp_is_extended(layout->depth) ? "_extended" : "", leaf, at);
     put_storage(w, stored, stored != n, nodes[n].facts);
     put(w, ", %zu)", basic == TP_DEPTH_F32 ? 0 : w->graph->srgb[basic]);
     if (nodes[stored].has_mask)
@@ -62,33 +72,72 @@ static bool is_fetched(const tp_graph *graph, const tp_pass *pass, int n)
     return !graph->nodes[n].stage || (graph->nodes[n].stored && n != pass->output);
 }
 
-/* Writes statements that leave node `target` in v<target>, each node on the way computed once.
+/* Names in a pass's code count from its output, so that like passes come out alike. */
+static int name_of(const tp_pass *pass, int n)
+{
+    return pass->output - n;
+}
+
+static long header_of(const writer *w, const tp_pass *pass, int n)
+{
+    return (long)w->graph->nodes[n].header - (long)w->graph->nodes[pass->core].header;
+}
+
+/* The coordinates that node `n` is read at, as two arguments. */
+static tp_short_text place_of(const writer *w, const tp_pass *pass, int n)
+{
+    tp_short_text place = {"x, y"};
+    int crop = w->codes[n].crop, name = name_of(pass, crop);
+    if (crop >= 0)
+        snprintf(place.text, sizeof place.text, "at%d.x, at%d.y", name, name);
+    return place;
+}
+
+/* Marks the nodes that `target` is computed from, and declares the coordinates of crops' inputs. */
+static void put_places(writer *w, const tp_pass *pass, int target, int given)
+{
+    const tp_node *nodes = w->graph->nodes;
+    for (int n = 0; n <= target; n++) {
+        w->codes[n].wanted = n == target;
+        w->codes[n].crop = -1;
+    }
+    for (int n = target; n >= 0; n--) {
+        if (!w->codes[n].wanted || n == given || is_fetched(w->graph, pass, n))
+            continue;
+        if (nodes[n].shifts)
+            put(w, "    int2 at%d = (int2)(%s) + tp_crop_offset(io, %ld);\n", name_of(pass, n),
+                place_of(w, pass, n).text, header_of(w, pass, n));
+        for (const tp_need *need = nodes[n].inputs; need < nodes[n].inputs + nodes[n].input_count; need++) {
+            if (need->node < 0)
+                continue;
+            w->codes[need->node].wanted = true;
+            w->codes[need->node].crop = nodes[n].shifts ? n : w->codes[n].crop;
+        }
+    }
+}
+
+/* Writes statements that leave node `target` in a variable, each node on the way computed once.
  * `given` is a node whose value is in `v` already, or -1. */
 static void put_expression(writer *w, const tp_pass *pass, int target, int given)
 {
     const tp_node *nodes = w->graph->nodes;
-    memset(w->wanted, 0, (size_t)target);
-    w->wanted[target] = true;
-    for (int n = target; n >= 0; n--) {
-        bool computed = w->wanted[n] && n != given && !is_fetched(w->graph, pass, n);
-        for (int i = 0; computed && i < nodes[n].input_count; i++) {
-            if (nodes[n].inputs[i].node >= 0)
-                w->wanted[nodes[n].inputs[i].node] = true;
-        }
-    }
+    put_places(w, pass, target, given);
     for (int n = 0; n <= target; n++) {
-        if (!w->wanted[n])
+        if (!w->codes[n].wanted)
             continue;
-        put(w, "    float4 v%d = ", n);
+        put(w, "    float4 v%d = ", name_of(pass, n));
         if (n == given) {
             put(w, "v");
         } else if (is_fetched(w->graph, pass, n)) {
-            put_fetch(w, pass, n);
+            put_fetch(w, pass, n, place_of(w, pass, n).text);
+        } else if (nodes[n].shifts) {
+            put(w, "v%d", name_of(pass, nodes[n].inputs->node));
         } else {
-            put(w, "tp_point_%d(io, x, y", n);
+            put(w, "tp_point_%d(io, %ld, %s", w->codes[n].function, header_of(w, pass, n),
+                place_of(w, pass, n).text);
             for (int i = 0; i < nodes[n].input_count; i++) {
                 int input = nodes[n].inputs[i].node;
-                put(w, input < 0 ? ", TP_BLACK" : ", v%d", input);
+                put(w, input < 0 ? ", TP_BLACK" : ", v%d", name_of(pass, input));
             }
             put(w, ")");
         }
@@ -107,7 +156,7 @@ static void put_load(writer *w, const tp_pass *pass)
         } else if (input >= 0) {
             put(w, "  if (input == %d) {\n", i);
             put_expression(w, pass, input, -1);
-            put(w, "    return v%d;\n  }\n", input);
+            put(w, "    return v%d;\n  }\n", name_of(pass, input));
         }
     }
     put(w, "  return TP_BLACK;\n}\n");
@@ -118,13 +167,19 @@ static void put_store(writer *w, const tp_pass *pass)
     const tp_node *output = &w->graph->nodes[pass->output];
     put(w, "TP_INLINE void tp_store(const tp_io *io, int x, int y, float4 v) {\n");
     if (!output->partial) {
+        /* The kernel has its own coordinates, and crops after it give the output others. */
+        for (int n = pass->output; n > pass->core; n = w->graph->nodes[n].inputs->node) {
+            if (w->graph->nodes[n].shifts)
+                put(w, "    x -= tp_crop_offset(io, %ld).x, y -= tp_crop_offset(io, %ld).y;\n",
+                    header_of(w, pass, n), header_of(w, pass, n));
+        }
         put_expression(w, pass, pass->output, pass->core);
         if (output->has_mask)
-            put(w, "    tp_write_mask(io, x, y, v%d, %zu, %zu);\n", pass->output,
+            put(w, "    tp_write_mask(io, x, y, v0, %zu, %zu);\n",
                 tp_pixel_bytes(&output->layout), tp_sample_bytes(output->layout.depth));
-        put(w, "    tp_pack%s(io, x, y, %s(v%d), ",
+        put(w, "    tp_pack%s(io, x, y, %s(v0), ",
             tp_is_extended(output->layout.depth) ? "_extended" : "",
-            output->masks_alpha ? "tp_mask_to_alpha" : "", pass->output);
+            output->masks_alpha ? "tp_mask_to_alpha" : "");
         put_storage(w, pass->output, output->is_output && output->in_band, output->facts);
         put(w, ");\n");
     }
@@ -134,7 +189,6 @@ static void put_store(writer *w, const tp_pass *pass)
 static void put_kernel_macros(writer *w, const tp_pass *pass)
 {
     const tp_shape *shape = &w->graph->nodes[pass->core].shapes[w->variant];
-    put(w, "#define TP_NAME " TP_KERNEL_NAME "\n", (int)(pass - w->graph->passes));
     put(w, "#define TP_GROUP_X %d\n#define TP_GROUP_Y %d\n", shape->group[0], shape->group[1]);
     put(w, "#define TP_BLOCK_X %d\n#define TP_BLOCK_Y %d\n", shape->block[0], shape->block[1]);
     put(w, "#define TP_EACH_LEAF(F)");
@@ -145,17 +199,23 @@ static void put_kernel_macros(writer *w, const tp_pass *pass)
 
 static void put_arguments(writer *w, const tp_filter *filter)
 {
-    put(w, "#define TP_EACH_ARG(FLOAT, INT)");
-    for (int i = 0; i < filter->param_count; i++) {
-        const tp_param *param = &filter->params[i];
-        if (param->low)
-            put(w, " %s(%s, %d)", param->kind == TP_PARAM_INT ? "INT" : "FLOAT", param->name,
-                TP_HEADER_ARGUMENTS + i);
+    static const char *const types[] = {[TP_PARAM_FLOAT] = "float",
+                                        [TP_PARAM_INT] = "int",
+                                        [TP_PARAM_CHOICE] = "int",
+                                        [TP_PARAM_COLOUR] = "float4"};
+    const tp_param *params = filter->params, *end = params + filter->param_count;
+    put(w, "#define TP_EACH_ARG(F)");
+    for (const tp_param *param = params; param < end; param++) {
+        if (types[param->kind] && !tp_is_keyword(param->name))
+            put(w, " F(%s, %s, %d)", param->is_bool ? "bool" : types[param->kind], param->name,
+                TP_HEADER_ARGUMENTS + param->slot);
     }
     put(w, "\n");
-    for (int i = 0, input = 1; i < filter->param_count; i++) {
-        if (filter->params[i].kind == TP_PARAM_IMAGE)
-            put(w, "#define tp_image_%s %d\n", filter->params[i].name, input++);
+    int input = 1;
+    for (const tp_param *param = params; param < end; param++) {
+        if (param->kind == TP_PARAM_IMAGE)
+            put(w, "#define tp_image_%s %d\n#define tp_slot_%s %d\n", param->name, input++,
+                param->name, TP_HEADER_ARGUMENTS + param->slot);
     }
 }
 
@@ -177,7 +237,7 @@ static void put_node_macros(writer *w, const tp_node *node)
         int input = node->inputs[i].node;
         without_alpha |= (input < 0 || w->graph->nodes[input].facts & TP_NO_ALPHA) << i;
     }
-    put(w, "#define TP_NUMBER %d\n#define TP_HEADER %zu\n", node->stage->number, node->header);
+    put(w, "#define TP_NUMBER %d\n", filter->built_in ? 0 : node->stage->number);
     put(w, "#define TP_FACTS %u\n#define TP_WITHOUT_ALPHA %u\n", node->input_facts, without_alpha);
     put(w, "#define TP_INPUTS %d\n#define TP_FIXED_HALO %d\n", node->input_count,
         node->stage->halo_varies ? -1 : node->stage->halo);
@@ -189,27 +249,54 @@ static void put_node_macros(writer *w, const tp_node *node)
     put_defines(w, node->defines);
 }
 
-/* `pass` is NULL for a point. */
-static void put_node(writer *w, int n, const tp_pass *pass)
+static void put_node_code(writer *w, const tp_node *node, const tp_pass *pass)
 {
-    const tp_node *node = &w->graph->nodes[n];
-    const tp_filter *filter = &node->stage->filter;
-    put(w, "#line 1 \"generated\"\n#pragma OPENCL FP_CONTRACT OFF\n");
     put_node_macros(w, node);
     if (pass) {
         put_kernel_macros(w, pass);
         put_load(w, pass);
         put_store(w, pass);
     } else {
-        put(w, "#define TP_NAME tp_point_%d\n#define TP_EACH_INPUT(F)", n);
+        put(w, "#define TP_EACH_INPUT(F)");
         for (int i = 0; i < node->input_count; i++)
             put(w, " F(%d)", i);
         put(w, "\n");
     }
-    put_library(w->text, "stage");
+}
+
+static bool is_like(const writer *w, int a, int b)
+{
+    const tp_stage *first = w->graph->nodes[a].stage, *second = w->graph->nodes[b].stage;
+    const tp_text *text = &w->codes[a].text;
+    return text->length && strcmp(text->data, tp_text_string(&w->codes[b].text)) == 0 &&
+           (first == second || (first->filter.built_in && first->number && second->number &&
+                                strcmp(first->filter.name, second->filter.name) == 0));
+}
+
+/* Adds the node's piece, unless an earlier one serves it. `pass` is NULL for a point. */
+static void put_node(writer *w, int n, const tp_pass *pass, tp_text *pieces)
+{
+    const tp_stage *stage = w->graph->nodes[n].stage;
+    const tp_filter *filter = &stage->filter;
+    node_code *code = &w->codes[n];
+    w->text = &code->text;
+    put_node_code(w, &w->graph->nodes[n], pass);
+    w->text = pieces;
+    pieces->failed |= code->text.failed;
+    for (code->function = 0; code->function < w->graph->node_count; code->function++) {
+        if (code->function != n && is_like(w, code->function, n)) {
+            tp_text_free(&code->text);
+            return;
+        }
+    }
+    code->function = n;
+    put(w, "#line 1 \"generated\"\n#pragma OPENCL FP_CONTRACT OFF\n");
+    put(w, pass ? "#define TP_NAME " TP_KERNEL_NAME "\n" : "#define TP_NAME tp_point_%d\n", n);
+    tp_text_add(pieces, tp_text_string(&code->text));
+    put_library(pieces, "stage");
     for (int i = 0; i < filter->lib_count; i++)
-        put_library(w->text, filter->libs[i]);
-    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", node->stage->number, filter->code);
+        put_library(pieces, filter->libs[i]);
+    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", stage->number, filter->code);
     /* A brace that the file leaves open is an error here, still under the file's name. */
     put(w, "void tp_end_of_file(void) {}\n%c", 0);
 }
@@ -261,20 +348,25 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         put_library(code, "mask");
 }
 
-bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, tp_error *error)
+bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, int *kernels,
+                     tp_error *error)
 {
-    writer w = {graph, variant, pieces, tp_alloc((size_t)graph->node_count, 1, error)};
-    if (!w.wanted)
+    writer w = {graph, variant, pieces, tp_alloc((size_t)graph->node_count, sizeof *w.codes, error)};
+    if (!w.codes)
         return false;
     put_common(graph, variant, pieces);
     put(&w, "%c", 0);
     /* Points come first, since a kernel calls those that follow it too. */
     for (int n = graph->source_count; n < graph->node_count; n++) {
-        if (graph->nodes[n].point && graph->nodes[n].stage)
-            put_node(&w, n, NULL);
+        if (graph->nodes[n].point && graph->nodes[n].stage && !graph->nodes[n].shifts)
+            put_node(&w, n, NULL, pieces);
     }
-    for (int i = 0; i < graph->pass_count; i++)
-        put_node(&w, graph->passes[i].core, &graph->passes[i]);
-    free(w.wanted);
+    for (int i = 0; i < graph->pass_count; i++) {
+        put_node(&w, graph->passes[i].core, &graph->passes[i], pieces);
+        kernels[i] = w.codes[graph->passes[i].core].function;
+    }
+    for (int n = 0; n < graph->node_count; n++)
+        tp_text_free(&w.codes[n].text);
+    free(w.codes);
     return !pieces->failed || tp_no_memory(error);
 }

@@ -1,4 +1,5 @@
-/* Turns a graph into the code of one OpenCL program, with a kernel for each pass.
+/* Turns a graph into the code of one OpenCL program, with a kernel for each pass. Passes whose code
+ * would be the same share one.
  *
  * The driver caches builds by their text, so as much as possible goes into the graph's table
  * instead. The text does not depend on sizes, file names, the border, nodata values, the number of
@@ -25,6 +26,7 @@ enum {
     TP_ARG_OUT_VIEW, /* the part of the image that the buffer holds */
     TP_ARG_AREA,     /* the part to compute */
     TP_ARG_TABLE,
+    TP_ARG_HEADER, /* where the table has that of its core */
     TP_ARG_NOTES,
     TP_ARG_WORKSPACE,
     TP_ARG_WORKSPACE_BYTES, /* for each work-group */
@@ -40,8 +42,10 @@ enum {
 /* Vector loads may run this many bytes past the last pixel of a buffer. */
 #define TP_BUFFER_SLACK 256
 
-/* Writes the common code and then each node's, all ended by zero bytes, for tp_join_pieces. */
-bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, tp_error *error);
+/* Writes the common code and then each node's, all ended by zero bytes, for tp_join_pieces. For
+ * each pass, `kernels` gets the number in its kernel's name. */
+bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, int *kernels,
+                     tp_error *error);
 
 /* Fills `error` with a compiler's log, in terms of the user's own files, and returns false. */
 bool tp_explain_build_log(const tp_graph *graph, const char *code, const char *log,

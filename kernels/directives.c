@@ -46,29 +46,48 @@ static bool add_param(parser *p, tp_param param, tp_error *error)
         return tp_fail(error, "'%s' is not a name: use letters, digits and _", param.name);
     if (strncmp(param.name, "tp_", 3) == 0)
         return tp_fail(error, "'%s': names that start with tp_ are reserved", param.name);
-    if (param.low && tp_is_keyword(param.name))
+    bool is_member = param.kind != TP_PARAM_IMAGE && !filter->built_in;
+    if (is_member && tp_is_keyword(param.name))
         return tp_fail(error, "'%s' is a word of OpenCL C; choose another name", param.name);
     if (tp_filter_find_param(filter, param.name) >= 0)
         return tp_fail(error, "'%s' is declared twice", param.name);
     if (filter->param_count == TP_MAX_PARAMS)
         return tp_fail(error, "more than %d parameters", TP_MAX_PARAMS);
     param.help = p->rest;
+    param.slot = filter->slot_count;
+    filter->slot_count += param.kind == TP_PARAM_COLOUR ? 4 : param.kind == TP_PARAM_IMAGE ? 2 : 1;
     filter->params[filter->param_count++] = param;
     return true;
+}
+
+static bool read_colour(parser *p, tp_error *error)
+{
+    tp_param param = {TP_PARAM_COLOUR, next_word(p), .preset = NULL};
+    param.preset = next_word(p);
+    float colour[4];
+    if (!*param.preset)
+        return tp_fail(error, "write: //! param colour NAME #rrggbb [help]");
+    return (tp_colour_parse(&param, param.preset, colour, error) ||
+            tp_fail_in(error, "the default")) &&
+           add_param(p, param, error);
 }
 
 static bool read_param(parser *p, tp_error *error)
 {
     const char *type = next_word(p);
-    tp_param param = {.kind = strcmp(type, "int") == 0 ? TP_PARAM_INT : TP_PARAM_FLOAT};
+    if (strcmp(type, "colour") == 0 || strcmp(type, "color") == 0)
+        return read_colour(p, error);
+    tp_param param = {.is_bool = strcmp(type, "bool") == 0};
+    param.kind = param.is_bool || strcmp(type, "int") == 0 ? TP_PARAM_INT : TP_PARAM_FLOAT;
     param.name = next_word(p);
     param.preset = next_word(p);
-    param.low = next_word(p);
-    param.high = next_word(p);
+    param.low = param.is_bool ? "0" : next_word(p);
+    param.high = param.is_bool ? "1" : next_word(p);
     double low, high, preset, most = param.kind == TP_PARAM_INT ? INT32_MAX : FLT_MAX;
     if ((param.kind == TP_PARAM_FLOAT && strcmp(type, "float") != 0) ||
         !tp_parse_number(param.low, &low) || !tp_parse_number(param.high, &high))
-        return tp_fail(error, "write: //! param float|int NAME DEFAULT MIN MAX [help]");
+        return tp_fail(error, "write: //! param float|int NAME DEFAULT MIN MAX [help], or bool NAME "
+                              "0|1, or colour NAME #rrggbb");
     if (low < -most - 1 || high > most)
         return tp_fail(error, "the range of %s does not fit an OpenCL %s", param.name, type);
     if (!tp_param_parse(&param, param.preset, &preset, error))
@@ -76,12 +95,43 @@ static bool read_param(parser *p, tp_error *error)
     return add_param(p, param, error);
 }
 
-static bool read_image(parser *p, tp_error *error)
+static bool read_choice(parser *p, tp_error *error)
+{
+    tp_param param = {.kind = TP_PARAM_CHOICE, .name = next_word(p)};
+    param.preset = next_word(p);
+    const char *choices = param.choices = next_word(p);
+    size_t length = strlen(choices);
+    double place;
+    if (!length || *choices == '|' || choices[length - 1] == '|' || strstr(choices, "||"))
+        return tp_fail(error, "write: //! choice NAME DEFAULT A|B [help]");
+    if (length >= TP_MAX_CHOICES_TEXT)
+        return tp_fail(error, "the choices are over the limit of %d bytes", TP_MAX_CHOICES_TEXT - 1);
+    return (tp_param_parse(&param, param.preset, &place, error) ||
+            tp_fail_in(error, "the default")) &&
+           add_param(p, param, error);
+}
+
+static bool add_image(parser *p, tp_image_kind kind, tp_error *error)
 {
     if (++p->images > TP_MAX_IMAGES)
         return tp_fail(error, "more than %d images", TP_MAX_IMAGES);
-    tp_param param = {TP_PARAM_IMAGE, next_word(p), .preset = "@0", .names_file = true};
+    tp_param param = {TP_PARAM_IMAGE,
+                      next_word(p),
+                      .preset = kind == TP_IMAGE_ALIKE ? "@0" : NULL,
+                      .required = kind != TP_IMAGE_ALIKE,
+                      .image = kind,
+                      .names_file = true};
     return add_param(p, param, error);
+}
+
+static bool read_image(parser *p, tp_error *error)
+{
+    return add_image(p, TP_IMAGE_ALIKE, error);
+}
+
+static bool read_texture(parser *p, tp_error *error)
+{
+    return add_image(p, TP_IMAGE_TEXTURE, error);
 }
 
 static bool read_about(parser *p, tp_error *error)
@@ -141,7 +191,7 @@ static unsigned read_facts(const char *text)
            (strstr(text, "finite") ? TP_FINITE : 0);
 }
 
-/* Reads `required`, `optional`, `along` or `excludes`, which end in names of earlier parameters. */
+/* Reads one of the lines that end in names of earlier parameters. */
 static bool read_qualifier(parser *p, const char *word, tp_error *error)
 {
     tp_filter *filter = p->filter;
@@ -159,6 +209,8 @@ static bool read_qualifier(parser *p, const char *word, tp_error *error)
         if (along) {
             param->axis = *subject == 'x' ? TP_AXIS_X : TP_AXIS_Y;
             param->extent = extent;
+        } else if (strcmp(word, "percent") == 0) {
+            param->takes_percent = true;
         } else if (excludes) {
             param->excludes |= (uint64_t)1 << excluding;
             filter->params[excluding].excludes |= (uint64_t)1 << index;
@@ -175,10 +227,12 @@ static bool read_built_in_line(parser *p, const char *word, tp_error *error)
 {
     tp_filter *filter = p->filter;
     bool is_path = strcmp(word, "path") == 0;
-    if (strcmp(word, "choice") == 0) {
-        tp_param param = {.kind = TP_PARAM_CHOICE, .name = next_word(p)};
-        param.preset = next_word(p);
-        param.choices = next_word(p);
+    if (strcmp(word, "placed") == 0)
+        return add_image(p, TP_IMAGE_PLACED, error);
+    if (strcmp(word, "gravity") == 0) {
+        tp_param param = {TP_PARAM_CHOICE, "gravity", .preset = next_word(p),
+                          .choices = "northwest|north|northeast|west|centre|east|southwest|south|"
+                                     "southeast"};
         return add_param(p, param, error);
     }
     if (is_path || strcmp(word, "text") == 0) {
@@ -186,7 +240,7 @@ static bool read_built_in_line(parser *p, const char *word, tp_error *error)
         return add_param(p, param, error);
     }
     if (strcmp(word, "required") == 0 || strcmp(word, "optional") == 0 ||
-        strcmp(word, "along") == 0 || strcmp(word, "excludes") == 0)
+        strcmp(word, "along") == 0 || strcmp(word, "excludes") == 0 || strcmp(word, "percent") == 0)
         return read_qualifier(p, word, error);
     if (strcmp(word, "uses") == 0) {
         while (*p->rest && filter->lib_count < TP_MAX_LIBS)
@@ -195,6 +249,8 @@ static bool read_built_in_line(parser *p, const char *word, tp_error *error)
         filter->keeps = read_facts(p->rest);
     } else if (strcmp(word, "makes") == 0) {
         filter->makes = read_facts(p->rest);
+    } else if (strcmp(word, "sides") == 0) {
+        filter->takes_sides = true;
     } else if (strcmp(word, "costly") == 0) {
         filter->costly = true;
     } else if (strcmp(word, "example") == 0) {
@@ -211,7 +267,8 @@ static bool read_line(parser *p, tp_error *error)
         const char *word;
         bool (*read)(parser *p, tp_error *error);
     } lines[] = {
-        {"about", read_about}, {"param", read_param}, {"halo", note_halo}, {"image", read_image}};
+        {"about", read_about}, {"param", read_param}, {"halo", note_halo}, {"image", read_image},
+        {"choice", read_choice}, {"texture", read_texture}};
     tp_hint hint = {.typed = next_word(p)};
     if (!*hint.typed)
         return true;

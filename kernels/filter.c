@@ -136,17 +136,50 @@ int tp_filter_find_param(const tp_filter *filter, const char *name)
 
 static bool parse_choice(const tp_param *param, const char *text, double *value, tp_error *error)
 {
-    char choices[128], *rest = choices;
+    char choices[TP_MAX_CHOICES_TEXT], *rest = choices;
     snprintf(choices, sizeof choices, "%s", param->choices);
     tp_hint hint = {.typed = text};
+    bool may_respell = strcmp(text, "center") == 0 && !strstr(choices, text);
     for (int place = 0; rest; place++) {
         const char *choice = strsep(&rest, "|");
         *value = place;
-        if (strcmp(choice, text) == 0)
+        if (strcmp(choice, text) == 0 || (may_respell && strcmp(choice, "centre") == 0))
             return true;
         tp_hint_add(&hint, choice);
     }
     return tp_hint_fail(&hint, param->name, error);
+}
+
+static bool parse_amount(const tp_param *param, const char *text, double *value)
+{
+    tp_short_text digits = {""};
+    size_t length = strlen(text);
+    if (!param->takes_percent || length < 2 || length > sizeof digits || text[length - 1] != '%')
+        return tp_parse_number(text, value);
+    memcpy(digits.text, text, length - 1);
+    bool ok = tp_parse_number(digits.text, value);
+    *value /= 100;
+    return ok;
+}
+
+bool tp_colour_parse(const tp_param *param, const char *text, float colour[4], tp_error *error)
+{
+    static const struct {
+        const char *name, *code;
+    } names[] = {{"black", "#000000"}, {"white", "#ffffff"}, {"transparent", "#00000000"}};
+    const char *code = text;
+    for (int i = 0; i < TP_COUNT(names); i++)
+        code = strcasecmp(text, names[i].name) == 0 ? names[i].code : code;
+    size_t digits = *code == '#' ? strspn(code + 1, "0123456789abcdefABCDEF") : 0;
+    if ((digits != 6 && digits != 8) || code[1 + digits])
+        return tp_misuse(error,
+                         "%s must be #rrggbb, #rrggbbaa, black, white or transparent, not '%s'",
+                         param->name, text);
+    unsigned long bits = strtoul(code + 1, NULL, 16);
+    bits = digits == 6 ? bits << 8 | UINT8_MAX : bits;
+    for (int i = 0; i < 4; i++)
+        colour[i] = (float)(bits >> (24 - 8 * i) & UINT8_MAX) / UINT8_MAX;
+    return true;
 }
 
 bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_error *error)
@@ -156,7 +189,7 @@ bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_e
     bool whole = param->kind == TP_PARAM_INT;
     double low, high;
     if (tp_parse_number(param->low, &low) && tp_parse_number(param->high, &high) &&
-        tp_parse_number(text, value) && *value >= low && *value <= high &&
+        parse_amount(param, text, value) && *value >= low && *value <= high &&
         (!whole || *value == floor(*value)))
         return true;
     return tp_misuse(error, "%s must be a %s from %s to %s, not '%s'", param->name,
@@ -177,9 +210,11 @@ static bool describe(const tp_filter *filter, void (*each)(void *, const tp_filt
                      param->kind == TP_PARAM_INT ? "whole, " : "", param->low, param->high);
         else
             snprintf(accepts[i], sizeof accepts[i], "%s",
-                     param->choices                  ? param->choices
-                     : param->kind == TP_PARAM_IMAGE ? "a file or @N"
-                                                     : "text");
+                     param->choices                     ? param->choices
+                     : param->kind == TP_PARAM_COLOUR   ? "a colour"
+                     : param->image == TP_IMAGE_TEXTURE ? "a file"
+                     : param->kind == TP_PARAM_IMAGE    ? "a file or @N"
+                                                        : "text");
         const char *absent = param->required ? "required" : "optional";
         arguments[i] = (struct tp_argument_info){
             param->name, accepts[i], param->preset ? param->preset : absent, param->help};

@@ -9,7 +9,8 @@ enum {
     TP_MAX_PARAMS = 64, /* images included */
     TP_MAX_IMAGES = 7,  /* with the stage's own input, what a launch's arguments can name */
     TP_MAX_TERMS = 16,
-    TP_MAX_LIBS = 4
+    TP_MAX_LIBS = 4,
+    TP_MAX_CHOICES_TEXT = 512
 };
 
 /* Facts: what is known of an image before any pixel is computed. Kernels skip work by them. */
@@ -25,8 +26,16 @@ typedef enum tp_param_kind {
     TP_PARAM_INT,
     TP_PARAM_IMAGE,
     TP_PARAM_CHOICE,
-    TP_PARAM_TEXT
+    TP_PARAM_TEXT,
+    TP_PARAM_COLOUR
 } tp_param_kind;
+
+/* How an image parameter lies against the stage's input. */
+typedef enum tp_image_kind {
+    TP_IMAGE_ALIKE,  /* it has the same size, and is read within the halo */
+    TP_IMAGE_PLACED, /* it has any size, and the recipe says which part is read */
+    TP_IMAGE_TEXTURE /* it has any size, and is read anywhere */
+} tp_image_kind;
 
 typedef struct tp_param {
     tp_param_kind kind;
@@ -35,6 +44,10 @@ typedef struct tp_param {
     bool required;
     const char *low, *high; /* of a number */
     const char *choices;    /* "a|b|c" */
+    bool is_bool;           /* an int of 0 or 1, which kernels see as a bool */
+    bool takes_percent;     /* "50%" is 0.5 */
+    tp_image_kind image;
+    int slot;               /* where its words start among a header's arguments */
     tp_axis axis;           /* this and the rest are as in tp_parameter */
     bool names_file;
     double extent;
@@ -57,7 +70,8 @@ typedef struct tp_filter {
     char *about;
     const char *example;
     tp_param params[TP_MAX_PARAMS];
-    int param_count;
+    int param_count, slot_count;
+    bool takes_sides; /* "640x480" stands for its width and height */
     tp_halo_term halo[TP_MAX_TERMS];
     int term_count;
     bool halo_all;
@@ -77,6 +91,9 @@ int tp_filter_find_param(const tp_filter *filter, const char *name);
 
 /* Reads a number or a choice (as its place, from 0), and checks it. Fails as wrong usage. */
 bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_error *error);
+
+/* Reads a colour as red, green, blue and alpha, from 0 to 1. Fails as wrong usage. */
+bool tp_colour_parse(const tp_param *param, const char *text, float colour[4], tp_error *error);
 
 /* Reads the //! lines of filter->code into the filter's other fields. */
 bool tp_read_directives(tp_filter *filter, tp_error *error);

@@ -1,6 +1,7 @@
 /* Folds point stages into their neighbours. One that follows a kernel runs as that kernel stores
  * its result, if nothing else reads the result. Any other runs wherever its own result is read,
- * unless it is costly and a `pixel` function would read each result many times. */
+ * unless it is costly and a `pixel` function would read each result many times. A crop is such a
+ * point too, which moves the coordinates of all that comes before it. */
 #include "kernels/graph.h"
 
 #include <stdio.h>
@@ -12,7 +13,7 @@ typedef struct node_state {
     int fan_in; /* how many loads from memory computing it takes */
     int readers;
     bool read_by_kernel;
-    bool costly;
+    bool costly, cropped;
 } node_state;
 
 static void count_readers(const tp_graph *graph, node_state *states)
@@ -38,6 +39,7 @@ static void decide(tp_graph *graph, node_state *states, int n)
     node_state *state = &states[n];
     state->core = node->point ? -1 : n;
     state->costly = node->stage && node->stage->filter.costly;
+    state->cropped = node->shifts;
     bool rereads = node->stage && !node->point && !node->tuned &&
                    (node->stage->halo > 1 || node->stage->halo_varies);
     for (int i = 0; i < node->input_count; i++) {
@@ -45,6 +47,10 @@ static void decide(tp_graph *graph, node_state *states, int n)
         if (input < 0)
             continue;
         graph->nodes[input].stored |= rereads && states[input].costly;
+        /* What is read anywhere stays whole on the device, so it had better be the smaller. And
+         * crops lie only along the first inputs, where the code looks for them. */
+        graph->nodes[input].stored |= (node->inputs[i].whole || i > 0) && states[input].cropped;
+        state->cropped |= !graph->nodes[input].stored && states[input].cropped;
         state->costly |= !graph->nodes[input].stored && states[input].costly;
         bool follows_kernel = !graph->nodes[input].stored && states[input].core >= 0;
         if (follows_kernel && state->core < 0)
@@ -67,6 +73,26 @@ static void add_need(tp_pass *pass, tp_need need)
     pass->leaves[pass->leaf_count++] = need.node;
 }
 
+/* What a pass reads of input `i` of a node, of which it reads `need`. */
+static tp_need need_of_input(const tp_node *node, int i, tp_need need)
+{
+    const int shift[2] = {need.part.x, need.part.y};
+    if (!node->point) {
+        need = node->inputs[i];
+        for (int axis = 0; axis < 2; axis++) {
+            int64_t offset = shift[axis] * need.reach[axis].scale + shift[!axis] * need.cross[axis];
+            need.reach[axis].before -= offset;
+            need.reach[axis].after += offset;
+        }
+    } else if (node->shifts) {
+        need.part = need.part.width ? need.part : tp_whole_rect(&node->layout);
+        need.part.x += (int)node->geometry.origin[0];
+        need.part.y += (int)node->geometry.origin[1];
+    }
+    need.node = node->inputs[i].node;
+    return need;
+}
+
 /* Walks up from the pass's output to the stored nodes, noting the stages on the way. */
 static void gather(const tp_graph *graph, tp_pass *pass, uint64_t *stages)
 {
@@ -81,11 +107,13 @@ static void gather(const tp_graph *graph, tp_pass *pass, uint64_t *stages)
         pass->cost += node->cost;
         if (node->stage && node->stage->number)
             *stages |= (uint64_t)1 << (node->stage->number - 1);
+        if (need.node == pass->core) {
+            pass->shift[0] = need.part.x;
+            pass->shift[1] = need.part.y;
+        }
         for (int i = 0; i < node->input_count; i++) {
-            if (node->inputs[i].node < 0)
-                continue;
-            pending[count] = node->point ? need : node->inputs[i];
-            pending[count++].node = node->inputs[i].node;
+            if (node->inputs[i].node >= 0)
+                pending[count++] = need_of_input(node, i, need);
         }
     }
 }

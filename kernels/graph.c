@@ -37,18 +37,21 @@ typedef struct range {
     int64_t first, last;
 } range;
 
-static int64_t floor_div(int64_t a, int64_t b)
-{
-    return a / b - (a % b < 0);
-}
-
 /* Every border rule maps what lies outside into the part that lies inside: a reach extends at
  * least as far inwards as it does outwards. */
-static range reached(tp_reach reach, int start, int length, int size)
+static range reached(const tp_need *need, int axis, tp_rect area, tp_rect part)
 {
-    int64_t first = floor_div(start * reach.scale - reach.before, reach.divisor);
-    int64_t last = floor_div((start + length - 1) * reach.scale + reach.after, reach.divisor);
-    return (range){TP_CLAMP(first, 0, size - 1), TP_CLAMP(last, 0, size - 1)};
+    const tp_reach reach = need->reach[axis];
+    const range along[2] = {{area.x, area.x + area.width - 1}, {area.y, area.y + area.height - 1}};
+    range sum = {-reach.before, reach.after};
+    for (int i = 0; i < 2; i++) {
+        int64_t factor = i == axis ? reach.scale : need->cross[axis];
+        sum.first += TP_MIN(factor * along[i].first, factor * along[i].last);
+        sum.last += TP_MAX(factor * along[i].first, factor * along[i].last);
+    }
+    int64_t start = axis ? part.y : part.x, last = (axis ? part.height : part.width) - 1;
+    return (range){start + TP_CLAMP(tp_floor_div(sum.first, reach.divisor), 0, last),
+                   start + TP_CLAMP(tp_floor_div(sum.last, reach.divisor), 0, last)};
 }
 
 static void include(int *start, int *length, range more)
@@ -63,8 +66,9 @@ static void include(int *start, int *length, range more)
 
 void tp_include_need(tp_rect *rect, const tp_need *need, tp_rect area, const tp_layout *input)
 {
-    include(&rect->x, &rect->width, reached(need->reach[0], area.x, area.width, input->width));
-    include(&rect->y, &rect->height, reached(need->reach[1], area.y, area.height, input->height));
+    tp_rect part = need->part.width ? need->part : tp_whole_rect(input);
+    include(&rect->x, &rect->width, reached(need, 0, area, part));
+    include(&rect->y, &rect->height, reached(need, 1, area, part));
 }
 
 bool tp_graph_reads_anywhere(const tp_graph *graph)
@@ -77,6 +81,14 @@ bool tp_graph_reads_anywhere(const tp_graph *graph)
     return anywhere;
 }
 
+bool tp_graph_turns(const tp_graph *graph)
+{
+    bool turns = false;
+    for (const tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        turns |= node->inputs->cross[0] != 0;
+    return turns;
+}
+
 void tp_graph_find_needed(tp_graph *graph)
 {
     bool all = tp_graph_reads_anywhere(graph);
@@ -86,8 +98,11 @@ void tp_graph_find_needed(tp_graph *graph)
         const tp_pass *pass = &graph->passes[p];
         tp_rect area = graph->nodes[pass->output].needed;
         for (int i = 0; i < pass->need_count && area.width > 0; i++) {
-            tp_node *input = &graph->nodes[pass->needs[i].node];
-            tp_include_need(&input->needed, &pass->needs[i], area, &input->layout);
+            const tp_need *need = &pass->needs[i];
+            tp_node *input = &graph->nodes[need->node];
+            tp_include_need(&input->needed, need, area, &input->layout);
+            input->is_revisited |= !need->whole && (need->reach[1].scale < 0 || need->cross[1] ||
+                                                    graph->nodes[pass->output].is_revisited);
         }
     }
 }

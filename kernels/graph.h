@@ -21,20 +21,29 @@ enum {
 };
 
 /* Along one axis, output i reads the inputs from floor((i * scale - before) / divisor) to
- * floor((i * scale + after) / divisor). Halos, crops and resizes are all of this form. */
+ * floor((i * scale + after) / divisor). Halos, crops, flips and resizes are all of this form. */
 typedef struct tp_reach {
     int64_t scale, divisor, before, after;
 } tp_reach;
+
+static inline int64_t tp_floor_div(int64_t a, int64_t b)
+{
+    return a / b - (a % b < 0);
+}
 
 static inline tp_reach tp_halo_reach(int halo)
 {
     return (tp_reach){1, 1, halo, halo};
 }
 
+#define TP_WHOLE_REACH ((tp_reach){.divisor = 1, .after = INT32_MAX})
+
 typedef struct tp_need {
     int node;          /* -1 for an optional image that is left out */
     tp_reach reach[2]; /* across, down */
+    int64_t cross[2];  /* of a turn: times the output's other coordinate, it adds to i * scale */
     bool whole;        /* it reads anywhere */
+    tp_rect part;      /* that a crop has left of the node, and `reach` counts in; empty for all */
 } tp_need;
 
 static inline tp_need tp_halo_need(int node, int across, int down)
@@ -90,6 +99,7 @@ typedef struct tp_node {
     tp_geometry geometry;   /* what its stage does to coordinates; zero outside the chain */
     tp_reduction reduction; /* of its stage's input; `geometry` counts the full image's pixels */
     bool point;             /* a `pixel` function that reads only its own position */
+    bool shifts;            /* a crop: its input at an offset, which is its data */
     bool tuned;             /* it is a step, with a kernel from kernels/lib */
     bool partial;           /* it is no ordinary image: only the next step can read it */
     char defines[96];       /* macros for its code, as in "A=1 B" */
@@ -98,12 +108,14 @@ typedef struct tp_node {
     size_t data; /* the index in the table of its weights or other data */
 
     bool stored;   /* it has a buffer on the device */
+    bool is_revisited; /* tiles do not read it just once from top to bottom */
     size_t header; /* the index in the table of its header */
 } tp_node;
 
 typedef struct tp_pass {
     int core;   /* the node whose kernel runs; the others of the pass are points */
     int output; /* the node that it stores */
+    int shift[2]; /* where that lies in the core, if there are crops between them */
     tp_need needs[TP_MAX_LEAVES];
     int need_count;
     int leaves[TP_MAX_LEAVES]; /* the stored nodes that it reads, in its arguments' order */
@@ -113,7 +125,14 @@ typedef struct tp_pass {
     int track;      /* the stage, from 1, that reports show it under */
 } tp_pass;
 
-/* A node's header in the table: these, then its stage's arguments. kernels/lib/stage.cl agrees. */
+/* The part of its core that a pass computes, to make that part of its output. */
+static inline tp_rect tp_core_area(const tp_pass *pass, tp_rect area)
+{
+    return (tp_rect){area.x + pass->shift[0], area.y + pass->shift[1], area.width, area.height};
+}
+
+/* A node's header in the table: these, then its stage's arguments. Those of a colour are four
+ * floats, and those of an image are its width and height. kernels/lib/stage.cl agrees. */
 enum {
     TP_HEADER_WIDTH, /* of its first input */
     TP_HEADER_HEIGHT,
@@ -207,11 +226,14 @@ static inline int tp_channels_for(unsigned facts)
     return !(facts & TP_GREY) ? 4 : facts & TP_OPAQUE ? 1 : 2;
 }
 
-/* Sets each stored node's `needed`. The passes must have been made. */
+/* Sets each stored node's `needed` and `is_revisited`. The passes must have been made. */
 void tp_graph_find_needed(tp_graph *graph);
 
 /* True if a pass may read any pixel of an input, as with `halo all`. */
 bool tp_graph_reads_anywhere(const tp_graph *graph);
+
+/* True if a pass reads along one axis as its output runs along the other. */
+bool tp_graph_turns(const tp_graph *graph);
 
 /* Decides which nodes are stored, and makes the passes. */
 bool tp_graph_fuse(tp_graph *graph, tp_error *error);

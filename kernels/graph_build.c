@@ -1,5 +1,6 @@
 /* Builds a graph: adds the sources, the implicit steps and each stage's nodes, then fuses them. */
 #include "base/text.h"
+#include "kernels/fill.h"
 #include "kernels/implicit.h"
 #include "kernels/lexer.h"
 #include "kernels/recipe.h"
@@ -13,7 +14,7 @@ static bool add_srgb_table(tp_graph *graph, tp_depth depth, tp_error *error)
     tp_word *words = tp_table_add(&graph->table, (size_t)count, &graph->srgb[depth], error);
     for (int i = 0; words && i < count; i++) {
         double v = depth == TP_DEPTH_S16 ? (int16_t)i / (double)INT16_MAX : i / (count - 1.0);
-        words[i].real = (float)(v <= 0.04045 ? v / 12.92 : pow((v + 0.055) / 1.055, 2.4));
+        words[i].real = (float)tp_linear_from_srgb(v);
     }
     return words != NULL;
 }
@@ -77,9 +78,11 @@ typedef struct images {
     int repeat;
 } images;
 
-static bool add_image_input(const tp_graph *graph, tp_node *node, tp_argument argument,
-                            const images *known, tp_error *error)
+static bool add_image_input(const tp_graph *graph, tp_node *node, int param, const images *known,
+                            tp_error *error)
 {
+    tp_argument argument = node->stage->arguments[param];
+    tp_image_kind kind = node->stage->filter.params[param].image;
     tp_need *need = &node->inputs[node->input_count++];
     *need = node->inputs[0];
     need->node = -1;
@@ -91,6 +94,11 @@ static bool add_image_input(const tp_graph *graph, tp_node *node, tp_argument ar
         source++;
     need->node = file ? known->sources[source] : known->results[(int)argument.number];
     const tp_node *image = &graph->nodes[need->node];
+    need->whole |= kind == TP_IMAGE_TEXTURE;
+    if (kind != TP_IMAGE_ALIKE) { /* its recipe knows what that does to the facts */
+        node->point = false;
+        return true;
+    }
     node->facts &= image->facts | TP_NO_ALPHA;
     if (image->layout.width == node->layout.width && image->layout.height == node->layout.height)
         return true;
@@ -121,7 +129,7 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *know
     node.inputs[0].whole = filter->halo_all;
     for (int i = 0; i < filter->param_count; i++) {
         if (filter->params[i].kind == TP_PARAM_IMAGE &&
-            !add_image_input(graph, &node, stage->arguments[i], known, error))
+            !add_image_input(graph, &node, i, known, error))
             return false;
     }
     node.facts |= filter->makes;
@@ -142,6 +150,8 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *know
         return false;
     node.layout.width = node.geometry.width;
     node.layout.height = node.geometry.height;
+    if (stage->recipe->add_nodes)
+        return stage->recipe->add_nodes(graph, &node, error);
     if (stage->recipe->add_data && !stage->recipe->add_data(graph, &node, error))
         return false;
     if (stage->recipe->expand)
@@ -154,7 +164,29 @@ static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *know
 /* Headers come before all data, so that the places which the code names never move. */
 static size_t header_words(const tp_stage *stage)
 {
-    return TP_HEADER_ARGUMENTS + (size_t)stage->filter.param_count;
+    return TP_HEADER_ARGUMENTS + (size_t)stage->filter.slot_count;
+}
+
+static void fill_arguments(const tp_graph *graph, const tp_node *node, tp_word *words)
+{
+    const tp_filter *filter = &node->stage->filter;
+    for (int i = 0, input = 1; i < filter->param_count; i++) {
+        const tp_argument *argument = &node->stage->arguments[i];
+        tp_param_kind kind = filter->params[i].kind;
+        tp_word *own = words + filter->params[i].slot;
+        if (kind == TP_PARAM_FLOAT) {
+            own->real = (float)argument->number;
+        } else if (kind == TP_PARAM_COLOUR) {
+            for (int c = 0; c < 4; c++)
+                own[c].real = tp_colour_as_seen(graph, argument->colour, c);
+        } else if (kind != TP_PARAM_IMAGE) {
+            own->whole = (int32_t)argument->number;
+        } else if (input++ < node->input_count && node->inputs[input - 1].node >= 0) {
+            const tp_layout *image = &graph->nodes[node->inputs[input - 1].node].layout;
+            own[0].whole = image->width;
+            own[1].whole = image->height;
+        }
+    }
 }
 
 static void fill_headers(tp_graph *graph)
@@ -174,12 +206,7 @@ static void fill_headers(tp_graph *graph)
         header[TP_HEADER_BORDER].whole = (int32_t)graph->spec.border;
         header[TP_HEADER_DATA].whole = (int32_t)node->data;
         header[TP_HEADER_REPEAT].whole = node->repeat;
-        for (int i = 0; i < stage->filter.param_count; i++) {
-            double value = stage->arguments[i].number;
-            header[TP_HEADER_ARGUMENTS + i] = stage->filter.params[i].kind == TP_PARAM_FLOAT
-                                                  ? (tp_word){.real = (float)value}
-                                                  : (tp_word){.whole = (int32_t)value};
-        }
+        fill_arguments(graph, node, header + TP_HEADER_ARGUMENTS);
     }
 }
 
@@ -209,6 +236,10 @@ static bool add_opening(tp_graph *graph, bool for_band, images *known, tp_error 
         return false;
     if (!tp_add_conversion(graph, spec->sources->conversion, &known->latest, error))
         return false;
+    for (int i = 1; i < graph->source_count; i++) {
+        if (!tp_add_conversion(graph, spec->sources[i].conversion, &known->sources[i], error))
+            return false;
+    }
     if (spec->layers && !tp_add_stack(graph, &known->latest, error))
         return false;
     bool has_original = graph->source_count > 1 && !graph->nodes[graph->source_count - 1].path;
@@ -251,15 +282,6 @@ static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
     return true;
 }
 
-/* A transform's scale is the inverse of a geometry's. Dividing by it rounds only once. */
-static void compose(tp_transform *transform, const tp_geometry *next)
-{
-    *transform =
-        tp_transform_then(*transform, (tp_transform){{next->origin[0], next->origin[1]}, {1, 1}});
-    for (int axis = 0; axis < 2; axis++)
-        transform->scale[axis] /= next->scale[axis];
-}
-
 static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
 {
     images known = {0};
@@ -271,7 +293,8 @@ static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
             if (!add_stage(graph, graph->chain->stages[i], &known, error))
                 return tp_fail_in(error, "%s", graph->chain->stages[i]->filter.name);
             known.latest = known.results[i + 1] = graph->node_count - 1;
-            compose(&graph->transform, &graph->nodes[known.latest].geometry);
+            graph->transform =
+                tp_transform_after(graph->transform, &graph->nodes[known.latest].geometry);
         }
     }
     return tp_add_conversion(graph, graph->spec.output.conversion, &known.latest, error) &&
@@ -298,8 +321,8 @@ static bool add_sources(tp_graph *graph, tp_error *error)
     if (tp_chain_files(chain, paths + 1, error) < 0)
         return false;
     size_t copies = graph->bands ? 2 : 1, repeats = (size_t)TP_MAX(spec->repeats, 1), start;
-    size_t headers = TP_FIRST_HEADER + copies * TP_MAX_IMPLICIT_STEPS * TP_HEADER_ARGUMENTS;
-    size_t steps = TP_MAX_IMPLICIT_STEPS;
+    size_t steps = TP_MAX_IMPLICIT_STEPS + (size_t)spec->source_count;
+    size_t headers = TP_FIRST_HEADER + copies * steps * TP_HEADER_ARGUMENTS;
     for (int i = 0; i < chain->count; i++) {
         size_t nodes = repeats * (size_t)chain->stages[i]->most_nodes;
         steps += nodes;
@@ -343,7 +366,8 @@ bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec 
         return tp_misuse(
             error, "nodata %s does not fit the output's samples; state a nodata value that does",
             tp_number_text(output->nodata).text);
-    graph->moves = keeps_storage(spec) && tp_chain_only_moves(chain);
+    graph->moves = keeps_storage(spec) && tp_chain_only_moves(chain) &&
+                   (!output->yuv.bits || is_identity(chain));
     graph->copies = graph->moves && is_identity(chain);
     graph->moves &= graph->copies || !output->yuv.bits; /* its planes are not pixels */
     graph->linear = spec->linear && !graph->moves;

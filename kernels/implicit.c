@@ -1,6 +1,7 @@
 #include "kernels/implicit.h"
 
 #include "kernels/steps.h"
+#include "kernels/yuv_move.h"
 
 #include <stdio.h>
 
@@ -8,7 +9,6 @@
 
 static const tp_stage from_yuv = {.filter = {"from YUV", BUILT_FROM("yuv")}};
 static const tp_stage to_yuv = {.filter = {"to YUV", BUILT_FROM("yuv")}};
-static const tp_stage crop_yuv = {.filter = {"crop YUV", BUILT_FROM("yuv_crop")}};
 static const tp_stage convert = {.filter = {"profile", BUILT_FROM("conversion"), .costly = true}};
 static const tp_stage stack = {.filter = {"stack", BUILT_FROM("stack")}};
 
@@ -77,8 +77,6 @@ static tp_node yuv_step(const tp_node *plain, tp_need need, const tp_yuv *yuv, c
                    sample_type(yuv), yuv->mono, yuv->shift[0], yuv->shift[1]);
 }
 
-static const tp_reach whole_row = {.divisor = 1, .after = INT32_MAX};
-
 bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error)
 {
     const tp_yuv *yuv = &graph->spec.sources->yuv;
@@ -86,69 +84,21 @@ bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error)
     tp_node plain = plain_node(&from_yuv, yuv->width, yuv->height,
                                TP_OPAQUE | TP_NO_ALPHA | TP_FINITE | (yuv->mono ? TP_GREY : 0));
     plain.layers = graph->spec.layers;
-    tp_need need = {.node = *latest, .reach = {whole_row, {1, 1 << halved, halved, halved}}};
+    tp_need need = {.node = *latest, .reach = {TP_WHOLE_REACH, {1, 1 << halved, halved, halved}}};
     tp_node step = yuv_step(&plain, need, yuv, "UP", 1);
     *latest = graph->node_count;
     return add_yuv_step(graph, yuv, &step, error);
 }
 
-/* True if the output is a rectangle of the input's own planes. */
-static bool only_crops_yuv(const tp_graph *graph)
-{
-    const tp_graph_spec *spec = &graph->spec;
-    tp_yuv input = spec->sources->yuv;
-    input.width = spec->output.yuv.width;
-    input.height = spec->output.yuv.height;
-    bool crops = !spec->layers && !spec->sources->conversion && !spec->output.conversion &&
-                 memcmp(&input, &spec->output.yuv, sizeof input) == 0;
-    for (int i = 0; i < graph->chain->count; i++) {
-        const tp_recipe *recipe = graph->chain->stages[i]->recipe;
-        crops &= recipe->is_identity || recipe->is_cut;
-    }
-    for (int axis = 0; crops && axis < 2; axis++)
-        crops = (int)graph->transform.origin[axis] % (1 << input.shift[axis]) == 0;
-    return crops;
-}
-
-/* One step takes the place of the whole chain, since going to RGB and back would soften chroma. */
-static bool add_yuv_crop(tp_graph *graph, tp_error *error)
-{
-    const tp_yuv *from = &graph->spec.sources->yuv, *to = &graph->spec.output.yuv;
-    int left = (int)graph->transform.origin[0];
-    int top = (int)graph->transform.origin[1] >> to->shift[1];
-    tp_node plain = plain_node(&crop_yuv, to->width, to->height, graph->nodes->facts);
-    plain.partial = true;
-    tp_need need = {.node = 0, .reach = {whole_row, {1, 1, -top, top}}};
-    tp_node step = tp_step(&plain, need, gpu_shape, cpu_shape, 2, "SAMPLE=%s", sample_type(to));
-    /* A stored row has these runs: one or two of luma, then U and V unless it is mono. */
-    const bool has_run[] = {true, to->shift[1], !to->mono, !to->mono};
-    tp_word *data = tp_table_add(&graph->table, 1 + 2 * TP_COUNT(has_run), &step.data, error);
-    if (!data)
-        return false;
-    data++->whole = top;
-    for (int run = 0, read = 0, written = 0; run < TP_COUNT(has_run); run++, data += 2) {
-        bool luma = run < 2;
-        data[1].whole = read + (luma ? left : left >> to->shift[0]) - written;
-        if (has_run[run]) {
-            read += luma ? from->width : tp_chroma_side(from, 0);
-            written += luma ? to->width : tp_chroma_side(to, 0);
-        }
-        data[0].whole = written;
-    }
-    graph->node_count = graph->source_count;
-    tp_graph_add(graph, &step);
-    return true;
-}
-
 bool tp_add_to_yuv(tp_graph *graph, tp_error *error)
 {
-    if (only_crops_yuv(graph))
-        return add_yuv_crop(graph, error);
+    if (tp_moves_yuv(graph))
+        return tp_add_yuv_move(graph, error);
     const tp_yuv *yuv = &graph->spec.output.yuv;
     int halved = yuv->shift[1], input = graph->node_count - 1;
     tp_node plain = plain_node(&to_yuv, yuv->width, yuv->height, graph->nodes[input].facts);
     plain.partial = true;
-    tp_need need = {.node = input, .reach = {whole_row, {1 << halved, 1, halved, 2 * halved}}};
+    tp_need need = {.node = input, .reach = {TP_WHOLE_REACH, {1 << halved, 1, halved, 2 * halved}}};
     tp_node step =
         yuv_step(&plain, need, yuv, graph->spec.from_yuv ? "DOWN UNCLIPPED" : "DOWN UNCLIPPED=0",
                  yuv->mono ? 1 : 2 + (1 << (yuv->shift[0] + halved)));

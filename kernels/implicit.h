@@ -16,7 +16,7 @@ bool tp_add_conversion(tp_graph *graph, const tp_conversion *conversion, int *la
 bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error);
 bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error);
 
-/* Reads the graph's last node; or, if the chain only cuts the input's planes, replaces its nodes.
+/* Reads the graph's last node; or, if the chain only moves the input's samples, replaces its nodes.
  */
 bool tp_add_to_yuv(tp_graph *graph, tp_error *error);
 

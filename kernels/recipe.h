@@ -11,9 +11,8 @@ struct tp_stage;
 
 typedef struct tp_recipe {
     const char *name;   /* of its filter */
-    bool only_moves;    /* each pixel of the result is one of the input's, and is not computed on */
-    bool is_cut;        /* and they are the rectangle that its geometry states */
-    bool is_identity;   /* and that is the whole input */
+    bool only_moves;    /* each pixel of the result is one of the input's or a fill, unchanged */
+    bool is_identity;   /* and it stays where it is */
     bool takes_reduced; /* it resamples, and makes the same picture from a reduced input */
     bool is_look;       /* it is taken to turn linear light into a display's values */
 
@@ -30,6 +29,9 @@ typedef struct tp_recipe {
      * second adds the stage's nodes, its result last; without it, `plain` itself is added. */
     bool (*add_data)(struct tp_graph *graph, struct tp_node *plain, tp_error *error);
     void (*expand)(struct tp_graph *graph, const struct tp_node *plain);
+
+    /* Both of those at once, for a stage whose steps depend on its data. */
+    bool (*add_nodes)(struct tp_graph *graph, const struct tp_node *plain, tp_error *error);
 } tp_recipe;
 
 extern const tp_recipe *const tp_recipes[]; /* all of kernels/recipes, and then NULL */

@@ -1,7 +1,5 @@
 #include "kernels/spec.h"
 
-#include "kernels/recipe.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -37,8 +35,54 @@ bool tp_chain_only_moves(const tp_chain *chain)
 {
     bool moves = true;
     for (int i = 0; i < chain->count; i++)
-        moves &= chain->stages[i]->recipe->only_moves;
+        moves &= chain->stages[i]->only_moves;
     return moves;
+}
+
+static bool is_grey_colour(const float *colour)
+{
+    return colour[0] == colour[1] && colour[0] == colour[2];
+}
+
+/* True if the stage lays a colour image over its input. */
+static bool places_colour(const tp_chain *chain, const tp_stage *stage, const tp_graph_spec *spec)
+{
+    const char *paths[TP_MAX_SOURCES - 1];
+    bool found = false;
+    for (int i = 0; i < stage->filter.param_count; i++) {
+        if (stage->filter.params[i].image != TP_IMAGE_PLACED || stage->arguments[i].number >= 0)
+            continue;
+        int source = 1 + find_path(paths, tp_chain_files(chain, paths, NULL), stage->arguments[i].text);
+        tp_layout seen = source < spec->source_count ? tp_seen(&spec->sources[source]) : (tp_layout){0};
+        found |= !tp_is_grey(&seen);
+    }
+    return found;
+}
+
+tp_layout tp_wanted_layout(const tp_chain *chain, const tp_graph_spec *spec, tp_layout seen,
+                           bool marks_holes)
+{
+    bool alpha = tp_has_alpha(&seen), colour = !tp_is_grey(&seen);
+    for (int i = 0; i < chain->count; i++) {
+        const float *fill = chain->stages[i]->fill;
+        alpha |= fill && fill[3] < 1 && !(marks_holes && fill[3] == 0);
+        colour |= !seen.bands && !spec->form.is_indexed && !spec->form.is_inverted &&
+                  ((fill && !is_grey_colour(fill)) || places_colour(chain, chain->stages[i], spec));
+    }
+    int channels = (colour ? 3 : 1) + alpha;
+    /* Such a job is no longer a move, and so has the default depth of the others. */
+    if (channels != seen.channels && tp_sample_bytes(seen.depth) >= 4)
+        seen.depth = TP_DEPTH_F32;
+    seen.channels = channels;
+    return seen;
+}
+
+float tp_least_fill_alpha(const tp_chain *chain)
+{
+    float least = INFINITY;
+    for (int i = 0; i < chain->count; i++)
+        least = chain->stages[i]->fill ? fminf(least, chain->stages[i]->fill[3]) : least;
+    return least;
 }
 
 tp_image_desc tp_asked_output(const tp_layout *seen, const tp_options *options)
@@ -76,7 +120,7 @@ bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b)
     bool same = a->source_count == b->source_count && a->layers == b->layers &&
                 a->repeats == b->repeats && a->border == b->border && a->linear == b->linear &&
                 a->raw == b->raw && a->stack == b->stack && tp_same_desc(&a->output, &b->output);
-    same &= a->from_yuv == b->from_yuv;
+    same &= a->from_yuv == b->from_yuv && memcmp(&a->form, &b->form, sizeof a->form) == 0;
     for (int i = 0; same && i < a->source_count; i++)
         same = tp_same_desc(&a->sources[i], &b->sources[i]);
     return same;

@@ -33,6 +33,14 @@ typedef struct tp_image_desc {
     tp_depth input_depth; /* of the file that it stems from, which kernels can ask for */
 } tp_image_desc;
 
+/* What a chain that only moves samples must know of them, to write a fill among them. It has no
+ * padding, so that memcmp compares two. */
+typedef struct tp_sample_form {
+    uint64_t nodata_bits;            /* of an integer of 64 bits, which a double may not hold */
+    uint16_t indices[TP_MAX_STAGES]; /* for each stage, the palette's entry nearest to its fill */
+    uint16_t is_indexed, is_inverted, is_premultiplied, has_nodata_bits;
+} tp_sample_form;
+
 typedef struct tp_graph_spec {
     /* The input, then the files of tp_chain_files, then in an iteration the original if the chain
      * reads it as @0. */
@@ -44,6 +52,7 @@ typedef struct tp_graph_spec {
      * one that is seen, and the caller states the size in `yuv`. */
     tp_image_desc output;
     bool from_yuv; /* the file that it all stems from is YUV, so YUV output is not clipped to RGB */
+    tp_sample_form form; /* of the input, if the chain has a fill */
 
     /* These are the only options that a graph reads, apart from those that describe `output`. */
     tp_border border;
@@ -56,6 +65,14 @@ tp_graph_spec tp_spec_with(const tp_options *options);
 
 /* Lists the files of the chain's second images, each once. Returns how many, or -1 if too many. */
 int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1], tp_error *error);
+
+/* The input's layout as it is `seen`, with the alpha or colour that fills and overlays bring in.
+ * Where the output `marks_holes` as nodata or by a mask, a transparent fill needs no alpha. */
+tp_layout tp_wanted_layout(const tp_chain *chain, const tp_graph_spec *spec, tp_layout seen,
+                           bool marks_holes);
+
+/* Of the stages' fills; infinity if there is none. */
+float tp_least_fill_alpha(const tp_chain *chain);
 
 /* The output that the options' depth, channels and nodata ask for, if the input is `seen`. */
 tp_image_desc tp_asked_output(const tp_layout *seen, const tp_options *options);

@@ -263,7 +263,8 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
     if (!run->error.failed && tp_layout_check(input, &cause)) {
         tp_graph_spec spec =
             tp_spec_with_inputs(run, &(tp_image_desc){.layout = *input}, &stream->aux);
-        spec.output = tp_asked_output(input, &run->options);
+        tp_layout wanted = tp_wanted_layout(run->chain, &spec, *input, run->options.has_nodata);
+        spec.output = tp_asked_output(&wanted, &run->options);
         compiled = tp_chain_cache_take(&run->cache, chain, &spec, &cause);
     }
     if (compiled)

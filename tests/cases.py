@@ -21,6 +21,11 @@ SIMPLE = [
     "convolve:1 0 -2 3 1/0 4 1 -1 2/2 1 0 0 -3,offset=0.1",
     "crop:5,3,40,21",
     "smooth:0.3",
+    "saturation:1.7",
+    "pad:80,50,#808080,southeast",
+    "flip:y",
+    "rotate:-17,colour=white",
+    "overlay:logo.png,x=3,y=-2,opacity=0.8",
 ]
 # These have kernels of their own, in one variant for GPUs and one for CPUs.
 TUNED = [
@@ -63,4 +68,5 @@ def write_files(width, height, channels=1):
     flat[::7, ::5] = 0
     pngs.write("flat.png", flat)
     pngs.write("dark.png", scene(width, height, seed=6, channels=1) // 16)
+    pngs.write("logo.png", scene(23, 14, channels + 1, seed=7))
     Path("table.cube").write_text(cube_text())

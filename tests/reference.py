@@ -241,8 +241,102 @@ def smooth(v, border, weight=0.25):
     return v
 
 
-def crop(v, border, x=0, y=0, width=None, height=None):
+@on_colour
+def saturation(v, border, amount=1):
+    luma = v if v.shape[2] == 1 else v @ LUMA[:, None]
+    return luma + amount * (v - luma)
+
+
+def corner(gravity, spare, inwards=(0, 0)):
+    """Left and top of a rectangle that is `spare` smaller than the one around it."""
+    return [
+        step if first in gravity else room - step if last in gravity else room // 2 + step
+        for first, last, room, step in zip(
+            ("west", "north"), ("east", "south"), spare, inwards, strict=True
+        )
+    ]
+
+
+def crop(v, border, x=0, y=0, width=None, height=None, gravity=None):
+    if gravity:
+        x, y = corner(gravity, (v.shape[1] - width, v.shape[0] - height), (x, y))
     return v[y:, x:][:height, :width]
+
+
+def with_channels(v, colour, alpha):
+    """Adds colour or alpha, if wanted."""
+    own, cover = split(v)
+    own = np.repeat(own, 3, axis=2) if colour and own.shape[2] == 1 else own
+    return join(own, np.ones_like(v[..., :1]) if alpha and cover is None else cover)
+
+
+def filled(v, colour):
+    """The image with the channels that a fill needs, and the fill with those."""
+    code = {"black": "#000000", "white": "#ffffff", "transparent": "#00000000"}.get(colour, colour)
+    fill = np.frombuffer(bytes.fromhex((code + "ff")[1:9]), np.uint8) / 255
+    v = with_channels(v, len(set(fill[:3])) > 1, fill[3] < 1)
+    return v, fill[[[0], [0, 3], [0, 1, 2], [0, 1, 2, 3]][v.shape[2] - 1]]
+
+
+def pad(v, border, width=None, height=None, colour="black", gravity="centre"):
+    v, fill = filled(v, colour)
+    result = np.tile(fill, (height or v.shape[0], width or v.shape[1], 1))
+    x, y = corner(gravity, np.subtract(result.shape, v.shape)[1::-1])
+    result[y:, x:][: v.shape[0], : v.shape[1]] = v
+    return result
+
+
+def flip(v, border, axis="x"):
+    return v[:, ::-1] if axis == "x" else v[::-1]
+
+
+def rotate(v, border, degrees, expand=1, colour="transparent"):
+    if degrees % (90 if expand else 180) == 0:
+        return np.rot90(v, -degrees // 90)
+    v, fill = filled(v, colour)
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    old = np.array(v.shape[1::-1])
+    new = np.ceil(abs(cos) * old + abs(sin) * old[::-1]).astype(int) if expand else old
+    across, down = np.meshgrid(*(np.arange(side) - (side - 1) / 2 for side in new))
+    places = (
+        cos * across + sin * down + (old[0] - 1) / 2,
+        cos * down - sin * across + (old[1] - 1) / 2,
+    )
+    framed = np.tile(fill, (old[1] + 2, old[0] + 2, 1))
+    framed[1:-1, 1:-1] = v
+
+    def at(planes, x, y):
+        return planes[
+            (y + 1).clip(0, old[1] + 1).astype(int), (x + 1).clip(0, old[0] + 1).astype(int)
+        ]
+
+    def average(planes):
+        total = 0
+        for steps in itertools.product(range(-1, 3), repeat=2):
+            taps = [np.floor(place) + step for place, step in zip(places, steps, strict=True)]
+            weight = np.prod(KERNELS["cubic"](abs(np.subtract(taps, places))), axis=0)
+            total = total + weight[..., None] * at(planes, *taps)
+        return total
+
+    return weighted(framed, average, at(framed, *np.floor(np.add(places, 0.5))))
+
+
+def overlay(v, border, image, gravity="southeast", x=0, y=0, opacity=1, width=None):
+    over = unpack(pngs.read(image))
+    if width:
+        over = resize(over, border, math.floor(width * v.shape[1] + 0.5))
+    v, over = with_channels(v, over.shape[2] > 2, False), with_channels(over, False, True)
+    left, top = corner(gravity, np.subtract(v.shape, over.shape)[1::-1], (x, y))
+    rows, columns = np.arange(v.shape[0]) - top, np.arange(v.shape[1]) - left
+    framed = np.pad(over, ((1, 1), (1, 1), (0, 0)))
+    colour, cover = split(
+        framed[(rows + 1).clip(0, over.shape[0] + 1)][:, (columns + 1).clip(0, over.shape[1] + 1)]
+    )
+    cover, (under, alpha) = opacity * cover.clip(0, 1), split(v)
+    shown = (1 if alpha is None else alpha) * (1 - cover)
+    with np.errstate(all="ignore"):
+        mixed = np.where(cover > 0, (colour * cover + under * shown) / (cover + shown), under)
+    return join(np.where(cover == 1, colour, mixed), None if alpha is None else cover + shown)
 
 
 KERNELS = {
@@ -254,8 +348,15 @@ KERNELS = {
 }
 
 
-def resize(v, border, width=None, height=None, scale=None, mode="fit", kernel="lanczos3"):
+def resize(
+    v, border, width=None, height=None, scale=None, mode="fit", kernel="lanczos3", gravity="centre"
+):
     old, new = v.shape[:2], (height, width)
+    if mode == "cover":
+        factor = max(Fraction(n, o) for n, o in zip(new, old, strict=True))
+        return crop(
+            resize(v, border, scale=factor, kernel=kernel), border, 0, 0, width, height, gravity
+        )
     if mode == "stretch" and not scale:
         new = [n or o for n, o in zip(new, old, strict=True)]
     else:
@@ -264,6 +365,8 @@ def resize(v, border, width=None, height=None, scale=None, mode="fit", kernel="l
         new = [max(1, math.floor(o * factor + Fraction(1, 2))) for o in old]
 
     def matrix(old, new):
+        if kernel == "area":  # each input is cut into `new` parts, and each output takes `old`
+            return np.repeat(np.eye(old), new, axis=0).reshape(new, old, old).mean(axis=1)
         widening = max(old / new, 1)
         margin = math.ceil(3 * widening) + 1
         centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
@@ -271,8 +374,10 @@ def resize(v, border, width=None, height=None, scale=None, mode="fit", kernel="l
         sources = np.pad(np.eye(old), ((margin, margin), (0, 0)), PADS[border])
         return weights / weights.sum(axis=1, keepdims=True) @ sources
 
-    down, across = map(matrix, old, new)
     rows, columns = ((2 * np.arange(n) + 1) * o // (2 * n) for o, n in zip(old, new, strict=True))
+    if kernel == "nearest":
+        return v[rows][:, columns]
+    down, across = map(matrix, old, new)
 
     def average(planes):
         return np.einsum("ay,yxc,bx->abc", down, planes, across, optimize=True)

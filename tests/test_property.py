@@ -10,7 +10,9 @@ from command import ROOT, SANITIZED, stages
 from images import scene
 from numpy.testing import assert_array_equal
 
-SAME_SIZE = [stage for stage in cases.ALL if not stage.startswith(("crop", "resize"))] + [
+RESIZING = ("crop", "resize", "pad", "rotate")
+SAME_SIZE = [stage for stage in cases.ALL if not stage.startswith(RESIZING)] + [
+    "rotate:31,expand=0",
     "subtract:@0,0.3",
     f"{ROOT}/samples/kernels/emboss.cl",
     f"{ROOT}/samples/kernels/lens.cl",

@@ -72,6 +72,16 @@ def test_a_strong_shrink_streams(tp):
     assert_array_equal(pngs.read("out.png"), np.full((21, 32, 3), GREY))
 
 
+@MEASURES_MEMORY
+@pytest.mark.parametrize("stage", ["rotate:90", "rotate:20,colour=#5a5a5a"])
+def test_a_turn_stays_within_the_memory_limit(tp, stage):
+    write_flat_tiff("tiny.tif", 64, 64)
+    write_flat_tiff("large.tif", 7000, 5000)  # 100 MiB
+    job = ["out.tif", "-f", stage, "--memory", "32M", "--threads", 2]
+    assert excess_mib(tp, "tiny.tif", "large.tif", *job) < 1.5 * 32
+    assert tifffile.imread("out.tif")[2500, 2500].tolist() == [GREY] * 3
+
+
 @pytest.mark.parametrize("after", [[], ["-f", "crop:2,5,29,21"]], ids=["whole", "cropped"])
 def test_a_strong_shrink_sends_each_row_once_and_keeps_its_pixels(tp, after):
     tifffile.imwrite("in.tif", np.tile(scene(300, 250), (10, 10, 1)), tile=(256, 256))

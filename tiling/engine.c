@@ -134,7 +134,7 @@ static bool await_rows(tp_engine *engine, tp_frame *frame, const tp_rect *rects,
     const tp_graph *graph = frame->plan->graph;
     for (int i = 0; i < frame->source_count; i++) {
         tp_rect rect = rects[i < graph->source_count ? i : 0];
-        if (rect.width > 0)
+        if (rect.width > 0 && !graph->nodes[i < graph->source_count ? i : 0].is_revisited)
             release_rows(engine, frame, i, rect.y);
     }
     for (int i = 0; i < frame->source_count; i++) {

@@ -5,6 +5,7 @@
 #include "kernels/codegen.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,13 +38,15 @@ static int most_tiles(const tp_plan *plan, const tp_sweep *sweep, int axis, int 
     return strips ? 1 : TP_DIV_UP(side(plan, sweep->target, axis), least);
 }
 
-/* Widths depend on the column alone and heights on the row alone, so a diagonal sees them all. */
+/* Unless the graph turns, widths depend on the column alone and heights on the row alone, so a
+ * diagonal sees them all. */
 static void find_largest(planner *p, const tp_sweep *sweep)
 {
-    int nodes = p->plan->graph->node_count;
+    const int nodes = p->plan->graph->node_count, *grid = sweep->grid;
+    bool turns = tp_graph_turns(p->plan->graph);
     memset(p->largest, 0, (size_t)nodes * sizeof *p->largest);
-    for (int i = 0; i < TP_MAX(sweep->grid[0], sweep->grid[1]); i++) {
-        tp_plan_tile(p->plan, sweep, i % sweep->grid[0], i % sweep->grid[1], p->rects);
+    for (int64_t i = 0; i < (turns ? (int64_t)grid[0] * grid[1] : TP_MAX(grid[0], grid[1])); i++) {
+        tp_plan_tile(p->plan, sweep, (int)(i % grid[0]), (int)(turns ? i / grid[0] : i % grid[1]), p->rects);
         for (int n = 0; n < nodes; n++) {
             p->largest[n].width = TP_MAX(p->largest[n].width, p->rects[n].width);
             p->largest[n].height = TP_MAX(p->largest[n].height, p->rects[n].height);
@@ -190,10 +193,14 @@ static void choose_grid(planner *p, tp_sweep *sweep)
         if (shape->workspace && p->rects[pass->output].width > 0)
             tiles = TP_MIN(tiles, blocks / plan->limits.groups);
     }
+    /* A strip of a turned image would read a narrow or a slanting one, so its tiles are square. */
+    double aspect = side(plan, sweep->target, 1) / (double)side(plan, sweep->target, 0);
+    int64_t most_rows = tp_graph_turns(graph) && most_tiles(plan, sweep, 0, 1) > 1
+                            ? (int64_t)ceil(sqrt((double)tiles * aspect)) : tiles;
     for (int axis = 1; axis >= 0; axis--) {
         int least = sides_per_halo * halo_span(p, sweep->target, axis);
         int most = most_tiles(plan, sweep, axis, TP_MAX(least, least_side[axis]));
-        sweep->grid[axis] = (int)TP_CLAMP(tiles, 1, most);
+        sweep->grid[axis] = (int)TP_CLAMP(axis ? TP_MIN(tiles, most_rows) : tiles, 1, most);
         tiles /= sweep->grid[axis];
     }
 }
@@ -253,7 +260,7 @@ static bool refuse(const planner *p, tp_error *error)
     const tp_plan *plan = p->plan;
     const tp_limits *limits = &plan->limits;
     const char *what = plan->sweep_count > 1 && !plan->splits_shrink
-                           ? "'halo all' keeps a whole image on the device, so the job needs"
+                           ? "'halo all' or a texture keeps a whole image on the device, so the job needs"
                            : "even with the smallest tiles the job needs";
     if (p->largest_buffer > limits->buffer_bytes)
         return tp_fail(error, "%s one buffer of %s; the device allows %s", what,

@@ -79,7 +79,7 @@ bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits,
 void tp_plan_free(tp_plan *plan);
 
 /* Fills `rects`, one for each node, with what this tile must fetch or compute. The others are
- * empty. Down a sweep's rows, no rectangle's top ever moves up. */
+ * empty. Down a sweep's rows, no rectangle's top moves up unless its node is revisited. */
 void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int row, tp_rect *rects);
 
 /* How many times a tile computes a node. A resident one has them one below the other. */

@@ -92,7 +92,7 @@ static cl_program find_or_build(tp_device *device, const tp_graph *graph, tp_tex
 
 /* The code is written from a copy of the graph, since other devices may be reading the original. */
 static bool write_pieces(const tp_program *program, const tp_graph *graph, tp_text *pieces,
-                         tp_error *error)
+                         int *numbers, tp_error *error)
 {
     tp_graph shaped = *graph;
     shaped.nodes = tp_alloc((size_t)graph->node_count, sizeof(tp_node), error);
@@ -101,7 +101,7 @@ static bool write_pieces(const tp_program *program, const tp_graph *graph, tp_te
     memcpy(shaped.nodes, graph->nodes, (size_t)graph->node_count * sizeof(tp_node));
     for (int i = 0; i < graph->pass_count; i++)
         shaped.nodes[graph->passes[i].core].shapes[program->variant] = program->shapes[i];
-    bool ok = tp_write_pieces(&shaped, program->variant, pieces, error);
+    bool ok = tp_write_pieces(&shaped, program->variant, pieces, numbers, error);
     free(shaped.nodes);
     return ok;
 }
@@ -117,19 +117,22 @@ static bool create_kernels(tp_program *program, tp_device *device, const tp_grap
 {
     release_kernels(program);
     tp_text pieces = {0};
-    cl_program built = write_pieces(program, graph, &pieces, error)
+    int *numbers = tp_alloc((size_t)graph->pass_count, sizeof *numbers, error);
+    cl_program built = numbers && write_pieces(program, graph, &pieces, numbers, error)
                            ? find_or_build(device, graph, &pieces, error)
                            : NULL;
     tp_text_free(&pieces);
-    for (; built && program->kernel_count < graph->pass_count; program->kernel_count++) {
+    bool ok = built != NULL;
+    while (ok && program->kernel_count < graph->pass_count) {
         char name[32];
-        snprintf(name, sizeof name, TP_KERNEL_NAME, program->kernel_count);
+        snprintf(name, sizeof name, TP_KERNEL_NAME, numbers[program->kernel_count]);
         cl_int code;
         program->kernels[program->kernel_count] = clCreateKernel(built, name, &code);
-        if (!tp_cl_check(code, "clCreateKernel", error))
-            return false;
+        ok = tp_cl_check(code, "clCreateKernel", error);
+        program->kernel_count += ok;
     }
-    return built != NULL;
+    free(numbers);
+    return ok;
 }
 
 /* False if the device takes no group of that variant for one of the passes. */

@@ -119,7 +119,8 @@ static bool launch(const tile *t, int index, tp_error *error)
     const tp_node *core = &t->plan->graph->nodes[pass->core];
     const tp_shape *shape = &frame->program->shapes[index];
     cl_kernel kernel = frame->program->kernels[index];
-    tp_rect area = t->rects[pass->output];
+    tp_rect area = tp_core_area(pass, t->rects[pass->output]);
+    cl_int header = (cl_int)core->header;
     cl_uint workspace = (cl_uint)shape->workspace;
     int iteration = frame->iteration + t->iteration;
     const tp_store history[2] = {tp_history_store(frame->history, core, t->band, 0),
@@ -127,6 +128,7 @@ static bool launch(const tile *t, int index, tp_error *error)
     bool ok = set_image(t, kernel, TP_ARG_OUT, pass->output, error) &&
               set_argument(kernel, TP_ARG_AREA, sizeof area, &area, error) &&
               set_argument(kernel, TP_ARG_TABLE, sizeof(cl_mem), &frame->program->table, error) &&
+              set_argument(kernel, TP_ARG_HEADER, sizeof header, &header, error) &&
               set_argument(kernel, TP_ARG_NOTES, sizeof(cl_mem), &t->slot->notes, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE, sizeof(cl_mem), &t->ring->workspace, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE_BYTES, sizeof workspace, &workspace, error) &&

@@ -46,7 +46,8 @@ typedef struct tp_decoder {
      * the plain form. */
     unsigned kept_depths;     /* the extended depths that it gives as they are, as bits */
     bool keeps_form;          /* it leaves them in their tp_stored_form */
-    bool keeps_premultiplied; /* that form alone, where a format has no other */
+    bool keeps_premultiplied; /* that form at least */
+    bool keeps_inks;          /* and CMYK and Lab stay what they are */
 
     bool takes_halves; /* the job also computes on f16, which saves half of the bytes */
 

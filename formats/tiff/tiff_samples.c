@@ -59,10 +59,10 @@ static bool choose_depth(tp_tiff_samples *s, tp_decoder *decoder, tp_error *erro
                        s->format, indexes ? " as a palette or as inks" : "");
     bool inverted = s->photometric == PHOTOMETRIC_MINISWHITE;
     tp_stored_form *form = &decoder->metadata.form;
-    if (decoder->keeps_form && s->photometric != PHOTOMETRIC_SEPARATED && !is_lab(s)) {
-        form->indexed = indexes && (s->stored || s->count == 1);
-        form->inverted = inverted && s->stored;
-        form->premultiplied = s->associated && s->stored;
+    if (s->photometric != PHOTOMETRIC_SEPARATED && !is_lab(s)) {
+        form->indexed = decoder->keeps_form && indexes && (s->stored || s->count == 1);
+        form->inverted = decoder->keeps_form && inverted && s->stored;
+        form->premultiplied = decoder->keeps_premultiplied && s->associated && s->stored;
     }
     s->inverts = inverted && !form->inverted;
     s->associated &= !form->premultiplied;
@@ -183,7 +183,7 @@ static bool find_undeclared_alpha(const tp_tiff_samples *s, TIFF *tiff, const tp
  * program that watches the tiles expects RGB, so for it they are converted. */
 static bool keep_colour_model(tp_tiff_samples *s, TIFF *tiff, tp_decoder *decoder, tp_error *error)
 {
-    const tp_options *options = decoder->keeps_form ? decoder->observer->options : NULL;
+    const tp_options *options = decoder->keeps_inks ? decoder->observer->options : NULL;
     if (!options || options->on_input || options->on_tile ||
         !(is_lab(s) || s->photometric == PHOTOMETRIC_SEPARATED) || !stored_depth(s) ||
         s->count > TP_MAX_BANDS + 3)

@@ -24,6 +24,7 @@ typedef struct {
     int4 out_view;
     int4 area; // to compute
     global const int *table;
+    global const int *header; // of the pass's core; those of its points lie at fixed distances
     global uint *notes;
     int frame, iteration, band;
     global const float4 *previous;
@@ -49,7 +50,7 @@ TP_INLINE int4 tp_own_layer(int4 view)
 #define TP_KERNEL                                                                                  \
     kernel __attribute__((reqd_work_group_size(TP_GROUP_X * TP_GROUP_Y, 1, 1))) void TP_NAME(      \
         global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
-        global const int *restrict tp_table, global uint *restrict tp_notes,                       \
+        global const int *restrict tp_table, int tp_header, global uint *restrict tp_notes,                       \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
         int tp_iteration, int tp_band, global const float4 *restrict tp_before,                    \
         global float4 *restrict tp_now, int4 tp_history_view TP_EACH_LEAF(TP_LEAF_PARAMETERS))
@@ -57,13 +58,25 @@ TP_INLINE int4 tp_own_layer(int4 view)
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
     tp_io tp_launch = {tp_out,         tp_own_layer(tp_out_view),                                  \
-                       tp_area,        tp_table,                                                   \
+                       tp_area,        tp_table, tp_table + tp_header,                                                  \
                        tp_notes,       tp_frame + (int)get_group_id(1),                            \
                        tp_iteration,   tp_band,                                                    \
                        tp_before,      tp_now,                                                     \
                        tp_history_view};                                                           \
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
-    s = enter(&tp_launch)
+    s = enter(&tp_launch, tp_launch.header)
+
+// Arguments, as a header has them.
+#define tp_float_at(word) as_float(*(word))
+#define tp_int_at(word) *(word)
+#define tp_bool_at(word) (*(word) != 0)
+#define tp_float4_at(word) as_float4(vload4(0, word))
+
+// Where a crop's result lies in its input.
+TP_INLINE int2 tp_crop_offset(const tp_io *io, int header)
+{
+    return vload2(0, io->table + io->header[header + 4]);
+}
 
 // This work-item's place in its group, which is a row of TP_ITEMS or a TP_GROUP_X by TP_GROUP_Y
 // grid.

@@ -2,6 +2,8 @@
 // order, wherever its pixel lies in a block. A weight of 0 is left out where it could make NaN of
 // an infinity.
 
+#if TP_TUNED
+
 typedef struct {
     int first, count;
     global const float *weights;
@@ -223,4 +225,5 @@ TP_KERNEL
     }
 }
 
+#endif
 #endif

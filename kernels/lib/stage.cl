@@ -1,24 +1,24 @@
 // What a filter sees. This comes again before each stage's code, with that stage's TP_ constants,
 // tp_load and tp_store from kernels/codegen.c.
 
-#define TP_FLOAT_MEMBER(name, at) float name;
-#define TP_INT_MEMBER(name, at) int name;
-#define TP_FLOAT_FROM_HEADER(name, at) s.arg.name = as_float(header[at]);
-#define TP_INT_FROM_HEADER(name, at) s.arg.name = header[at];
+#define TP_MEMBER(type, name, at) type name;
+#define TP_FROM_HEADER(type, name, at) s.arg.name = tp_##type##_at(header + at);
 
 typedef struct {
     struct {
-        TP_EACH_ARG(TP_FLOAT_MEMBER, TP_INT_MEMBER)
+        TP_EACH_ARG(TP_MEMBER)
         int tp_unused;
     } arg;
     int width, height, frame, iteration;
     float unit;
 
     const tp_io *tp_io;
+    global const int *tp_header;
     global const float *tp_data; // from the filter's recipe
     int tp_halo, tp_border;
     int tp_x, tp_y;
     bool tp_inside;  // no read within the halo leaves the image
+    bool tp_anywhere; // the halo does not apply
     uint *tp_excess; // the longest read beyond the halo
 #if TP_CPU
     bool tp_in_strip; // the first input is read from `tp_strip`
@@ -30,17 +30,18 @@ typedef struct {
 #endif
 } tp_stage;
 
-TP_INLINE tp_stage tp_enter(const tp_io *io)
+// The header is as in kernels/graph.h.
+TP_INLINE tp_stage tp_enter(const tp_io *io, global const int *header)
 {
-    global const int *header = io->table + TP_HEADER; // as in kernels/graph.h
     tp_stage s = {.tp_io = io, .frame = io->frame, .iteration = io->iteration + header[5]};
+    s.tp_header = header;
     s.width = header[0];
     s.height = header[1];
     s.tp_halo = TP_FIXED_HALO >= 0 ? TP_FIXED_HALO : header[2];
     s.tp_border = header[3];
     s.tp_data = (global const float *)io->table + header[4];
     s.unit = TP_RAW ? 1.0f : tp_full_scale(TP_INPUT_DEPTH);
-    TP_EACH_ARG(TP_FLOAT_FROM_HEADER, TP_INT_FROM_HEADER)
+    TP_EACH_ARG(TP_FROM_HEADER)
     return s;
 }
 
@@ -52,7 +53,7 @@ TP_INLINE float4 tp_outside(int input)
 
 TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
 {
-    if (TP_CHECKED) {
+    if (TP_CHECKED && !s.tp_anywhere) {
         uint reach = max(abs_diff(x, s.tp_x), abs_diff(y, s.tp_y));
         if (reach > (uint)s.tp_halo) {
             *s.tp_excess = max(*s.tp_excess, reach);
@@ -83,22 +84,43 @@ TP_INLINE float4 tp_read(tp_stage s, int x, int y)
 
 #define tp_read_image(s, name, x, y) tp_read_input(s, tp_image_##name, x, y)
 
-TP_INLINE float4 tp_sample_row(tp_stage s, int x, int y, float part)
+#define tp_texture_size(s, name) vload2(0, (s).tp_header + tp_slot_##name)
+
+// Returns `s` as it reads an image of that size, anywhere.
+TP_INLINE tp_stage tp_on_texture(tp_stage s, int2 size)
 {
-    float4 left = tp_read(s, x, y);
-    return part > 0.0f ? fma(part, tp_read(s, x + 1, y) - left, left) : left;
+    s.width = size.x;
+    s.height = size.y;
+    s.tp_inside = false;
+    s.tp_anywhere = true;
+    return s;
+}
+
+#define tp_read_texture(s, name, x, y) tp_read_image(tp_on_texture(s, tp_texture_size(s, name)), name, x, y)
+
+TP_INLINE float4 tp_sample_row(tp_stage s, int input, int x, int y, float part)
+{
+    float4 left = tp_read_input(s, input, x, y);
+    return part > 0.0f ? fma(part, tp_read_input(s, input, x + 1, y) - left, left) : left;
 }
 
 // At a whole number the next pixel is not read, so it needs no halo and its NaN does not spread.
-TP_INLINE float4 tp_sample(tp_stage s, float2 at)
+TP_INLINE float4 tp_sample_input(tp_stage s, int input, float2 at)
 {
     const float far = 0x1p30f; // fits an int; NaN becomes -far
     at = fmin(fmax(at, -far), far);
     float2 corner = floor(at), part = at - corner;
     int x = corner.x, y = corner.y;
-    float4 top = tp_sample_row(s, x, y, part.x);
-    return part.y > 0.0f ? fma(part.y, tp_sample_row(s, x, y + 1, part.x) - top, top) : top;
+    float4 top = tp_sample_row(s, input, x, y, part.x);
+    return part.y > 0.0f ? fma(part.y, tp_sample_row(s, input, x, y + 1, part.x) - top, top) : top;
 }
+
+TP_INLINE float4 tp_sample(tp_stage s, float2 at)
+{
+    return tp_sample_input(s, 0, at);
+}
+
+#define tp_sample_texture(s, name, at) tp_sample_input(tp_on_texture(s, tp_texture_size(s, name)), tp_image_##name, at)
 
 #if TP_CPU && !TP_POINT
 
@@ -197,9 +219,9 @@ TP_INLINE float4 tp_call_pixel(tp_stage s, int x, int y)
 #define TP_CENTRE_PARAMETER(i) , float4 centre##i
 #define TP_CENTRE_TO_STAGE(i) s.tp_centre[i] = centre##i;
 
-TP_INLINE float4 TP_NAME(const tp_io *io, int x, int y TP_EACH_INPUT(TP_CENTRE_PARAMETER))
+TP_INLINE float4 TP_NAME(const tp_io *io, int header, int x, int y TP_EACH_INPUT(TP_CENTRE_PARAMETER))
 {
-    tp_stage s = tp_enter(io);
+    tp_stage s = tp_enter(io, io->header + header);
     TP_EACH_INPUT(TP_CENTRE_TO_STAGE)
     return tp_call_pixel(s, x, y);
 }

@@ -4,6 +4,20 @@
 
 #include <stdlib.h>
 
+/* True for a picture that is laid over the frame. Other second images are data, whose colours are
+ * never converted. */
+static bool is_shown(const tp_chain *chain, const char *path)
+{
+    bool shown = false;
+    for (int s = 0; s < chain->count; s++) {
+        const tp_stage *stage = chain->stages[s];
+        for (int i = 0; i < stage->filter.param_count; i++)
+            shown |= stage->filter.params[i].image == TP_IMAGE_PLACED &&
+                     strcmp(stage->arguments[i].text, path) == 0;
+    }
+    return shown;
+}
+
 bool tp_aux_inputs_open(tp_aux_inputs *aux, tp_run *run, tp_error *error)
 {
     int count = tp_chain_files(run->chain, aux->paths, error);
@@ -17,6 +31,9 @@ bool tp_aux_inputs_open(tp_aux_inputs *aux, tp_run *run, tp_error *error)
         if (!tp_open_still(&input->container, &input->decoder, path, error))
             return tp_fail_in(error, "%s", tp_input_name(path));
         input->image = tp_desc_of(&input->decoder);
+        if (is_shown(run->chain, path) &&
+            !tp_convert_input(&run->colours, &input->decoder, &input->image, error))
+            return false;
     }
     return aux->inputs != NULL;
 }

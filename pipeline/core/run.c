@@ -199,6 +199,7 @@ tp_decoder tp_run_decoder(tp_run *run, const char *path, int threads, int sharer
         .raw = run->options.raw,
         .kept_depths = run->kept_depths,
         .keeps_form = run->keeps_form,
+        .keeps_inks = run->keeps_inks,
         .keeps_premultiplied = run->keeps_premultiplied,
         .takes_halves = run->takes_halves,
     };

@@ -23,7 +23,7 @@ typedef struct tp_run {
 
     /* As in tp_decoder, for the job in progress. */
     unsigned kept_depths;
-    bool keeps_form, keeps_premultiplied, takes_halves;
+    bool keeps_form, keeps_premultiplied, keeps_inks, takes_halves;
 
     /* What a chain remembers from one hyperstack of a folder to the next, and their planes. */
     bool has_several_files;

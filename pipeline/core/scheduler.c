@@ -197,9 +197,32 @@ static uint64_t least_codec_bytes(const tp_layout *layout, tp_order order, int b
     return (uint64_t)rows * tp_row_bytes(layout) + 400 * TP_KIB;
 }
 
-/* The stores hold what the codecs need, and the engine widens them once it knows the tiles. */
-static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, tp_error *error)
+/* Where a frame keeps the sources that its tiles come back to. */
+typedef struct kept_sources {
+    uint64_t memory_bytes, file_bytes;
+    tp_storage *file;
+} kept_sources;
+
+/* Gives such a source a store with all its rows: in memory if the budget allows, else in a file. */
+static bool keep_source(tp_run *run, kept_sources *kept, const tp_layout *layout, tp_source *source,
+                        tp_error *error)
 {
+    uint64_t bytes = tp_image_bytes(layout);
+    if (tp_budget_place_images(&run->budget, bytes) == TP_IN_MEMORY) {
+        kept->memory_bytes += bytes;
+        return tp_store_init(&source->store, layout, source->decoder->block_rows, layout->height, error);
+    }
+    if (!kept->file && !(kept->file = tp_storage_create(TP_IN_FILE, 0, error)))
+        return false;
+    source->store = tp_store_in(kept->file, kept->file_bytes, layout);
+    kept->file_bytes += bytes;
+    return true;
+}
+
+/* The stores hold what the codecs need, and the engine widens them once it knows the tiles. */
+static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources *kept, tp_error *error)
+{
+    const tp_graph *graph = &frame->compiled->graph;
     const uint64_t most_ahead = 128 * TP_MIB; /* about what decodes while a GPU's driver starts */
     uint64_t ahead =
         TP_MIN(most_ahead, tp_budget_codec_bytes(&run->budget) / 2) / (uint64_t)TP_MAX(decoders, 1);
@@ -212,9 +235,13 @@ static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, tp_error *er
                                                 decoder->block_rows);
         frame->held_bytes += decoder->held_bytes;
         bool is_offloaded = false;
-        if ((i == 0 && !tp_offload_stream(frame, TP_DECODING, &is_offloaded, error)) ||
-            (!is_offloaded && !tp_store_init(store, &part.layout, decoder->block_rows,
-                                             tp_rows_in(ahead, &part.layout), error)))
+        if (i == 0 && !tp_offload_stream(frame, TP_DECODING, &is_offloaded, error))
+            return false;
+        if (!is_offloaded &&
+            !(graph->nodes[i < graph->source_count ? i : 0].is_revisited
+                  ? keep_source(run, kept, &part.layout, &frame->sources[i], error)
+                  : tp_store_init(store, &part.layout, decoder->block_rows,
+                                  tp_rows_in(ahead, &part.layout), error)))
             return false;
         store->x = part.x;
         store->y = part.y;
@@ -260,6 +287,16 @@ static int start_decoders(tp_frame *frame, tp_decoding *decodings)
     return started;
 }
 
+/* A store in a file makes nobody wait, so it must be full before the first tile. */
+static void await_files(tp_scheduler *scheduler, tp_decoding *decodings, int count)
+{
+    tp_device_workers_start(&scheduler->devices, NULL);
+    for (int i = 0; i < count; i++) {
+        if (decodings[i].source->store.location == TP_IN_FILE)
+            tp_decoding_wait(&decodings[i]);
+    }
+}
+
 static void stream(tp_scheduler *scheduler, tp_frame *frame)
 {
     tp_run *run = scheduler->queue.run;
@@ -269,9 +306,10 @@ static void stream(tp_scheduler *scheduler, tp_frame *frame)
         count += frame->sources[i].decoder != NULL;
     if (frame->role == TP_ROLE_OUTPUT) /* a load leaves those that wait for the snapshots */
         tp_budget_free_spares(&run->budget);
+    kept_sources kept = {0};
     tp_decoding *decodings = tp_alloc((size_t)count, sizeof *decodings, &error);
     if (!decodings ||
-        (!frame->error.failed && !(open_inputs(run, frame, count, &error) &&
+        (!frame->error.failed && !(open_inputs(run, frame, count, &kept, &error) &&
                                    (!frame->encoding || tp_encoding_open(run, frame, &error)))))
         tp_first_error_set(&frame->error, &error);
     int started = decodings ? start_decoders(frame, decodings) : 0;
@@ -279,6 +317,8 @@ static void stream(tp_scheduler *scheduler, tp_frame *frame)
     if (frame->encoding && !frame->error.failed && !open_output(frame, &packer, &error))
         tp_first_error_set(&frame->error, &error);
     frame->has_output = true;
+    if (kept.file)
+        await_files(scheduler, decodings, started);
     offer(scheduler, frame);
     if (frame->encoding && !frame->error.failed)
         tp_encoding_run(frame, 0);
@@ -292,6 +332,8 @@ static void stream(tp_scheduler *scheduler, tp_frame *frame)
         tp_decoding_wait(&decodings[i]);
     free(decodings);
     take_trailer(frame);
+    tp_storage_destroy(&kept.file);
+    tp_budget_release_images(&run->budget, TP_IN_MEMORY, kept.memory_bytes);
     finish(frame);
 }
 

@@ -2,6 +2,9 @@
 
 #include "formats/common/settings.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 static const char *const channel_names[] = {"", "grey", "greya", "rgb", "rgba"};
 
 /* For each depth and each count of channels: itself, then what loses least. */
@@ -22,10 +25,10 @@ static int first_held(const int choices[4], unsigned held)
     return choices[i];
 }
 
-bool tp_fit_output(const tp_image_desc *input, const tp_metadata *metadata, const tp_format *format,
-                   const char *name, tp_observer *observer, tp_options *options, tp_error *error)
+bool tp_fit_output(const tp_image_desc *input, const tp_layout *from, const tp_metadata *metadata,
+                   const tp_format *format, const char *name, tp_observer *observer,
+                   tp_options *options, tp_error *error)
 {
-    const tp_layout seen = tp_seen(input), *from = &seen;
     if (options->depth && !(format->depths & 1U << options->depth))
         return tp_misuse(error, "%s: %s cannot hold depth %s", name, format->name,
                          tp_depth_name(options->depth));
@@ -87,12 +90,49 @@ void tp_fit_decoders(const tp_format *format, tp_run *run)
     tp_format held = format ? tp_format_with_codec(format, options->codec) : (tp_format){0};
     run->kept_depths = !moves ? 0 : format ? held.depths : TP_ALL_DEPTHS;
     run->kept_depths &= options->depth ? 1U << options->depth : TP_ALL_DEPTHS;
-    run->keeps_form = moves && !options->depth && (!format || held.holds & TP_HOLDS_FORM);
+    bool holds_form = moves && !options->depth && (!format || held.holds & TP_HOLDS_FORM);
+    float fill_alpha = tp_least_fill_alpha(run->chain);
+    run->keeps_form = holds_form && fill_alpha >= 1;
+    run->keeps_inks = holds_form && isinf(fill_alpha);
     bool is_light = format && format->holds & TP_HOLDS_LIGHT;
-    run->keeps_premultiplied = moves && is_light;
+    run->keeps_premultiplied = holds_form || (moves && is_light);
     /* Another format that holds halves would take them for its default depth. */
     run->takes_halves = !options->stack && !options->iterate &&
                         (!format || is_light || !(format->depths & 1U << TP_DEPTH_F16));
+}
+
+static uint16_t nearest_entry(const tp_item *palette, const float colour[4])
+{
+    const uint16_t *table = (const uint16_t *)palette->data;
+    size_t entries = palette->size / 3 / sizeof *table, nearest = 0;
+    double least = INFINITY;
+    for (size_t i = 0; i < entries; i++) {
+        double distance = 0;
+        for (size_t c = 0; c < 3; c++)
+            distance += pow(table[c * entries + i] / (double)UINT16_MAX - colour[c], 2);
+        nearest = distance < least ? i : nearest;
+        least = fmin(least, distance);
+    }
+    return (uint16_t)nearest;
+}
+
+tp_sample_form tp_form_for_fills(const tp_chain *chain, const tp_metadata *metadata)
+{
+    const tp_item *palette = tp_metadata_find(metadata, TP_ITEM_TIFF_TAG, TP_PALETTE_NAME);
+    tp_sample_form form = {0};
+    if (isinf(tp_least_fill_alpha(chain)))
+        return form;
+    form.is_indexed = metadata->form.indexed && palette;
+    form.is_inverted = metadata->form.inverted;
+    form.is_premultiplied = metadata->form.premultiplied;
+    for (int i = 0; form.is_indexed && i < chain->count; i++)
+        form.indices[i] =
+            chain->stages[i]->fill ? nearest_entry(palette, chain->stages[i]->fill) : 0;
+    const char *digits = metadata->nodata_text.text;
+    form.has_nodata_bits = *digits && (metadata->stored_depth == TP_DEPTH_U64 ||
+                                       metadata->stored_depth == TP_DEPTH_S64);
+    form.nodata_bits = form.has_nodata_bits ? strtoull(digits, NULL, 10) : 0;
+    return form;
 }
 
 void tp_warn_of_colour_model(tp_run *run, const tp_metadata *metadata, const tp_format *from,

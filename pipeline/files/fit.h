@@ -4,16 +4,20 @@
 
 #include "pipeline/core/run.h"
 
-/* Fills in the depth, channels and nodata of `options`, and warns of what that loses. What was
- * asked for and does not fit is wrong usage. */
-bool tp_fit_output(const tp_image_desc *input, const tp_metadata *metadata, const tp_format *format,
-                   const char *name, tp_observer *observer, tp_options *options, tp_error *error);
+/* Fills in the depth, channels and nodata of `options`, and warns of what that loses of the layout
+ * that is wanted, `from`. What was asked for and does not fit is wrong usage. */
+bool tp_fit_output(const tp_image_desc *input, const tp_layout *from, const tp_metadata *metadata,
+                   const tp_format *format, const char *name, tp_observer *observer,
+                   tp_options *options, tp_error *error);
 
 /* For an input with a mask: gives the output one, or else alpha, or warns. */
 void tp_fit_mask(const tp_format *format, const char *name, tp_run *run, tp_image_desc *output);
 
 /* Tells the run's decoders what they may leave unconverted for that format; NULL is their own. */
 void tp_fit_decoders(const tp_format *format, tp_run *run);
+
+/* How the chain's fills are to be stored among the samples of a file with that metadata. */
+tp_sample_form tp_form_for_fills(const tp_chain *chain, const tp_metadata *metadata);
 
 /* A chain that only moves samples within one format is expected to change none, so this warns if
  * the decoder has turned them into RGB unasked. */

@@ -225,16 +225,20 @@ static bool choose_file(tp_job *job, tp_frame *frame, const tp_origin *origin, t
 }
 
 static bool choose_layout(tp_run *run, const tp_encoding *encoding, const tp_origin *origin,
-                          tp_image_desc *output, tp_error *error)
+                          tp_graph_spec *spec, tp_error *error)
 {
     const tp_image_desc *input = &origin->image;
+    tp_image_desc *output = &spec->output;
     tp_options options = run->options;
-    tp_layout seen = tp_seen(input);
     tp_format held = {0};
     if (encoding)
         held =
             tp_format_with_codec(encoding->container->format, encoding->container->settings.codec);
-    if (encoding && !tp_fit_output(input, origin->metadata, &held, encoding->name, &run->observer,
+    bool marks_holes = input->has_mask || ((input->has_nodata || options.has_nodata) &&
+                                           (!encoding || held.holds & TP_HOLDS_NODATA));
+    spec->form = tp_form_for_fills(run->chain, origin->metadata);
+    tp_layout seen = tp_wanted_layout(run->chain, spec, tp_seen(input), marks_holes);
+    if (encoding && !tp_fit_output(input, &seen, origin->metadata, &held, encoding->name, &run->observer,
                                    &options, error))
         return false;
     *output = tp_asked_output(&seen, &options);
@@ -315,7 +319,7 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
 {
     tp_run *run = job->run;
     if (!choose_file(job, frame, origin, error) ||
-        !choose_layout(run, frame->encoding, origin, &spec->output, error) ||
+        !choose_layout(run, frame->encoding, origin, spec, error) ||
         !tp_check_in_place(job, frame, origin, &spec->output, error)) {
         if (error->status == TP_USAGE) /* every frame would say the same */
             tp_queue_stop(&job->scheduler.queue, error);

@@ -11,7 +11,7 @@ static int choose_factor(const tp_chain *chain, const tp_layout *input)
     const double least_left = 1.5;
     tp_geometry geometry;
     if (chain->count == 0 || !chain->stages[0]->recipe->takes_reduced ||
-        tp_chain_sees_original(chain) ||
+        chain->stages[0]->only_moves || tp_chain_sees_original(chain) ||
         !tp_stage_geometry(chain->stages[0], input->width, input->height, &geometry, NULL))
         return 1;
     double shrink = fmin(geometry.scale[0], geometry.scale[1]);

@@ -14,10 +14,13 @@ static void write_program(const tp_chain *chain, const char *log)
         spec.sources[i] = spec.output;
     tp_graph graph;
     tp_text pieces = {0}, program = {0};
+    int *kernels = NULL;
     if (tp_graph_build(&graph, chain, &spec, NULL) &&
-        tp_write_pieces(&graph, TP_VARIANT_GPU, &pieces, NULL) &&
+        (kernels = tp_alloc((size_t)graph.pass_count, sizeof *kernels, NULL)) &&
+        tp_write_pieces(&graph, TP_VARIANT_GPU, &pieces, kernels, NULL) &&
         tp_join_pieces(&pieces, &program, NULL))
         tp_explain_build_log(&graph, program.data, log, NULL);
+    free(kernels);
     tp_text_free(&pieces);
     tp_text_free(&program);
     tp_graph_free(&graph);
@@ -36,7 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tp_chain *chain = tp_chain_create(NULL);
     if (stage && chain) {
         /* A stage may name any file, and resizing may take any time. */
-        if (!strstr(stage, "lut") && !strstr(stage, "resize") && !strpbrk(stage, "\\."))
+        if (!strstr(stage, "lut") && !strstr(stage, "resize") && !strstr(stage, "overlay") &&
+            !strpbrk(stage, "\\."))
             tp_chain_add(chain, stage, NULL);
         for (int i = 0; i < 2; i++)
             tp_chain_add(chain, "fuzzed.cl", NULL);
