@@ -221,10 +221,11 @@ def test_bits_that_a_lossless_file_drops_are_named(tp):
     assert "lowest 4 bits" in tp("in.png", "out.avif", "-f", "copy", "--quality", 100).stderr
 
 
-def test_jpeg_xl_holds_floats(tp):
+@pytest.mark.parametrize("effort", [1, 4, 9])
+def test_jpeg_xl_holds_floats(tp, effort):
     image = np.random.default_rng(0).normal(0, 3, (20, 30, 3)).astype(np.float32)
     tifffile.imwrite("in.tif", image, photometric="rgb")
-    tp("in.tif", "out.jxl", *LOSSLESS)
+    tp("in.tif", "out.jxl", *LOSSLESS, "--set", f"effort={effort}")
     assert_array_equal(read("out.jxl"), image)
     tp("out.jxl", "back.tif", *COPY)
     assert_array_equal(tifffile.imread("back.tif"), image)

@@ -4,6 +4,7 @@
 #include "formats/jxl/jxl_library.h"
 
 #include <jxl/encode.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define FUNCTIONS(F)                                                                               \
@@ -93,6 +94,34 @@ static bool add_boxes(const library *call, JxlEncoder *coder, const tp_whole_ima
     return ok;
 }
 
+static bool has_negative_floats(const tp_encoder *encoder)
+{
+    const tp_layout *layout = &encoder->layout;
+    const float *samples = (const float *)((const tp_whole_image *)encoder->state)->pixels;
+    for (size_t i = 0; layout->depth == TP_DEPTH_F32 && i < tp_image_bytes(layout) / 4; i++) {
+        if (signbit(samples[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Lossless floats are predicted as integers. Between two signs the difference can overflow, which
+ * newer releases refuse, so nothing is predicted then. The lowest efforts ignore that choice. */
+static bool set_effort(const library *call, JxlEncoderFrameSettings *frame,
+                       const tp_encoder *encoder)
+{
+    const int usual = 4, no_predictor = 0;
+    const tp_whole_image *image = encoder->state;
+    int effort = image->effort ? image->effort : usual;
+    if (image->lossless && has_negative_floats(encoder)) {
+        effort = TP_MAX(effort, usual);
+        if (call->JxlEncoderFrameSettingsSetOption(frame, JXL_ENC_FRAME_SETTING_MODULAR_PREDICTOR,
+                                                   no_predictor))
+            return false;
+    }
+    return !call->JxlEncoderFrameSettingsSetOption(frame, JXL_ENC_FRAME_SETTING_EFFORT, effort);
+}
+
 static bool add_frame(const library *call, JxlEncoder *coder, const tp_encoder *encoder)
 {
     const tp_whole_image *image = encoder->state;
@@ -101,8 +130,7 @@ static bool add_frame(const library *call, JxlEncoder *coder, const tp_encoder *
     JxlEncoderFrameSettings *frame = call->JxlEncoderFrameSettingsCreate(coder, NULL);
     return frame && !call->JxlEncoderSetFrameDistance(frame, image->lossless ? 0 : distance) &&
            !call->JxlEncoderSetFrameLossless(frame, image->lossless) &&
-           !call->JxlEncoderFrameSettingsSetOption(frame, JXL_ENC_FRAME_SETTING_EFFORT,
-                                                   image->effort ? image->effort : 4) &&
+           set_effort(call, frame, encoder) &&
            !call->JxlEncoderAddImageFrame(frame, &format, image->pixels,
                                           tp_image_bytes(&encoder->layout));
 }
