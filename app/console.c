@@ -14,7 +14,7 @@ app_console app_console_open(bool quiet)
 {
     const char *terminal = getenv("TERM");
     bool capable = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-    return (app_console){.wants_bar = capable && !quiet, .start = tp_now()};
+    return (app_console){.wants_bar = capable && !quiet, .pace.start = tp_now()};
 }
 
 static int terminal_columns(void)
@@ -26,15 +26,13 @@ static int terminal_columns(void)
 void app_console_progress(app_console *console, uint64_t done, uint64_t total)
 {
     const double redraw_seconds = 0.1;
-    double now = tp_now();
-    if (!console->wants_bar || (now - console->last_drawn < redraw_seconds && done != total))
+    if (!console->wants_bar)
         return;
-    double rate = (double)(done - console->first_done) /
-                  (now - (console->first_done ? console->first_time : console->start));
-    if (!console->first_done) {
-        console->first_time = now;
-        console->first_done = done;
-    }
+    double now = tp_now();
+    if (now - console->last_drawn < redraw_seconds && done != total)
+        return;
+    app_pace_update(&console->pace, now, done, total);
+    double part = console->pace.part, rate = console->pace.rate;
     console->last_drawn = now;
     console->shows_bar = true;
     if (total == 0) {
@@ -42,10 +40,9 @@ void app_console_progress(app_console *console, uint64_t done, uint64_t total)
         fflush(stderr);
         return;
     }
-    double part = (double)done / (double)total, left = (double)(total - done) / TP_MAX(rate, 1);
-    char figures[64];
-    int length = snprintf(figures, sizeof figures, "%3.0f%% %6.0f MP/s %3ld:%02ld left", 100 * part,
-                          rate / 1e6, (long)(left + 0.5) / 60, (long)(left + 0.5) % 60);
+    char figures[96];
+    int length = snprintf(figures, sizeof figures, "%3d%% %6.0f MP/s %7s left", (int)(100 * part),
+                          rate / 1e6, app_time_text(console->pace.left).text);
     int columns = terminal_columns(), width = TP_MIN(columns - length - 4, 50);
     fputs(CLEAR_LINE, stderr);
     if (width >= 5) {

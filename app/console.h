@@ -2,13 +2,12 @@
 #ifndef TP_APP_CONSOLE_H
 #define TP_APP_CONSOLE_H
 
-#include "base/common.h"
+#include "app/pace.h"
 
 typedef struct app_console {
     bool wants_bar, shows_bar;
-    double start, last_drawn;
-    double first_time; /* of the first progress, so that the rate leaves start-up out */
-    uint64_t first_done;
+    double last_drawn;
+    app_pace pace;
 } app_console;
 
 app_console app_console_open(bool quiet);

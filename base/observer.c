@@ -3,6 +3,7 @@
 #include "base/host.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -71,6 +72,42 @@ void tp_expect(tp_observer *observer, uint64_t total)
         return;
     tp_lock(&observer->monitor);
     observer->total = total;
+    tp_unlock(&observer->monitor);
+}
+
+/* Deferred files are taken to shrink or grow as the frames so far have, and unopened ones to make
+ * as many pixels for each byte. */
+static double pixels_to_come(const tp_workload *known)
+{
+    double deferred = known->deferred * (known->taken > 0 ? known->made / known->taken : 1);
+    return deferred +
+           (known->opened > 0 ? (known->made + deferred) * known->unopened / known->opened : 0);
+}
+
+void tp_revise_total(tp_observer *observer, tp_workload change, double rest)
+{
+    if (!observer->options->on_progress)
+        return;
+    tp_lock(&observer->monitor);
+    tp_workload *known = &observer->known;
+    /* A frame that fails halfway is withdrawn whole, though a part of it has counted as done. */
+    known->made = fmax(known->made, (double)observer->done) + change.made;
+    known->taken += change.taken;
+    known->deferred = fmax(known->deferred + change.deferred, 0);
+    known->opened += change.opened;
+    known->unopened = fmax(known->unopened + change.unopened, 0);
+    double later = pixels_to_come(known), total = known->made + fmax(rest, 0) + later;
+    observer->total = rest < 0 && later == 0 ? 0 : (uint64_t)fmin(total, 0x1p63);
+    tp_unlock(&observer->monitor);
+}
+
+void tp_withdraw(tp_observer *observer, uint64_t pixels)
+{
+    if (!observer->options->on_progress)
+        return;
+    tp_lock(&observer->monitor);
+    observer->known.made = fmax(observer->known.made - (double)pixels, 0);
+    observer->total -= TP_MIN(observer->total, pixels);
     tp_unlock(&observer->monitor);
 }
 

@@ -4,12 +4,22 @@
 
 #include "base/threads.h"
 
+/* What some frames of a job are known to hold. Sums that only serve an estimate are doubles, so
+ * that no header can make them overflow. */
+typedef struct tp_workload {
+    double made, taken; /* pixels of the results and of the inputs */
+    double deferred;    /* input pixels of files that get a job of their own later */
+    double opened;      /* bytes of the files that those three come from */
+    double unopened;    /* bytes of the files that are still to be opened */
+} tp_workload;
+
 typedef struct tp_observer {
     const tp_options *options;
 
     double epoch; /* tp_now() when the run began */
     tp_monitor monitor;
     uint64_t done, total; /* pixels */
+    tp_workload known;
 
     /* A long sequence would give the same warning for each frame. */
     struct tp_repeated {
@@ -31,6 +41,13 @@ void tp_warn_of_the_rest(tp_observer *observer);
 /* Progress, in pixels: the total as far as it is known, and some more done. */
 void tp_expect(tp_observer *observer, uint64_t total);
 void tp_advance(tp_observer *observer, uint64_t pixels);
+
+/* In place of tp_expect: adds `change` to what is known, and estimates the total from that. `rest`
+ * is how many pixels the file in hand will still make, or negative if nothing tells. */
+void tp_revise_total(tp_observer *observer, tp_workload change, double rest);
+
+/* Takes the pixels of a frame that has failed out of the total. */
+void tp_withdraw(tp_observer *observer, uint64_t pixels);
 
 /* Makes one of the options' other calls, if it is set. */
 #define TP_NOTIFY(observer, call, argument)                                                        \
