@@ -9,7 +9,7 @@ enum {
     TP_MAX_PARAMS = 64, /* images included */
     TP_MAX_IMAGES = 7,  /* with the stage's own input, what a launch's arguments can name */
     TP_MAX_TERMS = 16,
-    TP_MAX_LIBS = 4,
+    TP_MAX_LIBS = 6,
     TP_MAX_CHOICES_TEXT = 512
 };
 
