@@ -77,14 +77,30 @@ TP_SPECIALISED void pack_tens(tp_dpx_rows rows, const sample *restrict from, wor
     }
 }
 
+/* The loops are vectorised only where these fields are constants, so the usual ones are spelled
+ * out. */
+TP_SPECIALISED tp_dpx_rows usual_tens(size_t samples, bool little_endian)
+{
+    return (tp_dpx_rows){10, TP_DPX_FILLED_A, little_endian, .samples = samples};
+}
+
+static bool is_usual(const tp_dpx_rows *rows)
+{
+    return rows->packing == TP_DPX_FILLED_A && !rows->is_grey && !rows->raw;
+}
+
 TP_AVX2 static void unpack_tens_avx2(const tp_dpx_rows *rows, const word *from, sample *to)
 {
-    unpack_tens(*rows, from, to);
+    !is_usual(rows)       ? unpack_tens(*rows, from, to)
+    : rows->little_endian ? unpack_tens(usual_tens(rows->samples, true), from, to)
+                          : unpack_tens(usual_tens(rows->samples, false), from, to);
 }
 
 TP_AVX2 static void pack_tens_avx2(const tp_dpx_rows *rows, const sample *from, word *to)
 {
-    pack_tens(*rows, from, to);
+    !is_usual(rows)       ? pack_tens(*rows, from, to)
+    : rows->little_endian ? pack_tens(usual_tens(rows->samples, true), from, to)
+                          : pack_tens(usual_tens(rows->samples, false), from, to);
 }
 
 /* A stream fills each word from its low end. */
