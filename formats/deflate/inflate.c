@@ -63,13 +63,17 @@ static const uint8_t *take_bytes(tp_block_decoder *decoder, size_t count)
 }
 
 /* RFC 1950: deflate with a window of at most 32 KiB, no preset dictionary, and a check. */
+static bool is_zlib_header(const uint8_t *head)
+{
+    return (head[0] & 0x8f) == 8 && !(head[1] & 0x20) && tp_get(head, 2, false) % 31 == 0;
+}
+
 static tp_step begin(tp_inflater *inflater)
 {
     const uint8_t *head = take_bytes(&inflater->decoder, TP_ZLIB_HEADER_BYTES);
     if (!head)
         return TP_NEEDS_INPUT;
-    inflater->begun =
-        (head[0] & 0x8f) == 8 && !(head[1] & 0x20) && tp_get(head, 2, false) % 31 == 0;
+    inflater->begun = is_zlib_header(head);
     return inflater->begun ? TP_ADVANCED : TP_DAMAGED;
 }
 
@@ -177,4 +181,37 @@ bool tp_inflater_has_input(const tp_inflater *inflater)
 uint64_t tp_inflater_guessed(const tp_inflater *inflater)
 {
     return inflater->guessed;
+}
+
+/* ---- A stream that is all in memory ---- */
+
+static tp_step inflate_blocks(tp_block_decoder *decoder, tp_decoded *out)
+{
+    tp_step step = TP_ADVANCED;
+    while (step == TP_ADVANCED && decoder->phase != TP_PAST_LAST_BLOCK)
+        step = out->filled < out->limit ? tp_inflate_blocks(decoder, out) : TP_DAMAGED;
+    return step;
+}
+
+/* The decoder reads past the end that it is given, so it gets the last bytes from a padded copy. */
+bool tp_inflate_whole(const uint8_t *in, size_t in_size, uint8_t *out, size_t size)
+{
+    if (in_size < TP_ZLIB_HEADER_BYTES || !is_zlib_header(in))
+        return false;
+    tp_block_decoder decoder;
+    tp_decoded made = {out, false, 0, size + 1};
+    tp_block_decoder_start(&decoder, in, 8 * TP_ZLIB_HEADER_BYTES,
+                           in_size - TP_MIN(in_size, TP_INPUT_SLACK));
+    if (decoder.size > TP_ZLIB_HEADER_BYTES && inflate_blocks(&decoder, &made) == TP_DAMAGED)
+        return false;
+    uint8_t tail[3 * TP_INPUT_SLACK] = {0};
+    size_t used = decoder.bit / 8;
+    decoder.in = tail;
+    decoder.bit %= 8;
+    decoder.size = TP_MIN(in_size - used, 2 * TP_INPUT_SLACK);
+    memcpy(tail, in + used, decoder.size);
+    if (inflate_blocks(&decoder, &made) != TP_ADVANCED || made.filled != size)
+        return false;
+    const uint8_t *adler = take_bytes(&decoder, ADLER_BYTES);
+    return adler && tp_get_be32(adler) == tp_adler32(1, out, size);
 }

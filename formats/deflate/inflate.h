@@ -29,4 +29,12 @@ bool tp_inflater_has_input(const tp_inflater *inflater);
 /* How many bytes the helpers have contributed. */
 uint64_t tp_inflater_guessed(const tp_inflater *inflater);
 
+enum {
+    TP_INFLATE_SPARE = TP_OUTPUT_SLACK + 1
+};
+
+/* For a stream that is all in memory, without an inflater. False unless it is sound and makes
+ * exactly `size` bytes. `out` has room for TP_INFLATE_SPARE more. */
+bool tp_inflate_whole(const uint8_t *in, size_t in_size, uint8_t *out, size_t size);
+
 #endif

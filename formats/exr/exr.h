@@ -13,6 +13,7 @@
 
 #include "formats/common/format.h"
 #include "formats/deflate/deflate.h"
+#include "formats/deflate/inflate.h"
 
 #define TP_EXR_MAGIC "v/1\1"
 
@@ -116,7 +117,7 @@ void tp_exr_pack(const tp_exr_image *image, const uint8_t *pixels, float *floats
 
 /* ---- exr_zip.c ---- */
 
-/* `scratch` has room for `size` bytes, which is what the lines have. */
+/* `scratch` has room for `size` bytes, which is what the lines have, and TP_INFLATE_SPARE more. */
 bool tp_exr_unzip(const uint8_t *packed, size_t packed_size, uint8_t *scratch, uint8_t *lines,
                   size_t size);
 

@@ -267,9 +267,10 @@ const uint8_t *tp_exr_read_chunk(tp_exr_reader *reader, int thread, tp_rect rect
 {
     const tp_exr_image *image = reader->image;
     worker *w = &reader->workers[thread];
+    size_t pixels = (size_t)image->chunk[0] * (size_t)image->chunk[1];
+    size_t each = reader->context ? image->pixel_bytes : 2 * sizeof(ImfRgba);
     if (!w->scratch)
-        w->scratch = tp_alloc((size_t)image->chunk[0] * (size_t)image->chunk[1],
-                              reader->context ? image->pixel_bytes : 2 * sizeof(ImfRgba), error);
+        w->scratch = tp_alloc(pixels + TP_DIV_UP(TP_INFLATE_SPARE, each), each, error);
     if (!w->scratch)
         return NULL;
     const uint8_t *lines =

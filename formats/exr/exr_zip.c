@@ -1,9 +1,10 @@
 /* OpenEXR's ZIP puts the even bytes before the odd ones, stores each as its difference from the one
  * before plus 128, and deflates those. Lines always have an even size. */
+#include "base/simd.h"
 #include "formats/exr/exr.h"
 
-#ifdef TP_HAVE_ISAL
-#include <isa-l/igzip_lib.h>
+#ifdef __x86_64__
+#include <immintrin.h>
 #endif
 
 enum {
@@ -11,39 +12,53 @@ enum {
     CHECKSUM_BYTES = 4
 };
 
-static bool inflate_all(const uint8_t *packed, size_t packed_size, uint8_t *to, size_t size)
+/* Does 16 pairs at a time, and returns how many it has done. One half of a vector sums the even
+ * bytes, and the other the odd ones. */
+#ifdef __x86_64__
+TP_AVX2 static size_t sum_avx2(const uint8_t *steps, size_t pairs, uint8_t odd, uint8_t *lines)
 {
-#ifdef TP_HAVE_ISAL
-    struct inflate_state state;
-    isal_inflate_init(&state);
-    state.crc_flag = ISAL_ZLIB;
-    state.next_in = (uint8_t *)packed;
-    state.avail_in = (uint32_t)packed_size;
-    state.next_out = to;
-    state.avail_out = (uint32_t)size;
-    return isal_inflate_stateless(&state) == ISAL_DECOMP_OK && state.total_out == size;
-#else
-    uLongf made = size;
-    return uncompress(to, &made, packed, packed_size) == Z_OK && made == size;
-#endif
+    const __m256i bias = _mm256_set1_epi8((char)BIAS), last = _mm256_set1_epi8(15);
+    const __m256i weave = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15));
+    __m256i before = _mm256_setr_m128i(_mm_set1_epi8((char)BIAS), _mm_set1_epi8((char)odd));
+    size_t i = 0;
+    for (; i + 16 <= pairs; i += 16) {
+        __m256i sums = _mm256_setr_m128i(_mm_loadu_si128((const __m128i *)(steps + i)),
+                                         _mm_loadu_si128((const __m128i *)(steps + pairs + i)));
+        sums = _mm256_xor_si256(sums, bias);
+        sums = _mm256_add_epi8(sums, _mm256_slli_si256(sums, 1));
+        sums = _mm256_add_epi8(sums, _mm256_slli_si256(sums, 2));
+        sums = _mm256_add_epi8(sums, _mm256_slli_si256(sums, 4));
+        sums = _mm256_add_epi8(sums, _mm256_slli_si256(sums, 8));
+        __m256i bytes = _mm256_permute4x64_epi64(_mm256_add_epi8(sums, before), 0xd8);
+        _mm256_storeu_si256((__m256i *)(lines + 2 * i), _mm256_shuffle_epi8(bytes, weave));
+        before = _mm256_add_epi8(before, _mm256_shuffle_epi8(sums, last));
+    }
+    return i;
 }
+#else
+#define sum_avx2(...) 0
+#endif
 
 bool tp_exr_unzip(const uint8_t *packed, size_t packed_size, uint8_t *scratch, uint8_t *lines,
                   size_t size)
 {
-    if (!inflate_all(packed, packed_size, scratch, size))
+    if (!tp_inflate_whole(packed, packed_size, scratch, size))
         return false;
     /* The odd bytes go on from the last even one. With that known, both sums run side by side. */
     size_t pairs = size / 2;
     uint8_t even = BIAS, odd = BIAS;
-    for (size_t i = 0; i < pairs; i++) {
-        odd += scratch[i] ^= BIAS;
-        scratch[pairs + i] ^= BIAS;
+    for (size_t i = 0; i < pairs; i++)
+        odd += scratch[i] ^ BIAS;
+    size_t done = TP_HAS_AVX2 ? sum_avx2(scratch, pairs, odd, lines) : 0;
+    if (done) {
+        even = lines[2 * done - 2];
+        odd = lines[2 * done - 1];
     }
 #pragma GCC unroll 8
-    for (size_t i = 0; i < pairs; i++) {
-        lines[2 * i] = even += scratch[i];
-        lines[2 * i + 1] = odd += scratch[pairs + i];
+    for (size_t i = done; i < pairs; i++) {
+        lines[2 * i] = even += scratch[i] ^ BIAS;
+        lines[2 * i + 1] = odd += scratch[pairs + i] ^ BIAS;
     }
     return true;
 }

@@ -77,6 +77,23 @@ static inline bool zlib_objects_with_more(packed in, uint8_t *out, size_t room)
     return damaged;
 }
 
+/* Whether tp_inflate_whole makes zlib's bytes of a sound stream, and refuses any other stream or
+ * size. Its buffers have no more room than it may use. */
+static inline bool inflates_whole_rightly(packed in, unpacked zlib, const uint8_t *expected)
+{
+    bool right = true;
+    for (size_t size = zlib.size - (zlib.size > 0); size <= zlib.size + zlib.ended; size++) {
+        uint8_t *out = malloc(size + TP_INFLATE_SPARE);
+        if (!out)
+            abort();
+        bool is_sound = zlib.ended && size == zlib.size;
+        right &= tp_inflate_whole(in.data, in.size, out, size) == is_sound &&
+                 (!is_sound || memcmp(out, expected, size) == 0);
+        free(out);
+    }
+    return right;
+}
+
 /* Whether helpers change nothing, and zlib agrees. Where the input runs out, zlib may get one
  * literal further, or see damage in the last few bits. */
 static inline bool unpacks_rightly(packed in, size_t room, size_t segment_bytes, int helpers,
@@ -93,7 +110,7 @@ static inline bool unpacks_rightly(packed in, size_t room, size_t segment_bytes,
                  zlib.size <= alone.size + !(alone.ended || alone.damaged) &&
                  memcmp(out, out + 2 * room, alone.size) == 0;
     if (zlib.size < room)
-        right &= helped.ended == alone.ended &&
+        right &= helped.ended == alone.ended && inflates_whole_rightly(in, zlib, out + 2 * room) &&
                  strcmp(helped.error.message, alone.error.message) == 0 &&
                  alone.ended == zlib.ended &&
                  (!alone.damaged || zlib.damaged || zlib_objects_with_more(in, out, room));
