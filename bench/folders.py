@@ -77,6 +77,16 @@ class Entry:
         return len(self.sources) / self.timing.seconds
 
 
+def crop_of(photo: Pixels, size: tuple[int, int], number: int) -> Image.Image:
+    """They lie on a grid of 8 by 4 over the photo, which is enlarged if they would not."""
+    width, height = size
+    if photo.shape[1] < width + CROPS or photo.shape[0] < height + CROPS:
+        photo = resized(photo, width * 5 // 4, height * 5 // 4)
+    x = (photo.shape[1] - width) * (number % 8) // 7
+    y = (photo.shape[0] - height) * (number // 8) // 3
+    return Image.fromarray(photo[y : y + height, x : x + width])
+
+
 def linked(originals: list[Path], folder: Path, count: int) -> list[Path]:
     folder.mkdir()
     paths = [folder / f"{number:05}.jpg" for number in range(count)]
@@ -120,14 +130,8 @@ class Contest:
         self.sources = linked(self.crops, bench.workloads.folder / "in", job.count)
 
     def save_crop(self, number: int) -> Path:
-        """They lie on a grid of 8 by 4 over the photo, which is enlarged if they would not."""
-        photo, (width, height) = self.bench.workloads.photo, self.job.size
-        if photo.shape[1] < width + CROPS or photo.shape[0] < height + CROPS:
-            photo = resized(photo, width * 5 // 4, height * 5 // 4)
-        x = (photo.shape[1] - width) * (number % 8) // 7
-        y = (photo.shape[0] - height) * (number // 8) // 3
         path = self.bench.workloads.folder / f"crop-{number}.jpg"
-        crop = Image.fromarray(photo[y : y + height, x : x + width])
+        crop = crop_of(self.bench.workloads.photo, self.job.size, number)
         crop.save(path, quality=90, subsampling="4:2:0")
         return path
 

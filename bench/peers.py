@@ -58,6 +58,30 @@ def libvips_thumbnail(pyvips: Any, source: str, target: str, width: str) -> None
     pyvips.Image.thumbnail(source, int(width)).write_to_file(target, **VIPS_SAVING[".jpg"])
 
 
+def libvips_cover(pyvips: Any, source: str, target: str, settings: str) -> None:
+    """`settings` has the width, the height, the quality and the logo's file, between commas."""
+    width, height, quality, path = settings.split(",", 3)
+    image = pyvips.Image.thumbnail(
+        source, int(width), height=int(height), crop="centre", output_profile="srgb"
+    )
+    logo = pyvips.Image.new_from_file(path)
+    image = image.composite2(logo, "over", x=image.width - logo.width, y=image.height - logo.height)
+    image[:3].webpsave(target, Q=int(quality), effort=4, keep="none")
+
+
+def openimageio(oiio: Any, source: str, target: str, settings: str) -> None:
+    """`settings` has the type that the table works on, a comma, and the table's file."""
+    samples, cube = settings.split(",", 1)
+    oiio.attribute("threads", 1)
+    oiio.attribute("exr_threads", -1)  # none but the caller's
+    image = oiio.ImageBuf(source)
+    image.read(0, 0, True, oiio.TypeDesc(samples))
+    oiio.ImageBufAlgo.ociofiletransform(image, image, cube, unpremult=False)
+    image.specmod().attribute("oiio:BitsPerSample", 10)
+    if not image.write(target, "uint16"):
+        raise OSError(image.geterror())
+
+
 def opencv(cv2: Any, source: str, target: str) -> None:
     image = cv2.GaussianBlur(cv2.imread(source).astype("float32"), (11, 11), 1.4)
     edges = cv2.magnitude(cv2.Sobel(image, -1, 1, 0), cv2.Sobel(image, -1, 0, 1))
@@ -102,6 +126,8 @@ MODULES: dict[str, tuple[str, Callable[..., None]]] = {
     "libvips-8-bit": ("pyvips", libvips_8_bit),
     "libvips-own": ("pyvips", libvips_own_workload),
     "libvips-thumbnail": ("pyvips", libvips_thumbnail),
+    "libvips-cover": ("pyvips", libvips_cover),
+    "openimageio": ("OpenImageIO", openimageio),
     "opencv": ("cv2", opencv),
     "numpy": ("tifffile", numpy_median),
 }
@@ -112,7 +138,7 @@ def module_peer(key: str) -> Peer | None:
     if not importlib.util.find_spec(name):
         return None
     module = importlib.import_module(name)
-    version = module.__version__ if name == "cv2" else f"{module.version(0)}.{module.version(1)}"
+    version = f"{module.version(0)}.{module.version(1)}" if name == "pyvips" else module.__version__
     return Peer(
         f"{key} {version}",
         lambda source, target: [sys.executable, __file__, key, str(source), str(target)],

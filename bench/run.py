@@ -12,11 +12,13 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+import covers
 import files
 import filters
 import folders
 import frames
 import peers
+import plates
 import resident
 import sizes
 import transfers
@@ -28,7 +30,7 @@ from workloads import CORES, Workloads
 import formats
 
 PHOTO = Path("/usr/share/backgrounds/mate/abstract/Elephants_5640x3172.jpg")
-PEERS = [*peers.NAMES, "npp", "cupy", "numpy", "nvjpeg"]
+PEERS = [*peers.NAMES, "npp", "cupy", "numpy", "nvjpeg", "openimageio"]
 # Each suite, and the properties of Workloads that it uses.
 SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "photo": (files.photo, {"photo_png", "expected"}),
@@ -44,6 +46,8 @@ SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "photos-full": (folders.photos_full, set()),
     "thumbnails": (folders.thumbnails, set()),
     "draft": (folders.draft, set()),
+    "covers": (covers.covers, set()),
+    "plates": (plates.plates, {"frame"}),
     "y4m": (video.y4m, {"frame"}),
     "y4m-ffmpeg": (video.against_ffmpeg, set()),
     "gather": (transfers.gather, set()),

@@ -28,8 +28,9 @@ def serve(work: Callable[[Pairs], None]) -> None:
 
 
 @contextmanager
-def team(script: list[str], count: int) -> Iterator[Convert]:
-    """The members start together once all have loaded, and the slowest one's seconds count."""
+def team(script: list[str], count: int, suffix: str = "") -> Iterator[Convert]:
+    """The members start together once all have loaded, and the slowest one's seconds count.
+    Outputs get `suffix`, or else that of their input."""
     with ExitStack() as stack:
         log = stack.enter_context(tempfile.TemporaryFile("w+"))
         members = []
@@ -54,7 +55,7 @@ def team(script: list[str], count: int) -> Iterator[Convert]:
 
         def convert(sources: list[Path], folder: Path) -> float:
             """Each gets a run of files: every n-th would give some only the costly pictures."""
-            pairs = [(str(source), str(folder / source.name)) for source in sources]
+            pairs = [(str(s), str(folder / (s.stem + (suffix or s.suffix)))) for s in sources]
             ends = [len(pairs) * number // count for number in range(count + 1)]
             lines = [json.dumps(pairs[ends[n] : ends[n + 1]]).encode() for n in range(count)]
             for parts in (lines, [b"\n"] * count):  # none starts until all have their lists
