@@ -5,6 +5,7 @@
 
 enum {
     WORD = 8,
+    FLAT_RUN = 7,
     CHUNK = 16,        /* bytes that are copied at a time */
     INPUT_MARGIN = 32, /* more bytes than a round of symbols loads */
     LOOKUPS = 4        /* of 12 bits, after which 12 of a word's 64 are still there for the next */
@@ -45,6 +46,29 @@ TP_SPECIALISED uint8_t *take_literals(bit_reader *in, uint32_t entry, uint8_t *t
     const uint16_t marks[2] = {bytes[0], bytes[1]};
     memcpy(to, width == 1 ? (const void *)bytes : marks, 2 * width);
     return to + width * ((entry & TP_ENTRY_LITERALS) >> TP_ENTRY_LITERALS_AT);
+}
+
+/* Noise gets a flat code, in which nearly every literal has 8 bits. */
+static bool is_flat(const tp_code *code)
+{
+    const int least = 224;
+    return code->start[9] - code->start[8] >= least;
+}
+
+/* Takes literals of 8 bits, up to all that a refill gives, and returns how many. Their places are
+ * known beforehand, so no lookup waits on another. */
+TP_SPECIALISED size_t take_flat_run(bit_reader *in, const uint32_t *table, uint8_t *to)
+{
+    uint32_t count = 0;
+#pragma GCC unroll 7
+    for (; count < FLAT_RUN; count++) {
+        uint32_t entry = table[(uint8_t)(in->bits >> 8 * count)];
+        if ((uint16_t)entry != (1 << TP_ENTRY_LITERALS_AT | 8))
+            break;
+        to[count] = (uint8_t)(entry >> TP_ENTRY_VALUE_AT);
+    }
+    drop(in, 8 * count);
+    return count;
 }
 
 /* Fills with the `period` bytes before `to`, from a word that repeats them. */
@@ -95,9 +119,9 @@ static void end_block(tp_block_decoder *decoder)
 }
 
 /* Decodes one entry if `once`, and else up to the input's margin. False on damage. The next entry
- * is always looked up early, as each lookup waits on the one before. */
+ * is always looked up early, as each lookup waits on the one before. `flat` is only for bytes. */
 TP_SPECIALISED bool decode_symbols(tp_block_decoder *decoder, tp_decoded *out, size_t width,
-                                   bool once)
+                                   bool once, bool flat)
 {
     const size_t mask = TP_COUNT(decoder->main) - 1;
     const uint8_t *margin = decoder->in + (once ? 0 : decoder->size - INPUT_MARGIN);
@@ -110,6 +134,14 @@ TP_SPECIALISED bool decode_symbols(tp_block_decoder *decoder, tp_decoded *out, s
     bool valid = true;
     do {
         refill(&in);
+        if (flat) {
+            size_t count = take_flat_run(&in, decoder->main, to);
+            to += count;
+            if (count == FLAT_RUN)
+                continue;
+            refill(&in);
+            entry = decoder->main[in.bits & mask];
+        }
         if (entry & TP_ENTRY_LITERALS) {
             int lookups = 0;
 #pragma GCC unroll 4
@@ -157,7 +189,7 @@ TP_SPECIALISED bool decode_symbols(tp_block_decoder *decoder, tp_decoded *out, s
 static tp_step decode_near_end(tp_block_decoder *decoder, tp_decoded *out)
 {
     size_t bit = decoder->bit, filled = out->filled;
-    bool valid = decode_symbols(decoder, out, out->marks ? 2 : 1, true);
+    bool valid = decode_symbols(decoder, out, out->marks ? 2 : 1, true, false);
     if (decoder->bit <= 8 * decoder->size)
         return valid ? TP_ADVANCED : TP_DAMAGED;
     decoder->bit = bit;
@@ -194,8 +226,9 @@ TP_SPECIALISED tp_step decode(tp_block_decoder *decoder, tp_decoded *out)
         return copy_stored(decoder, out);
     if (decoder->bit / 8 + INPUT_MARGIN >= decoder->size)
         return decode_near_end(decoder, out);
-    bool valid = out->marks ? decode_symbols(decoder, out, 2, false)
-                            : decode_symbols(decoder, out, 1, false);
+    bool valid = out->marks                     ? decode_symbols(decoder, out, 2, false, false)
+                 : is_flat(&decoder->main_code) ? decode_symbols(decoder, out, 1, false, true)
+                                                : decode_symbols(decoder, out, 1, false, false);
     return valid ? TP_ADVANCED : TP_DAMAGED;
 }
 

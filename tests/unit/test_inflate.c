@@ -49,6 +49,24 @@ TEST(every_kind_of_block_unpacks_as_in_zlib_wherever_segments_end)
     }
 }
 
+/* The runs make it worth a code, where zlib would store pure noise. */
+TEST(noise_whose_literals_nearly_all_have_8_bits_unpacks_as_in_zlib)
+{
+    for (int round = 0; round < 8; round++) {
+        for (int at = 0; at < SIZE; at++)
+            data[at] = at % 4000 > 3700 ? data[at - 1 - round] : (uint8_t)random_from(0, 255);
+        packed in = pack(SIZE - (size_t)round, 6, 9, Z_DEFAULT_STRATEGY);
+        tp_block_decoder decoder;
+        tp_block_decoder_start(&decoder, in.data, 8 * 2, in.size);
+        assert_int_equal(tp_inflate_header(&decoder), TP_ADVANCED);
+        assert_int_equal(decoder.phase, TP_IN_CODED_BLOCK);
+        assert_in_range(decoder.main_code.start[9] - decoder.main_code.start[8], 224, 255);
+        assert_true(check(in, (size_t)random_from(200, 30000), round % 2).ended);
+        in.size -= (size_t)random_from(1, 2000);
+        assert_false(check(in, SEGMENT, 0).ended);
+    }
+}
+
 TEST(segments_may_be_shorter_than_a_header)
 {
     make_data(20, 20);
@@ -169,6 +187,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_block_unpacks_as_in_zlib_wherever_segments_end),
+        cmocka_unit_test(noise_whose_literals_nearly_all_have_8_bits_unpacks_as_in_zlib),
         cmocka_unit_test(segments_may_be_shorter_than_a_header),
         cmocka_unit_test(helpers_decode_most_of_a_stream_even_where_matches_carry_the_window_along),
         cmocka_unit_test(a_guess_stops_where_its_room_ends),
