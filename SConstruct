@@ -105,6 +105,12 @@ if use_package("'OpenEXR >= 3.1.5'", openexr):
     env.Append(CPPDEFINES=["TP_HAVE_OPENEXR"], CFLAGS=[f"-isystem{p}" for p in openexr["CPPPATH"]])
 else:
     print("OpenEXR 3.1.5 or later was not found, so this build will not read EXR files")
+cfitsio = Environment(ENV=os.environ, tools=[])  # likewise
+if use_package("'cfitsio >= 3.47'", cfitsio):
+    env.Append(CPPDEFINES=["TP_HAVE_CFITSIO"])
+    env.Append(CFLAGS=[f"-isystem{path}" for path in cfitsio.get("CPPPATH", [])])
+else:
+    print("CFITSIO 3.47 or later was not found, so this build will not read tile-compressed FITS")
 
 
 def embed(target: list[object], source: list[object], env: object) -> None:

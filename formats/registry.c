@@ -4,6 +4,7 @@
 #include "formats/avif/avif.h"
 #include "formats/dpx/dpx.h"
 #include "formats/exr/exr.h"
+#include "formats/fits/fits.h"
 #include "formats/gif/gif.h"
 #include "formats/heic/heic.h"
 #include "formats/jpeg/jpeg.h"
@@ -24,7 +25,7 @@ static const tp_format *const formats[] = {
     &tp_png_format,  &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
     &tp_ppm_format,  &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
     &tp_gif_format,  &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format, &tp_apng_format,
-    &tp_dpx_format,  &tp_exr_format,
+    &tp_dpx_format,  &tp_exr_format,  &tp_fits_format,
 #ifdef TP_HAVE_WEBP
     &tp_webp_format,
 #endif
@@ -49,9 +50,9 @@ static const struct {
     {"AVIF", "ftypavi", 4},      {"Canon raw", "ftypcrx", 4}, {"Canon raw", "CR\2", 8},
     {"Fuji raw", "FUJIFILM", 0}, {"HEIF", "ftypmsf", 4},      {"JPEG XL", "\xff\x0a", 0},
     {"JPEG XL", "JXL ", 4},      {"JPEG 2000", "jP  ", 4},    {"JPEG 2000", "\xff\x4f\xff\x51", 0},
-    {"PDF", "%PDF", 0},          {"Photoshop", "8BPS", 0},    {"FITS", "SIMPLE  =", 0},
-    {"QOI", "qoif", 0},          {"DDS", "DDS ", 0},          {"DICOM", "DICM", 128},
-    {"SVG", "<svg", 0},          {"SVG or XML", "<?xml", 0},
+    {"PDF", "%PDF", 0},          {"Photoshop", "8BPS", 0},    {"QOI", "qoif", 0},
+    {"DDS", "DDS ", 0},          {"DICOM", "DICM", 128},      {"SVG", "<svg", 0},
+    {"SVG or XML", "<?xml", 0},
 };
 
 /* The formats above, then FFmpeg's, then NULL. */
@@ -108,6 +109,8 @@ const tp_format *tp_format_of_input(tp_input *input, tp_error *error)
             return NULL;
         }
     }
+    if (!found && tp_fits_is_gzipped(input))
+        return &tp_fits_format;
     if (!found || found == &tp_tga_format) {
         const tp_format *video =
             tp_ffmpeg_format_of(input->buffer, tp_input_peek(input, TP_FFMPEG_SIGNATURE_BYTES));

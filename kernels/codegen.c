@@ -316,6 +316,7 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         {"BORDER_ZERO", TP_BORDER_ZERO},
         {"LINEAR", graph->linear},
         {"RAW", graph->spec.raw},
+        {"RAW_OUTPUT", graph->spec.raw && !graph->spec.scales_output},
         {"INPUT_DEPTH", tp_input_depth(graph)},
         {"U8", TP_DEPTH_U8},
         {"U16", TP_DEPTH_U16},

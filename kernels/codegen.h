@@ -4,7 +4,7 @@
  * The driver caches builds by their text, so as much as possible goes into the graph's table
  * instead. The text does not depend on sizes, file names, the border, nodata values, the number of
  * a stack's frames or the values of arguments, except through the last item below. It depends on:
- * - the variant, and the spec's `linear`, `raw`, `stack` and `repeats`;
+ * - the variant, and the spec's `linear`, `raw`, `scales_output`, `stack` and `repeats`;
  * - the filters in order, with every byte of their files, comments included;
  * - each source's and the output's depth, channels and bands, whether it has nodata or a mask, its
  *   YUV sample size and subsampling, and an intermediate's facts and input depth;

@@ -86,8 +86,9 @@ static bool read_param(parser *p, tp_error *error)
     double low, high, preset, most = param.kind == TP_PARAM_INT ? INT32_MAX : FLT_MAX;
     if ((param.kind == TP_PARAM_FLOAT && strcmp(type, "float") != 0) ||
         !tp_parse_number(param.low, &low) || !tp_parse_number(param.high, &high))
-        return tp_fail(error, "write: //! param float|int NAME DEFAULT MIN MAX [help], or bool NAME "
-                              "0|1, or colour NAME #rrggbb");
+        return tp_fail(error,
+                       "write: //! param float|int NAME DEFAULT MIN MAX [help], or bool NAME "
+                       "0|1, or colour NAME #rrggbb");
     if (low < -most - 1 || high > most)
         return tp_fail(error, "the range of %s does not fit an OpenCL %s", param.name, type);
     if (!tp_param_parse(&param, param.preset, &preset, error))
@@ -105,7 +106,8 @@ static bool read_choice(parser *p, tp_error *error)
     if (!length || *choices == '|' || choices[length - 1] == '|' || strstr(choices, "||"))
         return tp_fail(error, "write: //! choice NAME DEFAULT A|B [help]");
     if (length >= TP_MAX_CHOICES_TEXT)
-        return tp_fail(error, "the choices are over the limit of %d bytes", TP_MAX_CHOICES_TEXT - 1);
+        return tp_fail(error, "the choices are over the limit of %d bytes",
+                       TP_MAX_CHOICES_TEXT - 1);
     return (tp_param_parse(&param, param.preset, &place, error) ||
             tp_fail_in(error, "the default")) &&
            add_param(p, param, error);
@@ -253,6 +255,8 @@ static bool read_built_in_line(parser *p, const char *word, tp_error *error)
         filter->takes_sides = true;
     } else if (strcmp(word, "costly") == 0) {
         filter->costly = true;
+    } else if (strcmp(word, "stretches") == 0) {
+        filter->stretches = true;
     } else if (strcmp(word, "example") == 0) {
         filter->example = p->rest;
     } else {
@@ -266,9 +270,8 @@ static bool read_line(parser *p, tp_error *error)
     static const struct {
         const char *word;
         bool (*read)(parser *p, tp_error *error);
-    } lines[] = {
-        {"about", read_about}, {"param", read_param}, {"halo", note_halo}, {"image", read_image},
-        {"choice", read_choice}, {"texture", read_texture}};
+    } lines[] = {{"about", read_about}, {"param", read_param},   {"halo", note_halo},
+                 {"image", read_image}, {"choice", read_choice}, {"texture", read_texture}};
     tp_hint hint = {.typed = next_word(p)};
     if (!*hint.typed)
         return true;

@@ -47,8 +47,8 @@ typedef struct tp_param {
     bool is_bool;           /* an int of 0 or 1, which kernels see as a bool */
     bool takes_percent;     /* "50%" is 0.5 */
     tp_image_kind image;
-    int slot;               /* where its words start among a header's arguments */
-    tp_axis axis;           /* this and the rest are as in tp_parameter */
+    int slot;     /* where its words start among a header's arguments */
+    tp_axis axis; /* this and the rest are as in tp_parameter */
     bool names_file;
     double extent;
     uint64_t excludes;
@@ -67,6 +67,7 @@ typedef struct tp_filter {
     bool built_in;
     bool remembers; /* it calls tp_previous */
     bool costly;    /* worth storing, rather than computing again for each of many reads */
+    bool stretches; /* it turns values of any unit into the range from 0 to 1 */
     char *about;
     const char *example;
     tp_param params[TP_MAX_PARAMS];

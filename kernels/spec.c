@@ -52,8 +52,10 @@ static bool places_colour(const tp_chain *chain, const tp_stage *stage, const tp
     for (int i = 0; i < stage->filter.param_count; i++) {
         if (stage->filter.params[i].image != TP_IMAGE_PLACED || stage->arguments[i].number >= 0)
             continue;
-        int source = 1 + find_path(paths, tp_chain_files(chain, paths, NULL), stage->arguments[i].text);
-        tp_layout seen = source < spec->source_count ? tp_seen(&spec->sources[source]) : (tp_layout){0};
+        int source =
+            1 + find_path(paths, tp_chain_files(chain, paths, NULL), stage->arguments[i].text);
+        tp_layout seen =
+            source < spec->source_count ? tp_seen(&spec->sources[source]) : (tp_layout){0};
         found |= !tp_is_grey(&seen);
     }
     return found;
@@ -119,7 +121,8 @@ bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b)
 {
     bool same = a->source_count == b->source_count && a->layers == b->layers &&
                 a->repeats == b->repeats && a->border == b->border && a->linear == b->linear &&
-                a->raw == b->raw && a->stack == b->stack && tp_same_desc(&a->output, &b->output);
+                a->raw == b->raw && a->scales_output == b->scales_output && a->stack == b->stack &&
+                tp_same_desc(&a->output, &b->output);
     same &= a->from_yuv == b->from_yuv && memcmp(&a->form, &b->form, sizeof a->form) == 0;
     for (int i = 0; same && i < a->source_count; i++)
         same = tp_same_desc(&a->sources[i], &b->sources[i]);

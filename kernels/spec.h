@@ -22,6 +22,7 @@ typedef struct tp_image_desc {
     /* The last of the layout's bands is a mask: each byte of it is 0 where the pixel is hidden, and
      * else 1. Stages see such a pixel as NaN, and an output hides the pixels that are NaN. */
     bool has_mask;
+    bool is_physical; /* it is read as with `raw`, which a spec that has it as a source sets */
     bool masks_alpha; /* an output makes them transparent instead */
     bool on_device;   /* it stays whole on the device, so no tile of it is written or read */
     /* Of the input's colours before the chain, or of the output's after it. It may be NULL. */
@@ -58,6 +59,8 @@ typedef struct tp_graph_spec {
     tp_border border;
     bool linear, raw;
     tp_stack stack;
+
+    bool scales_output; /* though `raw` is set, 0..1 fills the range of the output's integers */
 } tp_graph_spec;
 
 /* Returns a spec with those options, and no images yet. */

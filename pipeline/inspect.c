@@ -1,5 +1,6 @@
 /* What each of an input's files holds, by its headers. */
 #include "formats/colour/tags.h"
+#include "formats/fits/fits.h"
 #include "formats/metadata/geotiff.h"
 #include "formats/microscopy/description.h"
 #include "formats/video/video.h"
@@ -79,6 +80,25 @@ static void describe_colour(const tp_decoder *decoder, tp_file_info *info, char 
     info->profile = space.profile ? name : NULL;
 }
 
+typedef struct card_texts {
+    tp_card_text keyword, value;
+} card_texts;
+
+/* A FITS header is listed as its cards that have a value. Returns how many those are. */
+static int list_cards(const tp_cards *cards, struct tp_item_info *items, card_texts *texts)
+{
+    int count = 0;
+    for (size_t i = 0; i < tp_card_count(cards); i++) {
+        card_texts *own = &texts[count];
+        *own = (card_texts){tp_card_keyword(tp_card_at(cards, i)),
+                            tp_card_value(tp_card_at(cards, i))};
+        if (*own->value.text)
+            items[count++] =
+                (struct tp_item_info){own->keyword.text, own->value.text, strlen(own->value.text)};
+    }
+    return count;
+}
+
 static bool describe(inspection *in, const char *path, tp_error *error)
 {
     const tp_metadata *metadata = &in->decoder.metadata;
@@ -104,7 +124,10 @@ static bool describe(inspection *in, const char *path, tp_error *error)
     describe_axes(container, &info);
     describe_sizes(&in->decoder, &info);
     describe_colour(&in->decoder, &info, profile_name, sizeof profile_name);
-    struct tp_item_info *items = tp_alloc(metadata->count + 1, sizeof *items, error);
+    const tp_item *header = tp_metadata_find(metadata, TP_ITEM_FITS_HEADER, NULL);
+    const tp_cards cards = header ? tp_cards_of(header) : (tp_cards){0};
+    size_t most = metadata->count + tp_card_count(&cards) + 1;
+    struct tp_item_info *items = tp_alloc(most, sizeof *items + sizeof(card_texts), error);
     if (!items)
         return false;
     for (size_t i = 0; i < metadata->count; i++) {
@@ -112,6 +135,8 @@ static bool describe(inspection *in, const char *path, tp_error *error)
         items[i] = (struct tp_item_info){
             item->name, item->kind == TP_ITEM_TEXT ? (const char *)item->data : NULL, item->size};
     }
+    if (header)
+        info.item_count = list_cards(&cards, items, (card_texts *)(items + most));
     info.items = items;
     in->each(in->user, &info);
     free(items);

@@ -21,7 +21,8 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
         if (holds & 1U << item->kind) {
             i++;
         } else {
-            tp_list_name(&encoder->dropped, item->name);
+            if (*item->name) /* else nobody would miss it */
+                tp_list_name(&encoder->dropped, item->name);
             tp_metadata_remove(metadata, item);
         }
     }

@@ -31,6 +31,10 @@ typedef enum tp_order {
     TP_ORDER_WHOLE /* there is one block, which is the image */
 } tp_order;
 
+/* In `kept_depths`, where no depth has this bit: samples stay as they are stored, though the file
+ * scales them, because the output will state the same scaling. */
+#define TP_KEEPS_UNSCALED (1U << TP_DEPTH_SAME)
+
 /* Decodes one frame. tp_container_next opens it, and a zeroed one is closed. */
 typedef struct tp_decoder {
     /* Set by the caller. */
@@ -164,6 +168,7 @@ struct tp_format {
     unsigned depths, channels, holds; /* that it can write, as bits */
     bool holds_frames;                /* it can write more than one */
     bool is_video;
+    bool is_physical; /* its values are in a unit of their own, so they are read as raw ones */
     bool passes_over_videos;            /* a folder that is converted to it is one of photos */
     bool (*holds_cicp)(tp_cicp cicp);   /* if a still can state some spaces by their numbers */
     bool (*can_write)(tp_error *error); /* if that depends on what is installed */

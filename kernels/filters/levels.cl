@@ -1,6 +1,7 @@
 //! about Stretches a range to 0..1: `(v - low) / (high - low)`.
 //! param float low 0 -1e38 1e38  What becomes 0.
 //! param float high 1 -1e38 1e38  What becomes 1.
+//! stretches
 //! keeps grey opaque finite
 //! example levels:0.2,0.8
 float4 pixel(tp_stage s, int x, int y)

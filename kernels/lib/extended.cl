@@ -111,7 +111,7 @@ TP_INLINE ulong tp_extended_bits(float v, int depth, bool raw)
 // NaN becomes nodata, and a valid result that equals it becomes its neighbour.
 TP_INLINE ulong tp_extended_sample(const tp_io *io, float v, int depth, int nodata)
 {
-    ulong bits = tp_extended_bits(v, depth, TP_RAW), top = 1UL << (tp_bits_of(depth) - 1);
+    ulong bits = tp_extended_bits(v, depth, TP_RAW_OUTPUT), top = 1UL << (tp_bits_of(depth) - 1);
     if (nodata < 0)
         return bits;
     ulong hole = upsample((uint)io->table[nodata + 1], (uint)io->table[nodata]);

@@ -83,7 +83,7 @@ TP_INLINE int4 tp_round(float4 v, int depth)
 {
     const float zero = 0x1.8p23f, full = tp_full_scale(depth);
     const float4 least = zero + (depth == TP_S16 ? -32768.0f : 0.0f), most = zero + full;
-    float4 sum = fma(v, tp_with_alpha(TP_RAW ? 1.0f : full, full), zero);
+    float4 sum = fma(v, tp_with_alpha(TP_RAW_OUTPUT ? 1.0f : full, full), zero);
     if (depth == TP_S16)
         sum = sum == sum ? sum : (float4)zero;
     sum = TP_CPU ? (sum > least ? sum : least) : fmax(sum, least);
@@ -96,7 +96,7 @@ TP_INLINE int4 tp_mark_nodata(int4 rounded, float4 v, int depth, int nodata)
 {
     float full = tp_full_scale(depth);
     bool least = nodata == (depth == TP_S16 ? -32768 : 0), most = nodata == (int)full;
-    float4 exact = TP_RAW ? v : v * full;
+    float4 exact = TP_RAW_OUTPUT ? v : v * full;
     int4 step = least ? (int4)1 : most ? (int4)-1 : exact < (float)nodata ? (int4)-1 : (int4)1;
     int4 marked = isnan(v) ? (int4)nodata : rounded == nodata ? rounded + step : rounded;
     return (int4)(marked.xyz, rounded.w);
@@ -106,7 +106,7 @@ TP_INLINE int4 tp_mark_nodata(int4 rounded, float4 v, int depth, int nodata)
 TP_INLINE float4 tp_fit_channels(const tp_io *io, float4 v, int channels, int facts)
 {
     if (channels % 2 == 1 && !(facts & (TP_OPAQUE | TP_NO_ALPHA))) {
-        float white = TP_RAW ? tp_full_scale(TP_INPUT_DEPTH) : 1.0f;
+        float white = TP_RAW_OUTPUT ? tp_full_scale(TP_INPUT_DEPTH) : 1.0f;
         float cover = clamp(v.w, 0.0f, 1.0f);
         v = fma(v, cover, white * (1.0f - cover));
     }

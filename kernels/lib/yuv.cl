@@ -100,7 +100,7 @@ TP_INLINE float4 within_samples(frame_terms t, float4 v, float4 shown)
 TP_INLINE float4 shown_at(tp_stage s, frame_terms t, int x, int y)
 {
     float4 v = tp_load(s.tp_io, 0, clamp(x, 0, t.size.x - 1), clamp(y, 0, t.size.y - 1));
-    if (TP_RAW)
+    if (TP_RAW_OUTPUT)
         v.xyz *= 1.0f / (sizeof(SAMPLE) == 1 ? 255.0f : 65535.0f);
     if (!(TP_FACTS & (TP_OPAQUE | TP_NO_ALPHA))) {
         float cover = clamp(v.w, 0.0f, 1.0f);

@@ -96,5 +96,9 @@ tp_graph_spec tp_spec_with_inputs(const tp_run *run, const tp_image_desc *input,
     spec.sources[spec.source_count++] = *input;
     for (int i = 0; aux && i < aux->count; i++)
         spec.sources[spec.source_count++] = aux->inputs[i].image;
+    /* An image of another size, such as a texture, does not share its unit with the input. */
+    for (const tp_image_desc *own = spec.sources; own < spec.sources + spec.source_count; own++)
+        spec.raw |= own->is_physical && own->layout.width == input->layout.width &&
+                    own->layout.height == input->layout.height;
     return spec;
 }

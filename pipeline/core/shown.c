@@ -62,7 +62,8 @@ static void show_pixel(const tp_frame *frame, const tp_layout *stored, const uin
     tp_stored_form form = form_of(frame);
     size_t colours = tp_is_grey(shown) ? 1 : 3, added = form.indexed ? 2 : 0;
     double full = tp_full_scale(stored->depth), top = tp_full_scale(shown->depth);
-    double gain = frame->queue->run->options.raw ? 1 : top / full;
+    const tp_graph_spec *spec = &frame->compiled->graph.spec;
+    double gain = spec->raw && !spec->scales_output ? 1 : top / full;
     double alpha = form.premultiplied ? tp_sample_at(from, colours - added, stored->depth) : 0;
     for (size_t c = 0; c < (size_t)shown->channels + (size_t)shown->bands; c++) {
         double value = tp_sample_at(from, c < added ? 0 : c - added, stored->depth);

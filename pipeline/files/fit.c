@@ -90,6 +90,8 @@ void tp_fit_decoders(const tp_format *format, tp_run *run)
     tp_format held = format ? tp_format_with_codec(format, options->codec) : (tp_format){0};
     run->kept_depths = !moves ? 0 : format ? held.depths : TP_ALL_DEPTHS;
     run->kept_depths &= options->depth ? 1U << options->depth : TP_ALL_DEPTHS;
+    if (moves && !options->depth && (!format || format->is_physical))
+        run->kept_depths |= TP_KEEPS_UNSCALED;
     bool holds_form = moves && !options->depth && (!format || held.holds & TP_HOLDS_FORM);
     float fill_alpha = tp_least_fill_alpha(run->chain);
     run->keeps_form = holds_form && fill_alpha >= 1;

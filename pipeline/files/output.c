@@ -8,6 +8,7 @@
 #include "pipeline/files/fit.h"
 #include "pipeline/files/in_place.h"
 #include "pipeline/files/linear_light.h"
+#include "pipeline/files/physical.h"
 #include "pipeline/files/recolour.h"
 #include "pipeline/files/uncounted.h"
 
@@ -236,10 +237,11 @@ static bool choose_layout(tp_run *run, const tp_encoding *encoding, const tp_ori
             tp_format_with_codec(encoding->container->format, encoding->container->settings.codec);
     bool marks_holes = input->has_mask || ((input->has_nodata || options.has_nodata) &&
                                            (!encoding || held.holds & TP_HOLDS_NODATA));
+    marks_holes |= tp_fit_physical_depth(run, input, encoding ? &held : NULL, &options);
     spec->form = tp_form_for_fills(run->chain, origin->metadata);
     tp_layout seen = tp_wanted_layout(run->chain, spec, tp_seen(input), marks_holes);
-    if (encoding && !tp_fit_output(input, &seen, origin->metadata, &held, encoding->name, &run->observer,
-                                   &options, error))
+    if (encoding && !tp_fit_output(input, &seen, origin->metadata, &held, encoding->name,
+                                   &run->observer, &options, error))
         return false;
     *output = tp_asked_output(&seen, &options);
     if (encoding && input->has_mask)
@@ -285,9 +287,9 @@ static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *g
         .to = tp_seen(&graph->made),
         .transform = tp_transform_then(origin->transform, graph->transform),
         .same_samples = graph->copies && origin->metadata->orientation <= 1,
-        .gain = run->options.raw ? 1
-                                 : tp_full_scale(graph->made.layout.depth) /
-                                       tp_full_scale(origin->image.layout.depth),
+        .gain = graph->spec.raw ? 1
+                                : tp_full_scale(graph->made.layout.depth) /
+                                      tp_full_scale(origin->image.layout.depth),
         .strip = run->options.strip,
         .orientation = origin->metadata->orientation,
         .linear = graph->linear,
@@ -320,6 +322,7 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
     tp_run *run = job->run;
     if (!choose_file(job, frame, origin, error) ||
         !choose_layout(run, frame->encoding, origin, spec, error) ||
+        !tp_fit_physical_output(run, &origin->image, frame->encoding, spec, error) ||
         !tp_check_in_place(job, frame, origin, &spec->output, error)) {
         if (error->status == TP_USAGE) /* every frame would say the same */
             tp_queue_stop(&job->scheduler.queue, error);
@@ -332,7 +335,7 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
     tp_metadata copy = {0};
     bool ok = tp_recolour(job, frame->encoding, &origin->image, &spec->output, &tagged.metadata,
                           &copy, error) &&
-              (!frame->encoding ||
+              (!frame->encoding || spec->raw ||
                tp_choose_curve(run, &origin->image, origin->metadata,
                                frame->encoding->container->format, &spec->output, error)) &&
               compile(job, frame, &tagged, chain, spec, error) &&

@@ -1,7 +1,9 @@
 #include "pipeline/files/planes.h"
 
+#include "formats/fits/fits.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
+#include "pipeline/files/physical.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -201,6 +203,42 @@ static void note_lost_text(describer *d, const tp_origin *origin)
         tp_list_name(&d->lost, "the description of its axes");
 }
 
+static bool spreads(const tp_chain *chain)
+{
+    bool found = false;
+    for (int i = 0; i < chain->count; i++)
+        found |= chain->stages[i]->halo > 0 || chain->stages[i]->filter.halo_all;
+    return found;
+}
+
+/* Corrects the header of a FITS file. */
+static bool describe_cube(const tp_job *job, tp_frame *frame, const tp_output_pages *pages,
+                          tp_text *lost, tp_error *error)
+{
+    const tp_job_input *input = &job->input;
+    tp_encoding *encoding = frame->encoding;
+    if (encoding->container->format != &tp_fits_format)
+        return true;
+    tp_fits_job what = {.change = &encoding->change,
+                        .pages = pages->count,
+                        .first = pages->first,
+                        .count = pages->count,
+                        .combined = pages->combined,
+                        .stretches = tp_chain_stretches(job->run->chain),
+                        .spreads = spreads(job->run->chain)};
+    if (pages->count > 1 && (pages->repeats || (job->listing->is_batch && !pages->frames))) {
+        what.count = 0;
+    } else if (pages->is_stack && pages->count == 1 && input->picks) {
+        what.frames = input->picks;
+        what.count = input->pick_count;
+    } else if (pages->is_stack && pages->count > 1) {
+        int64_t frames = pages->container->frames;
+        what.first = job->listing->is_batch ? 0 : input->first;
+        what.count = (job->listing->is_batch ? frames : TP_MIN(input->end, frames)) - what.first;
+    }
+    return tp_fits_adapt(&encoding->metadata, &what, lost, error);
+}
+
 bool tp_describe_pages(tp_job *job, tp_frame *frame, const tp_output_pages *pages,
                        const tp_origin *origin, const tp_chain *chain, const tp_graph_spec *spec,
                        tp_error *error)
@@ -229,6 +267,7 @@ bool tp_describe_pages(tp_job *job, tp_frame *frame, const tp_output_pages *page
     const tp_dialect *dialect = must_be_ome ? &tp_ome_dialect : d.description->dialect;
     bool ok = !dialect || (find_parts(&d, origin, chain, spec, error) &&
                            write_description(&d, dialect, must_be_ome, error));
+    ok = ok && describe_cube(job, frame, pages, &d.lost, error);
     if (ok && d.lost.length)
         tp_warn(&job->run->observer, "%s: dropped, as it may no longer be true: %s",
                 d.encoding->name, d.lost.data);

@@ -12,7 +12,7 @@
 /* Such a file is meant as a picture. If it is damaged or of a foreign kind, the user must hear. */
 static const char pictures[] =
     "png apng jpg jpeg jpe jfif tif tiff btf pbm pgm ppm pnm pam pfm bmp tga gif hdr "
-    "exr heic heif hif avif webp jxl jp2 j2k psd qoi dpx cin dds fits fit fts dcm "
+    "exr heic heif hif avif webp jxl jp2 j2k psd qoi dpx cin dds fits fit fts fz dcm "
     "cr2 cr3 nef arw dng raf orf rw2 pef";
 static const char videos[] =
     "y4m mp4 m4v mov mkv webm avi mxf mpg mpeg mts m2ts wmv flv ogv 3gp qt vob nut ivf";
@@ -25,7 +25,7 @@ static const char sidecars[] = "txt md csv json xml xmp log ini ovr msk thm bak 
 static const char other_pictures[] =
     "svg svgz pdf eps ai ico icns cur xcf psb kra ora pcx ras sgi rgb xpm jxr wdp ktx ktx2 "
     "jpx jpf j2c crw nrw srw sr2 3fr iiq x3f rwl erf mrw braw r3d ari "
-    "czi nd2 lif oib oif oir vsi ims mrxs zvi dm3 dm4 mrc nii nrrd mha mhd ser xisf fz ecw sid "
+    "czi nd2 lif oib oif oir vsi ims mrxs zvi dm3 dm4 mrc nii nrrd mha mhd ser xisf ecw sid "
     "h264 h265 hevc m2v dv asf rm 3g2";
 
 /* Sound, in the containers that video has too. */
@@ -69,13 +69,24 @@ static tp_listed_kind classify_by_content(const char *path)
     return is_known || is_among(extension, other_pictures) ? TP_LISTED_UNUSED : TP_LISTED_NON_IMAGE;
 }
 
+size_t tp_plain_fits_length(const char *path)
+{
+    const char *packing = tp_extension(path);
+    if (!is_among(packing, "fz gz"))
+        return 0;
+    char plain[PATH_MAX];
+    size_t length = (size_t)snprintf(plain, sizeof plain, "%.*s", (int)(packing - path) - 1, path);
+    return is_among(tp_extension(plain), "fits fit fts") ? length : 0;
+}
+
 tp_listed_kind tp_classify(const char *path, bool is_regular, const char *asked)
 {
     const char *name = tp_base_name(path), *extension = tp_extension(path);
     if (strncmp(name, "._", 2) == 0 || /* macOS keeps a file's attributes there */
         tp_is_draft_name(name))
         return TP_LISTED_NON_IMAGE;
-    bool is_picture = is_among(extension, pictures) || is_among(extension, videos);
+    bool is_picture =
+        is_among(extension, pictures) || is_among(extension, videos) || tp_plain_fits_length(path);
     struct stat status;
     if (!is_regular && stat(path, &status) != 0)
         return is_picture ? TP_LISTED_IMAGE : TP_LISTED_NON_IMAGE;

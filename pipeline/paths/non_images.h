@@ -3,6 +3,7 @@
 #define TP_PIPELINE_PATHS_NON_IMAGES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum tp_listed_kind {
     TP_LISTED_IMAGE,     /* a frame, or else it fails by name */
@@ -21,5 +22,8 @@ bool tp_is_named_heic(const char *path);
 
 /* True if `path` is, or would be, a file that georeferences or masks `image` from beside it. */
 bool tp_is_sidecar_of(const char *path, const char *image);
+
+/* Of a name such as a.fits.fz or a.fit.gz: the length without its last extension. Else 0. */
+size_t tp_plain_fits_length(const char *path);
 
 #endif

@@ -7,6 +7,7 @@
 #include "pipeline/paths/stores.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -103,6 +104,8 @@ static const char *choose_extension(const tp_routing *routing, const char *input
     if (!routing->format && tp_is_named_heic(input) && !tp_format_by_extension(own) &&
         (!format || format == tp_format_by_extension("jpg")))
         return "jpg";
+    if (!format && strcasecmp(own, "fz") == 0)
+        return "fits";
     if (!format)
         return strcasecmp(own, "gif") == 0 && !tp_format_by_extension(own) ? "png" : own;
     if (tp_format_by_extension(own) == format ||
@@ -120,6 +123,12 @@ static char *make_name(const tp_listing *listing, const char *input, int number,
         tp_pattern_fill(&listing->routing.pattern, number, &name);
     } else {
         const char *base = strcmp(input, "-") == 0 ? "frame" : input;
+        char plain[PATH_MAX]; /* compressed FITS is written uncompressed */
+        size_t plain_length = tp_plain_fits_length(base);
+        if (plain_length) {
+            snprintf(plain, sizeof plain, "%.*s", (int)plain_length, base);
+            base = plain;
+        }
         const char *own = tp_extension(base);
         const char *extension = choose_extension(&listing->routing, base, format);
         tp_text_printf(&name, "%s%s%.*s", listing->output,

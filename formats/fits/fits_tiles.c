@@ -1,0 +1,144 @@
+/* Tile compression, through CFITSIO. It sees the file as memory and never learns its name, which it
+ * would take for a URL, a filter or a command of its own. */
+#include "formats/fits/fits.h"
+
+#ifdef TP_HAVE_CFITSIO
+
+#include "base/library.h"
+
+#include <errno.h>
+#include <fitsio.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+int fits_init_randoms(void); /* from fitsio2.h, which is not always installed */
+
+#define FUNCTIONS(F)                                                                               \
+    F(fits_is_reentrant)                                                                           \
+    F(fits_init_randoms) F(ffomem) F(ffmahd) F(ffpscl) F(ffgsv) F(ffclos) F(ffgerr)
+
+#define SONAME TP_LIBRARY_DIGITS(CFITSIO_SONAME)
+
+struct tp_fits_tiles {
+    struct {
+        FUNCTIONS(TP_LIBRARY_POINTER)
+    } library;
+    const tp_fits_image *image;
+    fitsfile *file;
+    void *mapping, *start;
+    size_t mapped, size;
+};
+
+static bool check(const tp_fits_tiles *tiles, int status, tp_error *error)
+{
+    char cause[FLEN_ERRMSG];
+    if (status == MEMORY_ALLOCATION)
+        return tp_no_memory(error);
+    if (status > 0)
+        tiles->library.ffgerr(status, cause);
+    return status <= 0 ||
+           tp_fail(error, "its compressed image cannot be read (CFITSIO: %s)", cause);
+}
+
+/* Zeros follow the file, as CFITSIO reads whole blocks and the last may lack its padding. */
+static bool map(tp_fits_tiles *tiles, const tp_input *input, tp_error *error)
+{
+    size_t end = input->start + input->size;
+    void *room = mmap(NULL, end + TP_FITS_BLOCK, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room != MAP_FAILED) {
+        tiles->mapping = room;
+        tiles->mapped = end + TP_FITS_BLOCK;
+        tiles->start = (char *)room + input->start;
+        tiles->size = TP_DIV_UP(input->size, TP_FITS_BLOCK) * TP_FITS_BLOCK;
+        room = mmap(room, end, PROT_READ, MAP_PRIVATE | MAP_FIXED, input->fd, 0);
+    }
+    return room != MAP_FAILED || tp_fail(error, "cannot map the file: %s", strerror(errno));
+}
+
+bool tp_fits_tiles_open(tp_fits_tiles **opened, const tp_fits_image *image, const tp_input *input,
+                        tp_error *error)
+{
+    tp_fits_tiles *tiles = tp_alloc(1, sizeof *tiles, error);
+    int status = 0;
+    bool ok = tiles &&
+              tp_library_load("libcfitsio.so." SONAME, "libcfitsio" SONAME,
+                              FUNCTIONS(TP_LIBRARY_NAME), &tiles->library, error) &&
+              (tiles->library.fits_is_reentrant() ||
+               tp_fail(error, "CFITSIO must be built with --enable-reentrant")) &&
+              map(tiles, input, error);
+    if (ok) {
+        tiles->image = image;
+        /* Left to the first tile, other threads could see this table while it is half filled. */
+        status = tiles->library.fits_init_randoms();
+        tiles->library.ffomem(&tiles->file, "image", READONLY, &tiles->start, &tiles->size, 0, NULL,
+                              &status);
+        if (!status)
+            tiles->library.ffmahd(tiles->file, image->unit, NULL, &status);
+        if (!status)
+            tiles->library.ffpscl(tiles->file, 1, 0, &status);
+    }
+    if (ok && check(tiles, status, error))
+        *opened = tiles;
+    else
+        tp_fits_tiles_close(tiles);
+    return *opened != NULL;
+}
+
+bool tp_fits_tiles_read(tp_fits_tiles *tiles, int64_t plane, int first_row, int rows, void *samples,
+                        tp_error *error)
+{
+    const tp_fits_image *image = tiles->image;
+    long low[TP_FITS_MOST_AXES] = {1, first_row + 1}, steps[TP_FITS_MOST_AXES] = {1, 1};
+    long high[TP_FITS_MOST_AXES] = {image->size[0], first_row + rows};
+    for (int i = 2; i < TP_FITS_MOST_AXES; plane /= image->size[i++]) {
+        low[i] = high[i] = plane % image->size[i] + 1;
+        steps[i] = 1;
+    }
+    int bitpix = image->bitpix, status = 0;
+    int type = bitpix == 8     ? TBYTE
+               : bitpix == 16  ? TSHORT
+               : bitpix == 32  ? TINT
+               : bitpix == 64  ? TLONGLONG
+               : bitpix == -32 ? TFLOAT
+                               : TDOUBLE;
+    /* Floats that are stored as they are have their NaN, and would lose infinities to this. */
+    void *blank = !image->is_quantised || bitpix > 0 ? NULL
+                  : bitpix == -32                    ? (void *)&(float){NAN}
+                                                     : (void *)&(double){NAN};
+    tiles->library.ffgsv(tiles->file, type, low, high, steps, blank, samples, &(int){0}, &status);
+    madvise(tiles->mapping, tiles->mapped, MADV_DONTNEED); /* so the file is not held in memory */
+    return check(tiles, status, error);
+}
+
+void tp_fits_tiles_close(tp_fits_tiles *tiles)
+{
+    if (tiles && tiles->file)
+        tiles->library.ffclos(tiles->file, &(int){0});
+    if (tiles && tiles->mapping)
+        munmap(tiles->mapping, tiles->mapped);
+    free(tiles);
+}
+
+#else
+
+bool tp_fits_tiles_open(tp_fits_tiles **opened, const tp_fits_image *image, const tp_input *input,
+                        tp_error *error)
+{
+    (void)opened, (void)image, (void)input;
+    return tp_fail(error, "tile compression needs a build with CFITSIO (libcfitsio-dev)");
+}
+
+bool tp_fits_tiles_read(tp_fits_tiles *tiles, int64_t plane, int first_row, int rows, void *samples,
+                        tp_error *error)
+{
+    (void)plane, (void)first_row, (void)rows, (void)samples;
+    return tp_fits_tiles_open(&tiles, NULL, NULL, error);
+}
+
+void tp_fits_tiles_close(tp_fits_tiles *tiles)
+{
+    (void)tiles;
+}
+
+#endif
