@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shlex
 import shutil
 import warnings
 from pathlib import Path
@@ -12,7 +13,9 @@ import pytest
 import tifffile
 from astropy.io import fits
 from astropy.wcs import WCS, FITSFixedWarning
+from command import ROOT
 from numpy.testing import assert_allclose, assert_array_equal
+from test_docs import commands
 from test_resources import MEASURES_MEMORY, excess_mib
 
 COPY = ("-f", "copy", "-q")
@@ -84,14 +87,12 @@ def test_the_corpus_agrees_with_astropy(tp, corpus):
 
 
 @pytest.mark.parametrize("kind", TYPES)
-def test_every_type_is_kept_by_a_crop_and_is_physical_for_stages(tp, kind):
+def test_every_type_is_kept_by_a_copy_and_is_physical_for_stages(tp, kind):
     values = noise(kind)
     write("in.fits", values, checksum=True)
     assert tp("in.fits", "out.fits", *COPY).stderr == ""
-    assert_array_equal(read("out.fits")[0], values)
-    tp("in.fits", "out.fits", "-f", "crop:3,2,13,15", "--tiles", 4)
     data, header = read("out.fits")
-    assert_array_equal(data, values[4:19, 3:16])
+    assert_array_equal(data, values)
     assert data.dtype.str[1:] == kind and "CHECKSUM" in header
     tp("in.fits", "out.tif", *COPY)
     assert_array_equal(tifffile.imread("out.tif"), values[::-1], strict=True)
@@ -99,6 +100,16 @@ def test_every_type_is_kept_by_a_crop_and_is_physical_for_stages(tp, kind):
     assert_array_equal(read("back.fits")[0], values)
     tp("in.fits", "out.fit", *SAME)
     assert_array_equal(read("out.fit")[0], values.astype(">f4"), strict=True)
+
+
+@pytest.mark.parametrize("kind", ["u1", "u2"])
+def test_a_crop_gets_true_checksums_though_its_blocks_end_inside_words(tp, kind):
+    values = noise(kind, (3, 900, 403))
+    write("in.fits", values, checksum=True)
+    tp("in.fits", "out.fits", "-f", "crop:3,2,391,895", "--memory", "2M")
+    data, header = read("out.fits")
+    assert_array_equal(data, values[:, 3:898, 3:394])
+    assert header["CHECKSUM"] != fits.getheader("in.fits")["CHECKSUM"] and "DATASUM" in header
 
 
 def test_scaled_samples_stay_stored_in_fits_and_are_physical_elsewhere(tp):
@@ -423,6 +434,22 @@ def test_info_shows_the_axes_and_the_cards(tp):
     found = [info[key] for key in ("format", "width", "height", "depth", "frames", "axes")]
     assert found == ["fits", 30, 21, "16", 8, {"t": 2, "z": 4, "c": 1}]
     assert {item["name"]: item["text"] for item in info["metadata"]}["OBJECT"] == "Barnard's star"
+
+
+def test_the_commands_of_the_manual(tp):
+    image, frames = noise("u2", (1400, 1800)) // 8, noise("u2", (3, 21, 30))
+    write("m31.fits", image)
+    write("cube.fits", frames)
+    Path("lights").mkdir()
+    for number, frame in enumerate(frames):
+        write(f"lights/{number}.fits", frame)
+    for line in commands(ROOT / "docs/astronomy.md"):
+        tp(*shlex.split(line)[1:])
+    assert_array_equal(read("core.fits")[0][::-1], image[::-1][800:1312, 1200:1712])
+    stretched = np.clip((image[::-1] - 900.0) / 3100, 0, 1) * 65535
+    assert_allclose(pngs.read("m31.png").squeeze(), stretched, atol=0.51)
+    assert_array_equal(read("median.fits")[0], np.median(frames, 0))
+    assert_array_equal(read("planes/002.fits")[0], frames[1])
 
 
 # ---- Size and damage ----
