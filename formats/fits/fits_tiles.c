@@ -16,6 +16,7 @@ int fits_init_randoms(void); /* from fitsio2.h, which is not always installed */
 
 #define FUNCTIONS(F)                                                                               \
     F(fits_is_reentrant)                                                                           \
+    F(fits_init_cfitsio)                                                                           \
     F(fits_init_randoms) F(ffomem) F(ffmahd) F(ffpscl) F(ffgsv) F(ffclos) F(ffgerr)
 
 #define SONAME TP_LIBRARY_DIGITS(CFITSIO_SONAME)
@@ -69,8 +70,10 @@ bool tp_fits_tiles_open(tp_fits_tiles **opened, const tp_fits_image *image, cons
               map(tiles, input, error);
     if (ok) {
         tiles->image = image;
-        /* Left to the first tile, other threads could see this table while it is half filled. */
-        status = tiles->library.fits_init_randoms();
+        /* The first makes the library's lock. Under that the second fills the table for dithering,
+         * which other threads could see half filled if it were left to the first tile. */
+        status = tiles->library.fits_init_cfitsio();
+        status = status ? status : tiles->library.fits_init_randoms();
         tiles->library.ffomem(&tiles->file, "image", READONLY, &tiles->start, &tiles->size, 0, NULL,
                               &status);
         if (!status)
