@@ -6,6 +6,7 @@ import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
+import film
 import images
 import numpy as np
 import pngs
@@ -435,6 +436,74 @@ def test_before_and_after_stay_aligned_through_a_crop(view):
     window.wait_to_show(shifted(IMAGE[20:260, 7:267]))
     window.close()
     assert window.command[2:] == ["-f", "shift.cl", "-f", "crop:x=7,y=20,width=260,height=240"]
+
+
+@pytest.mark.kernels
+def test_the_input_is_flipped_turned_and_padded_like_the_result(view):
+    pngs.write("in.png", IMAGE[:200, :300])
+    window = view("in.png", "-f", "flip", "-f", "rotate:90", "-f", "shift.cl", "-f", "pad:240x320")
+    turned = np.rot90(np.fliplr(IMAGE[:200, :300]), -1)
+    margins = (10, 10), (20, 20), (0, 0)
+    window.wait_to_show(np.pad(shifted(turned), margins))
+    backdrop = window.area()[2, 40]
+    window.keys("b")
+    before = np.where(np.pad(np.ones_like(turned), margins), np.pad(turned, margins), backdrop)
+    window.wait_to_show(before, box=(0, 40, window.area_width // 2 - 16, window.area_height))
+    window.close()
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("memory", [[], ["--memory", "24M"]], ids=["kept", "overview"])
+def test_an_oblique_job_is_compared_and_then_tuned_from_all_of_its_input(view, memory):
+    rows, columns = np.mgrid[:1000, :2520]
+    waves = [np.sin(columns / 20), np.sin(rows / 20), np.sin((rows - columns) / 50)]
+    image = (128 + 120 * np.dstack(waves)).astype(np.uint8)
+    Path("in.ppm").write_bytes(ppm(image))
+    stage = "rotate:30,expand=0,colour=black"
+    window = view("in.ppm", "out.ppm", "-f", stage, "--tiles", "4x4", *memory)
+    turned = np.asarray(Image.fromarray(image).rotate(-30, Image.BICUBIC))
+    window.wait(Path("out.ppm").exists, "the job")
+    window.wait(lambda: window.area()[180:260, 220:300].std() > 30, "the first picture")
+    window.keys("1", "b")
+    corner = window.corner_of(image)
+    for left, right in (0, 230), (280, window.area_width):
+        window.wait_to_show(turned, 1, corner, (left, 40, right, window.area_height), tolerance=8)
+    window.keys("b", "f", "Down")
+    window.enter("0")
+    reduced = image.reshape(200, 5, 504, 5, 3).mean(axis=(1, 3)).round()
+    window.wait_to_show(reduced, tolerance=16)
+    window.close()
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("suffix", ["webp", "avif", "heic", "jxl", "apng", "dpx", "exr"])
+def test_each_format_looks_as_its_png_does_and_is_saved(tp, view, suffix):
+    """An EXR holds linear light, which would look dark as it is."""
+    tp("in.png", f"photo.{suffix}", "-f", "copy")
+    tp(f"photo.{suffix}", "seen.png", "-f", "copy", "--depth", 8)
+    window = view(f"photo.{suffix}", "-f", "copy")
+    window.wait_to_show(pngs.read("seen.png"), tolerance=1)
+    window.keys("s")
+    saved = Path(f"photo-tuned.{'tif' if suffix == 'heic' else suffix}")
+    window.wait(saved.exists, "the save")
+    window.close()
+    tp(saved, "again.png", "-f", "copy", "--depth", 8)
+    assert np.abs(pngs.read("again.png").astype(int) - pngs.read("seen.png")).mean() < 4
+
+
+@pytest.mark.kernels
+def test_linear_light_gets_the_curve_unless_a_table_has_made_it_a_picture(view):
+    window = view("in.png", "light.exr", "-f", "copy")
+    window.wait(Path("light.exr").exists, "the job")
+    window.wait_to_show(IMAGE, tolerance=1)
+    window.close()
+    Path("same.cube").write_text("LUT_1D_SIZE 2\n0 0 0\n1 1 1\n")
+    window = view("light.exr", "-f", "lut:same.cube")
+    window.wait_to_show((film.read("light.exr", np.float32) * 255).round(), tolerance=1)
+    window.keys("b")
+    left = (0, 40, window.area_width // 2 - 16, window.area_height)
+    window.wait_to_show(IMAGE, box=left, tolerance=1)
+    window.close()
 
 
 def write_frames(numbers):

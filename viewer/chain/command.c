@@ -16,15 +16,18 @@ static bool is_among(const char *word, const char *const *words, int count)
 /* IN's extension, if files of that kind can be written; else one that holds what IN may. */
 static const char *choose_extension(const viewer_args *args, const char *own, bool many)
 {
-    static const char *const stills[] = {"png", "jpg", "jpeg", "tif", "tiff", "pnm", "ppm",
-                                         "pgm", "pam", "pfm",  "bmp", "tga",  "hdr"};
-    static const char *const containers[] = {"tif", "tiff", "y4m",  "mp4",
-                                             "mkv", "mov",  "webm", "avi"};
+    static const char *const stills[] = {"png",  "jpg", "jpeg", "tif", "tiff", "pnm", "ppm",
+                                         "pgm",  "pam", "pfm",  "bmp", "tga",  "hdr", "webp",
+                                         "avif", "jxl", "exr",  "dpx", "apng"};
+    static const char *const containers[] = {"tif", "tiff", "y4m", "mp4",  "mkv",
+                                             "mov", "webm", "avi", "webp", "apng"};
     if (args->options.format)
         return args->options.format;
     if (many ? is_among(own, containers, TP_COUNT(containers))
              : is_among(own, stills, TP_COUNT(stills)))
         return own;
+    if (many && strcasecmp(own, "png") == 0)
+        return "apng";
     return many && strcasecmp(own, "gif") != 0 ? "mkv" : "tif";
 }
 
@@ -55,6 +58,13 @@ bool view_is_pipe(const char *path)
     struct stat status;
     return strcmp(path, "-") == 0 ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+bool view_writes_light(const viewer_args *args)
+{
+    const char *dot = args->output ? strrchr(args->output, '.') : NULL;
+    const char *format = args->options.format ? args->options.format : dot ? dot + 1 : "";
+    return args->output && strcasecmp(format, "exr") == 0;
 }
 
 void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *target)

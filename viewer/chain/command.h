@@ -8,6 +8,9 @@
 /* True for "-", a FIFO or a device, which can be read or written only once. */
 bool view_is_pipe(const char *path);
 
+/* True if the job is told to write OpenEXR, whose samples are linear light. */
+bool view_writes_light(const viewer_args *args);
+
 /* Appends OUT or, if there is none to write again, an unused name beside IN. */
 void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *target);
 

@@ -1,5 +1,8 @@
 #include "viewer/chain/stages.h"
 
+#include "kernels/chain.h"
+#include "kernels/recipe.h"
+
 #include <math.h>
 
 const char *view_next_stage(const tp_text *stages, const char *stage)
@@ -27,16 +30,48 @@ tp_chain *view_make_chain(const tp_text *stages, tp_error *error)
     return NULL;
 }
 
-bool view_same_geometry(const tp_geometry *a, const tp_geometry *b)
+bool view_has_look(const tp_chain *chain)
 {
-    return a->width == b->width && a->height == b->height && a->origin[0] == b->origin[0] &&
-           a->origin[1] == b->origin[1] && a->scale[0] == b->scale[0] && a->scale[1] == b->scale[1];
+    bool found = false;
+    for (int i = 0; i < chain->count; i++)
+        found |= chain->stages[i]->recipe->is_look;
+    return found;
 }
 
-tp_rect view_input_under(const tp_geometry *geometry, tp_rect output)
+bool view_same_geometry(const tp_geometry *a, const tp_geometry *b)
 {
-    const double *origin = geometry->origin, *scale = geometry->scale;
-    int x = (int)(origin[0] + scale[0] * output.x), y = (int)(origin[1] + scale[1] * output.y);
-    return (tp_rect){x, y, (int)ceil(origin[0] + scale[0] * (output.x + output.width)) - x,
-                     (int)ceil(origin[1] + scale[1] * (output.y + output.height)) - y};
+    bool same = a->width == b->width && a->height == b->height;
+    for (int axis = 0; axis < 2; axis++)
+        same &= a->origin[axis] == b->origin[axis] && a->scale[axis] == b->scale[axis] &&
+                a->skew[axis] == b->skew[axis];
+    return same;
+}
+
+void view_input_point(const tp_geometry *geometry, double x, double y, double input[2])
+{
+    input[0] = geometry->origin[0] + geometry->scale[0] * x + geometry->skew[0] * y;
+    input[1] = geometry->origin[1] + geometry->scale[1] * y + geometry->skew[1] * x;
+}
+
+double view_input_step(const tp_geometry *geometry, int axis)
+{
+    return hypot(geometry->scale[axis], geometry->skew[!axis]);
+}
+
+tp_rect view_input_under(const tp_geometry *geometry, tp_rect output, const tp_layout *input)
+{
+    double low[2] = {INFINITY, INFINITY}, high[2] = {-INFINITY, -INFINITY};
+    for (int corner = 0; corner < 4; corner++) {
+        double at[2];
+        view_input_point(geometry, output.x + corner % 2 * output.width,
+                         output.y + (corner >= 2) * output.height, at);
+        for (int axis = 0; axis < 2; axis++) {
+            low[axis] = fmin(low[axis], at[axis]);
+            high[axis] = fmax(high[axis], at[axis]);
+        }
+    }
+    int x = (int)TP_CLAMP(low[0], 0, input->width - 1);
+    int y = (int)TP_CLAMP(low[1], 0, input->height - 1);
+    return (tp_rect){x, y, (int)TP_CLAMP(ceil(high[0]), x + 1, input->width) - x,
+                     (int)TP_CLAMP(ceil(high[1]), y + 1, input->height) - y};
 }

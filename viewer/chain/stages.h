@@ -18,9 +18,19 @@ void view_copy_stages(tp_text *to, const tp_text *from);
 
 tp_chain *view_make_chain(const tp_text *stages, tp_error *error);
 
+/* True if a stage is taken to turn linear light into a display's values, as a colour table is. */
+bool view_has_look(const tp_chain *chain);
+
 bool view_same_geometry(const tp_geometry *a, const tp_geometry *b);
 
-/* The smallest rectangle of the input that covers a rectangle of the output. */
-tp_rect view_input_under(const tp_geometry *geometry, tp_rect output);
+/* Where a point of the output lies in the input's plane. In a margin, that is outside the input. */
+void view_input_point(const tp_geometry *geometry, double x, double y, double input[2]);
+
+/* How many pixels of the input one of the output spans, along that axis of the output. */
+double view_input_step(const tp_geometry *geometry, int axis);
+
+/* The smallest part of the input that covers a rectangle of the output. It is never empty: for a
+ * rectangle in a margin, it is the nearest pixels. */
+tp_rect view_input_under(const tp_geometry *geometry, tp_rect output, const tp_layout *input);
 
 #endif

@@ -40,14 +40,24 @@ static tp_rect zoomed_extent(const view_composite *composite, double zoom)
                      (int)fmax(1, round(composite->geometry.height * zoom))};
 }
 
-/* The part of `within` that shows the sampler's bounds. */
+/* The part of `within` that shows the sampler's bounds, or the box around them if they are oblique.
+ */
 static tp_rect zoomed_part(const view_sampler *sampler, tp_rect within)
 {
     const tp_rect *bounds = &sampler->bounds;
-    double left = round((bounds->x - sampler->origin[0]) / sampler->ratio[0]);
-    double top = round((bounds->y - sampler->origin[1]) / sampler->ratio[1]);
-    double right = round((bounds->x + bounds->width - sampler->origin[0]) / sampler->ratio[0]);
-    double bottom = round((bounds->y + bounds->height - sampler->origin[1]) / sampler->ratio[1]);
+    const tp_geometry *place = &sampler->place;
+    const tp_transform steps = {.scale = {place->scale[0], place->scale[1]},
+                                .skew = {place->skew[0], place->skew[1]}};
+    double left = INFINITY, top = INFINITY, right = -INFINITY, bottom = -INFINITY;
+    for (int corner = 0; corner < 4; corner++) {
+        double at[2] = {bounds->x + corner % 2 * bounds->width - place->origin[0],
+                        bounds->y + (corner >= 2) * bounds->height - place->origin[1]};
+        tp_transform_point_back(&steps, at);
+        left = fmin(left, round(at[0]));
+        top = fmin(top, round(at[1]));
+        right = fmax(right, round(at[0]));
+        bottom = fmax(bottom, round(at[1]));
+    }
     right = fmin(fmax(right, left + 1), within.x + within.width);
     bottom = fmin(fmax(bottom, top + 1), within.y + within.height);
     left = fmax(left, within.x);
@@ -61,7 +71,7 @@ static void plan_cell(plan *p, const view_composite *composite, const view_viewp
                       int column, int row)
 {
     double zoom = viewport->camera.zoom;
-    const tp_geometry *geometry = &composite->geometry;
+    tp_geometry place = composite->geometry;
     tp_rect cell =
         view_overlap((tp_rect){column * VIEW_CELL, row * VIEW_CELL, VIEW_CELL, VIEW_CELL},
                      zoomed_extent(composite, zoom));
@@ -69,17 +79,17 @@ static void plan_cell(plan *p, const view_composite *composite, const view_viewp
     p->taps = 1;
     p->digest = view_mix(mix_rect(bits_of(zoom), cell), bits_of(viewport->tone.black));
     p->digest = view_mix(p->digest, bits_of(viewport->tone.white) + viewport->tone.linear);
-    for (int axis = 0; axis < 2; axis++)
-        p->digest = view_mix(view_mix(p->digest, bits_of(geometry->origin[axis])),
-                             bits_of(geometry->scale[axis]));
+    for (int axis = 0; axis < 2; axis++) {
+        place.scale[axis] /= zoom;
+        place.skew[axis] /= zoom;
+        p->digest = view_mix(p->digest, bits_of(place.origin[axis]));
+        p->digest =
+            view_mix(view_mix(p->digest, bits_of(place.scale[axis])), bits_of(place.skew[axis]));
+    }
     for (const struct view_layer *layer = composite->layers;
          layer < composite->layers + composite->count; layer++) {
         for (int i = 0; i < layer->coverage.count; i++) {
-            view_sampler sampler = {layer->buffer,
-                                    layer->coverage.rects[i],
-                                    {geometry->origin[0], geometry->origin[1]},
-                                    {geometry->scale[0] / zoom, geometry->scale[1] / zoom},
-                                    VIEW_MAX_TAPS,
+            view_sampler sampler = {layer->buffer, layer->coverage.rects[i], place, VIEW_MAX_TAPS,
                                     viewport->tone};
             tp_rect part = zoomed_part(&sampler, cell);
             if (!part.width)
@@ -88,7 +98,10 @@ static void plan_cell(plan *p, const view_composite *composite, const view_viewp
             p->taps = TP_MAX(p->taps, view_taps(&sampler));
             p->digest = view_mix(p->digest, (uintptr_t)layer->buffer);
             p->digest = mix_rect(view_mix(p->digest, bits_of(layer->buffer->created_at)), part);
-            if (view_contains(part, cell))
+            p->digest = view_mix(p->digest, layer->coverage.loose);
+            if (view_is_oblique(&sampler))
+                p->digest = mix_rect(p->digest, sampler.bounds);
+            else if (view_contains(part, cell))
                 return;
         }
     }

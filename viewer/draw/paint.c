@@ -46,16 +46,18 @@ view_tone view_stretch(const view_composite *composite, bool has_nodata)
 
 int view_taps(const view_sampler *sampler)
 {
-    double ratio = fmax(sampler->ratio[0], sampler->ratio[1]) / sampler->buffer->step;
+    double ratio = fmax(view_input_step(&sampler->place, 0), view_input_step(&sampler->place, 1)) /
+                   sampler->buffer->step;
     double times = 1 / ratio;
     if (times > 8 || (times > 0.999 && fabs(times - round(times)) < 1e-6))
         return 1; /* each pixel is a crisp square */
     return (int)fmin(fmax(2, ceil(ratio - 1e-6)), sampler->most_taps);
 }
 
-/* The offsets in bytes of each pixel's taps along one axis. */
-static void place_taps(const view_sampler *sampler, int axis, int start, int count, int taps,
-                       size_t *offsets)
+/* The offsets in bytes of each pixel's taps along one axis of the frame, on which pixel i starts at
+ * origin + i * ratio. */
+static void place_taps(const view_sampler *sampler, int axis, double origin, double ratio,
+                       int start, int count, int taps, size_t *offsets)
 {
     const view_pixel_buffer *buffer = sampler->buffer;
     int first = axis ? sampler->bounds.y : sampler->bounds.x;
@@ -63,7 +65,7 @@ static void place_taps(const view_sampler *sampler, int axis, int start, int cou
     int corner = axis ? buffer->rect.y : buffer->rect.x;
     size_t size = axis ? buffer->image.stride : tp_pixel_bytes(&buffer->frame);
     for (int i = 0; i < count * taps; i++) {
-        double at = sampler->origin[axis] + (start + (i + 0.5) / taps) * sampler->ratio[axis];
+        double at = origin + (start + (i + 0.5) / taps) * ratio;
         offsets[i] = (size_t)(((int)TP_CLAMP(at, first, last) - corner) / buffer->step) * size;
     }
 }
@@ -164,12 +166,46 @@ static void paint_row(const row_samples *s, const view_sampler *sampler, int lef
     }
 }
 
+/* Each pixel has taps of its own, in an upright square around its centre. */
+static void paint_obliquely(const view_sampler *sampler, tp_rect part, int taps,
+                            uint8_t cell[VIEW_CELL][VIEW_CELL][4])
+{
+    const tp_geometry *place = &sampler->place;
+    const tp_rect *bounds = &sampler->bounds;
+    const double spans[2] = {hypot(place->scale[0], place->skew[0]),
+                             hypot(place->scale[1], place->skew[1])};
+    for (int y = part.y; y < part.y + part.height; y++) {
+        for (int x = part.x; x < part.x + part.width; x++) {
+            double at[2];
+            view_input_point(place, x + 0.5, y + 0.5, at);
+            if (at[0] < bounds->x || at[0] >= bounds->x + bounds->width || at[1] < bounds->y ||
+                at[1] >= bounds->y + bounds->height)
+                continue;
+            size_t offsets[2][VIEW_MAX_TAPS] = {0};
+            for (int axis = 0; axis < 2; axis++)
+                place_taps(sampler, axis, at[axis] - spans[axis] / 2, spans[axis], 0, 1, taps,
+                           offsets[axis]);
+            row_samples s = {sampler->buffer->image.pixels,      offsets[1], offsets[0], taps, 1,
+                             &cell[y % VIEW_CELL][x % VIEW_CELL]};
+            paint_row(&s, sampler, x, y);
+        }
+    }
+}
+
 void view_paint(const view_sampler *sampler, tp_rect part, uint8_t cell[VIEW_CELL][VIEW_CELL][4])
 {
-    size_t columns[VIEW_CELL * VIEW_MAX_TAPS] = {0}, rows[VIEW_CELL * VIEW_MAX_TAPS] = {0};
     int taps = view_taps(sampler);
-    place_taps(sampler, 0, part.x, part.width, taps, columns);
-    place_taps(sampler, 1, part.y, part.height, taps, rows);
+    if (view_is_oblique(sampler)) {
+        paint_obliquely(sampler, part, taps, cell);
+        return;
+    }
+    size_t columns[VIEW_CELL * VIEW_MAX_TAPS] = {0}, rows[VIEW_CELL * VIEW_MAX_TAPS] = {0};
+    const tp_geometry *place = &sampler->place;
+    int across = place->scale[0] == 0, down = !across; /* the frame's axes */
+    const double *ratio = across ? place->skew : place->scale;
+    place_taps(sampler, across, place->origin[across], ratio[across], part.x, part.width, taps,
+               columns);
+    place_taps(sampler, down, place->origin[down], ratio[down], part.y, part.height, taps, rows);
     for (int y = 0; y < part.height; y++) {
         row_samples s = {sampler->buffer->image.pixels,
                          rows + y * taps,

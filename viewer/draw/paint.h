@@ -18,18 +18,26 @@ typedef struct view_tone {
 /* The tone that spreads a composite's values from black to white, less 0.2% at each end. */
 view_tone view_stretch(const view_composite *composite, bool has_nodata);
 
-/* Along each axis, pixel i of the zoomed picture starts at origin + i * ratio in the frame. */
 typedef struct view_sampler {
     const view_pixel_buffer *buffer;
-    tp_rect bounds; /* the only part of the frame to read */
-    double origin[2], ratio[2];
-    int most_taps; /* samples that are averaged along each axis, for one pixel */
+    tp_rect bounds;    /* the only part of the frame to read */
+    tp_geometry place; /* where the zoomed picture lies in the frame */
+    int most_taps;     /* samples that are averaged along each axis, for one pixel */
     view_tone tone;
 } view_sampler;
 
 int view_taps(const view_sampler *sampler);
 
-/* Paints `part` of the zoomed picture, opaque, into the cell that holds it. */
+/* True if the picture's rows cross the frame's rows and columns. */
+static inline bool view_is_oblique(const view_sampler *sampler)
+{
+    const tp_geometry *place = &sampler->place;
+    return (place->scale[0] != 0 || place->scale[1] != 0) &&
+           (place->skew[0] != 0 || place->skew[1] != 0);
+}
+
+/* Paints `part` of the zoomed picture, opaque, into the cell that holds it. If it is oblique, only
+ * the pixels within the bounds are painted. */
 void view_paint(const view_sampler *sampler, tp_rect part, uint8_t cell[VIEW_CELL][VIEW_CELL][4]);
 
 #endif

@@ -18,6 +18,7 @@ typedef struct view_render {
     int frame;
     unsigned serial; /* of the request that it answers */
     bool is_region, complete;
+    bool is_written; /* its result is in the samples of the job's output */
     double added_at;
     tp_geometry geometry;
     view_pixel_buffer *buffers[2]; /* before and after; either may be missing */

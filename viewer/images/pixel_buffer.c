@@ -128,9 +128,16 @@ void view_coverage_add(view_coverage *coverage, tp_rect rect)
 {
     if (!rect.width)
         return;
-    while (coverage->count == TP_COUNT(coverage->rects) ||
-           (coverage->count > 0 && make_a_rectangle(coverage->rects[coverage->count - 1], rect)))
+    coverage->loose += coverage->loose > 0;
+    if (view_coverage_contains(coverage, rect))
+        return;
+    while (coverage->count > 0) {
+        bool joins = make_a_rectangle(coverage->rects[coverage->count - 1], rect);
+        if (!joins && coverage->count < TP_COUNT(coverage->rects))
+            break;
+        coverage->loose += !joins;
         rect = bounds(coverage->rects[--coverage->count], rect);
+    }
     coverage->rects[coverage->count++] = rect;
 }
 

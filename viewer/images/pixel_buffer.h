@@ -6,10 +6,12 @@
 
 #include <stdatomic.h>
 
-/* The part of a buffer that is filled. Tiles come in reading order, so they join into few rects. */
+/* The part of a buffer that is filled. Tiles come in reading order, so they join into few rects.
+ * Those of an input that is turned obliquely do not, and the rects then take in the gaps too. */
 typedef struct view_coverage {
     tp_rect rects[6];
     int count;
+    unsigned loose; /* 0 while the rects have no gaps; from then on it counts the additions */
 } view_coverage;
 
 /* Samples are written first and added to `coverage` afterwards, so a reader that copies `coverage`
@@ -49,6 +51,12 @@ void view_buffer_store(view_pixel_buffer *buffer, const tp_image *tile, tp_rect 
 
 void view_coverage_add(view_coverage *coverage, tp_rect rect);
 bool view_coverage_contains(const view_coverage *coverage, tp_rect rect);
+
+/* True only if every pixel of the rectangle is known to be there. */
+static inline bool view_coverage_fills(const view_coverage *coverage, tp_rect rect)
+{
+    return !coverage->loose && view_coverage_contains(coverage, rect);
+}
 
 /* The kept pixel at or before (x, y), which must lie in `rect`. */
 const uint8_t *view_buffer_pixel(const view_pixel_buffer *buffer, int x, int y);

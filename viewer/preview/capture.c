@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* Makes the same call of the app's callbacks, if the run is the command line's job. */
@@ -83,8 +84,8 @@ static view_render *start_render(view_capture *capture, int frame, const tp_layo
     view_pixel_buffer *before =
         capture->shared_input
             ? view_buffer_retain(capture->shared_input)
-            : make_buffer(capture, input, view_input_under(&geometry, capture->region),
-                          TP_MIN(geometry.scale[0], geometry.scale[1]));
+            : make_buffer(capture, input, view_input_under(&geometry, capture->region, input),
+                          fmin(view_input_step(&geometry, 0), view_input_step(&geometry, 1)));
     render->buffers[VIEW_BEFORE] = before;
     if (!before)
         view_render_release(&render);
@@ -212,7 +213,7 @@ static void on_input(void *user, const tp_tile *tile)
         start_shared_input(capture, tile);
     view_render **render = find_render(capture, tile->frame);
     view_pixel_buffer *buffer = render ? (*render)->buffers[VIEW_BEFORE] : capture->shared_input;
-    if (!buffer || view_coverage_contains(&buffer->coverage, buffer->rect))
+    if (!buffer || view_coverage_fills(&buffer->coverage, buffer->rect))
         return;
     keep_and_lock(capture, buffer, tile, (tp_rect){0});
     tp_unlock(&capture->state->monitor);

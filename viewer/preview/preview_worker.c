@@ -44,7 +44,7 @@ bool view_wants_region(const view_state *state)
         return false;
     for (int side = 0; side < 2; side++) {
         const view_pixel_buffer *buffer = overview->buffers[side];
-        double scale = side == VIEW_BEFORE ? overview->geometry.scale[0] : 1;
+        double scale = side == VIEW_BEFORE ? view_input_step(&overview->geometry, 0) : 1;
         if (buffer && buffer->step > 1 && buffer->step > request->step * scale)
             return true;
     }

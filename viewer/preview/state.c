@@ -14,6 +14,13 @@ static const double grace_period = 0.2;
 /* Bytes of one buffer. Two of this size take about as long to fault in as OpenCL takes to start. */
 static const size_t most_preallocated = 128 * TP_MIB;
 
+static void note_format(void *user, const tp_file_info *file)
+{
+    view_input_info *input = user;
+    input->is_light = strcmp(file->format, "exr") == 0;
+    input->is_log = strcmp(file->format, "dpx") == 0;
+}
+
 static bool probe(view_input_info *input, const viewer_args *args, tp_options options,
                   tp_error *error)
 {
@@ -30,6 +37,12 @@ static bool probe(view_input_info *input, const viewer_args *args, tp_options op
     input->has_gaps = info.frames && info.frames <= (int64_t)info.last_frame - info.first_frame;
     if (info.fps[0] && !options.fps[0])
         input->fps = (double)info.fps[0] / info.fps[1];
+    /* Inspecting a video takes time, so it is done only where the format changes what is shown. */
+    if (tp_is_float(info.layout.depth) || view_writes_light(args)) {
+        options.has_frames = info.is_sequence;
+        options.first_frame = options.last_frame = info.is_sequence ? info.first_frame : 0;
+        tp_inspect(args->input, &options, note_format, input, NULL);
+    }
     return true;
 }
 
@@ -54,7 +67,8 @@ bool view_state_open(view_state *state, const viewer_args *args, tp_error *error
         return false;
     if (options->stack) /* it makes one frame, of whatever number */
         *input = (view_input_info){input->layout,   input->read_once, input->has_nodata,
-                                   .last = INT_MAX, .stride = 1,      .fps = input->fps};
+                                   input->is_light, input->is_log,    .last = INT_MAX,
+                                   .stride = 1,     .fps = input->fps};
     if (options->iterate) {
         int passes = options->iterate;
         input->stride = options->every ? TP_MIN(options->every, passes) : passes;
@@ -249,7 +263,7 @@ bool view_hold(view_state *state, const view_render *render)
     view_pixel_buffer *input = render->buffers[VIEW_BEFORE];
     state->too_large |= input && input->step > 1;
     if (!input || input->step > 1 ||
-        !view_coverage_contains(&input->coverage, tp_whole_rect(&input->frame)))
+        !view_coverage_fills(&input->coverage, tp_whole_rect(&input->frame)))
         return false;
     view_buffer_release(state->held);
     state->held = view_buffer_retain(input);
@@ -265,6 +279,8 @@ tp_options view_preview_options(const view_state *state)
     options.resume = false;
     options.shard = options.shard_count = 0;
     options.gather = 1;
+    if (state->input.is_light && !options.linear && !options.raw && !options.profile)
+        options.depth = TP_DEPTH_SAME; /* integers would hold linear light, and look dark */
     return options;
 }
 

@@ -24,7 +24,9 @@ enum {
 typedef struct view_input_info {
     tp_layout layout;
     bool read_once; /* a pipe, or a file that the job has replaced */
-    bool has_nodata, is_sequence, has_gaps;
+    bool has_nodata;
+    bool is_light, is_log; /* its first file is OpenEXR, or DPX */
+    bool is_sequence, has_gaps;
     int first, last, stride; /* frame numbers; `last` is only a bound until they are counted */
     bool counted;
     int seen, likely; /* until then: the highest that has been read, and a guess of the last */

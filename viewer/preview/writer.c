@@ -37,6 +37,7 @@ static void on_update(view_capture *capture, view_render *render)
     job *j = (job *)capture;
     view_state *state = capture->state;
     if (!render->serial) {
+        render->is_written = true;
         state->request.frame = state->found_frame = render->frame;
         view_cache_add(&state->cache, render, ++state->request.serial);
     }

@@ -40,7 +40,13 @@ static tp_rect track_in(const view_window *w, tp_rect row)
 
 view_scale view_scale_for(const view_window *w, const view_control *control)
 {
-    return view_scale_of(control, &w->snapshot.input.layout, w->args->options.raw);
+    tp_layout input = w->snapshot.input.layout;
+    tp_geometry before = {.size = sizeof before};
+    if (tp_chain_geometry(w->settings.chain, control->stage, &input, &before, NULL)) {
+        input.width = before.width;
+        input.height = before.height;
+    }
+    return view_scale_of(control, &input, w->args->options.raw);
 }
 
 int view_control_pointed_at(const view_window *w, bool *on_value)

@@ -1,4 +1,5 @@
 /* The picture: before and after, the divider between them, and the values under the pointer. */
+#include "viewer/chain/command.h"
 #include "viewer/window/window.h"
 
 int view_divider_x(const view_window *w)
@@ -22,6 +23,23 @@ bool view_points_at_divider(const view_window *w)
            view_points_at(w, view_overlap(line, w->picture));
 }
 
+/* Whether that side's floats are linear light, which needs the sRGB curve for the screen. */
+static bool shows_light(const view_window *w, int side)
+{
+    const tp_options *options = &w->args->options;
+    const view_input_info *input = &w->snapshot.input;
+    if (options->linear || options->raw || options->encode == TP_ENCODE_NONE)
+        return options->linear;
+    if (side == VIEW_BEFORE)
+        return input->is_light;
+    bool makes_light = w->snapshot.render.is_written && view_writes_light(w->args);
+    if (options->profile)
+        return makes_light;
+    if (options->encode == TP_ENCODE_AUTO && (input->is_log || view_has_look(w->args->chain)))
+        return false;
+    return input->is_light || (makes_light && !tp_is_float(input->layout.depth));
+}
+
 static void draw_side(view_window *w, int side, tp_rect area, view_colour tint)
 {
     const view_composite *composite = &w->snapshot.composites[side];
@@ -29,7 +47,7 @@ static void draw_side(view_window *w, int side, tp_rect area, view_colour tint)
         return;
     view_viewport viewport = {w->picture,
                               view_camera_of(w),
-                              {.linear = w->args->options.linear},
+                              {.linear = shows_light(w, side)},
                               .at_rest =
                                   !w->snapshot.playing && w->snapshot.now - w->moved_at > 0.08};
     if (w->stretches)
@@ -96,8 +114,10 @@ static void draw_values(view_window *w)
         return;
     int x = (int)across, y = (int)down;
     const view_pixel_buffer *after = find_pixel(&w->snapshot.composites[VIEW_AFTER], &x, &y);
-    int in_x = (int)(geometry->origin[0] + (x + 0.5) * geometry->scale[0]);
-    int in_y = (int)(geometry->origin[1] + (y + 0.5) * geometry->scale[1]);
+    double input[2];
+    view_input_point(geometry, x + 0.5, y + 0.5, input);
+    int in_x = (int)floor(TP_CLAMP(input[0], -1, TP_MAX_WIDTH));
+    int in_y = (int)floor(TP_CLAMP(input[1], -1, TP_MAX_HEIGHT));
     const view_pixel_buffer *before =
         find_pixel(&w->snapshot.composites[VIEW_BEFORE], &in_x, &in_y);
     tp_text text = {0};
