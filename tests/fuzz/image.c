@@ -5,6 +5,15 @@
 #include "formats/video/y4m.h"
 #include "fuzz.h"
 
+/* The image's size chooses a resize, a quarter turn or an oblique one. */
+static tp_transform some_transform(const tp_decoder *decoder)
+{
+    static const tp_transform transforms[] = {{.origin = {1, 2}, .scale = {0.5, 3}},
+                                              {.origin = {-1, 2}, .skew = {-0.5, 3}},
+                                              {{1, 2}, {0.8, 0.8}, {-0.6, 0.6}}};
+    return transforms[(decoder->layout.width + decoder->layout.height) % TP_COUNT(transforms)];
+}
+
 static void write_header(const tp_decoder *decoder, const char *format)
 {
     tp_pending_files pending = {.monitor = TP_MONITOR};
@@ -21,8 +30,7 @@ static void write_header(const tp_decoder *decoder, const char *format)
         .layout = {1, 1, 3, out.format->depths & 1U << TP_DEPTH_U8 ? TP_DEPTH_U8 : TP_DEPTH_F32, 0},
         .block_rows = 1,
     };
-    tp_change change = {
-        decoder->layout, encoder.layout, {.origin = {1, 2}, .scale = {0.5, 3}}, .gain = 257};
+    tp_change change = {decoder->layout, encoder.layout, some_transform(decoder), .gain = 257};
     tp_metadata metadata;
     tp_text lost = {0};
     if (tp_metadata_copy(&metadata, &decoder->metadata, NULL)) {
@@ -49,7 +57,7 @@ static void describe_plane(const tp_decoder *decoder, const tp_dialect *dialect)
                           .size = {1, 1, 1},
                           .change = {.from = decoder->layout,
                                      .to = {1, 1, 1, TP_DEPTH_U8, 0},
-                                     .transform = {.origin = {1, 2}, .scale = {0.5, 3}},
+                                     .transform = some_transform(decoder),
                                      .strip = decoder->index == 2},
                           .gain = 2};
     tp_metadata metadata = {0};

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const tp_change change = {
         .from = {9, 7, 1 + (int)(size % 4), TP_DEPTH_U8, (int)(size % 3)},
         .to = {4, 3, 1 + (int)(size / 4 % 4), size % 5 ? TP_DEPTH_U16 : TP_DEPTH_F32, 0},
-        .transform = {.origin = {1, 2}, .scale = {0.5, 3}},
+        .transform = {.origin = {1, 2}, .scale = {0.5, 3}, .skew = {0, size % 13 ? 0 : -1}},
         .gain = size % 7 ? 257 : 1,
         .strip = size % 11 == 0,
         .orientation = (int)(size % 9),
