@@ -169,7 +169,7 @@ bool app_job_run(app_job *job, tp_error *error)
     options.user = job;
     options.on_warning = on_warning;
     options.on_failure = on_failure;
-    options.on_progress = on_progress;
+    options.on_progress = job->console.wants_bar ? on_progress : NULL;
     options.on_span = command->stats || job->reports.count ? on_span : NULL;
     return command->view ? view(job, &options, error) : run(job, &options, error);
 }

@@ -20,6 +20,7 @@ from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps, ImageSequence
 from test_docs import commands
+from test_resources import MEASURES_MEMORY, excess_mib
 
 COPY = ["-f", "copy", "-q"]
 LOSSLESS = [*COPY, "--quality", 100]
@@ -450,6 +451,17 @@ def test_whole_images_must_fit_the_budget(tp, suffix):
     assert "must be decoded whole" in tp.refuses(1, name, "out.png", "--memory=1G")
     options = ["-f", "resize:2000", "--memory=16M"]
     assert "encoded whole" in tp.refuses(1, "source.png", f"out.{suffix}", *options)
+
+
+@MEASURES_MEMORY
+def test_a_folder_s_encoders_share_the_memory_limit(tp):
+    for folder, side in ("tiny", 64), ("large", 1000):
+        Path(folder).mkdir()
+        for number in range(8):
+            Image.fromarray(IMAGE).resize((side, side)).save(f"{folder}/{number}.jpg")
+    job = ["out/", "-f", "invert", "--format=jxl", "--memory=128M", "--threads=16"]
+    assert excess_mib(tp, "tiny", "large", *job) < 1.5 * 128
+    assert read("out/7.jxl").shape == (1000, 1000, 3)
 
 
 def test_a_side_that_the_format_cannot_hold_is_refused(tp):

@@ -128,8 +128,9 @@ typedef struct tp_encoder {
     tp_output *output; /* the container's */
     tp_order order;    /* in which blocks are appended: by rows, or whole */
     int block_width;
-    tp_text dropped; /* names of what the file could not hold */
-    void *state;     /* the format's */
+    tp_text dropped;     /* names of what the file could not hold */
+    uint64_t held_bytes; /* for an image that is encoded whole; in use from the first block on */
+    void *state;         /* the format's */
 } tp_encoder;
 
 /* Block number `index` of an image, counted from left to right and then downwards. */

@@ -34,6 +34,7 @@ bool tp_whole_open_encoder(tp_encoder *encoder, const tp_metadata *metadata, int
     if (bytes > encoder->whole_limit)
         return tp_fail(error, "%s is encoded whole, which needs %s; the memory limit is %s", name,
                        tp_size_text(bytes).text, tp_size_text(encoder->whole_limit).text);
+    encoder->held_bytes = bytes;
     tp_whole_image *image = encoder->state = tp_alloc(1, sizeof *image, error);
     if (!image || !tp_metadata_copy(&image->metadata, metadata, error))
         return false;

@@ -187,6 +187,22 @@ void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index
     tp_unlock(&budget->monitor);
 }
 
+void tp_budget_await_encoder(tp_budget *budget, uint64_t bytes)
+{
+    tp_lock(&budget->monitor);
+    while (budget->encoder_bytes && budget->encoder_bytes + bytes > budget->memory / 4)
+        tp_wait(&budget->monitor);
+    budget->encoder_bytes += bytes;
+    tp_unlock(&budget->monitor);
+}
+
+void tp_budget_release_encoder(tp_budget *budget, uint64_t bytes)
+{
+    tp_lock(&budget->monitor);
+    budget->encoder_bytes -= bytes;
+    tp_wake_and_unlock(&budget->monitor);
+}
+
 void tp_budget_set_offload(tp_budget *budget, uint64_t bytes)
 {
     tp_lock(&budget->monitor);

@@ -24,6 +24,7 @@ typedef struct tp_budget {
     tp_monitor monitor;
     uint64_t image_bytes, device_image_bytes;
     uint64_t frame_limit, frame_bytes; /* the frames' part, and how much of it is reserved */
+    uint64_t encoder_bytes;            /* of the encoders that hold an image whole */
     uint64_t offload_bytes;            /* the part for codecs on the device */
     struct tp_frame_storage {
         uint64_t bytes, peak_bytes; /* spare or in use */
@@ -75,6 +76,11 @@ void tp_budget_stock(tp_budget *budget, size_t bytes, int64_t count);
  * decoders hold whole; other frames share the host's memory among so many `devices`. */
 void tp_budget_limit_tiles(tp_budget *budget, const tp_device *device, int index, bool streams,
                            uint64_t held_bytes, int devices, tp_limits *limits);
+
+/* For an encoder that holds an image whole: waits until all such encoders fit a quarter of the
+ * memory, or until it is the only one. */
+void tp_budget_await_encoder(tp_budget *budget, uint64_t bytes);
+void tp_budget_release_encoder(tp_budget *budget, uint64_t bytes);
 
 /* Sets the part for codecs on the device. */
 void tp_budget_set_offload(tp_budget *budget, uint64_t bytes);

@@ -41,7 +41,10 @@ bool tp_encoding_open(tp_run *run, tp_frame *frame, tp_error *error)
         tp_encoding_prepare(run, frame);
     encoder->pool = &run->context->threads;
     encoder->threads = TP_MAX(encoding->threads, 1);
-    if (!tp_container_begin_frame(encoding->container, encoder, &encoding->metadata, error))
+    bool ok = tp_container_begin_frame(encoding->container, encoder, &encoding->metadata, error);
+    if (encoder->held_bytes) /* closing the encoder releases them, even if it failed to open */
+        tp_budget_await_encoder(&run->budget, encoder->held_bytes);
+    if (!ok)
         return tp_fail_in(error, "%s", encoding->name);
     /* A thread's block in the store, one waiting there, two in its scratch, and its tables. */
     uint64_t each = 4 * tp_pixel_bytes(&encoder->layout) * (size_t)encoder->block_width *
@@ -218,7 +221,10 @@ void tp_encoding_run(tp_frame *frame, int track)
 
 static void close_encoder(tp_encoding *encoding)
 {
+    uint64_t held_bytes = encoding->encoder.held_bytes;
     tp_encoder_close(&encoding->encoder);
+    if (held_bytes)
+        tp_budget_release_encoder(&encoding->run->budget, held_bytes);
     encoding->encoder = (tp_encoder){0};
 }
 

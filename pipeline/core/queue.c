@@ -245,6 +245,10 @@ void tp_queue_retire(tp_frame *frame)
     tp_frame_queue *queue = frame->queue;
     tp_budget *budget = &queue->run->budget;
     bool failed = frame->error.failed;
+    if (failed && frame->compiled && frame->progress_weight) {
+        tp_layout made = tp_seen(&frame->compiled->graph.made);
+        tp_withdraw(&queue->run->observer, frame->progress_weight * tp_image_pixels(&made));
+    }
     if (failed && queue->on_failure && !queue->error.failed)
         queue->on_failure(queue->owner, &frame->error.error);
     else if (failed)

@@ -1,5 +1,6 @@
 #include "pipeline/files/sequence.h"
 
+#include "pipeline/files/forecast.h"
 #include "pipeline/files/planes.h"
 #include "pipeline/files/reduction.h"
 
@@ -11,10 +12,9 @@
 typedef struct sequence {
     tp_job *job;
     bool *nested;
-    bool alone;                  /* a pipe's first image runs as if no other followed */
-    tp_thread_group others;      /* decode workers beside the caller's thread */
-    atomic_uint_fast64_t pixels; /* of the frames so far */
-    tp_channel_label channel;    /* of the first frame, if the chain remembers */
+    bool alone;               /* a pipe's first image runs as if no other followed */
+    tp_thread_group others;   /* decode workers beside the caller's thread */
+    tp_channel_label channel; /* of the first frame, if the chain remembers */
 } sequence;
 
 /* From folder to folder, a file keeps its own frames. */
@@ -24,18 +24,6 @@ static bool is_nested(const tp_job *job, const tp_input_frame *input)
         return false;
     const tp_format *format = tp_job_output_format(job, input->container.format, NULL);
     return format && format->holds_frames;
-}
-
-/* Estimates the total as if the frames to come were like this one. */
-static void expect(sequence *s, const tp_frame *frame, const tp_input_frame *input)
-{
-    tp_layout made = tp_seen(&frame->compiled->graph.made);
-    uint64_t each = tp_image_pixels(&made);
-    uint64_t so_far = atomic_fetch_add(&s->pixels, each) + each;
-    int64_t before = input->entry ? input->sequence : input->number - 1 - s->job->input.first;
-    int64_t count = tp_job_input_estimate(&s->job->input);
-    uint64_t rest = (uint64_t)TP_MAX(count - before - 1, 0) * each;
-    tp_expect(&s->job->run->observer, count > 0 ? so_far + rest : 0);
 }
 
 /* The first page of a file describes them all. That of a shared file is taken before any other. */
@@ -71,7 +59,6 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
     tp_origin origin = tp_origin_of(input);
     tp_graph_spec spec = tp_spec_with_inputs(job->run, &origin.image, job->aux);
     tp_reduce_input(job->run, &input->decoder, spec.sources);
-    frame->progress_weight = 1;
     frame->sources->decoder = &input->decoder;
     for (int i = 0; i < job->aux->count; i++)
         frame->sources[1 + i] = tp_aux_source(job->aux, i);
@@ -81,7 +68,6 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
         return false;
     tp_offload_choose(&job->scheduler.offloader, frame, TP_MAX(job->input.count, 0));
     tp_scheduler_size(&job->scheduler, frame, TP_MAX(job->input.count, 0));
-    expect(s, frame, input);
     /* The devices open while a whole frame decodes. One that streams starts its decoders first, as
      * no thread starts while a driver is being loaded. */
     return frame->streams || tp_device_workers_start(&job->scheduler.devices, error);
@@ -142,6 +128,7 @@ static bool decode_frame(sequence *s, int worker)
     frame->input = held;
     if (!ok || !describe(s, frame, input, &error))
         tp_first_error_set(&frame->error, &error);
+    tp_forecast_frame(job, frame, input);
     frame->sources->track = worker * threads;
     if (input->sequence == 0)
         start_others(s);
@@ -195,7 +182,8 @@ static bool choose_history(tp_job *job, bool is_nested_job, tp_error *error)
 void tp_run_sequence(tp_job *job, bool *nested)
 {
     tp_run *run = job->run;
-    sequence s = {.job = job, .nested = nested, .pixels = run->observer.done};
+    sequence s = {.job = job, .nested = nested};
+    tp_forecast_job(job);
     tp_error error;
     bool ok = choose_history(job, !nested, &error) &&
               tp_job_output_open(job, TP_MAX(job->input.count, 0), &error);
