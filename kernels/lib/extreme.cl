@@ -1,5 +1,5 @@
-// What kernels/lib/weighted.cl provides, for a minimum or a maximum instead of a sum. fmin and fmax
-// pass NaN over, so it stands for no sample.
+// What kernels/lib/weighted.cl provides, for a minimum or a MAXIMUM instead of a sum. fmin and fmax
+// pass NaN over, so it stands for no sample. With SUBTRACTS, the result is taken from the input.
 
 #if TP_FACTS & TP_GREY
 typedef float tp_sum;
@@ -16,6 +16,14 @@ typedef float4 tp_sum;
 #define TP_MAY_COMPARE 0
 #endif
 
+// `b` if either is NaN.
+#define TP_EXTREME_OF(a, b) ((MAXIMUM ? (a) > (b) : (a) < (b)) ? (a) : (b))
+
+TP_INLINE tp_sum combine(tp_sum a, tp_sum b)
+{
+    return TP_MAY_COMPARE ? TP_EXTREME_OF(a, b) : MAXIMUM ? fmax(a, b) : fmin(a, b);
+}
+
 TP_INLINE tp_sum tp_weigh(float4 v)
 {
     return TP_COLOUR(v);
@@ -23,6 +31,9 @@ TP_INLINE tp_sum tp_weigh(float4 v)
 
 TP_INLINE float4 tp_unweigh(tp_sum sum, float4 centre)
 {
+#ifdef SUBTRACTS
+    sum = TP_COLOUR(centre) - sum;
+#endif
     return tp_with_alpha(centre == centre ? (float4)sum : centre, centre.w);
 }
 

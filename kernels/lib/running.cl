@@ -2,6 +2,7 @@
 // Herk's method). An axis is cut into segments as long as the window, so each window is the end of
 // one segment and the start of the next: two running totals, and nothing is ever subtracted.
 // Segments are anchored to the image, so a result does not depend on where its block starts.
+// With SQUARES, the result is left as tp_sums for kernels/lib/disc.cl.
 
 TP_INLINE tp_sum nothing(void);
 TP_INLINE tp_sum combine(tp_sum a, tp_sum b);
@@ -13,28 +14,28 @@ typedef tp_sum tp_row;
 
 TP_INLINE tp_row row_at(tp_stage s, int x, int y)
 {
-    tp_sum all = tp_term(s, x - TP_FIXED_HALO, y);
+    tp_sum all = tp_term(s, x - RADIUS, y);
 #pragma unroll
-    for (int i = 1 - TP_FIXED_HALO; i <= TP_FIXED_HALO; i++)
+    for (int i = 1 - RADIUS; i <= RADIUS; i++)
         all = combine(all, tp_term(s, x + i, y));
-    return conclude(all, 2 * TP_FIXED_HALO + 1);
+    return conclude(all, 2 * RADIUS + 1);
 }
 
 TP_INLINE float4 from_rows(tp_stage s, int x, int y, const tp_row *rows)
 {
     tp_sum all = rows[0];
 #pragma unroll
-    for (int i = 1; i <= 2 * TP_FIXED_HALO; i++)
+    for (int i = 1; i <= 2 * RADIUS; i++)
         all = combine(all, rows[i]);
-    return tp_unweigh(conclude(all, 2 * TP_FIXED_HALO + 1), tp_centre(s, x, y));
+    return tp_unweigh(conclude(all, 2 * RADIUS + 1), tp_centre(s, x, y));
 }
 
-#else
+#elif defined ACROSS || defined DOWN
 
 TP_INLINE void put(tp_stage s, int x, int y, tp_sum all)
 {
-    all = conclude(all, 2 * s.tp_halo + 1);
-#ifdef ACROSS
+    all = conclude(all, 2 * RADIUS + 1);
+#if defined ACROSS || defined SQUARES
     *TP_PARTIAL_OUT(s, tp_sum, x, y) = all;
 #else
     tp_write(s, x, y, tp_unweigh(all, tp_centre(s, x, y)));
@@ -58,13 +59,13 @@ TP_INLINE void put(tp_stage s, int x, int y, tp_sum all)
 TP_INLINE void run_segment(tp_stage s, int line, int count, int first, int last,
                            global tp_sum *ends)
 {
-    int radius = s.tp_halo, side = 2 * radius + 1, segment_end = first - first % side + side;
+    int side = 2 * RADIUS + 1, segment_end = first - first % side + side;
     tp_sum totals[BATCH];
     for (int b = 0; b < BATCH; b++)
         totals[b] = nothing();
     for (int i = segment_end - 1; i >= first; i--) {
         for (int b = 0; b < count; b++) {
-            totals[b] = combine(totals[b], tp_term(s, AT(i - radius, line + b)));
+            totals[b] = combine(totals[b], tp_term(s, AT(i - RADIUS, line + b)));
             if (i <= last)
                 ends[(i - first) * LINES + b] = totals[b];
         }
@@ -74,7 +75,7 @@ TP_INLINE void run_segment(tp_stage s, int line, int count, int first, int last,
     for (int i = segment_end - side; i <= last; i++) {
         for (int b = 0; b < count; b++) {
             if (i > segment_end - side)
-                totals[b] = combine(totals[b], tp_term(s, AT(i + radius, line + b)));
+                totals[b] = combine(totals[b], tp_term(s, AT(i + RADIUS, line + b)));
             if (i >= first)
                 put(s, AT(i, line + b), combine(ends[(i - first) * LINES + b], totals[b]));
         }
@@ -84,7 +85,7 @@ TP_INLINE void run_segment(tp_stage s, int line, int count, int first, int last,
 TP_KERNEL
 {
     TP_STAGE(s);
-    int side = 2 * s.tp_halo + 1, own = TP_ITEM * BATCH;
+    int side = 2 * RADIUS + 1, own = TP_ITEM * BATCH;
     TP_EACH_BLOCK (block) {
         int count = min(BATCH, BESIDE(block.z, block.w) - own);
         int end = ALONG(block.x, block.y) + ALONG(block.z, block.w);

@@ -1,0 +1,8 @@
+//! about Removes an uneven background, and keeps the bright things that the window does not
+//! about fit into: `v - open(v)`.
+//! param int radius 1 0 500  The window is `2 radius + 1` wide.
+//! choice shape disc square|disc  A disc has the pixels with `dx^2 + dy^2 <= radius^2`.
+//! halo 2*radius
+//! keeps grey opaque finite
+//! uses extreme separable running columns disc
+//! example tophat:12
