@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pngs
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage
+from scipy import ndimage, signal
 
 MODES = {"clamp": "nearest", "mirror": "mirror", "zero": "constant"}
 PADS = {"clamp": "edge", "mirror": "reflect", "zero": "constant"}
@@ -200,8 +200,68 @@ def ranked(with_nan, without):
 
 
 median = ranked(np.nanmedian, np.median)
-erode = ranked(np.nanmin, np.min)
-dilate = ranked(np.nanmax, np.max)
+
+
+def disc(radius):
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return x * x + y * y <= radius * radius
+
+
+@on_colour
+def erode(v, border, radius=1, shape="square"):
+    """The least of the window's rows."""
+    wide, result = padded(np.where(np.isnan(v), np.inf, v), border, radius), v
+    for top, row in enumerate(disc(radius) | (shape == "square")):
+        chords = ndimage.minimum_filter1d(wide[top : top + len(v)], row.sum(), axis=1)
+        result = np.minimum(result, chords[:, radius : radius + v.shape[1]])
+    return result
+
+
+def dilate(v, border, radius=1, shape="square"):
+    return -erode(-v, border, radius, shape)
+
+
+def open(v, border, radius=1, shape="disc"):
+    return dilate(erode(v, border, radius, shape), border, radius, shape)
+
+
+def close(v, border, radius=1, shape="disc"):
+    return -open(-v, border, radius, shape)
+
+
+@on_colour
+def tophat(v, border, radius=1, shape="disc"):
+    return v - open(v, border, radius, shape)
+
+
+def gaussian(sigma):
+    radius = math.ceil(3 * sigma)
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return np.outer(taps, taps)
+
+
+def blurred(plane, psf, border):
+    """The weighted mean of the samples that are not NaN."""
+    wide = np.pad(plane, [(side // 2, side // 2) for side in psf.shape], PADS[border])
+    total, weight = (
+        signal.convolve2d(each, psf, "valid") for each in (np.nan_to_num(wide), ~np.isnan(wide))
+    )
+    return np.divide(total, weight, out=np.zeros_like(total), where=weight > 0)
+
+
+def richardson_lucy(plane, psf, iterations, border):
+    estimate = seen = np.maximum(plane.astype(float), 0)
+    for _ in range(iterations):
+        model = blurred(estimate, psf, border)
+        ratio = np.divide(seen, model, out=0 * seen, where=model > 0)
+        estimate = estimate * blurred(ratio, psf[::-1, ::-1], border)
+    return estimate
+
+
+@on_colour
+def deconvolve(v, border, sigma, iterations=10):
+    planes = np.moveaxis(v, 2, 0)
+    return np.dstack([richardson_lucy(p, gaussian(sigma), iterations, border) for p in planes])
 
 
 @on_colour

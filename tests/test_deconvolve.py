@@ -1,7 +1,5 @@
 """deconvolve, against Richardson and Lucy's formula in double precision and scikit-image."""
 
-import math
-
 import numpy as np
 import pngs
 import pytest
@@ -9,14 +7,7 @@ import skimage.restoration
 import tifffile
 from images import scene
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import PADS
-from scipy import signal
-
-
-def gaussian(sigma):
-    radius = math.ceil(3 * sigma)
-    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    return np.outer(taps, taps)
+from reference import PADS, blurred, gaussian, richardson_lucy
 
 
 def write_psf(width, height):
@@ -26,28 +17,20 @@ def write_psf(width, height):
     return psf.astype(float)
 
 
-def blurred(plane, psf, border):
-    """The weighted mean of the samples that are not NaN."""
-    wide = np.pad(plane, [(side // 2, side // 2) for side in psf.shape], PADS[border])
-    total, weight = (
-        signal.convolve2d(each, psf, "valid") for each in (np.nan_to_num(wide), ~np.isnan(wide))
-    )
-    return np.divide(total, weight, out=np.zeros_like(total), where=weight > 0)
-
-
-def richardson_lucy(plane, psf, iterations, border):
-    estimate = seen = np.maximum(plane.astype(float), 0)
-    for _ in range(iterations):
-        model = blurred(estimate, psf, border)
-        ratio = np.divide(seen, model, out=0 * seen, where=model > 0)
-        estimate = estimate * blurred(ratio, psf[::-1, ::-1], border)
-    return estimate
-
-
 def run(tp, image, stage, *args):
     photometric = "rgb" if image.ndim == 3 else None
     tifffile.imwrite("in.tif", image, photometric=photometric)
-    tp("in.tif", "out.tif", "-f", f"deconvolve:{stage}", "--depth", "f32", *args)
+    tp(
+        "in.tif",
+        "out.tif",
+        "-f",
+        f"deconvolve:{stage}",
+        "--depth",
+        "f32",
+        "--compression",
+        0,
+        *args,
+    )
     return tifffile.imread("out.tif")
 
 
@@ -77,11 +60,12 @@ def test_it_agrees_with_scikit_image_where_both_start_alike(tp):
 
 
 def test_it_undoes_a_gaussian_blur(any_tp):
-    sharp, psf = grey_scene(150, 70) / 65535, gaussian(1.2)
+    y, x = np.ogrid[:70, :150]
+    sharp, psf = 0.5 + 0.4 * np.sin(x / 1.7) * np.cos(y / 2.1), gaussian(1.2)
     image = np.rint(65535 * blurred(sharp, psf, "clamp")).astype(np.uint16)
     got = run(any_tp, image, "sigma=1.2", "--tiles", "2x2")
     assert_allclose(got, richardson_lucy(image / 65535, psf, 10, "clamp"), rtol=2e-5)
-    assert np.std(got - sharp) < 0.9 * np.std(image / 65535 - sharp)
+    assert np.std(got - sharp) < 0.3 * np.std(image / 65535 - sharp)
     assert_array_equal(run(any_tp, image, "sigma=1.2", "--tiles", 1), got)
 
 
@@ -123,7 +107,7 @@ def test_a_small_budget_changes_no_pixel(tp):
     write_psf(7, 5)
     whole = run(tp, image, "psf.tif,4", "--tiles", 1)
     job = ["in.tif", "out.tif", "-f", "deconvolve:psf.tif,4", "--depth", "f32", "--tiles", 1]
-    assert tp.stats(*job, "--device-memory", "2M")["tiles"] > 4
+    assert tp.stats(*job, "--compression", 0, "--device-memory", "2M")["tiles"] > 4
     assert_array_equal(tifffile.imread("out.tif"), whole)
 
 
