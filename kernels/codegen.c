@@ -72,10 +72,14 @@ static bool is_fetched(const tp_graph *graph, const tp_pass *pass, int n)
     return !graph->nodes[n].stage || (graph->nodes[n].stored && n != pass->output);
 }
 
-/* Names in a pass's code count from its output, so that like passes come out alike. */
+/* Names in a pass's code count its leaves or from its output, so that like passes look alike. */
 static int name_of(const tp_pass *pass, int n)
 {
-    return pass->output - n;
+    for (int leaf = 0; leaf < pass->leaf_count; leaf++) {
+        if (pass->leaves[leaf] == n)
+            return 2 * leaf + 1;
+    }
+    return 2 * (pass->output - n);
 }
 
 static long header_of(const writer *w, const tp_pass *pass, int n)
