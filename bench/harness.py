@@ -151,7 +151,8 @@ class Bench:
         that take turns."""
         source, target = (self.workloads.folder / name for name in ("in.raw", "out.raw"))
         images.tofile(source)
-        shape = [images.shape[-2], images.shape[-3], 8 * images.itemsize, frames]
+        height, width, channels = images.shape[-3:]
+        shape = [width, f"{height}x{channels}", 8 * images.itemsize, frames]
         how = [3 * self.rounds, ",".join(ways), *chain]
 
         def run(build: Path) -> list[Any]:
@@ -164,14 +165,14 @@ class Bench:
                 for part, key in (("", "seconds"), (", kernels", "kernel_seconds"))
             }
 
-        name = f"{' '.join(chain)}, {frames} of {shape[0]}x{shape[1]}"
+        name = f"{' '.join(chain)}, {frames} of {width}x{height}"
         for _ in range(3 if self.against else 1):  # its rounds are in one process
             lines = self.beside(name, run, seconds)
         timings = [
             Timing(line["seconds"], 0, statistics.median(line["kernel_seconds"]), line["launches"])
             for line in lines
         ]
-        result = (*images.shape[:-3], lines[0]["height"], lines[0]["width"], 3)
+        result = (*images.shape[:-3], lines[0]["height"], lines[0]["width"], channels)
         return timings, np.fromfile(target, images.dtype).reshape(result)
 
 

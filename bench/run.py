@@ -20,6 +20,7 @@ import frames
 import peers
 import plates
 import resident
+import science
 import sizes
 import transfers
 import video
@@ -30,7 +31,7 @@ from workloads import CORES, Workloads
 import formats
 
 PHOTO = Path("/usr/share/backgrounds/mate/abstract/Elephants_5640x3172.jpg")
-PEERS = [*peers.NAMES, "npp", "cupy", "numpy", "nvjpeg", "openimageio"]
+PEERS = [*peers.NAMES, "npp", "cupy", "numpy", "nvjpeg", "openimageio", "scikit-image", "cucim"]
 # Each suite, and the properties of Workloads that it uses.
 SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "photo": (files.photo, {"photo_png", "expected"}),
@@ -57,6 +58,7 @@ SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "stack": (resident.stack, set()),
     "filters": (filters.heavy, set()),
     "kernels": (filters.kernels, set()),
+    "science": (science.science, set()),
     "view": (view.window, {"photo_png"}),
 }
 

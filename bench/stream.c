@@ -1,10 +1,10 @@
 /* Times a chain from pinned memory to pinned memory, through the public interface.
  *
- *     stream IN OUT WIDTH HEIGHT BITS FRAMES ROUNDS WAY[,WAY]... STAGE...
+ *     stream IN OUT WIDTH HEIGHT[xCHANNELS] BITS FRAMES ROUNDS WAY[,WAY]... STAGE...
  *
- * IN holds raw RGB frames, which are repeated to make FRAMES. OUT gets their results, once all
- * repeats and all ways are seen to agree. For each way it prints a line of JSON: each round's
- * seconds, and the kernels' time in a few more. */
+ * IN holds raw frames, RGB by default, which are repeated to make FRAMES. OUT gets their results,
+ * once all repeats and all ways are seen to agree. For each way it prints a line of JSON: each
+ * round's seconds, and the kernels' time in a few more. */
 #include "base/common.h"
 
 #include <stdio.h>
@@ -38,7 +38,8 @@ static int number(const char *text)
 
 static size_t bytes_of(tp_layout layout)
 {
-    return (size_t)layout.width * (size_t)layout.height * (layout.depth == TP_DEPTH_U8 ? 3 : 6);
+    return (size_t)layout.width * (size_t)layout.height * (size_t)layout.channels *
+           (layout.depth == TP_DEPTH_U8 ? 1 : 2);
 }
 
 static bool pin(stream *s, tp_image **images, tp_layout layout)
@@ -124,7 +125,8 @@ static bool try_way(stream *s, const char *name, int rounds)
 
 static bool run(stream *s, int argc, char **argv)
 {
-    tp_layout in = {number(argv[3]), number(argv[4]), 3,
+    const char *channels = strchr(argv[4], 'x');
+    tp_layout in = {number(argv[3]), number(argv[4]), channels ? number(channels + 1) : 3,
                     number(argv[5]) == 16 ? TP_DEPTH_U16 : TP_DEPTH_U8, 0};
     tp_layout out;
     for (int i = 9; i < argc; i++) {
@@ -145,7 +147,8 @@ int main(int argc, char **argv)
 {
     static stream s;
     if (argc < 10 || number(argv[6]) < 1 || number(argv[7]) < 1) {
-        fputs("usage: stream IN OUT WIDTH HEIGHT BITS FRAMES ROUNDS WAY[,WAY]... STAGE...\n",
+        fputs("usage: stream IN OUT WIDTH HEIGHT[xCHANNELS] BITS FRAMES ROUNDS WAY[,WAY]... "
+              "STAGE...\n",
               stderr);
         return 2;
     }
