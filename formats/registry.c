@@ -152,6 +152,8 @@ const tp_format *tp_format_for_output(const char *name, const char *path, const 
     tp_hint hint = format_names(name ? name : "", true);
     if (format)
         tp_misuse(error, "%s is read but not written. Valid: %s", format->name, hint.valid);
+    else if (name && (strcasecmp(name, "fz") == 0 || strcasestr(path, ".fits.gz")))
+        tp_misuse(error, "compressed FITS is read but not written; end the name in .fits");
     else if (name)
         tp_hint_fail(&hint, "output format", error);
     else

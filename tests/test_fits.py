@@ -283,6 +283,9 @@ def test_the_third_axis_follows_selections_and_stacks(tp, matrix):
     check("out.fits", cube[1:5].max(0), [(0, 2.5), (0.5, 4.5)])
     assert "WCS beyond the second axis" in tp("plane*.fits", "out.fits", *COPY).stderr
     assert wcs(read("out.fits")[1]).wcs.ctype[2] == ""
+    write("in2.fits", cube[::-1] * 2)
+    assert "WCS beyond" in tp("in*.fits", "out.fits", *COPY, "--stack", "max").stderr
+    assert_array_equal(read("out.fits")[0], np.maximum(cube, cube * 2).max(0))
 
 
 def test_a_fourth_axis_is_kept_where_the_frames_fill_it(tp):
@@ -327,6 +330,7 @@ def test_a_folder_takes_every_kind_of_name_literally(tp):
     assert sorted(path.name for path in Path("out").iterdir()) == names
     for name in names:
         assert_array_equal(read(Path("out", name))[0], values)
+    assert "read but not written" in tp.refuses(2, "in/a.fts", "a.fits.fz", *COPY)
     for name in "b.fits.gz", "c.fit.fz":
         tp("-", "piped.fits", *COPY, input=Path("in", name).read_bytes())
         assert_array_equal(read("piped.fits")[0], values)

@@ -194,8 +194,8 @@ static bool describe_compressed(tp_fits_image *image, tp_error *error)
         return false;
     for (int i = 0; i < TP_FITS_MOST_AXES; i++) {
         image->tile[i] = image->tile[i] ? image->tile[i] : image->size[i];
-        tiles = (int64_t)fmin((double)tiles * (double)TP_DIV_UP(image->size[i], image->tile[i]),
-                              0x1p62);
+        int64_t along = TP_DIV_UP(image->size[i], image->tile[i]);
+        tiles = tiles > INT64_MAX / along ? INT64_MAX : tiles * along;
     }
     return tiles == rows ||
            tp_fail(error, "the header is damaged: its tiles do not fill the image");

@@ -38,16 +38,21 @@ static bool write_all(int fd, const uint8_t *data, size_t size, tp_error *error)
     return true;
 }
 
-/* A file may have several members, and anything else may follow them. */
-static bool unpack(tp_input *input, z_stream *stream, int fd, tp_error *error)
-{
+typedef struct unpacker {
+    z_stream stream;
     uint8_t packed[16 * TP_KIB], plain[64 * TP_KIB];
+} unpacker;
+
+/* A file may have several members, and anything else may follow them. */
+static bool unpack(tp_input *input, unpacker *u, int fd, tp_error *error)
+{
+    z_stream *stream = &u->stream;
     int status = Z_OK;
     for (stream->avail_out = 1;
          status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR;) {
         if (stream->avail_in == 0) {
-            stream->next_in = packed;
-            stream->avail_in = (uInt)tp_input_read(input, packed, sizeof packed);
+            stream->next_in = u->packed;
+            stream->avail_in = (uInt)tp_input_read(input, u->packed, sizeof u->packed);
         }
         if (status == Z_STREAM_END && (stream->avail_in == 0 || *stream->next_in != 0x1f))
             return true;
@@ -55,10 +60,10 @@ static bool unpack(tp_input *input, z_stream *stream, int fd, tp_error *error)
             inflateReset(stream);
         if (stream->avail_in == 0 && stream->avail_out > 0)
             return tp_fail(error, "the gzip data is cut short");
-        stream->next_out = plain;
-        stream->avail_out = sizeof plain;
+        stream->next_out = u->plain;
+        stream->avail_out = sizeof u->plain;
         status = inflate(stream, Z_NO_FLUSH);
-        if (!write_all(fd, plain, sizeof plain - stream->avail_out, error))
+        if (!write_all(fd, u->plain, sizeof u->plain - stream->avail_out, error))
             return false;
     }
     return status == Z_MEM_ERROR ? tp_no_memory(error) : tp_fail(error, "the gzip data is damaged");
@@ -66,13 +71,13 @@ static bool unpack(tp_input *input, z_stream *stream, int fd, tp_error *error)
 
 bool tp_fits_gunzip(tp_input **input, tp_error *error)
 {
-    z_stream stream = {0};
-    if (inflateInit2(&stream, GZIP_WINDOW) != Z_OK)
+    unpacker u = {0};
+    if (inflateInit2(&u.stream, GZIP_WINDOW) != Z_OK)
         return tp_no_memory(error);
     int fd = tp_open_temporary(error);
-    bool ok = fd >= 0 && unpack(*input, &stream, fd, error) &&
+    bool ok = fd >= 0 && unpack(*input, &u, fd, error) &&
               (lseek(fd, 0, SEEK_SET) == 0 || tp_fail(error, "%s", strerror(errno)));
-    inflateEnd(&stream);
+    inflateEnd(&u.stream);
     if (!ok && fd >= 0)
         close(fd);
     tp_input *plain = ok ? tp_input_adopt(fd, error) : NULL;

@@ -85,10 +85,11 @@ static bool choose_depth(tp_decoder *decoder, fits_decoder *fits)
                                : tp_is_extended(depth) && !(decoder->kept_depths & 1U << depth);
     bool needs_doubles = fits->bytes >= 4 && decoder->kept_depths & 1U << TP_DEPTH_F64;
     decoder->layout.depth = !fits->converts ? depth : needs_doubles ? TP_DEPTH_F64 : TP_DEPTH_F32;
-    fits->flip = flips ? (uint64_t)1 << (image->bitpix - 1) : 0;
+    uint64_t top_bit = (uint64_t)1 << (8 * fits->bytes - 1);
+    fits->flip = flips ? top_bit : 0;
     metadata->has_nodata = image->has_blank;
     if (image->has_blank) {
-        uint64_t bits = ((uint64_t)image->blank ^ fits->flip) & UINT64_MAX >> (64 - image->bitpix);
+        uint64_t bits = ((uint64_t)image->blank ^ fits->flip) & (2 * top_bit - 1);
         metadata->stored_depth = is_scaled && fits->converts ? TP_DEPTH_SAME : depth;
         metadata->stored_nodata = tp_sample_value(bits, depth);
         metadata->nodata = fits->converts ? NAN : metadata->stored_nodata;

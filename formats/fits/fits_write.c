@@ -83,10 +83,10 @@ static void describe_samples(tp_encoder *encoder, const tp_metadata *metadata, b
             tp_cards_set(cards, "BZERO", TP_KEY("%.0f", zero));
         }
     }
-    if (!metadata->has_nodata || tp_is_float(depth)) {
+    if (!metadata->has_nodata || tp_is_float(depth) || !tp_is_sample(metadata->nodata, depth)) {
         tp_cards_remove(cards, "BLANK", NULL);
         if (metadata->has_nodata && !isnan(metadata->nodata))
-            tp_list_name(&encoder->dropped, "the mark that a value other than NaN means nodata");
+            tp_list_name(&encoder->dropped, "the mark that a value means nodata");
     } else if (bits < 64) {
         tp_cards_set_whole(cards, "BLANK", (int64_t)(metadata->nodata - zero));
     } else {

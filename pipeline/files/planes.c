@@ -226,12 +226,14 @@ static bool describe_cube(const tp_job *job, tp_frame *frame, const tp_output_pa
                         .combined = pages->combined,
                         .stretches = tp_chain_stretches(job->run->chain),
                         .spreads = spreads(job->run->chain)};
-    if (pages->count > 1 && (pages->repeats || (job->listing->is_batch && !pages->frames))) {
+    bool joins_files =
+        job->listing->count > 1 && !pages->frames && (pages->count > 1 || pages->is_stack);
+    if (joins_files || pages->repeats) {
         what.count = 0;
     } else if (pages->is_stack && pages->count == 1 && input->picks) {
         what.frames = input->picks;
         what.count = input->pick_count;
-    } else if (pages->is_stack && pages->count > 1) {
+    } else if (pages->frames && pages->container) {
         int64_t frames = pages->container->frames;
         what.first = job->listing->is_batch ? 0 : input->first;
         what.count = (job->listing->is_batch ? frames : TP_MIN(input->end, frames)) - what.first;
