@@ -170,6 +170,7 @@ def test_tile_compression_is_read_on_several_threads(tp, kind, how):
     values = noise(kind, (3, 400, 60))
     if values.dtype.kind == "f":
         values[1, 5, 6] = np.nan
+        values[2, 7] = 3  # which cannot be quantised
     fits.CompImageHDU(values, fits.Header({"OBJECT": "M31"}), **how).writeto("in.fits.fz")
     tp("in.fits.fz", "out.fits", *COPY, "--threads", 4, "--memory", "4M")
     data, header = read("out.fits")
@@ -477,7 +478,16 @@ def test_damaged_files_are_refused_by_their_cause(tp):
     whole, tiled = Path("whole.fits").read_bytes(), Path("tiled.fits").read_bytes()
     start = [("SIMPLE", "T"), ("BITPIX", 8)]
     sides = [(f"NAXIS{axis}", 1 << 13) for axis in range(1, 10)]
-    heap = 2 * 2880
+    table = 2 * 2880  # whose first word is the length of the first tile
+
+    def one_tile(method):
+        unit = fits.CompImageHDU(noise("i2"), compression_type=method, tile_shape=(21, 30))
+        unit.writeto("one.fits", overwrite=True)
+        return Path("one.fits").read_bytes()
+
+    def changed(content, at, value):
+        return content[:at] + value.to_bytes(4, "big") + content[at + 4 :]
+
     for cause, content in {
         "ends inside a header": whole[:1000],
         "ends in plane 2 of 3": whole[:30000],
@@ -490,7 +500,10 @@ def test_damaged_files_are_refused_by_their_cause(tp):
         "planes": bare_header(*start, ("NAXIS", 4), *sides[:4]),
         "ends inside its compressed image": tiled[:10000],
         "ZTILE2 is 0": tiled.replace(b"ZTILE2  =" + b"1".rjust(21), b"ZTILE2  =" + b"0".rjust(21)),
-        "compressed image cannot be read": tiled[: heap + 4] + b"\x70" + tiled[heap + 5 :],
+        "compressed image cannot be read": changed(tiled, table + 4, 0x70000000),
+        "ZVAL1 is 0": tiled.replace(b"ZVAL1   =" + b"32".rjust(21), b"ZVAL1   =" + b"0".rjust(21)),
+        "a tile is damaged": changed(one_tile("GZIP_1"), table, 100),
+        "tile is damaged": changed(one_tile("HCOMPRESS_1"), table + 10, 4000),
         "gzip data is cut short": gzip.compress(whole)[:5000],
     }.items():
         Path("bad.fits").write_bytes(content)

@@ -70,6 +70,7 @@ typedef struct tp_fits_image {
 
     /* Of a compressed one; else zero. */
     int64_t tile[TP_FITS_MOST_AXES];
+    tp_card_text method; /* as ZCMPTYPE names it */
     bool is_quantised;
 } tp_fits_image;
 

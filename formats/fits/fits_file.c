@@ -174,6 +174,10 @@ static bool describe_compressed(tp_fits_image *image, tp_error *error)
             !read_whole(cards, keyword.text, 1, INT32_MAX, &image->tile[i], error))
             return false;
     }
+    image->method = tp_cards_value(cards, "ZCMPTYPE");
+    if (strncmp(image->method.text, "RICE", 4) == 0 && tp_cards_find(cards, "ZVAL1") &&
+        !read_whole(cards, "ZVAL1", 1, INT16_MAX, &(int64_t){0}, error)) /* CFITSIO divides by it */
+        return false;
     image->is_quantised = tp_cards_find(cards, "ZSCALE");
     for (size_t i = 0; i < tp_card_count(cards); i++) {
         const char *card = tp_card_at(cards, i);

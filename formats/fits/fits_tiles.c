@@ -11,13 +11,15 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <zlib.h>
 
 int fits_init_randoms(void); /* from fitsio2.h, which is not always installed */
 
 #define FUNCTIONS(F)                                                                               \
     F(fits_is_reentrant)                                                                           \
     F(fits_init_cfitsio)                                                                           \
-    F(fits_init_randoms) F(ffomem) F(ffmahd) F(ffpscl) F(ffgsv) F(ffclos) F(ffgerr)
+    F(fits_init_randoms)                                                                           \
+    F(ffomem) F(ffmahd) F(ffpscl) F(ffgsv) F(ffclos) F(ffgerr) F(ffgcno) F(ffgdesll) F(ffgcvb)
 
 #define SONAME TP_LIBRARY_DIGITS(CFITSIO_SONAME)
 
@@ -88,6 +90,81 @@ bool tp_fits_tiles_open(tp_fits_tiles **opened, const tp_fits_image *image, cons
     return *opened != NULL;
 }
 
+/* ---- Damage that CFITSIO does not survive ---- */
+
+/* It would wait for ever for the rest of a stream that does not end. */
+static bool is_whole_gzip(uint8_t *data, size_t size, tp_error *error)
+{
+    uint8_t plain[32 * TP_KIB];
+    z_stream stream = {.next_in = data, .avail_in = (uInt)size};
+    int status = inflateInit2(&stream, 16 + MAX_WBITS);
+    while (status == Z_OK) {
+        stream.next_out = plain;
+        stream.avail_out = sizeof plain;
+        status = inflate(&stream, Z_NO_FLUSH);
+    }
+    inflateEnd(&stream);
+    return status == Z_STREAM_END ||
+           (status == Z_MEM_ERROR ? tp_no_memory(error) : tp_fail(error, "a tile is damaged"));
+}
+
+/* It writes as many samples as an HCOMPRESS stream states, after the two bytes of its signature. */
+static bool has_tile_size(const uint8_t *data, size_t size, int64_t samples, tp_error *error)
+{
+    return (size > 10 &&
+            (uint64_t)tp_get_be32(data + 2) * tp_get_be32(data + 6) == (uint64_t)samples) ||
+           tp_fail(error, "a tile is damaged");
+}
+
+/* `samples` is 0 for a gzipped column. */
+static bool check_cell(tp_fits_tiles *tiles, int column, int64_t row, int64_t samples,
+                       tp_error *error)
+{
+    LONGLONG size = 0;
+    int status = 0;
+    if (tiles->library.ffgdesll(tiles->file, column, row, &size, &(LONGLONG){0}, &status) || !size)
+        return check(tiles, status, error);
+    if ((uint64_t)size > TP_MIN(tiles->size, INT32_MAX))
+        return tp_fail(error, "a tile is damaged");
+    uint8_t *data = tp_alloc((size_t)size, 1, error);
+    if (data)
+        tiles->library.ffgcvb(tiles->file, column, row, 1, size, 0, data, &(int){0}, &status);
+    bool ok = data && check(tiles, status, error) &&
+              (samples ? has_tile_size(data, (size_t)size, samples, error)
+                       : is_whole_gzip(data, (size_t)size, error));
+    free(data);
+    return ok;
+}
+
+/* The table has a row for each tile. `low` and `high` count pixels from 1. */
+static bool check_tiles(tp_fits_tiles *tiles, const long *low, const long *high, tp_error *error)
+{
+    const tp_fits_image *image = tiles->image;
+    const int64_t *size = image->size, *side = image->tile;
+    bool is_gzip = strncmp(image->method.text, "GZIP", 4) == 0, ok = true;
+    bool is_hcompress = strncmp(image->method.text, "HCOMPRESS", 9) == 0;
+    int packed = 0, fallback = 0; /* columns; the second has floats that could not be quantised */
+    if (is_gzip || is_hcompress)
+        tiles->library.ffgcno(tiles->file, CASEINSEN, "COMPRESSED_DATA", &packed, &(int){0});
+    if (image->is_quantised)
+        tiles->library.ffgcno(tiles->file, CASEINSEN, "GZIP_COMPRESSED_DATA", &fallback, &(int){0});
+    int64_t layer = 0, across = TP_DIV_UP(size[0], side[0]), down = TP_DIV_UP(size[1], side[1]);
+    for (int i = TP_FITS_MOST_AXES; i-- > 2;)
+        layer = layer * TP_DIV_UP(size[i], side[i]) + (low[i] - 1) / side[i];
+    for (int64_t y = (low[1] - 1) / side[1]; y <= (high[1] - 1) / side[1]; y++) {
+        for (int64_t x = 0; ok && x < across; x++) {
+            int64_t row = (layer * down + y) * across + x + 1;
+            int64_t samples =
+                TP_MIN(side[0], size[0] - x * side[0]) * TP_MIN(side[1], size[1] - y * side[1]);
+            ok = (!packed || check_cell(tiles, packed, row, is_gzip ? 0 : samples, error)) &&
+                 (!fallback || check_cell(tiles, fallback, row, 0, error));
+        }
+    }
+    return ok;
+}
+
+/* ---- Reading ---- */
+
 bool tp_fits_tiles_read(tp_fits_tiles *tiles, int64_t plane, int first_row, int rows, void *samples,
                         tp_error *error)
 {
@@ -98,6 +175,8 @@ bool tp_fits_tiles_read(tp_fits_tiles *tiles, int64_t plane, int first_row, int 
         low[i] = high[i] = plane % image->size[i] + 1;
         steps[i] = 1;
     }
+    if (!check_tiles(tiles, low, high, error))
+        return false;
     int bitpix = image->bitpix, status = 0;
     int type = bitpix == 8     ? TBYTE
                : bitpix == 16  ? TSHORT
