@@ -145,12 +145,16 @@ def test_a_default_image_is_no_frame_and_frames_can_be_selected(tp):
     assert_array_equal(pngs.read("out.png"), FRAMES[2])
 
 
-def test_the_corpus_animation_equals_ffmpegs(tp, corpus):
-    path = corpus / "modern/apng_ball.png"
-    tool = [need("ffmpeg"), "-i", path, "-vsync", "0", "-pix_fmt", "rgba", "-f", "rawvideo", "-"]
+@pytest.mark.parametrize(
+    ("name", "samples", "count"),
+    [("apng_ball.png", "rgba", 20), ("apng_rgba16.png", "rgba64le", 3)],
+)
+def test_the_corpus_s_animations_equal_ffmpegs(tp, corpus, name, samples, count):
+    path = corpus / "modern" / name
+    tool = [need("ffmpeg"), "-i", path, "-vsync", "0", "-pix_fmt", samples, "-f", "rawvideo", "-"]
     expected = subprocess.run(tool, capture_output=True, check=True).stdout
     assert not tp(path, "out.tif", *COPY).stderr
-    assert len(pages("out.tif")) > 10
+    assert len(pages("out.tif")) == count
     assert pages("out.tif").tobytes() == expected
 
 

@@ -1,3 +1,4 @@
+#include "formats/avif/av1_size.h"
 #include "formats/avif/avif.h"
 
 #include <avif/avif.h>
@@ -9,6 +10,7 @@
     F(avifDecoderSetIOMemory)                                                                      \
     F(avifDecoderParse)                                                                            \
     F(avifDecoderNthImage)                                                                         \
+    F(avifDecoderNthImageMaxExtent)                                                                \
     F(avifDecoderNthImageTiming)                                                                   \
     F(avifRGBImageSetDefaults)                                                                     \
     F(avifImageYUVToRGB)                                                                           \
@@ -82,6 +84,25 @@ static bool time_frames(tp_container *container, const reader *r, tp_error *erro
     return true;
 }
 
+/* libavif stretches the coded pixels to whatever size the boxes state, so a few bytes could ask for
+ * minutes of work. A grid's tiles all have the first one's size, and each is named by its codec. */
+static bool check_coded_size(const reader *r, tp_error *error)
+{
+    const double most_stretch = 4;
+    const tp_whole_file *file = &r->file;
+    avifExtent first;
+    if (r->call.avifDecoderNthImageMaxExtent(r->decoder, 0, &first) != AVIF_RESULT_OK ||
+        first.offset >= file->size)
+        return true;
+    double each = (double)tp_av1_frame_pixels(file->data + first.offset, file->size - first.offset);
+    double missing = (double)tp_image_pixels(&file->layout);
+    for (size_t at = 0; each > 0 && missing > 0 && at + 4 <= file->size; at++)
+        missing -= memcmp(file->data + at, "av01", 4) == 0 ? most_stretch * each : 0;
+    return each == 0 || missing <= 0 ||
+           tp_fail(error, "damaged AVIF: it has far fewer pixels than the %dx%d that it states",
+                   file->layout.width, file->layout.height);
+}
+
 bool tp_avif_open(tp_container *container, tp_error *error)
 {
     reader *r = tp_whole_open(container, sizeof *r, error);
@@ -105,7 +126,7 @@ bool tp_avif_open(tp_container *container, tp_error *error)
     file->working_size = (decoder->imageCount > 1 ? 40 : 12) * (image->depth > 8 ? 2 : 1);
     r->coded[0] = image->width;
     r->coded[1] = image->height;
-    if (!tp_whole_check(container, error))
+    if (!tp_whole_check(container, error) || !check_coded_size(r, error))
         return false;
     /* The AV1 stream states a size of its own, which must not escape that check by much. */
     decoder->imageSizeLimit =

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import zlib
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image, ImageCms, PngImagePlugin
@@ -71,7 +73,24 @@ tifffile.imwrite(folder / "image/slide.tif", pixels, description=slide, metadata
 first, *rest = (Image.fromarray(np.roll(pixels, i, 0)) for i in range(3))
 for name in ("frames.gif", "pages.tif"):
     first.save(folder / "image" / name, save_all=True, append_images=rest, disposal=[1, 3, 2])
-first.save(folder / "image/frames.png", save_all=True, append_images=rest, disposal=2, blend=1)
+first.save(
+    folder / "image/frames.png", save_all=True, append_images=rest, disposal=2, blend=1, duration=40
+)
+tags = {"exif": exif.tobytes(), "icc_profile": profile, "xmp": xmp}
+for suffix in ("webp", "avif"):
+    first.save(folder / f"image/tagged.{suffix}", **tags)
+    first.convert("L").save(folder / f"image/grey.{suffix}", lossless=True)
+    first.save(folder / f"image/frames.{suffix}", save_all=True, append_images=rest, duration=40)
+for i, values in enumerate([pixels, pixels[..., 0].astype("u2") * 257, pixels / np.float32(255)]):
+    (folder / f"image/{i}.jxl").write_bytes(imagecodecs.jpegxl_encode(values, lossless=i == 1))
+for command in [
+    "cjxl --quiet frames.png frames.jxl",
+    "cjxl --quiet RGB.jpg tagged.jxl",
+    "avifenc --depth 10 --cicp 9/16/9 --crop 2,2,6,4 --irot 1 --imir 0 RGBA.png turned.avif",
+    "heif-enc RGB.jpg -o tagged.heic",
+    "heif-enc --premultiplied-alpha RGBA.png -o alpha.heic",
+]:
+    subprocess.run(command.split(), cwd=folder / "image", check=True, capture_output=True)
 raw = PngImagePlugin.PngInfo()
 for kind, data in {"exif": exif.tobytes(), "iptc": b"\x1c\2\5\0\1a", "icc": profile}.items():
     raw.add_text(f"Raw profile type {kind}", f"\n{kind}\n{len(data)}\n{data.hex()}\n")
