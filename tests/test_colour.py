@@ -7,6 +7,7 @@ import subprocess
 import zlib
 from pathlib import Path
 
+import media_recipes
 import numpy as np
 import pngs
 import profiles
@@ -387,7 +388,8 @@ def test_the_commands_of_the_manual_do_what_it_says(tp):
     tifffile.imwrite("scan.tif", flat(np.uint16), iccprofile=matrix("prophoto"))
     Path("lab.icc").write_bytes(matrix("adobergb"))
     for line in commands(ROOT / "docs/colour.md"):
-        tp(*shlex.split(line)[1:])
+        if line not in media_recipes.CHECKS:
+            tp(*shlex.split(line)[1:])
     assert_allclose(pixels_of("web/a.jpg")[0, 0], clay_in("p3", "srgb"), 0, 3)
     assert_profile_means(profile_of("web/a.jpg"), "srgb")
     assert tags_of("sdr.mp4") == ("bt709", "iec61966-2-1")

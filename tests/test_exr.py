@@ -294,9 +294,14 @@ def test_a_library_that_cannot_be_loaded_is_named_by_its_package(tp):
 def test_the_commands_of_the_manual(tp):
     Path("plate").mkdir()
     Path("show.cube").write_text(SQUARE)
-    plates = [light(seed=n, width=64, height=48) for n in range(2)]
+    y, x = np.mgrid[:48, :64] / 64
+    plates = [np.dstack([x, y + n / 4, 1 - x]).astype(np.float16) for n in range(2)]
     for n, plate in enumerate(plates):
         film.write(f"plate/{1001 + n}.exr", plate)
+    Path("scan").mkdir()
+    for n in (1, 2, 3):
+        said = {"oiio:BitsPerSample": 10, "dpx:TimeCode": f"01:00:00:0{n}"}
+        film.write(f"scan/{n}.dpx", (light(dtype=float, seed=n) * 65535).astype(np.uint16), said)
     for line in commands(ROOT / "docs/film.md"):
         tp(*shlex.split(line)[1:])
     for n, plate in enumerate(plates):
@@ -307,4 +312,11 @@ def test_the_commands_of_the_manual(tp):
     assert_allclose(pngs.read("still.png"), to_srgb(plates[0]) * 255, 0, 0.51)
     probe = [need("ffprobe"), "-v", "error", "-show_streams", "review.mov"]
     said = subprocess.check_output(probe, text=True).split()
-    assert {"nb_frames=2", "codec_name=prores", "profile=HQ"} <= set(said)
+    assert {"nb_frames=2", "codec_name=prores", "profile=HQ", "pix_fmt=yuv422p10le"} <= set(said)
+    decoding = [need("ffmpeg"), "-v", "error", "-i", "review.mov", "-f", "rawvideo", "-"]
+    lumas = np.frombuffer(subprocess.check_output(decoding), "<u2").reshape(2, 2, 48, 64)[:, 0]
+    weights = [0.2126, 0.7152, 0.0722] if "color_space=bt709" in said else [0.299, 0.587, 0.114]
+    looked = np.interp(plates, [0, 0.5, 1], [0, 0.25, 1])
+    assert_allclose(lumas, 64 + 876 * looked @ weights, 0, 4)
+    selects = {path.name: path.read_bytes() for path in Path("selects").iterdir()}
+    assert selects == {name: Path("scan", name).read_bytes() for name in ("2.dpx", "3.dpx")}

@@ -13,6 +13,7 @@ import subprocess
 from pathlib import Path
 
 import cases
+import media_recipes
 import numpy as np
 import pngs
 import pytest
@@ -43,7 +44,7 @@ RUN_ELSEWHERE = {
 
 IMAGE = scene(48, 32)
 V = reference.unpack(IMAGE)
-CHECKS = {}
+CHECKS = dict(media_recipes.CHECKS)
 
 
 def recipe(*lines):
