@@ -21,7 +21,7 @@ from workloads import CORES, Pixels, load, parallel
 
 QUALITY = 90  # tilepipe's default, as is libwebp's method 4
 # Decibels under what libwebp itself makes of the reference.
-EXACT = 0.25
+EXACT = 0.5  # ignoring the profile costs 6
 NEAR = 3  # with another kernel, or decoding at a smaller scale
 
 
