@@ -69,13 +69,12 @@ def libvips_cover(pyvips: Any, source: str, target: str, settings: str) -> None:
     image[:3].webpsave(target, Q=int(quality), effort=4, keep="none")
 
 
-def openimageio(oiio: Any, source: str, target: str, settings: str) -> None:
-    """`settings` has the type that the table works on, a comma, and the table's file."""
-    samples, cube = settings.split(",", 1)
+def openimageio(oiio: Any, source: str, target: str, cube: str) -> None:
+    """The image stays in halves, as floats are no faster."""
     oiio.attribute("threads", 1)
     oiio.attribute("exr_threads", -1)  # none but the caller's
     image = oiio.ImageBuf(source)
-    image.read(0, 0, True, oiio.TypeDesc(samples))
+    image.read(0, 0, True, oiio.HALF)
     oiio.ImageBufAlgo.ociofiletransform(image, image, cube, unpremult=False)
     image.specmod().attribute("oiio:BitsPerSample", 10)
     if not image.write(target, "uint16"):

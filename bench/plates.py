@@ -180,20 +180,14 @@ class Contest:
             for processes in sorted({1, CORES})
         ]
 
-    def openimageio_ways(self, stack: ExitStack) -> list[Entry]:
+    def openimageio(self, stack: ExitStack) -> list[Entry]:
         peer = "openimageio" in self.bench.peers and peers.module_peer("openimageio")
         if not peer:
             return []
-
-        def way(samples: str) -> Entry:
-            script = [peers.__file__, "openimageio", f"{samples},{self.cube}"]
-            convert = stack.enter_context(team(script, CORES, ".dpx"))
-            return Entry(
-                f"{peer.name}, {samples}, {CORES} processes",
-                partial(convert, self.sources, self.outputs),
-            )
-
-        return [way("half"), way("float")]
+        script = [peers.__file__, "openimageio", str(self.cube)]
+        convert = stack.enter_context(team(script, CORES, ".dpx"))
+        run = partial(convert, self.sources, self.outputs)
+        return [Entry(f"{peer.name}, {CORES} processes", run)]
 
     def first_round(self, ways: list[Entry]) -> list[Entry]:
         """Returns those that work, the fastest first."""
@@ -214,7 +208,7 @@ def plates(bench: Bench) -> None:
         ours = contest.ours()
         contest.add_round(ours)
         ffmpeg = contest.first_round(contest.ffmpeg_ways())
-        openimageio = contest.first_round(contest.openimageio_ways(stack))
+        openimageio = contest.first_round(contest.openimageio(stack))
         for round_ in range(1, bench.rounds):
             others = ffmpeg[:1] + openimageio[:1] if round_ < bench.peer_rounds else []
             for entry in [ours, *others]:
