@@ -33,6 +33,7 @@ pytestmark = pytest.mark.kernels  # other tests take the same paths through the 
 
 # Pages whose other commands are run by a test file of their own, which must name the page.
 RUN_ELSEWHERE = {
+    "astronomy.md": "test_fits.py",
     "colour.md": "test_colour.py",
     "film.md": "test_exr.py",
     "maps.md": "test_maps.py",
