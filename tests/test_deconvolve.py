@@ -5,6 +5,7 @@ import pngs
 import pytest
 import skimage.restoration
 import tifffile
+from command import need
 from images import scene
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import PADS, blurred, gaussian, richardson_lucy
@@ -100,6 +101,20 @@ def test_alpha_passes_through_and_changes_no_colour(tp):
     assert_array_equal(
         got[..., 1:2], tp.filter(image[..., 1:2], "-f", "deconvolve:sigma=1.2,iterations=1")
     )
+
+
+@pytest.mark.parametrize("group", [256, 1], ids=["gpu kernels", "cpu kernels"])
+@pytest.mark.kernels
+def test_holes_and_a_psf_are_clean_under_oclgrind(tp, group):
+    log = tp.scratch / "oclgrind.log"
+    tp.wrapper = [need("oclgrind"), "--data-races", "--log", log, "--max-wgsize", str(group)]
+    tp.env.pop("TILEPIPE_DEVICE", None)
+    del tp.env["LD_PRELOAD"]
+    image, psf = scene(70, 37, 1, np.float32)[..., 0], write_psf(3, 19)
+    image[5:9, 3] = np.nan
+    got = run(tp, image, "psf.tif,1")
+    assert log.read_text() == ""
+    assert_allclose(got, richardson_lucy(image, psf, 1, "clamp"), rtol=1e-4)
 
 
 def test_a_small_budget_changes_no_pixel(tp):

@@ -1,6 +1,6 @@
 //! about Undoes a known blur, by Richardson and Lucy's method. Negative input counts as 0.
-//! about Leaves NaN neighbours out.
-//! texture psf  The image of one point of light, with odd sides of up to 127. Its luma counts, scaled to sum to 1; negative samples and NaN count as 0.
+//! about Leaves NaN neighbours out, and takes an infinity as NaN.
+//! texture psf  The image of one point of light, with odd sides of up to 127. Its luma counts, scaled to sum to 1; negative samples and NaN count as 0, and if all are 0 the result is black.
 //! param int iterations 10 1 1000  More give a sharper and noisier result. Times the blur's radius, they may be at most 2048.
 //! param float sigma 1 0 21  Of a Gaussian blur of radius `ceil(3 sigma)`, in place of `psf`.
 //! optional psf sigma
@@ -99,6 +99,8 @@ TP_KERNEL
     float sums[CHANNELS + PLANES_EACH - 1][OWN_SUMS];
     if (TP_ITEM == 0)
         any_holes = 0;
+    if (PLANES_EACH > 1)
+        TP_BARRIER(CLK_LOCAL_MEM_FENCE);
 #pragma unroll 1
     for (int plane = 0; plane < CHANNELS * PLANES_EACH; plane++) {
         bool is_of_holes = plane % PLANES_EACH, has_holes = false;
