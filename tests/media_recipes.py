@@ -75,17 +75,20 @@ def write_photo(path, orientation, space):
 
 def a_phones_library(job):
     folders = {"HEIC": ("2024/May", "p3"), "JPG": ("2024", "p3"), "PNG": ("Screens", None)}
-    photos = {}
+    source, target, photos = *job.words[1:3], {}
+    if "--recursive" not in job.words:
+        folders = {"JPG": ("", "p3")}
     for suffix, (folder, space) in folders.items():
         for turn in range(1, 9) if space else (1, 6):
-            path = Path("phone", folder, f"IMG_{turn}.{suffix}")
-            photos[Path("web", folder, f"IMG_{turn}.webp")] = write_photo(path, turn, space)
-    write_video("phone/2024/May/IMG_1.MOV", 3)
+            path = Path(source, folder, f"IMG_{turn}.{suffix}")
+            photos[Path(target, folder, f"IMG_{turn}.webp")] = write_photo(path, turn, space)
     LOGO.save("logo.png")
-    why = "the format that is asked for is one for photos"
-    job.warnings = [f"the video 2024/May/IMG_1.MOV is passed over; {why}"]
+    if "HEIC" in folders:
+        write_video("phone/2024/May/IMG_1.MOV", 3)
+        why = "the format that is asked for is one for photos"
+        job.warnings = [f"the video 2024/May/IMG_1.MOV is passed over; {why}"]
     yield
-    assert {path for path in Path("web").rglob("*") if path.is_file()} == set(photos)
+    assert {path for path in Path(target).rglob("*") if path.is_file()} == set(photos)
     is_placed = "x=24" in job.chain[-1]
     logo = LOGO.resize((240, 120), Image.LANCZOS) if is_placed else LOGO
     corner = [side - own - 24 * is_placed for side, own in zip((1200, 800), logo.size, strict=True)]

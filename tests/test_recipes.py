@@ -62,6 +62,9 @@ def plain(line):
 
 FOUND = [(page.name, plain(line)) for page in PAGES for line in commands(page)]
 FOUND.remove(("usage.md", "tilepipe IN OUT [-f FILTER]... [OPTION]..."))
+recipe(*(line for page, line in FOUND if page == "benchmarks.md" and "overlay:" in line))(
+    media_recipes.a_phones_library
+)
 
 
 def test_every_command_has_a_check():
