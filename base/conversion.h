@@ -1,10 +1,10 @@
 /* A conversion between two colour spaces, as plain numbers. formats/colour makes them, and
  * kernels/lib/conversion.cl runs them. A pixel passes through, in this order:
  *
- *     [a cube] -> decoding curves -> [HDR gains] -> a matrix -> encoding curves -> [a cube]
+ *     [steps] -> decoding curves -> [HDR gains] -> a matrix -> encoding curves -> [steps]
  *
  * A curve is a table with an entry for every float from 2^-32 to 2^16 whose low bits are zero, so
- * that it is as exact near black as near white. A cube has red varying fastest. */
+ * that it is as exact near black as near white. Steps are those of a profile's table. */
 #ifndef TP_BASE_CONVERSION_H
 #define TP_BASE_CONVERSION_H
 
@@ -13,13 +13,25 @@
 enum {
     TP_CURVE_LEAST_EXPONENT = -32,
     TP_CURVE_STEPS = 256, /* for each doubling */
-    TP_CURVE_ENTRIES = 48 * TP_CURVE_STEPS + 1,
-    TP_CUBE_SIDE = 65
+    TP_CURVE_ENTRIES = 48 * TP_CURVE_STEPS + 1
 };
+
+/* The kinds of steps, and their terms. */
+enum {
+    TP_STEP_END,
+    TP_STEP_CURVES,      /* the index of each channel's, then the least input of each */
+    TP_STEP_MATRIX,      /* three rows, then three offsets */
+    TP_STEP_TETRAHEDRAL, /* a cube's index, then its sides; the last channel varies fastest */
+    TP_STEP_TRILINEAR    /* likewise */
+};
+
+typedef struct tp_conversion_step {
+    float kind, terms[12];
+} tp_conversion_step;
 
 /* What the numbers start with. The first ten are indices among them, or 0 for a part left out. */
 typedef struct tp_conversion_head {
-    float first_cube, last_cube;
+    float first_steps, last_steps;
     float decoding[3], encoding[3];
     float scene_gain; /* a curve of luminance: HLG's system gamma */
     float tone_gain;  /* a curve of the greatest channel */

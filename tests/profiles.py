@@ -111,6 +111,29 @@ def table(name, side=17):
     return assemble(tags, connection=b"Lab ", version=2)
 
 
+def staged(name, connection):
+    """Tables of version 4, with every kind of stage and a cube of three different sides."""
+    sides, is_lab = (7, 9, 12), connection == b"Lab "
+    grid = np.stack(np.meshgrid(*[np.linspace(0, 1, side) for side in sides], indexing="ij"), -1)
+    bent = grid + 0.3 * grid * (1 - grid) * (np.roll(grid, 1, -1) - 0.5)
+    cube = bytes(sides).ljust(16, b"\0") + b"\2\0\0\0" + words(bent)
+    lab = np.array([[0.3, 0.6, 0.1], [0.3, -0.3, 0], [0.1, 0.2, -0.3]])
+    forward, offsets = (lab, [0, 0.5, 0.5]) if is_lab else (to_xyz(name) / 2, [0, 0, 0])
+    backward, gamma = np.linalg.inv(forward), 1.1 if is_lab else 2.2
+
+    def tag(kind, rows, offsets, gamma):
+        curves = [parametric([g]) * 3 for g in (1, gamma, 0.9)]
+        parts = [curves[0], fixed(*rows.ravel(), *offsets), curves[1], cube, curves[2]]
+        starts = 32 + np.cumsum([0, *map(len, parts[:-1])])
+        return kind + struct.pack(">4x2B2x5I", 3, 3, *starts) + b"".join(parts)
+
+    tags = {
+        b"A2B0": tag(b"mAB ", forward, offsets, gamma),
+        b"B2A0": tag(b"mBA ", backward, -backward @ offsets, 1 / gamma),
+    }
+    return assemble(tags, connection=connection)
+
+
 def little_cms(image, source, target):
     """Relative colorimetric, without its approximations. The result is scaled as `image` is."""
     top = np.iinfo(image.dtype).max

@@ -54,7 +54,7 @@ def profile_of(name):
 def pixels_of(name):
     if name.endswith(".tif"):
         return tifffile.imread(name)
-    return pngs.read(name) if name.endswith(".png") else np.array(Image.open(name))
+    return np.array(Image.open(name))
 
 
 def assert_profile_means(profile, name):
@@ -106,16 +106,24 @@ SOURCES = {
     **{name: matrix(name) for name in profiles.POINTS},
     "sampled": matrix("p3", sampled=True),
     "uneven": matrix("srgb", [(1.8,), (2.2,), profiles.SRGB_CURVE]),
+    "linear": matrix("prophoto", [(1,)] * 3),
     "table": profiles.table("adobergb"),
+    "lab-table": profiles.staged("p3", b"Lab "),
+    "xyz-table": profiles.staged("p3", b"XYZ "),
     "untagged": None,
 }
 
 
-@pytest.mark.parametrize("target", [*NAMES, "prophoto.icc", "uneven.icc", "table.icc"])
+LEVELS = np.r_[0:6, 8:248:8, 252, 255].astype(np.uint8)
+GRID = np.stack(np.meshgrid(LEVELS, LEVELS, LEVELS), -1).reshape(len(LEVELS), -1, 3)
+FILES = ["prophoto.icc", "uneven.icc", "table.icc", "lab-table.icc", "xyz-table.icc"]
+
+
+@pytest.mark.parametrize("target", [*NAMES, *FILES])
 def test_a_folder_of_mixed_profiles_is_converted_as_little_cms_does(tp, target):
     Path("in").mkdir()
     for name, profile in SOURCES.items():
-        write_png(f"in/{name}.png", noise(), profile)
+        write_png(f"in/{name}.png", GRID, profile)
     wanted = SOURCES[Path(target).stem]
     if target.endswith(".icc"):
         Path(target).write_bytes(wanted)
@@ -123,11 +131,10 @@ def test_a_folder_of_mixed_profiles_is_converted_as_little_cms_does(tp, target):
     assert 1 <= sum(name == "clBuildProgram" for name, _ in calls) <= 2  # one only copies
     for name, profile in SOURCES.items():
         tag = profile_of(f"out/{name}.png")
-        exact = (
-            noise() if profile == wanted else little_cms(noise(), profile or matrix("srgb"), tag)
-        )
-        levels = 3 if "table" in name + target else 1
-        assert_allclose(pngs.read(f"out/{name}.png"), np.rint(exact), 0, levels, err_msg=name)
+        exact = GRID if profile == wanted else little_cms(GRID, profile or matrix("srgb"), tag)
+        # The stand-in for no profile has rounded numbers, which show where a curve is steep.
+        levels = 3 if "table" in name + target else 1 + ((name, target) == ("untagged", "adobergb"))
+        assert_allclose(pixels_of(f"out/{name}.png"), np.rint(exact), 0, levels, err_msg=name)
     if target in NAMES:
         assert_profile_means(tag, target)
     else:
@@ -216,13 +223,13 @@ def test_hdr_is_tone_mapped_by_bt_2390(tp, transfer, peak):
     assert not {b"cICP", b"mDCV"} & set(dict(pngs.chunks("out.png")))
 
 
-def test_hdr_reaches_a_table_profile(tp):
+def test_hdr_reaches_a_table_profile(any_tp):
     image, target = noise(3, np.uint16) // 4 + np.uint16(20000), profiles.table("prophoto")
     write_png("in.png", image, cICP=[9, 18, 0, 1])
     Path("table.icc").write_bytes(target)
-    tp("in.png", "out.png", *COPY, "--profile=table.icc")
+    any_tp("in.png", "out.png", *COPY, "--profile=table.icc")
     wide = np.rint(65535 * tone_mapped(image / 65535, 18, target="rec2020")).astype("u2")
-    assert_allclose(pngs.read("out.png"), little_cms(wide, matrix("rec2020"), target), 0, 3 * 257)
+    assert_allclose(pngs.read("out.png"), little_cms(wide, matrix("rec2020"), target), 0, 257)
 
 
 def test_gamma_chromaticities_and_narrow_range_are_read(tp):

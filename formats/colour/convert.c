@@ -1,15 +1,12 @@
 #include "formats/colour/convert.h"
 
 #include "formats/colour/hdr.h"
+#include "formats/colour/numbers.h"
+#include "formats/colour/tables.h"
 
 #include <lcms2.h>
 #include <math.h>
 #include <stdlib.h>
-
-enum {
-    HEAD_NUMBERS = sizeof(tp_conversion_head) / sizeof(float),
-    CUBE_NUMBERS = 3 * TP_CUBE_SIDE * TP_CUBE_SIDE * TP_CUBE_SIDE
-};
 
 typedef struct maker {
     tp_conversion *conversion;
@@ -19,39 +16,13 @@ typedef struct maker {
     tp_error *error;
 } maker;
 
-/* The pointer lasts until the next call. */
-static float *append(maker *m, size_t count, float *index)
-{
-    tp_conversion *c = m->conversion;
-    size_t start = TP_MAX(c->count, HEAD_NUMBERS);
-    float *numbers = realloc(c->numbers, (start + count) * sizeof *numbers);
-    if (!numbers) {
-        tp_no_memory(m->error);
-        return NULL;
-    }
-    c->numbers = numbers;
-    c->count = start + count;
-    *index = (float)start;
-    return numbers + start;
-}
-
-/* Whatever a profile holds, no kernel gets NaN or infinity from it. */
-static float finite_number(double value)
-{
-    const double most = 1e20;
-    return isnan(value) ? 0 : (float)TP_CLAMP(value, -most, most);
-}
-
 typedef double curve_function(const maker *m, const cmsToneCurve *curve, double x);
 
 static bool add_curve(maker *m, curve_function *function, const cmsToneCurve *curve, float *index)
 {
-    float *entries = append(m, TP_CURVE_ENTRIES, index);
-    for (int i = 0; entries && i < TP_CURVE_ENTRIES; i++) {
-        double x = ldexp(1 + (double)(i % TP_CURVE_STEPS) / TP_CURVE_STEPS,
-                         TP_CURVE_LEAST_EXPONENT + i / TP_CURVE_STEPS);
-        entries[i] = finite_number(function(m, curve, i ? x : 0));
-    }
+    float *entries = tp_append_numbers(m->conversion, TP_CURVE_ENTRIES, index, m->error);
+    for (int i = 0; entries && i < TP_CURVE_ENTRIES; i++)
+        entries[i] = tp_finite_number(function(m, curve, tp_curve_input(i)));
     return entries != NULL;
 }
 
@@ -71,12 +42,20 @@ static double evaluate(const maker *m, const cmsToneCurve *curve, double x)
     return curve ? cmsEvalToneCurveFloat(curve, (float)x) : x;
 }
 
-/* The inverse of the cube root, with its straight toe, that CIE Lab is made of. */
+#define LAB_JOINT (6 / 29.0)
+#define LAB_BLACK (4 / 29.0)
+
+/* The cube root, with its straight toe, that CIE Lab is made of; lowered so that black is 0. */
+static double to_lab_root(const maker *m, const cmsToneCurve *curve, double x)
+{
+    (void)m, (void)curve;
+    return x > pow(LAB_JOINT, 3) ? cbrt(x) - LAB_BLACK : x / (3 * LAB_JOINT * LAB_JOINT);
+}
+
 static double from_lab_root(const maker *m, const cmsToneCurve *curve, double x)
 {
-    const double joint = 6 / 29.0;
     (void)m, (void)curve;
-    return x > joint ? x * x * x : 3 * joint * joint * (x - 4 / 29.0);
+    return x + LAB_BLACK > LAB_JOINT ? pow(x + LAB_BLACK, 3) : 3 * LAB_JOINT * LAB_JOINT * x;
 }
 
 static double scene_gain(const maker *m, const cmsToneCurve *curve, double x)
@@ -139,55 +118,27 @@ static bool add_curves(maker *m, cmsHPROFILE profile, bool encodes, float indice
     return true;
 }
 
-/* Returns the cube of what Little CMS makes of `from`'s samples, or NULL. */
-static float *add_cube(maker *m, cmsHPROFILE from, cmsHPROFILE to, cmsUInt32Number type,
-                       float *index)
+/* Adds the profile's table with the curves beside it, and fills in that side's matrix. */
+static bool add_table(maker *m, cmsHPROFILE profile, bool is_target)
 {
-    cmsHTRANSFORM transform =
-        cmsCreateTransform(from, TYPE_RGB_FLT, to, type, INTENT_RELATIVE_COLORIMETRIC, 0);
-    if (!transform) {
-        damaged(m);
-        return NULL;
-    }
-    float *cube = append(m, CUBE_NUMBERS, index);
-    if (cube) {
-        static const int strides[] = {1, TP_CUBE_SIDE, TP_CUBE_SIDE * TP_CUBE_SIDE};
-        for (int i = 0; i < CUBE_NUMBERS; i++)
-            cube[i] = (float)(i / 3 / strides[i % 3] % TP_CUBE_SIDE) / (TP_CUBE_SIDE - 1);
-        cmsDoTransform(transform, cube, cube, CUBE_NUMBERS / 3);
-        for (int i = 0; i < CUBE_NUMBERS; i++)
-            cube[i] = finite_number(cube[i]);
-    }
-    cmsDeleteTransform(transform);
-    return cube;
-}
-
-/* The cube holds Lab's roots of X, Y and Z. Unlike the target's samples, those have no crease at
- * the edge of its gamut, so they interpolate well. */
-static bool add_table_source(maker *m, cmsHPROFILE profile)
-{
-    cmsHPROFILE lab = cmsCreateLab4Profile(NULL);
-    if (!lab)
-        return tp_no_memory(m->error);
-    float *cube = add_cube(m, profile, lab, TYPE_Lab_FLT, &m->head.first_cube);
-    cmsCloseProfile(lab);
-    for (int i = 0; cube && i < CUBE_NUMBERS; i += 3) {
-        float y = (cube[i] + 16) / 116;
-        cube[i] = y + cube[i + 1] / 500;
-        cube[i + 1] = y;
-        cube[i + 2] = y - cube[i + 2] / 200;
-    }
-    m->to_xyz[0][0] = cmsD50X;
-    m->to_xyz[1][1] = cmsD50Y;
-    m->to_xyz[2][2] = cmsD50Z;
-    return cube && add_one_curve_for_all(m, from_lab_root, m->head.decoding);
+    static const double white[] = {cmsD50X, cmsD50Y, cmsD50Z};
+    bool is_lab = cmsGetPCS(profile) == cmsSigLabData;
+    for (int c = 0; c < 3; c++)
+        (is_target ? m->from_xyz : m->to_xyz)[c][c] = !is_lab     ? 1
+                                                      : is_target ? 1 / white[c]
+                                                                  : white[c];
+    curve_function *lab = is_target ? to_lab_root : from_lab_root;
+    return add_one_curve_for_all(m, is_lab ? lab : evaluate,
+                                 is_target ? m->head.encoding : m->head.decoding) &&
+           tp_add_table(m->conversion, profile, is_target,
+                        is_target ? &m->head.last_steps : &m->head.first_steps, m->error);
 }
 
 static bool add_source(maker *m, cmsHPROFILE profile)
 {
     static const float bt2100_luminance[] = {0.2627F, 0.6780F, 0.0593F};
-    if (!tp_profile_is_matrix(profile))
-        return add_table_source(m, profile);
+    if (tp_has_table(profile, false))
+        return add_table(m, profile, false);
     if (is_grey(profile)) {
         m->to_xyz[0][1] = cmsD50X;
         m->to_xyz[1][1] = cmsD50Y;
@@ -218,53 +169,30 @@ static bool invert(double a[3][3], double inverse[3][3])
     return true;
 }
 
-static bool add_matrix_target(maker *m, cmsHPROFILE profile)
+static bool add_target(maker *m, cmsHPROFILE profile)
 {
     double columns[3][3];
+    if (tp_has_table(profile, true))
+        return add_table(m, profile, true);
     if (is_grey(profile))
         m->from_xyz[0][1] = m->from_xyz[1][1] = m->from_xyz[2][1] = 1;
     else if (!tp_profile_colorants(profile, columns) || !invert(columns, m->from_xyz))
         return damaged(m);
-    for (int i = 0; i < 9; i++) {
-        double sum = 0;
-        for (int k = 0; k < 3; k++)
-            sum += m->from_xyz[i / 3][k] * m->to_xyz[k][i % 3];
-        m->head.matrix[i / 3][i % 3] = finite_number(sum);
-    }
     return add_curves(m, profile, true, m->head.encoding);
-}
-
-/* A cube for a table target starts from the input's own samples, which spreads its nodes best. */
-static bool add_direct_cube(maker *m, cmsHPROFILE from, cmsHPROFILE to)
-{
-    m->head.matrix[0][0] = m->head.matrix[1][1] = m->head.matrix[2][2] = 1;
-    bool ok = add_cube(m, from, to, TYPE_RGB_FLT, &m->head.first_cube) &&
-              add_one_curve_for_all(m, evaluate, m->head.decoding);
-    memcpy(m->head.encoding, m->head.decoding, sizeof m->head.encoding);
-    return ok;
-}
-
-/* For input that Little CMS cannot read, the cube starts from a wide space on the way. */
-static bool add_late_cube(maker *m, cmsHPROFILE from, cmsHPROFILE to)
-{
-    cmsHPROFILE wide =
-        tp_space_open(&(tp_colour_space){.cicp = {TP_PRIMARIES_BT2020, TP_TRANSFER_SRGB}}, false);
-    if (!wide)
-        return tp_no_memory(m->error);
-    bool ok = add_source(m, from) && add_matrix_target(m, wide) &&
-              add_cube(m, wide, to, TYPE_RGB_FLT, &m->head.last_cube);
-    cmsCloseProfile(wide);
-    return ok;
 }
 
 static bool add_all(maker *m, cmsHPROFILE from, cmsHPROFILE to)
 {
     m->conversion->makes_grey = is_grey(to);
-    if (tp_profile_is_matrix(to))
-        return add_source(m, from) && add_matrix_target(m, to);
-    return tp_is_hdr(m->from->cicp) || m->from->white > 0 || is_grey(from)
-               ? add_late_cube(m, from, to)
-               : add_direct_cube(m, from, to);
+    if (!add_source(m, from) || !add_target(m, to))
+        return false;
+    for (int i = 0; i < 9; i++) {
+        double sum = 0;
+        for (int k = 0; k < 3; k++)
+            sum += m->from_xyz[i / 3][k] * m->to_xyz[k][i % 3];
+        m->head.matrix[i / 3][i % 3] = tp_finite_number(sum);
+    }
+    return true;
 }
 
 /* A profile that is made here has exact numbers, which a file rounds. The conversion must be true

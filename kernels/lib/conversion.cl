@@ -2,8 +2,8 @@
 // base/conversion.h, so one program serves every pair.
 
 // Places in tp_conversion_head.
-#define FIRST_CUBE 0
-#define LAST_CUBE 1
+#define FIRST_STEPS 0
+#define LAST_STEPS 1
 #define DECODING 2
 #define ENCODING 5
 #define SCENE_GAIN 8
@@ -13,9 +13,14 @@
 #define UNTAGGED 22
 
 #define CURVE_ENTRIES (48 * 256 + 1)
-#define CUBE_SIDE 65
 
-// Beyond its last entry a curve goes straight on, and below 0 it is mirrored.
+// Of tp_conversion_step.
+#define STEP_NUMBERS 13
+#define STEP_CURVES 1
+#define STEP_MATRIX 2
+#define STEP_TRILINEAR 4
+
+// Beyond its last entry a curve goes straight on, and below 0 it is mirrored if it starts at 0.
 TP_INLINE float curve_at(global const float *numbers, int which, float x)
 {
     const int low_bits = 15, least = as_int(0x1p-32f);
@@ -26,7 +31,7 @@ TP_INLINE float curve_at(global const float *numbers, int which, float x)
     float per_step = as_float((2 * 127 + 23 - low_bits - (start >> 23)) << 23);
     float part = (as_float(bits) - as_float(start)) * per_step;
     float y = fma(part, curve[cell + 1] - curve[cell], curve[cell]);
-    return x < 0.0f ? 2.0f * curve[0] - y : y;
+    return x < 0.0f ? (curve[0] == 0.0f ? -y : curve[0]) : y;
 }
 
 TP_INLINE float3 through_curves(global const float *numbers, int first, float3 v)
@@ -42,23 +47,40 @@ TP_INLINE float3 in_unit_range(float3 v)
     return v < 1.0f ? v : (float3)1.0f;
 }
 
-// Tetrahedral, so that a grey depends only on the cube's greys.
-TP_INLINE float3 through_cube(global const float *numbers, int which, float3 v)
+// Both start at the corner of a cell. `strides` lead to its neighbours, and `p` is a place in it.
+TP_INLINE float3 tetrahedral(global const float *cell, int3 strides, float3 p)
 {
-    const int red = 1, green = CUBE_SIDE, blue = green * green, all = red + green + blue;
-    global const float *cube = numbers + (int)numbers[which];
-    float3 at = in_unit_range(v) * (CUBE_SIDE - 1.0f);
-    int3 cell = min(convert_int3(at), (int3)(CUBE_SIDE - 2));
-    float3 p = at - convert_float3(cell);
-    int first = cell.x * red + cell.y * green + cell.z * blue;
-    int most = p.x >= p.y && p.x >= p.z ? red : p.y >= p.z ? green : blue;
-    int least = p.z <= p.y && p.z <= p.x ? blue : p.y <= p.x ? green : red;
+    int all = strides.x + strides.y + strides.z;
+    int most = p.x >= p.y && p.x >= p.z ? strides.x : p.y >= p.z ? strides.y : strides.z;
+    int least = p.z <= p.y && p.z <= p.x ? strides.z : p.y <= p.x ? strides.y : strides.x;
     float high = max(p.x, max(p.y, p.z)), low = min(p.x, min(p.y, p.z));
     float middle = max(min(p.x, p.y), min(max(p.x, p.y), p.z));
-    float3 sum = (1.0f - high) * vload3(first, cube);
-    sum = fma((float3)(high - middle), vload3(first + most, cube), sum);
-    sum = fma((float3)(middle - low), vload3(first + all - least, cube), sum);
-    return fma((float3)low, vload3(first + all, cube), sum);
+    float3 sum = (1.0f - high) * vload3(0, cell);
+    sum = fma((float3)(high - middle), vload3(most, cell), sum);
+    sum = fma((float3)(middle - low), vload3(all - least, cell), sum);
+    return fma((float3)low, vload3(all, cell), sum);
+}
+
+TP_INLINE float3 trilinear(global const float *cell, int3 strides, float3 p)
+{
+    float3 sum = 0.0f;
+    for (int corner = 0; corner < 8; corner++) {
+        int3 far = (int3)(corner >> 2, corner >> 1, corner) & 1, at = far * strides;
+        float3 weights = far > 0 ? p : 1.0f - p;
+        sum =
+            fma((float3)(weights.x * weights.y * weights.z), vload3(at.x + at.y + at.z, cell), sum);
+    }
+    return sum;
+}
+
+TP_INLINE float3 through_cube(global const float *numbers, global const float *step, float3 v)
+{
+    int3 sides = convert_int3(vload3(0, step + 2)), strides = (int3)(sides.y * sides.z, sides.z, 1);
+    float3 at = in_unit_range(v) * convert_float3(sides - 1);
+    int3 corner = min(convert_int3(at), sides - 2), first = corner * strides;
+    float3 p = at - convert_float3(corner);
+    global const float *cell = numbers + (int)step[1] + 3 * (first.x + first.y + first.z);
+    return step[0] == STEP_TRILINEAR ? trilinear(cell, strides, p) : tetrahedral(cell, strides, p);
 }
 
 TP_INLINE float weigh(global const float *weights, float3 v)
@@ -66,10 +88,29 @@ TP_INLINE float weigh(global const float *weights, float3 v)
     return fma(weights[0], v.x, fma(weights[1], v.y, weights[2] * v.z));
 }
 
+TP_INLINE float3 through_matrix(global const float *rows, float3 v)
+{
+    return (float3)(weigh(rows, v), weigh(rows + 3, v), weigh(rows + 6, v));
+}
+
+TP_INLINE float3 through_steps(global const float *numbers, int which, float3 v)
+{
+    for (int at = numbers[which]; numbers[at] > 0.0f; at += STEP_NUMBERS) {
+        global const float *step = numbers + at;
+        if (step[0] == STEP_CURVES)
+            v = through_curves(numbers, at + 1, fmax(v, vload3(0, step + 4)));
+        else if (step[0] == STEP_MATRIX)
+            v = through_matrix(step + 1, v) + vload3(0, step + 10);
+        else
+            v = through_cube(numbers, step, v);
+    }
+    return v;
+}
+
 TP_INLINE float3 convert_colour(global const float *numbers, float3 v)
 {
-    if (numbers[FIRST_CUBE] > 0.0f)
-        v = through_cube(numbers, FIRST_CUBE, v);
+    if (numbers[FIRST_STEPS] > 0.0f)
+        v = through_steps(numbers, FIRST_STEPS, v);
     if (numbers[TONE_GAIN] > 0.0f)
         v = in_unit_range(v);
     v = through_curves(numbers, DECODING, v);
@@ -77,10 +118,8 @@ TP_INLINE float3 convert_colour(global const float *numbers, float3 v)
         v *= curve_at(numbers, SCENE_GAIN, weigh(numbers + LUMINANCE, v));
     if (numbers[TONE_GAIN] > 0.0f)
         v *= curve_at(numbers, TONE_GAIN, max(v.x, max(v.y, v.z)));
-    global const float *rows = numbers + MATRIX;
-    v = (float3)(weigh(rows, v), weigh(rows + 3, v), weigh(rows + 6, v));
-    v = through_curves(numbers, ENCODING, v);
-    return numbers[LAST_CUBE] > 0.0f ? through_cube(numbers, LAST_CUBE, v) : v;
+    v = through_curves(numbers, ENCODING, through_matrix(numbers + MATRIX, v));
+    return numbers[LAST_STEPS] > 0.0f ? through_steps(numbers, LAST_STEPS, v) : v;
 }
 
 float4 pixel(tp_stage s, int x, int y)

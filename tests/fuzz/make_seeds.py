@@ -171,5 +171,6 @@ for name, (data, _) in (bmps.GOOD | bmps.QUESTIONABLE).items():
 
 exif[34665] = {40961: 65535, 40965: {1: "R03"}}
 colour_seeds = [profile, profiles.matrix("p3", cicp=[9, 16]), profiles.table("p3", 2)]
+colour_seeds += [profiles.staged("p3", connection) for connection in (b"Lab ", b"XYZ ")]
 for i, seed in enumerate([*colour_seeds, profiles.grey(1.8), exif.tobytes()[6:]]):
     (folder / f"profile/{i}").write_bytes(seed)
