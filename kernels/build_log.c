@@ -1,8 +1,8 @@
 /* A compiler's log, in terms of the user's own files. Every driver's compiler is a clang, but some
  * print the source line and some do not, and theirs has our renamed names. So we print it. */
 #include "kernels/codegen.h"
-#include "kernels/dialects.h"
-#include "kernels/scope.h"
+#include "kernels/text/dialects.h"
+#include "kernels/text/scope.h"
 
 #include <stdlib.h>
 #include <string.h>

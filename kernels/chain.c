@@ -1,8 +1,8 @@
 #include "kernels/chain.h"
 
 #include "base/text.h"
-#include "kernels/lexer.h"
 #include "kernels/recipe.h"
+#include "kernels/text/lexer.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "kernels/codegen.h"
 
 #include "kernels/embedded.h"
-#include "kernels/lexer.h"
+#include "kernels/text/lexer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,7 +111,8 @@ static void put_places(writer *w, const tp_pass *pass, int target, int given)
         if (nodes[n].shifts)
             put(w, "    int2 at%d = (int2)(%s) + tp_crop_offset(io, %ld);\n", name_of(pass, n),
                 place_of(w, pass, n).text, header_of(w, pass, n));
-        for (const tp_need *need = nodes[n].inputs; need < nodes[n].inputs + nodes[n].input_count; need++) {
+        for (const tp_need *need = nodes[n].inputs; need < nodes[n].inputs + nodes[n].input_count;
+             need++) {
             if (need->node < 0)
                 continue;
             w->codes[need->node].wanted = true;
@@ -179,8 +180,8 @@ static void put_store(writer *w, const tp_pass *pass)
         }
         put_expression(w, pass, pass->output, pass->core);
         if (output->has_mask)
-            put(w, "    tp_write_mask(io, x, y, v0, %zu, %zu);\n",
-                tp_pixel_bytes(&output->layout), tp_sample_bytes(output->layout.depth));
+            put(w, "    tp_write_mask(io, x, y, v0, %zu, %zu);\n", tp_pixel_bytes(&output->layout),
+                tp_sample_bytes(output->layout.depth));
         put(w, "    tp_pack%s(io, x, y, %s(v0), ",
             tp_is_extended(output->layout.depth) ? "_extended" : "",
             output->masks_alpha ? "tp_mask_to_alpha" : "");
@@ -356,7 +357,8 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
 bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, int *kernels,
                      tp_error *error)
 {
-    writer w = {graph, variant, pieces, tp_alloc((size_t)graph->node_count, sizeof *w.codes, error)};
+    writer w = {graph, variant, pieces,
+                tp_alloc((size_t)graph->node_count, sizeof *w.codes, error)};
     if (!w.codes)
         return false;
     put_common(graph, variant, pieces);

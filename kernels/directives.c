@@ -1,7 +1,7 @@
 /* The //! lines of a filter. */
 #include "base/text.h"
 #include "kernels/filter.h"
-#include "kernels/lexer.h"
+#include "kernels/text/lexer.h"
 
 #include <float.h>
 #include <math.h>

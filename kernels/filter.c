@@ -3,7 +3,7 @@
 #include "base/input.h"
 #include "base/text.h"
 #include "kernels/embedded.h"
-#include "kernels/lexer.h"
+#include "kernels/text/lexer.h"
 
 #include <limits.h>
 #include <math.h>

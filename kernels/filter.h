@@ -3,7 +3,7 @@
 #ifndef TP_KERNELS_FILTER_H
 #define TP_KERNELS_FILTER_H
 
-#include "kernels/includes.h"
+#include "kernels/text/includes.h"
 
 enum {
     TP_MAX_PARAMS = 64, /* images included */

@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "kernels/fill.h"
 #include "kernels/implicit.h"
-#include "kernels/lexer.h"
 #include "kernels/recipe.h"
+#include "kernels/text/lexer.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 
 #include "kernels/codegen.h"
 #include "kernels/groups.h"
-#include "kernels/scope.h"
+#include "kernels/text/scope.h"
 
 #include <stdio.h>
 #include <stdlib.h>

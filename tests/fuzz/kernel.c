@@ -1,7 +1,7 @@
 /* A kernel file's directives and names, and a compiler's log. The first line is also a stage. */
 #include "fuzz.h"
 #include "kernels/codegen.h"
-#include "kernels/scope.h"
+#include "kernels/text/scope.h"
 
 #include <string.h>
 

@@ -24,7 +24,7 @@ TEST(parameters_come_in_declared_order_with_their_values_and_ranges)
     assert_true(tp_chain_parameter(chain, 2, 3, &p));
     assert_int_equal(p.kind, TP_PARAMETER_CHOICE);
     assert_string_equal(p.text, "shrink");
-    assert_string_equal(p.choices, "fit|shrink|stretch");
+    assert_string_equal(p.choices, "fit|shrink|stretch|cover");
     assert_true(tp_chain_parameter(chain, 3, 0, &p));
     assert_int_equal(p.kind, TP_PARAMETER_IMAGE);
     assert_string_equal(p.text, "@0");

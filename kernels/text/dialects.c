@@ -1,6 +1,6 @@
-#include "kernels/dialects.h"
+#include "kernels/text/dialects.h"
 
-#include "kernels/lexer.h"
+#include "kernels/text/lexer.h"
 
 #include <stdio.h>
 #include <string.h>

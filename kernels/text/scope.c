@@ -1,7 +1,7 @@
-#include "kernels/scope.h"
+#include "kernels/text/scope.h"
 
-#include "kernels/includes.h"
-#include "kernels/lexer.h"
+#include "kernels/text/includes.h"
+#include "kernels/text/lexer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The #include lines of a kernel file. Each file that is found is put in its line's place, so the
  * program's text holds all of the code, and a driver's cache cannot hide a change to a header. */
-#ifndef TP_KERNELS_INCLUDES_H
-#define TP_KERNELS_INCLUDES_H
+#ifndef TP_KERNELS_TEXT_INCLUDES_H
+#define TP_KERNELS_TEXT_INCLUDES_H
 
 #include "base/common.h"
 

@@ -1,6 +1,6 @@
 /* Cuts OpenCL C into tokens, finely enough to find comments and names. */
-#ifndef TP_KERNELS_LEXER_H
-#define TP_KERNELS_LEXER_H
+#ifndef TP_KERNELS_TEXT_LEXER_H
+#define TP_KERNELS_TEXT_LEXER_H
 
 #include "base/common.h"
 

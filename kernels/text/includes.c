@@ -1,8 +1,8 @@
-#include "kernels/includes.h"
+#include "kernels/text/includes.h"
 
 #include "base/input.h"
 #include "base/text.h"
-#include "kernels/lexer.h"
+#include "kernels/text/lexer.h"
 
 #include <limits.h>
 #include <stdio.h>

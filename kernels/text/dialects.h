@@ -1,6 +1,6 @@
 /* Hints for kernels that were written with the words of GLSL, HLSL or CUDA. */
-#ifndef TP_KERNELS_DIALECTS_H
-#define TP_KERNELS_DIALECTS_H
+#ifndef TP_KERNELS_TEXT_DIALECTS_H
+#define TP_KERNELS_TEXT_DIALECTS_H
 
 #include "base/text.h"
 

@@ -3,8 +3,8 @@
  * Two kernel files may well both define `hash`, and a chain may use one file twice. A name that an
  * earlier piece declared gets a prefix throughout the later one, and a piece's macros end with it.
  * Names that do not clash stay as they were written. */
-#ifndef TP_KERNELS_SCOPE_H
-#define TP_KERNELS_SCOPE_H
+#ifndef TP_KERNELS_TEXT_SCOPE_H
+#define TP_KERNELS_TEXT_SCOPE_H
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/lexer.h"
+#include "kernels/text/lexer.h"
 
 #include <stdio.h>
 #include <string.h>
