@@ -1,5 +1,6 @@
 #include "app/job.h"
 
+#include "app/measure.h"
 #include "viewer/viewer.h"
 
 #include <inttypes.h>
@@ -40,6 +41,11 @@ static void on_progress(void *user, uint64_t done, uint64_t total)
     tp_unlock(&job->console_lock);
 }
 
+static void on_measure(void *user, const tp_measurement *measurement)
+{
+    app_print_measurement(measurement, ((const app_job *)user)->command.json);
+}
+
 static void on_span(void *user, const tp_span *span)
 {
     app_timeline_add(&((app_job *)user)->timeline, span);
@@ -73,7 +79,7 @@ static void say_done(app_job *job, const app_report *report)
                        bytes / (bytes < 1e6 ? 1e3 : 1e6), bytes < 1e6 ? "kB" : "MB", report->chain);
         if (job->command.options.iterate > 1)
             tp_text_printf(&line, " %d times", job->command.options.iterate);
-        if (job->command.has_default_chain)
+        if (job->command.has_default_chain && !job->command.measure)
             tp_text_add(&line, " (the default chain; choose another with -f, see --list-filters)");
         tp_text_printf(&line, ", %" PRIu64 " %s, %s", stats->tiles,
                        stats->tiles == 1 ? "tile" : "tiles", report->device->name);
@@ -170,6 +176,7 @@ bool app_job_run(app_job *job, tp_error *error)
     options.on_warning = on_warning;
     options.on_failure = on_failure;
     options.on_progress = job->console.wants_bar ? on_progress : NULL;
+    options.on_measure = command->measure ? on_measure : NULL;
     options.on_span = command->stats || job->reports.count ? on_span : NULL;
     return command->view ? view(job, &options, error) : run(job, &options, error);
 }

@@ -17,8 +17,8 @@ typedef enum kind {
     COUNT,
     SIZE,
     STAGE,
-    SETTING,
-    OTHER /* `read` reads it */
+    LISTED, /* it may be repeated, into an app_list */
+    OTHER   /* `read` reads it */
 } kind;
 
 typedef struct option {
@@ -52,9 +52,15 @@ static const option options[] = {
      IN(options.draft)},
     {COUNT, "--iterate", "N", "Apply the chain N times to one image.", IN(options.iterate)},
     {COUNT, "--every", "K", "Emit a frame after each K-th pass and the last.", IN(options.every)},
-    {CHOICE, "--stack", "mean|median|min|max",
-     "Combine all frames into one image; the chain (default: copy) runs on that.",
+    {CHOICE, "--stack", "mean|median|min|max|sum|stddev|sigma",
+     "Combine all frames into one image; the chain (default: copy) runs on that.\n"
+     "sigma is the mean without outliers.",
      IN(options.stack), TP_STACK_MEAN},
+    {OTHER, "--kappa", "K",
+     "For sigma: an outlier lies over K standard deviations from the median. Default: 3.",
+     .read = app_read_kappa},
+    {LISTED, "--before", "STAGE",
+     "Append a stage that runs on each frame before --stack combines them.", IN(before)},
     {CHOICE, "--along", "z|t", "The axis of a hyperstack that --stack and smooth follow.",
      IN(options.along), TP_ALONG_Z},
     {FLAG, "--view", NULL, "Open the preview window. Without OUT it only previews.", IN(view)},
@@ -82,11 +88,11 @@ static const option options[] = {
      "The compression inside OUT. TIFF: none, lzw, deflate, zstd, jpeg. EXR: none, zip, piz.\n"
      "Video: h264, hevc, av1, vp9, prores, dnxhr, ffv1, or an FFmpeg encoder's name.",
      IN(options.codec)},
-    {SETTING, "--set", "KEY=VALUE",
+    {LISTED, "--set", "KEY=VALUE",
      "A setting of OUT's format; repeatable. JPEG: chroma, progressive.\n"
      "TIFF: tile, predictor. WebP, AVIF, JPEG XL: lossless, effort. DPX: bits.\n"
      "Video: the encoder's options, such as crf=18.",
-     IN(options.settings)},
+     IN(settings)},
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
      IN(options.compression), TP_COMPRESSION(0)},
     {COUNT, "--quality", "1..100",
@@ -134,7 +140,12 @@ static const option options[] = {
     {FLAG, "--quiet", NULL, "Print only warnings and errors.", IN(quiet), .letter = 'q'},
     {ACTION, "--info", NULL, "Describe each file of IN. It takes no OUT, and needs no device.",
      .first = APP_INFO},
-    {FLAG, "--json", NULL, "Print --info, --list-devices or --list-filters as JSON.", IN(json)},
+    {FLAG, "--measure", NULL,
+     "Print statistics of each channel of the result. OUT is optional, and the\ndefault chain is "
+     "copy.",
+     IN(measure)},
+    {FLAG, "--json", NULL, "Print --info, --measure, --list-devices or --list-filters as JSON.",
+     IN(json)},
     {ACTION, "--list-devices", .first = APP_LIST_DEVICES},
     {ACTION, "--list-filters", .first = APP_LIST_FILTERS},
     {ACTION, "--help", .first = APP_HELP, .letter = 'h'},
@@ -196,6 +207,13 @@ static bool add_word(const char ***words, size_t *count, const char *word, tp_er
     return true;
 }
 
+static bool add_listed(app_list *list, const char *word, tp_error *error)
+{
+    list->count -= list->count > 0;
+    return add_word(&list->words, &list->count, word, error) &&
+           add_word(&list->words, &list->count, NULL, error);
+}
+
 static bool add_stage(app_command *command, const char *text, tp_error *error)
 {
     return add_word(&command->stages, &command->stage_count, text, error);
@@ -205,7 +223,8 @@ static bool add_stage(app_command *command, const char *text, tp_error *error)
 static bool note_flag(app_command *command, const option *o, const char *value, tp_error *error)
 {
     size_t options_at = offsetof(app_command, options);
-    bool lasts = o->kind == OTHER || o->field == offsetof(app_command, device) ||
+    bool lasts = o->kind == OTHER || o->kind == LISTED ||
+                 o->field == offsetof(app_command, device) ||
                  (o->field >= options_at && o->field < options_at + sizeof command->options);
     return !lasts || (add_word(&command->flags, &command->flag_count, o->name, error) &&
                       (!value || add_word(&command->flags, &command->flag_count, value, error)));
@@ -223,8 +242,8 @@ static bool set_value(app_command *command, const option *o, const char *text, t
         return app_read_size(o->name, text, field, error);
     case STAGE:
         return add_stage(command, text, error);
-    case SETTING:
-        return add_word(&command->settings, &command->setting_count, text, error);
+    case LISTED:
+        return add_listed(field, text, error);
     case OTHER:
         return o->read(text, &command->options, error);
     default:
@@ -299,22 +318,27 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
                                                             : !read_option(command, &word, error))
             return false;
     }
-    if (command->settings && !add_word(&command->settings, &command->setting_count, NULL, error))
-        return false;
-    command->options.settings = command->settings;
+    command->options.settings = command->settings.words;
+    command->options.before = command->before.words;
     if (command->action == APP_INFO && (!command->input || command->output))
         return tp_misuse(error, "--info takes one IN and no OUT; quote a glob, or name its folder");
     if (command->action != APP_RUN)
         return true;
-    if (command->json)
-        return tp_misuse(error, "--json goes with --info, --list-devices or --list-filters; a job "
-                                "reports by --stats-json");
-    if (!command->output && !(command->input && command->view))
+    if (command->measure &&
+        (command->view || (command->output && strcmp(command->output, "-") == 0)))
+        return tp_misuse(error, command->view
+                                    ? "--measure does not go with --view"
+                                    : "--measure prints on standard output, so OUT cannot be -");
+    if (command->json && !command->measure)
+        return tp_misuse(
+            error, "--json goes with --info, --measure, --list-devices or --list-filters; a job "
+                   "reports by --stats-json");
+    if (!command->output && !(command->input && (command->view || command->measure)))
         return tp_misuse(error, "give IN and OUT, as in: tilepipe in.png out.png (see --help)");
     if (command->stage_count > 0)
         return true;
     command->has_default_chain = true;
-    return command->options.stack
+    return command->options.stack || command->measure
                ? add_stage(command, "copy", error)
                : add_stage(command, "blur", error) && add_stage(command, "sobel", error);
 }
@@ -322,6 +346,7 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
 void app_command_free(app_command *command)
 {
     free(command->stages);
-    free(command->settings);
+    free(command->settings.words);
+    free(command->before.words);
     free(command->flags);
 }

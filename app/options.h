@@ -15,6 +15,12 @@ typedef enum app_action {
     APP_LIST_FILTERS
 } app_action;
 
+/* Its words end with NULL, which it counts, unless there are none. */
+typedef struct app_list {
+    const char **words;
+    size_t count;
+} app_list;
+
 /* Its strings point into argv or the environment. */
 typedef struct app_command {
     app_action action;
@@ -22,13 +28,12 @@ typedef struct app_command {
     const char **stages;
     size_t stage_count;
     bool has_default_chain;
-    const char **settings; /* `options` has them too, ended by NULL */
-    size_t setting_count;
+    app_list settings, before; /* `options` has them too */
     const char *device;
     tp_options options;
     const char **flags; /* the words of the options that make or shape the output */
     size_t flag_count;
-    bool quiet, stats, view, json;
+    bool quiet, stats, view, json, measure;
     const char *stats_json, *trace;
 } app_command;
 

@@ -27,7 +27,7 @@ static bool add_trace(app_reports *reports, const char *path, tp_error *error)
 bool app_reports_open(app_reports *reports, const app_command *command, const tp_chain *chain,
                       tp_pending_files *pending, tp_error *error)
 {
-    reports->takes_stdout = tp_is_standard_output(command->output);
+    reports->takes_stdout = command->measure || tp_is_standard_output(command->output);
     struct app_report_file stats = {command->stats_json, app_write_stats_json, NULL};
     if ((stats.path && !add_file(reports, stats, error)) ||
         (command->trace && !add_trace(reports, command->trace, error)))

@@ -56,6 +56,12 @@ bool app_read_count(const char *name, const char *text, int *count, tp_error *er
            tp_misuse(error, "%s takes a whole number from 1, not '%s'", name, text);
 }
 
+bool app_read_kappa(const char *text, tp_options *to, tp_error *error)
+{
+    return (tp_parse_number(text, &to->kappa) && to->kappa > 0) ||
+           tp_misuse(error, "--kappa must be a number above 0, not '%s'", text);
+}
+
 bool app_read_nodata(const char *text, tp_options *to, tp_error *error)
 {
     to->has_nodata = true;

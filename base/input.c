@@ -40,6 +40,16 @@ tp_input *tp_input_adopt(int fd, tp_error *error)
     return NULL;
 }
 
+tp_input *tp_input_again(const tp_input *input, tp_error *error)
+{
+    int fd = lseek(input->fd, (off_t)input->start, SEEK_SET) < 0
+                 ? -1
+                 : fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        tp_fail(error, "%s", strerror(errno));
+    return fd < 0 ? NULL : tp_input_adopt(fd, error);
+}
+
 void tp_input_close(tp_input *input)
 {
     if (input && input->fd >= 0)

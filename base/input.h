@@ -24,6 +24,8 @@ typedef struct tp_input {
 /* "-" is standard input. */
 tp_input *tp_input_open(const char *path, tp_error *error);
 tp_input *tp_input_adopt(int fd, tp_error *error); /* closes it on failure */
+/* Reads a seekable one from its start. The two share a position, so only one may be read. */
+tp_input *tp_input_again(const tp_input *input, tp_error *error);
 void tp_input_close(tp_input *input);
 
 /* All return fewer bytes than asked for only at the end or after a failure. Peeking leaves the

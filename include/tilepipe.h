@@ -265,8 +265,31 @@ typedef enum tp_stack {
     TP_STACK_MEAN,
     TP_STACK_MEDIAN, /* of an even count: the mean of the middle two */
     TP_STACK_MIN,
-    TP_STACK_MAX
+    TP_STACK_MAX,
+    /* The default depth of these three is f32. Standard deviations divide by the count. */
+    TP_STACK_SUM,
+    TP_STACK_STDDEV,
+    /* The mean, after up to five rounds that drop what lies more than `kappa` standard deviations
+     * from the median. */
+    TP_STACK_SIGMA
 } tp_stack;
+
+/* Of one channel's samples, without NaN, in the units that stages see. Percentiles are exact, and
+ * are interpolated between two samples. With a count of 0 the rest is NaN. */
+typedef struct tp_channel_statistics {
+    uint64_t count;
+    double minimum, maximum, mean, stddev;
+    double median, p0_1, p1, p99, p99_9;
+} tp_channel_statistics;
+
+/* Of a chain's result for all the frames of one file, or for one image in memory. It and what it
+ * points to are valid during the call. */
+typedef struct tp_measurement {
+    size_t size;       /* of the library's struct, which has no fields beyond that */
+    const char *path;  /* NULL for an image in memory */
+    int channel_count; /* channels and then bands; of a hyperstack, for each of its channels */
+    const tp_channel_statistics *channels;
+} tp_measurement;
 
 /* The third axis of a hyperstack: the one that a stack combines and that a chain remembers along.
  */
@@ -397,6 +420,14 @@ typedef struct tp_options {
     const char *codec;
     const char *const *settings;
     tp_encode encode; /* it changes pixels */
+
+    /* Stages, as tp_chain_add takes them and ended by NULL, that run on each frame of a stack
+     * before it is combined. These two change pixels. */
+    const char *const *before;
+    double kappa; /* default: 3 */
+    /* If set, the run first measures the chain's result, and tells of each file or image in order.
+     * Without an output it does nothing else. A stream cannot measure. */
+    void (*on_measure)(void *user, const tp_measurement *measurement);
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)
@@ -493,7 +524,7 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
  *
  * With `stack`, the inputs are combined into one image. With `iterate`, each image is iterated on
  * its own. `outputs` has one for each image or, with `every`, one for each of its snapshots in
- * turn. */
+ * turn. It may be NULL if the run only measures. */
 bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
                    const tp_image *outputs, size_t frames, const tp_options *options,
                    tp_stats *stats, tp_error *error);

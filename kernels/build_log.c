@@ -39,9 +39,9 @@ static bool read_name(const tp_chain *chain, const char *text, place *at)
 {
     long number, file;
     const char *end = tp_read_stage_file(text, &number, &file);
-    if (!end || number < 1 || number > chain->count)
+    if (!end || number < 1 || number > chain->all_count)
         return false;
-    const tp_stage *stage = chain->stages[number - 1];
+    const tp_stage *stage = chain->all[number - 1];
     if (file > stage->filter.includes.count)
         return false;
     *at = (place){stage, file ? stage->filter.includes.paths[file - 1] : stage->filter.name, text,

@@ -1,11 +1,7 @@
 #include "kernels/chain.h"
 
 #include "base/text.h"
-#include "kernels/recipe.h"
-#include "kernels/text/lexer.h"
 
-#include <assert.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,232 +10,188 @@ tp_chain *tp_chain_create(tp_error *error)
     return tp_alloc(1, sizeof(tp_chain), error);
 }
 
-static void destroy_stage(tp_stage *stage)
+static void keep_first(tp_chain *chain, int count)
 {
-    tp_filter_free(&stage->filter);
-    free(stage->words);
-    free(stage->data);
-    free(stage);
+    while (chain->all_count > count)
+        tp_stage_destroy(chain->all[--chain->all_count]);
 }
 
 void tp_chain_destroy(tp_chain *chain)
 {
-    while (chain && chain->count > 0)
-        destroy_stage(chain->stages[--chain->count]);
+    if (chain)
+        keep_first(chain, chain->borrowed);
     free(chain);
 }
 
-const tp_argument *tp_stage_argument(const tp_stage *stage, const char *name)
+/* The chain owns it, even if reading it fails. */
+static tp_stage *add_part(tp_chain *chain, const tp_stage *like, const char *text,
+                          const char *named_in, tp_error *error)
 {
-    int param = tp_filter_find_param(&stage->filter, name);
-    assert(param >= 0);
-    return &stage->arguments[param];
-}
-
-bool tp_stage_geometry(const tp_stage *stage, int width, int height, tp_geometry *geometry,
-                       tp_error *error)
-{
-    *geometry = (tp_geometry){sizeof *geometry, width, height, .scale = {1, 1}};
-    return !stage->recipe->geometry ||
-           stage->recipe->geometry(stage, (int[]){width, height}, geometry, error);
-}
-
-/* As strsep, except that a backslash makes the next character plain and is removed. *equals, if
- * wanted, becomes the piece's first '=' that was not escaped. */
-static char *cut(char **rest, char separator, char **equals)
-{
-    char *piece = *rest, *from = piece, *to = piece;
-    for (; *from && *from != separator; from++) {
-        if (*from == '\\' && from[1])
-            from++;
-        else if (*from == '=' && equals && !*equals)
-            *equals = to;
-        *to++ = *from;
+    if (chain->all_count == TP_MAX_PARTS) {
+        tp_misuse(error, "with those that are derived, the chain is over the limit of %d stages",
+                  TP_MAX_PARTS);
+        return NULL;
     }
-    *rest = *from ? from + 1 : NULL;
-    *to = '\0';
-    return piece;
+    tp_stage *stage = tp_alloc(1, sizeof *stage, error);
+    if (!stage)
+        return NULL;
+    chain->all[chain->all_count++] = stage;
+    stage->number = like->number;
+    stage->position = like->position;
+    stage->is_before = like->is_before;
+    stage->id = chain->all_count;
+    return tp_stage_read(stage, text, named_in, error) ? stage : NULL;
 }
 
-static tp_hint param_names(const tp_filter *filter, const char *typed)
-{
-    tp_hint hint = {.typed = typed};
-    for (int i = 0; i < filter->param_count; i++)
-        tp_hint_add(&hint, filter->params[i].name);
-    return hint;
-}
-
-static bool refuse_surplus(const tp_filter *filter, const char *text, tp_error *error)
-{
-    if (filter->param_count == 0)
-        return tp_misuse(error, "it takes no arguments, but got '%s'", text);
-    double number;
-    const char *hint = tp_filter_find_param(filter, "matrix") >= 0
-                           ? " (put spaces between a matrix's numbers)"
-                       : tp_parse_number(text, &number) ? " (write decimals with a point)"
-                                                        : "";
-    return tp_misuse(error, "'%s' is one argument too many; it takes: %s%s", text,
-                     param_names(filter, "").valid, hint);
-}
-
-/* Takes "640x480" as the width and the height, and "50%" as the argument that may be a share. */
-static bool expand_shorthand(tp_stage *stage, char **text, int *position, tp_error *error)
-{
-    const tp_filter *filter = &stage->filter;
-    size_t digits = strspn(*text, "0123456789"), length = strlen(*text);
-    for (int i = 0; i < filter->param_count && length && (*text)[length - 1] == '%'; i++)
-        *position = filter->params[i].takes_percent ? i : *position;
-    if (!filter->takes_sides || !digits || ((*text)[digits] != 'x' && (*text)[digits] != 'X'))
-        return true;
-    int width = tp_filter_find_param(filter, "width");
-    if (stage->arguments[width].text)
-        return tp_misuse(error, "width is given twice");
-    stage->arguments[width].text = *text;
-    stage->has_sides = true;
-    (*text)[digits] = '\0';
-    *text += digits + 1;
-    *position = width + 1;
-    return true;
-}
-
-static bool place_arguments(tp_stage *stage, char *rest, tp_error *error)
-{
-    const tp_filter *filter = &stage->filter;
-    for (int position = 0; rest;) {
-        rest += strspn(rest, " ");
-        char *equals = NULL, *text = cut(&rest, ',', &equals);
-        if (equals) {
-            *equals = '\0';
-            if (!tp_is_identifier(text)) { /* a path, not a key */
-                *equals = '=';
-                equals = NULL;
-            }
-        }
-        if (!equals && !expand_shorthand(stage, &text, &position, error))
-            return false;
-        int param = equals ? tp_filter_find_param(filter, text) : position++;
-        if (param < 0) {
-            tp_hint hint = param_names(filter, text);
-            return tp_hint_fail(&hint, "argument", error);
-        }
-        if (param >= filter->param_count)
-            return refuse_surplus(filter, text, error);
-        if (stage->arguments[param].text)
-            return tp_misuse(error, "%s is given twice", filter->params[param].name);
-        stage->arguments[param].text = equals ? equals + 1 : text;
-    }
-    return true;
-}
-
-static bool read_image_argument(const tp_stage *stage, const tp_param *param, tp_argument *argument,
-                                tp_error *error)
-{
-    const char *text = argument->text;
-    argument->number = -1;
-    if (text[0] != '@' || text[1 + strspn(text + 1, "0123456789")])
-        return true;
-    if (tp_parse_number(text + 1, &argument->number) && argument->number < stage->number)
-        return true;
-    return tp_misuse(error, "%s=%s: stage %d can see only @0 (the original) to @%d", param->name,
-                     text, stage->number, stage->number - 1);
-}
-
-static bool read_argument(const tp_stage *stage, const tp_param *param, tp_argument *argument,
+/* Appends a stage of a derive line, with each $NAME as that argument. Its text stays one argument.
+ */
+static bool put_arguments(const tp_stage *owner, const char *line, size_t length, tp_text *text,
                           tp_error *error)
 {
-    if (!argument->text)
-        argument->text = param->preset;
-    if (!argument->text)
-        return !param->required || tp_misuse(error, "it needs the argument %s", param->name);
-    if (!*argument->text)
-        return tp_misuse(error, "%s has no value", param->name);
-    if (param->kind == TP_PARAM_IMAGE)
-        return read_image_argument(stage, param, argument, error);
-    if (param->kind == TP_PARAM_COLOUR)
-        return tp_colour_parse(param, argument->text, argument->colour, error);
-    return param->kind == TP_PARAM_TEXT ||
-           tp_param_parse(param, argument->text, &argument->number, error);
-}
-
-static void work_out_halo(tp_stage *stage)
-{
-    double exact = 0;
-    float single = 0;
-    for (int i = 0; i < stage->filter.term_count; i++) {
-        tp_halo_term term = stage->filter.halo[i];
-        double value = term.param < 0 ? 1 : stage->arguments[term.param].number;
-        exact += term.factor * value;
-        single += (float)term.factor * (float)value;
-        stage->halo_varies |=
-            term.param >= 0 && stage->filter.params[term.param].kind == TP_PARAM_FLOAT;
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+    for (const char *end = line + length; line < end;) {
+        if (*line++ != '$') {
+            tp_text_append(text, line - 1, 1);
+            continue;
+        }
+        char *name = strndup(line, strspn(line, letters));
+        if (!name)
+            return tp_no_memory(error);
+        int param = tp_filter_find_param(&owner->filter, name);
+        if (param < 0)
+            tp_fail(error, "$%s is not one of its parameters", name);
+        line += strlen(name);
+        free(name);
+        if (param < 0)
+            return false;
+        for (const char *letter = owner->arguments[param].text; *letter; letter++)
+            tp_text_printf(text, strchr("\\,=:", *letter) ? "\\%c" : "%c", *letter);
     }
-    if (!stage->filter.built_in) /* its kernel may do the same sum in floats, and round it up */
-        exact = fmax(exact, single);
-    stage->halo = (int)fmax(0, fmin(ceil(exact), INT32_MAX / 2));
+    return !text->failed || tp_no_memory(error);
 }
 
-static const tp_recipe *find_recipe(const tp_filter *filter)
+/* Puts the parts of one of the owner's lines before it, at **link, which moves on. */
+static bool derive(tp_chain *chain, tp_stage *owner, int index, tp_stage ***link, tp_error *error)
 {
-    static const tp_recipe none;
-    for (const tp_recipe *const *recipe = tp_recipes; *recipe && filter->built_in; recipe++) {
-        if (strcmp((*recipe)->name, filter->name) == 0)
-            return *recipe;
+    const tp_stage *last = owner->follows;
+    for (const char *line = owner->filter.derived[index].text; line;) {
+        line += strspn(line, " \t");
+        size_t length = strcspn(line, "|");
+        const char *rest = line[length] ? line + length + 1 : NULL;
+        while (length > 0 && strchr(" \t", line[length - 1]))
+            length--;
+        tp_text text = {0};
+        tp_stage *part =
+            put_arguments(owner, line, length, &text, error)
+                ? add_part(chain, owner, tp_text_string(&text), owner->filter.name, error)
+                : NULL;
+        tp_text_free(&text);
+        if (!part)
+            return false;
+        if (part->filter.remembers || part->result.bands)
+            return tp_misuse(error, "%s %s, which a derived image cannot", part->filter.name,
+                             part->result.bands ? "makes further bands"
+                                                : "remembers the previous frame");
+        part->follows = last;
+        part->next = owner;
+        last = **link = part;
+        *link = &part->next;
+        line = rest;
     }
-    return &none;
+    owner->derived[index] = last;
+    return true;
 }
 
-static bool read_stage(tp_stage *stage, tp_error *error)
+/* A part may have parts of its own, so the walk goes on with those that it has just added. */
+static bool add_derived(tp_chain *chain, tp_stage *stage, tp_error *error)
 {
-    char *rest = stage->words;
-    const tp_filter *filter = &stage->filter;
-    if (!tp_filter_load(&stage->filter, cut(&rest, ':', NULL), stage->number, error))
-        return false;
-    bool ok = !rest || !*rest || place_arguments(stage, rest, error);
-    for (int i = 0; ok && i < filter->param_count; i++)
-        ok = read_argument(stage, &filter->params[i], &stage->arguments[i], error);
-    work_out_halo(stage);
-    stage->recipe = find_recipe(filter);
-    stage->most_nodes = 4;
-    stage->only_moves = stage->recipe->only_moves;
-    if (ok && stage->recipe->prepare)
-        ok = stage->recipe->prepare(stage, error);
-    return ok || tp_fail_in(error, "%s", filter->name);
+    stage->first = stage;
+    for (tp_stage **link = &stage->first; *link;) {
+        tp_stage *owner = *link, **end = link;
+        if (!owner->filter.derived_count || owner->derived[0]) {
+            link = &owner->next;
+            continue;
+        }
+        for (int i = 0; i < owner->filter.derived_count; i++) {
+            if (!derive(chain, owner, i, &end, error))
+                return tp_fail_in(error, "%s: derive %s", owner->filter.name,
+                                  owner->filter.derived[i].name);
+        }
+    }
+    return true;
 }
 
 static bool check_halo(const tp_chain *chain, const tp_stage *last, tp_error *error)
 {
-    int halo = last->halo;
-    for (int i = 0; i < chain->count; i++)
-        halo += chain->stages[i]->halo;
+    int64_t halo = 0;
+    for (int i = 0; i < chain->all_count; i++)
+        halo += chain->all[i]->halo;
     return halo <= TP_MAX_HALO ||
-           tp_misuse(error, "%s: the chain's halo of %d is over the limit of %d", last->filter.name,
-                     halo, TP_MAX_HALO);
+           tp_misuse(error, "%s: the chain's halo of %lld is over the limit of %d",
+                     last->filter.name, (long long)halo, TP_MAX_HALO);
+}
+
+static bool add_stage(tp_chain *chain, const char *text, bool is_before, tp_error *error)
+{
+    int *count = is_before ? &chain->before_count : &chain->count, known = chain->all_count;
+    const tp_stage place = {.number = chain->count + chain->before_count + 1,
+                            .position = *count + 1,
+                            .is_before = is_before};
+    if (place.number > TP_MAX_STAGES)
+        return tp_misuse(error, "the chain is over the limit of %d stages", TP_MAX_STAGES);
+    tp_stage *stage = add_part(chain, &place, text, NULL, error);
+    if (!stage || !add_derived(chain, stage, error) || !check_halo(chain, stage, error)) {
+        keep_first(chain, known);
+        return false;
+    }
+    chain->stages[stage->number - 1] = stage;
+    ++*count;
+    return true;
 }
 
 bool tp_chain_add(tp_chain *chain, const char *text, tp_error *error)
 {
-    if (chain->count == TP_MAX_STAGES)
-        return tp_misuse(error, "the chain is over the limit of %d stages", TP_MAX_STAGES);
-    tp_stage *stage = tp_alloc(1, sizeof *stage, error);
-    if (!stage)
-        return false;
-    stage->number = chain->count + 1;
-    stage->words = strdup(text);
-    if ((stage->words || tp_no_memory(error)) && read_stage(stage, error) &&
-        check_halo(chain, stage, error)) {
-        chain->stages[chain->count++] = stage;
-        return true;
-    }
-    destroy_stage(stage);
-    return false;
+    return add_stage(chain, text, false, error);
 }
 
+tp_chain *tp_chain_with_before(const tp_chain *chain, const char *const *before, tp_error *error)
+{
+    tp_chain *joined = tp_chain_create(error);
+    if (!joined)
+        return NULL;
+    *joined = *chain;
+    joined->borrowed = chain->all_count;
+    for (; *before; before++) {
+        bool ok = add_stage(joined, *before, true, error);
+        const tp_stage *stage = joined->stages[joined->count + joined->before_count - 1];
+        if (ok && stage->filter.remembers)
+            ok = tp_misuse(error,
+                           "%s remembers the previous frame, but a stack's frames run side by side",
+                           stage->filter.name);
+        if (!ok) {
+            tp_chain_destroy(joined);
+            return NULL;
+        }
+    }
+    return joined;
+}
+
+/* After a stage's own come the kernel files of its parts, each with those that it includes. */
 const char *tp_chain_included_file(const tp_chain *chain, int stage, int index)
 {
-    if (stage < 0 || stage >= chain->count)
+    if (stage < 0 || stage >= chain->count || index < 0)
         return NULL;
-    const tp_includes *includes = &chain->stages[stage]->filter.includes;
-    return index >= 0 && index < includes->count ? includes->paths[index] : NULL;
+    for (int i = 0; i < chain->all_count; i++) {
+        const tp_filter *filter = &chain->all[i]->filter;
+        if (chain->all[i]->number != stage + 1 || filter->built_in)
+            continue;
+        if (chain->all[i] != chain->stages[stage] && index-- == 0)
+            return filter->name;
+        if (index < filter->includes.count)
+            return filter->includes.paths[index];
+        index -= filter->includes.count;
+    }
+    return NULL;
 }
 
 bool tp_chain_remembers(const tp_chain *chain)
@@ -253,13 +205,25 @@ bool tp_chain_remembers(const tp_chain *chain)
 
 bool tp_chain_sees_original(const tp_chain *chain)
 {
-    for (int s = 0; s < chain->count; s++) {
-        const tp_stage *stage = chain->stages[s];
-        for (int i = 0; i < stage->filter.param_count; i++) {
+    for (int s = 0; s < chain->all_count; s++) {
+        const tp_stage *stage = chain->all[s];
+        for (int i = 0; i < stage->filter.param_count && !stage->is_before; i++) {
             if (stage->filter.params[i].kind == TP_PARAM_IMAGE && stage->arguments[i].text &&
                 stage->arguments[i].number == 0)
                 return true;
         }
     }
     return false;
+}
+
+const tp_stage *tp_next_measuring_all(const tp_chain *chain, int id)
+{
+    for (int i = 0; i < chain->count; i++) {
+        for (const tp_stage *part = chain->stages[i]->first; part; part = part->next) {
+            if (!id && tp_measures_all(part))
+                return part;
+            id = part->id == id ? 0 : id;
+        }
+    }
+    return NULL;
 }

@@ -38,30 +38,32 @@ static int leaf_of(const tp_pass *pass, int node)
     return leaf;
 }
 
-/* TP_STORAGE of kernels/lib/samples.cl: for a node's channels, or for one band of it. */
-static void put_storage(writer *w, int n, bool band, unsigned facts)
+/* TP_STORAGE of kernels/lib/samples.cl: for a node's channels or, with the code that names one and
+ * a plus, for that band of it. */
+static void put_storage(writer *w, int n, const char *band, unsigned facts)
 {
     const tp_graph *graph = w->graph;
     const tp_node *node = &graph->nodes[n];
     const tp_layout *layout = &node->layout;
     int nodata = !node->has_nodata ? -1 : node->is_output ? TP_OUTPUT_NODATA : n;
     put(w, "%d, %d, %d, %s%d, %u, %d", layout->depth, band ? 1 : layout->channels,
-        layout->channels + layout->bands, band ? "io->band + " : "", band ? layout->channels : 0,
-        facts, nodata);
+        layout->channels + layout->bands, band ? band : "", band ? layout->channels : 0, facts,
+        nodata);
 }
 
-/* A stored node, or the band that a node picks. */
-static void put_fetch(writer *w, const tp_pass *pass, int n, const char *at)
+#define OWN_BAND "io->band + "
+
+static void put_fetch(writer *w, const tp_pass *pass, int stored, const char *band, unsigned facts,
+                      const char *at)
 {
     const tp_node *nodes = w->graph->nodes;
-    int stored = nodes[n].stored ? n : nodes[n].inputs[0].node;
     const tp_layout *layout = &nodes[stored].layout;
     tp_depth basic = tp_basic_depth(layout->depth);
     int leaf = leaf_of(pass, stored);
     if (nodes[stored].has_mask)
         put(w, "tp_apply_mask(io, %d, %s, ", leaf, at);
     put(w, "tp_unpack%s(io, %d, %s, ", tp_is_extended(layout->depth) ? "_extended" : "", leaf, at);
-    put_storage(w, stored, stored != n, nodes[n].facts);
+    put_storage(w, stored, band, facts);
     put(w, ", %zu)", basic == TP_DEPTH_F32 ? 0 : w->graph->srgb[basic]);
     if (nodes[stored].has_mask)
         put(w, ", %zu)", tp_pixel_bytes(layout));
@@ -134,7 +136,9 @@ static void put_expression(writer *w, const tp_pass *pass, int target, int given
         if (n == given) {
             put(w, "v");
         } else if (is_fetched(w->graph, pass, n)) {
-            put_fetch(w, pass, n, place_of(w, pass, n).text);
+            bool picks = !nodes[n].stored;
+            put_fetch(w, pass, picks ? nodes[n].inputs->node : n, picks ? OWN_BAND : NULL,
+                      nodes[n].facts, place_of(w, pass, n).text);
         } else if (nodes[n].shifts) {
             put(w, "v%d", name_of(pass, nodes[n].inputs->node));
         } else {
@@ -150,13 +154,28 @@ static void put_expression(writer *w, const tp_pass *pass, int target, int given
     }
 }
 
+/* A source has its further bands side by side, and any other node one below the other. */
+static void put_band_load(writer *w, const tp_pass *pass, int holder)
+{
+    bool is_source = holder < w->graph->source_count;
+    put(w, "  if (input >= TP_FIRST_BAND) {\n    int band = input - TP_FIRST_BAND;\n");
+    if (!is_source)
+        put(w, "    y += band * tp_channel_terms(io, io->header)[1] * io->views[%d].w;\n",
+            leaf_of(pass, holder));
+    put(w, "    return ");
+    put_fetch(w, pass, holder, is_source ? "band + " : NULL, TP_OPAQUE, "x, y");
+    put(w, ";\n  }\n");
+}
+
 static void put_load(writer *w, const tp_pass *pass)
 {
     const tp_node *nodes = w->graph->nodes, *core = &nodes[pass->core];
     put(w, "TP_INLINE float4 tp_load(const tp_io *io, int input, int x, int y) {\n");
     for (int i = 0; i < core->input_count; i++) {
         int input = core->inputs[i].node;
-        if (input >= 0 && nodes[input].partial) {
+        if (i > 0 && i == core->band_input) {
+            put_band_load(w, pass, input);
+        } else if (input >= 0 && nodes[input].partial) {
             put(w, "#define TP_LEAF_%d %d\n", i, leaf_of(pass, input));
         } else if (input >= 0) {
             put(w, "  if (input == %d) {\n", i);
@@ -185,7 +204,8 @@ static void put_store(writer *w, const tp_pass *pass)
         put(w, "    tp_pack%s(io, x, y, %s(v0), ",
             tp_is_extended(output->layout.depth) ? "_extended" : "",
             output->masks_alpha ? "tp_mask_to_alpha" : "");
-        put_storage(w, pass->output, output->is_output && output->in_band, output->facts);
+        put_storage(w, pass->output, output->is_output && output->in_band ? OWN_BAND : NULL,
+                    output->facts);
         put(w, ");\n");
     }
     put(w, "}\n");
@@ -222,6 +242,12 @@ static void put_arguments(writer *w, const tp_filter *filter)
             put(w, "#define tp_image_%s %d\n#define tp_slot_%s %d\n", param->name, input++,
                 param->name, TP_HEADER_ARGUMENTS + param->slot);
     }
+    for (int i = 0; i < filter->derived_count; i++)
+        put(w, "#define tp_image_%s %d\n", filter->derived[i].name, input++);
+    put(w, "#define TP_EACH_PERCENTILE(F)");
+    for (int i = 0; i < filter->percentile_count; i++)
+        put(w, " F(%s, %d)", filter->percentiles[i].name, i);
+    put(w, "\n");
 }
 
 static void put_defines(writer *w, const char *defines)
@@ -242,7 +268,7 @@ static void put_node_macros(writer *w, const tp_node *node)
         int input = node->inputs[i].node;
         without_alpha |= (input < 0 || w->graph->nodes[input].facts & TP_NO_ALPHA) << i;
     }
-    put(w, "#define TP_NUMBER %d\n", filter->built_in ? 0 : node->stage->number);
+    put(w, "#define TP_NUMBER %d\n", filter->built_in ? 0 : node->stage->id);
     put(w, "#define TP_FACTS %u\n#define TP_WITHOUT_ALPHA %u\n", node->input_facts, without_alpha);
     put(w, "#define TP_INPUTS %d\n#define TP_FIXED_HALO %d\n", node->input_count,
         node->stage->halo_varies ? -1 : node->stage->halo);
@@ -250,6 +276,10 @@ static void put_node_macros(writer *w, const tp_node *node)
     put(w, "#define TP_HALO_ALL %d\n#define TP_CHECKED %d\n", filter->halo_all,
         !filter->built_in && !filter->halo_all);
     put(w, "#define TP_REMEMBERS %d\n#define TP_IN_BAND %d\n", filter->remembers, node->in_band);
+    put(w, "#define TP_MEASURES %d\n#define TP_CHANNELS %d\n", node->summary != 0,
+        filter->reads_bands ? node->input_values.channels : 0);
+    if (filter->reads_bands)
+        put(w, "#define TP_ON_LEVELS %d\n", node->input_values.levels != 0);
     put_arguments(w, filter);
     put_defines(w, node->defines);
 }
@@ -275,7 +305,7 @@ static bool is_like(const writer *w, int a, int b)
     const tp_text *text = &w->codes[a].text;
     return text->length && strcmp(text->data, tp_text_string(&w->codes[b].text)) == 0 &&
            (first == second || (first->filter.built_in && first->number && second->number &&
-                                strcmp(first->filter.name, second->filter.name) == 0));
+                                strcmp(first->filter.code, second->filter.code) == 0));
 }
 
 /* Adds the node's piece, unless an earlier one serves it. `pass` is NULL for a point. */
@@ -299,9 +329,11 @@ static void put_node(writer *w, int n, const tp_pass *pass, tp_text *pieces)
     put(w, pass ? "#define TP_NAME " TP_KERNEL_NAME "\n" : "#define TP_NAME tp_point_%d\n", n);
     tp_text_add(pieces, tp_text_string(&code->text));
     put_library(pieces, "stage");
+    if (filter->reads_bands)
+        put_library(pieces, "channels");
     for (int i = 0; i < filter->lib_count; i++)
         put_library(pieces, filter->libs[i]);
-    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", stage->number, filter->code);
+    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", stage->id, filter->code);
     /* A brace that the file leaves open is an error here, still under the file's name. */
     put(w, "void tp_end_of_file(void) {}\n%c", 0);
 }
@@ -338,6 +370,9 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         {"FINITE", TP_FINITE},
         {"NO_ALPHA", TP_NO_ALPHA},
         {"NOTE_LUMA", TP_NOTE_LUMA},
+        {"FIRST_BAND", TP_MAX_INPUTS},
+        {"ANSWER_VALUES", TP_ANSWER_VALUES},
+        {"ANSWER_GUIDE", TP_ANSWER_GUIDE},
     };
     for (int i = 0; i < TP_COUNT(constants); i++)
         tp_text_printf(code, "#define TP_%s %d\n", constants[i].name, constants[i].value);

@@ -33,6 +33,7 @@ enum {
     TP_ARG_FRAME,
     TP_ARG_ITERATION,
     TP_ARG_BAND,
+    TP_ARG_LAYER,        /* of a stack, that the launch starts at */
     TP_ARG_PREVIOUS,     /* the stage's result for the frame before, or NULL */
     TP_ARG_PRESENT,      /* where it keeps this frame's, or NULL */
     TP_ARG_HISTORY_VIEW, /* the part of the image that those two hold */

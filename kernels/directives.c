@@ -15,8 +15,12 @@ typedef struct parser {
     char *rest; /* of the line */
     int line;
     tp_text about;
-    char *halo; /* read last, as it may name a parameter that is declared after it */
-    int halo_line;
+    /* These are read last, as they may name a parameter that is declared after them. */
+    struct late_line {
+        char *text;
+        int line;
+    } halo, size;
+    int percentile_lines[TP_MAX_PERCENTILES];
     int images;
 } parser;
 
@@ -39,18 +43,34 @@ static const char *next_word(parser *p)
     return word;
 }
 
+static bool check_unique(const tp_named_text *lines, int count, const char *name, tp_error *error)
+{
+    for (int i = 0; i < count; i++) {
+        if (strcmp(lines[i].name, name) == 0)
+            return tp_fail(error, "'%s' is declared twice", name);
+    }
+    return true;
+}
+
+/* With a filter, the name must differ from those of its parameters and images. */
+static bool check_name(const tp_filter *filter, const char *name, bool is_member, tp_error *error)
+{
+    if (!tp_is_identifier(name))
+        return tp_fail(error, "'%s' is not a name: use letters, digits and _", name);
+    if (strncmp(name, "tp_", 3) == 0)
+        return tp_fail(error, "'%s': names that start with tp_ are reserved", name);
+    if (is_member && tp_is_keyword(name))
+        return tp_fail(error, "'%s' is a word of OpenCL C; choose another name", name);
+    if (filter && tp_filter_find_param(filter, name) >= 0)
+        return tp_fail(error, "'%s' is declared twice", name);
+    return !filter || check_unique(filter->derived, filter->derived_count, name, error);
+}
+
 static bool add_param(parser *p, tp_param param, tp_error *error)
 {
     tp_filter *filter = p->filter;
-    if (!tp_is_identifier(param.name))
-        return tp_fail(error, "'%s' is not a name: use letters, digits and _", param.name);
-    if (strncmp(param.name, "tp_", 3) == 0)
-        return tp_fail(error, "'%s': names that start with tp_ are reserved", param.name);
-    bool is_member = param.kind != TP_PARAM_IMAGE && !filter->built_in;
-    if (is_member && tp_is_keyword(param.name))
-        return tp_fail(error, "'%s' is a word of OpenCL C; choose another name", param.name);
-    if (tp_filter_find_param(filter, param.name) >= 0)
-        return tp_fail(error, "'%s' is declared twice", param.name);
+    if (!check_name(filter, param.name, param.kind != TP_PARAM_IMAGE && !filter->built_in, error))
+        return false;
     if (filter->param_count == TP_MAX_PARAMS)
         return tp_fail(error, "more than %d parameters", TP_MAX_PARAMS);
     param.help = p->rest;
@@ -113,10 +133,15 @@ static bool read_choice(parser *p, tp_error *error)
            add_param(p, param, error);
 }
 
+static bool count_image(parser *p, tp_error *error)
+{
+    return ++p->images <= TP_MAX_IMAGES || tp_fail(error, "more than %d images", TP_MAX_IMAGES);
+}
+
 static bool add_image(parser *p, tp_image_kind kind, tp_error *error)
 {
-    if (++p->images > TP_MAX_IMAGES)
-        return tp_fail(error, "more than %d images", TP_MAX_IMAGES);
+    if (!count_image(p, error))
+        return false;
     tp_param param = {TP_PARAM_IMAGE,
                       next_word(p),
                       .preset = kind == TP_IMAGE_ALIKE ? "@0" : NULL,
@@ -142,16 +167,103 @@ static bool read_about(parser *p, tp_error *error)
     return !p->about.failed || tp_no_memory(error);
 }
 
-static bool note_halo(parser *p, tp_error *error)
+static char *without_comment(char *text)
 {
-    if (p->halo)
-        return tp_fail(error, "the halo is declared twice");
-    char *comment = strstr(p->rest, "//");
+    char *comment = strstr(text, "//");
     if (comment)
         *comment = '\0';
-    p->halo = trim(p->rest);
-    p->halo_line = p->line;
+    return trim(text);
+}
+
+static bool note_line(parser *p, struct late_line *late, const char *what, tp_error *error)
+{
+    if (late->text)
+        return tp_fail(error, "the %s is declared twice", what);
+    *late = (struct late_line){without_comment(p->rest), p->line};
     return true;
+}
+
+static bool note_halo(parser *p, tp_error *error)
+{
+    return note_line(p, &p->halo, "halo", error);
+}
+
+static bool note_size(parser *p, tp_error *error)
+{
+    return note_line(p, &p->size, "size", error);
+}
+
+static int find_size_variable(const void *shared, const char *name)
+{
+    const tp_filter *filter = shared;
+    int param = tp_filter_find_param(filter, name);
+    if (param >= 0 && (filter->params[param].low || filter->params[param].choices))
+        return param;
+    return strcmp(name, "s.width") == 0    ? TP_SIZE_WIDTH
+           : strcmp(name, "s.height") == 0 ? TP_SIZE_HEIGHT
+                                           : -1;
+}
+
+static bool read_size(tp_filter *filter, const char *text, tp_error *error)
+{
+    const tp_expression_syntax syntax = {',', find_size_variable, filter,
+                                         "s.width, s.height and the parameters"};
+    return (filter->halo_all ||
+            tp_fail(error, "a kernel with a size of its own needs '//! halo all'")) &&
+           tp_expression_parse(&filter->size, text, &syntax, error) &&
+           (filter->size.results == 2 || tp_fail(error, "write: //! size WIDTH, HEIGHT"));
+}
+
+static bool read_derive(parser *p, tp_error *error)
+{
+    tp_filter *filter = p->filter;
+    tp_named_text line = {.name = next_word(p)};
+    line.text = p->rest;
+    if (!*line.text)
+        return tp_fail(error, "write: //! derive NAME STAGE [| STAGE]...");
+    if (!check_name(filter, line.name, false, error) || !count_image(p, error))
+        return false;
+    filter->derived[filter->derived_count++] = line;
+    return true;
+}
+
+static bool read_percentile(parser *p, tp_error *error)
+{
+    tp_filter *filter = p->filter;
+    tp_named_text line = {.name = next_word(p)};
+    line.text = next_word(p);
+    line.text += *line.text == '$';
+    if (!*line.text)
+        return tp_fail(error, "write: //! percentile NAME P, where P is a number or a parameter");
+    if (filter->percentile_count == TP_MAX_PERCENTILES)
+        return tp_fail(error, "more than %d percentiles", TP_MAX_PERCENTILES);
+    if (!check_name(NULL, line.name, true, error) ||
+        !check_unique(filter->percentiles, filter->percentile_count, line.name, error))
+        return false;
+    p->percentile_lines[filter->percentile_count] = p->line;
+    filter->percentiles[filter->percentile_count++] = line;
+    return true;
+}
+
+static bool check_percentile(const tp_filter *filter, const char *text, tp_error *error)
+{
+    int param = tp_filter_find_param(filter, text);
+    double number;
+    return (param >= 0 && filter->params[param].low) ||
+           (tp_parse_number(text, &number) && number >= 0 && number <= 100) ||
+           tp_fail(error, "a percentile is a number from 0 to 100 or a parameter, not '%s'", text);
+}
+
+static bool read_measure(parser *p, tp_error *error)
+{
+    (void)error;
+    return p->filter->measures = true;
+}
+
+static bool read_bands(parser *p, tp_error *error)
+{
+    (void)error;
+    return p->filter->reads_bands = p->filter->rescales = true;
 }
 
 static bool read_halo_term(tp_filter *filter, char *text, tp_error *error)
@@ -228,7 +340,7 @@ static bool read_qualifier(parser *p, const char *word, tp_error *error)
 static bool read_built_in_line(parser *p, const char *word, tp_error *error)
 {
     tp_filter *filter = p->filter;
-    bool is_path = strcmp(word, "path") == 0;
+    bool is_path = strcmp(word, "path") == 0, is_rest = strcmp(word, "rest") == 0;
     if (strcmp(word, "placed") == 0)
         return add_image(p, TP_IMAGE_PLACED, error);
     if (strcmp(word, "gravity") == 0) {
@@ -237,8 +349,9 @@ static bool read_built_in_line(parser *p, const char *word, tp_error *error)
                                      "southeast"};
         return add_param(p, param, error);
     }
-    if (is_path || strcmp(word, "text") == 0) {
-        tp_param param = {TP_PARAM_TEXT, next_word(p), .required = true, .names_file = is_path};
+    if (is_path || is_rest || strcmp(word, "text") == 0) {
+        tp_param param = {TP_PARAM_TEXT, next_word(p), .required = true, .names_file = is_path,
+                          .takes_rest = is_rest};
         return add_param(p, param, error);
     }
     if (strcmp(word, "required") == 0 || strcmp(word, "optional") == 0 ||
@@ -255,6 +368,8 @@ static bool read_built_in_line(parser *p, const char *word, tp_error *error)
         filter->takes_sides = true;
     } else if (strcmp(word, "costly") == 0) {
         filter->costly = true;
+    } else if (strcmp(word, "rescales") == 0) {
+        filter->rescales = true;
     } else if (strcmp(word, "stretches") == 0) {
         filter->stretches = true;
     } else if (strcmp(word, "example") == 0) {
@@ -270,8 +385,11 @@ static bool read_line(parser *p, tp_error *error)
     static const struct {
         const char *word;
         bool (*read)(parser *p, tp_error *error);
-    } lines[] = {{"about", read_about}, {"param", read_param},   {"halo", note_halo},
-                 {"image", read_image}, {"choice", read_choice}, {"texture", read_texture}};
+    } lines[] = {
+        {"about", read_about},   {"param", read_param},     {"halo", note_halo},
+        {"image", read_image},   {"choice", read_choice},   {"texture", read_texture},
+        {"derive", read_derive}, {"measure", read_measure}, {"percentile", read_percentile},
+        {"bands", read_bands},   {"size", note_size}};
     tp_hint hint = {.typed = next_word(p)};
     if (!*hint.typed)
         return true;
@@ -300,8 +418,16 @@ static bool read_lines(parser *p, tp_error *error)
         if (!read_line(p, error))
             return false;
     }
-    p->line = p->halo_line;
-    return !p->halo || read_halo(filter, p->halo, error);
+    for (int i = 0; i < filter->percentile_count; i++) {
+        p->line = p->percentile_lines[i];
+        if (!check_percentile(filter, filter->percentiles[i].text, error))
+            return false;
+    }
+    p->line = p->halo.line;
+    if (p->halo.text && !read_halo(filter, p->halo.text, error))
+        return false;
+    p->line = p->size.line;
+    return !p->size.text || read_size(filter, p->size.text, error);
 }
 
 bool tp_read_directives(tp_filter *filter, tp_error *error)

@@ -50,7 +50,7 @@ static void fill_with_values(const tp_graph *graph, tp_node *node, tp_word *word
     for (int i = 0; i < 3; i++)
         words[i].real = (float)(seen[i] = hole ? NAN : tp_colour_as_seen(graph, colour, i));
     words[3].real = hole && !tp_has_alpha(&graph->spec.output.layout) ? 1 : colour[3];
-    for (int band = 0; band < graph->bands; band++)
+    for (int band = 0; band < node->bands; band++)
         words[4 + band].real = (float)luma_of(seen);
     unsigned lost = hole ? TP_FINITE : 0;
     if (!node->in_band && words[3].real < 1)
@@ -108,23 +108,25 @@ static tp_word moved_sample(const tp_graph *graph, const tp_stage *stage, int in
                    : held->depth == TP_DEPTH_U16 ? (uint16_t)bits
                                                  : (int16_t)bits;
     bool is_alpha = tp_has_alpha(held) && index == held->channels - 1;
-    return (tp_word){(float)(graph->spec.raw && !is_alpha ? count : count / tp_full_scale(held->depth))};
+    return (tp_word){
+        (float)(graph->spec.raw && !is_alpha ? count : count / tp_full_scale(held->depth))};
 }
 
-static void fill_with_bits(const tp_graph *graph, const tp_stage *stage, tp_word *words)
+static void fill_with_bits(const tp_graph *graph, const tp_node *node, tp_word *words)
 {
+    const tp_stage *stage = node->stage;
     const tp_layout *held = &graph->nodes->layout;
     for (int i = 0; i < 3; i++)
         words[i] = moved_sample(graph, stage, tp_is_grey(held) ? 0 : i);
     words[3] = tp_has_alpha(held) ? moved_sample(graph, stage, held->channels - 1) : (tp_word){1};
-    for (int band = 0; band < graph->bands; band++)
+    for (int band = 0; band < node->bands; band++)
         words[4 + band] = moved_sample(graph, stage, held->channels + band);
 }
 
 void tp_fill_words(const tp_graph *graph, tp_node *node, tp_word *words)
 {
     if (graph->moves)
-        fill_with_bits(graph, node->stage, words);
+        fill_with_bits(graph, node, words);
     else
         fill_with_values(graph, node, words);
 }

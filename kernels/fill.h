@@ -10,9 +10,9 @@ double tp_linear_from_srgb(double v);
 float tp_colour_as_seen(const tp_graph *graph, const float colour[4], int channel);
 
 /* The words that tp_fill_words writes: four for the channels, and one for each further band. */
-static inline size_t tp_fill_size(const tp_graph *graph)
+static inline size_t tp_fill_size(const tp_node *node)
 {
-    return 4 + (size_t)graph->bands;
+    return 4 + (size_t)node->bands;
 }
 
 /* Writes what `node` shows outside its input, which is its stage's fill, and corrects its facts. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "kernels/embedded.h"
 #include "kernels/text/lexer.h"
+#include "kernels/text/search.h"
 
 #include <limits.h>
 #include <math.h>
@@ -100,19 +101,19 @@ static bool load_file(tp_filter *filter, int stage, tp_error *error)
                              : "");
 }
 
-bool tp_filter_load(tp_filter *filter, const char *name, int stage, tp_error *error)
+bool tp_filter_load(tp_filter *filter, const char *name, int stage, const char *named_in,
+                    tp_error *error)
 {
     const char *extension = strrchr(name, '.');
-    *filter = (tp_filter){
-        .name = strdup(name),
-        .built_in = !extension || strcasecmp(extension, ".cl") != 0,
-    };
+    *filter = (tp_filter){.built_in = !extension || strcasecmp(extension, ".cl") != 0};
+    filter->name = filter->built_in ? strdup(name) : tp_find_kernel_file(name, named_in);
     filter->costly = !filter->built_in;
     if (!filter->name)
         return tp_no_memory(error);
     bool ok = filter->built_in ? load_built_in(filter, error) && tp_read_directives(filter, error)
                                : load_file(filter, stage, error);
     filter->remembers = ok && tp_has_call(filter->code, "tp_previous");
+    filter->reads_pixel_size = ok && tp_count_word(filter->code, "pixel_size") > 0;
     return ok;
 }
 
@@ -123,6 +124,7 @@ void tp_filter_free(tp_filter *filter)
     tp_includes_free(&filter->includes);
     free(filter->words);
     free(filter->about);
+    tp_expression_free(&filter->size);
 }
 
 int tp_filter_find_param(const tp_filter *filter, const char *name)
@@ -236,7 +238,8 @@ bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), voi
     bool ok = true;
     for (const tp_embedded *file = tp_embedded_filters; ok && file->name; file++) {
         tp_filter filter;
-        ok = tp_filter_load(&filter, file->name, 0, error) && describe(&filter, each, user, error);
+        ok = tp_filter_load(&filter, file->name, 0, NULL, error) &&
+             describe(&filter, each, user, error);
         tp_filter_free(&filter);
     }
     return ok;

@@ -3,6 +3,8 @@
 #ifndef TP_KERNELS_FILTER_H
 #define TP_KERNELS_FILTER_H
 
+#include "kernels/statistics/tally.h"
+#include "kernels/text/expression.h"
 #include "kernels/text/includes.h"
 
 enum {
@@ -45,6 +47,7 @@ typedef struct tp_param {
     const char *low, *high; /* of a number */
     const char *choices;    /* "a|b|c" */
     bool is_bool;           /* an int of 0 or 1, which kernels see as a bool */
+    bool takes_rest;        /* of the stage's text, commas too */
     bool takes_percent;     /* "50%" is 0.5 */
     tp_image_kind image;
     int slot;     /* where its words start among a header's arguments */
@@ -59,13 +62,29 @@ typedef struct tp_halo_term {
     int param; /* -1: the factor stands alone */
 } tp_halo_term;
 
+/* The rest of a //! line that starts with a name. */
+typedef struct tp_named_text {
+    const char *name, *text;
+} tp_named_text;
+
+/* In the terms of `size`, a parameter is the variable of its index, and these follow. */
+enum {
+    TP_SIZE_WIDTH = TP_MAX_PARAMS,
+    TP_SIZE_HEIGHT,
+    TP_SIZE_VARIABLES
+};
+
 typedef struct tp_filter {
     char *name; /* a built-in's, or a file's path */
     char *code; /* with the files that it includes in their places */
     tp_includes includes;
     char *words; /* the //! lines cut up; the other strings point into it */
     bool built_in;
-    bool remembers; /* it calls tp_previous */
+    bool remembers;   /* it calls tp_previous */
+    bool rescales;    /* its result is not in the units of the input's file */
+    bool reads_bands; /* it runs once for all channels and bands */
+    bool reads_pixel_size;
+    bool measures;  /* it has a summary of its input */
     bool costly;    /* worth storing, rather than computing again for each of many reads */
     bool stretches; /* it turns values of any unit into the range from 0 to 1 */
     char *about;
@@ -76,15 +95,19 @@ typedef struct tp_filter {
     tp_halo_term halo[TP_MAX_TERMS];
     int term_count;
     bool halo_all;
-    unsigned keeps; /* the facts of its inputs that hold for its result */
-    unsigned makes; /* the facts that hold for its result anyway */
+    tp_named_text derived[TP_MAX_IMAGES], percentiles[TP_MAX_PERCENTILES];
+    int derived_count, percentile_count;
+    tp_expression size; /* empty if it keeps the input's */
+    unsigned keeps;     /* the facts of its inputs that hold for its result */
+    unsigned makes;     /* the facts that hold for its result anyway */
     const char *libs[TP_MAX_LIBS];
     int lib_count;
 } tp_filter;
 
-/* `name` is a built-in's or ends in ".cl"; `stage` is the number of the stage that it is for. Free
- * the filter even if this fails. */
-bool tp_filter_load(tp_filter *filter, const char *name, int stage, tp_error *error);
+/* `name` is a built-in's or ends in ".cl"; `stage` is the id of the stage that it is for, and
+ * `named_in` the kernel file that names it, or NULL. Free the filter even if this fails. */
+bool tp_filter_load(tp_filter *filter, const char *name, int stage, const char *named_in,
+                    tp_error *error);
 void tp_filter_free(tp_filter *filter);
 
 /* Returns the index of the parameter with that name, or -1. */

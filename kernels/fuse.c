@@ -59,7 +59,7 @@ static void decide(tp_graph *graph, node_state *states, int n)
             graph->nodes[input].stored = true; /* a pass has one kernel */
         state->fan_in += graph->nodes[input].stored ? 1 : states[input].fan_in;
     }
-    node->stored = node->is_output || state->fan_in > TP_MAX_FAN_IN ||
+    node->stored = node->is_output || node->must_store || state->fan_in > TP_MAX_FAN_IN ||
                    (state->core >= 0 && (state->readers > 1 || state->read_by_kernel));
 }
 
@@ -122,12 +122,12 @@ static void name_pass(const tp_graph *graph, tp_pass *pass, uint64_t stages)
 {
     const tp_chain *chain = graph->chain;
     const tp_node *core = &graph->nodes[pass->core];
-    pass->track = core->stage->number;
-    if (!pass->track) {
+    pass->track = core->stage->is_before ? 1 : core->stage->number;
+    if (!core->stage->number) {
         pass->track = core->strips ? chain->count : 1;
         snprintf(pass->label, sizeof pass->label, "%s", core->stage->filter.name);
     }
-    for (int i = 0; i < chain->count; i++) {
+    for (int i = 0; i < chain->count + chain->before_count; i++) {
         const char *name = chain->stages[i]->filter.name, *slash = strrchr(name, '/');
         size_t used = strlen(pass->label);
         if (stages >> i & 1)

@@ -81,6 +81,25 @@ bool tp_graph_reads_anywhere(const tp_graph *graph)
     return anywhere;
 }
 
+tp_ground tp_graph_ground(const tp_graph *graph)
+{
+    const tp_units *units = &graph->spec.units;
+    const tp_ground from =
+        units->has_ground ? units->ground : (tp_ground){.step = {{1, 0}, {0, -1}}};
+    double points[3][2] = {{1, 0}, {0, 1}, {0, 0}}, *corner = points[2];
+    for (int i = 0; i < 3; i++)
+        tp_transform_point_back(&graph->transform, points[i]);
+    tp_ground ground;
+    for (int a = 0; a < 2; a++) {
+        ground.origin[a] =
+            from.origin[a] + from.step[a][0] * corner[0] + from.step[a][1] * corner[1];
+        for (int i = 0; i < 2; i++)
+            ground.step[a][i] = from.step[a][0] * (points[i][0] - corner[0]) +
+                                from.step[a][1] * (points[i][1] - corner[1]);
+    }
+    return ground;
+}
+
 bool tp_graph_turns(const tp_graph *graph)
 {
     bool turns = false;
@@ -92,8 +111,14 @@ bool tp_graph_turns(const tp_graph *graph)
 void tp_graph_find_needed(tp_graph *graph)
 {
     bool all = tp_graph_reads_anywhere(graph);
+    int sweeps = !graph->spec.measures;
+    for (tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        bool is_whole = all || node->is_output || node->tally.method;
+        node->needed = is_whole ? tp_whole_rect(&node->layout) : (tp_rect){0};
+        sweeps += node->tally.method != TP_TALLY_NONE;
+    }
     for (tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-        node->needed = all || node->is_output ? tp_whole_rect(&node->layout) : (tp_rect){0};
+        node->is_revisited = node->tally.method && sweeps > 1;
     for (int p = graph->pass_count - 1; p >= 0; p--) {
         const tp_pass *pass = &graph->passes[p];
         tp_rect area = graph->nodes[pass->output].needed;

@@ -6,14 +6,18 @@
  * they are computed inside a neighbour's pass.
  *
  * An image with further bands has the chain twice: first for one band, as a grey image, and then
- * for the colour channels. The first copy runs once for each band. They share the output. */
+ * for the colour channels. The first copy runs once for each band. They share the output. A stage
+ * that reads all bands ends both copies, and starts two more.
+ *
+ * A tally is a node that holds counters and no image (kernels/statistics/tally.h). No node reads
+ * it; the host turns it into words of the table. */
 #ifndef TP_KERNELS_GRAPH_H
 #define TP_KERNELS_GRAPH_H
 
 #include "kernels/spec.h"
 
 enum {
-    TP_MAX_INPUTS = TP_MAX_IMAGES + 1,
+    TP_MAX_INPUTS = TP_MAX_IMAGES + 2, /* with the stage's input, and its further bands */
     /* A node that is not stored is computed from at most this many stored ones, so a pass's
      * arguments fit the 1,024 bytes that every device takes. */
     TP_MAX_FAN_IN = 3,
@@ -77,6 +81,13 @@ typedef struct tp_shape {
     int margin; /* work-items of a group's row that have a column outside the block */
 } tp_shape;
 
+/* What stages know of the values of an image, beside its facts. */
+typedef struct tp_values {
+    int channels;     /* as its file or an earlier stage has them, which `c1` and so on count */
+    tp_depth levels;  /* if they are still the samples of a file's integers; else 0 */
+    bool is_rescaled; /* they are no longer in the file's units */
+} tp_values;
+
 typedef struct tp_node {
     tp_layout layout; /* as it is stored; a step's partial results have any number of channels */
     tp_rect needed;   /* the part that the output depends on; the rest is never computed or sent */
@@ -86,7 +97,9 @@ typedef struct tp_node {
     bool has_nodata;       /* of a source or an output; the value is in the table */
     bool has_mask;         /* of a source or an output, as in tp_image_desc */
     bool masks_alpha;      /* of an output, likewise */
-    bool in_band;          /* it is computed once for each further band */
+    bool in_band;          /* it is computed once for each further band, */
+    int bands;             /* of which there are so many */
+    bool holds_bands;      /* it has them all at once, one below the other */
     bool is_output;
     bool on_device; /* a source or an output that the caller holds whole on the device */
     bool strips;    /* an output whose tiles must be whole rows */
@@ -95,26 +108,32 @@ typedef struct tp_node {
 
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
-    unsigned input_facts;   /* of the stage's input, for all its steps */
+    unsigned input_facts; /* of the stage's input, for all its steps */
+    tp_values input_values;
+    int band_input;         /* which input holds the further bands that it reads; 0 if none does */
     tp_geometry geometry;   /* what its stage does to coordinates; zero outside the chain */
     tp_reduction reduction; /* of its stage's input; `geometry` counts the full image's pixels */
     bool point;             /* a `pixel` function that reads only its own position */
     bool shifts;            /* a crop: its input at an offset, which is its data */
     bool tuned;             /* it is a step, with a kernel from kernels/lib */
     bool partial;           /* it is no ordinary image: only the next step can read it */
-    char defines[96];       /* macros for its code, as in "A=1 B" */
+    char defines[128];      /* macros for its code, as in "A=1 B" */
     tp_shape shapes[TP_VARIANTS];
     double cost; /* rough operations a pixel */
     size_t data; /* the index in the table of its weights or other data */
+    size_t channel_terms, summary, answers; /* likewise; 0 if it has none */
+    float pixel_size[2];
+    tp_tally tally;
 
-    bool stored;   /* it has a buffer on the device */
+    bool must_store;
+    bool stored;       /* it has a buffer on the device */
     bool is_revisited; /* tiles do not read it just once from top to bottom */
-    size_t header; /* the index in the table of its header */
+    size_t header;     /* the index in the table of its header */
 } tp_node;
 
 typedef struct tp_pass {
-    int core;   /* the node whose kernel runs; the others of the pass are points */
-    int output; /* the node that it stores */
+    int core;     /* the node whose kernel runs; the others of the pass are points */
+    int output;   /* the node that it stores */
     int shift[2]; /* where that lies in the core, if there are crops between them */
     tp_need needs[TP_MAX_LEAVES];
     int need_count;
@@ -140,13 +159,18 @@ enum {
     TP_HEADER_BORDER,
     TP_HEADER_DATA,
     TP_HEADER_REPEAT,
+    TP_HEADER_PIXEL_WIDTH,
+    TP_HEADER_PIXEL_HEIGHT,
+    TP_HEADER_CHANNEL_TERMS,
+    TP_HEADER_SUMMARY,
+    TP_HEADER_ANSWERS,
     TP_HEADER_ARGUMENTS
 };
 
-/* Notes are what kernels report: these, and at a stage's number, a reach beyond its halo. */
+/* Notes are what kernels report: these, and at a stage's id, a reach beyond its halo. */
 enum {
     TP_NOTE_LUMA = 0, /* colour was written as grey */
-    TP_NOTES = TP_MAX_STAGES + 1
+    TP_NOTES = TP_MAX_PARTS + 1
 };
 
 typedef union tp_word {
@@ -181,10 +205,11 @@ typedef struct tp_graph {
     int bands;                 /* further ones, in the output */
     int band_output;           /* the node that writes them, or -1 */
     tp_transform transform;    /* the geometry of all stages, from the input to the output */
-    bool moves;                /* stages only move samples, which nodes hold as plain bits */
-    bool copies;               /* and they leave each where it is */
-    bool linear;               /* samples are converted to linear light and back */
-    bool reports;              /* kernels may write notes */
+    bool has_tallies;
+    bool moves;   /* stages only move samples, which nodes hold as plain bits */
+    bool copies;  /* and they leave each where it is */
+    bool linear;  /* samples are converted to linear light and back */
+    bool reports; /* kernels may write notes */
 } tp_graph;
 
 /* The chain must outlive the graph. Free the graph even if this fails. */
@@ -202,6 +227,19 @@ static inline tp_depth tp_input_depth(const tp_graph *graph)
 {
     const tp_image_desc *input = graph->spec.sources;
     return input->is_intermediate ? input->input_depth : tp_basic_depth(input->layout.depth);
+}
+
+static inline int tp_runs_of(const tp_node *node)
+{
+    return node->in_band ? node->bands : 1;
+}
+
+/* True if that pass and the next are of one copy for bands, and so run together for each band. */
+static inline bool tp_runs_with_next(const tp_graph *graph, int pass)
+{
+    const tp_node *node = &graph->nodes[graph->passes[pass].output];
+    return node->in_band && !node->holds_bands && pass + 1 < graph->pass_count &&
+           graph->nodes[graph->passes[pass + 1].output].in_band;
 }
 
 static inline int tp_layers_of(const tp_node *node)
@@ -225,6 +263,15 @@ static inline int tp_channels_for(unsigned facts)
 {
     return !(facts & TP_GREY) ? 4 : facts & TP_OPAQUE ? 1 : 2;
 }
+
+/* The input's ground, as it is after the stages that have been added so far. */
+tp_ground tp_graph_ground(const tp_graph *graph);
+
+/* The most that the nodes of one copy of a stage and its parts take of headers. */
+size_t tp_header_words(const tp_stage *stage);
+
+/* Gives each node its header, in the room that the table has for them at its start. */
+void tp_graph_fill_headers(tp_graph *graph);
 
 /* Sets each stored node's `needed` and `is_revisited`. The passes must have been made. */
 void tp_graph_find_needed(tp_graph *graph);

@@ -1,9 +1,10 @@
 /* Builds a graph: adds the sources, the implicit steps and each stage's nodes, then fuses them. */
 #include "base/text.h"
 #include "kernels/fill.h"
+#include "kernels/graph_stage.h"
 #include "kernels/implicit.h"
+#include "kernels/measuring.h"
 #include "kernels/recipe.h"
-#include "kernels/text/lexer.h"
 
 #include <math.h>
 
@@ -60,190 +61,50 @@ static bool add_source(tp_graph *graph, const tp_image_desc *desc, const char *p
            add_srgb_table(graph, basic, error);
 }
 
-/* Only its loops hint at how much of its halo a kernel reads, so each counts as one side of it. */
-static double guess_cost(const tp_stage *stage)
-{
-    const double usual_cost = 32, usual_side = 16;
-    const char *code = stage->filter.code;
-    int loops = tp_count_word(code, "for") + tp_count_word(code, "while");
-    double side = stage->filter.halo_all ? usual_side : 2 * stage->halo + 1;
-    return usual_cost * pow(side, TP_MIN(loops, 2));
-}
-
-/* The node that each image is, as one copy of the chain sees them. */
-typedef struct images {
-    int sources[TP_MAX_SOURCES];
-    int results[TP_MAX_STAGES + 1]; /* of each stage, the original first */
-    int latest;                     /* what the next stage reads */
-    int repeat;
-} images;
-
-static bool add_image_input(const tp_graph *graph, tp_node *node, int param, const images *known,
-                            tp_error *error)
-{
-    tp_argument argument = node->stage->arguments[param];
-    tp_image_kind kind = node->stage->filter.params[param].image;
-    tp_need *need = &node->inputs[node->input_count++];
-    *need = node->inputs[0];
-    need->node = -1;
-    if (!argument.text)
-        return true;
-    bool file = argument.number < 0;
-    int source = 1;
-    while (file && strcmp(graph->nodes[source].path, argument.text) != 0)
-        source++;
-    need->node = file ? known->sources[source] : known->results[(int)argument.number];
-    const tp_node *image = &graph->nodes[need->node];
-    need->whole |= kind == TP_IMAGE_TEXTURE;
-    if (kind != TP_IMAGE_ALIKE) { /* its recipe knows what that does to the facts */
-        node->point = false;
-        return true;
-    }
-    node->facts &= image->facts | TP_NO_ALPHA;
-    if (image->layout.width == node->layout.width && image->layout.height == node->layout.height)
-        return true;
-    tp_error_set(error, file ? TP_FAILED : TP_USAGE, "%s is %dx%d, but the stage's input is %dx%d",
-                 argument.text, image->layout.width, image->layout.height, node->layout.width,
-                 node->layout.height);
-    return false;
-}
-
-static bool add_stage(tp_graph *graph, const tp_stage *stage, const images *known, tp_error *error)
-{
-    const tp_filter *filter = &stage->filter;
-    const tp_node *input = &graph->nodes[known->latest];
-    tp_node node = {
-        .layout = {input->layout.width, input->layout.height, 4, TP_DEPTH_F32, 0},
-        .in_band = input->in_band,
-        .repeat = known->repeat,
-        .facts = input->facts & (filter->keeps | TP_NO_ALPHA),
-        .stage = stage,
-        .inputs = {tp_halo_need(known->latest, stage->halo, stage->halo)},
-        .input_count = 1,
-        .input_facts = input->facts,
-        .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all && !filter->remembers,
-        .shapes = {[TP_VARIANT_GPU] = {.group = {32, 4}, .block = {32, 16}},
-                   [TP_VARIANT_CPU] = {.group = {1, 1}, .block = {256, 16}}},
-        .cost = guess_cost(stage),
-    };
-    node.inputs[0].whole = filter->halo_all;
-    for (int i = 0; i < filter->param_count; i++) {
-        if (filter->params[i].kind == TP_PARAM_IMAGE &&
-            !add_image_input(graph, &node, i, known, error))
-            return false;
-    }
-    node.facts |= filter->makes;
-    node.layout.channels = tp_channels_for(node.facts);
-
-    tp_word *data = tp_table_add(&graph->table, stage->data_count, &node.data, error);
-    if (!data)
-        return false;
-    for (size_t i = 0; i < stage->data_count; i++)
-        data[i].real = stage->data[i];
-    graph->reports |= !filter->built_in && !filter->halo_all;
-    if (stage == graph->chain->stages[0])
-        node.reduction = graph->spec.sources->reduction;
-    if (!node.reduction.factor)
-        node.reduction = (tp_reduction){1, .full = {input->layout.width, input->layout.height}};
-    const int *full = node.reduction.full;
-    if (!tp_stage_geometry(stage, full[0], full[1], &node.geometry, error))
-        return false;
-    node.layout.width = node.geometry.width;
-    node.layout.height = node.geometry.height;
-    if (stage->recipe->add_nodes)
-        return stage->recipe->add_nodes(graph, &node, error);
-    if (stage->recipe->add_data && !stage->recipe->add_data(graph, &node, error))
-        return false;
-    if (stage->recipe->expand)
-        stage->recipe->expand(graph, &node);
-    else
-        tp_graph_add(graph, &node);
-    return true;
-}
-
-/* Headers come before all data, so that the places which the code names never move. */
-static size_t header_words(const tp_stage *stage)
-{
-    return TP_HEADER_ARGUMENTS + (size_t)stage->filter.slot_count;
-}
-
-static void fill_arguments(const tp_graph *graph, const tp_node *node, tp_word *words)
-{
-    const tp_filter *filter = &node->stage->filter;
-    for (int i = 0, input = 1; i < filter->param_count; i++) {
-        const tp_argument *argument = &node->stage->arguments[i];
-        tp_param_kind kind = filter->params[i].kind;
-        tp_word *own = words + filter->params[i].slot;
-        if (kind == TP_PARAM_FLOAT) {
-            own->real = (float)argument->number;
-        } else if (kind == TP_PARAM_COLOUR) {
-            for (int c = 0; c < 4; c++)
-                own[c].real = tp_colour_as_seen(graph, argument->colour, c);
-        } else if (kind != TP_PARAM_IMAGE) {
-            own->whole = (int32_t)argument->number;
-        } else if (input++ < node->input_count && node->inputs[input - 1].node >= 0) {
-            const tp_layout *image = &graph->nodes[node->inputs[input - 1].node].layout;
-            own[0].whole = image->width;
-            own[1].whole = image->height;
-        }
-    }
-}
-
-static void fill_headers(tp_graph *graph)
-{
-    size_t next = TP_FIRST_HEADER;
-    for (int n = graph->source_count; n < graph->node_count; n++) {
-        tp_node *node = &graph->nodes[n];
-        const tp_stage *stage = node->stage;
-        if (!stage)
-            continue;
-        node->header = next;
-        next += header_words(stage);
-        tp_word *header = graph->table.words + node->header;
-        header[TP_HEADER_WIDTH].whole = graph->nodes[node->inputs[0].node].layout.width;
-        header[TP_HEADER_HEIGHT].whole = graph->nodes[node->inputs[0].node].layout.height;
-        header[TP_HEADER_HALO].whole = stage->halo;
-        header[TP_HEADER_BORDER].whole = (int32_t)graph->spec.border;
-        header[TP_HEADER_DATA].whole = (int32_t)node->data;
-        header[TP_HEADER_REPEAT].whole = node->repeat;
-        fill_arguments(graph, node, header + TP_HEADER_ARGUMENTS);
-    }
-}
-
 /* A second image with as many bands as the input gives the matching one, and any other itself. */
-static int pick_band(tp_graph *graph, int source)
+static int pick_band(tp_graph *graph, int source, int bands)
 {
     const tp_node *all = &graph->nodes[source];
     tp_node band = {
         .layout = {all->layout.width, all->layout.height, 1, TP_DEPTH_F32, 0},
         .facts = TP_GREY | TP_OPAQUE | TP_NO_ALPHA | (all->facts & TP_FINITE),
         .in_band = true,
+        .bands = bands,
+        .layers = all->layers,
         .inputs = {tp_halo_need(source, 0, 0)},
         .input_count = 1,
         .point = true,
     };
-    return all->layout.bands - all->has_mask == graph->bands ? tp_graph_add(graph, &band) : source;
+    return all->layout.bands - all->has_mask == bands ? tp_graph_add(graph, &band) : source;
+}
+
+static tp_values values_of_input(const tp_graph *graph)
+{
+    const tp_image_desc *input = graph->spec.sources;
+    if (input->is_intermediate)
+        return (tp_values){.channels =
+                               (input->facts & TP_GREY ? 1 : 3) + !(input->facts & TP_NO_ALPHA)};
+    tp_depth depth = input->layout.depth;
+    bool has_levels =
+        depth < TP_DEPTH_F32 && !graph->linear && !input->yuv.bits && !input->conversion;
+    return (tp_values){.channels = tp_seen(input).channels, .levels = has_levels ? depth : 0};
 }
 
 /* Adds the steps before the first stage, and notes which node that stage reads. */
-static bool add_opening(tp_graph *graph, bool for_band, images *known, tp_error *error)
+static bool add_opening(tp_graph *graph, tp_chain_copy *copy, tp_error *error)
 {
     const tp_graph_spec *spec = &graph->spec;
-    for (int i = 0; i < graph->source_count; i++)
-        known->sources[i] = for_band ? pick_band(graph, i) : i;
-    known->latest = known->sources[0];
-    if (graph->nodes[0].partial && !tp_add_from_yuv(graph, &known->latest, error))
+    int *input = &copy->sources[0];
+    if (graph->nodes[0].partial && !tp_add_from_yuv(graph, input, error))
         return false;
-    if (!tp_add_conversion(graph, spec->sources->conversion, &known->latest, error))
-        return false;
-    for (int i = 1; i < graph->source_count; i++) {
-        if (!tp_add_conversion(graph, spec->sources[i].conversion, &known->sources[i], error))
+    for (int i = 0; i < graph->source_count && !copy->bands; i++) {
+        if (!tp_add_conversion(graph, spec->sources[i].conversion, &copy->sources[i], error))
             return false;
     }
-    if (spec->layers && !tp_add_stack(graph, &known->latest, error))
-        return false;
+    copy->latest = (tp_made_image){*input, values_of_input(graph)};
+    copy->latest.values.channels = copy->bands ? 1 : copy->latest.values.channels;
     bool has_original = graph->source_count > 1 && !graph->nodes[graph->source_count - 1].path;
-    known->results[0] = has_original ? known->sources[graph->source_count - 1] : known->latest;
+    copy->results[0] = has_original ? copy->sources[graph->source_count - 1] : *input;
     return true;
 }
 
@@ -282,23 +143,101 @@ static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
     return true;
 }
 
-static bool add_chain(tp_graph *graph, bool for_band, tp_error *error)
+/* A graph's turns are the stages before a stack, the stack itself, and each repeat of the chain. */
+static int count_opening_turns(const tp_graph *graph)
 {
-    images known = {0};
-    if (!add_opening(graph, for_band, &known, error))
+    return graph->spec.layers ? graph->chain->before_count + 1 : 0;
+}
+
+static int count_turns(const tp_graph *graph)
+{
+    return count_opening_turns(graph) + graph->chain->count * TP_MAX(graph->spec.repeats, 1);
+}
+
+/* NULL for the stack, and after the last. */
+static const tp_stage *stage_of_turn(const tp_graph *graph, int turn)
+{
+    const tp_chain *chain = graph->chain;
+    int own = turn - count_opening_turns(graph);
+    if (own == -1 || turn == count_turns(graph))
+        return NULL;
+    return chain->stages[own < 0 ? chain->count + turn : own % chain->count];
+}
+
+static bool add_turn(tp_graph *graph, int turn, tp_chain_copy *copy, tp_error *error)
+{
+    const tp_stage *stage = stage_of_turn(graph, turn);
+    copy->repeat = TP_MAX(turn - count_opening_turns(graph), 0) / graph->chain->count;
+    if (stage)
+        return tp_add_stage(graph, stage, copy, error);
+    graph->nodes[copy->latest.node].must_store |= turn > 0; /* its second images have no layers */
+    if (!tp_add_stack(graph, &copy->latest.node, error))
         return false;
-    graph->transform = TP_IDENTITY;
-    for (; known.repeat < TP_MAX(graph->spec.repeats, 1); known.repeat++) {
-        for (int i = 0; i < graph->chain->count; i++) {
-            if (!add_stage(graph, graph->chain->stages[i], &known, error))
-                return tp_fail_in(error, "%s", graph->chain->stages[i]->filter.name);
-            known.latest = known.results[i + 1] = graph->node_count - 1;
-            graph->transform =
-                tp_transform_after(graph->transform, &graph->nodes[known.latest].geometry);
-        }
+    copy->results[0] = copy->latest.node;
+    copy->latest.values.levels = 0;
+    copy->latest.values.is_rescaled |=
+        graph->spec.stack == TP_STACK_SUM || graph->spec.stack == TP_STACK_STDDEV;
+    return true;
+}
+
+/* Adds one copy of the turns from `first` to before `end`, where -1 is the opening. */
+static bool add_copy(tp_graph *graph, int first, int end, tp_chain_copy *copy, tp_error *error)
+{
+    for (int i = 0; i < graph->source_count && copy->bands; i++)
+        copy->sources[i] = pick_band(graph, i, copy->bands);
+    for (int turn = first; turn < end; turn++) {
+        if (!(turn < 0 ? add_opening(graph, copy, error) : add_turn(graph, turn, copy, error)))
+            return false;
     }
-    return tp_add_conversion(graph, graph->spec.output.conversion, &known.latest, error) &&
-           add_ending(graph, for_band, error);
+    if (end < count_turns(graph))
+        return true;
+    return tp_add_conversion(graph, graph->spec.output.conversion, &copy->latest.node, error) &&
+           (!graph->spec.measures ||
+            tp_add_measure(graph, copy->latest.node, copy->latest.values, error)) &&
+           add_ending(graph, copy->bands > 0, error);
+}
+
+/* Returns the node from which a later stage reads the bands that the copy has made. */
+static int hold_bands(tp_graph *graph, const tp_chain_copy *copy)
+{
+    tp_node *last = &graph->nodes[copy->latest.node];
+    if (!last->stage)
+        return 0;
+    graph->reports |= !(last->facts & TP_GREY);
+    last->holds_bands = last->must_store = true;
+    last->layout.channels = 1;
+    return copy->latest.node;
+}
+
+/* Each section of turns runs up to the next stage that reads all bands. */
+static bool add_sections(tp_graph *graph, tp_error *error)
+{
+    const int turns = count_turns(graph);
+    tp_chain_copy channels = {.transform = TP_IDENTITY, .band_holder = -1};
+    for (int i = 0; i < graph->source_count; i++)
+        channels.sources[i] = i;
+    int bands = graph->nodes->layout.bands - graph->nodes->has_mask;
+    for (int first = -1, end = 0; first < turns; first = end++) {
+        while (end < turns &&
+               !(stage_of_turn(graph, end) && stage_of_turn(graph, end)->filter.reads_bands))
+            end++;
+        const tp_stage *next = stage_of_turn(graph, end);
+        if (!next && graph->spec.output.is_intermediate)
+            graph->spec.output.layout.bands = graph->bands = bands;
+        if (!next && graph->bands && graph->bands != bands)
+            return tp_misuse(error, "the output has %d further bands, but the chain makes %d",
+                             graph->bands, bands);
+        tp_chain_copy band = channels;
+        band.bands = bands;
+        bool needs_bands = next ? bands && !next->skips_bands : graph->bands > 0;
+        if ((needs_bands && !add_copy(graph, first, end, &band, error)) ||
+            !add_copy(graph, first, end, &channels, error))
+            return false;
+        channels.held_bands = bands;
+        channels.band_holder = next && needs_bands ? hold_bands(graph, &band) : -1;
+        bands = next ? next->result.bands : 0;
+    }
+    return true;
 }
 
 static void set_output_nodata(tp_graph *graph)
@@ -320,14 +259,21 @@ static bool add_sources(tp_graph *graph, tp_error *error)
     const char *paths[TP_MAX_SOURCES] = {NULL};
     if (tp_chain_files(chain, paths + 1, error) < 0)
         return false;
-    size_t copies = graph->bands ? 2 : 1, repeats = (size_t)TP_MAX(spec->repeats, 1), start;
-    size_t steps = TP_MAX_IMPLICIT_STEPS + (size_t)spec->source_count;
-    size_t headers = TP_FIRST_HEADER + copies * steps * TP_HEADER_ARGUMENTS;
-    for (int i = 0; i < chain->count; i++) {
-        size_t nodes = repeats * (size_t)chain->stages[i]->most_nodes;
-        steps += nodes;
-        headers += copies * nodes * header_words(chain->stages[i]);
+    /* Each copy of a section may pick a band of every source, or convert it. */
+    size_t steps = TP_MAX_IMPLICIT_STEPS + 2 * (size_t)spec->source_count,
+           headers = steps * TP_HEADER_ARGUMENTS, start;
+    bool has_bands = graph->bands || spec->sources->layout.bands;
+    for (int turn = 0; turn < count_turns(graph); turn++) {
+        const tp_stage *stage = stage_of_turn(graph, turn);
+        for (const tp_stage *part = stage ? stage->first : NULL; part; part = part->next) {
+            steps += (size_t)part->most_nodes +
+                     (part->filter.reads_bands ? (size_t)spec->source_count : 0);
+            has_bands |= part->result.bands > 0;
+        }
+        headers += stage ? tp_header_words(stage) : 0;
     }
+    size_t copies = has_bands ? 2 : 1;
+    headers = TP_FIRST_HEADER + copies * headers;
     graph->nodes = tp_alloc(copies * ((size_t)spec->source_count + steps), sizeof(tp_node), error);
     if (!graph->nodes || !tp_table_add(&graph->table, headers, &start, error))
         return false;
@@ -366,17 +312,15 @@ bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec 
         return tp_misuse(
             error, "nodata %s does not fit the output's samples; state a nodata value that does",
             tp_number_text(output->nodata).text);
-    graph->moves = keeps_storage(spec) && tp_chain_only_moves(chain) &&
-                   (!output->yuv.bits || is_identity(chain));
+    graph->moves = !spec->measures && keeps_storage(spec) && tp_chain_only_moves(chain);
     graph->copies = graph->moves && is_identity(chain);
     graph->moves &= graph->copies || !output->yuv.bits; /* its planes are not pixels */
     graph->linear = spec->linear && !graph->moves;
     graph->bands = graph->moves ? stored_layout(graph, output->layout).bands
                                 : output->layout.bands - output->has_mask;
-    if (!add_sources(graph, error) || (graph->bands && !add_chain(graph, true, error)) ||
-        !add_chain(graph, false, error))
+    if (!add_sources(graph, error) || !add_sections(graph, error))
         return false;
-    fill_headers(graph);
+    tp_graph_fill_headers(graph);
     if (!tp_graph_fuse(graph, error))
         return false;
     tp_graph_find_needed(graph);

@@ -121,7 +121,7 @@ bool tp_add_conversion(tp_graph *graph, const tp_conversion *conversion, int *la
     node.shapes[TP_VARIANT_CPU] = cpu_shape;
     node.cost = 128;
     if (conversion->by_layer)
-        snprintf(node.defines, sizeof node.defines, "BY_LAYER");
+        snprintf(node.defines, sizeof node.defines, "BY_LAYER=%d", graph->chain->before_count == 0);
     tp_word *data = tp_table_add(&graph->table, conversion->count, &node.data, error);
     if (!data)
         return false;
@@ -132,24 +132,30 @@ bool tp_add_conversion(tp_graph *graph, const tp_conversion *conversion, int *la
 
 bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error)
 {
-    static const char *const methods[] = {"", "MEAN", "MEDIAN", "LEAST", "MOST"};
+    static const char *const methods[] = {"",     "MEAN", "MEDIAN", "LEAST",
+                                          "MOST", "SUM",  "STDDEV", "MEDIAN SIGMA"};
     const double median_rounds = 12; /* about, for thousands of frames */
     const tp_node *input = &graph->nodes[*latest];
     tp_stack method = graph->spec.stack;
     tp_node plain = plain_node(&stack, input->layout.width, input->layout.height, input->facts);
     plain.in_band = input->in_band;
-    double cost = 16.0 * graph->spec.layers * (method == TP_STACK_MEDIAN ? median_rounds : 1);
+    plain.bands = input->bands;
+    int medians = method == TP_STACK_SIGMA ? 6 : method == TP_STACK_MEDIAN;
+    if (method >= TP_STACK_SUM) /* a sum may overflow, and clipping may leave nothing */
+        plain.facts &= ~(unsigned)TP_FINITE;
+    double cost = 16.0 * graph->spec.layers * (medians ? medians * median_rounds : 2);
     const int run = 16; /* pixels whose keys a CPU holds at once */
     tp_shape cpu = {.group = {1, 1}, .block = {256, 1}};
-    if (method == TP_STACK_MEDIAN)
+    if (medians)
         cpu.workspace = (size_t)graph->spec.layers * (4 * run + 16) * sizeof(uint32_t);
     tp_node step = tp_step(&plain, tp_halo_need(*latest, 0, 0),
                            (tp_shape){.group = {128, 2}, .block = {128, 2}}, cpu, cost, "%s RUN=%d",
                            methods[method], run);
-    tp_word *data = tp_table_add(&graph->table, 1, &step.data, error);
+    tp_word *data = tp_table_add(&graph->table, 2, &step.data, error);
     if (!data)
         return false;
-    data->whole = graph->spec.layers;
+    data[0].whole = graph->spec.layers;
+    data[1].real = (float)graph->spec.kappa;
     *latest = tp_graph_add(graph, &step);
     return true;
 }

@@ -6,7 +6,7 @@
 #include "kernels/graph.h"
 
 enum {
-    TP_MAX_IMPLICIT_STEPS = 5
+    TP_MAX_IMPLICIT_STEPS = 8 /* with those that measure the result */
 };
 
 /* These read node *latest and set it to their own. A NULL conversion adds nothing, and further

@@ -14,6 +14,7 @@ typedef struct tp_recipe {
     bool only_moves;    /* each pixel of the result is one of the input's or a fill, unchanged */
     bool is_identity;   /* and it stays where it is */
     bool takes_reduced; /* it resamples, and makes the same picture from a reduced input */
+    bool reads_heights; /* in stored units if the file has no scale, on the ground */
     bool is_look;       /* it is taken to turn linear light into a display's values */
 
     /* Runs when the stage joins a chain: checks arguments together, and fills stage->data. */

@@ -11,30 +11,36 @@ static int find_path(const char *const *paths, int count, const char *path)
     return i;
 }
 
+/* Returns the new count. */
+static int add_files(const tp_stage *stage, const char **paths, int count, tp_error *error)
+{
+    for (int i = 0; i < stage->filter.param_count; i++) {
+        tp_argument argument = stage->arguments[i];
+        if (stage->filter.params[i].kind != TP_PARAM_IMAGE || argument.number >= 0 ||
+            find_path(paths, count, argument.text) < count)
+            continue;
+        if (count == TP_MAX_SOURCES - 2) { /* the input and an original take the others */
+            tp_misuse(error, "the chain is over the limit of %d second images", count);
+            return -1;
+        }
+        paths[count++] = argument.text;
+    }
+    return count;
+}
+
 int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1], tp_error *error)
 {
     int count = 0;
-    for (int s = 0; s < chain->count; s++) {
-        const tp_stage *stage = chain->stages[s];
-        for (int i = 0; i < stage->filter.param_count; i++) {
-            tp_argument argument = stage->arguments[i];
-            if (stage->filter.params[i].kind != TP_PARAM_IMAGE || argument.number >= 0 ||
-                find_path(paths, count, argument.text) < count)
-                continue;
-            if (count == TP_MAX_SOURCES - 2) { /* the input and an original take the others */
-                tp_misuse(error, "the chain is over the limit of %d second images", count);
-                return -1;
-            }
-            paths[count++] = argument.text;
-        }
-    }
+    for (int i = 0; i < chain->all_count && count >= 0; i++)
+        count =
+            add_files(chain->all[(chain->borrowed + i) % chain->all_count], paths, count, error);
     return count;
 }
 
 bool tp_chain_only_moves(const tp_chain *chain)
 {
     bool moves = true;
-    for (int i = 0; i < chain->count; i++)
+    for (int i = 0; i < chain->count + chain->before_count; i++)
         moves &= chain->stages[i]->only_moves;
     return moves;
 }
@@ -61,28 +67,58 @@ static bool places_colour(const tp_chain *chain, const tp_stage *stage, const tp
     return found;
 }
 
+/* Number `index` of the stages in the order that they run. */
+static const tp_stage *in_turn(const tp_chain *chain, int index)
+{
+    return chain->stages[(chain->count + index) % (chain->count + chain->before_count)];
+}
+
 tp_layout tp_wanted_layout(const tp_chain *chain, const tp_graph_spec *spec, tp_layout seen,
                            bool marks_holes)
 {
-    bool alpha = tp_has_alpha(&seen), colour = !tp_is_grey(&seen);
-    for (int i = 0; i < chain->count; i++) {
-        const float *fill = chain->stages[i]->fill;
-        alpha |= fill && fill[3] < 1 && !(marks_holes && fill[3] == 0);
-        colour |= !seen.bands && !spec->form.is_indexed && !spec->form.is_inverted &&
-                  ((fill && !is_grey_colour(fill)) || places_colour(chain, chain->stages[i], spec));
-    }
-    int channels = (colour ? 3 : 1) + alpha;
-    /* Such a job is no longer a move, and so has the default depth of the others. */
-    if (channels != seen.channels && tp_sample_bytes(seen.depth) >= 4)
+    if (spec->stack >= TP_STACK_SUM)
         seen.depth = TP_DEPTH_F32;
-    seen.channels = channels;
+    for (int i = 0; i < chain->count + chain->before_count; i++) {
+        const tp_stage *stage = in_turn(chain, i);
+        const float *fill = stage->fill;
+        bool alpha = tp_has_alpha(&seen) || (fill && fill[3] < 1 && !(marks_holes && fill[3] == 0));
+        bool may_colour = !seen.bands && !spec->form.is_indexed && !spec->form.is_inverted;
+        bool colour =
+            !tp_is_grey(&seen) ||
+            (may_colour && ((fill && !is_grey_colour(fill)) || places_colour(chain, stage, spec)));
+        int channels = (colour ? 3 : 1) + alpha;
+        /* Such a job is no longer a move, and so has the default depth of the others. */
+        if (channels != seen.channels && tp_sample_bytes(seen.depth) >= 4)
+            seen.depth = TP_DEPTH_F32;
+        seen.channels = stage->result.channels ? stage->result.channels : channels;
+        seen.bands = stage->filter.reads_bands ? stage->result.bands : seen.bands;
+        seen.depth = stage->result.depth ? stage->result.depth : seen.depth;
+    }
     return seen;
+}
+
+tp_stage_result tp_chain_result(const tp_chain *chain)
+{
+    tp_stage_result result = {0};
+    for (int i = 0; i < chain->count + chain->before_count; i++)
+        result = in_turn(chain, i)->result.depth ? in_turn(chain, i)->result : result;
+    return result;
+}
+
+bool tp_chain_rescales(const tp_chain *chain, bool stretches)
+{
+    bool found = false;
+    for (int i = 0; i < chain->count + chain->before_count; i++) {
+        const tp_filter *filter = &chain->stages[i]->filter;
+        found |= filter->rescales && (filter->stretches || !stretches);
+    }
+    return found;
 }
 
 float tp_least_fill_alpha(const tp_chain *chain)
 {
     float least = INFINITY;
-    for (int i = 0; i < chain->count; i++)
+    for (int i = 0; i < chain->count + chain->before_count; i++)
         least = chain->stages[i]->fill ? fminf(least, chain->stages[i]->fill[3]) : least;
     return least;
 }
@@ -103,7 +139,8 @@ tp_graph_spec tp_spec_with(const tp_options *options)
     return (tp_graph_spec){.border = options->border,
                            .linear = options->linear,
                            .raw = options->raw,
-                           .stack = options->stack};
+                           .stack = options->stack,
+                           .kappa = options->kappa != 0 ? options->kappa : 3};
 }
 
 bool tp_same_desc(const tp_image_desc *a, const tp_image_desc *b)
@@ -124,6 +161,8 @@ bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b)
                 a->raw == b->raw && a->scales_output == b->scales_output && a->stack == b->stack &&
                 tp_same_desc(&a->output, &b->output);
     same &= a->from_yuv == b->from_yuv && memcmp(&a->form, &b->form, sizeof a->form) == 0;
+    same = same && a->kappa == b->kappa && a->measures == b->measures &&
+           memcmp((const void *)&a->units, (const void *)&b->units, sizeof a->units) == 0;
     for (int i = 0; same && i < a->source_count; i++)
         same = tp_same_desc(&a->sources[i], &b->sources[i]);
     return same;

@@ -42,6 +42,28 @@ typedef struct tp_sample_form {
     uint16_t is_indexed, is_inverted, is_premultiplied, has_nodata_bits;
 } tp_sample_form;
 
+/* Where the pixels of an image lie in the world: the point (x, y) is at origin[a] + step[a][0] x +
+ * step[a][1] y towards the east (a = 0) and the north. */
+typedef struct tp_ground {
+    double origin[2], step[2][2];
+} tp_ground;
+
+/* What the input's file says that its samples and its pixels stand for. It has no padding, so that
+ * memcmp compares two. It stays zero unless the chain asks, so that one graph serves many files. */
+typedef struct tp_units {
+    tp_ground ground;
+    int16_t has_ground, is_in_degrees, has_terms, is_calibrated;
+    /* For each channel and band, the factor and the offset that make a physical value of a decoded
+     * sample, or the file's own if it is not calibrated. */
+    float terms[4 + TP_MAX_BANDS][2];
+} tp_units;
+
+typedef enum tp_measuring {
+    TP_MEASURES_NOTHING,
+    TP_MEASURES_FRAME, /* its result, whose tiles are then never made */
+    TP_MEASURES_ALL    /* likewise, together with those of other frames */
+} tp_measuring;
+
 typedef struct tp_graph_spec {
     /* The input, then the files of tp_chain_files, then in an iteration the original if the chain
      * reads it as @0. */
@@ -59,6 +81,9 @@ typedef struct tp_graph_spec {
     tp_border border;
     bool linear, raw;
     tp_stack stack;
+    double kappa;
+    tp_measuring measures;
+    tp_units units;
 
     bool scales_output; /* though `raw` is set, 0..1 fills the range of the output's integers */
 } tp_graph_spec;
@@ -66,13 +91,21 @@ typedef struct tp_graph_spec {
 /* Returns a spec with those options, and no images yet. */
 tp_graph_spec tp_spec_with(const tp_options *options);
 
-/* Lists the files of the chain's second images, each once. Returns how many, or -1 if too many. */
+/* Lists the files of the chain's second images, each once, with those of the stages before a stack
+ * first. Returns how many, or -1 if too many. */
 int tp_chain_files(const tp_chain *chain, const char *paths[TP_MAX_SOURCES - 1], tp_error *error);
 
-/* The input's layout as it is `seen`, with the alpha or colour that fills and overlays bring in.
- * Where the output `marks_holes` as nodata or by a mask, a transparent fill needs no alpha. */
+/* The input's layout as it is `seen`, as the chain changes it: with the alpha or colour that fills
+ * and overlays bring in, and the channels, bands and depth that a stage or the stack states. Where
+ * the output `marks_holes` as nodata or by a mask, a transparent fill needs no alpha. */
 tp_layout tp_wanted_layout(const tp_chain *chain, const tp_graph_spec *spec, tp_layout seen,
                            bool marks_holes);
+
+/* Of the last stage that states a default depth; else zero. */
+tp_stage_result tp_chain_result(const tp_chain *chain);
+
+/* True if a stage leaves the units of the input's file; with `stretches`, for the range 0..1. */
+bool tp_chain_rescales(const tp_chain *chain, bool stretches);
 
 /* Of the stages' fills; infinity if there is none. */
 float tp_least_fill_alpha(const tp_chain *chain);

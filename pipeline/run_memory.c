@@ -33,17 +33,30 @@ static tp_store store_of(const tp_run *run, const tp_image *image)
     return store;
 }
 
-/* Fills in the spec's output, and gives the frame its compiled chain and its output store. */
-static bool attach_image(tp_run *run, tp_frame *frame, const tp_image *output,
-                         const tp_chain *chain, tp_graph_spec *spec, tp_error *error)
+static tp_image_desc default_output(const tp_run *run, const tp_graph_spec *spec,
+                                    const tp_layout *input)
 {
-    const tp_layout *from = &spec->sources->layout, *to = &output->layout;
+    tp_layout wanted = tp_wanted_layout(run->chain, spec, *input, run->options.has_nodata);
+    return tp_asked_output(&wanted, &run->options);
+}
+
+/* Fills in the spec's output, and gives the frame its compiled chain and its output store. A pass
+ * that only measures leaves `output` alone. */
+static bool attach_image(tp_run *run, tp_frame *frame, const tp_image *output,
+                         const tp_chain *chain, tp_graph_spec *spec, const tp_layout *input,
+                         tp_error *error)
+{
+    spec->output = default_output(run, spec, input);
+    spec->measures = run->measures;
+    if (tp_run_only_measures(run))
+        return (frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error)) != NULL;
+    const tp_layout *to = &output->layout;
+    int bands = tp_wanted_layout(run->chain, spec, *input, false).bands;
     if (!check_image(output, error))
         return false;
-    if (to->bands && to->bands != from->bands)
-        return tp_misuse(error, "the output has %d further bands, but the input has %d", to->bands,
-                         from->bands);
-    spec->output = tp_asked_output(from, &run->options);
+    if (to->bands && to->bands != bands)
+        return tp_misuse(error, "the output has %d further bands, but the %s %d", to->bands,
+                         bands == input->bands ? "input has" : "chain makes", bands);
     spec->output.layout = *to;
     frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
     if (!frame->compiled)
@@ -73,13 +86,14 @@ static bool push_frame(tp_stream *stream, const tp_image *input, const tp_image 
     if (!frame)
         return tp_first_error_check(&queue->error, error);
     frame->progress_weight = 1;
+    frame->order = (int64_t)stream->pushed;
     frame->sources->store = store_of(run, input);
     for (int i = 0; i < stream->aux.count; i++)
         frame->sources[1 + i] = tp_aux_source(&stream->aux, i);
     tp_graph_spec spec =
         tp_spec_with_inputs(run, &(tp_image_desc){.layout = input->layout}, &stream->aux);
     if (!tp_convert_input(&run->colours, NULL, spec.sources, error) ||
-        !attach_image(run, frame, output, run->chain, &spec, error)) {
+        !attach_image(run, frame, output, run->chain, &spec, &input->layout, error)) {
         tp_frame_destroy(frame);
         return false;
     }
@@ -90,7 +104,8 @@ static bool push_frame(tp_stream *stream, const tp_image *input, const tp_image 
 /* The caller's outputs for one image. */
 typedef struct targets {
     tp_run *run;
-    const tp_image *images;
+    const tp_image *images; /* NULL if it is only measured */
+    const tp_layout *input;
 } targets;
 
 static bool attach_output(void *owner, tp_frame *frame, int64_t index, const tp_chain *chain,
@@ -98,7 +113,8 @@ static bool attach_output(void *owner, tp_frame *frame, int64_t index, const tp_
 {
     const targets *to = owner;
     (void)before; /* memory has no metadata that would follow it */
-    return attach_image(to->run, frame, &to->images[index], chain, spec, error);
+    return attach_image(to->run, frame, to->images ? &to->images[index] : NULL, chain, spec,
+                        to->input, error);
 }
 
 static bool check_layers(const tp_image *layers, size_t count, tp_error *error)
@@ -132,7 +148,7 @@ static bool push_layers(tp_stream *stream, const tp_image *layers, size_t count,
                         .number = next_number(stream),
                         .layers = sources,
                         .layer_count = (int)count,
-                        .owner = &(targets){run, outputs},
+                        .owner = &(targets){run, outputs, &layers->layout},
                         .attach_output = attach_output};
     bool ok = tp_convert_input(&run->colours, NULL, &job.input, error);
     if (ok)
@@ -221,10 +237,60 @@ tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_o
         tp_first_error_set(&run->error,
                            &(tp_error){TP_USAGE, "a stream makes one output of each input; stacks "
                                                  "and snapshots need tp_run_memory"});
+    if (!run->error.failed && (run->options.on_measure || tp_next_measuring_all(run->chain, 0)))
+        tp_first_error_set(&run->error,
+                           &(tp_error){TP_USAGE, "a stream sees each frame once; measuring its "
+                                                 "results, or all frames, needs tp_run_memory"});
     if (!run->error.failed && !stream->scheduler.queue.error.failed)
         return stream;
     tp_stream_close(stream, NULL, error);
     return NULL;
+}
+
+/* The caller's images, for one pass over them. */
+typedef struct images {
+    tp_stream *stream;
+    const tp_image *inputs, *outputs;
+    size_t count;
+} images;
+
+static bool push_all(const images *all)
+{
+    const tp_options *options = &all->stream->run.options;
+    const size_t layers = options->stack ? all->count : 1,
+                 snapshots = (size_t)tp_count_snapshots(options);
+    bool ok = true;
+    for (size_t i = 0; ok && i < all->count; i += layers)
+        ok = push(all->stream, &all->inputs[i], layers,
+                  all->outputs ? &all->outputs[i * snapshots] : NULL, NULL);
+    return ok;
+}
+
+static bool measure_all(void *shared, tp_error *error)
+{
+    images all = *(const images *)shared;
+    tp_frame_queue *queue = &all.stream->scheduler.queue;
+    all.outputs = NULL;
+    push_all(&all);
+    tp_queue_await_retired(queue, INT64_MAX);
+    all.stream->pushed = 0;
+    queue->made = 0;
+    return tp_first_error_check(&queue->error, error);
+}
+
+static bool measure_first(images *all)
+{
+    tp_run *run = &all->stream->run;
+    bool has_several = all->count > 1 && !run->options.stack && !run->options.iterate;
+    if (has_several && !tp_run_share_statistics(run, measure_all, all, NULL))
+        return false;
+    if (!run->options.on_measure)
+        return true;
+    run->measures = TP_MEASURES_FRAME;
+    bool ok = measure_all(all, NULL);
+    run->measures = TP_MEASURES_NOTHING;
+    tp_measurements_tell(&run->measurements, ok ? &run->observer : NULL);
+    return ok;
 }
 
 bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
@@ -237,17 +303,20 @@ bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *i
     tp_run *run = &stream->run;
     if (run->options.stack && frames == 0)
         tp_first_error_set(&run->error, &(tp_error){TP_USAGE, "a stack needs at least one frame"});
-    bool ok = !run->error.failed;
-    if (ok && !run->frames) {
-        run->frames = (int64_t)frames;
+    if (frames > 0 && !outputs && !run->options.on_measure)
+        tp_first_error_set(&run->error,
+                           &(tp_error){TP_USAGE, "there are no outputs, and nothing is measured"});
+    images all = {stream, inputs, outputs, frames};
+    bool is_sequence = !run->frames;
+    run->frames = is_sequence ? (int64_t)frames : run->frames;
+    if (!run->error.failed && measure_first(&all) && outputs) {
         uint64_t pixels = 0;
-        for (size_t i = 0; i < frames; i++)
+        for (size_t i = 0; is_sequence && i < frames; i++)
             pixels += tp_image_pixels(&outputs[i].layout);
-        tp_expect(&run->observer, pixels);
+        if (is_sequence)
+            tp_expect(&run->observer, pixels);
+        push_all(&all);
     }
-    size_t layers = run->options.stack ? frames : 1;
-    for (size_t i = 0; ok && i < frames; i += layers, outputs += tp_count_snapshots(&run->options))
-        ok = push(stream, &inputs[i], layers, outputs, NULL);
     return tp_stream_close(stream, stats, error);
 }
 
@@ -263,8 +332,8 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
     if (!run->error.failed && tp_layout_check(input, &cause)) {
         tp_graph_spec spec =
             tp_spec_with_inputs(run, &(tp_image_desc){.layout = *input}, &stream->aux);
-        tp_layout wanted = tp_wanted_layout(run->chain, &spec, *input, run->options.has_nodata);
-        spec.output = tp_asked_output(&wanted, &run->options);
+        spec.output = default_output(run, &spec, input);
+        spec.layers = run->chain->before_count > 0;
         compiled = tp_chain_cache_take(&run->cache, chain, &spec, &cause);
     }
     if (compiled)

@@ -22,6 +22,7 @@ SIMPLE = [
     "crop:5,3,40,21",
     "smooth:0.3",
     "saturation:1.7",
+    "normalize:3,96",
     "pad:80,50,#808080,southeast",
     "flip:y",
     "rotate:-17,colour=white",
@@ -47,6 +48,8 @@ TUNED = [
     "resize:width=47",
 ]
 ALL = SIMPLE + TUNED
+# These are compared with other programs, in test_statistics.py and test_calc.py.
+WITHOUT_FORMULA = ["otsu", "clahe:3", "calc:g;r*b+x/99;r>a/2", "hillshade:z=0.1", "slope:z=0.001"]
 
 # A user's kernel, less its halo line, that asks for every kind of coordinate.
 WILD = """

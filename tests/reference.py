@@ -121,6 +121,12 @@ def threshold(v, border, level=0.5):
     return np.where(np.isnan(v), np.nan, v > level)
 
 
+@on_colour
+def normalize(v, border, low=0.1, high=99.9):
+    low, high = np.nanpercentile(v, [low, high])
+    return (v - low) / (high - low)
+
+
 def second(image):
     return split(unpack(pngs.read(image)))[0]
 

@@ -31,7 +31,7 @@ def check(tp, image, chain, *args, borders=BORDERS, tiles="3x2"):
 
 def test_every_filter_has_a_case(tp):
     listed = re.findall(r"^[a-z]+", tp("--list-filters").stdout.decode(), re.MULTILINE)
-    assert set(listed) == {stage.partition(":")[0] for stage in cases.ALL}
+    assert set(listed) == {stage.partition(":")[0] for stage in cases.ALL + cases.WITHOUT_FORMULA}
 
 
 def test_the_reference_page_is_current(tp):

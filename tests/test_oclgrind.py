@@ -14,7 +14,7 @@ from images import scene
 pytestmark = pytest.mark.kernels
 
 
-@pytest.fixture(params=[256, 128], ids=["gpu kernels", "cpu kernels"])
+@pytest.fixture(params=[256, 1], ids=["gpu kernels", "cpu kernels"])
 def grind(tp, request):
     """A device without room for the GPU kernels' work-groups gets those for CPUs."""
     log = tp.scratch / "oclgrind.log"
@@ -39,6 +39,14 @@ def test_the_default_chain_is_clean(grind, channels, dtype, border):
     got, log = grind(image, *stages(chain), "--tiles", "2x2", "--border", border)
     assert log == ""
     reference.assert_close(got, reference.apply(image, chain, border))
+
+
+@pytest.mark.parametrize("before", [[], ["invert"]], ids=["integers", "floats"])
+def test_statistics_and_bands_are_clean(grind, before):
+    chain = [*before, *cases.WITHOUT_FORMULA]
+    got, log = grind(scene(47, 25, 3, np.uint16), *stages(chain), "--tiles", "1x2")
+    assert log == ""
+    assert got.std() > 0
 
 
 @pytest.mark.parametrize("stage", cases.ALL)

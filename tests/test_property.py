@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 RESIZING = ("crop", "resize", "pad", "rotate")
 SAME_SIZE = [stage for stage in cases.ALL if not stage.startswith(RESIZING)] + [
+    *cases.WITHOUT_FORMULA,
     "rotate:31,expand=0",
     "subtract:@0,0.3",
     f"{ROOT}/samples/kernels/emboss.cl",

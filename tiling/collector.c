@@ -19,9 +19,9 @@ static void watch_mailbox(const tp_slot *slot)
 static const tp_stage *find_overreach(const tp_frame *frame)
 {
     const tp_chain *chain = frame->plan->graph->chain;
-    for (int i = 0; i < chain->count; i++) {
-        if (frame->notes[chain->stages[i]->number])
-            return chain->stages[i];
+    for (int i = 0; i < chain->all_count; i++) {
+        if (frame->notes[chain->all[i]->id])
+            return chain->all[i];
     }
     return NULL;
 }
@@ -53,7 +53,7 @@ static bool deliver(const tp_ring *ring, tp_slot *slot, tp_frame *frame, size_t 
     take_notes(slot, frame);
     const tp_stage *stage = find_overreach(frame);
     if (stage && slot->ends_frame)
-        return refuse_overreach(stage, frame->notes[stage->number], error);
+        return refuse_overreach(stage, frame->notes[stage->id], error);
     const tp_node *output = tp_graph_output(frame->plan->graph);
     tp_rect rect = slot->rect;
     if (stage || rect.width == 0 || output->on_device || frame->error.failed)

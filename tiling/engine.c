@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "tiling/collector.h"
+#include "tiling/tallies.h"
 
 #include <stdlib.h>
 
@@ -230,13 +231,17 @@ static bool hand_over(tp_engine *engine, tp_slot *slot, bool enqueued, tp_error 
     return true;
 }
 
-/* False ends the frame. */
-static bool feed_tile(tp_engine *engine, tp_frame *frame, const tp_sweep *sweep, int column,
-                      int row, tp_rect *rects)
+/* False ends the frame. A sweep that needs no tiles has one that is empty. */
+static bool feed_tile(tp_engine *engine, tp_frame *frame, const tp_sweep *sweep, int64_t index,
+                      int64_t tiles, tp_rect *rects)
 {
     const tp_plan *plan = frame->plan;
+    const int column = (int)(index % sweep->grid[0]);
     tp_error error;
-    tp_plan_tile(plan, sweep, column, row, rects);
+    if (tp_needs_tiles(frame, sweep->target))
+        tp_plan_tile(plan, sweep, column, (int)(index / sweep->grid[0]), rects);
+    else
+        memset(rects, 0, (size_t)plan->graph->node_count * sizeof *rects);
     tp_rect made = rects[plan->graph->node_count - 1];
     bool claims = made.width > 0 && frame->output.location == TP_ON_DEVICE;
     if (!await_rows(engine, frame, rects, &error) ||
@@ -249,7 +254,8 @@ static bool feed_tile(tp_engine *engine, tp_frame *frame, const tp_sweep *sweep,
         return false;
     slot->rect = made;
     slot->ends_row = column == sweep->grid[0] - 1;
-    slot->ends_frame = slot->rect.width > 0 && slot->ends_row && row == sweep->grid[1] - 1;
+    slot->place = (tp_sweep_place){sweep->target, index == 0, index == tiles - 1};
+    slot->ends_frame = slot->place.is_last && sweep == &plan->sweeps[tp_count_sweeps(frame) - 1];
     bool ok = tp_ring_enqueue(&engine->ring, slot, rects, &engine->counts, &error);
     return hand_over(engine, slot, ok, &error);
 }
@@ -258,11 +264,12 @@ static void feed_tiles(tp_engine *engine, tp_frame *frame, tp_rect *rects)
 {
     const tp_plan *plan = frame->plan;
     bool ok = true;
-    for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count; sweep++) {
-        for (int row = 0; ok && row < sweep->grid[1]; row++) {
-            for (int column = 0; ok && column < sweep->grid[0]; column++)
-                ok = feed_tile(engine, frame, sweep, column, row, rects);
-        }
+    for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + tp_count_sweeps(frame);
+         sweep++) {
+        int64_t tiles =
+            tp_needs_tiles(frame, sweep->target) ? (int64_t)sweep->grid[0] * sweep->grid[1] : 1;
+        for (int64_t i = 0; ok && i < tiles; i++)
+            ok = feed_tile(engine, frame, sweep, i, tiles, rects);
     }
     for (int i = 0; i < frame->source_count; i++)
         release_rows(engine, frame, i, TP_MAX_HEIGHT);

@@ -38,7 +38,7 @@ static double pass_seconds(const tp_plan *plan, const tp_pass *pass, tp_rect are
     double blocks = (double)tp_block_count(&core->shapes[plan->limits.variant], area);
     double busy = fmin(blocks, TP_MAX(plan->limits.groups / 2, 1));
     double operations = (pass->cost * made + operations_a_read * read) * tp_layers_of(core);
-    return tp_plan_runs(graph, pass->output) *
+    return tp_runs_of(&graph->nodes[pass->output]) *
            (launch_seconds / plan->gather + operations / (busy * (is_gpu ? 5e10 : 1e10)));
 }
 

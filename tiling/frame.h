@@ -4,6 +4,7 @@
 #define TP_TILING_FRAME_H
 
 #include "base/store.h"
+#include "kernels/statistics/statistics.h"
 #include "tiling/history.h"
 #include "tiling/program.h"
 
@@ -42,6 +43,10 @@ typedef struct tp_frame {
     struct tp_compiled_chain *compiled; /* NULL if there is nothing to compute */
     struct tp_encoding *encoding;       /* NULL unless it goes into a file */
     uint64_t progress_weight;           /* what each pixel of its output counts for */
+    tp_statistics *shared_statistics;   /* NULL if `over_all` is to mean this frame alone */
+    int plane;                          /* which channel of a hyperstack it is, from 0 */
+    const char *path;                   /* of its file, if its result is measured, */
+    int64_t order;                      /* and where that comes among the others */
     tp_first_error error;
     /* If set, it is called once the sources' decoders are free again, on any thread. */
     void (*close_input)(void *input);
@@ -76,6 +81,7 @@ typedef struct tp_frame {
 
     /* The engine's. */
     uint32_t notes[TP_NOTES]; /* words in which kernels report, such as a read beyond a halo */
+    tp_statistics statistics; /* its own */
     atomic_int holders;       /* the device worker, and each slot with one of its tiles */
     atomic_bool ends_run;     /* its error lies with the device or the chain, not with its files */
 
@@ -94,6 +100,13 @@ static inline tp_store *tp_frame_store(tp_frame *frame, int source, int layer)
 static inline bool tp_is_offloaded(const tp_store *store, const tp_node *node)
 {
     return store->location == TP_ON_DEVICE && !node->on_device;
+}
+
+/* True if the frame, which has its plan, is there to be counted and makes no output. */
+static inline bool tp_is_only_measured(const tp_frame *frame)
+{
+    return frame->plan->graph->spec.measures ||
+           (frame->shared_statistics && frame->shared_statistics->asker);
 }
 
 /* Wakes whoever waits on its stores. Call it once its error is set. */

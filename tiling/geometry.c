@@ -34,9 +34,28 @@ void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int ro
     }
 }
 
+/* On a CPU each group counts on its own. A copy must be cleared and read, so it needs some work. */
+int tp_plan_copies(const tp_plan *plan, const tp_node *tally)
+{
+    const tp_limits *limits = &plan->limits;
+    if (limits->variant != TP_VARIANT_CPU || tally->tally.method == TP_TALLY_LOW)
+        return 1;
+    uint64_t counters = (uint64_t)tally->tally.counters;
+    uint64_t room = TP_MIN(64 * TP_MIB, TP_MIN(limits->host_bytes, limits->device_bytes) / 8);
+    uint64_t fitting =
+        room / sizeof(uint64_t) / counters / (uint64_t)(tp_runs_of(tally) * tp_layers_of(tally));
+    uint64_t useful = tp_image_pixels(&tally->layout) / TP_MAX(counters, 1U << 14);
+    return (int)TP_CLAMP(TP_MIN(fitting, useful), 1, (uint64_t)limits->groups);
+}
+
 size_t tp_plan_groups(const tp_plan *plan, const tp_pass *pass, tp_rect area)
 {
-    const tp_shape *shape = &plan->graph->nodes[pass->core].shapes[plan->limits.variant];
+    const tp_node *core = &plan->graph->nodes[pass->core];
+    const tp_shape *shape = &core->shapes[plan->limits.variant];
     size_t blocks = tp_block_count(shape, area);
+    bool shares = plan->limits.variant != TP_VARIANT_CPU || core->tally.method == TP_TALLY_LOW;
+    if (core->tally.method)
+        return TP_MIN(blocks,
+                      (size_t)(shares ? 2 * plan->limits.groups : tp_plan_copies(plan, core)));
     return shape->workspace ? TP_MIN(blocks, (size_t)plan->limits.groups) : blocks;
 }

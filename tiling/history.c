@@ -20,7 +20,9 @@ bool tp_history_select(tp_history *history, int count, int track, int64_t sequen
 bool tp_history_check(tp_history *history, const tp_graph *graph, int frame, tp_error *error)
 {
     tp_layout seen = tp_seen(graph->spec.sources);
-    seen.bands = graph->bands;
+    seen.bands = 0;
+    for (const tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        seen.bands = TP_MAX(seen.bands, tp_node_remembers(node) ? node->bands : 0);
     if (history->first.width == 0)
         history->first = seen;
     const tp_layout *first = &history->first;
@@ -62,9 +64,9 @@ tp_store tp_history_store(const tp_history *history, const tp_node *node, int ba
     int turn = (int)((history->frames - frames_ago) % 2);
     tp_layout layout = {node->layout.width, node->layout.height, 4, TP_DEPTH_F32, 0};
     tp_storage *storage = history->results[node->stage->number - 1][node->in_band][turn];
-    uint64_t image =
-        node->in_band ? (uint64_t)history->track * (uint64_t)history->first.bands + (uint64_t)band
-                      : (uint64_t)history->track;
+    uint64_t image = node->in_band
+                         ? (uint64_t)history->track * (uint64_t)node->bands + (uint64_t)band
+                         : (uint64_t)history->track;
     return tp_store_in(storage, image * tp_image_bytes(&layout), &layout);
 }
 

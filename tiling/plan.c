@@ -46,7 +46,8 @@ static void find_largest(planner *p, const tp_sweep *sweep)
     bool turns = tp_graph_turns(p->plan->graph);
     memset(p->largest, 0, (size_t)nodes * sizeof *p->largest);
     for (int64_t i = 0; i < (turns ? (int64_t)grid[0] * grid[1] : TP_MAX(grid[0], grid[1])); i++) {
-        tp_plan_tile(p->plan, sweep, (int)(i % grid[0]), (int)(turns ? i / grid[0] : i % grid[1]), p->rects);
+        tp_plan_tile(p->plan, sweep, (int)(i % grid[0]), (int)(turns ? i / grid[0] : i % grid[1]),
+                     p->rects);
         for (int n = 0; n < nodes; n++) {
             p->largest[n].width = TP_MAX(p->largest[n].width, p->rects[n].width);
             p->largest[n].height = TP_MAX(p->largest[n].height, p->rects[n].height);
@@ -63,6 +64,7 @@ static void measure_sweep(planner *p, const tp_sweep *sweep)
         tp_place *place = &plan->places[n];
         size_t bytes = tp_rect_pixels(p->largest[n]) * tp_pixel_bytes(&graph->nodes[n].layout) *
                        (size_t)(tp_layers_of(&graph->nodes[n]) * plan->gather);
+        bytes *= graph->nodes[n].holds_bands ? (size_t)graph->nodes[n].bands : 1;
         place->tile_bytes = TP_MAX(place->tile_bytes, bytes + TP_BUFFER_SLACK);
         place->tile_rows = TP_MAX(place->tile_rows, p->largest[n].height);
     }
@@ -84,7 +86,7 @@ static void add_up_memory(planner *p)
     tp_plan *plan = p->plan;
     const tp_graph *graph = plan->graph;
     const tp_limits *limits = &plan->limits;
-    uint64_t slots = 0, stores = 0, device_stores = 0, history = 0, resident = 0;
+    uint64_t slots = 0, stores = 0, device_stores = 0, history = 0, resident = 0, counters = 0;
     p->largest_buffer = TP_MAX(plan->workspace_bytes, plan->history_tile_bytes);
     for (int n = 0; n < graph->node_count; n++) {
         const tp_place *place = &plan->places[n];
@@ -96,9 +98,12 @@ static void add_up_memory(planner *p)
         }
         if (graph->nodes[n].on_device)
             continue;
-        size_t images = (size_t)tp_plan_runs(graph, n) * (size_t)tp_layers_of(&graph->nodes[n]);
-        size_t bytes =
-            place->resident ? images * tp_image_bytes(layout) + TP_BUFFER_SLACK : place->tile_bytes;
+        size_t images =
+            (size_t)tp_runs_of(&graph->nodes[n]) * (size_t)tp_layers_of(&graph->nodes[n]);
+        size_t each = graph->nodes[n].tally.method ? tp_tally_bytes(plan, &graph->nodes[n])
+                                                   : tp_image_bytes(layout);
+        size_t bytes = place->resident ? images * each + TP_BUFFER_SLACK : place->tile_bytes;
+        counters = TP_MAX(counters, graph->nodes[n].tally.method ? each : 0);
         resident += place->resident ? bytes : 0;
         if (place->buffer >= 0)
             plan->buffer_bytes[place->buffer] = TP_MAX(plan->buffer_bytes[place->buffer], bytes);
@@ -121,7 +126,8 @@ static void add_up_memory(planner *p)
                          limits->image_bytes + graph->table.count * sizeof(tp_word) +
                          (uint64_t)plan->slots * (TP_NOTES + 1) * sizeof(uint32_t);
     uint64_t host = (limits->staged ? slots : 0) +
-                    (limits->shares_memory ? plan->device_bytes : 0) + plan->history_tile_bytes;
+                    (limits->shares_memory ? plan->device_bytes : 0) + plan->history_tile_bytes +
+                    counters;
     if (limits->codec_bytes)
         host += stores + TP_MAX((host + stores) / 3, limits->codec_bytes);
     plan->host_bytes = host;
@@ -196,7 +202,8 @@ static void choose_grid(planner *p, tp_sweep *sweep)
     /* A strip of a turned image would read a narrow or a slanting one, so its tiles are square. */
     double aspect = side(plan, sweep->target, 1) / (double)side(plan, sweep->target, 0);
     int64_t most_rows = tp_graph_turns(graph) && most_tiles(plan, sweep, 0, 1) > 1
-                            ? (int64_t)ceil(sqrt((double)tiles * aspect)) : tiles;
+                            ? (int64_t)ceil(sqrt((double)tiles * aspect))
+                            : tiles;
     for (int axis = 1; axis >= 0; axis--) {
         int least = sides_per_halo * halo_span(p, sweep->target, axis);
         int most = most_tiles(plan, sweep, axis, TP_MAX(least, least_side[axis]));
@@ -259,9 +266,10 @@ static bool refuse(const planner *p, tp_error *error)
 {
     const tp_plan *plan = p->plan;
     const tp_limits *limits = &plan->limits;
-    const char *what = plan->sweep_count > 1 && !plan->splits_shrink
-                           ? "'halo all' or a texture keeps a whole image on the device, so the job needs"
-                           : "even with the smallest tiles the job needs";
+    const char *what =
+        tp_graph_reads_anywhere(plan->graph)
+            ? "'halo all' or a texture keeps a whole image on the device, so the job needs"
+            : "even with the smallest tiles the job needs";
     if (p->largest_buffer > limits->buffer_bytes)
         return tp_fail(error, "%s one buffer of %s; the device allows %s", what,
                        tp_size_text(p->largest_buffer).text,
@@ -318,8 +326,11 @@ static void gather_small_frames(planner *p)
     const tp_graph *graph = plan->graph;
     size_t bytes =
         TP_MAX(plan->places[0].tile_bytes, plan->places[graph->node_count - 1].tile_bytes);
-    if (plan->tiles > 1 || plan->workspace_bytes || bytes > small_bytes || graph->spec.layers ||
-        graph->nodes->on_device || tp_graph_output(graph)->on_device ||
+    bool holds_bands = false;
+    for (int n = 0; n < graph->node_count; n++)
+        holds_bands |= graph->nodes[n].holds_bands;
+    if (plan->tiles > 1 || holds_bands || plan->workspace_bytes || bytes > small_bytes ||
+        graph->spec.layers || graph->nodes->on_device || tp_graph_output(graph)->on_device ||
         tp_chain_remembers(graph->chain))
         return;
     int most = TP_CLAMP(plan->limits.gather, 1, TP_MOST_GATHERED);
@@ -330,7 +341,7 @@ static void gather_small_frames(planner *p)
         plan->gather /= 2;
 }
 
-static bool make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, bool splits_shrinks,
+static bool make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, bool may_keep_extra,
                  tp_error *error)
 {
     *plan = (tp_plan){.graph = graph, .limits = *limits, .gather = 1};
@@ -341,7 +352,7 @@ static bool make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, 
         .largest = tp_alloc(nodes, sizeof *p.largest, error),
         .saved = tp_alloc(nodes, sizeof *p.saved, error),
     };
-    bool ok = p.rects && p.largest && p.saved && tp_plan_place(plan, splits_shrinks, error) &&
+    bool ok = p.rects && p.largest && p.saved && tp_plan_place(plan, may_keep_extra, error) &&
               choose_grids(&p, error);
     if (ok)
         gather_small_frames(&p);
@@ -354,10 +365,10 @@ static bool make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, 
 bool tp_plan_make(tp_plan *plan, const tp_graph *graph, const tp_limits *limits, tp_error *error)
 {
     bool ok = make(plan, graph, limits, !limits->columns && !limits->rows, error);
-    if (!plan->splits_shrink || (ok && !has_too_much_tile_memory(plan)))
+    if (!plan->keeps_extra || (ok && !has_too_much_tile_memory(plan)))
         return ok;
-    /* What the split made resident may be just what does not fit. Of two plans that both fit, or
-     * both do not, the smaller counts. */
+    /* What is resident only to save work may be just what does not fit. Of two plans that both fit,
+     * or both do not, the smaller counts. */
     tp_plan other;
     tp_error other_error;
     bool other_ok = make(&other, graph, limits, false, &other_error);

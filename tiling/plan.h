@@ -6,7 +6,10 @@
  * A sweep takes one grid of tiles over one node. Most plans have one, over the output. A node that
  * is read anywhere (`halo all`) is resident: an earlier sweep leaves it whole on the device. So is
  * the small image between the two passes of a strong shrink, which spares each tile the many rows
- * that its halo would span; but not with a second image, or where the tiles are asked for. */
+ * that its halo would span; but not with a second image, or where the tiles are asked for.
+ *
+ * Each tally has a sweep too. What it reads stays resident for the later ones if there is room and
+ * the tiles are not asked for, and is else sent and computed again. */
 #ifndef TP_TILING_PLAN_H
 #define TP_TILING_PLAN_H
 
@@ -60,8 +63,8 @@ typedef struct tp_plan {
     tp_limits limits;
     tp_sweep *sweeps;
     int sweep_count;
-    bool splits_shrink; /* the sweeps are those of a strong shrink */
-    tp_place *places;   /* for each node */
+    bool keeps_extra; /* some nodes are resident only to save work */
+    tp_place *places; /* for each node */
     size_t *buffer_bytes;
     int buffer_count;
     size_t workspace_bytes;
@@ -82,17 +85,11 @@ void tp_plan_free(tp_plan *plan);
  * empty. Down a sweep's rows, no rectangle's top moves up unless its node is revisited. */
 void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int row, tp_rect *rects);
 
-/* How many times a tile computes a node. A resident one has them one below the other. */
-static inline int tp_plan_runs(const tp_graph *graph, int node)
-{
-    return graph->nodes[node].in_band ? graph->bands : 1;
-}
-
 /* Of one copy of the whole result of a node that remembers. */
 static inline size_t tp_history_bytes(const tp_graph *graph, int node)
 {
     const tp_layout *layout = &graph->nodes[node].layout;
-    return 4 * sizeof(float) * (size_t)tp_plan_runs(graph, node) * (size_t)layout->width *
+    return 4 * sizeof(float) * (size_t)tp_runs_of(&graph->nodes[node]) * (size_t)layout->width *
            (size_t)layout->height;
 }
 
@@ -101,11 +98,20 @@ static inline bool tp_node_remembers(const tp_node *node)
     return node->stage && node->stage->filter.remembers;
 }
 
+/* How many copies of its counters a tally has for each band and layer. */
+int tp_plan_copies(const tp_plan *plan, const tp_node *tally);
+
+/* Of a tally's counters for one band and layer, with all their copies. */
+static inline size_t tp_tally_bytes(const tp_plan *plan, const tp_node *node)
+{
+    return sizeof(uint64_t) * (size_t)node->tally.counters * (size_t)tp_plan_copies(plan, node);
+}
+
 /* The work-groups of a launch that makes `area`. */
 size_t tp_plan_groups(const tp_plan *plan, const tp_pass *pass, tp_rect area);
 
 /* Sets the sweeps' targets and the places' buffers: the part that no grid changes. Without
- * `splits_shrinks`, only the nodes that must be resident are. */
-bool tp_plan_place(tp_plan *plan, bool splits_shrinks, tp_error *error);
+ * `may_keep_extra`, only the nodes that must be resident are. */
+bool tp_plan_place(tp_plan *plan, bool may_keep_extra, tp_error *error);
 
 #endif

@@ -41,8 +41,8 @@ static cl_program build(tp_device *device, const tp_graph *graph, const char *so
 
 static bool includes_files(const tp_chain *chain)
 {
-    for (int i = 0; i < chain->count; i++) {
-        if (chain->stages[i]->filter.includes.count)
+    for (int i = 0; i < chain->all_count; i++) {
+        if (chain->all[i]->filter.includes.count)
             return true;
     }
     return false;

@@ -22,6 +22,12 @@ enum {
     TP_PORTS
 };
 
+/* Of a tile in its sweep. */
+typedef struct tp_sweep_place {
+    int target;
+    bool is_first, is_last;
+} tp_sweep_place;
+
 typedef struct tp_slot {
     tp_port ports[TP_PORTS];
     cl_mem notes;        /* laid out as a tp_mailbox whose tile has arrived */
@@ -33,6 +39,7 @@ typedef struct tp_slot {
     tp_frame *frame; /* the first, if it has gathered several */
     int64_t number;  /* in the run */
     tp_rect rect;    /* of the output; empty in a sweep that leaves its result on the device */
+    tp_sweep_place place;
     bool ends_row, ends_frame;
     uint8_t *shown; /* the output's pixels, if they are offloaded but are to be shown */
 

@@ -1,7 +1,7 @@
 /* The commands of one tile. */
 #include "kernels/codegen.h"
 #include "kernels/groups.h"
-#include "tiling/ring.h"
+#include "tiling/tallies.h"
 
 #include <stdlib.h>
 
@@ -15,6 +15,7 @@ typedef struct tile {
     tp_stats *stats;
     int frames; /* gathered */
     int iteration, band;
+    int layer; /* of a stack, where each has a launch of its own */
 } tile;
 
 static size_t bytes_of(const tile *t, int node)
@@ -50,18 +51,26 @@ static cl_mem store_buffer(const tile *t, int node)
 }
 
 /* Sets a node's buffer and view as the two arguments from `index`. */
-static bool set_image(const tile *t, cl_kernel kernel, int index, int node, tp_error *error)
+static bool set_image(const tile *t, cl_kernel kernel, int index, int node, const tp_node *core,
+                      tp_error *error)
 {
     const tp_graph *graph = t->plan->graph;
     const tp_place *place = &t->plan->places[node];
-    const tp_layout *layout = &graph->nodes[node].layout;
-    cl_mem buffer = graph->nodes[node].on_device ? store_buffer(t, node)
-                    : place->buffer >= 0         ? t->ring->buffers[place->buffer]
-                                                 : port_of(t, node)->buffer;
-    bool apart = graph->nodes[node].in_band && !graph->nodes[node].is_output;
-    int top = apart ? -t->band * layout->height : 0;
-    tp_rect view =
-        place->resident ? (tp_rect){0, top, layout->width, layout->height} : t->rects[node];
+    const tp_node *image = &graph->nodes[node];
+    cl_mem buffer = image->on_device     ? store_buffer(t, node)
+                    : place->buffer >= 0 ? t->ring->buffers[place->buffer]
+                                         : port_of(t, node)->buffer;
+    tp_rect view = place->resident ? tp_whole_rect(&image->layout) : t->rects[node];
+    bool is_apart = image->holds_bands ? index == TP_ARG_OUT
+                                       : image->in_band && place->resident && !image->is_output;
+    int before = (is_apart ? t->band * tp_layers_of(image) : 0) + (image->layers ? t->layer : 0);
+    view.y -= before * view.height;
+    if (core->layers && !image->layers)
+        view.height = 0;
+    if (image->tally.method) { /* as kernels/lib/tally.cl takes it */
+        int counters = (int)(tp_tally_bytes(t->plan, image) / sizeof(uint64_t));
+        view = (tp_rect){.x = before * counters, .width = counters};
+    }
     return set_argument(kernel, index, sizeof(cl_mem), &buffer, error) &&
            set_argument(kernel, index + 1, sizeof view, &view, error);
 }
@@ -125,7 +134,7 @@ static bool launch(const tile *t, int index, tp_error *error)
     int iteration = frame->iteration + t->iteration;
     const tp_store history[2] = {tp_history_store(frame->history, core, t->band, 0),
                                  tp_history_store(frame->history, core, t->band, 1)};
-    bool ok = set_image(t, kernel, TP_ARG_OUT, pass->output, error) &&
+    bool ok = set_image(t, kernel, TP_ARG_OUT, pass->output, core, error) &&
               set_argument(kernel, TP_ARG_AREA, sizeof area, &area, error) &&
               set_argument(kernel, TP_ARG_TABLE, sizeof(cl_mem), &frame->program->table, error) &&
               set_argument(kernel, TP_ARG_HEADER, sizeof header, &header, error) &&
@@ -135,16 +144,19 @@ static bool launch(const tile *t, int index, tp_error *error)
               set_argument(kernel, TP_ARG_FRAME, sizeof frame->number, &frame->number, error) &&
               set_argument(kernel, TP_ARG_ITERATION, sizeof iteration, &iteration, error) &&
               set_history(t, kernel, history, area, error) &&
+              set_argument(kernel, TP_ARG_LAYER, sizeof t->layer, &t->layer, error) &&
               set_argument(kernel, TP_ARG_BAND, sizeof t->band, &t->band, error);
     for (int i = 0; ok && i < pass->leaf_count; i++)
-        ok = set_image(t, kernel, TP_ARG_LEAVES + 2 * i, pass->leaves[i], error);
+        ok = set_image(t, kernel, TP_ARG_LEAVES + 2 * i, pass->leaves[i], core, error);
 
     /* Groups with a workspace take blocks in turn, so the plan's count serves smaller blocks too.
      */
-    size_t groups = workspace ? tp_plan_groups(t->plan, pass, area) : tp_block_count(shape, area);
+    size_t groups = workspace || core->tally.method ? tp_plan_groups(t->plan, pass, area)
+                                                    : tp_block_count(shape, area);
     /* A frame's blocks are all in the first dimension, since drivers limit the others to 65,535. */
     const size_t group[2] = {tp_group_items(shape), 1};
-    const size_t items[2] = {group[0] * groups, (size_t)(t->frames * tp_layers_of(core))};
+    const size_t items[2] = {group[0] * groups,
+                             (size_t)(workspace ? 1 : t->frames * tp_layers_of(core))};
     tp_command command = {.lane = TP_LANE_COMPUTE, .track = pass->track, .label = pass->label};
     t->stats->launches++;
     return ok && move_history(t, &history[1], area, true, error) &&
@@ -286,19 +298,31 @@ static bool enqueue_writes(const tile *t, tp_error *error)
     return ok;
 }
 
+/* The layers of a stack cannot share a launch if they would share its workspace. */
+static bool launch_layers(tile *t, int pass, tp_error *error)
+{
+    const tp_node *core = &t->plan->graph->nodes[t->plan->graph->passes[pass].core];
+    int launches = t->slot->frame->program->shapes[pass].workspace ? tp_layers_of(core) : 1;
+    bool ok = true;
+    for (t->layer = 0; ok && t->layer < launches; t->layer++)
+        ok = launch(t, pass, error);
+    return ok;
+}
+
 static bool enqueue_launches(tile *t, tp_error *error)
 {
     const tp_graph *graph = t->plan->graph;
-    bool ok = true;
-    for (t->band = 0; ok && t->band <= graph->bands; t->band++) { /* the last is the channels' */
-        for (int i = 0; ok && i < graph->pass_count; i++) {
-            int node = graph->passes[i].output;
-            bool due =
-                t->rects[node].width > 0 && graph->nodes[node].in_band == (t->band < graph->bands);
-            ok = !due || launch(t, i, error);
+    bool ok = tp_tally_begin(t->ring, t->slot, error);
+    for (int first = 0, end = 1; ok && first < graph->pass_count; first = end++) {
+        const tp_node *node = &graph->nodes[graph->passes[first].output];
+        while (tp_runs_with_next(graph, end - 1))
+            end++;
+        for (t->band = 0; t->band < tp_runs_of(node); t->band++) {
+            for (int i = first; ok && i < end; i++)
+                ok = t->rects[graph->passes[i].output].width == 0 || launch_layers(t, i, error);
         }
     }
-    return ok;
+    return ok && tp_tally_end(t->ring, t->slot, t->stats, error);
 }
 
 static bool enqueue_reads(const tile *t, tp_error *error)
@@ -356,7 +380,9 @@ bool tp_ring_enqueue_iterations(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp
     for (; ok && t.iteration < slot->frame->iterations; t.iteration++) {
         for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + plan->sweep_count;
              sweep++) {
-            for (int64_t i = 0; ok && i < (int64_t)sweep->grid[0] * sweep->grid[1]; i++) {
+            const int64_t tiles = (int64_t)sweep->grid[0] * sweep->grid[1];
+            for (int64_t i = 0; ok && i < tiles; i++) {
+                slot->place = (tp_sweep_place){sweep->target, i == 0, i == tiles - 1};
                 tp_plan_tile(plan, sweep, (int)(i % sweep->grid[0]), (int)(i / sweep->grid[0]),
                              rects);
                 ok = enqueue_launches(&t, error);

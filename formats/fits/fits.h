@@ -42,7 +42,7 @@ typedef struct tp_fits_job {
     unsigned combined; /* a bit for each tp_plane_axis along which they are stacked */
 
     bool sums;
-    bool stretches; /* the result is from 0 to 1, and no longer in the input's unit */
+    bool stretches; /* the result is no longer in the input's unit */
     bool spreads;   /* a pixel depends on its neighbours */
 } tp_fits_job;
 

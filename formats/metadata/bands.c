@@ -69,8 +69,9 @@ tp_band_source tp_source_of_band(const tp_metadata *metadata, const tp_change *c
         source.gain = -source.gain;
         source.bias = metadata->decoded_white * change->gain;
     }
-    if (source.first + source.count > TP_MAX_SAMPLES)
+    if (source.first + source.count > TP_MAX_SAMPLES || change->rescales)
         source.count = 0;
+    source.is_linear &= !change->rescales;
     return source;
 }
 
@@ -86,6 +87,7 @@ tp_calibration tp_calibration_follow(const tp_calibration stored[TP_MAX_SAMPLES]
     if (!stated)
         return (tp_calibration){0};
     tp_calibration result = stored[source->first];
+    holds &= !change->loses_offset || result.offset == 0;
     result.scale /= source->gain;
     result.offset -= result.scale * source->bias;
     if (holds && isfinite(result.scale) && isfinite(result.offset))
@@ -105,7 +107,7 @@ void tp_pcal_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost
     bool is_line = type_at < item->size && item->data[type_at] == 0;
     bool mixed = !tp_is_grey(&change->from) && (tp_is_grey(&change->to) || change->makes_grey);
     if (change->gain != depth_ratio(change) || bends_values(change) || (mixed && !is_line) ||
-        change->mixes_calibrations) {
+        change->mixes_calibrations || change->loses_offset || change->rescales) {
         tp_list_name(lost, TP_CALIBRATION_NAME);
         tp_metadata_remove(metadata, item);
         return;

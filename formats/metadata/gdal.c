@@ -3,6 +3,7 @@
 #include "formats/metadata/geotiff.h"
 #include "formats/metadata/ifd.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -285,6 +286,26 @@ void tp_gdal_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost
         tp_metadata_remove(metadata, item);
     }
     close_tag(t, metadata);
+}
+
+bool tp_physical_terms(const tp_metadata *metadata, const tp_layout *layout, float (*terms)[2],
+                       bool *is_stated, tp_error *error)
+{
+    const tp_change copy = {*layout, *layout, TP_IDENTITY, .gain = 1};
+    tag *t = open_tag(find_item(metadata));
+    tp_metadata outcome = {0};
+    *is_stated = false;
+    for (int band = 0; t && band < count_bands(layout); band++) {
+        tp_band_source source = tp_source_of_band(metadata, &copy, band);
+        tp_calibration own = t->stored[source.count ? source.first : 0];
+        if (source.is_mixed || !source.count || !own.stated || !isfinite(own.scale + own.offset))
+            own = (tp_calibration){.scale = 1};
+        *is_stated |= own.scale != 1 || own.offset != 0;
+        terms[band][0] = (float)(own.scale / source.gain);
+        terms[band][1] = (float)(own.offset - own.scale * source.bias / source.gain);
+    }
+    close_tag(t, &outcome);
+    return !outcome.out_of_memory || tp_no_memory(error);
 }
 
 static bool same_data(const tp_item *a, const tp_item *b)

@@ -11,6 +11,11 @@
  * `first`. */
 bool tp_calibrations_differ(tp_metadata *first, const tp_metadata *other, bool is_page);
 
+/* For each of the layout's channels and bands, the factor and the offset that make a physical value
+ * of a decoded sample, or else the file's own value. *is_stated says whether any band has them. */
+bool tp_physical_terms(const tp_metadata *metadata, const tp_layout *layout, float (*terms)[2],
+                       bool *is_stated, tp_error *error);
+
 /* Appends the corrected text of an .aux.xml to `result`, or nothing if all that is left could be
  * worked out from the image. Running out of memory fails, and marks `result`. */
 bool tp_aux_xml_adapt(const char *text, const tp_metadata *metadata, const tp_change *change,

@@ -29,17 +29,28 @@ static double *doubles(const tp_metadata *metadata, int tag, size_t least, size_
     return item && *count >= least ? (double *)item->data : NULL;
 }
 
+static bool has_key(const tp_metadata *metadata, int code, int value)
+{
+    const tp_item *item = tp_find_tiff_tag(metadata, TP_TAG_GEO_KEYS);
+    for (size_t i = 4; item && 2 * (i + 4) <= item->size; i += 4) {
+        const uint16_t *key = (const uint16_t *)item->data + i;
+        if (key[0] == code)
+            return key[3] == value;
+    }
+    return false;
+}
+
 /* Raster coordinates count from the first pixel's corner, or from its centre. */
 static bool counts_from_centre(const tp_metadata *metadata)
 {
     const int raster_type = 1025, pixel_is_point = 2;
-    const tp_item *item = tp_find_tiff_tag(metadata, TP_TAG_GEO_KEYS);
-    for (size_t i = 4; item && 2 * (i + 4) <= item->size; i += 4) {
-        const uint16_t *key = (const uint16_t *)item->data + i;
-        if (key[0] == raster_type)
-            return key[3] == pixel_is_point;
-    }
-    return false;
+    return has_key(metadata, raster_type, pixel_is_point);
+}
+
+bool tp_geotiff_is_in_degrees(const tp_metadata *metadata)
+{
+    const int model_type = 1024, geographic = 2;
+    return has_key(metadata, model_type, geographic);
 }
 
 /* The 4x4 matrix that a pixel scale and the first tie point stand for. The model's y runs up. */

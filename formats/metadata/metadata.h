@@ -161,6 +161,8 @@ typedef struct tp_change {
     bool linear;             /* integers pass through the sRGB curve, on the way in and out */
     bool makes_grey;         /* the chain's result is grey, whatever channels it is written to */
     bool mixes_calibrations; /* it combines frames whose scales and offsets differ */
+    bool loses_offset;       /* as a sum or a deviation of frames does */
+    bool rescales;           /* the output's bands are none of the input's, or not in their units */
 } tp_change;
 
 /* Corrects or drops what the change makes false, and lists in `lost` what a user might miss. */

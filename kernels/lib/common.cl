@@ -26,7 +26,7 @@ typedef struct {
     global const int *table;
     global const int *header; // of the pass's core; those of its points lie at fixed distances
     global uint *notes;
-    int frame, iteration, band;
+    int frame, iteration, band, layer;
     global const float4 *previous;
     global float4 *present;
     int4 history_view;
@@ -39,7 +39,8 @@ typedef struct {
     tp_launch.leaves[i] = tp_leaf##i;                                                              \
     tp_launch.views[i] = tp_own_layer(tp_view##i);
 
-// A launch's second dimension counts frames, which lie one below the other in each buffer.
+// A launch's second dimension counts frames, which lie one below the other in each buffer. The view
+// of an image that all of them share has no height.
 TP_INLINE int4 tp_own_layer(int4 view)
 {
     view.y -= (int)get_group_id(1) * view.w;
@@ -50,18 +51,25 @@ TP_INLINE int4 tp_own_layer(int4 view)
 #define TP_KERNEL                                                                                  \
     kernel __attribute__((reqd_work_group_size(TP_GROUP_X * TP_GROUP_Y, 1, 1))) void TP_NAME(      \
         global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
-        global const int *restrict tp_table, int tp_header, global uint *restrict tp_notes,                       \
+        global const int *restrict tp_table, int tp_header, global uint *restrict tp_notes,        \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
-        int tp_iteration, int tp_band, global const float4 *restrict tp_before,                    \
+        int tp_iteration, int tp_band, int tp_layer, global const float4 *restrict tp_before,      \
         global float4 *restrict tp_now, int4 tp_history_view TP_EACH_LEAF(TP_LEAF_PARAMETERS))
 
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
-    tp_io tp_launch = {tp_out,         tp_own_layer(tp_out_view),                                  \
-                       tp_area,        tp_table, tp_table + tp_header,                                                  \
-                       tp_notes,       tp_frame + (int)get_group_id(1),                            \
-                       tp_iteration,   tp_band,                                                    \
-                       tp_before,      tp_now,                                                     \
+    tp_io tp_launch = {tp_out,                                                                     \
+                       tp_own_layer(tp_out_view),                                                  \
+                       tp_area,                                                                    \
+                       tp_table,                                                                   \
+                       tp_table + tp_header,                                                       \
+                       tp_notes,                                                                   \
+                       tp_frame + tp_layer + (int)get_group_id(1),                                 \
+                       tp_iteration,                                                               \
+                       tp_band,                                                                    \
+                       tp_layer + (int)get_group_id(1),                                            \
+                       tp_before,                                                                  \
+                       tp_now,                                                                     \
                        tp_history_view};                                                           \
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
     s = enter(&tp_launch, tp_launch.header)
@@ -76,6 +84,18 @@ TP_INLINE int4 tp_own_layer(int4 view)
 TP_INLINE int2 tp_crop_offset(const tp_io *io, int header)
 {
     return vload2(0, io->table + io->header[header + 4]);
+}
+
+TP_INLINE global const int *tp_channel_terms(const tp_io *io, global const int *header)
+{
+    return io->table + header[8];
+}
+
+// The answers for this band and layer, as kernels/measuring.h lays them out from `start`.
+TP_INLINE global const float *tp_answers_from(const tp_io *io, int start)
+{
+    global const int *head = io->table + start;
+    return (global const float *)head + (2 + io->band * head[0] + io->layer * head[1]);
 }
 
 // This work-item's place in its group, which is a row of TP_ITEMS or a TP_GROUP_X by TP_GROUP_Y

@@ -128,8 +128,9 @@ float4 pixel(tp_stage s, int x, int y)
     const bool floats = full == 1.0f;
     float4 given = tp_read(s, x, y), v = TP_RAW ? given * (1.0f / full) : given;
     global const float *numbers = s.tp_data;
-#ifdef BY_LAYER // it runs inside the stack's kernel, whose layers lie one below the other
-    int start = numbers[(y - s.tp_io->views[0].y) / s.tp_io->views[0].w];
+#ifdef BY_LAYER // if 1, it runs inside the stack's kernel, whose layers lie one below the other
+    int start =
+        numbers[BY_LAYER ? (y - s.tp_io->views[0].y) / s.tp_io->views[0].w : s.tp_io->layer];
     if (!start)
         return given;
     numbers += start;

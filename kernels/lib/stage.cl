@@ -3,6 +3,8 @@
 
 #define TP_MEMBER(type, name, at) type name;
 #define TP_FROM_HEADER(type, name, at) s.arg.name = tp_##type##_at(header + at);
+#define TP_PERCENTILE_MEMBER(name, at) float name;
+#define TP_PERCENTILE_FROM_TABLE(name, at) s.stat.name = tp_answers(s)[TP_ANSWER_VALUES + at];
 
 typedef struct {
     struct {
@@ -11,15 +13,26 @@ typedef struct {
     } arg;
     int width, height, frame, iteration;
     float unit;
+    float2 pixel_size;
+    struct {
+        TP_EACH_PERCENTILE(TP_PERCENTILE_MEMBER)
+        int tp_unused;
+    } stat;
+#if TP_MEASURES
+    float4 minimum, maximum, mean, stddev;
+#endif
+#if TP_CHANNELS
+    int channels;
+#endif
 
     const tp_io *tp_io;
     global const int *tp_header;
     global const float *tp_data; // from the filter's recipe
     int tp_halo, tp_border;
     int tp_x, tp_y;
-    bool tp_inside;  // no read within the halo leaves the image
+    bool tp_inside;   // no read within the halo leaves the image
     bool tp_anywhere; // the halo does not apply
-    uint *tp_excess; // the longest read beyond the halo
+    uint *tp_excess;  // the longest read beyond the halo
 #if TP_CPU
     bool tp_in_strip; // the first input is read from `tp_strip`
     const float4 *tp_strip;
@@ -29,6 +42,11 @@ typedef struct {
     float4 tp_centre[TP_INPUTS];
 #endif
 } tp_stage;
+
+TP_INLINE global const float *tp_answers(tp_stage s)
+{
+    return tp_answers_from(s.tp_io, s.tp_header[10]);
+}
 
 // The header is as in kernels/graph.h.
 TP_INLINE tp_stage tp_enter(const tp_io *io, global const int *header)
@@ -41,7 +59,19 @@ TP_INLINE tp_stage tp_enter(const tp_io *io, global const int *header)
     s.tp_border = header[3];
     s.tp_data = (global const float *)io->table + header[4];
     s.unit = TP_RAW ? 1.0f : tp_full_scale(TP_INPUT_DEPTH);
+    s.pixel_size = as_float2(vload2(3, header));
     TP_EACH_ARG(TP_FROM_HEADER)
+    TP_EACH_PERCENTILE(TP_PERCENTILE_FROM_TABLE)
+#if TP_MEASURES
+    global const float *summary = tp_answers_from(io, header[9]);
+    s.minimum = vload4(0, summary);
+    s.maximum = vload4(1, summary);
+    s.mean = vload4(2, summary);
+    s.stddev = vload4(3, summary);
+#endif
+#if TP_CHANNELS
+    s.channels = *tp_channel_terms(io, header);
+#endif
     return s;
 }
 
@@ -96,7 +126,8 @@ TP_INLINE tp_stage tp_on_texture(tp_stage s, int2 size)
     return s;
 }
 
-#define tp_read_texture(s, name, x, y) tp_read_image(tp_on_texture(s, tp_texture_size(s, name)), name, x, y)
+#define tp_read_texture(s, name, x, y)                                                             \
+    tp_read_image(tp_on_texture(s, tp_texture_size(s, name)), name, x, y)
 
 TP_INLINE float4 tp_sample_row(tp_stage s, int input, int x, int y, float part)
 {
@@ -120,7 +151,8 @@ TP_INLINE float4 tp_sample(tp_stage s, float2 at)
     return tp_sample_input(s, 0, at);
 }
 
-#define tp_sample_texture(s, name, at) tp_sample_input(tp_on_texture(s, tp_texture_size(s, name)), tp_image_##name, at)
+#define tp_sample_texture(s, name, at)                                                             \
+    tp_sample_input(tp_on_texture(s, tp_texture_size(s, name)), tp_image_##name, at)
 
 #if TP_CPU && !TP_POINT
 
@@ -219,7 +251,8 @@ TP_INLINE float4 tp_call_pixel(tp_stage s, int x, int y)
 #define TP_CENTRE_PARAMETER(i) , float4 centre##i
 #define TP_CENTRE_TO_STAGE(i) s.tp_centre[i] = centre##i;
 
-TP_INLINE float4 TP_NAME(const tp_io *io, int header, int x, int y TP_EACH_INPUT(TP_CENTRE_PARAMETER))
+TP_INLINE float4 TP_NAME(const tp_io *io, int header, int x,
+                         int y TP_EACH_INPUT(TP_CENTRE_PARAMETER))
 {
     tp_stage s = tp_enter(io, io->header + header);
     TP_EACH_INPUT(TP_CENTRE_TO_STAGE)

@@ -14,7 +14,8 @@ static void follow_geometry(tp_node *node, int64_t one, int lobes)
     const tp_geometry *g = &node->geometry;
     tp_need *need = node->inputs;
     for (int axis = 0; axis < 2; axis++) {
-        int64_t first = llround((g->origin[axis] + (g->scale[axis] + g->skew[axis] - 1) / 2) * (double)one);
+        int64_t first =
+            llround((g->origin[axis] + (g->scale[axis] + g->skew[axis] - 1) / 2) * (double)one);
         need->reach[axis] = (tp_reach){llround(g->scale[axis] * (double)one), one,
                                        TP_MAX(lobes - 1, 0) * one - first, lobes * one + first};
         need->cross[axis] = llround(g->skew[axis] * (double)one);
@@ -78,7 +79,7 @@ static bool add_placement(tp_graph *graph, tp_node *plain, tp_error *error)
     plain->point = false;
     follow_geometry(plain, one, lobes);
     tp_word *words =
-        tp_table_add(&graph->table, (size_t)2 * TERMS + tp_fill_size(graph), &plain->data, error);
+        tp_table_add(&graph->table, (size_t)2 * TERMS + tp_fill_size(plain), &plain->data, error);
     if (!words)
         return false;
     const tp_need *need = plain->inputs;

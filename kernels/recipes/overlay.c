@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-static const tp_stage scaling = {.filter = {"overlay", .code = "", .built_in = true,
-                                            .libs = {"weighted", "separable", "resample", "scaling"},
-                                            .lib_count = 4}};
+static const tp_stage scaling = {
+    .filter = {"overlay", .code = "", .built_in = true,
+               .libs = {"weighted", "separable", "resample", "scaling"}, .lib_count = 4}};
 
 /* Adds the steps that make the node's image so wide, and has it read their result. */
 static bool scale_image(tp_graph *graph, tp_node *node, double width, tp_error *error)
@@ -19,6 +19,7 @@ static bool scale_image(tp_graph *graph, tp_node *node, double width, tp_error *
         return false;
     tp_node plain = {
         .layout = {(int)width, (int)height, tp_channels_for(image->facts), TP_DEPTH_F32, 0},
+        .layers = image->layers,
         .facts = image->facts,
         .input_facts = image->facts,
         .stage = &scaling,
@@ -26,7 +27,8 @@ static bool scale_image(tp_graph *graph, tp_node *node, double width, tp_error *
         .input_count = 1,
         .reduction = {1, .full = {from->width, from->height}},
     };
-    const tp_resizing resizing = {TP_LANCZOS3, {(int)width, (int)height}, .size = {(int)width, (int)height}};
+    const tp_resizing resizing = {
+        TP_LANCZOS3, {(int)width, (int)height}, .size = {(int)width, (int)height}};
     bool ok = tp_add_resizing(graph, &plain, &resizing, error);
     node->inputs[1].node = graph->node_count - 1;
     return ok;
@@ -45,7 +47,8 @@ static bool add_overlay(tp_graph *graph, const tp_node *plain, tp_error *error)
     const tp_argument *share = tp_stage_argument(node.stage, "width");
     node.facts &= given->facts | TP_OPAQUE | TP_NO_ALPHA;
     node.layout.channels = tp_channels_for(node.facts);
-    if (share->text && !scale_image(graph, &node, fmax(1, round(share->number * node.layout.width)), error))
+    if (share->text &&
+        !scale_image(graph, &node, fmax(1, round(share->number * node.layout.width)), error))
         return false;
 
     /* Its data is the image's corner, and what brings its raw counts to those of the frame. */
@@ -61,7 +64,9 @@ static bool add_overlay(tp_graph *graph, const tp_node *plain, tp_error *error)
     }
     bool has_counts = graph->spec.raw && given->layout.depth != TP_DEPTH_F32;
     words[2].real =
-        has_counts ? (float)(tp_full_scale(tp_input_depth(graph)) / tp_full_scale(given->layout.depth)) : 1;
+        has_counts
+            ? (float)(tp_full_scale(tp_input_depth(graph)) / tp_full_scale(given->layout.depth))
+            : 1;
     tp_graph_add(graph, &node);
     return true;
 }

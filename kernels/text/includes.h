@@ -12,7 +12,7 @@ enum {
     TP_MAX_INCLUDED_MIB = 16     /* likewise */
 };
 
-/* In the code's #line directives, a stage's file is called this and the stage's number. A file that
+/* In the code's #line directives, a stage's file is called this and the stage's id. A file that
  * it includes has "_" and its own number, from 1, after that. So no path stands in the code. */
 #define TP_STAGE_FILE "tp_stage_file_"
 
@@ -22,7 +22,7 @@ typedef struct tp_includes {
     int count;
 } tp_includes;
 
-/* Replaces *code, the text of the file at `path`, for the stage with that number. Conditions are
+/* Replaces *code, the text of the file at `path`, for the stage with that id. Conditions are
  * left to the compiler, and so is a line whose file is not found. Free `includes` even if this
  * fails. */
 bool tp_expand_includes(char **code, const char *path, int stage, tp_includes *includes,

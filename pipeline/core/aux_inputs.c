@@ -9,8 +9,8 @@
 static bool is_shown(const tp_chain *chain, const char *path)
 {
     bool shown = false;
-    for (int s = 0; s < chain->count; s++) {
-        const tp_stage *stage = chain->stages[s];
+    for (int s = 0; s < chain->all_count; s++) {
+        const tp_stage *stage = chain->all[s];
         for (int i = 0; i < stage->filter.param_count; i++)
             shown |= stage->filter.params[i].image == TP_IMAGE_PLACED &&
                      strcmp(stage->arguments[i].text, path) == 0;
@@ -100,5 +100,6 @@ tp_graph_spec tp_spec_with_inputs(const tp_run *run, const tp_image_desc *input,
     for (const tp_image_desc *own = spec.sources; own < spec.sources + spec.source_count; own++)
         spec.raw |= own->is_physical && own->layout.width == input->layout.width &&
                     own->layout.height == input->layout.height;
+    spec.scales_output = spec.raw && tp_chain_rescales(run->chain, true);
     return spec;
 }

@@ -54,7 +54,7 @@ void tp_announce_frame(tp_frame *frame)
     tp_run *run = frame->queue->run;
     const tp_plan *plan = frame->plan;
     const tp_graph *graph = plan->graph;
-    if (frame->role == TP_ROLE_INTERNAL)
+    if (frame->role == TP_ROLE_INTERNAL || tp_run_only_measures(run))
         return;
     frame->show = show_tile;
     const int *grid = plan->sweeps[plan->sweep_count - 1].grid;

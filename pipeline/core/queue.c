@@ -27,9 +27,20 @@ void tp_queue_stop(void *shared, const tp_error *cause)
         queue->on_stop(queue->owner);
 }
 
+static void keep_measurement(tp_frame *frame)
+{
+    tp_error error;
+    if (!frame->error.failed && frame->role == TP_ROLE_OUTPUT && frame->compiled &&
+        frame->compiled->graph.spec.measures == TP_MEASURES_FRAME &&
+        !tp_measurements_add(&frame->queue->run->measurements, &frame->statistics, frame->path,
+                             frame->order, &error))
+        tp_first_error_set(&frame->error, &error);
+}
+
 void tp_queue_note_computed(tp_frame *frame)
 {
     tp_frame_queue *queue = frame->queue;
+    keep_measurement(frame);
     if (frame->error.failed && (frame->ends_run || !queue->on_failure)) {
         if (frame->ends_run && !queue->error.failed)
             queue->ends_run = true;
@@ -65,6 +76,8 @@ tp_frame *tp_frame_create(tp_frame_queue *queue, int source_count, int number)
     frame->queue = queue;
     frame->source_count = source_count;
     frame->number = number;
+    frame->statistics.monitor = TP_MONITOR;
+    frame->shared_statistics = queue->run->shares_statistics ? &queue->run->statistics : NULL;
     frame->on_computed = tp_queue_note_computed;
     return frame;
 }
@@ -75,6 +88,7 @@ void tp_frame_destroy(tp_frame *frame)
     for (int i = 0; i < frame->source_count; i++)
         tp_store_destroy(&frame->sources[i].store);
     tp_store_destroy(&frame->output);
+    tp_statistics_clear(&frame->statistics);
     free(frame->offloading);
     tp_chain_cache_release(&frame->queue->run->cache, frame->compiled);
     free(frame);

@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 
+#include <float.h>
 #include <string.h>
 
 enum {
@@ -50,6 +51,13 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
     if (options->has_frames && options->first_frame > options->last_frame && options->last_frame)
         return tp_misuse(error, "the first frame, %d, comes after the last, %d",
                          options->first_frame, options->last_frame);
+    if (!(options->kappa >= 0 && options->kappa <= FLT_MAX))
+        return tp_misuse(error, "the option kappa must be a positive number");
+    if (options->kappa != 0 && options->stack != TP_STACK_SIGMA)
+        return tp_misuse(error, "kappa goes with the stack method sigma");
+    if (options->before && *options->before && !options->stack)
+        return tp_misuse(
+            error, "stages before a stack need a stack; otherwise put them first in the chain");
     return check_pairs(options->settings, error) &&
            in_range("shard_count", options->shard_count, INT32_MAX, error) &&
            in_range("shard", options->shard, TP_MAX(options->shard_count - 1, 0), error) &&
@@ -57,7 +65,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
            in_range("fps", TP_MIN(options->fps[0], options->fps[1]), INT32_MAX, error) &&
            in_range("iterate", options->iterate, INT32_MAX, error) &&
            in_range("every", options->every, INT32_MAX, error) &&
-           in_range("stack", (int)options->stack, TP_STACK_MAX, error) &&
+           in_range("stack", (int)options->stack, TP_STACK_SIGMA, error) &&
            in_range("along", (int)options->along, TP_ALONG_T, error) &&
            in_range("offload", (int)options->offload, TP_OFFLOAD_NONE, error) &&
            in_range("encode", (int)options->encode, TP_ENCODE_NONE, error) &&
@@ -78,8 +86,12 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
 bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
                   const tp_options *options, tp_error *error)
 {
-    *run = (tp_run){
-        .chain = chain, .cache.monitor = TP_MONITOR, .opening = TP_MONITOR, .monitor = TP_MONITOR};
+    *run = (tp_run){.chain = chain,
+                    .cache.monitor = TP_MONITOR,
+                    .opening = TP_MONITOR,
+                    .monitor = TP_MONITOR,
+                    .statistics.monitor = TP_MONITOR,
+                    .measurements.monitor = TP_MONITOR};
     tp_observer_init(&run->observer, &run->options);
     if (context && atomic_exchange(&context->is_running, true))
         return tp_misuse(error, "the context is in use by another call; give each thread its own");
@@ -95,6 +107,9 @@ bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
     tp_budget_init(&run->budget, &run->options);
     if (!chain || chain->count == 0)
         run->chain = tp_run_identity_chain(run, error);
+    if (run->chain && run->options.before && *run->options.before)
+        run->chain = run->with_before =
+            tp_chain_with_before(run->chain, run->options.before, error);
     return run->chain != NULL;
 }
 
@@ -106,11 +121,49 @@ const tp_chain *tp_run_identity_chain(tp_run *run, tp_error *error)
                                                                                      : NULL;
 }
 
+const tp_chain *tp_run_loading_chain(tp_run *run, tp_error *error)
+{
+    const tp_chain *copy = tp_run_identity_chain(run, error);
+    if (copy && run->with_before && !run->copy_with_before)
+        run->copy_with_before = tp_chain_with_before(copy, run->options.before, error);
+    return run->with_before ? run->copy_with_before : copy;
+}
+
+bool tp_run_rounds(tp_run *run, int asker, bool (*pass)(void *user, tp_error *error), void *user,
+                   tp_error *error)
+{
+    tp_statistics *shared = &run->statistics;
+    bool ok = true;
+    run->shares_statistics = shared->needs_round = true;
+    shared->asker = asker;
+    for (shared->round = 0; ok && shared->needs_round; shared->round++) {
+        shared->needs_round = false;
+        ok = pass(user, error);
+    }
+    shared->asker = 0;
+    return ok;
+}
+
+bool tp_run_share_statistics(tp_run *run, bool (*pass)(void *user, tp_error *error), void *user,
+                             tp_error *error)
+{
+    bool ok = true;
+    for (const tp_stage *stage = tp_next_measuring_all(run->chain, 0); ok && stage;
+         stage = tp_next_measuring_all(run->chain, stage->id))
+        ok = tp_run_rounds(run, stage->id, pass, user, error);
+    return ok;
+}
+
 bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
 {
     tp_history_clear(&run->history);
     tp_chain_cache_free(&run->cache);
     tp_colours_close(&run->colours);
+    tp_statistics_clear(&run->statistics);
+    tp_measurements_tell(&run->measurements, NULL);
+    tp_input_close(run->piped);
+    tp_chain_destroy(run->with_before);
+    tp_chain_destroy(run->copy_with_before);
     tp_chain_destroy(run->copy);
     tp_warn_of_the_rest(&run->observer);
     if (run->context)

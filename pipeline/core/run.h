@@ -7,12 +7,15 @@
 #include "pipeline/core/colours.h"
 #include "pipeline/core/compiled.h"
 #include "pipeline/core/context.h"
+#include "pipeline/core/measurements.h"
 
 typedef struct tp_run {
     tp_context *context;   /* NULL if the run only looks at headers */
     const tp_chain *chain; /* never empty */
     tp_chain *copy;        /* a chain of `copy` alone, once something has needed it */
-    tp_options options;    /* with `threads` filled in */
+    /* With stages before a stack: `chain` with them, and `copy` likewise. */
+    tp_chain *with_before, *copy_with_before;
+    tp_options options; /* with `threads` filled in */
     tp_observer observer;
     tp_budget budget;
     tp_chain_cache cache;
@@ -29,6 +32,14 @@ typedef struct tp_run {
     bool has_several_files;
     tp_history history;
     int history_steps[TP_AXES + 1];
+
+    /* Before it makes its output, a run may pass over its frames to count them. */
+    tp_statistics statistics;
+    bool shares_statistics; /* there are several frames for `over_all` to mean */
+    tp_measuring measures;  /* in the pass in progress */
+    bool nests;             /* in such a pass, a batch's files give all their frames */
+    tp_input *piped;        /* a pipe's bytes, where they are read more than once */
+    tp_measurements measurements;
 
     tp_first_error error;
     tp_first_error device_error; /* in opening or building, which every frame would repeat */
@@ -52,6 +63,24 @@ void tp_run_count(tp_run *run, uint64_t *counter, uint64_t more);
 
 /* A chain that changes nothing, made on the first call. Not for two threads at once. */
 const tp_chain *tp_run_identity_chain(tp_run *run, tp_error *error);
+
+/* That chain, with the stages that run before a stack. */
+const tp_chain *tp_run_loading_chain(tp_run *run, tp_error *error);
+
+/* True in a pass that only counts. */
+static inline bool tp_run_only_measures(const tp_run *run)
+{
+    return run->measures || run->statistics.asker;
+}
+
+/* Calls `pass` once for each round that the statistics of that stage take. `pass` is to run all
+ * frames. */
+bool tp_run_rounds(tp_run *run, int asker, bool (*pass)(void *user, tp_error *error), void *user,
+                   tp_error *error);
+
+/* Likewise for each stage that measures all frames. */
+bool tp_run_share_statistics(tp_run *run, bool (*pass)(void *user, tp_error *error), void *user,
+                             tp_error *error);
 
 /* The first device. Opens the devices, or waits for the thread that is doing so. */
 tp_device *tp_run_device(tp_run *run, tp_error *error);

@@ -65,6 +65,18 @@ bool tp_fit_output(const tp_image_desc *input, const tp_layout *from, const tp_m
     return true;
 }
 
+void tp_fit_result_nodata(const tp_run *run, const tp_image_desc *input, const tp_format *format,
+                          tp_depth depth, tp_options *options)
+{
+    const tp_stage_result result = tp_chain_result(run->chain);
+    bool is_marked = !result.needs_holes && format && format->holds & TP_HOLDS_NODATA;
+    if (run->options.has_nodata || !result.has_nodata || !(input->has_nodata || is_marked) ||
+        !tp_is_sample(result.nodata, depth))
+        return;
+    options->has_nodata = true;
+    options->nodata = result.nodata;
+}
+
 void tp_fit_mask(const tp_format *format, const char *name, tp_run *run, tp_image_desc *output)
 {
     tp_layout *layout = &output->layout;

@@ -10,6 +10,11 @@ bool tp_fit_output(const tp_image_desc *input, const tp_layout *from, const tp_m
                    const tp_format *format, const char *name, tp_observer *observer,
                    tp_options *options, tp_error *error);
 
+/* Gives `options` the nodata that a stage states for its result, if it fits that depth. `format`
+ * may be NULL. */
+void tp_fit_result_nodata(const tp_run *run, const tp_image_desc *input, const tp_format *format,
+                          tp_depth depth, tp_options *options);
+
 /* For an input with a mask: gives the output one, or else alpha, or warns. */
 void tp_fit_mask(const tp_format *format, const char *name, tp_run *run, tp_image_desc *output);
 

@@ -2,6 +2,17 @@
 
 #include "formats/common/series.h"
 
+static bool open_again(tp_container *container, const tp_input *piped, const tp_decoder *settings,
+                       tp_error *error)
+{
+    tp_input *input = tp_input_again(piped, error);
+    const tp_format *format = input ? tp_format_of_input(input, error) : NULL;
+    if (format)
+        return tp_container_open(container, format, input, "-", settings, error);
+    tp_input_close(input);
+    return false;
+}
+
 bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listing, bool selects,
                        tp_error *error)
 {
@@ -16,7 +27,8 @@ bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listi
     tp_container *container = &input->container;
     input->name = settings.name;
     input->end = INT64_MAX;
-    if (!tp_open_file(container, path, &settings, error))
+    if (!(run->piped ? open_again(container, run->piped, &settings, error)
+                     : tp_open_file(container, path, &settings, error)))
         return tp_fail_in(error, "%s", input->name);
     if (selects && !options->shard_count)
         tp_series_allow_more(container);

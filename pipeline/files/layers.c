@@ -3,6 +3,7 @@
 #include "formats/metadata/gdal.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
+#include "pipeline/core/units.h"
 #include "pipeline/files/groups.h"
 #include "pipeline/files/planes.h"
 #include "pipeline/files/uncounted.h"
@@ -143,7 +144,8 @@ static bool open_layers(layers *all, tp_error *error)
     all->origin = tp_origin_of(all->open);
     all->origin.entry = NULL;
     all->image_job.input = all->origin.image;
-    if (!tp_convert_input(&job->run->colours, &all->open->decoder, &all->image_job.input, error))
+    if (!tp_convert_input(&job->run->colours, &all->open->decoder, &all->image_job.input, error) ||
+        !tp_read_units(job->run->chain, &all->open->decoder, &all->image_job.units, error))
         return false;
 
     all->image_job.number = all->groups->count > 1 ? (int)all->group + 1 : all->open->number;
@@ -372,7 +374,9 @@ void tp_run_layers(tp_job *job)
     tp_groups groups = {0};
     tp_error error;
     job->run->frames = 1;
+    bool loads_twice = job->run->options.iterate && job->run->with_before;
     if (!pick_one_frame(job, &error) || !tp_groups_open(&groups, job, &error) ||
+        ((groups.count > 1 || loads_twice) && !tp_aux_inputs_load(job->aux, job->run, &error)) ||
         !tp_job_output_open(job, TP_MAX(groups.count, tp_count_snapshots(&job->run->options)),
                             &error))
         tp_queue_stop(queue, &error);

@@ -12,7 +12,7 @@ static bool may_encode(const tp_options *options)
 static bool has_look(const tp_chain *chain)
 {
     bool found = false;
-    for (int i = 0; i < chain->count; i++)
+    for (int i = 0; i < chain->count + chain->before_count; i++)
         found |= chain->stages[i]->recipe->is_look;
     return found;
 }

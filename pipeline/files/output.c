@@ -243,6 +243,8 @@ static bool choose_layout(tp_run *run, const tp_encoding *encoding, const tp_ori
     if (encoding && !tp_fit_output(input, &seen, origin->metadata, &held, encoding->name,
                                    &run->observer, &options, error))
         return false;
+    tp_fit_result_nodata(run, input, encoding ? &held : NULL,
+                         options.depth ? options.depth : seen.depth, &options);
     *output = tp_asked_output(&seen, &options);
     if (encoding && input->has_mask)
         tp_fit_mask(&held, encoding->name, run, output);
@@ -295,6 +297,8 @@ static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *g
         .linear = graph->linear,
         .makes_grey = tp_graph_output(graph)->facts & TP_GREY,
         .mixes_calibrations = origin->mixes_calibrations,
+        .loses_offset = run->options.stack == TP_STACK_SUM || run->options.stack == TP_STACK_STDDEV,
+        .rescales = tp_chain_rescales(run->chain, false),
     };
     if (!tp_metadata_copy(&encoding->metadata, origin->metadata, error))
         return false;
@@ -320,6 +324,10 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
                     tp_graph_spec *spec, tp_error *error)
 {
     tp_run *run = job->run;
+    const tp_entry *entry = origin->entry ? origin->entry : job->listing->entries;
+    spec->measures = run->measures;
+    frame->path = entry->input;
+    frame->order = entry->number;
     if (!choose_file(job, frame, origin, error) ||
         !choose_layout(run, frame->encoding, origin, spec, error) ||
         !tp_fit_physical_output(run, &origin->image, frame->encoding, spec, error) ||

@@ -7,7 +7,7 @@
 bool tp_chain_stretches(const tp_chain *chain)
 {
     bool found = false;
-    for (int i = 0; i < chain->count; i++)
+    for (int i = 0; i < chain->count + chain->before_count; i++)
         found |= chain->stages[i]->filter.stretches;
     return found;
 }
@@ -21,7 +21,8 @@ bool tp_fit_physical_depth(const tp_run *run, const tp_image_desc *input, const 
                            tp_options *options)
 {
     bool holds_floats = !format || format->depths & 1U << TP_DEPTH_F32;
-    if (input->is_physical && !options->depth && computes(run) && holds_floats)
+    if (input->is_physical && !options->depth && computes(run) && holds_floats &&
+        !tp_chain_result(run->chain).depth)
         options->depth = TP_DEPTH_F32;
     return input->is_physical && holds_floats &&
            tp_is_float(options->depth ? options->depth : input->layout.depth);

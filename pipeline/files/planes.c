@@ -206,8 +206,8 @@ static void note_lost_text(describer *d, const tp_origin *origin)
 static bool spreads(const tp_chain *chain)
 {
     bool found = false;
-    for (int i = 0; i < chain->count; i++)
-        found |= chain->stages[i]->halo > 0 || chain->stages[i]->filter.halo_all;
+    for (int i = 0; i < chain->all_count; i++)
+        found |= chain->all[i]->halo > 0 || chain->all[i]->filter.halo_all;
     return found;
 }
 
@@ -224,7 +224,9 @@ static bool describe_cube(const tp_job *job, tp_frame *frame, const tp_output_pa
                         .first = pages->first,
                         .count = pages->count,
                         .combined = pages->combined,
-                        .stretches = tp_chain_stretches(job->run->chain),
+                        .sums = job->run->options.stack == TP_STACK_SUM,
+                        .stretches =
+                            tp_chain_stretches(job->run->chain) || encoding->change.rescales,
                         .spreads = spreads(job->run->chain)};
     bool joins_files =
         job->listing->count > 1 && !pages->frames && (pages->count > 1 || pages->is_stack);

@@ -1,5 +1,6 @@
 #include "pipeline/files/sequence.h"
 
+#include "pipeline/core/units.h"
 #include "pipeline/files/forecast.h"
 #include "pipeline/files/planes.h"
 #include "pipeline/files/reduction.h"
@@ -20,8 +21,10 @@ typedef struct sequence {
 /* From folder to folder, a file keeps its own frames. */
 static bool is_nested(const tp_job *job, const tp_input_frame *input)
 {
-    if (!input->entry || input->container.frames == 1 || job->listing->target != TP_TO_FOLDER)
+    if (!input->entry || input->container.frames == 1)
         return false;
+    if (job->listing->target != TP_TO_FOLDER)
+        return job->run->nests;
     const tp_format *format = tp_job_output_format(job, input->container.format, NULL);
     return format && format->holds_frames;
 }
@@ -58,7 +61,13 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
         return false;
     tp_origin origin = tp_origin_of(input);
     tp_graph_spec spec = tp_spec_with_inputs(job->run, &origin.image, job->aux);
+    if (!tp_read_units(job->run->chain, &input->decoder, &spec.units, error))
+        return false;
     tp_reduce_input(job->run, &input->decoder, spec.sources);
+    const tp_axes *axes = &input->decoder.container->axes;
+    if (tp_is_hyperstack(axes))
+        frame->plane =
+            tp_plane_of_rank(axes, tp_rank_of_frame(axes, input->decoder.index)).at[TP_PLANE_C];
     frame->sources->decoder = &input->decoder;
     for (int i = 0; i < job->aux->count; i++)
         frame->sources[1 + i] = tp_aux_source(job->aux, i);
@@ -191,7 +200,8 @@ void tp_run_sequence(tp_job *job, bool *nested)
     /* A batch of one may turn out to be a video. A nested job leaves the count as its batch set it.
      */
     if (nested)
-        run->frames = count == 1 && job->listing->is_batch && job->listing->target == TP_TO_FOLDER
+        run->frames = count == 1 && job->listing->is_batch &&
+                              (job->listing->target == TP_TO_FOLDER || run->nests)
                           ? 2
                           : count;
     s.alone = tp_may_be_alone(job) && count != 1;

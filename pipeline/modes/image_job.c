@@ -2,12 +2,19 @@
 
 bool tp_image_job_start(tp_image_job *job)
 {
+    const int least_to_clip = 8;
     tp_frame_queue *queue = &job->scheduler->queue;
     tp_error error;
     if (!tp_device_workers_start(&job->scheduler->devices, &error))
         tp_queue_stop(queue, &error);
     else if (job->find_layers)
         job->find_layers(job->owner);
+    if (!queue->error.failed && queue->run->options.stack == TP_STACK_SIGMA &&
+        job->layer_count < least_to_clip)
+        tp_warn(&queue->run->observer,
+                "the stack has fewer than %d frames, among which clipping can hardly tell an "
+                "outlier; the median can",
+                least_to_clip);
     return !queue->error.failed;
 }
 
@@ -30,6 +37,7 @@ void tp_run_stack(tp_image_job *job)
         return;
     tp_graph_spec spec = tp_spec_with_inputs(run, &job->input, job->aux);
     spec.layers = job->layer_count;
+    spec.units = job->units;
     frame->progress_weight = (uint64_t)job->layer_count;
     tp_error error;
     if (job->attach_output(job->owner, frame, 0, run->chain, &spec, TP_IDENTITY, &error)) {

@@ -10,6 +10,7 @@ typedef struct tp_image_job {
     tp_scheduler *scheduler;
     const tp_aux_inputs *aux;
     tp_image_desc input; /* of each layer */
+    tp_units units;      /* of the first */
     int number;          /* of the first */
     const tp_source *layers;
     int layer_count;

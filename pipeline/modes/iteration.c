@@ -34,8 +34,8 @@ static bool compile(iteration *it, tp_frame *frame, const tp_chain *chain,
 
 static void load(iteration *it, int index, tp_intermediate *to)
 {
-    tp_frame *frame =
-        index ? tp_frame_create(it->queue, 1, it->job->number) : tp_image_job_frame(it->job, 0);
+    tp_frame *frame = index ? tp_frame_create(it->queue, 1, it->job->number)
+                            : tp_image_job_frame(it->job, it->placement.loading_files);
     if (!frame)
         return;
     if (index)
@@ -43,7 +43,7 @@ static void load(iteration *it, int index, tp_intermediate *to)
     frame->role = index ? TP_ROLE_INTERNAL : TP_ROLE_LOAD;
     frame->streams = true;
     tp_graph_spec spec = tp_load_spec(&it->placement, index);
-    compile(it, frame, it->placement.copy, &spec, to);
+    compile(it, frame, index ? it->placement.copy : it->placement.loading, &spec, to);
     tp_scheduler_submit_next(it->job->scheduler, frame);
 }
 
@@ -145,7 +145,8 @@ void tp_run_iteration(tp_image_job *job)
     iteration it = {job, &job->scheduler->queue, {.job = job}, .transform = TP_IDENTITY};
     tp_error error;
     it.placement.copy = tp_run_identity_chain(it.queue->run, &error);
-    if (it.placement.copy && tp_placement_measure(&it.placement, &error) &&
+    it.placement.loading = it.placement.copy ? tp_run_loading_chain(it.queue->run, &error) : NULL;
+    if (it.placement.loading && tp_placement_measure(&it.placement, &error) &&
         (tp_image_job_start(job) || tp_first_error_check(&it.queue->error, &error)) &&
         tp_placement_allocate(&it.placement, &error))
         iterate(&it);

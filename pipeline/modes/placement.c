@@ -19,6 +19,11 @@ tp_graph_spec tp_load_spec(const tp_placement *p, int index)
     tp_graph_spec spec = tp_spec_with_inputs(
         run_of(p), index ? &job->aux->inputs[index - 1].image : &job->input, NULL);
     spec.layers = index == 0 && spec.stack ? job->layer_count : 0;
+    for (int i = 0; index == 0 && i < p->loading_files; i++)
+        spec.sources[spec.source_count++] = job->aux->inputs[i].image;
+    spec.raw |= job->input.is_physical;
+    if (index == 0)
+        spec.units = job->units;
     spec.output = intermediate_with(p, tp_seen(spec.sources).bands);
     return spec;
 }
@@ -28,6 +33,10 @@ tp_graph_spec tp_step_spec(const tp_placement *p, const tp_image_desc *from, int
     tp_graph_spec spec = tp_spec_with(&run_of(p)->options);
     spec.source_count = p->source_count;
     spec.repeats = repeats;
+    spec.raw |= p->job->input.is_physical;
+    spec.units.ground = p->job->units.ground;
+    spec.units.has_ground = p->job->units.has_ground;
+    spec.units.is_in_degrees = p->job->units.is_in_degrees;
     spec.output = intermediate_with(p, from->layout.bands);
     for (int i = 0; i < p->source_count; i++) {
         spec.sources[i] = i ? p->intermediates[i].image : *from;
@@ -93,7 +102,7 @@ static bool try_loads(tp_placement *p, bool plans, tp_error *error)
     for (int i = 0; i <= p->job->aux->count; i++) {
         tp_intermediate *loaded = &p->intermediates[i];
         tp_graph_spec spec = tp_load_spec(p, i);
-        if (!try_spec(p, p->copy, &spec, plans, &loaded->image, error))
+        if (!try_spec(p, i ? p->copy : p->loading, &spec, plans, &loaded->image, error))
             return false;
         make_room(loaded, &loaded->image);
     }
@@ -107,6 +116,8 @@ static bool try_loads(tp_placement *p, bool plans, tp_error *error)
 bool tp_placement_measure(tp_placement *p, tp_error *error)
 {
     p->location = TP_ON_DEVICE;
+    const char *paths[TP_MAX_SOURCES];
+    p->loading_files = tp_chain_files(p->loading, paths, NULL);
     p->has_original = tp_chain_sees_original(run_of(p)->chain);
     p->source_count = 1 + p->job->aux->count + p->has_original;
     return try_loads(p, false, error) && try_steps(p, false, 1, error);
@@ -138,9 +149,10 @@ static int count_iterations_on_host(tp_placement *p)
     const int most_stages = 8, most_halo = 32;
     const tp_run *run = run_of(p);
     int halo = 0;
-    for (int i = 0; i < run->chain->count; i++) {
-        const tp_stage *stage = run->chain->stages[i];
-        halo += stage->filter.halo_all ? most_halo : stage->halo;
+    for (int i = 0; i < run->chain->all_count; i++) {
+        const tp_stage *stage = run->chain->all[i];
+        bool sees_all = stage->filter.halo_all || stage->filter.measures || stage->question.kind;
+        halo += stage->is_before ? 0 : sees_all ? most_halo : stage->halo;
     }
     int between = run->options.every ? TP_MIN(run->options.every, run->options.iterate)
                                      : run->options.iterate;

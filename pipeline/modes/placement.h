@@ -13,10 +13,11 @@ typedef struct tp_intermediate {
     tp_storage *storage;
 } tp_intermediate;
 
-/* Set the first two, and leave the rest zero. */
+/* Set the first three, and leave the rest zero. */
 typedef struct tp_placement {
     const tp_image_job *job;
-    const tp_chain *copy;
+    const tp_chain *copy, *loading; /* the second has the stages before a stack, */
+    int loading_files;              /* which read the first so many auxiliary inputs */
 
     /* In the order of a step's sources: the input, the auxiliary inputs, and the original if the
      * chain sees it. One more follows, which takes turns with the first. */

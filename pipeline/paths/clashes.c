@@ -1,5 +1,6 @@
 #include "pipeline/paths/clashes.h"
 
+#include "kernels/chain.h"
 #include "pipeline/paths/non_images.h"
 
 #include <stdio.h>
@@ -108,27 +109,17 @@ static bool note(tp_routing *routing, const char *path, tp_input_role role, tp_e
     return true;
 }
 
-/* A stage's files of one kind, counted from 0; NULL past the last. */
-typedef const char *stage_file(const tp_chain *chain, int stage, int index);
-
-static const char *kernel_file(const tp_chain *chain, int stage, int index)
+static bool note_stage(tp_routing *routing, const tp_stage *stage, tp_error *error)
 {
-    return index == 0 ? tp_chain_kernel_file(chain, stage) : NULL;
-}
-
-static bool note_stage(tp_routing *routing, const tp_chain *chain, int stage, tp_error *error)
-{
-    static stage_file *const sources[] = {kernel_file, tp_chain_included_file};
-    bool ok = true;
-    for (int kind = 0; kind < TP_COUNT(sources); kind++) {
-        for (int i = 0; ok && sources[kind](chain, stage, i); i++)
-            ok = note(routing, sources[kind](chain, stage, i), TP_ROLE_SETTING, error);
-    }
-    tp_parameter parameter = {.size = sizeof parameter};
-    for (int i = 0; ok && tp_chain_parameter(chain, stage, i, &parameter); i++) {
-        bool is_image = parameter.kind == TP_PARAMETER_IMAGE;
-        if (parameter.names_file && parameter.text && !(is_image && *parameter.text == '@'))
-            ok = note(routing, parameter.text, is_image ? TP_ROLE_SECOND_IMAGE : TP_ROLE_SETTING,
+    const tp_filter *filter = &stage->filter;
+    bool ok = filter->built_in || note(routing, filter->name, TP_ROLE_SETTING, error);
+    for (int i = 0; ok && i < filter->includes.count; i++)
+        ok = note(routing, filter->includes.paths[i], TP_ROLE_SETTING, error);
+    for (int i = 0; ok && i < filter->param_count; i++) {
+        const tp_argument *argument = &stage->arguments[i];
+        bool is_image = filter->params[i].kind == TP_PARAM_IMAGE;
+        if (filter->params[i].names_file && !(is_image && argument->number >= 0))
+            ok = note(routing, argument->text, is_image ? TP_ROLE_SECOND_IMAGE : TP_ROLE_SETTING,
                       error);
     }
     return ok;
@@ -140,8 +131,8 @@ bool tp_note_inputs(tp_listing *listing, const tp_chain *chain, tp_error *error)
     bool ok = true;
     for (size_t i = 0; ok && i < listing->count; i++)
         ok = note(routing, listing->entries[i].input, TP_ROLE_FRAME, error);
-    for (int stage = 0; ok && stage < tp_chain_length(chain); stage++)
-        ok = note_stage(routing, chain, stage, error);
+    for (int i = 0; ok && i < chain->all_count; i++)
+        ok = note_stage(routing, chain->all[i], error);
     ok = ok && note(routing, routing->options->profile, TP_ROLE_SETTING, error);
     if (ok && routing->input_count)
         qsort(routing->inputs, routing->input_count, sizeof *routing->inputs, by_identity);

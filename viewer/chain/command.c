@@ -18,9 +18,9 @@ static const char *choose_extension(const viewer_args *args, const char *own, bo
 {
     static const char *const stills[] = {"png",  "jpg", "jpeg", "tif", "tiff", "pnm", "ppm",
                                          "pgm",  "pam", "pfm",  "bmp", "tga",  "hdr", "webp",
-                                         "avif", "jxl", "exr",  "dpx", "apng"};
-    static const char *const containers[] = {"tif", "tiff", "y4m", "mp4",  "mkv",
-                                             "mov", "webm", "avi", "webp", "apng"};
+                                         "avif", "jxl", "exr",  "dpx", "apng", "fits"};
+    static const char *const containers[] = {"tif",  "tiff", "y4m",  "mp4",  "mkv", "mov",
+                                             "webm", "avi",  "webp", "apng", "fits"};
     if (args->options.format)
         return args->options.format;
     if (many ? is_among(own, containers, TP_COUNT(containers))

@@ -1,0 +1,116 @@
+#include "pipeline/jobs.h"
+
+#include "pipeline/files/layers.h"
+#include "pipeline/files/output.h"
+#include "pipeline/files/resume.h"
+#include "pipeline/files/sequence.h"
+#include "pipeline/files/uncounted.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void stop_reading(void *owner)
+{
+    tp_job *job = owner;
+    tp_job_input_stop(&job->input);
+    tp_aux_inputs_stop(job->aux);
+}
+
+static void report_failed_file(tp_run *run, const tp_error *cause)
+{
+    TP_NOTIFY(&run->observer, on_failure, cause->message);
+    tp_run_count(run, &run->stats.failed, 1);
+}
+
+/* Where frames have files of their own, one that fails takes no other with it. In a batch the
+ * rest go on; in one file, those already read do. */
+static void account_for_failure(void *owner, const tp_error *cause)
+{
+    tp_job *job = owner;
+    if (job->shared.path) {
+        tp_queue_stop(&job->scheduler.queue, cause);
+        return;
+    }
+    tp_first_error_set(&job->frame_error, cause);
+    if (job->listing->is_batch)
+        report_failed_file(job->run, cause);
+    else
+        tp_job_input_stop(&job->input);
+}
+
+bool tp_run_job(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing, bool *nested,
+                bool *ends_run, tp_error *error)
+{
+    tp_job *job = tp_alloc(1, sizeof *job, error);
+    *ends_run = true;
+    if (!job)
+        return false;
+    *job = (tp_job){.run = run, .listing = listing, .aux = aux};
+    tp_frame_queue *queue = &job->scheduler.queue;
+    if (!tp_job_input_open(&job->input, run, listing, nested != NULL, error) ||
+        !tp_check_resumed_file(job, error)) {
+        tp_first_error_set(&queue->error, error);
+    } else if (job->input.count != 0) {
+        bool is_image_job = tp_is_image_job(&run->options);
+        tp_scheduler_open(&job->scheduler, run, job, stop_reading,
+                          is_image_job ? NULL : account_for_failure);
+        if (is_image_job)
+            tp_run_layers(job);
+        else
+            tp_run_sequence(job, nested);
+        tp_scheduler_close(&job->scheduler);
+        tp_job_output_close(job);
+        tp_warn_of_unread_images(job);
+        tp_context_watch(run->context, NULL, NULL);
+    }
+    tp_job_input_close(&job->input);
+    run->stats.frames += job->shared.path && queue->error.failed ? 0 : (uint64_t)queue->made;
+    run->stats.skipped += (uint64_t)job->input.skipped;
+    bool ok = tp_first_error_check(&queue->error, error) &&
+              tp_first_error_check(&job->frame_error, error);
+    *ends_run = queue->error.failed && (nested || queue->ends_run || error->status == TP_CANCELLED);
+    free(job);
+    return ok;
+}
+
+static bool run_nested(tp_run *run, tp_aux_inputs *aux, const tp_listing *batch, size_t index,
+                       tp_job_runner *runner, bool *ends_run, tp_error *error)
+{
+    tp_entry *entry = &batch->entries[index];
+    tp_listing one = {.entries = entry,
+                      .count = 1,
+                      .target = entry->output ? TP_TO_FILE : TP_TO_NOWHERE,
+                      .output = entry->output,
+                      .routing = batch->routing};
+    *ends_run = false;
+    if ((!entry->output || tp_make_folders_for(entry->output, error)) &&
+        runner(run, aux, &one, NULL, ends_run, error))
+        return true;
+    if (!*ends_run)
+        report_failed_file(run, error);
+    return false;
+}
+
+bool tp_run_listing(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing,
+                    tp_job_runner *runner, bool *ends_run, tp_error *error)
+{
+    bool *nested = tp_alloc(listing->count, sizeof *nested, error);
+    *ends_run = true;
+    bool ok = nested && runner(run, aux, listing, nested, ends_run, error);
+    for (size_t i = 0; !*ends_run && i < listing->count; i++) {
+        tp_error cause;
+        if (nested[i] && !run_nested(run, aux, listing, i, runner, ends_run, &cause) &&
+            (ok || *ends_run)) {
+            *error = cause;
+            ok = false;
+        }
+    }
+    free(nested);
+    uint64_t failed = run->stats.failed;
+    if (ok || *ends_run || !failed)
+        return ok;
+    error->status = TP_FAILED;
+    if (run->options.on_failure) /* it has heard each cause */
+        return tp_fail(error, "%" PRIu64 " of %zu files failed", failed, listing->count);
+    return tp_fail_in(error, "%" PRIu64 " of %zu files failed; the first", failed, listing->count);
+}
