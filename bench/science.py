@@ -30,7 +30,7 @@ class Row:
     title: str
     stage: str  # FOLDER stands for where the files are
     halo: int
-    expected: Callable[[Pixels], Pixels]  # in levels, for a square of the image
+    expected: Callable[[Pixels], Pixels] | None  # in levels, for a square of the image
     tolerance: float  # in levels
     peers: dict[str, Callable[[Pixels], Work]]  # each makes what is timed, from the image
 
@@ -153,6 +153,53 @@ ROWS = [
 ]
 
 
+def opencv_clahe(image: Pixels) -> Work:
+    clahe = module("cv2").createCLAHE(2, (8, 8))
+    return lambda: np.asarray(clahe.apply(image))
+
+
+def cucim_clahe(image: Pixels) -> Work:
+    function = module("cucim.skimage.exposure").equalize_adapthist
+    return on_gpu(image, lambda there: to_levels(function(there, clip_limit=2 / 256)))
+
+
+def check_clahe(image: Pixels, got: Pixels) -> None:
+    """Against OpenCV's on the same 256 bins. It pads sides that 8 does not divide."""
+    low, span = int(image.min()), np.ptp(image)
+    bins = np.minimum((image - low).astype(np.float32) / span * 256, 255).astype(np.uint8)
+    if importlib.util.find_spec("cv2") and np.abs(opencv_clahe(bins)() - got / 257).mean() > 1.5:
+        raise Failed("clahe is wrong")
+
+
+CLAHE = Row("CLAHE", "clahe", 0, None, 0, {"opencv": opencv_clahe, "cucim": cucim_clahe})
+PERCENTILES = [50, 0.1, 1, 99, 99.9]
+
+
+def cupy_measure(image: Pixels) -> Work:
+    cp, source = module("cupy"), module("cupyx").empty_like_pinned(image)
+    source[:], there = image, cp.empty(image.shape, image.dtype)
+
+    def work() -> Pixels:
+        there.set(source)
+        parts = [there.mean()[None], there.std()[None], cp.percentile(there, PERCENTILES)]
+        return np.asarray(cp.concatenate(parts).get())
+
+    return work
+
+
+def measuring(bench: Bench, image: Pixels) -> list[str]:
+    (timing,), got = bench.stream(image[..., None], ["copy"], ways=["measure"])
+    ours = FULL * np.frombuffer(got.tobytes(), np.float64, 7, 24)  # from the mean on
+    if not np.allclose(ours, [image.mean(), image.std(), *np.percentile(image, PERCENTILES)], 1e-9):
+        raise Failed("the measurement is wrong")
+    cell = "-"
+    if "cupy" in bench.peers and importlib.util.find_spec("cupy"):
+        seconds, theirs = time_peer(cupy_measure(image), bench.peer_rounds)
+        cell = compared(seconds, timing.seconds, np.abs(theirs - ours).mean())
+    kernels = figure(1e3 * timing.kernel_seconds)
+    return ["--measure", timing.spread(1e3), kernels, "-", "-", cell, "-"]
+
+
 def micrograph(bench: Bench) -> Pixels:
     """The photo's green in 16 bits with noise, and large enough to have an interior."""
     green, least = bench.workloads.photo[..., 1], 2 * max(row.halo for row in ROWS) + 32
@@ -163,12 +210,14 @@ def micrograph(bench: Bench) -> Pixels:
 
 def check(row: Row, image: Pixels, got: Pixels) -> None:
     """Against the formula, on squares from the top left to the bottom right."""
+    if not (formula := row.expected):
+        return check_clahe(image, got)
     side = 2 * row.halo + 24
     inside = (slice(row.halo, side - row.halo),) * 2
 
     def check_square(part: float) -> None:
         y, x = (int(part * (size - side)) for size in image.shape)
-        expected = row.expected(image[y:, x:][:side, :side])[inside]
+        expected = formula(image[y:, x:][:side, :side])[inside]
         if np.abs(got[y:, x:][inside].astype(float) - expected).max() > row.tolerance:
             raise Failed(f"{row.stage} is wrong near {x},{y}")
 
@@ -185,6 +234,10 @@ def time_peer(work: Work, rounds: int) -> tuple[float, Pixels]:
     return statistics.median(times[1:] or times), result
 
 
+def compared(seconds: float, own: float, difference: float) -> str:
+    return f"{figure(1e3 * seconds)}, {figure(seconds / own)} times ({difference:.1f})"
+
+
 def peer_cell(bench: Bench, row: Row, peer: str, image: Pixels, ours: Pixels, own: float) -> str:
     if (
         peer not in row.peers
@@ -198,13 +251,13 @@ def peer_cell(bench: Bench, row: Row, peer: str, image: Pixels, ours: Pixels, ow
         return f"failed: {failure!r:.100}"
     inside = (slice(row.halo, -row.halo or None, 7),) * 2  # their borders differ
     difference = np.abs(theirs[inside].astype(np.float32) - ours[inside]).mean()
-    return f"{figure(1e3 * seconds)}, {figure(seconds / own)} times ({difference:.1f})"
+    return compared(seconds, own, difference)
 
 
 def science(bench: Bench) -> None:
     image, folder, lines = micrograph(bench), bench.workloads.folder, []
     tifffile.imwrite(folder / "psf.tif", PSF)
-    for row in ROWS:
+    for row in [CLAHE, *ROWS]:
         (timing,), got = bench.stream(image[..., None], [row.stage.replace("FOLDER", str(folder))])
         check(row, image, got[..., 0])
         cells = [
@@ -214,5 +267,5 @@ def science(bench: Bench) -> None:
     print_table(
         f"{dimensions(image)} of 16-bit grey with transfers, in ms (mean difference in levels)",
         ["Filter", "Pinned to pinned", "Kernels", "OpenCV", "scikit-image", "CuPy", "cuCIM"],
-        lines,
+        [*lines, measuring(bench, image)],
     )

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void keep_measurement(void *user, const tp_measurement *measurement);
+
 static const struct way {
     const char *name;
     tp_options options;
@@ -20,6 +22,7 @@ static const struct way {
     {"out-of-order", {.queues = TP_QUEUES_OUT_OF_ORDER}},
     {"one-tile", {.tile_columns = 1, .tile_rows = 1}},
     {"one-by-one", {.gather = 1}},
+    {"measure", {.on_measure = keep_measurement}},
 };
 
 typedef struct stream {
@@ -28,6 +31,7 @@ typedef struct stream {
     size_t frames, distinct;
     tp_image *in, *out;
     uint8_t *results; /* of the distinct frames, by the first way */
+    double kernel_seconds;
     tp_error error;
 } stream;
 
@@ -71,29 +75,35 @@ static bool save(stream *s, const char *path)
     return (file && fclose(file) == 0 && ok) || tp_fail(&s->error, "cannot write %s", path);
 }
 
-static void add_kernel_time(void *total, const tp_span *span)
+/* The first channel's statistics take the place of the result's first pixels. */
+static void keep_measurement(void *user, const tp_measurement *measurement)
+{
+    memcpy(((stream *)user)->out->pixels, measurement->channels, sizeof *measurement->channels);
+}
+
+static void add_kernel_time(void *user, const tp_span *span)
 {
     if (span->lane == TP_LANE_COMPUTE)
-        *(double *)total += span->end - span->start;
+        ((stream *)user)->kernel_seconds += span->end - span->start;
 }
 
 static bool time_rounds(stream *s, int rounds, tp_options options)
 {
-    double kernels;
+    const tp_image *out = options.on_measure ? NULL : s->out;
     options.size = sizeof options;
-    options.user = &kernels;
+    options.user = s;
     tp_stats stats = {.size = sizeof stats};
     printf("{\"seconds\": [");
     for (int round = -1; round < rounds + TP_MIN(rounds, 3); round++) { /* one warms up */
         options.on_span = round >= rounds ? add_kernel_time : NULL;
-        kernels = 0;
+        s->kernel_seconds = 0;
         memset(s->out->pixels, 0xa5, s->frames * bytes_of(s->out->layout));
-        if (!tp_run_memory(s->context, s->chain, s->in, s->out, s->frames, &options, &stats,
+        if (!tp_run_memory(s->context, s->chain, s->in, out, s->frames, &options, &stats,
                            &s->error))
             return false;
         const char *before = round == rounds ? "], \"kernel_seconds\": [" : round ? ", " : "";
         if (round >= 0)
-            printf("%s%.7f", before, round < rounds ? stats.seconds : kernels);
+            printf("%s%.7f", before, round < rounds ? stats.seconds : s->kernel_seconds);
     }
     printf("], \"launches\": %llu, \"width\": %d, \"height\": %d}\n",
            (unsigned long long)stats.launches, s->out->layout.width, s->out->layout.height);

@@ -47,8 +47,8 @@ static void put_storage(writer *w, int n, const char *band, unsigned facts)
     const tp_layout *layout = &node->layout;
     int nodata = !node->has_nodata ? -1 : node->is_output ? TP_OUTPUT_NODATA : n;
     put(w, "%d, %d, %d, %s%d, %u, %d", layout->depth, band ? 1 : layout->channels,
-        layout->channels + layout->bands, band ? band : "", band ? layout->channels : 0, facts,
-        nodata);
+        layout->channels + layout->bands, band ? band : "", band ? layout->channels : 0,
+        tp_code_facts(facts), nodata);
 }
 
 #define OWN_BAND "io->band + "
@@ -60,6 +60,10 @@ static void put_fetch(writer *w, const tp_pass *pass, int stored, const char *ba
     const tp_layout *layout = &nodes[stored].layout;
     tp_depth basic = tp_basic_depth(layout->depth);
     int leaf = leaf_of(pass, stored);
+    if (stored == 0 && w->graph->is_general) {
+        put(w, "tp_unpack_any(io, %d, %s)", leaf, at);
+        return;
+    }
     if (nodes[stored].has_mask)
         put(w, "tp_apply_mask(io, %d, %s, ", leaf, at);
     put(w, "tp_unpack%s(io, %d, %s, ", tp_is_extended(layout->depth) ? "_extended" : "", leaf, at);
@@ -186,6 +190,24 @@ static void put_load(writer *w, const tp_pass *pass)
     put(w, "  return TP_BLACK;\n}\n");
 }
 
+static void put_pack(writer *w, const tp_pass *pass)
+{
+    const tp_node *output = &w->graph->nodes[pass->output];
+    if (output->is_output && w->graph->is_general) {
+        put(w, "    tp_pack_any(io, x, y, v0);\n");
+        return;
+    }
+    if (output->has_mask)
+        put(w, "    tp_write_mask(io, x, y, v0, %zu, %zu);\n", tp_pixel_bytes(&output->layout),
+            tp_sample_bytes(output->layout.depth));
+    put(w, "    tp_pack%s(io, x, y, %s(v0), ",
+        tp_is_extended(output->layout.depth) ? "_extended" : "",
+        output->masks_alpha ? "tp_mask_to_alpha" : "");
+    put_storage(w, pass->output, output->is_output && output->in_band ? OWN_BAND : NULL,
+                output->facts);
+    put(w, ");\n");
+}
+
 static void put_store(writer *w, const tp_pass *pass)
 {
     const tp_node *output = &w->graph->nodes[pass->output];
@@ -198,15 +220,7 @@ static void put_store(writer *w, const tp_pass *pass)
                     header_of(w, pass, n), header_of(w, pass, n));
         }
         put_expression(w, pass, pass->output, pass->core);
-        if (output->has_mask)
-            put(w, "    tp_write_mask(io, x, y, v0, %zu, %zu);\n", tp_pixel_bytes(&output->layout),
-                tp_sample_bytes(output->layout.depth));
-        put(w, "    tp_pack%s(io, x, y, %s(v0), ",
-            tp_is_extended(output->layout.depth) ? "_extended" : "",
-            output->masks_alpha ? "tp_mask_to_alpha" : "");
-        put_storage(w, pass->output, output->is_output && output->in_band ? OWN_BAND : NULL,
-                    output->facts);
-        put(w, ");\n");
+        put_pack(w, pass);
     }
     put(w, "}\n");
 }
@@ -263,13 +277,9 @@ static void put_defines(writer *w, const char *defines)
 static void put_node_macros(writer *w, const tp_node *node)
 {
     const tp_filter *filter = &node->stage->filter;
-    unsigned without_alpha = 0;
-    for (int i = 0; i < node->input_count; i++) {
-        int input = node->inputs[i].node;
-        without_alpha |= (input < 0 || w->graph->nodes[input].facts & TP_NO_ALPHA) << i;
-    }
     put(w, "#define TP_NUMBER %d\n", filter->built_in ? 0 : node->stage->id);
-    put(w, "#define TP_FACTS %u\n#define TP_WITHOUT_ALPHA %u\n", node->input_facts, without_alpha);
+    put(w, "#define TP_FACTS %u\n#define TP_WITHOUT_ALPHA %u\n", tp_code_facts(node->input_facts),
+        tp_inputs_without_alpha(w->graph, node, tp_code_facts));
     put(w, "#define TP_INPUTS %d\n#define TP_FIXED_HALO %d\n", node->input_count,
         node->stage->halo_varies ? -1 : node->stage->halo);
     put(w, "#define TP_POINT %d\n#define TP_TUNED %d\n", node->point, node->tuned);
@@ -354,7 +364,10 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         {"LINEAR", graph->linear},
         {"RAW", graph->spec.raw},
         {"RAW_OUTPUT", graph->spec.raw && !graph->spec.scales_output},
-        {"INPUT_DEPTH", tp_input_depth(graph)},
+        {"GENERAL", graph->is_general},
+        {"INPUT_STORAGE", TP_INPUT_STORAGE},
+        {"OUTPUT_STORAGE", TP_OUTPUT_STORAGE},
+        {"INPUT_DEPTH", graph->is_general ? TP_DEPTH_U8 : tp_input_depth(graph)},
         {"U8", TP_DEPTH_U8},
         {"U16", TP_DEPTH_U16},
         {"S16", TP_DEPTH_S16},
@@ -383,6 +396,8 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         extended |= tp_is_extended(node->layout.depth);
         masked |= node->has_mask || node->masks_alpha;
     }
+    if (graph->is_general)
+        put_library(code, "general");
     if (extended)
         put_library(code, "extended");
     if (masked)

@@ -7,7 +7,8 @@
  * - the variant, and the spec's `linear`, `raw`, `scales_output`, `stack` and `repeats`;
  * - the filters in order, with every byte of their files, comments included;
  * - each source's and the output's depth, channels and bands, whether it has nodata or a mask, its
- *   YUV sample size and subsampling, and an intermediate's facts and input depth;
+ *   YUV sample size and subsampling, and an intermediate's facts and input depth
+ *   (in a general graph, the input's and the output's depth and channels are in the table);
  * - which image each image argument names, and whether the graph only moves samples;
  * - each halo that no float argument sets, convolve's matrix size, nlmeans' patch, and whether a
  *   blur, unsharp or resize has more than 33 taps, which takes a second pass, and then whether the

@@ -57,7 +57,7 @@ static void fill_with_values(const tp_graph *graph, tp_node *node, tp_word *word
         lost |= TP_OPAQUE | TP_NO_ALPHA;
     if (!node->in_band && (colour[0] != colour[1] || colour[0] != colour[2]))
         lost |= TP_GREY;
-    node->facts &= ~lost;
+    node->facts &= ~tp_either_kind(lost);
     node->layout.channels = tp_channels_for(node->facts);
 }
 

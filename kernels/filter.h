@@ -23,6 +23,29 @@ enum {
     TP_NO_ALPHA = 8 /* it stems from a file without alpha, whatever kernels have made of it */
 };
 
+/* In a graph whose code serves any layout, a fact may hold for this image though the code cannot
+ * rely on it. It then has a bit further up, and kernels look it up as they run. */
+enum {
+    TP_INCIDENTAL_SHIFT = 4
+};
+
+/* A mask that keeps those facts, of whichever kind they are. */
+static inline unsigned tp_either_kind(unsigned facts)
+{
+    return facts | facts << TP_INCIDENTAL_SHIFT;
+}
+
+static inline unsigned tp_code_facts(unsigned facts)
+{
+    return facts & ((1U << TP_INCIDENTAL_SHIFT) - 1);
+}
+
+/* Both kinds together, as plain ones. */
+static inline unsigned tp_true_facts(unsigned facts)
+{
+    return tp_code_facts(facts | facts >> TP_INCIDENTAL_SHIFT);
+}
+
 typedef enum tp_param_kind {
     TP_PARAM_FLOAT,
     TP_PARAM_INT,

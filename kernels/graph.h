@@ -164,6 +164,7 @@ enum {
     TP_HEADER_CHANNEL_TERMS,
     TP_HEADER_SUMMARY,
     TP_HEADER_ANSWERS,
+    TP_HEADER_FACTS, /* of its first input, and from bit 4 which inputs have no alpha */
     TP_HEADER_ARGUMENTS
 };
 
@@ -186,10 +187,14 @@ typedef struct tp_table {
 } tp_table;
 
 /* The table starts with the nodata value of each source, and then the output's. That is a float, or
- * for an extended depth the sample's bits in two words. */
+ * for an extended depth the sample's bits in two words. Then comes what code for any layout looks
+ * up: the input's depth, channels and table of linear values, and the output's depth, channels and
+ * facts. */
 enum {
     TP_OUTPUT_NODATA = TP_MAX_SOURCES,
-    TP_FIRST_HEADER = TP_OUTPUT_NODATA + 2
+    TP_INPUT_STORAGE = TP_OUTPUT_NODATA + 2,
+    TP_OUTPUT_STORAGE = TP_INPUT_STORAGE + 3,
+    TP_FIRST_HEADER = TP_OUTPUT_STORAGE + 3
 };
 
 typedef struct tp_graph {
@@ -205,11 +210,11 @@ typedef struct tp_graph {
     int bands;                 /* further ones, in the output */
     int band_output;           /* the node that writes them, or -1 */
     tp_transform transform;    /* the geometry of all stages, from the input to the output */
-    bool has_tallies;
-    bool moves;   /* stages only move samples, which nodes hold as plain bits */
-    bool copies;  /* and they leave each where it is */
-    bool linear;  /* samples are converted to linear light and back */
-    bool reports; /* kernels may write notes */
+    bool is_general; /* its code serves inputs and outputs of 8 or 16 bits, and any channels */
+    bool moves;      /* stages only move samples, which nodes hold as plain bits */
+    bool copies;     /* and they leave each where it is */
+    bool linear;     /* samples are converted to linear light and back */
+    bool reports;    /* kernels may write notes */
 } tp_graph;
 
 /* The chain must outlive the graph. Free the graph even if this fails. */
@@ -269,6 +274,10 @@ tp_ground tp_graph_ground(const tp_graph *graph);
 
 /* The most that the nodes of one copy of a stage and its parts take of headers. */
 size_t tp_header_words(const tp_stage *stage);
+
+/* A bit for each of the node's inputs that has no alpha, by facts that `kind` leaves. */
+unsigned tp_inputs_without_alpha(const tp_graph *graph, const tp_node *node,
+                                 unsigned (*kind)(unsigned facts));
 
 /* Gives each node its header, in the room that the table has for them at its start. */
 void tp_graph_fill_headers(tp_graph *graph);

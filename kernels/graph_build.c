@@ -56,6 +56,8 @@ static bool add_source(tp_graph *graph, const tp_image_desc *desc, const char *p
             : (tp_is_grey(layout) ? TP_GREY : 0) |
                   (tp_has_alpha(layout) ? 0 : TP_OPAQUE | TP_NO_ALPHA) |
                   (basic == TP_DEPTH_F32 || source.has_nodata || source.has_mask ? 0 : TP_FINITE);
+    if (graph->is_general && graph->node_count == 0)
+        source.facts = TP_FINITE | source.facts << TP_INCIDENTAL_SHIFT;
     graph->source_count = tp_graph_add(graph, &source) + 1;
     return !graph->linear || basic == TP_DEPTH_F32 || source.partial || graph->srgb[basic] ||
            add_srgb_table(graph, basic, error);
@@ -98,7 +100,11 @@ static bool add_opening(tp_graph *graph, tp_chain_copy *copy, tp_error *error)
     if (graph->nodes[0].partial && !tp_add_from_yuv(graph, input, error))
         return false;
     for (int i = 0; i < graph->source_count && !copy->bands; i++) {
-        if (!tp_add_conversion(graph, spec->sources[i].conversion, &copy->sources[i], error))
+        static const tp_conversion none = {0};
+        const tp_conversion *conversion = spec->sources[i].conversion;
+        if (i == 0 && !conversion && graph->is_general && spec->may_convert)
+            conversion = &none;
+        if (!tp_add_conversion(graph, conversion, &copy->sources[i], error))
             return false;
     }
     copy->latest = (tp_made_image){*input, values_of_input(graph)};
@@ -121,8 +127,8 @@ static bool add_ending(tp_graph *graph, bool for_band, tp_error *error)
         made->facts = last->facts;
         made->input_depth = tp_input_depth(graph);
     }
-    graph->reports |=
-        !graph->moves && (for_band || tp_is_grey(&made->layout)) && !(last->facts & TP_GREY);
+    graph->reports |= !graph->moves && (for_band || tp_is_grey(&made->layout)) &&
+                      !(tp_true_facts(last->facts) & TP_GREY);
     if (made->yuv.bits) {
         made->layout = tp_yuv_storage(&made->yuv);
         if (!graph->copies && !tp_add_to_yuv(graph, error))
@@ -278,6 +284,10 @@ static bool add_sources(tp_graph *graph, tp_error *error)
     if (!graph->nodes || !tp_table_add(&graph->table, headers, &start, error))
         return false;
     set_output_nodata(graph);
+    /* The code names where the tables of second images are, so the input's must not move them. */
+    if (graph->is_general && graph->linear && spec->source_count > 1 &&
+        !(add_srgb_table(graph, TP_DEPTH_U8, error) && add_srgb_table(graph, TP_DEPTH_U16, error)))
+        return false;
     for (int i = 0; i < spec->source_count; i++) {
         if (!add_source(graph, &spec->sources[i], paths[i], error))
             return false;
@@ -303,6 +313,23 @@ static bool is_identity(const tp_chain *chain)
     return all;
 }
 
+static bool is_plain(const tp_image_desc *image)
+{
+    return image->layout.depth <= TP_DEPTH_U16 && !image->layout.bands && !image->yuv.bits &&
+           !image->has_nodata && !image->is_intermediate;
+}
+
+/* How statistics are taken, and what a channel's number means, goes by the layout. */
+static bool may_be_general(const tp_chain *chain, const tp_graph_spec *spec)
+{
+    bool may = is_plain(spec->sources) && is_plain(&spec->output) && !spec->raw &&
+               !spec->measures && !spec->layers;
+    for (int i = 0; i < chain->all_count; i++)
+        may &= !chain->all[i]->question.kind && !chain->all[i]->filter.measures &&
+               !chain->all[i]->filter.reads_bands;
+    return may;
+}
+
 bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec *spec,
                     tp_error *error)
 {
@@ -315,6 +342,7 @@ bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec 
     graph->moves = !spec->measures && keeps_storage(spec) && tp_chain_only_moves(chain);
     graph->copies = graph->moves && is_identity(chain);
     graph->moves &= graph->copies || !output->yuv.bits; /* its planes are not pixels */
+    graph->is_general = spec->is_mixed && may_be_general(chain, spec);
     graph->linear = spec->linear && !graph->moves;
     graph->bands = graph->moves ? stored_layout(graph, output->layout).bands
                                 : output->layout.bands - output->has_mask;

@@ -37,8 +37,31 @@ static void fill_arguments(const tp_graph *graph, const tp_node *node, tp_word *
     }
 }
 
+unsigned tp_inputs_without_alpha(const tp_graph *graph, const tp_node *node,
+                                 unsigned (*kind)(unsigned facts))
+{
+    unsigned inputs = 0;
+    for (int i = 0; i < node->input_count; i++) {
+        int input = node->inputs[i].node;
+        inputs |= (unsigned)(input < 0 || kind(graph->nodes[input].facts) & TP_NO_ALPHA) << i;
+    }
+    return inputs;
+}
+
+static void fill_storage(tp_graph *graph)
+{
+    const tp_node *input = graph->nodes, *output = tp_graph_output(graph);
+    const size_t words[] = {
+        input->layout.depth,  (size_t)input->layout.channels,  graph->srgb[input->layout.depth],
+        output->layout.depth, (size_t)output->layout.channels, tp_true_facts(output->facts)};
+    for (int i = 0; i < TP_COUNT(words); i++)
+        graph->table.words[TP_INPUT_STORAGE + i].whole = (int32_t)words[i];
+}
+
 void tp_graph_fill_headers(tp_graph *graph)
 {
+    if (graph->is_general)
+        fill_storage(graph);
     size_t next = TP_FIRST_HEADER;
     for (int n = graph->source_count; n < graph->node_count; n++) {
         tp_node *node = &graph->nodes[n];
@@ -59,6 +82,9 @@ void tp_graph_fill_headers(tp_graph *graph)
         header[TP_HEADER_CHANNEL_TERMS].whole = (int32_t)node->channel_terms;
         header[TP_HEADER_SUMMARY].whole = (int32_t)node->summary;
         header[TP_HEADER_ANSWERS].whole = (int32_t)node->answers;
+        header[TP_HEADER_FACTS].whole =
+            (int32_t)(tp_true_facts(node->input_facts) |
+                      tp_inputs_without_alpha(graph, node, tp_true_facts) << 4);
         fill_arguments(graph, node, header + TP_HEADER_ARGUMENTS);
     }
 }

@@ -31,7 +31,7 @@ static bool add_input(const tp_graph *graph, tp_node *node, int input, tp_image_
         node->point = false;
         return true;
     }
-    node->facts &= image->facts | TP_NO_ALPHA;
+    node->facts &= tp_either_kind(image->facts | TP_NO_ALPHA);
     if (image->layout.width == node->layout.width && image->layout.height == node->layout.height)
         return true;
     return tp_misuse(error, "%s is %dx%d, but the stage's input is %dx%d", name,
@@ -128,7 +128,7 @@ static tp_node plain_node(const tp_graph *graph, const tp_stage *stage, const tp
         .bands = copy->bands,
         .layers = input->layers,
         .repeat = copy->repeat,
-        .facts = input->facts & (filter->keeps | TP_NO_ALPHA),
+        .facts = input->facts & tp_either_kind(filter->keeps | TP_NO_ALPHA),
         .stage = stage,
         .inputs = {tp_halo_need(from.node, stage->halo, stage->halo)},
         .input_count = 1,

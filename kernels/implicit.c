@@ -111,8 +111,9 @@ bool tp_add_conversion(tp_graph *graph, const tp_conversion *conversion, int *la
     const tp_node *input = &graph->nodes[*latest];
     if (!conversion || input->in_band)
         return true;
+    unsigned grey = graph->is_general ? TP_GREY << TP_INCIDENTAL_SHIFT : TP_GREY;
     tp_node node = plain_node(&convert, input->layout.width, input->layout.height,
-                              input->facts | (conversion->makes_grey ? TP_GREY : 0));
+                              input->facts | (conversion->makes_grey ? grey : 0));
     node.input_facts = input->facts;
     node.layers = input->layers;
     node.inputs[0] = tp_halo_need(*latest, 0, 0);
@@ -122,6 +123,10 @@ bool tp_add_conversion(tp_graph *graph, const tp_conversion *conversion, int *la
     node.cost = 128;
     if (conversion->by_layer)
         snprintf(node.defines, sizeof node.defines, "BY_LAYER=%d", graph->chain->before_count == 0);
+    if (conversion->count == 0) { /* without data it changes nothing */
+        *latest = tp_graph_add(graph, &node);
+        return true;
+    }
     tp_word *data = tp_table_add(&graph->table, conversion->count, &node.data, error);
     if (!data)
         return false;

@@ -89,7 +89,6 @@ static bool add_tally(tp_graph *graph, const tp_node *asker, tp_tally tally, tp_
     data[0].real =
         (float)(kind == TP_ASKS_EQUALISATION ? tally.question.bins / tally.unit : tally.unit);
     data[1].real = (float)tally.alpha_unit;
-    graph->has_tallies = true;
     tp_graph_add(graph, &step);
     return true;
 }

@@ -161,7 +161,8 @@ bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b)
                 a->raw == b->raw && a->scales_output == b->scales_output && a->stack == b->stack &&
                 tp_same_desc(&a->output, &b->output);
     same &= a->from_yuv == b->from_yuv && memcmp(&a->form, &b->form, sizeof a->form) == 0;
-    same = same && a->kappa == b->kappa && a->measures == b->measures &&
+    same = same && a->is_mixed == b->is_mixed && a->may_convert == b->may_convert &&
+           a->kappa == b->kappa && a->measures == b->measures &&
            memcmp((const void *)&a->units, (const void *)&b->units, sizeof a->units) == 0;
     for (int i = 0; same && i < a->source_count; i++)
         same = tp_same_desc(&a->sources[i], &b->sources[i]);

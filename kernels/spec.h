@@ -75,6 +75,8 @@ typedef struct tp_graph_spec {
      * one that is seen, and the caller states the size in `yuv`. */
     tp_image_desc output;
     bool from_yuv; /* the file that it all stems from is YUV, so YUV output is not clipped to RGB */
+    bool is_mixed; /* the job's frames differ in layout, so code that serves them all is wanted */
+    bool may_convert;    /* and some of them may have a conversion */
     tp_sample_form form; /* of the input, if the chain has a fill */
 
     /* These are the only options that a graph reads, apart from those that describe `output`. */

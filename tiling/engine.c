@@ -284,9 +284,10 @@ static void feed_iterations(tp_engine *engine, tp_frame *frame, tp_rect *rects)
     if (!slot)
         return;
     slot->rect = tp_graph_output(frame->plan->graph)->needed;
-    slot->ends_row = slot->ends_frame = true;
+    slot->ends_frame = false; /* no tally among the iterations is the last thing to come */
     tp_error error;
     bool ok = tp_ring_enqueue_iterations(&engine->ring, slot, rects, &engine->counts, &error);
+    slot->ends_row = slot->ends_frame = true;
     hand_over(engine, slot, ok, &error);
 }
 

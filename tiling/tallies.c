@@ -125,5 +125,5 @@ bool tp_tally_end(const tp_ring *ring, tp_slot *slot, tp_stats *stats, tp_error 
     if (!tp_needs_tiles(frame, slot->place.target))
         return answer(slot, statistics, error);
     return collect(ring, slot, statistics, stats, error) &&
-           (is_shared(frame, tally) || answer(slot, statistics, error));
+           (is_shared(frame, tally) || slot->ends_frame || answer(slot, statistics, error));
 }

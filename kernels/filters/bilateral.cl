@@ -14,7 +14,7 @@ TP_INLINE void filter_strip(tp_stage s, tp_planes planes, int x, int top)
 {
     int radius = s.tp_halo;
     float per_distance = -0.5f * M_LOG2E_F / (s.arg.sigma * s.arg.sigma);
-    float per_difference = -0.5f * M_LOG2E_F / (TP_PLANES * s.arg.range * s.arg.range);
+    float per_difference = -0.5f * M_LOG2E_F / (tp_colours_of(s) * s.arg.range * s.arg.range);
     tp_colour centres[ROWS];
     tp_mean means[ROWS];
 #pragma unroll
@@ -36,7 +36,7 @@ TP_INLINE void filter_strip(tp_stage s, tp_planes planes, int x, int top)
                 if (!in_every_window && abs(row - i) > radius)
                     continue;
                 tp_colour difference = tp_difference(other, centres[i]);
-                tp_lanes exponent = fma((tp_lanes)per_difference, tp_square(difference),
+                tp_lanes exponent = fma((tp_lanes)per_difference, tp_square(s, difference),
                                         (tp_lanes)(row_exponents[i] + column_exponent));
                 tp_add_to_mean(&means[i], tp_exp2(exponent), difference);
             }

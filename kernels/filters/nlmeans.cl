@@ -18,14 +18,15 @@
 #define EACH_Y (TP_BLOCK_Y / TP_GROUP_Y)
 #define PITCH (COLUMNS + 2 * PATCH)
 
-TP_INLINE void sum_down(tp_planes planes, int column, int top, int dx, int dy, local float *sums)
+TP_INLINE void sum_down(tp_stage s, tp_planes planes, int column, int top, int dx, int dy,
+                        local float *sums)
 {
     tp_lanes squares[EACH_Y + 2 * PATCH];
 #pragma unroll
     for (int i = 0; i < EACH_Y + 2 * PATCH; i++) {
         int x = column - PATCH, y = top + i - PATCH;
         squares[i] = tp_square(
-            tp_difference(tp_colour_at(planes, x + dx, y + dy), tp_colour_at(planes, x, y)));
+            s, tp_difference(tp_colour_at(planes, x + dx, y + dy), tp_colour_at(planes, x, y)));
     }
 #pragma unroll
     for (int i = 0; i < EACH_Y; i++) {
@@ -50,7 +51,7 @@ TP_KERNEL
 {
     local float sums[TP_BLOCK_Y * PITCH];
     TP_STAGE(s);
-    float per_square = -M_LOG2E_F / (TP_PLANES * SIDE * SIDE * s.arg.h * s.arg.h);
+    float per_square = -M_LOG2E_F / (tp_colours_of(s) * SIDE * SIDE * s.arg.h * s.arg.h);
     int search = s.arg.search, top = TP_ITEM_Y * EACH_Y;
     TP_EACH_BLOCK (block) {
         tp_planes planes = tp_fill_planes(s, block, TP_OWN_WORKSPACE);
@@ -60,7 +61,7 @@ TP_KERNEL
             for (int dx = -search; dx <= search; dx++) {
                 TP_BARRIER(CLK_LOCAL_MEM_FENCE);
                 for (int run = 0; run < runs; run++)
-                    sum_down(planes, TP_ITEM_X + run * TP_LANES, top, dx, dy, sums);
+                    sum_down(s, planes, TP_ITEM_X + run * TP_LANES, top, dx, dy, sums);
                 TP_BARRIER(CLK_LOCAL_MEM_FENCE);
                 for (int run = 0; run < runs; run++) {
                     int x = TP_ITEM_X + run * TP_LANES;

@@ -42,8 +42,9 @@ TP_INLINE tp_sum sum_taps(tp_stage s, int2 first, float2 part, bool is_inside)
 #pragma unroll
         for (int i = 0; i < 4; i++) {
             int x = first.x + i, y = first.y + j;
-            row = add_tap(row, across[i],
-                          tp_weigh(is_inside ? tp_load(s.tp_io, 0, x, y) : tp_read_or_fill(s, x, y)));
+            row =
+                add_tap(row, across[i],
+                        tp_weigh(is_inside ? tp_load(s.tp_io, 0, x, y) : tp_read_or_fill(s, x, y)));
         }
         sum = add_tap(sum, down[j], row);
     }
@@ -57,9 +58,10 @@ float4 pixel(tp_stage s, int x, int y)
     float2 part = convert_float2(convert_int2(at >> 8 & 0xffffff)) * 0x1p-24f;
     if (first.x < -3 || first.y < -3 || first.x >= s.width || first.y >= s.height)
         return tp_fill(s);
-    bool is_inside = first.x >= 0 && first.y >= 0 && first.x + 4 <= s.width && first.y + 4 <= s.height;
+    bool is_inside =
+        first.x >= 0 && first.y >= 0 && first.x + 4 <= s.width && first.y + 4 <= s.height;
     tp_sum sum = is_inside ? sum_taps(s, first, part, true) : sum_taps(s, first, part, false);
-    return tp_unweigh(sum, tp_read_or_fill(s, nearest.x, nearest.y));
+    return tp_unweigh(s, sum, tp_read_or_fill(s, nearest.x, nearest.y));
 }
 
 #else

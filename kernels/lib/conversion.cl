@@ -128,6 +128,8 @@ float4 pixel(tp_stage s, int x, int y)
     const bool floats = full == 1.0f;
     float4 given = tp_read(s, x, y), v = TP_RAW ? given * (1.0f / full) : given;
     global const float *numbers = s.tp_data;
+    if (TP_GENERAL && numbers == (global const float *)s.tp_io->table) // this frame needs none
+        return given;
 #ifdef BY_LAYER // if 1, it runs inside the stack's kernel, whose layers lie one below the other
     int start =
         numbers[BY_LAYER ? (y - s.tp_io->views[0].y) / s.tp_io->views[0].w : s.tp_io->layer];
@@ -142,7 +144,7 @@ float4 pixel(tp_stage s, int x, int y)
     int4 valid = TP_FACTS & TP_FINITE ? (int4)-1 : fabs(given) < INFINITY;
     v = valid ? v : (float4)0.0f;
     v.xyz = convert_colour(numbers, v.xyz);
-    if (TP_FACTS & TP_GREY)
+    if (tp_holds(s, TP_GREY))
         v.xyz = v.yyy;
     if (!floats) // floats may hold colours outside the gamut
         v.xyz = in_unit_range(v.xyz);

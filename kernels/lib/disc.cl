@@ -111,7 +111,7 @@ TP_INLINE void finish_pixel(tp_stage s, int x, int y, tp_sum all)
         tp_sum more = tp_weigh(tp_read(s, at.x, at.y));
         all = pick(more, all);
     }
-    tp_write(s, x, y, tp_unweigh(all, tp_centre(s, x, y)));
+    tp_write(s, x, y, tp_unweigh(s, all, tp_centre(s, x, y)));
 }
 
 TP_KERNEL

@@ -29,7 +29,7 @@ TP_INLINE tp_sum tp_weigh(float4 v)
     return TP_COLOUR(v);
 }
 
-TP_INLINE float4 tp_unweigh(tp_sum sum, float4 centre)
+TP_INLINE float4 tp_unweigh(tp_stage s, tp_sum sum, float4 centre)
 {
 #ifdef SUBTRACTS
     sum = TP_COLOUR(centre) - sum;

@@ -11,7 +11,7 @@ TP_INLINE taps taps_of(tp_stage s, int axis, int i)
 TP_INLINE float4 from_sum(tp_stage s, int x, int y, tp_sum sum)
 {
     float4 centre = tp_centre(s, x, y);
-    return finish(tp_unweigh(sum, centre), centre, s);
+    return finish(tp_unweigh(s, sum, centre), centre, s);
 }
 
 #if TP_CPU

@@ -93,9 +93,15 @@ TP_INLINE tp_colour tp_difference(tp_colour a, tp_colour b)
 }
 
 // Summed over the planes.
-TP_INLINE tp_lanes tp_square(tp_colour c)
+TP_INLINE int tp_colours_of(tp_stage s)
 {
-    return TP_PLANES == 1 ? c.r * c.r : fma(c.b, c.b, fma(c.g, c.g, c.r * c.r));
+    return tp_holds(s, TP_GREY) ? 1 : 3;
+}
+
+// Summed over that many colours.
+TP_INLINE tp_lanes tp_square(tp_stage s, tp_colour c)
+{
+    return tp_colours_of(s) == 1 ? c.r * c.r : fma(c.b, c.b, fma(c.g, c.g, c.r * c.r));
 }
 
 // 2^x for x up to 0, to a few parts in ten million. NaN stays NaN.

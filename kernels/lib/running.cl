@@ -27,7 +27,7 @@ TP_INLINE float4 from_rows(tp_stage s, int x, int y, const tp_row *rows)
 #pragma unroll
     for (int i = 1; i <= 2 * RADIUS; i++)
         all = combine(all, rows[i]);
-    return tp_unweigh(conclude(all, 2 * RADIUS + 1), tp_centre(s, x, y));
+    return tp_unweigh(s, conclude(all, 2 * RADIUS + 1), tp_centre(s, x, y));
 }
 
 #elif defined ACROSS || defined DOWN
@@ -38,7 +38,7 @@ TP_INLINE void put(tp_stage s, int x, int y, tp_sum all)
 #if defined ACROSS || defined SQUARES
     *TP_PARTIAL_OUT(s, tp_sum, x, y) = all;
 #else
-    tp_write(s, x, y, tp_unweigh(all, tp_centre(s, x, y)));
+    tp_write(s, x, y, tp_unweigh(s, all, tp_centre(s, x, y)));
 #endif
 }
 

@@ -32,9 +32,9 @@ TP_INLINE float4 from_sum(tp_stage s, int x, int y, tp_sum sum)
 {
 #if defined DOWN && defined CARRIES
     global const float *centre = TP_PARTIAL(s, 0, tp_carried, x, centre_of(s, 1, y))->centre;
-    return tp_unweigh(sum, TP_SINGLE ? (float4)*centre : vload4(0, centre));
+    return tp_unweigh(s, sum, TP_SINGLE ? (float4)*centre : vload4(0, centre));
 #else
-    return tp_unweigh(sum, tp_centre(s, centre_of(s, 0, x), centre_of(s, 1, y)));
+    return tp_unweigh(s, sum, tp_centre(s, centre_of(s, 0, x), centre_of(s, 1, y)));
 #endif
 }
 

@@ -19,7 +19,7 @@ TP_INLINE tp_sum tp_term(tp_stage s, int x, int y)
 #ifdef DOWN
     if (!s.tp_inside && !tp_within(y, s.height)) {
         if (s.tp_border == TP_BORDER_ZERO)
-            return tp_weigh(tp_outside(0));
+            return tp_weigh(tp_outside(s, 0));
         y = tp_fold(s.tp_border, y, s.height);
     }
     return TP_SUM_AT(s, x, y);

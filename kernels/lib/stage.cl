@@ -58,7 +58,8 @@ TP_INLINE tp_stage tp_enter(const tp_io *io, global const int *header)
     s.tp_halo = TP_FIXED_HALO >= 0 ? TP_FIXED_HALO : header[2];
     s.tp_border = header[3];
     s.tp_data = (global const float *)io->table + header[4];
-    s.unit = TP_RAW ? 1.0f : tp_full_scale(TP_INPUT_DEPTH);
+    s.unit =
+        TP_RAW ? 1.0f : tp_full_scale(TP_GENERAL ? io->table[TP_INPUT_STORAGE] : TP_INPUT_DEPTH);
     s.pixel_size = as_float2(vload2(3, header));
     TP_EACH_ARG(TP_FROM_HEADER)
     TP_EACH_PERCENTILE(TP_PERCENTILE_FROM_TABLE)
@@ -75,10 +76,18 @@ TP_INLINE tp_stage tp_enter(const tp_io *io, global const int *header)
     return s;
 }
 
-// What a zero border shows: the channels that the image has are 0.
-TP_INLINE float4 tp_outside(int input)
+// True of the first input. Where that changes a result, code for any layout must ask this, and not
+// TP_FACTS.
+TP_INLINE bool tp_holds(tp_stage s, int fact)
 {
-    return TP_WITHOUT_ALPHA >> input & 1 ? TP_BLACK : (float4)0.0f;
+    return TP_FACTS & fact || (TP_GENERAL && s.tp_header[11] & fact);
+}
+
+// What a zero border shows: the channels that the image has are 0.
+TP_INLINE float4 tp_outside(tp_stage s, int input)
+{
+    return (TP_GENERAL ? s.tp_header[11] >> 4 : TP_WITHOUT_ALPHA) >> input & 1 ? TP_BLACK
+                                                                               : (float4)0.0f;
 }
 
 TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
@@ -99,7 +108,7 @@ TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
 #endif
     if (!s.tp_inside && !(tp_within(x, s.width) && tp_within(y, s.height))) {
         if (s.tp_border == TP_BORDER_ZERO)
-            return tp_outside(input);
+            return tp_outside(s, input);
         x = tp_fold(s.tp_border, x, s.width);
         y = tp_fold(s.tp_border, y, s.height);
     }

@@ -32,7 +32,7 @@ TP_INLINE tp_sum tp_weigh(float4 v)
 }
 
 // `centre` is read only where NaN can occur, and stays NaN.
-TP_INLINE float4 tp_unweigh(tp_sum sum, float4 centre)
+TP_INLINE float4 tp_unweigh(tp_stage s, tp_sum sum, float4 centre)
 {
     const float least_alpha = 1e-6f;
 #if TP_SINGLE && (TP_FACTS & TP_FINITE)
@@ -40,12 +40,12 @@ TP_INLINE float4 tp_unweigh(tp_sum sum, float4 centre)
 #elif TP_SINGLE
     return tp_with_alpha(isnan(centre.x) ? centre.x : sum.x / sum.y, 1.0f);
 #elif TP_FACTS & TP_FINITE
-    if (TP_FACTS & TP_OPAQUE)
+    if (tp_holds(s, TP_OPAQUE))
         return tp_with_alpha(sum, 1.0f);
     return tp_with_alpha(sum.w > least_alpha ? sum / sum.w : 0.0f, sum.w);
 #else
     float4 mean = sum.hi != 0.0f ? sum.lo / sum.hi : (float4)0.0f;
-    if (TP_FACTS & TP_OPAQUE)
+    if (tp_holds(s, TP_OPAQUE))
         mean.w = 1.0f;
     return isnan(centre) ? centre : tp_with_alpha(mean.w > least_alpha ? mean : 0.0f, mean.w);
 #endif

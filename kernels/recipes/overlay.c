@@ -45,7 +45,7 @@ static bool add_overlay(tp_graph *graph, const tp_node *plain, tp_error *error)
     }
     const tp_node *given = &graph->nodes[node.inputs[1].node];
     const tp_argument *share = tp_stage_argument(node.stage, "width");
-    node.facts &= given->facts | TP_OPAQUE | TP_NO_ALPHA;
+    node.facts &= tp_either_kind(given->facts | TP_OPAQUE | TP_NO_ALPHA);
     node.layout.channels = tp_channels_for(node.facts);
     if (share->text &&
         !scale_image(graph, &node, fmax(1, round(share->number * node.layout.width)), error))

@@ -38,6 +38,10 @@ static bool add_first_round(tp_samples *samples, const tp_tally *tally, int set,
             is_coarse ? tp_value_of_key(bin->key << 16) : ((int)bin->key + tally->lowest) / unit;
         bin->key = is_coarse ? bin->key << 16 : tp_key_of((float)bin->value);
     }
+    if (!samples->first.bins) {
+        samples->first = list;
+        return true;
+    }
     bool ok = tp_histogram_merge(&samples->first, &list, false, error);
     free(list.bins);
     return ok;

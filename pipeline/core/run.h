@@ -24,6 +24,8 @@ typedef struct tp_run {
     /* How many frames go through the chain; 0 if unknown. Set it before the first. */
     int64_t frames;
 
+    int usual_kind; /* of layout in a batch; -1 if they differ, 0 if unknown (files/mixture.h) */
+
     /* As in tp_decoder, for the job in progress. */
     unsigned kept_depths;
     bool keeps_form, keeps_premultiplied, keeps_inks, takes_halves;

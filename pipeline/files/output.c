@@ -295,7 +295,7 @@ static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *g
         .strip = run->options.strip,
         .orientation = origin->metadata->orientation,
         .linear = graph->linear,
-        .makes_grey = tp_graph_output(graph)->facts & TP_GREY,
+        .makes_grey = tp_true_facts(tp_graph_output(graph)->facts) & TP_GREY,
         .mixes_calibrations = origin->mixes_calibrations,
         .loses_offset = run->options.stack == TP_STACK_SUM || run->options.stack == TP_STACK_STDDEV,
         .rescales = tp_chain_rescales(run->chain, false),

@@ -2,6 +2,7 @@
 
 #include "pipeline/core/units.h"
 #include "pipeline/files/forecast.h"
+#include "pipeline/files/mixture.h"
 #include "pipeline/files/planes.h"
 #include "pipeline/files/reduction.h"
 
@@ -71,8 +72,10 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
     frame->sources->decoder = &input->decoder;
     for (int i = 0; i < job->aux->count; i++)
         frame->sources[1 + i] = tp_aux_source(job->aux, i);
-    if (!tp_convert_input(&job->run->colours, &input->decoder, spec.sources, error) ||
-        !tp_attach_file(job, frame, &origin, job->run->chain, &spec, error) ||
+    if (!tp_convert_input(&job->run->colours, &input->decoder, spec.sources, error))
+        return false;
+    tp_note_mixture(job->run, &spec);
+    if (!tp_attach_file(job, frame, &origin, job->run->chain, &spec, error) ||
         !describe_pages(job, frame, input, &origin, &spec, error))
         return false;
     tp_offload_choose(&job->scheduler.offloader, frame, TP_MAX(job->input.count, 0));
@@ -204,6 +207,8 @@ void tp_run_sequence(tp_job *job, bool *nested)
                               (job->listing->target == TP_TO_FOLDER || run->nests)
                           ? 2
                           : count;
+    if (ok && job->listing->is_batch)
+        tp_judge_mixture(run, job->listing);
     s.alone = tp_may_be_alone(job) && count != 1;
     ok = ok && (!s.alone || tp_begin_alone(job, &error));
     if (ok && (s.alone || run->frames == 1 ||
