@@ -91,7 +91,7 @@ static void print_filter(void *user, const tp_filter_info *filter)
         printf("      %s (%s; %s)  %s\n", argument->name, argument->accepts, argument->preset,
                argument->help);
     }
-    printf(strchr(filter->example, ' ') ? "    Example: -f '%s'\n\n" : "    Example: -f %s\n\n",
+    printf(strpbrk(filter->example, " ;*(") ? "    Example: -f '%s'\n\n" : "    Example: -f %s\n\n",
            filter->example);
 }
 

@@ -19,6 +19,8 @@ INTRO = """\
 
 `-f NAME:ARG,...` takes arguments in the order shown, or as `key=value`. `--list-filters` prints
 the same. For a filter of your own, see [Writing a kernel](kernels.md).
+[Usage](usage.md#moving-pixels) has the rules for colours and fills, and
+[Measuring and calculating](science.md) those for statistics.
 
 - A filter that works on premultiplied colour filters alpha too, and divides again, so hidden colour
   never bleeds. Where the filtered alpha is at most 1e-6, colour is 0. The others treat the colour
@@ -29,6 +31,7 @@ the same. For a filter of your own, see [Writing a kernel](kernels.md).
   data's range, of its formula in double precision.
 
 The examples start from this picture. `sky.png` is a gradient and `teal.cube` a small colour table.
+The degrees that `slope` gives are shown through `normalize`.
 
 ![The input](pictures/filters/input.jpg)
 """
@@ -94,7 +97,8 @@ def main(build: Path) -> None:
         make_inputs(build, folder)
         Image.open(folder / "in.png").save(pictures / "input.jpg", quality=85)
         for f in filters:
-            job = [str(program), "in.png", "out.png", "-q", "-f", *shlex.split(f.example)]
+            chain = ["-f", *shlex.split(f.example), *["-f", "normalize"] * (f.name == "slope")]
+            job = [str(program), "in.png", "out.png", "-q", "--depth", "8", *chain]
             subprocess.run(job, cwd=folder, check=True)
             Image.open(folder / "out.png").save(pictures / f"{f.name}.jpg", quality=85)
 

@@ -52,6 +52,9 @@ VALUE(TP_STACK_MEAN, 1);
 VALUE(TP_STACK_MEDIAN, 2);
 VALUE(TP_STACK_MIN, 3);
 VALUE(TP_STACK_MAX, 4);
+VALUE(TP_STACK_SUM, 5);
+VALUE(TP_STACK_STDDEV, 6);
+VALUE(TP_STACK_SIGMA, 7);
 VALUE(TP_ALONG_DEFAULT, 0);
 VALUE(TP_ALONG_Z, 1);
 VALUE(TP_ALONG_T, 2);
@@ -114,6 +117,7 @@ FIELD(tp_geometry, width, 8, 4);
 FIELD(tp_geometry, height, 12, 4);
 FIELD(tp_geometry, origin, 16, 16);
 FIELD(tp_geometry, scale, 32, 16);
+FIELD(tp_geometry, skew, 48, 16);
 
 FIELD(tp_filter_info, name, 0, 8);
 FIELD(tp_filter_info, usage, 8, 8);
@@ -193,6 +197,26 @@ FIELD(tp_options, draft, 244, 1);
 FIELD(tp_options, codec, 248, 8);
 FIELD(tp_options, settings, 256, 8);
 FIELD(tp_options, encode, 264, 4);
+FIELD(tp_options, before, 272, 8);
+FIELD(tp_options, kappa, 280, 8);
+FIELD(tp_options, on_measure, 288, 8);
+
+FIELD(tp_channel_statistics, count, 0, 8);
+FIELD(tp_channel_statistics, minimum, 8, 8);
+FIELD(tp_channel_statistics, maximum, 16, 8);
+FIELD(tp_channel_statistics, mean, 24, 8);
+FIELD(tp_channel_statistics, stddev, 32, 8);
+FIELD(tp_channel_statistics, median, 40, 8);
+FIELD(tp_channel_statistics, p0_1, 48, 8);
+FIELD(tp_channel_statistics, p1, 56, 8);
+FIELD(tp_channel_statistics, p99, 64, 8);
+FIELD(tp_channel_statistics, p99_9, 72, 8);
+_Static_assert(sizeof(tp_channel_statistics) == 80, "programs index an array of them");
+
+FIELD(tp_measurement, size, 0, 8);
+FIELD(tp_measurement, path, 8, 8);
+FIELD(tp_measurement, channel_count, 16, 4);
+FIELD(tp_measurement, channels, 24, 8);
 
 FIELD(tp_stats, size, 0, 8);
 FIELD(tp_stats, input, 8, 20);

@@ -87,7 +87,9 @@ def test_a_mask_stays_a_mask(tp):
     tp(*TIFFS, "-f", "calc:c5-c1")
     with maps.gdal("out.tif") as file:
         assert_array_equal(file.read_masks(1) > 0, shown)
-        assert_allclose(file.read(1)[shown], (values[4] / 65535 - values[0] / 65535)[shown], atol=1e-6)
+        assert_allclose(
+            file.read(1)[shown], (values[4] / 65535 - values[0] / 65535)[shown], atol=1e-6
+        )
 
 
 def test_stages_before_and_after_run_for_each_band(tp):
@@ -95,10 +97,14 @@ def test_stages_before_and_after_run_for_each_band(tp):
     write(image, extrasamples=[0] * 3)
 
     def each(v, chain):
-        return np.dstack([reference.apply(band[..., None], chain) for band in np.moveaxis(v, -1, 0)])
+        return np.dstack(
+            [reference.apply(band[..., None], chain) for band in np.moveaxis(v, -1, 0)]
+        )
 
     v = each(image, ["blur:1", "sobel", "crop:2,3"])
-    v = each(np.dstack([v[..., 3] - v[..., 0], v[..., 1], v[..., 2] * 2, v[..., 0]]), ["sobel", "box:9"])
+    v = each(
+        np.dstack([v[..., 3] - v[..., 0], v[..., 1], v[..., 2] * 2, v[..., 0]]), ["sobel", "box:9"]
+    )
     expected = each(np.dstack([v[..., 1] + v[..., 3], v[..., 2] - v[..., 0]]), ["invert"])
     chain = ["blur:1", "sobel", "crop:2,3", "calc:c4-c1;c2;c3*2;c1", "sobel", "box:9"]
     for tiles in ("1", "3x2"):

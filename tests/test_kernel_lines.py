@@ -51,7 +51,8 @@ def test_derived_images_take_arguments_and_may_be_nested(any_tp):
             "derive fine invert|detail.cl:3",
             "halo 1",
         ],
-        "return tp_read(s, x, y) + tp_read_image(s, soft, x + 1, y) - tp_read_image(s, fine, x, y);",
+        "return tp_read(s, x, y) + tp_read_image(s, soft, x + 1, y)"
+        " - tp_read_image(s, fine, x, y);",
         "looks/glow.cl",
     )
     pngs.write("in.png", image := scene(71, 45))
@@ -84,7 +85,9 @@ def test_a_texture_of_any_size_is_sampled_anywhere(any_tp):
     pngs.write("in.png", scene(71, 45, 1))
     pngs.write("paper.png", paper := noise(13, 9, 1))
     y, x = np.mgrid[:45, :71]
-    expected = ndimage.map_coordinates(paper[..., 0] / 255, [y / 2, 13 - x / 4], order=1, mode="nearest")
+    expected = ndimage.map_coordinates(
+        paper[..., 0] / 255, [y / 2, 13 - x / 4], order=1, mode="nearest"
+    )
     assert_allclose(floats(any_tp, "-f", "k.cl:paper.png", "--tiles", "3x2"), expected, atol=1e-6)
     assert "needs the argument paper" in any_tp.refuses(2, "in.png", "out.png", "-f", "k.cl")
 
@@ -115,12 +118,18 @@ def test_a_kernel_reads_all_bands_at_once(tp):
     wide = np.pad(image / 65535, ((1, 1), (1, 1), (0, 0)), "edge")
     for before, v in [([], wide), (["invert"], 1 - wide)]:
         got = floats(tp, *stages([*before, "k.cl"]), "--tiles", "2x2", source="in.tif")
-        assert_allclose(got, np.dstack([v[1:-1, 2:, 5], v[:-2, 1:-1, 1], np.full((23, 31), 2)]), atol=1e-6)
+        assert_allclose(
+            got, np.dstack([v[1:-1, 2:, 5], v[:-2, 1:-1, 1], np.full((23, 31), 2)]), atol=1e-6
+        )
 
 
 def test_a_size_of_its_own(tp):
     kernel(
-        ["halo all", "size s.height * times, max(s.width / 2, 1)  // turned", "param int times 1 0 9"],
+        [
+            "halo all",
+            "size s.height * times, max(s.width / 2, 1)  // turned",
+            "param int times 1 0 9",
+        ],
         "return tp_read(s, 2 * y, x / s.arg.times);",
     )
     image = noise(31, 23)

@@ -38,6 +38,7 @@ RUN_ELSEWHERE = {
     "film.md": "test_exr.py",
     "maps.md": "test_maps.py",
     "microscopy.md": "test_microscopy.py",
+    "science.md": "test_science_recipes.py",
     "sequences.md": "test_sequences.py",
     "video.md": "test_video_keeps.py",
     "web-formats.md": "test_web_formats.py",
@@ -444,6 +445,10 @@ FORMULAS = {
         (reference.sobel(blurred(3), "clamp") + blurred(3)) / 2
     ),
     "-f invert -f mix.cl:0.2,in.png": lambda: 0.8 * (1 - V) + 0.2 * V,
+    "-f glow.cl:sigma=6": lambda: (
+        V + np.array([510, 448, 384]) / 255 * reference.blur(np.maximum(V - 0.6, 0), "clamp", 6)
+    ),
+    "-f balance.cl": lambda: V * V[..., 1].mean() / V.mean(axis=(0, 1)) / np.percentile(V, 99),
     "-f turn.cl:12 --border zero": lambda: turned(12),
     "-f looks/punch.cl": lambda: 3 * V**2 - 2 * V**3,
     "-f samples/kernels/emboss.cl:strength=2": lambda: embossed(2),

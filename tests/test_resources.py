@@ -82,6 +82,16 @@ def test_a_turn_stays_within_the_memory_limit(tp, stage):
     assert tifffile.imread("out.tif")[2500, 2500].tolist() == [GREY] * 3
 
 
+@MEASURES_MEMORY
+def test_statistics_stay_within_the_memory_limit(tp):
+    for name, side in ("tiny.tif", 64), ("large.tif", 6000):  # 137 MiB
+        ramp = np.broadcast_to(np.linspace(5, 7, side, dtype=np.float32), (side, side))
+        tifffile.imwrite(name, ramp, compression="zlib", rowsperstrip=32)
+    job = ["out.tif", "-f", "normalize:25,75", "--depth", 8, "--memory", "32M", "--threads", 2]
+    assert excess_mib(tp, "tiny.tif", "large.tif", *job) < 1.5 * 32
+    assert tifffile.imread("out.tif")[-1, [1490, 2250, 4510]].tolist() == [0, 64, 255]
+
+
 @pytest.mark.parametrize("after", [[], ["-f", "crop:2,5,29,21"]], ids=["whole", "cropped"])
 def test_a_strong_shrink_sends_each_row_once_and_keeps_its_pixels(tp, after):
     tifffile.imwrite("in.tif", np.tile(scene(300, 250), (10, 10, 1)), tile=(256, 256))

@@ -75,7 +75,9 @@ def test_nodata_is_left_out_of_each_band_of_raw_counts(tp):
 
 
 def test_what_has_no_number_is_null(tp):
-    write(np.dstack([np.full((3, 4), np.nan), np.full((3, 4), np.inf)]).astype("f4"), extrasamples=[0])
+    write(
+        np.dstack([np.full((3, 4), np.nan), np.full((3, 4), np.inf)]).astype("f4"), extrasamples=[0]
+    )
     empty, endless = measure(tp, "in.tif")[0]["channels"]
     assert empty == dict.fromkeys(empty) | {"count": 0}
     assert endless == dict.fromkeys(endless) | {"count": 12}

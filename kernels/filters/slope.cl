@@ -5,7 +5,7 @@
 //! bands
 //! makes grey opaque
 //! uses terrain
-//! example slope:z=0.001
+//! example slope:z=0.3048
 float4 pixel(tp_stage s, int x, int y)
 {
     float2 rise = s.arg.z * tp_gradient(s, x, y);

@@ -1,5 +1,6 @@
 /* Every container but FFmpeg's, and the way of its metadata into the formats that hold some. */
 #include "formats/common/series.h"
+#include "formats/fits/fits.h"
 #include "formats/microscopy/description.h"
 #include "formats/registry.h"
 #include "formats/video/y4m.h"
@@ -36,6 +37,8 @@ static void write_header(const tp_decoder *decoder, const char *format)
     if (tp_metadata_copy(&metadata, &decoder->metadata, NULL)) {
         metadata.has_mask = false; /* the encoder's pixel has none */
         tp_metadata_adapt(&metadata, &change, &lost);
+        tp_fits_adapt(&metadata, &(tp_fits_job){&change, 1, decoder->index, .count = 1}, &lost,
+                      NULL);
         if (tp_container_begin_frame(&out, &encoder, &metadata, NULL))
             tp_container_end_frame(&out, &encoder, NULL, NULL);
     }
@@ -101,7 +104,8 @@ static void read_frame(tp_decoder *decoder, size_t choice)
         describe_plane(decoder, choice % 2 ? description->dialect : &tp_ome_dialect);
     if (decoder->metadata.count)
         write_header(decoder, (const char *[]){"png", "jpeg", "tiff"}[choice % 3]);
-    if (decoder->metadata.film.dpx_bits || decoder->metadata.film.is_linear)
+    if (decoder->metadata.film.dpx_bits || decoder->metadata.film.is_linear ||
+        decoder->format->is_physical)
         write_header(decoder, decoder->format->name);
 }
 

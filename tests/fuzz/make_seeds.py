@@ -10,6 +10,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import tifffile
+from astropy.io import fits
 from PIL import Image, ImageCms, PngImagePlugin
 
 ROOT = Path(__file__).parents[2]
@@ -123,6 +124,14 @@ for i, stage in enumerate(["convolve:1 2 1/0 1 0/1 2 1,scale=2", "crop:1,y=2", "
     "tp_stage_file_1:10:1: error: 'abs'\n x\n ^~\n"
 )
 
+(folder / "kernel/lines").write_text(
+    "calc:c4;r\n//! param bool on 1\n//! param colour tint #102030\n//! choice over all frame|all\n"
+    "//! derive d pad:9x7,$tint | otsu:$over\n//! measure\n//! percentile p on\n//! bands\n"
+    "//! halo all\n//! size s.width * on, 7\npixel() {}\n"
+)
+(folder / "expression").mkdir(exist_ok=True)
+(folder / "expression/a").write_text("-(c+1.5e3)^2**c/nan<=c ? min(c,1,2) : clamp(abs(c),0,1);c!=1")
+
 (folder / "timecode/a").write_bytes(b"\x1e01:09:59;28")
 
 # A first byte of settings, then raw deflate data with short blocks.
@@ -174,3 +183,10 @@ colour_seeds = [profile, profiles.matrix("p3", cicp=[9, 16]), profiles.table("p3
 colour_seeds += [profiles.staged("p3", connection) for connection in (b"Lab ", b"XYZ ")]
 for i, seed in enumerate([*colour_seeds, profiles.grey(1.8), exif.tobytes()[6:]]):
     (folder / f"profile/{i}").write_bytes(seed)
+
+sky = {"CTYPE1": "RA---TAN-SIP", "CRPIX1": 2.5, "CD1_1": 0.1, "CDELT2A": 2, "BLANK": 7}
+sky |= {"A_ORDER": 2, "A_1_1": 0.01, "LTV1": 3}
+planes = pixels[..., :3].transpose(2, 0, 1).astype(np.int16)
+fits.writeto(folder / "image/cube.fits", planes, fits.Header(sky), overwrite=True, checksum=True)
+colour = fits.ImageHDU(planes.astype(np.uint32), fits.Header({"CTYPE3": "RGB"}))
+colour.writeto(folder / "image/rgb.fits", overwrite=True)
