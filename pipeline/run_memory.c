@@ -334,7 +334,7 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
             tp_spec_with_inputs(run, &(tp_image_desc){.layout = *input}, &stream->aux);
         spec.output = default_output(run, &spec, input);
         spec.layers = run->chain->before_count > 0;
-        compiled = tp_chain_cache_take(&run->cache, chain, &spec, &cause);
+        compiled = tp_chain_cache_take(&run->cache, run->chain, &spec, &cause);
     }
     if (compiled)
         *output = compiled->graph.made.layout;
