@@ -85,7 +85,8 @@ static const option options[] = {
     {CHOICE, "--channels", "grey|greya|rgb|rgba", "Default: the input's.", IN(options.channels), 1},
     {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
     {TEXT, "--codec", "NAME",
-     "The compression inside OUT. TIFF: none, lzw, deflate, zstd, jpeg. EXR: none, zip, piz.\n"
+     "The compression inside OUT. TIFF: none, lzw, deflate, zstd, jpeg.\n"
+     "EXR: none, zip, zips, piz, rle.\n"
      "Video: h264, hevc, av1, vp9, prores, dnxhr, ffv1, or an FFmpeg encoder's name.",
      IN(options.codec)},
     {LISTED, "--set", "KEY=VALUE",
@@ -159,8 +160,8 @@ void app_print_help(FILE *file)
         "Streams images and video through a chain of filters on an OpenCL device, tile by tile.\n"
         "IN and OUT are files, folders, patterns such as f%04d.png, or - for standard input and\n"
         "output. IN may be a quoted glob.\n"
-        "Formats: PNG, APNG, JPEG, TIFF, PNM, PFM, BMP, TGA, HDR, Y4M, GIF as input, and video by "
-        "FFmpeg.\n\n"
+        "Formats: PNG, APNG, JPEG, TIFF, WebP, AVIF, HEIC, JPEG XL, OpenEXR, DPX, FITS, PNM, PFM,\n"
+        "BMP, TGA, HDR, Y4M, GIF as input, and video by FFmpeg.\n\n"
         "  tilepipe in.png out.png --tiles 8\n"
         "  tilepipe photos/ small/ -f resize:width=1600\n"
         "  tilepipe clip.mp4 clean.mp4 -f nlmeans\n"

@@ -188,14 +188,18 @@ bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_e
 {
     if (param->kind == TP_PARAM_CHOICE)
         return parse_choice(param, text, value, error);
+    *value = strcmp(text, "true") == 0;
+    if (param->is_bool && (*value != 0 || strcmp(text, "false") == 0))
+        return true;
     bool whole = param->kind == TP_PARAM_INT;
     double low, high;
     if (tp_parse_number(param->low, &low) && tp_parse_number(param->high, &high) &&
         parse_amount(param, text, value) && *value >= low && *value <= high &&
         (!whole || *value == floor(*value)))
         return true;
-    return tp_misuse(error, "%s must be a %s from %s to %s, not '%s'", param->name,
-                     whole ? "whole number" : "number", param->low, param->high, text);
+    return tp_misuse(error, "%s must be a %s from %s to %s%s, not '%s'", param->name,
+                     whole ? "whole number" : "number", param->low, param->high,
+                     param->takes_percent ? ", or a share such as 50%" : "", text);
 }
 
 static bool describe(const tp_filter *filter, void (*each)(void *, const tp_filter_info *),

@@ -336,9 +336,10 @@ bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec 
     const tp_image_desc *output = &spec->output;
     *graph = (tp_graph){.chain = chain, .spec = *spec, .band_output = -1};
     if (output->has_nodata && !tp_is_sample(output->nodata, output->layout.depth))
-        return tp_misuse(
-            error, "nodata %s does not fit the output's samples; state a nodata value that does",
-            tp_number_text(output->nodata).text);
+        return tp_misuse(error,
+                         "nodata %s does not fit the output's samples; state a nodata value that "
+                         "does with --nodata",
+                         tp_number_text(output->nodata).text);
     graph->moves = !spec->measures && keeps_storage(spec) && tp_chain_only_moves(chain);
     graph->copies = graph->moves && is_identity(chain);
     graph->moves &= graph->copies || !output->yuv.bits; /* its planes are not pixels */

@@ -23,6 +23,7 @@ typedef struct tp_image_desc {
      * else 1. Stages see such a pixel as NaN, and an output hides the pixels that are NaN. */
     bool has_mask;
     bool is_physical; /* it is read as with `raw`, which a spec that has it as a source sets */
+    bool is_top_down; /* of such a file, whose rows otherwise run upwards */
     bool masks_alpha; /* an output makes them transparent instead */
     bool on_device;   /* it stays whole on the device, so no tile of it is written or read */
     /* Of the input's colours before the chain, or of the output's after it. It may be NULL. */

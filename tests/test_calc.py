@@ -80,6 +80,14 @@ def test_bands_have_their_scale_and_offset_and_the_result_has_none(tp, how):
             assert_allclose(file.read(), expected, rtol=1e-6, atol=2e-6)
 
 
+def test_a_nodata_of_zero_gets_a_warning_where_it_would_spoil_a_mask(tp):
+    maps.create("in.tif", np.array([[[0, 5, 50]]], np.uint16), nodata=0).close()
+    job = [*TIFFS, "-f", "calc:c1>10", "--raw", "--depth", 8]
+    assert "choose another value with --nodata" in tp(*job).stderr
+    assert tp(*job, "-q", "--nodata", 255).stderr == ""
+    assert tifffile.imread("out.tif").tolist() == [[255, 0, 1]]
+
+
 def test_a_mask_stays_a_mask(tp):
     values, shown = maps.samples(5, np.uint16), maps.samples(seed=1)[0] > 60
     with maps.create("in.tif", values) as file:
@@ -129,6 +137,7 @@ def test_small_frames_with_bands_do_not_mix(tp):
         ("c1+c2)", 6, "this ')' has no '('"),
         ("c1 + * 2", 6, "a number, a name or '(' must come here"),
         ("c1;", 4, "a number, a name or '(' must come here"),
+        ("r>0 && g>0", 5, "write (a < b) * (c < d) for 'and'"),
         ("2 c1", 3, "one of + - * /"),
         ("c1 = 2", 4, "one of + - * /"),
         ("1,5*c1", 2, "decimals have a point"),

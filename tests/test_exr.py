@@ -152,7 +152,26 @@ def test_windows_and_attributes_follow_crops_and_resizes(tp):
     tp("in.exr", "out.exr", *COPY, "--strip")
     assert "smpte:TimeCode" not in film.attributes("out.exr")
     assert film.windows("out.exr") == film.windows("in.exr")
-    assert "the display window" in tp("in.exr", "out.png", *COPY).stderr
+    assert "the display window (60x100 at 10,-16 of" in tp("in.exr", "out.png", *COPY).stderr
+
+
+@pytest.mark.parametrize("kind", ["exr", "dpx"])
+def test_a_video_takes_the_rate_and_the_timecode_of_its_first_plate(tp, kind):
+    for frame in range(2):
+        said = {"smpte:TimeCode": (oiio.TypeTimeCode, (0x10591222 + frame, 0))}
+        said |= {"FramesPerSecond": (oiio.TypeRational, (24, 1)), "dpx:FrameRate": 24.0}
+        film.write(f"{frame}.{kind}", light(width=64, height=32), said)
+
+    def timing(*args):
+        said = tp(f"%d.{kind}", "out.mov", "--codec", "prores", *COPY, *args).stderr
+        assert "timecode" not in said.lower() and "persecond" not in said.lower()
+        entries = ["-show_entries", "stream=r_frame_rate:stream_tags=timecode", "-of", "csv=p=0"]
+        probe = [need("ffprobe"), "-v", "error", "-select_streams", "v", *entries, "out.mov"]
+        return subprocess.check_output(probe, text=True).strip().strip(",")
+
+    assert timing() == "24/1,10:59:12:22"
+    assert timing("--fps", 30, "--strip") == "30/1"
+    assert "the timecode" in tp(f"%d.{kind}", "out.y4m", *COPY).stderr
 
 
 def test_the_srgb_curve_lies_before_integers_unless_there_is_a_lut(tp):

@@ -511,3 +511,11 @@ def test_damaged_files_are_refused_by_their_cause(tp):
     Path("bad.fits").write_bytes(whole[:30000])
     tp("bad.fits", "out.fits", *COPY, "--frames", 1)
     assert_array_equal(read("out.fits")[0], fits.getdata("whole.fits")[0])
+
+
+def test_a_master_of_another_row_order_gets_a_warning(tp):
+    write("light.fits", noise(np.float32), ROWORDER="TOP-DOWN")
+    for cards, warns in ({}, True), ({"ROWORDER": "TOP-DOWN"}, False):
+        write("dark.fits", noise(np.float32, seed=1), **cards)
+        said = tp("light.fits", "out.fits", "-f", "subtract:dark.fits").stderr
+        assert ("dark.fits: its ROWORDER is not the input's" in said) == warns

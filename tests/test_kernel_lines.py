@@ -33,6 +33,7 @@ def test_switches_colours_and_choices(tp):
     assert_allclose(floats(tp, "-f", "k.cl")[0, 0], [1, 128 / 255, 0, 64 / 255])
     assert_allclose(floats(tp, "-f", "k.cl:tint=white")[0, 0], 1)
     assert_allclose(floats(tp, "-f", "k.cl:0")[0, 0], 1)
+    assert_allclose(floats(tp, "-f", "k.cl:on=false")[0, 0], 1)
     assert_allclose(floats(tp, "-f", "k.cl:0,black,c")[0, 0], 2)
     assert "Valid: a, b, c" in tp.refuses(2, "in.png", "out.png", "-f", "k.cl:how=d")
     assert "from 0 to 1" in tp.refuses(2, "in.png", "out.png", "-f", "k.cl:2")

@@ -418,3 +418,13 @@ def test_wavelengths_are_channels(tp, axes):
     tp("in.tif", "out.tif", "--stack", "max")
     combined = tuple(i for i, letter in enumerate(axes) if letter in "ZT")
     assert_series("out.tif", re.sub("[ZT]", "", axes), CELLS.max(axis=combined))
+
+
+def test_imagejs_display_ranges_are_left_out_once_the_values_are_stretched(tp):
+    said = {"axes": "CYX", "min": 200, "max": 1900, "Ranges": (200, 1900, 5, 70)}
+    planes = np.arange(2 * 12 * 16, dtype=np.uint16).reshape(2, 12, 16)
+    tifffile.imwrite("in.tif", planes, imagej=True, metadata=said)
+    for stage, kept in ("flip:x", {"min", "max", "Ranges"}), ("normalize", set()):
+        tp("in.tif", "out.tif", "-f", stage)
+        with tifffile.TiffFile("out.tif") as file:
+            assert file.imagej_metadata.keys() & {"min", "max", "Ranges"} == kept

@@ -6,12 +6,22 @@
 #include "formats/microscopy/description.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static bool exif_has_resolution(tp_metadata *metadata)
 {
     tp_item *exif = tp_metadata_find(metadata, TP_ITEM_EXIF, NULL);
     return exif && tp_exif_take_facts(metadata, exif).resolution[0] > 0;
+}
+
+static void list_display_window(const tp_film *film, tp_text *dropped)
+{
+    char name[128];
+    const tp_rect *shown = &film->display;
+    snprintf(name, sizeof name, "the display window (%dx%d at %d,%d of the input)", shown->width,
+             shown->height, shown->x - film->origin[0], shown->y - film->origin[1]);
+    tp_list_name(dropped, name);
 }
 
 static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds)
@@ -21,7 +31,8 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
         if (holds & 1U << item->kind) {
             i++;
         } else {
-            if (*item->name) /* else nobody would miss it */
+            /* Without a name, nobody would miss it. */
+            if (*item->name && !(item->traits & TP_TIMING && encoder->format->is_video))
                 tp_list_name(&encoder->dropped, item->name);
             tp_metadata_remove(metadata, item);
         }
@@ -32,7 +43,7 @@ static void keep_only(tp_encoder *encoder, tp_metadata *metadata, unsigned holds
         !exif_has_resolution(metadata))
         tp_list_name(&encoder->dropped, "the resolution");
     if (metadata->film.has_windows && !(holds & TP_HOLDS_LIGHT))
-        tp_list_name(&encoder->dropped, "the display window");
+        list_display_window(&metadata->film, &encoder->dropped);
     if (metadata->has_nodata && !(holds & TP_HOLDS_NODATA))
         tp_list_name(&encoder->dropped, "the mark that a value means nodata");
     if (metadata->has_background && !(holds & 1U << TP_ITEM_PNG_CHUNK))
@@ -126,7 +137,7 @@ bool tp_container_check_size(const tp_container_writer *container, const tp_layo
     return (first->width == now->width && first->height == now->height) ||
            tp_fail(error,
                    "frame %" PRIu64 " is %dx%d, but the animation is %dx%d; "
-                   "add the stage resize:%d,%d,mode=stretch",
+                   "add the stage resize:%d,%d,mode=stretch, or end OUT with / for a file each",
                    container->state->frames + 1, now->width, now->height, first->width,
                    first->height, first->width, first->height);
 }

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define HEADER_LIMIT (16 * TP_MIB)
 #define READ_BYTES (256 * TP_KIB) /* at a time, so that they are unpacked from the cache */
@@ -85,6 +86,23 @@ static bool find_rows(tp_decoder *decoder, dpx_decoder *dpx, tp_error *error)
            tp_decoder_fail_short(decoder, (int)(size / dpx->pitch), error);
 }
 
+/* The industry's section is optional, and writers fill what they do not know with ones or zeros. */
+static void read_timing(const dpx_decoder *dpx, tp_film *film)
+{
+    if (!number(dpx, TP_DPX_SECTION_SIZES + 4, 4))
+        return;
+    const uint32_t bits[] = {number(dpx, TP_DPX_TELEVISION_RATE, 4),
+                             number(dpx, TP_DPX_FILM_RATE, 4)};
+    float rates[2];
+    memcpy(rates, bits, sizeof rates);
+    for (int i = 0; i < 2; i++) {
+        if (rates[i] >= 1 && rates[i] <= 1000)
+            tp_nearest_fraction(rates[i], film->fps);
+    }
+    film->timecode = number(dpx, TP_DPX_TIMECODE, 4);
+    film->has_timecode = film->timecode != 0;
+}
+
 static bool read_metadata(tp_decoder *decoder, const dpx_decoder *dpx, tp_error *error)
 {
     static const int tiff_orientations[] = {1, 2, 4, 3, 5, 6, 8, 7};
@@ -101,6 +119,7 @@ static bool read_metadata(tp_decoder *decoder, const dpx_decoder *dpx, tp_error 
     metadata->film.dpx_bits = dpx->rows.bits;
     metadata->film.dpx_transfer = dpx->header[TP_DPX_TRANSFER];
     metadata->film.dpx_colorimetry = dpx->header[TP_DPX_COLORIMETRY];
+    read_timing(dpx, &metadata->film);
 
     tp_item item = {TP_ITEM_DPX_HEADER, .name = "the DPX header", .size = dpx->start};
     item.code = (int)dpx->pitch;

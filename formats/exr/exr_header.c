@@ -128,6 +128,8 @@ static unsigned traits_of(const attribute *a)
         return TP_DEPENDS_ON_SIZE;
     if (is_among(a, "worldToNDC\0screenWindowCenter\0screenWindowWidth\0"))
         return TP_DEPENDS_ON_VIEW;
+    if (is(a, "framesPerSecond", 8) || is(a, "timeCode", 8))
+        return TP_TIMING;
     return is_among(a, "chromaticities\0whiteLuminance\0adoptedNeutral\0") ? TP_ESSENTIAL : 0;
 }
 
@@ -161,6 +163,12 @@ static bool interpret(tp_exr_image *image, tp_metadata *metadata, const attribut
         float aspect = get_float(a->value);
         metadata->resolution[0] = aspect > 0 && aspect != 1 && isfinite(aspect);
         metadata->resolution[1] = metadata->resolution[0] ? aspect : 0;
+    } else if (is(a, "framesPerSecond", 8) && get_int(a->value) > 0 && get_int(a->value + 4) > 0) {
+        metadata->film.fps[0] = get_int(a->value);
+        metadata->film.fps[1] = get_int(a->value + 4);
+    } else if (is(a, "timeCode", 8)) {
+        metadata->film.has_timecode = true;
+        metadata->film.timecode = (uint32_t)get_int(a->value);
     } else if (is(a, "chromaticities", 32)) {
         for (size_t i = 0; i < 8; i++) { /* the file has white last */
             float point = get_float(a->value + 4 * i);

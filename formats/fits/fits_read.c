@@ -164,6 +164,7 @@ bool tp_fits_open_decoder(tp_decoder *decoder, tp_error *error)
     decoder->layout = (tp_layout){(int)image->size[0], (int)image->size[1], image->channels, 0, 0};
     decoder->order = TP_ORDER_ANY;
     decoder->row_step = 1;
+    decoder->metadata.is_top_down = image->top_down;
     tp_item header = {TP_ITEM_FITS_HEADER,
                       TP_ESSENTIAL,
                       .name = "the FITS header",

@@ -9,6 +9,10 @@ typedef struct tp_film {
     int dpx_bits;
     uint8_t dpx_transfer, dpx_colorimetry; /* the header's codes */
 
+    int fps[2]; /* of the sequence that it belongs to; 0 if not stated */
+    bool has_timecode;
+    uint32_t timecode; /* SMPTE's word: two decimal digits a byte, from the hours, with flags */
+
     bool is_linear;      /* the samples are linear light, as OpenEXR's are */
     double points[8];    /* x and y of its white, red, green and blue; 0 for those of BT.709 */
     int exr_compression; /* the file's code, if `is_linear` */

@@ -36,7 +36,8 @@ enum {
     TP_DEPENDS_ON_LAYOUT = 8,   /* size, channels and depth */
     TP_DEPENDS_ON_SAMPLES = 16, /* the value of every sample */
     TP_DEPENDS_ON_PAGES = 32,   /* all pages of its file, in their order */
-    TP_DEPENDS_ON_VIEW = 64     /* the picture's axes and edges, which a turn or a pad moves */
+    TP_DEPENDS_ON_VIEW = 64,    /* the picture's axes and edges, which a turn or a pad moves */
+    TP_TIMING = 128 /* it says no more than tp_film's rate or timecode, which a video takes */
 };
 
 typedef struct tp_item {
@@ -113,6 +114,7 @@ typedef struct tp_metadata {
 
     int tile[2];          /* of a tiled file */
     bool is_uncompressed; /* of a TIFF */
+    bool is_top_down;     /* of a FITS file */
 } tp_metadata;
 
 /* A pixel's width over its height. */

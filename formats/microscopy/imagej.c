@@ -236,6 +236,8 @@ static void write_line(const tp_rewrite *rewrite, const char *line, bool is_cali
             add_number(text, line, value - part->start[TP_PLANE_Z]);
         return;
     } else if (is_number && has_any_key(line, " min max ")) { /* of the first channel */
+        if (part->change.rescales)
+            return;
         if (part->start[TP_PLANE_C] <= 0)
             add_number(text, line, tp_imagej_displayed(part, value));
         else if (tp_imagej_range(&ij->blocks, part->start[TP_PLANE_C], range))

@@ -135,7 +135,7 @@ static void write_ranges(writer *w, const tp_imagej_blocks *blocks, const tp_par
 {
     double range[2];
     int count = 0;
-    for (; count < part->size[TP_PLANE_C] &&
+    for (; !part->change.rescales && count < part->size[TP_PLANE_C] &&
            tp_imagej_range(blocks, part->start[TP_PLANE_C] + count, range);
          count++) {
         const double shown[2] = {tp_imagej_displayed(part, range[0]),

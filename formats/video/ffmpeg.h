@@ -273,6 +273,10 @@ enum {
 void tp_map_stream_tags(tp_stream_map *map, int stream, int place);
 void tp_map_file_tags(tp_stream_map *map, const tp_video_track *track, bool whole);
 
+/* States the timecode that comes `seconds` after this one. With NaN, it is listed as dropped. */
+void tp_map_timecode(tp_stream_map *map, const tp_video_track *track, tp_short_text timecode,
+                     double seconds);
+
 bool tp_movie_writer_begin_frame(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error);
 bool tp_movie_writer_append(tp_encoder *encoder, void *scratch, const tp_region *region,
                             tp_error *error);

@@ -204,6 +204,7 @@ bool tp_movie_writer_add_streams(tp_movie_writer *writer, const tp_container_wri
         ok = add_source(writer, &c, command, error);
     } else {
         find_animation_end(writer, container);
+        tp_map_timecode(&c, &writer->track, writer->track.timecode, 0);
     }
     if (ok && c.dropped.length)
         tp_warn(container->observer, "%s: dropped: %s", tp_writer_name(container), c.dropped.data);

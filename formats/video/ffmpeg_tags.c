@@ -189,20 +189,26 @@ void tp_map_stream_tags(tp_stream_map *map, int stream, int place)
     keep_dispositions(map, stream);
 }
 
-static void keep_timecode(tp_stream_map *map, const tp_video_track *track)
+void tp_map_timecode(tp_stream_map *map, const tp_video_track *track, tp_short_text timecode,
+                     double seconds)
 {
-    const tp_container_writer *container = map->container;
-    tp_short_text timecode = find_timecode(map->movie), moved = {""};
-    double rate = (double)track->fps[0] / track->fps[1], zero = 0;
-    bool held = holds_tag(tp_ffmpeg_format_for(container->format)->holds.file_tags,
-                          &(tag_cursor){.name = {"timecode"}});
-    if (held && track->timed && tp_container_time(container->source, 0, &zero))
-        moved = tp_timecode_after(timecode.text, (int)lround(rate),
-                                  llround(fmin((track->start - zero) * rate, 1e15)));
+    tp_short_text moved = {""};
+    double rate = (double)track->fps[0] / track->fps[1];
+    if (!isnan(seconds) && holds_tag(tp_ffmpeg_format_for(map->container->format)->holds.file_tags,
+                                     &(tag_cursor){.name = {"timecode"}}))
+        moved = tp_timecode_after(timecode.text, (int)lround(fmin(rate, 1e6)),
+                                  llround(fmin(seconds * rate, 1e15)));
     if (*moved.text)
         tp_add_words(&map->words, "-metadata:g timecode=%s", moved.text);
     else if (is_set(timecode))
         tp_list_name(&map->dropped, "the timecode");
+}
+
+static void keep_timecode(tp_stream_map *map, const tp_video_track *track)
+{
+    double zero = 0;
+    bool is_known = track->timed && tp_container_time(map->container->source, 0, &zero);
+    tp_map_timecode(map, track, find_timecode(map->movie), is_known ? track->start - zero : NAN);
     /* The timecode's track is made anew, without the old one's tags. */
     for (int i = 0; i < map->movie->streams; i++) {
         if (tp_is(tp_stream_entry(map->movie, i, "codec_tag_string"), "tmcd") &&

@@ -49,3 +49,12 @@ tp_short_text tp_timecode_after(const char *start, int rate, int64_t frames)
              seconds / 60 % 60, seconds % 60, drops ? ';' : ':', (int)(count % rate));
     return result;
 }
+
+tp_short_text tp_timecode_of_word(uint32_t word)
+{
+    const uint32_t drops = 0x40, digits = word & 0x3F7F7F3F;
+    tp_short_text result;
+    snprintf(result.text, sizeof result.text, "%02x:%02x:%02x%c%02x", digits >> 24,
+             digits >> 16 & 0xFF, digits >> 8 & 0xFF, word & drops ? ';' : ':', digits & 0xFF);
+    return result;
+}

@@ -8,4 +8,7 @@
  * wraps at 24 hours. Empty if `start` is no timecode at that rate. */
 tp_short_text tp_timecode_after(const char *start, int rate, int64_t frames);
 
+/* From the word that DPX and OpenEXR store. */
+tp_short_text tp_timecode_of_word(uint32_t word);
+
 #endif

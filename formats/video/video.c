@@ -1,4 +1,5 @@
 #include "formats/video/video.h"
+#include "formats/video/timecode.h"
 
 #include "formats/metadata/affine.h"
 
@@ -190,8 +191,10 @@ static void resolve_track(tp_video_track *track, const tp_container_writer *cont
     const tp_container *from = container->source;
     const tp_video *source = track->source = from && from->is_video ? from->state->priv : NULL;
     const int *asked = container->observer->options->fps;
+    const tp_film *film = &metadata->film;
     const int *fps = asked[0] > 0        ? asked
                      : container->fps[0] ? container->fps
+                     : film->fps[0]      ? film->fps
                                          : (const int[]){25, 1};
     track->fps[0] = fps[0];
     track->fps[1] = TP_MAX(fps[1], 1);
@@ -199,13 +202,15 @@ static void resolve_track(tp_video_track *track, const tp_container_writer *cont
                    (int64_t)track->fps[0] * from->fps[1] == (int64_t)track->fps[1] * from->fps[0];
     if (track->timed)
         memcpy(track->base, from->state->timing.base, sizeof track->base);
+    if (film->has_timecode && !container->observer->options->strip)
+        track->timecode = tp_timecode_of_word(film->timecode);
 
     tp_video *video = &track->video;
     video->cicp = metadata->cicp;
     resolve_aspect(video, source, metadata);
     video->interlace = source ? source->interlace : (char)'p';
     if (source && strchr("tb", video->interlace))
-        resolve_fields(video, source, container, &metadata->film);
+        resolve_fields(video, source, container, film);
     if (video->interlace == 'm') {
         tp_warn(container->observer, "%s: dropped: which of its frames are interlaced",
                 tp_writer_name(container));

@@ -75,6 +75,7 @@ typedef struct tp_video_track {
     double start; /* of the first there */
     int base[2];  /* of those times, if they are kept */
     bool warned_of_rate;
+    tp_short_text timecode; /* of the first frame, if that is a still which states one */
 } tp_video_track;
 
 /* For each frame: the first sets up `track`, and the others must be like it. */

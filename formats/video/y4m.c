@@ -354,6 +354,8 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     tp_container_writer_state *state = encoder->container->state;
     if (!tp_video_track_begin(state->priv, encoder, metadata, error))
         return false;
+    if (*((const tp_video_track *)state->priv)->timecode.text)
+        tp_list_name(&encoder->dropped, "the timecode");
     tp_video_track_time(state->priv, encoder->container, true);
     return state->frames > 0 || write_header(state->priv, encoder, error);
 }

@@ -7,6 +7,7 @@
 //! param float opacity 1 0 1  Multiplies its alpha.
 //! param float width 1 1e-6 16  Scales it to this share of the frame's width, such as 0.2 or 20%.
 //! optional width
+//! percent opacity
 //! percent width
 //! along x 1 x
 //! along y 1 y

@@ -33,7 +33,9 @@ TP_INLINE float4 combine(tp_stage s, int x, int y, int frames, float kappa)
 #if defined SUM
     return tp_with_alpha(count > 0.0f ? sum : (float4)NAN, mean.w);
 #elif defined STDDEV
-    return tp_with_alpha(sqrt(add_up(s, x, y, frames, true, mean, &count) / count), mean.w);
+    // A GPU's division may be an ulp off, which equal samples would show as a deviation.
+    float4 centre = mean + fma(-mean, count, sum) / count;
+    return tp_with_alpha(sqrt(add_up(s, x, y, frames, true, centre, &count) / count), mean.w);
 #else
     return mean;
 #endif

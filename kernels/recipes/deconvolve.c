@@ -1,4 +1,5 @@
 /* deconvolve: two steps of kernels/lib/correlate.cl for each iteration. */
+#include "base/text.h"
 #include "kernels/steps.h"
 
 #include <math.h>
@@ -40,7 +41,8 @@ static bool prepare_gaussian(tp_stage *stage, double sigma, tp_error *error)
 static bool prepare(tp_stage *stage, tp_error *error)
 {
     const tp_argument *sigma = tp_stage_argument(stage, "sigma");
-    if (!sigma->text == !tp_stage_argument(stage, "psf")->text)
+    const char *psf = tp_stage_argument(stage, "psf")->text;
+    if (!sigma->text == !psf || (psf && tp_parse_number(psf, &(double){0})))
         return tp_misuse(error, "give either a psf or a sigma, as in deconvolve:psf.tif or "
                                 "deconvolve:sigma=1.5");
     stage->most_nodes = 1 + 2 * iterations_of(stage);

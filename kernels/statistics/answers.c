@@ -124,9 +124,11 @@ static void write_curve(const uint64_t *counts, const tp_question *question, flo
                         : total;
     for (uint64_t i = 0; i < bins; i++)
         excess += counts[i] - TP_MIN(counts[i], most);
-    uint64_t left = excess % bins, step = left ? bins / left : 1;
-    for (uint64_t i = 0; i < bins; i++) {
-        sum += TP_MIN(counts[i], most) + excess / bins + (i % step == 0 && i / step < left);
+    const uint64_t share = excess / bins, left = excess % bins, step = left ? bins / left : 1;
+    for (uint64_t i = 0, next = 0; i < bins; i++) {
+        bool gets_one = i == next && i < left * step;
+        next += gets_one ? step : 0;
+        sum += TP_MIN(counts[i], most) + share + gets_one;
         curve[i] = total ? (float)((double)sum / (double)total) : NAN;
     }
 }

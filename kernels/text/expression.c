@@ -274,6 +274,9 @@ static bool read_sign(parser *p, tp_error *error)
             release(p, o->binding);
         return hold(p, sign, strlen(o->name), error);
     }
+    if (*p->at == '&' || *p->at == '|')
+        return refuse(p, p->at, "write (a < b) * (c < d) for 'and', and max(a < b, c < d) for 'or'",
+                      error);
     return refuse(p, p->at, "one of + - * / ^ < <= > >= == != ? must come here", error);
 }
 

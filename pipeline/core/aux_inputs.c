@@ -89,13 +89,19 @@ tp_source tp_aux_source(const tp_aux_inputs *aux, int index)
     return (tp_source){.decoder = &input->decoder};
 }
 
-tp_graph_spec tp_spec_with_inputs(const tp_run *run, const tp_image_desc *input,
-                                  const tp_aux_inputs *aux)
+tp_graph_spec tp_spec_with_inputs(tp_run *run, const tp_image_desc *input, const tp_aux_inputs *aux)
 {
     tp_graph_spec spec = tp_spec_with(&run->options);
     spec.sources[spec.source_count++] = *input;
-    for (int i = 0; aux && i < aux->count; i++)
-        spec.sources[spec.source_count++] = aux->inputs[i].image;
+    for (int i = 0; aux && i < aux->count; i++) {
+        const tp_image_desc *second = &aux->inputs[i].image;
+        spec.sources[spec.source_count++] = *second;
+        if (second->is_physical && input->is_physical && second->is_top_down != input->is_top_down)
+            tp_warn(&run->observer,
+                    "%s: its ROWORDER is not the input's, so its first stored row meets the "
+                    "input's last",
+                    aux->paths[i]);
+    }
     /* An image of another size, such as a texture, does not share its unit with the input. */
     for (const tp_image_desc *own = spec.sources; own < spec.sources + spec.source_count; own++)
         spec.raw |= own->is_physical && own->layout.width == input->layout.width &&

@@ -32,7 +32,7 @@ tp_source tp_aux_source(const tp_aux_inputs *aux, int index);
 
 /* A spec whose sources are `input` and then these, and which has no output yet. `aux` may be NULL.
  */
-tp_graph_spec tp_spec_with_inputs(const tp_run *run, const tp_image_desc *input,
+tp_graph_spec tp_spec_with_inputs(tp_run *run, const tp_image_desc *input,
                                   const tp_aux_inputs *aux);
 
 #endif

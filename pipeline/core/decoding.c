@@ -9,6 +9,7 @@ tp_image_desc tp_desc_of(const tp_decoder *decoder)
     return (tp_image_desc){.layout = decoder->layout,
                            .yuv = decoder->yuv,
                            .is_physical = decoder->format->is_physical,
+                           .is_top_down = decoder->metadata.is_top_down,
                            .has_mask = decoder->metadata.has_mask,
                            .has_nodata = decoder->metadata.has_nodata,
                            .nodata = decoder->metadata.nodata};

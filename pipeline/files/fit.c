@@ -65,16 +65,23 @@ bool tp_fit_output(const tp_image_desc *input, const tp_layout *from, const tp_m
     return true;
 }
 
-void tp_fit_result_nodata(const tp_run *run, const tp_image_desc *input, const tp_format *format,
+void tp_fit_result_nodata(tp_run *run, const tp_image_desc *input, const tp_format *format,
                           tp_depth depth, tp_options *options)
 {
     const tp_stage_result result = tp_chain_result(run->chain);
     bool is_marked = !result.needs_holes && format && format->holds & TP_HOLDS_NODATA;
-    if (run->options.has_nodata || !result.has_nodata || !(input->has_nodata || is_marked) ||
-        !tp_is_sample(result.nodata, depth))
+    if (run->options.has_nodata)
         return;
-    options->has_nodata = true;
-    options->nodata = result.nodata;
+    if (result.has_nodata && (input->has_nodata || is_marked) &&
+        tp_is_sample(result.nodata, depth)) {
+        options->has_nodata = true;
+        options->nodata = result.nodata;
+    } else if (options->has_nodata && options->nodata == 0 && !tp_is_float(depth) &&
+               tp_chain_rescales(run->chain, false)) {
+        tp_warn(&run->observer,
+                "the input's nodata is 0, so a result of 0 is written as 1; for a mask, "
+                "choose another value with --nodata");
+    }
 }
 
 void tp_fit_mask(const tp_format *format, const char *name, tp_run *run, tp_image_desc *output)

@@ -12,7 +12,7 @@ bool tp_fit_output(const tp_image_desc *input, const tp_layout *from, const tp_m
 
 /* Gives `options` the nodata that a stage states for its result, if it fits that depth. `format`
  * may be NULL. */
-void tp_fit_result_nodata(const tp_run *run, const tp_image_desc *input, const tp_format *format,
+void tp_fit_result_nodata(tp_run *run, const tp_image_desc *input, const tp_format *format,
                           tp_depth depth, tp_options *options);
 
 /* For an input with a mask: gives the output one, or else alpha, or warns. */

@@ -250,7 +250,9 @@ bool tp_check_entries(const tp_listing *listing, tp_error *error)
     for (size_t i = 1; ok && i < listing->count; i++) {
         const claim *a = &claims[i - 1], *b = &claims[i];
         if (strcmp(a->place, b->place) == 0 && !tp_is_stream(a->place))
-            ok = tp_misuse(error, "two inputs, one output: %s and %s would both be written to %s",
+            ok = tp_misuse(error,
+                           "two inputs, one output: %s and %s would both be written to %s; "
+                           "rename one, or choose the files with a quoted glob",
                            a->entry->input, b->entry->input, a->entry->output);
     }
     for (size_t i = 0; i < listing->count; i++)

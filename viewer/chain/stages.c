@@ -1,9 +1,7 @@
 #include "viewer/chain/stages.h"
 
-#include "kernels/chain.h"
-#include "kernels/recipe.h"
-
 #include <math.h>
+#include <string.h>
 
 const char *view_next_stage(const tp_text *stages, const char *stage)
 {
@@ -33,8 +31,8 @@ tp_chain *view_make_chain(const tp_text *stages, tp_error *error)
 bool view_has_look(const tp_chain *chain)
 {
     bool found = false;
-    for (int i = 0; i < chain->count; i++)
-        found |= chain->stages[i]->recipe->is_look;
+    for (int i = 0; i < tp_chain_length(chain); i++)
+        found |= strcmp(tp_chain_filter(chain, i), "lut") == 0;
     return found;
 }
 
