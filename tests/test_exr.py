@@ -160,7 +160,7 @@ def test_a_video_takes_the_rate_and_the_timecode_of_its_first_plate(tp, kind):
     for frame in range(2):
         said = {"smpte:TimeCode": (oiio.TypeTimeCode, (0x10591222 + frame, 0))}
         said |= {"FramesPerSecond": (oiio.TypeRational, (24, 1)), "dpx:FrameRate": 24.0}
-        film.write(f"{frame}.{kind}", light(width=64, height=32), said)
+        film.write(f"{frame}.{kind}", np.zeros((32, 64, 3), np.uint16), said)
 
     def timing(*args):
         said = tp(f"%d.{kind}", "out.mov", "--codec", "prores", *COPY, *args).stderr

@@ -421,7 +421,7 @@ def test_choices_and_rival_arguments_make_a_valid_command(view):
     window.click(*window.slider(4, 1))
     window.wait_to_show(IMAGE)
     window.close()
-    assert window.command[2:] == ["-f", "resize:scale=1,kernel=linear"]
+    assert window.command[2:] == ["-f", "resize:scale=1,kernel=area"]
 
 
 @pytest.mark.kernels

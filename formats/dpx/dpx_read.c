@@ -87,20 +87,20 @@ static bool find_rows(tp_decoder *decoder, dpx_decoder *dpx, tp_error *error)
 }
 
 /* The industry's section is optional, and writers fill what they do not know with ones or zeros. */
-static void read_timing(const dpx_decoder *dpx, tp_film *film)
+static void read_timing(const dpx_decoder *dpx, const tp_item *header, tp_film *film)
 {
-    if (!number(dpx, TP_DPX_SECTION_SIZES + 4, 4))
+    static const int rates_at[] = {TP_DPX_TELEVISION_RATE, TP_DPX_FILM_RATE};
+    if (header->size < TP_DPX_HEADER_BYTES || !number(dpx, TP_DPX_SECTION_SIZES + 4, 4))
         return;
-    const uint32_t bits[] = {number(dpx, TP_DPX_TELEVISION_RATE, 4),
-                             number(dpx, TP_DPX_FILM_RATE, 4)};
-    float rates[2];
-    memcpy(rates, bits, sizeof rates);
-    for (int i = 0; i < 2; i++) {
-        if (rates[i] >= 1 && rates[i] <= 1000)
-            tp_nearest_fraction(rates[i], film->fps);
+    for (int i = 0; i < TP_COUNT(rates_at); i++) {
+        uint32_t bits = (uint32_t)tp_get(header->data + rates_at[i], 4, dpx->rows.little_endian);
+        float rate;
+        memcpy(&rate, &bits, sizeof rate);
+        if (rate >= 1 && rate <= 1000)
+            tp_nearest_fraction(rate, film->fps);
     }
-    film->timecode = number(dpx, TP_DPX_TIMECODE, 4);
-    film->has_timecode = film->timecode != 0;
+    film->timecode = (uint32_t)tp_get(header->data + TP_DPX_TIMECODE, 4, dpx->rows.little_endian);
+    film->has_timecode = film->timecode && film->timecode != TP_DPX_UNDEFINED;
 }
 
 static bool read_metadata(tp_decoder *decoder, const dpx_decoder *dpx, tp_error *error)
@@ -119,7 +119,6 @@ static bool read_metadata(tp_decoder *decoder, const dpx_decoder *dpx, tp_error 
     metadata->film.dpx_bits = dpx->rows.bits;
     metadata->film.dpx_transfer = dpx->header[TP_DPX_TRANSFER];
     metadata->film.dpx_colorimetry = dpx->header[TP_DPX_COLORIMETRY];
-    read_timing(dpx, &metadata->film);
 
     tp_item item = {TP_ITEM_DPX_HEADER, .name = "the DPX header", .size = dpx->start};
     item.code = (int)dpx->pitch;
@@ -132,6 +131,7 @@ static bool read_metadata(tp_decoder *decoder, const dpx_decoder *dpx, tp_error 
     bool ok = (tp_input_read(decoder->input, item.data + sizeof dpx->header, rest) == rest ||
                tp_decoder_fail_short(decoder, 0, error)) &&
               tp_metadata_add(metadata, item, error);
+    read_timing(dpx, &item, &metadata->film);
     free(item.data);
     return ok;
 }

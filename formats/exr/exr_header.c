@@ -120,6 +120,12 @@ static bool is_made_again(const attribute *a)
            (is(a, "screenWindowWidth", 4) && get_float(a->value) == 1);
 }
 
+/* OpenImageIO writes it with a capital. */
+static bool is_rate(const attribute *a)
+{
+    return is(a, "framesPerSecond", 8) || is(a, "FramesPerSecond", 8);
+}
+
 static unsigned traits_of(const attribute *a)
 {
     if (is_among(a, "preview\0oiio:SHA-1\0oiio:ConstantColor\0oiio:AverageColor\0"))
@@ -128,7 +134,7 @@ static unsigned traits_of(const attribute *a)
         return TP_DEPENDS_ON_SIZE;
     if (is_among(a, "worldToNDC\0screenWindowCenter\0screenWindowWidth\0"))
         return TP_DEPENDS_ON_VIEW;
-    if (is(a, "framesPerSecond", 8) || is(a, "timeCode", 8))
+    if (is_rate(a) || is(a, "timeCode", 8))
         return TP_TIMING;
     return is_among(a, "chromaticities\0whiteLuminance\0adoptedNeutral\0") ? TP_ESSENTIAL : 0;
 }
@@ -163,7 +169,7 @@ static bool interpret(tp_exr_image *image, tp_metadata *metadata, const attribut
         float aspect = get_float(a->value);
         metadata->resolution[0] = aspect > 0 && aspect != 1 && isfinite(aspect);
         metadata->resolution[1] = metadata->resolution[0] ? aspect : 0;
-    } else if (is(a, "framesPerSecond", 8) && get_int(a->value) > 0 && get_int(a->value + 4) > 0) {
+    } else if (is_rate(a) && get_int(a->value) > 0 && get_int(a->value + 4) > 0) {
         metadata->film.fps[0] = get_int(a->value);
         metadata->film.fps[1] = get_int(a->value + 4);
     } else if (is(a, "timeCode", 8)) {

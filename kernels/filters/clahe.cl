@@ -16,7 +16,7 @@ TP_INLINE int2 cells_around(int i, int side, int cells, float *part)
     uint twice = 2 * side, place = 2 * (uint)i * cells + side;
     int second = place / twice;
     *part = (float)(place - second * twice) / twice;
-    return clamp((int2)(second - 1, second), 0, cells - 1);
+    return (int2)(clamp(second - 1, 0, cells - 1), min(second, cells - 1));
 }
 
 // A cell without data has NaN for its curve, and leaves the result to its neighbour.
