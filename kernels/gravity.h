@@ -21,7 +21,8 @@ static inline int tp_gravity_along(const tp_stage *stage, int axis)
 static inline int tp_gravity_start(const tp_stage *stage, int axis, int spare, int inwards)
 {
     int gravity = tp_gravity_along(stage, axis);
-    return (int)tp_floor_div((int64_t)spare * gravity, 2) + (gravity == TP_AT_END ? -inwards : inwards);
+    return (int)tp_floor_div((int64_t)spare * gravity, 2) +
+           (gravity == TP_AT_END ? -inwards : inwards);
 }
 
 static inline const tp_argument *tp_side_argument(const tp_stage *stage, int axis)

@@ -8,8 +8,8 @@ enum {
     SCALING_WORDS = 5 /* of a `scaling` in kernels/lib/scaling.cl */
 };
 
-/* Along one axis, output i lies at input ((2 i + 1) from + shift - to) / (2 to). Unless the input is
- * reduced or the result is cut, `from` and `to` are the two sizes and `shift` is 0. */
+/* Along one axis, output i lies at input ((2 i + 1) from + shift - to) / (2 to). Unless the input
+ * is reduced or the result is cut, `from` and `to` are the two sizes and `shift` is 0. */
 typedef struct axis_scaling {
     int64_t from, to, shift;
     int64_t spread; /* how far an output reads each way, in inputs times 2 to */
@@ -25,7 +25,8 @@ static axis_scaling scaling_along(const tp_reduction *input, const tp_resizing *
 {
     axis_scaling a = {.from = input->full[axis], .to = (int64_t)r->scaled[axis] * input->factor};
     a.shift = 2 * ((int64_t)r->scaled[axis] * input->overhang[axis] + a.from * r->start[axis]);
-    a.spread = r->kernel == TP_AREA ? a.from + a.to : 2 * TP_MAX(a.from, a.to) * lobes_of(r->kernel);
+    a.spread =
+        r->kernel == TP_AREA ? a.from + a.to : 2 * TP_MAX(a.from, a.to) * lobes_of(r->kernel);
     a.taps = TP_DIV_UP(a.spread, a.to);
     return a;
 }
@@ -79,7 +80,8 @@ static bool add_weights(tp_graph *graph, tp_node *node, const tp_resizing *r,
     tp_word *words = tp_table_add(&graph->table, (size_t)starts[2], &node->data, error);
     for (int axis = 0; words && axis < 2; axis++) {
         const axis_scaling *a = &along[axis];
-        const int64_t scaling[SCALING_WORDS] = {a->taps, starts[axis], a->from, a->to, r->start[axis]};
+        const int64_t scaling[SCALING_WORDS] = {a->taps, starts[axis], a->from, a->to,
+                                                r->start[axis]};
         for (int i = 0; i < SCALING_WORDS; i++)
             words[axis * SCALING_WORDS + i].whole = (int32_t)scaling[i];
         double scale = (double)a->from / r->scaled[axis] / input->factor;
@@ -90,7 +92,8 @@ static bool add_weights(tp_graph *graph, tp_node *node, const tp_resizing *r,
             if (r->kernel == TP_NEAREST)
                 own->whole = (int32_t)((2 * (int64_t)place + 1) * a->from / (2 * a->to));
             else
-                fill_taps(own, r->kernel, origin + (place + 0.5) * scale - 0.5, scale, (int)a->taps);
+                fill_taps(own, r->kernel, origin + (place + 0.5) * scale - 0.5, scale,
+                          (int)a->taps);
         }
     }
     return words != NULL;
@@ -106,7 +109,8 @@ bool tp_add_resizing(tp_graph *graph, const tp_node *plain, const tp_resizing *r
     if (r->kernel == TP_NEAREST) {
         for (int axis = 0; axis < 2; axis++) {
             int64_t first = along[axis].from + along[axis].shift;
-            node.inputs->reach[axis] = (tp_reach){2 * along[axis].from, 2 * along[axis].to, -first, first};
+            node.inputs->reach[axis] =
+                (tp_reach){2 * along[axis].from, 2 * along[axis].to, -first, first};
         }
         node.point = false;
         tp_graph_add(graph, &node);
@@ -116,7 +120,8 @@ bool tp_add_resizing(tp_graph *graph, const tp_node *plain, const tp_resizing *r
         tp_step_reads_centre(&node, plain);
     for (int axis = 0; axis < 2; axis++) {
         /* Two inputs more cover the last tap, and whatever a mirror shows of the taps outside. */
-        node.inputs[0].reach[axis] = reach_of(&along[axis], along[axis].spread + 4 * along[axis].to);
+        node.inputs[0].reach[axis] =
+            reach_of(&along[axis], along[axis].spread + 4 * along[axis].to);
         node.inputs[1].reach[axis] = reach_of(&along[axis], along[axis].to);
     }
     tp_add_resampling(graph, &node, (int64_t[]){along[0].taps, along[1].taps});

@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-static const tp_stage move = {.filter = {"move YUV", .code = "", .built_in = true,
-                                         .libs = {"yuv_move"}, .lib_count = 1}};
+static const tp_stage move = {
+    .filter = {"move YUV", .code = "", .built_in = true, .libs = {"yuv_move"}, .lib_count = 1}};
 
 /* Where a column or a row of the output comes from. */
 typedef struct origin {
@@ -25,8 +25,8 @@ static origin origin_of(const tp_graph *graph, int axis, int64_t index)
         tp_reach reach = node->inputs->reach[axis];
         if (index < 0)
             continue;
-        index = tp_floor_div(index * (swaps ? node->inputs->cross[axis] : reach.scale) + reach.after,
-                             reach.divisor);
+        index = tp_floor_div(
+            index * (swaps ? node->inputs->cross[axis] : reach.scale) + reach.after, reach.divisor);
         if (node->stage->fill && (index < 0 || index >= (axis ? input->height : input->width)))
             index = -node->stage->number;
     }
@@ -97,10 +97,15 @@ bool tp_add_yuv_move(tp_graph *graph, tp_error *error)
     const int sides[2] = {to->width, tp_chroma_side(to, 1) << to->shift[1]};
     bool swaps = origin_of(graph, 0, 0).axis == 1;
     const unsigned facts = graph->nodes->facts;
-    tp_node plain = {.layout = {to->width, to->height, 1, TP_DEPTH_F32, 0}, .facts = facts,
-                     .input_facts = facts, .stage = &move, .input_count = 1, .partial = true};
+    tp_node plain = {.layout = {to->width, to->height, 1, TP_DEPTH_F32, 0},
+                     .facts = facts,
+                     .input_facts = facts,
+                     .stage = &move,
+                     .input_count = 1,
+                     .partial = true};
     size_t fills = 3 * (size_t)graph->chain->count;
-    tp_word *head = tp_table_add(&graph->table, HEAD + (size_t)sides[0] + (size_t)sides[1] + fills, &plain.data, error);
+    tp_word *head = tp_table_add(&graph->table, HEAD + (size_t)sides[0] + (size_t)sides[1] + fills,
+                                 &plain.data, error);
     if (!head)
         return false;
     tp_word *columns = head + HEAD, *rows = columns + sides[0], *fill = rows + sides[1];
@@ -116,15 +121,17 @@ bool tp_add_yuv_move(tp_graph *graph, tp_error *error)
         if (graph->chain->stages[i]->fill)
             write_fill(to, graph->chain->stages[i]->fill, fill);
     }
-    const int words[HEAD] = {from->width, tp_chroma_side(from, 0), sides[0], tp_chroma_side(to, 0), sides[1], is_cut};
+    const int words[HEAD] = {
+        from->width, tp_chroma_side(from, 0), sides[0], tp_chroma_side(to, 0), sides[1], is_cut};
     for (int i = 0; i < HEAD; i++)
         head[i].whole = words[i];
 
-    tp_need need = {.reach = {TP_WHOLE_REACH, swaps ? TP_WHOLE_REACH : reach_of_rows(graph, rows, sides[1])}};
+    tp_need need = {
+        .reach = {TP_WHOLE_REACH, swaps ? TP_WHOLE_REACH : reach_of_rows(graph, rows, sides[1])}};
     tp_node step = tp_step(&plain, need, (tp_shape){.group = {64, 4}, .block = {64, 8}},
                            (tp_shape){.group = {1, 1}, .block = {256, 16}}, 4,
-                           "SAMPLE=%s SHIFT_X=%d SHIFT_Y=%d SWAPS=%d", to->bits > 8 ? "ushort" : "uchar",
-                           to->shift[0], to->shift[1], swaps);
+                           "SAMPLE=%s SHIFT_X=%d SHIFT_Y=%d SWAPS=%d",
+                           to->bits > 8 ? "ushort" : "uchar", to->shift[0], to->shift[1], swaps);
     graph->node_count = graph->source_count;
     tp_graph_add(graph, &step);
     return true;

@@ -55,7 +55,7 @@ bool tp_chain_parameter(const tp_chain *chain, int stage, int index, tp_paramete
     static const tp_parameter_kind kinds[] = {
         [TP_PARAM_FLOAT] = TP_PARAMETER_FLOAT, [TP_PARAM_INT] = TP_PARAMETER_INT,
         [TP_PARAM_IMAGE] = TP_PARAMETER_IMAGE, [TP_PARAM_CHOICE] = TP_PARAMETER_CHOICE,
-        [TP_PARAM_TEXT] = TP_PARAMETER_TEXT, [TP_PARAM_COLOUR] = TP_PARAMETER_TEXT,
+        [TP_PARAM_TEXT] = TP_PARAMETER_TEXT,   [TP_PARAM_COLOUR] = TP_PARAMETER_TEXT,
     };
     if (!tp_chain_filter(chain, stage) || index < 0 ||
         index >= chain->stages[stage]->filter.param_count)

@@ -41,8 +41,9 @@ TP_KERNEL
             }
             for (int x = first + TP_ITEM_X; x < end; x += TP_GROUP_X) {
                 int column = columns[run < 2 ? x : x << SHIFT_X], filler = -min(column, row);
-                to[x] = filler > 0 ? rows[t.rows + 3 * (filler - 1) + max(run - 1, 0)]
-                                   : *sample_at(s, t, run, SWAPS ? row : column, SWAPS ? column : row);
+                to[x] = filler > 0
+                            ? rows[t.rows + 3 * (filler - 1) + max(run - 1, 0)]
+                            : *sample_at(s, t, run, SWAPS ? row : column, SWAPS ? column : row);
             }
         }
     }

@@ -42,19 +42,22 @@ static bool work_out(const tp_stage *stage, const int input[2], tp_resizing *r, 
         const tp_argument *given = tp_side_argument(stage, axis);
         box[axis] = given->text ? given->number : mode == STRETCH ? input[axis] : INFINITY;
     }
-    bool is_exact = !scale->text && (mode == STRETCH || (mode == COVER && isfinite(box[0] + box[1])));
+    bool is_exact =
+        !scale->text && (mode == STRETCH || (mode == COVER && isfinite(box[0] + box[1])));
     for (int axis = 0; axis < 2 && is_exact; axis++)
         box[axis] = round_side(box[axis], multiple, INFINITY);
 
     /* The factor stays a fraction, so that a given side comes out exactly and halves round up. */
-    int ruling = is_exact ? box[1] * input[0] > box[0] * input[1]
-                          : box[1] * input[0] < box[0] * input[1];
-    double over = scale->text ? scale->number : box[ruling], under = scale->text ? 1 : input[ruling];
+    int ruling =
+        is_exact ? box[1] * input[0] > box[0] * input[1] : box[1] * input[0] < box[0] * input[1];
+    double over = scale->text ? scale->number : box[ruling],
+           under = scale->text ? 1 : input[ruling];
     if (mode == SHRINK && over > under)
         over = under;
     for (int axis = 0; axis < 2; axis++) {
         double exact = input[axis] * over / under;
-        double most = fmin(scale->text ? INFINITY : box[axis], mode == SHRINK ? input[axis] : INFINITY);
+        double most =
+            fmin(scale->text ? INFINITY : box[axis], mode == SHRINK ? input[axis] : INFINITY);
         cut[axis] = is_exact ? box[axis] : round_side(exact, multiple, most);
         scaled[axis] = is_exact && mode == COVER ? round(exact) : cut[axis];
     }

@@ -213,13 +213,15 @@ static tp_storage *create_strip(void *device, size_t bytes, tp_error *error)
     return tp_device_storage(device, TP_ON_DEVICE, bytes + TP_CODEC_SLACK, error);
 }
 
-/* 0 if even the least strip is too large. An image that is turned upright or revisited is one strip. */
+/* 0 if even the least strip is too large. An image that is turned upright or revisited is one
+ * strip. */
 static int choose_strip_rows(const tp_frame *frame, tp_codec_side side, int strips)
 {
     const tp_offloading *offloading = frame->offloading;
     const tp_layout *layout = tp_layout_at(frame, side);
     uint64_t room = offloading->offloader->device_bytes / 2 / TP_CODEC_SIDES;
-    if (side == TP_DECODING && (frame->sources->decoder->orientation > 1 || frame->compiled->graph.nodes->is_revisited))
+    if (side == TP_DECODING &&
+        (frame->sources->decoder->orientation > 1 || frame->compiled->graph.nodes->is_revisited))
         return tp_image_bytes(layout) <= room && fits_slot(frame, side, offloading->scan.height)
                    ? layout->height
                    : 0;

@@ -210,7 +210,8 @@ static bool keep_source(tp_run *run, kept_sources *kept, const tp_layout *layout
     uint64_t bytes = tp_image_bytes(layout);
     if (tp_budget_place_images(&run->budget, bytes) == TP_IN_MEMORY) {
         kept->memory_bytes += bytes;
-        return tp_store_init(&source->store, layout, source->decoder->block_rows, layout->height, error);
+        return tp_store_init(&source->store, layout, source->decoder->block_rows, layout->height,
+                             error);
     }
     if (!kept->file && !(kept->file = tp_storage_create(TP_IN_FILE, 0, error)))
         return false;
@@ -220,7 +221,8 @@ static bool keep_source(tp_run *run, kept_sources *kept, const tp_layout *layout
 }
 
 /* The stores hold what the codecs need, and the engine widens them once it knows the tiles. */
-static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources *kept, tp_error *error)
+static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources *kept,
+                        tp_error *error)
 {
     const tp_graph *graph = &frame->compiled->graph;
     const uint64_t most_ahead = 128 * TP_MIB; /* about what decodes while a GPU's driver starts */
@@ -237,11 +239,10 @@ static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources
         bool is_offloaded = false;
         if (i == 0 && !tp_offload_stream(frame, TP_DECODING, &is_offloaded, error))
             return false;
-        if (!is_offloaded &&
-            !(graph->nodes[i < graph->source_count ? i : 0].is_revisited
-                  ? keep_source(run, kept, &part.layout, &frame->sources[i], error)
-                  : tp_store_init(store, &part.layout, decoder->block_rows,
-                                  tp_rows_in(ahead, &part.layout), error)))
+        if (!is_offloaded && !(graph->nodes[i < graph->source_count ? i : 0].is_revisited
+                                   ? keep_source(run, kept, &part.layout, &frame->sources[i], error)
+                                   : tp_store_init(store, &part.layout, decoder->block_rows,
+                                                   tp_rows_in(ahead, &part.layout), error)))
             return false;
         store->x = part.x;
         store->y = part.y;
