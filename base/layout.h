@@ -105,6 +105,14 @@ static inline tp_rect tp_whole_rect(const tp_layout *layout)
     return (tp_rect){0, 0, layout->width, layout->height};
 }
 
+/* The intersection of two rectangles. Its sides are 0 if they do not meet. */
+static inline tp_rect tp_overlap(tp_rect a, tp_rect b)
+{
+    int x = TP_MAX(a.x, b.x), right = TP_MIN(a.x + a.width, b.x + b.width);
+    int y = TP_MAX(a.y, b.y), bottom = TP_MIN(a.y + a.height, b.y + b.height);
+    return right > x && bottom > y ? (tp_rect){x, y, right - x, bottom - y} : (tp_rect){0};
+}
+
 static inline size_t tp_rect_pixels(tp_rect rect)
 {
     return (size_t)rect.width * (size_t)rect.height;

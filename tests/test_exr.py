@@ -155,6 +155,22 @@ def test_windows_and_attributes_follow_crops_and_resizes(tp):
     assert "the display window (60x100 at 10,-16 of" in tp("in.exr", "out.png", *COPY).stderr
 
 
+@pytest.mark.parametrize(
+    "tiles", [{}, {"tile_width": 16, "tile_height": 16}], ids=["lines", "tiles"]
+)
+def test_a_video_shows_the_display_windows_whatever_the_data_windows(tp, tiles):
+    display = {"full_x": 3, "full_y": -2, "full_width": 64, "full_height": 48}
+    expected = np.zeros((4, 400, 400, 3))
+    for i, (x, y, side) in enumerate([(10, 5, 21), (-20, -30, 120), (50, 30, 40), (90, 0, 9)]):
+        pixels = np.random.default_rng(i).integers(0, 256, (side, side, 3))
+        expected[i, 100 + y :, 100 + x :][:side, :side] = pixels
+        film.write(f"{i}.exr", (pixels / 255).astype(np.float16), x=x, y=y, **display, **tiles)
+    tp("%d.exr", "out.mkv", "--codec", "ffv1", "--encode", "none", "--depth", 8, *COPY)
+    decode = [need("ffmpeg"), "-v", "error", "-i", "out.mkv", "-pix_fmt", "rgb24", "-f", "rawvideo"]
+    got = np.frombuffer(subprocess.check_output([*decode, "-"]), np.uint8).reshape(4, 48, 64, 3)
+    assert_array_equal(got, expected[:, 98:146, 103:167])
+
+
 @pytest.mark.parametrize("kind", ["exr", "dpx"])
 def test_a_video_takes_the_rate_and_the_timecode_of_its_first_plate(tp, kind):
     for frame in range(2):

@@ -53,7 +53,8 @@ typedef struct tp_decoder {
     bool keeps_premultiplied; /* that form at least */
     bool keeps_inks;          /* and CMYK and Lab stay what they are */
 
-    bool takes_halves; /* the job also computes on f16, which saves half of the bytes */
+    bool takes_halves;  /* the job also computes on f16, which saves half of the bytes */
+    bool shows_display; /* the image is OpenEXR's display window, and not its data window */
 
     /* Set by opening. */
     const tp_format *format;

@@ -255,5 +255,6 @@ tp_decoder tp_run_decoder(tp_run *run, const char *path, int threads, int sharer
         .keeps_inks = run->keeps_inks,
         .keeps_premultiplied = run->keeps_premultiplied,
         .takes_halves = run->takes_halves,
+        .shows_display = run->shows_display,
     };
 }

@@ -28,7 +28,7 @@ typedef struct tp_run {
 
     /* As in tp_decoder, for the job in progress. */
     unsigned kept_depths;
-    bool keeps_form, keeps_premultiplied, keeps_inks, takes_halves;
+    bool keeps_form, keeps_premultiplied, keeps_inks, takes_halves, shows_display;
 
     /* What a chain remembers from one hyperstack of a folder to the next, and their planes. */
     bool has_several_files;

@@ -117,6 +117,7 @@ void tp_fit_decoders(const tp_format *format, tp_run *run)
     run->keeps_inks = holds_form && isinf(fill_alpha);
     bool is_light = format && format->holds & TP_HOLDS_LIGHT;
     run->keeps_premultiplied = holds_form || (moves && is_light);
+    run->shows_display = format && format->is_video;
     /* Another format that holds halves would take them for its default depth. */
     run->takes_halves = !options->stack && !options->iterate &&
                         (!format || is_light || !(format->depths & 1U << TP_DEPTH_F16));

@@ -72,9 +72,8 @@ static void plan_cell(plan *p, const view_composite *composite, const view_viewp
 {
     double zoom = viewport->camera.zoom;
     tp_geometry place = composite->geometry;
-    tp_rect cell =
-        view_overlap((tp_rect){column * VIEW_CELL, row * VIEW_CELL, VIEW_CELL, VIEW_CELL},
-                     zoomed_extent(composite, zoom));
+    tp_rect cell = tp_overlap((tp_rect){column * VIEW_CELL, row * VIEW_CELL, VIEW_CELL, VIEW_CELL},
+                              zoomed_extent(composite, zoom));
     p->count = 0;
     p->taps = 1;
     p->digest = view_mix(mix_rect(bits_of(zoom), cell), bits_of(viewport->tone.black));
@@ -167,8 +166,8 @@ bool view_canvas_draw(view_canvas *canvas, view_draw_context *draw, const view_c
 {
     const view_camera *camera = &viewport->camera;
     tp_rect extent = zoomed_extent(composite, camera->zoom);
-    area = view_overlap(extent,
-                        (tp_rect){area.x - camera->x, area.y - camera->y, area.width, area.height});
+    area = tp_overlap(extent,
+                      (tp_rect){area.x - camera->x, area.y - camera->y, area.width, area.height});
     if (!area.width || composite->count == 0)
         return true;
     if (!make_room(canvas, draw, viewport->room))
@@ -193,8 +192,8 @@ bool view_canvas_draw(view_canvas *canvas, view_draw_context *draw, const view_c
             spare -= VIEW_CELL * VIEW_CELL * p.taps * p.taps;
         }
         canvas->coarse |= cell->coarse;
-        tp_rect to = view_overlap(
-            area, (tp_rect){column * VIEW_CELL, row * VIEW_CELL, VIEW_CELL, VIEW_CELL});
+        tp_rect to =
+            tp_overlap(area, (tp_rect){column * VIEW_CELL, row * VIEW_CELL, VIEW_CELL, VIEW_CELL});
         tp_rect from = texels_at(canvas, column, row);
         view_blit(
             draw, &canvas->texture,

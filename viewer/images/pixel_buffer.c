@@ -84,16 +84,9 @@ int view_step_for(const tp_layout *frame, uint64_t budget)
     return step;
 }
 
-tp_rect view_overlap(tp_rect a, tp_rect b)
-{
-    int x = TP_MAX(a.x, b.x), right = TP_MIN(a.x + a.width, b.x + b.width);
-    int y = TP_MAX(a.y, b.y), bottom = TP_MIN(a.y + a.height, b.y + b.height);
-    return right > x && bottom > y ? (tp_rect){x, y, right - x, bottom - y} : (tp_rect){0};
-}
-
 void view_buffer_store(view_pixel_buffer *buffer, const tp_image *tile, tp_rect place)
 {
-    tp_rect part = view_overlap(place, buffer->rect);
+    tp_rect part = tp_overlap(place, buffer->rect);
     if (!part.width)
         return;
     int step = buffer->step, x = part.x - buffer->rect.x, y = part.y - buffer->rect.y;
@@ -120,7 +113,7 @@ static tp_rect bounds(tp_rect a, tp_rect b)
 
 static bool make_a_rectangle(tp_rect a, tp_rect b)
 {
-    return tp_rect_pixels(bounds(a, b)) + tp_rect_pixels(view_overlap(a, b)) ==
+    return tp_rect_pixels(bounds(a, b)) + tp_rect_pixels(tp_overlap(a, b)) ==
            tp_rect_pixels(a) + tp_rect_pixels(b);
 }
 

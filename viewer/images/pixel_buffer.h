@@ -61,9 +61,6 @@ static inline bool view_coverage_fills(const view_coverage *coverage, tp_rect re
 /* The kept pixel at or before (x, y), which must lie in `rect`. */
 const uint8_t *view_buffer_pixel(const view_pixel_buffer *buffer, int x, int y);
 
-/* The intersection of two rectangles. Its sides are 0 if they do not meet. */
-tp_rect view_overlap(tp_rect a, tp_rect b);
-
 static inline bool view_contains(tp_rect outer, tp_rect inner)
 {
     return inner.x >= outer.x && inner.x + inner.width <= outer.x + outer.width &&

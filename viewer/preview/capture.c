@@ -61,7 +61,7 @@ static view_pixel_buffer *make_buffer(view_capture *capture, const tp_layout *fr
     bool is_region = capture->region.width > 0;
     int step =
         is_region ? TP_MAX(1, (int)(capture->step * scale)) : view_step_for(frame, state->budget);
-    return view_buffer_create(frame, is_region ? view_overlap(region, all) : all, step,
+    return view_buffer_create(frame, is_region ? tp_overlap(region, all) : all, step,
                               &state->preallocated, &capture->failure);
 }
 
@@ -187,7 +187,7 @@ static void keep_and_lock(view_capture *capture, view_pixel_buffer *buffer, cons
     if (!capture->in_place)
         view_buffer_store(buffer, &tile->image, place);
     tp_lock(&capture->state->monitor);
-    view_coverage_add(&buffer->coverage, view_overlap(place, buffer->rect));
+    view_coverage_add(&buffer->coverage, tp_overlap(place, buffer->rect));
 }
 
 /* The input of an iteration or a stack comes long before any frame, so it is shown meanwhile. */

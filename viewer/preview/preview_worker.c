@@ -170,7 +170,7 @@ static bool run(previewer *p, view_capture *capture, tp_chain *chain, view_pixel
         return false;
     tp_rect all = {0, 0, geometry.width, geometry.height};
     if (capture->region.width) {
-        capture->region = view_overlap(capture->region, all);
+        capture->region = tp_overlap(capture->region, all);
         if (!capture->region.width) /* the size has changed */
             return true;
         capture->crop = crops ? capture->region : (tp_rect){0};

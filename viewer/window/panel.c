@@ -223,7 +223,7 @@ void view_draw_panel(view_window *w)
         draw_heading(w, stage, row_after(w, stage, control, STAGE));
         for (; control < w->settings.count && w->settings.controls[control].stage == stage;
              control++) {
-            if (view_overlap(control_row(w, (int)control), list).width)
+            if (tp_overlap(control_row(w, (int)control), list).width)
                 draw_control(w, (int)control);
         }
     }

@@ -19,8 +19,7 @@ bool view_points_at_divider(const view_window *w)
 {
     int reach = view_px(w, 6);
     tp_rect line = {view_divider_x(w) - reach, w->picture.y, 2 * reach, w->picture.height};
-    return view_points_at(w, divider_handle(w)) ||
-           view_points_at(w, view_overlap(line, w->picture));
+    return view_points_at(w, divider_handle(w)) || view_points_at(w, tp_overlap(line, w->picture));
 }
 
 /* Whether that side's floats are linear light, which needs the sRGB curve for the screen. */

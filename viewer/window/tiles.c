@@ -22,14 +22,14 @@ view_colour view_lane_colour(const view_window *w, tp_lane lane, int stage)
 /* Far corners are pulled in, as floats cannot hold them exactly. */
 static tp_rect near_the_window(const view_window *w, tp_rect tile)
 {
-    return view_overlap(view_on_screen(w, tile), view_inset(w->picture, -16, -16));
+    return tp_overlap(view_on_screen(w, tile), view_inset(w->picture, -16, -16));
 }
 
 static void draw_grid(view_window *w)
 {
     const view_render *render = &w->snapshot.render;
     const view_composite *after = &w->snapshot.composites[VIEW_AFTER];
-    tp_rect all = render->tiled, visible = view_overlap(view_visible_region(w), all);
+    tp_rect all = render->tiled, visible = tp_overlap(view_visible_region(w), all);
     int64_t columns = render->tile_columns, rows = render->tile_rows;
     if (!visible.width || fmin(all.width * w->zoom / (double)columns,
                                all.height * w->zoom / (double)rows) < view_px(w, 5))
@@ -66,7 +66,7 @@ static void draw_state(view_window *w, const tp_tile_state *state)
         snprintf(label, sizeof label, "K%d", TP_MIN(state->stage, w->settings.stage_count));
     else
         snprintf(label, sizeof label, state->lane == TP_LANE_WRITE ? "writing" : "reading");
-    box = view_overlap(box, w->picture);
+    box = tp_overlap(box, w->picture);
     tp_rect tag = {box.x, box.y, view_text_width(w->atlas, VIEW_SMALL, label) + view_px(w, 12),
                    view_px(w, 17)};
     if (view_contains(box, tag)) {
