@@ -50,6 +50,8 @@ static bool attach_image(tp_run *run, tp_frame *frame, const tp_image *output,
     spec->measures = run->measures;
     if (tp_run_only_measures(run))
         return (frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error)) != NULL;
+    if (!output)
+        return tp_misuse(error, "an image has no output");
     const tp_layout *to = &output->layout;
     int bands = tp_wanted_layout(run->chain, spec, *input, false).bands;
     if (!check_image(output, error))

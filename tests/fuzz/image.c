@@ -129,7 +129,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                  .whole_limit = TP_MIB,
                                  .raw = size % 2,
                                  .kept_depths = size % 4 < 2 ? TP_ALL_DEPTHS : 0,
-                                 .keeps_form = size % 4 < 2};
+                                 .keeps_form = size % 4 < 2,
+                                 .shows_display = size % 8 < 4};
     tp_error error;
     tp_container container;
     bool ok = tp_open_file(&container, path, &settings, &error), ended = false;
