@@ -166,6 +166,10 @@ const char *tp_chain_included_file(const tp_chain *chain, int stage, int index);
 /* True if a stage sees the previous frame, so that frames must go in order. */
 bool tp_chain_remembers(const tp_chain *chain);
 
+/* True if a stage is taken to turn linear light into a display's values, as a colour table is.
+ * TP_ENCODE_AUTO then adds no curve. */
+bool tp_chain_has_look(const tp_chain *chain);
+
 /* The size of a result, and where it lies in the input. Along each axis (x, then y), the point at u
  * in the result, and at v along the other axis, is at origin + scale * u + skew * v in the input.
  * Pixels have their edges at whole numbers. Set `size` to sizeof(tp_geometry). */

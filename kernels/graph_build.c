@@ -338,7 +338,7 @@ bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec 
     if (output->has_nodata && !tp_is_sample(output->nodata, output->layout.depth))
         return tp_misuse(error,
                          "nodata %s does not fit the output's samples; state a nodata value that "
-                         "does with --nodata",
+                         "does, by the option nodata",
                          tp_number_text(output->nodata).text);
     graph->moves = !spec->measures && keeps_storage(spec) && tp_chain_only_moves(chain);
     graph->copies = graph->moves && is_identity(chain);

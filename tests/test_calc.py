@@ -83,7 +83,7 @@ def test_bands_have_their_scale_and_offset_and_the_result_has_none(tp, how):
 def test_a_nodata_of_zero_gets_a_warning_where_it_would_spoil_a_mask(tp):
     maps.create("in.tif", np.array([[[0, 5, 50]]], np.uint16), nodata=0).close()
     job = [*TIFFS, "-f", "calc:c1>10", "--raw", "--depth", 8]
-    assert "choose another value with --nodata" in tp(*job).stderr
+    assert "choose another value with the option nodata" in tp(*job).stderr
     assert tp(*job, "-q", "--nodata", 255).stderr == ""
     assert tifffile.imread("out.tif").tolist() == [[255, 0, 1]]
 

@@ -80,7 +80,7 @@ void tp_fit_result_nodata(tp_run *run, const tp_image_desc *input, const tp_form
                tp_chain_rescales(run->chain, false)) {
         tp_warn(&run->observer,
                 "the input's nodata is 0, so a result of 0 is written as 1; for a mask, "
-                "choose another value with --nodata");
+                "choose another value with the option nodata");
     }
 }
 

@@ -9,7 +9,7 @@ static bool may_encode(const tp_options *options)
     return options->encode != TP_ENCODE_NONE && !options->linear && !options->raw;
 }
 
-static bool has_look(const tp_chain *chain)
+bool tp_chain_has_look(const tp_chain *chain)
 {
     bool found = false;
     for (int i = 0; i < chain->count + chain->before_count; i++)
@@ -24,7 +24,7 @@ bool tp_choose_curve(tp_run *run, const tp_image_desc *input, const tp_metadata 
     const tp_colour_space light = {.cicp = {TP_PRIMARIES_BT709, TP_TRANSFER_LINEAR}};
     bool encodes = metadata->film.is_linear && !tp_is_float(output->layout.depth);
     bool decodes = format->holds & TP_HOLDS_LIGHT && !tp_is_float(input->layout.depth);
-    bool by_default = !has_look(run->chain) && !metadata->film.dpx_bits;
+    bool by_default = !tp_chain_has_look(run->chain) && !metadata->film.dpx_bits;
     if (!(encodes || decodes) || !may_encode(&run->options) || output->conversion ||
         run->colours.has_target || !(by_default || run->options.encode == TP_ENCODE_SRGB))
         return true;

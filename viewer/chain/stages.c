@@ -28,14 +28,6 @@ tp_chain *view_make_chain(const tp_text *stages, tp_error *error)
     return NULL;
 }
 
-bool view_has_look(const tp_chain *chain)
-{
-    bool found = false;
-    for (int i = 0; i < tp_chain_length(chain); i++)
-        found |= strcmp(tp_chain_filter(chain, i), "lut") == 0;
-    return found;
-}
-
 bool view_same_geometry(const tp_geometry *a, const tp_geometry *b)
 {
     bool same = a->width == b->width && a->height == b->height;

@@ -18,9 +18,6 @@ void view_copy_stages(tp_text *to, const tp_text *from);
 
 tp_chain *view_make_chain(const tp_text *stages, tp_error *error);
 
-/* True if a stage is taken to turn linear light into a display's values, as a colour table is. */
-bool view_has_look(const tp_chain *chain);
-
 bool view_same_geometry(const tp_geometry *a, const tp_geometry *b);
 
 /* Where a point of the output lies in the input's plane. In a margin, that is outside the input. */

@@ -34,7 +34,7 @@ static bool shows_light(const view_window *w, int side)
     bool makes_light = w->snapshot.render.is_written && view_writes_light(w->args);
     if (options->profile)
         return makes_light;
-    if (options->encode == TP_ENCODE_AUTO && (input->is_log || view_has_look(w->args->chain)))
+    if (options->encode == TP_ENCODE_AUTO && (input->is_log || tp_chain_has_look(w->args->chain)))
         return false;
     return input->is_light || (makes_light && !tp_is_float(input->layout.depth));
 }
