@@ -227,6 +227,12 @@ static inline const tp_node *tp_graph_output(const tp_graph *graph)
     return &graph->nodes[graph->node_count - 1];
 }
 
+/* The node that a frame's source feeds. The layers of a stack, which come last, feed the first. */
+static inline int tp_node_of_source(const tp_graph *graph, int source)
+{
+    return source < graph->source_count ? source : 0;
+}
+
 /* The input's depth as kernels are told it. For an intermediate, that is the original file's. */
 static inline tp_depth tp_input_depth(const tp_graph *graph)
 {

@@ -170,10 +170,7 @@ static bool inspect_files(inspection *in, const tp_listing *listing, tp_error *e
         if (failed++ == 0)
             tp_error_set(error, TP_FAILED, "%s", cause.message);
     }
-    if (failed && in->run.options.on_failure) /* it has heard each cause */
-        return tp_fail(error, "%zu of %zu files failed", failed, listing->count);
-    return !failed ||
-           tp_fail_in(error, "%zu of %zu files failed; the first", failed, listing->count);
+    return !failed || tp_fail_batch(&in->run, failed, listing->count, error);
 }
 
 bool tp_inspect(const char *input, const tp_options *options,

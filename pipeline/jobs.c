@@ -6,7 +6,6 @@
 #include "pipeline/files/sequence.h"
 #include "pipeline/files/uncounted.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 static void stop_reading(void *owner)
@@ -110,7 +109,5 @@ bool tp_run_listing(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing,
     if (ok || *ends_run || !failed)
         return ok;
     error->status = TP_FAILED;
-    if (run->options.on_failure) /* it has heard each cause */
-        return tp_fail(error, "%" PRIu64 " of %zu files failed", failed, listing->count);
-    return tp_fail_in(error, "%" PRIu64 " of %zu files failed; the first", failed, listing->count);
+    return tp_fail_batch(run, failed, listing->count, error);
 }

@@ -134,12 +134,12 @@ static bool await_rows(tp_engine *engine, tp_frame *frame, const tp_rect *rects,
 {
     const tp_graph *graph = frame->plan->graph;
     for (int i = 0; i < frame->source_count; i++) {
-        tp_rect rect = rects[i < graph->source_count ? i : 0];
-        if (rect.width > 0 && !graph->nodes[i < graph->source_count ? i : 0].is_revisited)
+        tp_rect rect = rects[tp_node_of_source(graph, i)];
+        if (rect.width > 0 && !graph->nodes[tp_node_of_source(graph, i)].is_revisited)
             release_rows(engine, frame, i, rect.y);
     }
     for (int i = 0; i < frame->source_count; i++) {
-        tp_rect rect = rects[i < graph->source_count ? i : 0];
+        tp_rect rect = rects[tp_node_of_source(graph, i)];
         if (rect.width > 0 &&
             !tp_store_await(&frame->sources[i].store, rect.y + rect.height, error))
             return false;
@@ -170,7 +170,7 @@ static bool await_first_rows(tp_engine *engine, tp_frame *frame, tp_error *error
     const tp_graph *graph = plan->graph;
     for (int i = 0; i < frame->source_count; i++)
         tp_store_widen(&frame->sources[i].store,
-                       plan->places[i < graph->source_count ? i : 0].tile_rows);
+                       plan->places[tp_node_of_source(graph, i)].tile_rows);
     tp_store_widen(&frame->output, plan->places[graph->node_count - 1].tile_rows);
     tp_rect *rects = tp_alloc((size_t)graph->node_count, sizeof *rects, error);
     if (rects)

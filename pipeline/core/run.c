@@ -3,6 +3,7 @@
 #include "base/host.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -176,6 +177,13 @@ bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
         memcpy(stats, &run->stats, run->stats.size);
     }
     return tp_first_error_check(&run->error, error);
+}
+
+bool tp_fail_batch(const tp_run *run, uint64_t failed, size_t files, tp_error *error)
+{
+    if (run->options.on_failure) /* it has heard each cause */
+        return tp_fail(error, "%" PRIu64 " of %zu files failed", failed, files);
+    return tp_fail_in(error, "%" PRIu64 " of %zu files failed; the first", failed, files);
 }
 
 void tp_run_count(tp_run *run, uint64_t *counter, uint64_t more)

@@ -69,6 +69,9 @@ const tp_chain *tp_run_identity_chain(tp_run *run, tp_error *error);
 /* That chain, with the stages that run before a stack. */
 const tp_chain *tp_run_loading_chain(tp_run *run, tp_error *error);
 
+/* Says how many of a batch's files failed, where `error` has the first cause. Returns false. */
+bool tp_fail_batch(const tp_run *run, uint64_t failed, size_t files, tp_error *error);
+
 /* True in a pass that only counts. */
 static inline bool tp_run_only_measures(const tp_run *run)
 {

@@ -239,7 +239,7 @@ static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources
         bool is_offloaded = false;
         if (i == 0 && !tp_offload_stream(frame, TP_DECODING, &is_offloaded, error))
             return false;
-        if (!is_offloaded && !(graph->nodes[i < graph->source_count ? i : 0].is_revisited
+        if (!is_offloaded && !(graph->nodes[tp_node_of_source(graph, i)].is_revisited
                                    ? keep_source(run, kept, &part.layout, &frame->sources[i], error)
                                    : tp_store_init(store, &part.layout, decoder->block_rows,
                                                    tp_rows_in(ahead, &part.layout), error)))

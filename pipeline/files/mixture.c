@@ -15,7 +15,7 @@ static int kind_of_file(tp_run *run, const char *path)
     tp_input *file = tp_input_open(path, NULL);
     const tp_format *format = file ? tp_format_of_input(file, NULL) : NULL;
     tp_input_close(file);
-    if (!format || (format->container && format->container->choose_yuv))
+    if (!format || format->is_video)
         return 0;
     tp_survey survey = {0};
     tp_layout layout;
