@@ -61,14 +61,20 @@ static const option options[] = {
      .read = app_read_kappa},
     {LISTED, "--before", "STAGE",
      "Append a stage that runs on each frame before --stack combines them.", IN(before)},
-    {CHOICE, "--along", "z|t", "The axis of a hyperstack that --stack and smooth follow.",
-     IN(options.along), TP_ALONG_Z},
+    {CHOICE, "--along", "z|t",
+     "The axis that --stack, smooth and arguments such as sigma_z follow.", IN(options.along),
+     TP_ALONG_Z},
     {FLAG, "--view", NULL, "Open the preview window. Without OUT it only previews.", IN(view)},
 
     {HEADING, .help = "Frames"},
     {OTHER, "--frames", "A-B|N",
      "Only these, by the numbers in a pattern's names or else counted from 1.",
      .read = app_read_frames},
+    {LISTED, "--select", "AXIS=LIST",
+     "Only these planes, from 1: c=4,3,2, c=DAPI, z=10-20, t=1 or series=2. Repeatable.",
+     IN(select)},
+    {OTHER, "--level", "N", "Read that level of a pyramid; 0 is the full size.",
+     .read = app_read_level},
     {FLAG, "--recursive", NULL, "Take a folder's subfolders too, and mirror them under OUT.",
      IN(options.recursive)},
     {FLAG, "--resume", NULL, "Skip frames whose output exists.", IN(options.resume)},
@@ -86,14 +92,18 @@ static const option options[] = {
     {TEXT, "--format", "NAME", "The format, where OUT's name does not tell.", IN(options.format)},
     {TEXT, "--codec", "NAME",
      "The compression inside OUT. TIFF: none, lzw, deflate, zstd, jpeg.\n"
-     "EXR: none, zip, zips, piz, rle.\n"
+     "Zarr: none, gzip, zstd, blosc. EXR: none, zip, zips, piz, rle.\n"
      "Video: h264, hevc, av1, vp9, prores, dnxhr, ffv1, or an FFmpeg encoder's name.",
      IN(options.codec)},
     {LISTED, "--set", "KEY=VALUE",
      "A setting of OUT's format; repeatable. JPEG: chroma, progressive.\n"
-     "TIFF: tile, predictor. WebP, AVIF, JPEG XL: lossless, effort. DPX: bits.\n"
+     "TIFF: tile, predictor. Zarr: chunk, shard, version.\n"
+     "WebP, AVIF, JPEG XL: lossless, effort. DPX: bits.\n"
      "Video: the encoder's options, such as crf=18.",
      IN(settings)},
+    {CHOICE, "--pyramid", "mean|nearest|none",
+     "Write halved levels. Default: mean for COG, Zarr, and .ome.tif if IN has levels.",
+     IN(options.pyramid), TP_PYRAMID_MEAN},
     {CHOICE, "--compression", "0|1|2|3|4|5|6|7|8|9", "Lossless effort. Default: the fast path.",
      IN(options.compression), TP_COMPRESSION(0)},
     {COUNT, "--quality", "1..100",
@@ -321,6 +331,7 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
     }
     command->options.settings = command->settings.words;
     command->options.before = command->before.words;
+    command->options.select = command->select.words;
     if (command->action == APP_INFO && (!command->input || command->output))
         return tp_misuse(error, "--info takes one IN and no OUT; quote a glob, or name its folder");
     if (command->action != APP_RUN)
@@ -349,5 +360,6 @@ void app_command_free(app_command *command)
     free(command->stages);
     free(command->settings.words);
     free(command->before.words);
+    free(command->select.words);
     free(command->flags);
 }

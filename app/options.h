@@ -28,7 +28,7 @@ typedef struct app_command {
     const char **stages;
     size_t stage_count;
     bool has_default_chain;
-    app_list settings, before; /* `options` has them too */
+    app_list settings, before, select; /* `options` has them too */
     const char *device;
     tp_options options;
     const char **flags; /* the words of the options that make or shape the output */

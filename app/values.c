@@ -56,6 +56,14 @@ bool app_read_count(const char *name, const char *text, int *count, tp_error *er
            tp_misuse(error, "%s takes a whole number from 1, not '%s'", name, text);
 }
 
+bool app_read_level(const char *text, tp_options *to, tp_error *error)
+{
+    to->level = 0;
+    const char *rest = strcmp(text, "0") == 0 ? "" : read_count(text, &to->level);
+    return (rest && !*rest) ||
+           tp_misuse(error, "--level takes a whole number from 0, not '%s'", text);
+}
+
 bool app_read_kappa(const char *text, tp_options *to, tp_error *error)
 {
     return (tp_parse_number(text, &to->kappa) && to->kappa > 0) ||

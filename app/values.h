@@ -8,6 +8,7 @@ bool app_read_count(const char *name, const char *text, int *count, tp_error *er
 bool app_read_size(const char *name, const char *text, uint64_t *bytes, tp_error *error);
 
 bool app_read_tiles(const char *text, tp_options *to, tp_error *error);
+bool app_read_level(const char *text, tp_options *to, tp_error *error);
 bool app_read_kappa(const char *text, tp_options *to, tp_error *error);
 bool app_read_nodata(const char *text, tp_options *to, tp_error *error);
 bool app_read_frames(const char *text, tp_options *to, tp_error *error);

@@ -303,6 +303,16 @@ typedef enum tp_along {
     TP_ALONG_T
 } tp_along;
 
+/* How each halved level of an output is made from the stored one before it. */
+typedef enum tp_pyramid {
+    /* The mean, or for a palette the nearest, in a COG and in Zarr, and in an OME-TIFF whose input
+     * has levels. Else none. */
+    TP_PYRAMID_AUTO,
+    TP_PYRAMID_MEAN, /* of those of four pixels that have data */
+    TP_PYRAMID_NEAREST,
+    TP_PYRAMID_NONE
+} tp_pyramid;
+
 /* Whether the device also decodes and encodes. The pixels are the same either way. */
 typedef enum tp_offload {
     TP_OFFLOAD_AUTO, /* where that is faster */
@@ -432,6 +442,12 @@ typedef struct tp_options {
     /* If set, the run first measures the chain's result, and tells of each file or image in order.
      * Without an output it does nothing else. A stream cannot measure. */
     void (*on_measure)(void *user, const tp_measurement *measurement);
+
+    /* Only those planes, counted from 1 and in that order: "c=4,3,2", "c=DAPI", "z=10-20", "t=1"
+     * or "series=2", ended by NULL. These three change pixels. */
+    const char *const *select;
+    int level; /* of the input's pyramid; 0 is the full size */
+    tp_pyramid pyramid;
 } tp_options;
 
 #define TP_COMPRESSION(level) ((level) + 1)

@@ -70,6 +70,8 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
            in_range("along", (int)options->along, TP_ALONG_T, error) &&
            in_range("offload", (int)options->offload, TP_OFFLOAD_NONE, error) &&
            in_range("encode", (int)options->encode, TP_ENCODE_NONE, error) &&
+           in_range("level", options->level, INT32_MAX, error) &&
+           in_range("pyramid", (int)options->pyramid, TP_PYRAMID_NONE, error) &&
            in_range("gather", options->gather, INT32_MAX, error) &&
            in_range("border", (int)options->border, TP_BORDER_ZERO, error) &&
            in_range("depth", (int)options->depth, TP_LAST_DEPTH, error) &&
