@@ -119,6 +119,7 @@ void tp_container_writer_close(tp_container_writer *container)
 {
     tp_container_writer_state *state = container->state;
     tp_sidecar_edits_free(&container->sidecars);
+    tp_volume_free(&container->volume);
     if (!state)
         return;
     const tp_container_format *hooks = hooks_of(container->format);

@@ -7,7 +7,7 @@
 
 #include "formats/common/format.h"
 #include "formats/common/sidecar_edits.h"
-#include "formats/metadata/axes.h"
+#include "formats/metadata/volume.h"
 
 typedef struct tp_container {
     /* Set by opening. */
@@ -67,6 +67,9 @@ typedef struct tp_container_writer {
     int64_t first, count; /* the source's frames that it gets, from 0; a count of 0 is the rest */
     uint64_t planned;     /* frames, or 0 if unknown; TIFF needs it to choose BigTIFF */
     tp_sidecar_edits sidecars; /* made once the file has its name; closing frees them */
+    /* For a format with TP_HOLDS_VOLUME: what its frames make up, set before the first of them
+     * begins. Frame i of the file is tp_volume_plane(&volume, i). Closing frees it. */
+    tp_volume volume;
 
     uint64_t bytes; /* of the file, once committed */
     struct tp_container_writer_state *state;

@@ -156,6 +156,7 @@ enum {
     TP_HOLDS_CICP = 8 << TP_ITEM_KINDS,
     TP_HOLDS_MASK = 16 << TP_ITEM_KINDS,
     TP_HOLDS_FORM = 32 << TP_ITEM_KINDS,
+    TP_HOLDS_VOLUME = 4096 << TP_ITEM_KINDS, /* axes, sizes and channels, as a tp_volume */
     TP_HOLDS_ASPECT = 1024 << TP_ITEM_KINDS, /* of its pixels, but no resolution */
     TP_HOLDS_LIGHT = 2048 << TP_ITEM_KINDS,  /* linear and premultiplied, in windows, as OpenEXR */
     TP_HOLDS_COMMON = 1 << TP_ITEM_PROFILE | 1 << TP_ITEM_EXIF | 1 << TP_ITEM_XMP |
