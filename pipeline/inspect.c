@@ -112,7 +112,7 @@ static bool describe(inspection *in, const char *path, tp_error *error)
         .layout = tp_seen(&image),
         .frames = container->frames ? container->frames : container->estimate,
         .frames_estimated = !container->frames && container->estimate,
-        .levels = 1 + container->overviews,
+        .levels = container->levels.count,
         .fps = {container->fps[0], container->fps[1]},
         .has_nodata = metadata->has_nodata,
         .has_mask = metadata->has_mask,

@@ -27,8 +27,11 @@ bool tp_container_open(tp_container *container, const tp_format *format, tp_inpu
     container->status = state->input->status;
     container->is_video = container->format->is_video;
     container->frames = !container->is_video;
-    bool ok = (!hooks_of(format)->open || hooks_of(format)->open(container, error)) &&
-              tp_series_search_pipe(container, error);
+    container->levels.count = 1;
+    const tp_container_format *hooks = hooks_of(format);
+    bool ok =
+        (hooks->reads_levels || tp_levels_check(&container->levels, settings->level, error)) &&
+        (!hooks->open || hooks->open(container, error)) && tp_series_search_pipe(container, error);
     return tp_input_check(state->input, ok, error);
 }
 

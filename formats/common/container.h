@@ -6,6 +6,7 @@
 #define TP_FORMATS_COMMON_CONTAINER_H
 
 #include "formats/common/format.h"
+#include "formats/common/levels.h"
 #include "formats/common/sidecar_edits.h"
 #include "formats/metadata/volume.h"
 
@@ -21,7 +22,7 @@ typedef struct tp_container {
      * open, on any threads. */
     bool serial;
     tp_axes axes;
-    int overviews;                            /* reduced copies of the first frame */
+    tp_levels levels; /* of the first frame, from the full size on, whichever of them is read */
     const struct tp_description *description; /* of the whole file, or NULL */
     const char *unread; /* names what the file holds beside its frames and cannot be made again */
     bool is_series;     /* its frames are whole files, one after another; see series.h */
@@ -124,6 +125,8 @@ typedef struct tp_container_writer_state {
  * and without a function for it, `priv` is simply freed. */
 typedef struct tp_container_format {
     bool (*open)(tp_container *container, tp_error *error);
+    /* It fills in `levels`, gives the level of its settings, and calls tp_levels_check itself. */
+    bool reads_levels;
     bool (*count)(tp_container *container, tp_error *error);
     /* Moves on to the frame that the format's open_decoder will open, if it is called. */
     bool (*advance)(tp_container *container, bool *ended, tp_error *error);

@@ -45,6 +45,7 @@ typedef struct tp_decoder {
     size_t strip_bytes;   /* a good size for a block, where the file leaves the choice */
     uint64_t whole_limit; /* the most that `held_bytes` may be */
     bool raw;             /* samples of an odd depth keep their counts, and are not scaled up */
+    int level;            /* of a pyramid, and 0 for the full size; the same as its container's */
 
     /* For a job that only moves samples. Otherwise a decoder converts them to a basic depth, and to
      * the plain form. */

@@ -119,11 +119,11 @@ static bool list_pages(tp_container *container, walk *w, tp_error *error)
     if (sub.at) {
         follow(w, &sub);
         container->unread = sub.kind == TP_TIFF_PAGE ? "its SubIFDs" : container->unread;
-        container->overviews += sub.kind == TP_TIFF_LEVEL ? sub_count : 0;
+        container->levels.count += sub.kind == TP_TIFF_LEVEL ? sub_count : 0;
     }
     bool is_slide = pages->description.dialect == &tp_aperio_dialect;
     for (size_t i = 1; !is_slide && i < w->count && w->links[i].kind != TP_TIFF_PAGE; i++)
-        container->overviews += w->links[i].kind == TP_TIFF_LEVEL;
+        container->levels.count += w->links[i].kind == TP_TIFF_LEVEL;
     bool has_levels = false;
     for (size_t i = count == 0; i < w->count; i++)
         has_levels |= w->links[i].kind == TP_TIFF_LEVEL;

@@ -114,7 +114,7 @@ static bool arrange_slide(reader *r, size_t directories, tp_error *error)
         for (int tag = TIFFTAG_IMAGEWIDTH; tag <= TIFFTAG_IMAGELENGTH; tag++)
             is_plane &= tp_ifd_number(&ifd, tag, 0) == tp_ifd_number(&r->first, tag, 0);
         /* Its levels are tiled, and its other pictures are not. */
-        container->overviews += !is_plane && tp_ifd_number(&ifd, TIFFTAG_TILEWIDTH, 0) > 0;
+        container->levels.count += !is_plane && tp_ifd_number(&ifd, TIFFTAG_TILEWIDTH, 0) > 0;
         tp_ifd_free(&ifd);
         if (source.out_of_memory)
             return tp_no_memory(error);

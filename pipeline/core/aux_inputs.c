@@ -28,6 +28,7 @@ bool tp_aux_inputs_open(tp_aux_inputs *aux, tp_run *run, tp_error *error)
         const char *path = aux->paths[aux->count];
         struct tp_aux_input *input = &aux->inputs[aux->count++];
         input->decoder = tp_run_decoder(run, path, run->options.threads, count + 1);
+        input->decoder.level = 0; /* the option is the input's */
         if (!tp_open_still(&input->container, &input->decoder, path, error))
             return tp_fail_in(error, "%s", tp_input_name(path));
         input->image = tp_desc_of(&input->decoder);

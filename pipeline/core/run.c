@@ -260,6 +260,7 @@ tp_decoder tp_run_decoder(tp_run *run, const char *path, int threads, int sharer
         .strip_bytes = tp_budget_strip_bytes(&run->budget, sharers),
         .whole_limit = run->budget.memory,
         .raw = run->options.raw,
+        .level = run->options.level,
         .kept_depths = run->kept_depths,
         .keeps_form = run->keeps_form,
         .keeps_inks = run->keeps_inks,
