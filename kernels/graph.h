@@ -201,6 +201,7 @@ typedef struct tp_graph {
     const tp_chain *chain;
     tp_graph_spec spec;
     tp_image_desc made; /* the output */
+    int whole[2];       /* the width and height of the result that `made` may be a part of */
     tp_node *nodes;     /* each after its inputs; sources first, the output last */
     int node_count, source_count;
     tp_pass *passes;

@@ -197,7 +197,8 @@ static bool add_copy(tp_graph *graph, int first, int end, tp_chain_copy *copy, t
     }
     if (end < count_turns(graph))
         return true;
-    return tp_add_conversion(graph, graph->spec.output.conversion, &copy->latest.node, error) &&
+    return tp_add_part(graph, &copy->latest.node, error) &&
+           tp_add_conversion(graph, graph->spec.output.conversion, &copy->latest.node, error) &&
            (!graph->spec.measures ||
             tp_add_measure(graph, copy->latest.node, copy->latest.values, error)) &&
            add_ending(graph, copy->bands > 0, error);

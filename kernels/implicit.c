@@ -11,6 +11,11 @@ static const tp_stage from_yuv = {.filter = {"from YUV", BUILT_FROM("yuv")}};
 static const tp_stage to_yuv = {.filter = {"to YUV", BUILT_FROM("yuv")}};
 static const tp_stage convert = {.filter = {"profile", BUILT_FROM("conversion"), .costly = true}};
 static const tp_stage stack = {.filter = {"stack", BUILT_FROM("stack")}};
+static const tp_stage cut = {
+    .filter = {"part", .built_in = true,
+               .code = "float4 pixel(tp_stage s, int x, int y) {\n"
+                       "    int2 offset = tp_crop_offset(s.tp_io, 0);\n"
+                       "    return tp_read(s, x + offset.x, y + offset.y);\n}"}};
 
 static const tp_shape gpu_shape = {.group = {64, 4}, .block = {64, 8}};
 static const tp_shape cpu_shape = {.group = {1, 1}, .block = {256, 16}};
@@ -162,5 +167,35 @@ bool tp_add_stack(tp_graph *graph, int *latest, tp_error *error)
     data[0].whole = graph->spec.layers;
     data[1].real = (float)graph->spec.kappa;
     *latest = tp_graph_add(graph, &step);
+    return true;
+}
+
+bool tp_add_part(tp_graph *graph, int *latest, tp_error *error)
+{
+    const tp_rect part = graph->spec.part;
+    const tp_node *input = &graph->nodes[*latest];
+    graph->whole[0] = input->layout.width;
+    graph->whole[1] = input->layout.height;
+    if (part.width == 0)
+        return true;
+    if (part.x + part.width > graph->whole[0] || part.y + part.height > graph->whole[1])
+        return tp_fail(error, "its result of %dx%d is smaller than that of the first frame",
+                       graph->whole[0], graph->whole[1]);
+    tp_node node = plain_node(&cut, part.width, part.height, input->facts);
+    node.in_band = input->in_band;
+    node.bands = input->bands;
+    node.point = node.shifts = true;
+    node.shapes[TP_VARIANT_GPU] = gpu_shape;
+    node.shapes[TP_VARIANT_CPU] = cpu_shape;
+    node.inputs[0].node = *latest;
+    tp_word *offset = tp_table_add(&graph->table, 2, &node.data, error);
+    if (!offset)
+        return false;
+    for (int axis = 0; axis < 2; axis++) {
+        int start = axis ? part.y : part.x;
+        node.geometry.origin[axis] = offset[axis].whole = start;
+        node.inputs[0].reach[axis] = (tp_reach){1, 1, -start, start};
+    }
+    *latest = tp_graph_add(graph, &node);
     return true;
 }

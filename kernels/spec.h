@@ -75,6 +75,7 @@ typedef struct tp_graph_spec {
     /* The graph works out its size, and all of an intermediate's layout. For YUV the layout is the
      * one that is seen, and the caller states the size in `yuv`. */
     tp_image_desc output;
+    tp_rect part;  /* of the chain's result, if the output is to be only that; else empty */
     bool from_yuv; /* the file that it all stems from is YUV, so YUV output is not clipped to RGB */
     bool is_mixed; /* the job's frames differ in layout, so code that serves them all is wanted */
     bool may_convert;    /* and some of them may have a conversion */

@@ -21,6 +21,7 @@ typedef struct tp_job {
     tp_container_writer shared; /* the one file; without a path if each frame has its own */
     char *shared_path;          /* if that file's name was made here */
     tp_sidecars sidecars;
+    tp_rect part;       /* of each frame's result, if only that is to be made; else empty */
     tp_cicp video_cicp; /* of that file, from its first frame on, if it is a video */
 } tp_job;
 

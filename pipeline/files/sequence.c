@@ -62,6 +62,7 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
         return false;
     tp_origin origin = tp_origin_of(input);
     tp_graph_spec spec = tp_spec_with_inputs(job->run, &origin.image, job->aux);
+    spec.part = job->part;
     if (!tp_read_units(job->run->chain, &input->decoder, &spec.units, error))
         return false;
     tp_reduce_input(job->run, &input->decoder, spec.sources);
