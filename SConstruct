@@ -74,6 +74,7 @@ for package in [
     "lcms2",
     "expat",
     "jansson",
+    "libzstd",
     *([] if sys.platform == "darwin" else ["OpenCL"]),
 ]:
     if not use_package(package):
@@ -111,6 +112,12 @@ if use_package("'cfitsio >= 3.47'", cfitsio):
     env.Append(CFLAGS=[f"-isystem{path}" for path in cfitsio.get("CPPPATH", [])])
 else:
     print("CFITSIO 3.47 or later was not found, so this build will not read tile-compressed FITS")
+blosc = Environment(ENV=os.environ, tools=[])  # likewise
+if use_package("'blosc >= 1.16'", blosc):
+    env.Append(CPPDEFINES=["TP_HAVE_BLOSC"])
+    env.Append(CFLAGS=[f"-isystem{path}" for path in blosc.get("CPPPATH", [])])
+else:
+    print("Blosc 1.16 or later was not found, so this build will lack that codec of Zarr")
 
 
 def embed(target: list[object], source: list[object], env: object) -> None:

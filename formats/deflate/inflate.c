@@ -194,15 +194,13 @@ static tp_step inflate_blocks(tp_block_decoder *decoder, tp_decoded *out)
 }
 
 /* The decoder reads past the end that it is given, so it gets the last bytes from a padded copy. */
-bool tp_inflate_whole(const uint8_t *in, size_t in_size, uint8_t *out, size_t size)
+bool tp_inflate_raw(const uint8_t *in, size_t in_size, uint8_t *out, size_t size,
+                    uint8_t checksum[4])
 {
-    if (in_size < TP_ZLIB_HEADER_BYTES || !is_zlib_header(in))
-        return false;
     tp_block_decoder decoder;
     tp_decoded made = {out, false, 0, size + 1};
-    tp_block_decoder_start(&decoder, in, 8 * TP_ZLIB_HEADER_BYTES,
-                           in_size - TP_MIN(in_size, TP_INPUT_SLACK));
-    if (decoder.size > TP_ZLIB_HEADER_BYTES && inflate_blocks(&decoder, &made) == TP_DAMAGED)
+    tp_block_decoder_start(&decoder, in, 0, in_size - TP_MIN(in_size, TP_INPUT_SLACK));
+    if (decoder.size > 0 && inflate_blocks(&decoder, &made) == TP_DAMAGED)
         return false;
     uint8_t tail[3 * TP_INPUT_SLACK] = {0};
     size_t used = decoder.bit / 8;
@@ -212,6 +210,15 @@ bool tp_inflate_whole(const uint8_t *in, size_t in_size, uint8_t *out, size_t si
     memcpy(tail, in + used, decoder.size);
     if (inflate_blocks(&decoder, &made) != TP_ADVANCED || made.filled != size)
         return false;
-    const uint8_t *adler = take_bytes(&decoder, ADLER_BYTES);
-    return adler && tp_get_be32(adler) == tp_adler32(1, out, size);
+    const uint8_t *after = take_bytes(&decoder, ADLER_BYTES);
+    return after && memcpy(checksum, after, ADLER_BYTES);
+}
+
+bool tp_inflate_whole(const uint8_t *in, size_t in_size, uint8_t *out, size_t size)
+{
+    uint8_t adler[ADLER_BYTES];
+    return in_size >= TP_ZLIB_HEADER_BYTES && is_zlib_header(in) &&
+           tp_inflate_raw(in + TP_ZLIB_HEADER_BYTES, in_size - TP_ZLIB_HEADER_BYTES, out, size,
+                          adler) &&
+           tp_get_be32(adler) == tp_adler32(1, out, size);
 }

@@ -37,4 +37,8 @@ enum {
  * exactly `size` bytes. `out` has room for TP_INFLATE_SPARE more. */
 bool tp_inflate_whole(const uint8_t *in, size_t in_size, uint8_t *out, size_t size);
 
+/* The same for deflate data without zlib's header. It gives the bytes that follow, unchecked. */
+bool tp_inflate_raw(const uint8_t *in, size_t in_size, uint8_t *out, size_t size,
+                    uint8_t checksum[4]);
+
 #endif

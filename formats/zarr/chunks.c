@@ -1,0 +1,90 @@
+/* Reading a chunk from its file, or from its place in a shard. */
+#include "base/bytes.h"
+#include "formats/zarr/zarr.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* The bytes of a file that hold a chunk. */
+typedef struct extent {
+    uint64_t offset, size;
+} extent;
+
+static bool read_extent(int file, extent place, uint8_t *data, tp_error *error)
+{
+    for (uint64_t done = 0; done < place.size;) {
+        ssize_t got = pread(file, data + done, place.size - done, (off_t)(place.offset + done));
+        if (got == 0)
+            return tp_fail(error, "it is cut short");
+        if (got < 0 && errno != EINTR)
+            return tp_fail(error, "cannot read: %s", strerror(errno));
+        done += (uint64_t)TP_MAX(got, 0);
+    }
+    return true;
+}
+
+/* Narrows `place` from the whole shard to one chunk. */
+static bool look_up(const tp_zarr_array *array, int file, const int64_t *at, tp_zarr_coder *coder,
+                    extent *place, bool *missing, tp_error *error)
+{
+    size_t entries = tp_zarr_shard_chunks(array) * TP_ZARR_INDEX_ENTRY_BYTES;
+    size_t size = entries + (array->index_has_crc32c ? TP_ZARR_CRC32C_BYTES : 0);
+    if (place->size < size)
+        return tp_fail(error, "the shard is shorter than its index");
+    uint8_t *index = tp_zarr_coder_buffer(coder, size, error);
+    if (!index || !read_extent(file, (extent){array->index_at_start ? 0 : place->size - size, size},
+                               index, error))
+        return false;
+    if (array->index_has_crc32c &&
+        tp_get(index + entries, TP_ZARR_CRC32C_BYTES, true) != tp_crc32c(index, entries))
+        return tp_fail(error, "the shard's index is damaged, as its checksum is wrong");
+    const uint8_t *entry = index + tp_zarr_index_entry(array, at) * TP_ZARR_INDEX_ENTRY_BYTES;
+    extent found = {tp_get(entry, 8, !array->index_big_endian),
+                    tp_get(entry + 8, 8, !array->index_big_endian)};
+    *missing = found.offset == UINT64_MAX && found.size == UINT64_MAX;
+    if (!*missing && (found.offset > place->size || found.size > place->size - found.offset))
+        return tp_fail(error, "the shard's index points past its end");
+    *place = found;
+    return true;
+}
+
+static bool read_from(const tp_zarr_array *array, int file, const int64_t *at, tp_zarr_coder *coder,
+                      uint8_t *samples, bool *missing, tp_error *error)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+        return tp_fail(error, "it is not a file");
+    extent place = {0, (uint64_t)status.st_size};
+    if (array->is_sharded && !look_up(array, file, at, coder, &place, missing, error))
+        return false;
+    if (*missing)
+        return true;
+    size_t size = tp_zarr_chunk_bytes(array);
+    if (place.size > 2 * tp_zarr_encoded_bound(size))
+        return tp_fail(error, "it is far larger than a chunk of %zu bytes can be", size);
+    bool is_plain = !array->codec.compressor && !array->codec.has_crc32c && place.size == size;
+    uint8_t *stored = is_plain ? samples : tp_zarr_coder_buffer(coder, place.size, error);
+    if (!stored || !read_extent(file, place, stored, error) ||
+        !(is_plain ||
+          tp_zarr_decode(&array->codec, coder, stored, place.size, samples, size, error)))
+        return false;
+    tp_reorder(samples, size, (int)tp_sample_bytes(array->depth), !array->big_endian);
+    return true;
+}
+
+bool tp_zarr_read_chunk(const tp_zarr_array *array, int folder, const int64_t *at,
+                        tp_zarr_coder *coder, uint8_t *samples, bool *missing, tp_error *error)
+{
+    tp_zarr_key key = tp_zarr_key_of(array, at);
+    /* Opening a named pipe would otherwise wait for a writer. */
+    int file = openat(folder, key.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *missing = file < 0 && errno == ENOENT;
+    bool ok = file < 0 ? *missing || tp_fail(error, "cannot open: %s", strerror(errno))
+                       : read_from(array, file, at, coder, samples, missing, error);
+    if (file >= 0)
+        close(file);
+    if (!ok && array->is_sharded)
+        return tp_fail_in(error, "chunk %zu of shard %s", tp_zarr_index_entry(array, at), key.text);
+    return ok || tp_fail_in(error, "chunk %s", key.text);
+}
