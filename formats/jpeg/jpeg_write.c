@@ -3,7 +3,7 @@
  * scans join into one image. A progressive file is one strip, as each of its scans covers the
  * image. */
 #include "formats/common/settings.h"
-#include "formats/jpeg/jpeg.h"
+#include "formats/jpeg/jpeg_coder.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,28 +12,12 @@
 enum {
     SEGMENT_CAPACITY = UINT16_MAX - 2,
     TALLEST_BLOCK = 16,
-    DEFAULT_QUALITY = 90,
-    START_OF_FRAME = 0xc0,
-    START_OF_SCAN = 0xda,
-    RESTART_INTERVAL = 0xdd,
-    /* The segments that define the tables of luma, or of chroma. */
-    STEPS_BYTES = 69,
-    CODES_BYTES = 216
+    DEFAULT_QUALITY = 90
 };
 
-/* What lies between the metadata and the first strip. */
-typedef struct jpeg_header {
-    size_t size;
-    uint8_t bytes[2 * (STEPS_BYTES + CODES_BYTES) + 64];
-} jpeg_header;
-
-/* A strip that a device has packed needs only `scan`, so the rest is set up by the first other. */
 typedef struct jpeg_scratch {
     tp_packed scan;
-    struct jpeg_compress_struct codec;
-    tp_jpeg_trap trap;
-    uint8_t *buffer, *file; /* libjpeg replaces the second if it outgrows the first */
-    unsigned long capacity, size;
+    tp_jpeg_coder coder;
 } jpeg_scratch;
 
 /* ---- Metadata ---- */
@@ -103,7 +87,7 @@ static bool write_item(tp_encoder *encoder, const tp_item *item, tp_error *error
     return true;
 }
 
-/* ---- Settings and tables ---- */
+/* ---- Settings ---- */
 
 static int quality_of(const tp_encoder *encoder)
 {
@@ -142,98 +126,24 @@ static int strip_rows(const tp_encoder *encoder)
     return TALLEST_BLOCK * TP_MAX(rows / TALLEST_BLOCK, 1);
 }
 
-static void set_up(j_compress_ptr codec, const tp_encoder *encoder)
+static tp_jpeg_settings settings_of(const tp_encoder *encoder)
 {
-    jpeg_create_compress(codec);
-    codec->image_width = (JDIMENSION)encoder->layout.width;
-    codec->input_components = encoder->layout.channels;
-    codec->in_color_space = encoder->layout.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(codec);
-    jpeg_set_quality(codec, quality_of(encoder), TRUE);
-    codec->write_JFIF_header = FALSE;
-    codec->comp_info[0].h_samp_factor = sampling_of(encoder, 0);
-    codec->comp_info[0].v_samp_factor = sampling_of(encoder, 1);
-    if (is_progressive(encoder))
-        jpeg_simple_progression(codec);
-}
-
-typedef void codec_use(j_compress_ptr codec, const tp_encoder *encoder, void *result);
-
-/* Lends `use` a codec that has the encoder's tables. */
-static bool with_codec(const tp_encoder *encoder, codec_use *use, void *result, tp_error *error)
-{
-    tp_jpeg_trap trap = {.error = error};
-    struct jpeg_compress_struct codec = {.err = tp_jpeg_trap_init(&trap)};
-    if (setjmp(trap.jump)) {
-        jpeg_destroy_compress(&codec);
-        return false;
-    }
-    set_up(&codec, encoder);
-    use(&codec, encoder, result);
-    jpeg_destroy_compress(&codec);
-    return true;
-}
-
-static void add_bytes(jpeg_header *header, const uint8_t *bytes, size_t size)
-{
-    memcpy(header->bytes + header->size, bytes, size);
-    header->size += size;
-}
-
-static void add_segment(jpeg_header *header, int marker, const uint8_t *data, size_t size)
-{
-    add_bytes(header, (uint8_t[]){0xff, (uint8_t)marker, 0, (uint8_t)(2 + size)}, 4);
-    add_bytes(header, data, size);
-}
-
-/* It is the header that libjpeg would write, without the cost of starting to compress. */
-static void make_header(j_compress_ptr codec, const tp_encoder *encoder, void *result)
-{
-    jpeg_header *header = result;
-    const tp_layout *layout = &encoder->layout;
-    uint8_t tables[sizeof header->bytes], *start = tables;
-    unsigned long size = sizeof tables;
-    jpeg_mem_dest(codec, &start, &size);
-    jpeg_write_tables(codec); /* a start marker, the steps of both kinds, and their codes */
-
-    uint8_t count = (uint8_t)layout->channels;
-    int across = sampling_of(encoder, 0), down = sampling_of(encoder, 1);
-    /* Each component has a number, its sampling in the frame, and the numbers of its tables. */
-    uint8_t frame[] = {8, 0, 0,    0, 0, count, 1, (uint8_t)(across << 4 | down),
-                       0, 2, 0x11, 1, 3, 0x11,  1};
-    tp_put(frame + 1, 2, false, (uint64_t)layout->height);
-    tp_put(frame + 3, 2, false, (uint64_t)layout->width);
-    int mcus = encoder->block_rows / (DCTSIZE * down) * TP_DIV_UP(layout->width, DCTSIZE * across);
-    uint8_t scan[10] = {count, 1, 0, 2, 0x11, 3, 0x11};
-    memcpy(scan + 1 + 2 * count, (uint8_t[]){0, DCTSIZE2 - 1, 0}, 3); /* every coefficient */
-
-    size_t kinds = count == 1 ? 1 : 2;
-    add_bytes(header, tables + 2, kinds * STEPS_BYTES);
-    add_segment(header, START_OF_FRAME, frame, 6 + 3 * count);
-    add_bytes(header, tables + 2 + 2 * STEPS_BYTES, kinds * CODES_BYTES);
-    add_segment(header, RESTART_INTERVAL, (uint8_t[]){(uint8_t)(mcus >> 8), (uint8_t)mcus}, 2);
-    add_segment(header, START_OF_SCAN, scan, 4 + 2 * count);
-}
-
-static void copy_steps(j_compress_ptr codec, const tp_encoder *encoder, void *result)
-{
-    tp_packing *packing = result;
-    (void)encoder;
-    for (int kind = 0; kind < 2; kind++)
-        memcpy(packing->steps[kind], codec->quant_tbl_ptrs[kind]->quantval, sizeof *packing->steps);
+    return (tp_jpeg_settings){encoder->layout.width,
+                              encoder->layout.channels,
+                              quality_of(encoder),
+                              {sampling_of(encoder, 0), sampling_of(encoder, 1)},
+                              is_progressive(encoder)};
 }
 
 static bool describe_packing(const tp_encoder *encoder, const tp_metadata *metadata,
                              tp_packing *packing)
 {
     (void)metadata;
-    *packing = (tp_packing){.kind = TP_PACK_JPEG,
-                            .layout = encoder->layout,
+    tp_jpeg_settings chosen = settings_of(encoder);
+    *packing = (tp_packing){.layout = encoder->layout,
                             .block_width = encoder->layout.width,
-                            .block_rows = strip_rows(encoder),
-                            .subsamples = sampling_of(encoder, 1) == 2};
-    return sampling_of(encoder, 0) == sampling_of(encoder, 1) && !is_progressive(encoder) &&
-           fits_jpeg(&encoder->layout) && with_codec(encoder, copy_steps, packing, NULL);
+                            .block_rows = strip_rows(encoder)};
+    return fits_jpeg(&encoder->layout) && tp_jpeg_describe_coding(&chosen, packing);
 }
 
 static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_error *error)
@@ -249,8 +159,11 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
                        tp_size_text(needed).text);
     encoder->order = is_whole ? TP_ORDER_WHOLE : TP_ORDER_ROWS;
     encoder->block_rows = strip_rows(encoder);
-    encoder->state = tp_alloc(1, sizeof(jpeg_header), error);
-    if (!encoder->state || (!is_whole && !with_codec(encoder, make_header, encoder->state, error)))
+    tp_jpeg_settings chosen = settings_of(encoder);
+    encoder->state = tp_alloc(1, sizeof(tp_jpeg_header), error);
+    if (!encoder->state ||
+        (!is_whole &&
+         !tp_jpeg_make_header(&chosen, layout->height, encoder->block_rows, encoder->state, error)))
         return false;
     bool ok = tp_output_write(encoder->output, "\xff\xd8", 2, error) &&
               write_jfif(encoder, metadata, error);
@@ -264,21 +177,10 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
 
 /* ---- Strips ---- */
 
-static void reset_buffer(jpeg_scratch *scratch)
-{
-    if (scratch->file != scratch->buffer)
-        free(scratch->file);
-    scratch->file = scratch->buffer;
-    scratch->size = scratch->capacity;
-}
-
 static void destroy_scratch(void *state)
 {
-    jpeg_scratch *scratch = state;
-    jpeg_destroy_compress(&scratch->codec);
-    reset_buffer(scratch);
-    free(scratch->buffer);
-    free(scratch);
+    tp_jpeg_coder_close(&((jpeg_scratch *)state)->coder);
+    free(state);
 }
 
 static void *create_scratch(const tp_encoder *encoder, tp_error *error)
@@ -286,46 +188,16 @@ static void *create_scratch(const tp_encoder *encoder, tp_error *error)
     jpeg_scratch *scratch = tp_alloc(1, sizeof *scratch, error);
     if (!scratch)
         return NULL;
-    scratch->codec.err = tp_jpeg_trap_init(&scratch->trap);
-    scratch->capacity =
-        2 * (tp_row_bytes(&encoder->layout) + 64) * (size_t)encoder->block_rows + 4 * TP_KIB;
+    scratch->coder.settings = settings_of(encoder);
+    scratch->coder.usual_rows = encoder->block_rows;
     return scratch;
-}
-
-static void encode_strip(jpeg_scratch *scratch, const tp_region *region, size_t row_bytes)
-{
-    j_compress_ptr codec = &scratch->codec;
-    reset_buffer(scratch);
-    jpeg_mem_dest(codec, &scratch->file, &scratch->size);
-    codec->image_height = (JDIMENSION)region->rect.height;
-    jpeg_start_compress(codec, TRUE);
-    for (int i = 0; i < region->rect.height; i++)
-        jpeg_write_scanlines(codec, &(JSAMPROW){(JSAMPROW)region->pixels + row_bytes * (size_t)i},
-                             1);
-    jpeg_finish_compress(codec);
-
-    const uint8_t *scan = scratch->file + 2, *end = scratch->file + scratch->size - 2;
-    /* A progressive file keeps libjpeg's header. */
-    for (int marker = 0; !codec->scan_info && marker != START_OF_SCAN;
-         scan += 2 + tp_get(scan + 2, 2, false))
-        marker = scan[1];
-    scratch->scan = (tp_packed){.bytes = scan, .size = (size_t)(end - scan)};
 }
 
 static bool encode(const tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
+    (void)encoder;
     jpeg_scratch *scratch = state;
-    scratch->trap.error = error;
-    if (setjmp(scratch->trap.jump))
-        return false;
-    if (!scratch->buffer) {
-        scratch->buffer = tp_alloc(scratch->capacity, 1, error);
-        if (!scratch->buffer)
-            return false;
-        set_up(&scratch->codec, encoder);
-    }
-    encode_strip(scratch, region, tp_row_bytes(&encoder->layout));
-    return true;
+    return tp_jpeg_code(&scratch->coder, region, region->rect.height, &scratch->scan, error);
 }
 
 static bool adopt(const tp_encoder *encoder, void *state, const tp_region *region,
@@ -338,7 +210,7 @@ static bool adopt(const tp_encoder *encoder, void *state, const tp_region *regio
 
 static bool append(tp_encoder *encoder, void *state, const tp_region *region, tp_error *error)
 {
-    const jpeg_header *header = encoder->state;
+    const tp_jpeg_header *header = encoder->state;
     const tp_packed *scan = &((jpeg_scratch *)state)->scan;
     int y = region->rect.y;
     bool is_last = y + region->rect.height == encoder->layout.height;
