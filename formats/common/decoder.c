@@ -94,6 +94,7 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
         !tp_photo_interpret(&stored->metadata, &stored->layout, stored->orientation,
                             stored->observer, stored->name, error))
         return false;
+    stored->metadata.has_levels = container->levels.count > 1;
     choose_blocks(stored);
     *decoder = *stored;
     if (!tp_metadata_copy(&decoder->metadata, &stored->metadata, error))

@@ -1,5 +1,6 @@
 /* What all encoders share. */
 #include "formats/common/container.h"
+#include "formats/common/pyramids.h"
 #include "formats/metadata/colour.h"
 #include "formats/metadata/exif.h"
 #include "formats/metadata/xmp.h"
@@ -96,6 +97,8 @@ bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encode
         !tp_profile_from_chunks(metadata, tp_is_grey(&encoder->layout), error))
         return false;
     keep_only(encoder, metadata, holds);
+    if (state->frames == 0)
+        tp_warn_of_pyramid(encoder, metadata);
     encoder->block_width = encoder->layout.width;
     bool ok = encoder->format->open_encoder(encoder, metadata, error);
     if (encoder->order == TP_ORDER_WHOLE)

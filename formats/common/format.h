@@ -166,11 +166,19 @@ enum {
 
 #define TP_ANY_CHANNELS (1 << 1 | 1 << 2 | 1 << 3 | 1 << 4)
 
+/* When a format writes the levels of a pyramid; see pyramids.h. */
+typedef enum tp_level_use {
+    TP_LEVELS_NEVER,
+    TP_LEVELS_ON_REQUEST,
+    TP_LEVELS_BY_DEFAULT
+} tp_level_use;
+
 struct tp_format {
     const char *name;
     const char *extensions[5];
     unsigned depths, channels, holds; /* that it can write, as bits */
     bool holds_frames;                /* it can write more than one */
+    tp_level_use writes_levels;
     bool is_video;
     bool is_physical; /* its values are in a unit of their own, so they are read as raw ones */
     bool passes_over_videos;            /* a folder that is converted to it is one of photos */

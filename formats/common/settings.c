@@ -186,10 +186,15 @@ bool tp_check_settings(const tp_options *options, const tp_format *const *format
                        uint64_t *claimed, tp_error *error)
 {
     *claimed = 0;
+    bool holds_levels = count == 0;
     for (int i = 0; i < count; i++) {
         if (!claim(options, formats[i], claimed, error))
             return false;
+        holds_levels |= formats[i]->writes_levels != TP_LEVELS_NEVER;
     }
+    if (!holds_levels && options->pyramid != TP_PYRAMID_AUTO && options->pyramid != TP_PYRAMID_NONE)
+        return tp_misuse(error, "%s holds no pyramid; write TIFF, OME-TIFF, COG or Zarr",
+                         formats[0]->name);
     bool is_open = false;
     for (int i = 0; i < count; i++) {
         tp_settings rest = tp_settings_for(options, formats[i], *claimed);

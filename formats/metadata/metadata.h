@@ -112,6 +112,7 @@ typedef struct tp_metadata {
     bool has_mask; /* the layout's last band, as in tp_image_desc */
     tp_stored_form form;
 
+    bool has_levels;      /* its file is a pyramid */
     int tile[2];          /* of a tiled file */
     bool is_uncompressed; /* of a TIFF */
     bool is_top_down;     /* of a FITS file */

@@ -336,6 +336,7 @@ const tp_format tp_tiff_format = {
     .holds = TP_HOLDS_COMMON | 1 << TP_ITEM_PHOTOSHOP | 1 << TP_ITEM_TIFF_TAG | TP_HOLDS_NODATA |
              TP_HOLDS_BANDS | TP_HOLDS_MASK | TP_HOLDS_FORM,
     .holds_frames = true,
+    .writes_levels = TP_LEVELS_ON_REQUEST,
     .container = &(const tp_container_format){.open = tp_tiff_open_pages,
                                               .close = tp_tiff_close_pages,
                                               .end = tp_tiff_writer_end,

@@ -8,9 +8,14 @@
 static int version_for(int width, int height, int compression)
 {
     tp_pending_files pending = {.monitor = TP_MONITOR};
+    tp_observer observer;
+    tp_observer_init(&observer, &(tp_options){0});
     /* A stream is collected in a temporary file, and this one is never committed. */
-    tp_container_writer out = {
-        .format = &tp_tiff_format, .path = "-", .pending = &pending, .planned = 1};
+    tp_container_writer out = {.format = &tp_tiff_format,
+                               .path = "-",
+                               .pending = &pending,
+                               .observer = &observer,
+                               .planned = 1};
     tp_encoder encoder = {
         .format = &tp_tiff_format,
         .layout = {width, height, 3, TP_DEPTH_U8, 0},
