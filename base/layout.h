@@ -22,8 +22,12 @@ typedef struct tp_rect {
  * image that is not reduced. */
 typedef struct tp_reduction {
     int factor;
-    int full[2];     /* the full width and height */
-    int overhang[2]; /* not 0 if mirroring has put a partial pixel first */
+    int full[2]; /* the full width and height */
+    /* Not 0 if mirroring has put a partial pixel first, or below 0 if that pixel is left out. */
+    int overhang[2];
+    /* Unless 0, the reduced image has these sides and covers the full one exactly, so `factor` is
+     * only the nearest. */
+    int stretched[2];
 } tp_reduction;
 
 bool tp_size_check(int64_t width, int64_t height, tp_error *error);

@@ -6,7 +6,6 @@
 #define TP_FORMATS_COMMON_CONTAINER_H
 
 #include "formats/common/format.h"
-#include "formats/common/levels.h"
 #include "formats/common/sidecar_edits.h"
 #include "formats/metadata/volume.h"
 

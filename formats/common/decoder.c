@@ -7,8 +7,9 @@
 
 /* The caller's decoder describes the image upright, and the format works on a copy of it. */
 typedef struct tp_decoder_internal {
-    tp_decoder stored; /* the format's decoder, which sees the image as the file has it */
-    bool buffered;     /* the first call decodes the whole image, and all calls copy from that */
+    tp_decoder settings; /* as the caller set them */
+    tp_decoder stored;   /* the format's decoder, which sees the image as the file has it */
+    bool buffered;       /* the first call decodes the whole image, and all calls copy from that */
     uint8_t *whole;
 } tp_decoder_internal;
 
@@ -79,16 +80,14 @@ static bool buffer_image(tp_decoder *decoder, tp_error *error)
                                 error));
 }
 
-bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_error *error)
+static bool open_frame(tp_decoder *decoder, tp_error *error)
 {
+    const tp_decoder settings = *decoder;
     tp_decoder_internal *internal = decoder->internal = tp_alloc(1, sizeof *internal, error);
     if (!internal)
         return false;
     tp_decoder *stored = &internal->stored;
-    decoder->container = container;
-    decoder->index = container->state->position;
-    decoder->input = container->state->input;
-    decoder->format = container->format;
+    internal->settings = settings;
     *stored = *decoder;
     if (!decoder->format->open_decoder(stored, error) ||
         !tp_photo_interpret(&stored->metadata, &stored->layout, stored->orientation,
@@ -103,6 +102,70 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
     bool streams =
         decoder->orientation == 1 && (decoder->order != TP_ORDER_WHOLE || decoder->yuv.bits);
     return streams || buffer_image(decoder, error);
+}
+
+bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_error *error)
+{
+    decoder->container = container;
+    decoder->index = container->state->position;
+    decoder->input = container->state->input;
+    decoder->format = container->format;
+    return open_frame(decoder, error);
+}
+
+static bool has_same_samples(const tp_decoder *a, const tp_decoder *b)
+{
+    return a->layout.channels == b->layout.channels && a->layout.bands == b->layout.bands &&
+           a->layout.depth == b->layout.depth && a->metadata.has_mask == b->metadata.has_mask &&
+           a->metadata.decoded_gain == b->metadata.decoded_gain &&
+           a->metadata.form.premultiplied == b->metadata.form.premultiplied;
+}
+
+/* How a smaller level lies in the upright image that the decoder gives. */
+static tp_reduction reduction_to(const tp_decoder *decoder, int level)
+{
+    const tp_levels *levels = &decoder->levels;
+    tp_reduction reduction = {tp_levels_factor(levels, decoder->level, level),
+                              .full = {decoder->layout.width, decoder->layout.height}};
+    for (int axis = 0; axis < 2; axis++) {
+        int upright = axis ^ swaps_axes(decoder->orientation), side = levels->sides[level][axis];
+        if (levels->are_stretched)
+            reduction.stretched[upright] = side;
+        else if (reverses(decoder->orientation, axis))
+            reduction.overhang[upright] =
+                (int)((int64_t)side * reduction.factor - reduction.full[upright]);
+    }
+    return reduction;
+}
+
+/* A level that cannot be opened is passed over, as the job does not depend on it. */
+void tp_decoder_use_level(tp_decoder *decoder, const double least[2])
+{
+    for (int level = decoder->levels.count - 1; level > decoder->level; level--) {
+        tp_reduction reduction = reduction_to(decoder, level);
+        if (!reduction.factor || TP_DIV_UP(reduction.full[0], reduction.factor) < least[0] ||
+            TP_DIV_UP(reduction.full[1], reduction.factor) < least[1])
+            continue;
+        tp_decoder other = decoder->internal->settings;
+        other.level = level;
+        tp_error cause;
+        bool opens = open_frame(&other, &cause), suits = opens && has_same_samples(decoder, &other);
+        if (suits) {
+            const tp_decoder before = *decoder;
+            const tp_metadata unused = other.metadata;
+            *decoder = other;
+            decoder->metadata = before.metadata;
+            decoder->reduction = reduction;
+            other = before;
+            other.metadata = unused;
+        }
+        tp_decoder_close(&other);
+        if (suits)
+            return;
+        if (!opens)
+            tp_warn(decoder->observer, "%s: its level %d is not used: %s", decoder->name, level,
+                    cause.message);
+    }
 }
 
 static void reduce_layout(tp_decoder *decoder, int factor)

@@ -10,6 +10,7 @@
 #include "base/output.h"
 #include "base/packing.h"
 #include "base/yuv.h"
+#include "formats/common/levels.h"
 #include "formats/metadata/metadata.h"
 
 typedef struct tp_format tp_format;
@@ -45,7 +46,7 @@ typedef struct tp_decoder {
     size_t strip_bytes;   /* a good size for a block, where the file leaves the choice */
     uint64_t whole_limit; /* the most that `held_bytes` may be */
     bool raw;             /* samples of an odd depth keep their counts, and are not scaled up */
-    int level;            /* of a pyramid, and 0 for the full size; the same as its container's */
+    int level;            /* of a pyramid, and 0 for the full size */
 
     /* For a job that only moves samples. Otherwise a decoder converts them to a basic depth, and to
      * the plain form. */
@@ -77,7 +78,10 @@ typedef struct tp_decoder {
     /* Set by opening, if the format can decode at a lower resolution. It prepares for that, and
      * returns the factor, which is from 2 to `most`. */
     int (*reduce)(struct tp_decoder *decoder, int most);
-    tp_reduction reduction; /* set by tp_decoder_reduce */
+    /* Set by opening, if the format can open this frame at any of these levels, whichever one its
+     * container was opened for. The sides are the stored ones. */
+    tp_levels levels;
+    tp_reduction reduction; /* set by tp_decoder_reduce and tp_decoder_use_level */
 
     /* Metadata that follows the pixels in a pipe. After the last row, tp_decoder_trailer has it. */
     tp_metadata trailer;
@@ -226,6 +230,10 @@ struct tp_format {
 /* Before any decoding: divides both sides by up to `most`, if the format can. The layout and the
  * blocks change, and the metadata still describes the full image. */
 void tp_decoder_reduce(tp_decoder *decoder, int most);
+
+/* Likewise: moves on to the smallest level whose upright sides are no less than `least`, but for
+ * their rounding, and whose samples are alike. It does nothing if there is none. */
+void tp_decoder_use_level(tp_decoder *decoder, const double least[2]);
 
 /* Decodes one block, as `order` allows. */
 bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);

@@ -27,6 +27,23 @@ static void adapt_photoshop(tp_item *item, bool reframes, tp_text *lost)
     item->size = kept;
 }
 
+void tp_change_from_full_size(tp_change *change, const tp_metadata *metadata)
+{
+    const tp_level_place *level = &metadata->level;
+    if (!level->full[0])
+        return;
+    tp_transform shrink = TP_IDENTITY;
+    for (int axis = 0; axis < 2; axis++) {
+        int stored = tp_stored_axis(metadata->orientation, axis);
+        *(axis ? &change->from.height : &change->from.width) = level->full[stored];
+        shrink.scale[axis] = 1 / level->step[stored];
+        if (tp_is_reversed(metadata->orientation, axis))
+            shrink.origin[axis] = level->full[stored] - level->sides[stored] * level->step[stored];
+    }
+    change->transform = tp_transform_then(shrink, change->transform);
+    change->same_samples = false;
+}
+
 void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost)
 {
     const tp_layout *from = &change->from, *to = &change->to;

@@ -69,6 +69,12 @@ typedef struct tp_stored_form {
     int photometric;
 } tp_stored_form;
 
+/* How a pyramid's level lies in the full image, along the stored axes. Zero is the full size. */
+typedef struct tp_level_place {
+    int full[2], sides[2];
+    double step[2]; /* full pixels to one of the level's, from the same first corner */
+} tp_level_place;
+
 #define TP_PALETTE_NAME "the palette"
 #define TP_RESOLUTION_NAME "the resolution"
 
@@ -83,6 +89,9 @@ typedef struct tp_metadata {
     bool per_metre;       /* else the two give only the pixels' aspect */
 
     int orientation; /* as in TIFF, which the decoder undoes; 0 if that is not known */
+
+    /* If a level is read, all that the file says still describes the full image. */
+    tp_level_place level;
 
     tp_cicp cicp; /* as a video's tags give it */
 
@@ -167,6 +176,16 @@ typedef struct tp_change {
     bool loses_offset;       /* as a sum or a deviation of frames does */
     bool rescales;           /* the output's bands are none of the input's, or not in their units */
 } tp_change;
+
+/* Makes a change that starts from a level start from the full image, which the metadata describes.
+ */
+void tp_change_from_full_size(tp_change *change, const tp_metadata *metadata);
+
+/* How many pixels of the full image one that is read stands for, along a stored axis. */
+static inline double tp_level_step(const tp_metadata *metadata, int axis)
+{
+    return metadata->level.step[axis] > 0 ? metadata->level.step[axis] : 1;
+}
 
 /* Corrects or drops what the change makes false, and lists in `lost` what a user might miss. */
 void tp_metadata_adapt(tp_metadata *metadata, const tp_change *change, tp_text *lost);

@@ -10,8 +10,8 @@
 static void read_ground(const tp_decoder *decoder, const tp_layout *seen, tp_units *units)
 {
     const tp_description *description = decoder->container->description;
-    const tp_change upright = {*seen, *seen, TP_IDENTITY,
-                               .orientation = decoder->metadata.orientation};
+    tp_change upright = {*seen, *seen, TP_IDENTITY, .orientation = decoder->metadata.orientation};
+    tp_change_from_full_size(&upright, &decoder->metadata);
     const tp_pixel_map map = tp_pixel_map_of(&upright);
     tp_affine affine;
     if (tp_geotiff_affine(&decoder->metadata, &affine)) {
