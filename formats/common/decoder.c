@@ -93,7 +93,7 @@ static bool open_frame(tp_decoder *decoder, tp_error *error)
         !tp_photo_interpret(&stored->metadata, &stored->layout, stored->orientation,
                             stored->observer, stored->name, error))
         return false;
-    stored->metadata.has_levels = container->levels.count > 1;
+    stored->metadata.has_levels = decoder->container->levels.count > 1;
     choose_blocks(stored);
     *decoder = *stored;
     if (!tp_metadata_copy(&decoder->metadata, &stored->metadata, error))
