@@ -35,8 +35,41 @@ bool tp_container_open(tp_container *container, const tp_format *format, tp_inpu
     return tp_input_check(state->input, ok, error);
 }
 
+bool tp_container_wrap(tp_container *container, const tp_wrapper *wrapper, void *priv,
+                       tp_error *error)
+{
+    tp_container *wrapped = tp_alloc(1, sizeof *wrapped, error);
+    tp_container_state *state = wrapped ? tp_alloc(1, sizeof *state, error) : NULL;
+    if (!state) {
+        free(wrapped);
+        wrapper->close(priv);
+        return false;
+    }
+    *wrapped = *container;
+    *state = (tp_container_state){.settings = wrapped->state->settings,
+                                  .input = wrapped->state->input,
+                                  .timing.monitor = TP_MONITOR,
+                                  .priv = wrapped->state->priv,
+                                  .wrapper = wrapper,
+                                  .wrapper_priv = priv,
+                                  .wrapped = wrapped};
+    container->state = state;
+    return true;
+}
+
+static void unwrap(tp_container *container)
+{
+    tp_container_state *state = container->state;
+    state->wrapper->close(state->wrapper_priv);
+    *container = *state->wrapped;
+    free(state->wrapped);
+    free(state);
+}
+
 void tp_container_close(tp_container *container)
 {
+    while (container->state && container->state->wrapper)
+        unwrap(container);
     tp_container_state *state = container->state;
     if (state) {
         if (state->priv)
@@ -53,6 +86,8 @@ void tp_container_close(tp_container *container)
 bool tp_container_count(tp_container *container, tp_error *error)
 {
     const tp_container_format *hooks = hooks_of(container->format);
+    if (container->state->wrapper)
+        return true;
     return tp_input_check(container->state->input, !hooks->count || hooks->count(container, error),
                           error);
 }
@@ -73,7 +108,20 @@ bool tp_container_is_at_last(tp_container *container, bool *last, tp_error *erro
     return true;
 }
 
-bool tp_container_next(tp_container *container, tp_decoder *decoder, bool *ended, tp_error *error)
+static bool next_wrapped(tp_container *container, tp_decoder *decoder, bool *ended, tp_error *error)
+{
+    tp_container_state *state = container->state;
+    *ended = state->position == container->frames;
+    bool ok = *ended || !decoder || state->wrapper->open_frame(container, decoder, error);
+    if (ok && !*ended && decoder) { /* the format's own copy of the decoder keeps its container */
+        decoder->container = container;
+        decoder->index = state->position;
+    }
+    state->position += !*ended;
+    return ok;
+}
+
+static bool next_in_file(tp_container *container, tp_decoder *decoder, bool *ended, tp_error *error)
 {
     const tp_container_format *hooks = hooks_of(container->format);
     *ended = !container->is_video && container->frames > 0 &&
@@ -89,6 +137,16 @@ bool tp_container_next(tp_container *container, tp_decoder *decoder, bool *ended
                  : !container->open_ended || tp_series_skip(container, error);
     container->state->position++;
     return tp_input_check(container->state->input, ok, error);
+}
+
+bool tp_container_next(tp_container *container, tp_decoder *decoder, bool *ended, tp_error *error)
+{
+    tp_container_state *state = container->state;
+    bool picks = decoder && state->pick_samples;
+    if (picks)
+        decoder->keeps_form = decoder->keeps_premultiplied = decoder->keeps_inks = false;
+    return (state->wrapper ? next_wrapped : next_in_file)(container, decoder, ended, error) &&
+           (!picks || *ended || state->pick_samples(decoder, error));
 }
 
 void tp_container_stop(tp_container *container)

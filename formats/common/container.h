@@ -22,6 +22,7 @@ typedef struct tp_container {
     bool serial;
     tp_axes axes;
     tp_levels levels; /* of the first frame, from the full size on, whichever of them is read */
+    int series_count; /* if the format itself opens the one that is selected; else 0 */
     const struct tp_description *description; /* of the whole file, or NULL */
     const char *unread; /* names what the file holds beside its frames and cannot be made again */
     bool is_series;     /* its frames are whole files, one after another; see series.h */
@@ -104,6 +105,18 @@ typedef struct tp_timing {
     int base[2]; /* they are multiples of this fraction of a second */
 } tp_timing;
 
+/* Presents other frames than a file's own; see formats/select/. */
+typedef struct tp_wrapper {
+    /* Opens the decoder on the frame at the container's position. */
+    bool (*open_frame)(tp_container *container, tp_decoder *decoder, tp_error *error);
+    void (*close)(void *priv);
+} tp_wrapper;
+
+/* Moves the container to the `wrapped` of a new one in its place, which is like it until the caller
+ * corrects it, and must get a number of frames. Takes ownership of `priv`. */
+bool tp_container_wrap(tp_container *container, const tp_wrapper *wrapper, void *priv,
+                       tp_error *error);
+
 typedef struct tp_container_state {
     tp_decoder settings;
     const char *path; /* only while it is being opened */
@@ -112,6 +125,12 @@ typedef struct tp_container_state {
     tp_timing timing;
     struct tp_series *series;
     void *priv; /* the format's */
+
+    /* If it wraps another, `input` and `priv` are that one's. */
+    const tp_wrapper *wrapper;
+    void *wrapper_priv;
+    tp_container *wrapped;
+    bool (*pick_samples)(tp_decoder *decoder, tp_error *error); /* for each frame, or NULL */
 } tp_container_state;
 
 typedef struct tp_container_writer_state {

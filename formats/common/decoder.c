@@ -216,7 +216,7 @@ static void copy_upright(const tp_decoder *decoder, const tp_region *region)
 {
     const tp_layout *stored = &decoder->internal->stored.layout;
     int orientation = decoder->orientation;
-    size_t pixel = tp_pixel_bytes(stored), row = tp_row_bytes(&decoder->layout);
+    size_t pixel = tp_pixel_bytes(stored), row = pixel * (size_t)decoder->layout.width;
     ptrdiff_t steps[2] = {(ptrdiff_t)pixel, (ptrdiff_t)tp_row_bytes(stored)}; /* in the file */
     const uint8_t *corner = decoder->internal->whole;
     for (int axis = 0; axis < 2; axis++) {
@@ -240,7 +240,7 @@ static void copy_upright(const tp_decoder *decoder, const tp_region *region)
     }
 }
 
-bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
+static bool decode_upright(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     tp_decoder_internal *internal = decoder->internal;
     tp_decoder *stored = &internal->stored;
@@ -253,6 +253,58 @@ bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
     if (internal->buffered && ok)
         copy_upright(decoder, region);
     return tp_input_check(decoder->input, ok, error);
+}
+
+void tp_decoder_pick(tp_decoder *decoder, int channels)
+{
+    tp_layout *layout = &decoder->layout;
+    decoder->held_bytes += (uint64_t)decoder->block_width * (uint64_t)decoder->block_rows *
+                           tp_pixel_bytes(layout) *
+                           (uint64_t)(decoder->order == TP_ORDER_ANY ? decoder->threads : 1);
+    layout->channels = channels;
+    layout->bands = decoder->metadata.picked.count - channels + decoder->metadata.has_mask;
+}
+
+/* With a constant size, each copy is one move. */
+static inline void copy_samples(uint8_t *to, size_t to_step, const uint8_t *from, size_t from_step,
+                                size_t count, size_t bytes)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + i * to_step, from + i * from_step, bytes);
+}
+
+static void pick_row(const tp_decoder *decoder, uint8_t *to, const uint8_t *from, size_t width)
+{
+    const tp_picked *picked = &decoder->metadata.picked;
+    size_t bytes = tp_sample_bytes(decoder->layout.depth), step = tp_pixel_bytes(&decoder->layout);
+    size_t from_step = tp_pixel_bytes(&decoder->internal->stored.layout);
+    for (int i = 0; i < picked->count + decoder->metadata.has_mask; i++, to += bytes) {
+        const uint8_t *own =
+            from + bytes * (i < picked->count ? picked->samples[i] : (size_t)picked->of);
+        if (bytes == 1)
+            copy_samples(to, step, own, from_step, width, 1);
+        else if (bytes == 2)
+            copy_samples(to, step, own, from_step, width, 2);
+        else if (bytes == 4)
+            copy_samples(to, step, own, from_step, width, 4);
+        else
+            copy_samples(to, step, own, from_step, width, 8);
+    }
+}
+
+bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
+{
+    if (!decoder->metadata.picked.count)
+        return decode_upright(decoder, region, error);
+    tp_region all = *region;
+    size_t width = (size_t)region->rect.width, rows = (size_t)region->rect.height;
+    all.stride = width * tp_pixel_bytes(&decoder->internal->stored.layout);
+    all.pixels = tp_alloc(rows, all.stride, error);
+    bool ok = all.pixels && decode_upright(decoder, &all, error);
+    for (size_t y = 0; ok && y < rows; y++)
+        pick_row(decoder, region->pixels + y * region->stride, all.pixels + y * all.stride, width);
+    free(all.pixels);
+    return ok;
 }
 
 bool tp_decode_whole(tp_decoder *decoder, uint8_t *pixels, tp_error *error)
@@ -283,5 +335,7 @@ void tp_decoder_close(tp_decoder *decoder)
         free(internal);
     }
     tp_metadata_free(&decoder->metadata);
+    if (decoder->users)
+        --*decoder->users;
     *decoder = (tp_decoder){0};
 }

@@ -48,6 +48,8 @@ typedef struct tp_decoder {
     bool raw;             /* samples of an odd depth keep their counts, and are not scaled up */
     int level;            /* of a pyramid, and 0 for the full size */
 
+    bool is_member; /* of an OME set, so its own description is not read */
+
     /* For a job that only moves samples. Otherwise a decoder converts them to a basic depth, and to
      * the plain form. */
     unsigned kept_depths;     /* the extended depths that it gives as they are, as bits */
@@ -82,6 +84,8 @@ typedef struct tp_decoder {
      * container was opened for. The sides are the stored ones. */
     tp_levels levels;
     tp_reduction reduction; /* set by tp_decoder_reduce and tp_decoder_use_level */
+
+    atomic_int *users; /* of the file that it reads, if those are counted; closing takes one off */
 
     /* Metadata that follows the pixels in a pipe. After the last row, tp_decoder_trailer has it. */
     tp_metadata trailer;
@@ -234,6 +238,10 @@ void tp_decoder_reduce(tp_decoder *decoder, int most);
 /* Likewise: moves on to the smallest level whose upright sides are no less than `least`, but for
  * their rounding, and whose samples are alike. It does nothing if there is none. */
 void tp_decoder_use_level(tp_decoder *decoder, const double least[2]);
+
+/* Before any decoding: it gives only the metadata's picked samples, and then any mask. So many of
+ * them are the layout's channels. */
+void tp_decoder_pick(tp_decoder *decoder, int channels);
 
 /* Decodes one block, as `order` allows. */
 bool tp_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);

@@ -37,25 +37,34 @@ static void map_plane(const tp_fits_image *image, const tp_change *change, tp_fi
     map->shift[1] = image->top_down ? zero[1] + 0.5 : (double)image->size[1] + 0.5 - zero[1];
 }
 
+static int64_t place_of(const tp_fits_job *job, int64_t index, int64_t stride, int64_t size)
+{
+    return (job->frames ? job->frames[index] : job->first + index) / stride % size;
+}
+
 /* Fills in the further axes and their new sizes. A stacked plane lies at the middle of its layers,
- * and is as thick as all of them. False unless the frames fill a box. */
+ * and is as thick as all of them. False unless the frames fill a box, in even steps. */
 static bool map_frames(const tp_fits_image *image, const tp_fits_job *job, tp_fits_map *map,
                        int64_t *size)
 {
     int third = image->channels == 1 ? 2 : 3;
     int64_t stride = 1, box = 1, pages = 1;
     for (int axis = third; axis < image->axes && job->count; stride *= image->size[axis++]) {
-        int64_t low = INT64_MAX, high = 0;
-        for (int64_t i = 0; i < job->count; i++) {
-            int64_t at =
-                (job->frames ? job->frames[i] : job->first + i) / stride % image->size[axis];
-            low = TP_MIN(low, at);
-            high = TP_MAX(high, at);
+        int64_t first = place_of(job, 0, stride, image->size[axis]), step = 0, extent = 1;
+        for (int64_t i = box; i < job->count; i += box, extent++) {
+            int64_t moved = place_of(job, i, stride, image->size[axis]) - first;
+            step = step ? step : moved;
+            if (moved == 0 || moved != step * extent)
+                break;
         }
-        int64_t extent = high - low + 1;
+        for (int64_t i = 0; i < job->count; i++) {
+            if (place_of(job, i, stride, image->size[axis]) != first + i / box % extent * step)
+                return false;
+        }
         bool is_combined = job->combined & 1U << (axis == third ? TP_PLANE_Z : TP_PLANE_T);
-        map->matrix[axis][axis] = is_combined ? (double)extent : 1;
-        map->shift[axis] = (double)low + (1 - map->matrix[axis][axis]) / 2;
+        double each = extent > 1 ? (double)step : 1, layers = is_combined ? (double)extent : 1;
+        map->matrix[axis][axis] = each * layers;
+        map->shift[axis] = (double)first + 1 + each * (layers - 1) / 2 - each * layers;
         box *= extent;
         pages *= size[axis] = is_combined ? 1 : extent;
     }

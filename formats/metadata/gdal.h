@@ -4,6 +4,7 @@
 #define TP_FORMATS_METADATA_GDAL_H
 
 #include "formats/metadata/bands.h"
+#include "formats/metadata/volume.h"
 #include "formats/metadata/xml.h"
 
 /* True if the two images' values stand for different things, so that no scale and offset fits a
@@ -20,6 +21,12 @@ bool tp_physical_terms(const tp_metadata *metadata, const tp_layout *layout, flo
  * worked out from the image. Running out of memory fails, and marks `result`. */
 bool tp_aux_xml_adapt(const char *text, const tp_metadata *metadata, const tp_change *change,
                       tp_text *result, tp_text *lost, tp_error *error);
+
+/* If any band has a name, gives the volume, which has no channels yet, one for each sample. */
+bool tp_gdal_name_bands(const tp_metadata *metadata, tp_volume *volume, tp_error *error);
+
+/* Makes the tag speak of the metadata's picked samples. */
+bool tp_gdal_pick_bands(tp_metadata *metadata, tp_error *error);
 
 /* ---- What the tag and the file share ---- */
 
@@ -40,5 +47,9 @@ tp_xml_node *tp_gdal_copy_element(tp_xml *xml, tp_xml_node *parent, const tp_xml
 
 /* The number in an attribute, if it is a band's when counted from `first`; else -1. */
 int tp_gdal_band_number(const tp_xml_node *element, const char *attribute, int first);
+
+/* Keeps, orders and renumbers the children of `root` whose attribute is such a number. */
+void tp_gdal_pick_elements(tp_xml *xml, tp_xml_node *root, const char *attribute, int first,
+                           const tp_picked *picked);
 
 #endif

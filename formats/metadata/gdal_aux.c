@@ -222,6 +222,8 @@ bool tp_aux_xml_adapt(const char *text, const tp_metadata *metadata, const tp_ch
     file->lost = lost;
     bool ok = tp_gdal_read_xml(&file->xml, text, error);
     tp_xml_node *root = ok ? tp_xml_find(&file->xml.top, NULL, "PAMDataset") : NULL;
+    if (root && metadata->picked.count)
+        tp_gdal_pick_elements(&file->xml, root, "band", 1, &metadata->picked);
     if (root)
         adapt(file, root);
     /* GDAL takes the first node for the root, even if it is a declaration. */

@@ -75,6 +75,13 @@ typedef struct tp_level_place {
     double step[2]; /* full pixels to one of the level's, from the same first corner */
 } tp_level_place;
 
+/* Which of a frame's samples are decoded, and in which order. Zero is all, as they are. */
+typedef struct tp_picked {
+    int count, of;
+    bool are_converted; /* they are none of the file's bands, but made from its palette or inks */
+    uint16_t samples[TP_MAX_BANDS];
+} tp_picked;
+
 #define TP_PALETTE_NAME "the palette"
 #define TP_RESOLUTION_NAME "the resolution"
 
@@ -120,6 +127,7 @@ typedef struct tp_metadata {
 
     bool has_mask; /* the layout's last band, as in tp_image_desc */
     tp_stored_form form;
+    tp_picked picked; /* all else here describes those samples, but a file beside it does not */
 
     bool has_levels;      /* its file is a pyramid */
     int tile[2];          /* of a tiled file */

@@ -14,9 +14,14 @@ typedef enum tp_measure_axis {
     TP_MEASURES
 } tp_measure_axis;
 
+enum {
+    TP_NAME_BYTES = 128,
+    TP_MOST_CHANNELS = 1 << 16 /* that have names or colours */
+};
+
 /* A zeroed one says nothing. */
 typedef struct tp_volume_channel {
-    char name[128]; /* UTF-8 */
+    char name[TP_NAME_BYTES];
     bool has_colour;
     uint8_t colour[3];
     double shown[2]; /* the stored values that a viewer shows as black and as full; else equal */
@@ -35,9 +40,10 @@ typedef struct tp_volume {
     tp_volume_channel *channels; /* those that it says something about, from the first on */
     int channel_count;
 
-    double step[TP_MEASURES];   /* from sample to sample; 0 if not stated */
-    double origin[TP_MEASURES]; /* of the first sample's centre; in samples where `step` is 0 */
-    char name[128];
+    double step[TP_MEASURES];    /* from sample to sample; 0 if not stated */
+    double spacing[TP_MEASURES]; /* the same without a unit, where `step` is 0; 0 if not stated */
+    double origin[TP_MEASURES];  /* of the first sample's centre, in the unit of either */
+    char name[TP_NAME_BYTES];
 } tp_volume;
 
 /* The length of the c axis in a format that has no samples. */
@@ -50,6 +56,28 @@ static inline tp_plane tp_volume_plane(const tp_volume *volume, int64_t frame)
 {
     return tp_plane_of_rank(volume->is_open_ended ? &(tp_axes){0} : &volume->axes, frame);
 }
+
+static inline tp_volume_channel tp_channel_at(const tp_volume *volume, int64_t index)
+{
+    return index < volume->channel_count ? volume->channels[index] : (tp_volume_channel){0};
+}
+
+static inline tp_volume tp_volume_without_channels(const tp_volume *volume)
+{
+    tp_volume rest = *volume;
+    rest.channels = NULL;
+    rest.channel_count = 0;
+    return rest;
+}
+
+/* Appends a zeroed one, or returns NULL. */
+tp_volume_channel *tp_volume_add_channel(tp_volume *volume, tp_error *error);
+
+/* "red", "green", "blue" or "alpha" for that sample of a pixel with so many channels; else NULL. */
+const char *tp_sample_name(int pixel_channels, int sample);
+
+/* Copies as much of a text as fits, as valid UTF-8 with spaces for its control characters. */
+void tp_copy_name(char name[TP_NAME_BYTES], const char *text);
 
 /* Free the copy even if this fails. */
 bool tp_volume_copy(tp_volume *copy, const tp_volume *volume, tp_error *error);

@@ -71,5 +71,5 @@ static bool write_text(const tp_rewrite *rewrite, tp_error *error)
     return tp_rewrite_finish(rewrite, &text, error);
 }
 
-const tp_dialect tp_aperio_dialect = {"Aperio's description", recognise, read_text, write_text,
-                                      NULL};
+const tp_dialect tp_aperio_dialect = {"Aperio's description", recognise, read_text,
+                                      .write = write_text};

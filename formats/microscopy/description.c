@@ -50,6 +50,14 @@ bool tp_part_moves_pixels(const tp_part *part)
     return tp_change_effects(change, change->orientation) & TP_MOVES_PIXELS;
 }
 
+bool tp_part_is_whole(const tp_part *part, const tp_description *description)
+{
+    bool is_whole = part->frame == 0 && part->count == description->planes;
+    for (int64_t page = 0; is_whole && part->frames && page < part->count; page++)
+        is_whole = part->frames[page] == page;
+    return is_whole;
+}
+
 bool tp_states_axes(const tp_item *item)
 {
     const char *text = (const char *)item->data;
@@ -116,19 +124,24 @@ double tp_micrometres_in(const char *name)
 {
     /* ImageJ escapes the micro sign, and some programs write it in Latin-1 or as a Greek mu. */
     static const unit units[] = {
-        {"\u00b5m", 1},   {"\u03bcm", 1},    {"\\u00B5m", 1},   {"\xb5m", 1}, {"um", 1},
-        {"micron", 1},    {"microns", 1},    {"micrometer", 1}, {"nm", 1e-3}, {"pm", 1e-6},
-        {"\u00c5", 1e-4}, {"\\u00C5", 1e-4}, {"mm", 1e3},       {"cm", 1e4},  {"m", 1e6},
-        {"meter", 1e6},   {"in", 25400},     {"inch", 25400},
+        {"\u00b5m", 1},      {"\u03bcm", 1},      {"\\u00B5m", 1},     {"\xb5m", 1},
+        {"um", 1},           {"micron", 1},       {"microns", 1},      {"micrometer", 1},
+        {"nm", 1e-3},        {"pm", 1e-6},        {"\u00c5", 1e-4},    {"\\u00C5", 1e-4},
+        {"mm", 1e3},         {"cm", 1e4},         {"m", 1e6},          {"meter", 1e6},
+        {"in", 25400},       {"inch", 25400},     {"angstrom", 1e-4},  {"picometer", 1e-6},
+        {"nanometer", 1e-3}, {"millimeter", 1e3}, {"centimeter", 1e4}, {"decimeter", 1e5},
+        {"kilometer", 1e9},  {"foot", 304800},
     };
     return look_up(units, TP_COUNT(units), name);
 }
 
 double tp_seconds_in(const char *name)
 {
-    static const unit units[] = {{"s", 1},     {"sec", 1},     {"second", 1},
-                                 {"ms", 1e-3}, {"msec", 1e-3}, {"min", 60},
-                                 {"h", 3600},  {"hr", 3600},   {"hour", 3600}};
+    static const unit units[] = {
+        {"s", 1},       {"sec", 1},           {"second", 1},         {"ms", 1e-3},
+        {"msec", 1e-3}, {"min", 60},          {"h", 3600},           {"hr", 3600},
+        {"hour", 3600}, {"nanosecond", 1e-9}, {"microsecond", 1e-6}, {"millisecond", 1e-3},
+        {"minute", 60}, {"day", 86400}};
     return look_up(units, TP_COUNT(units), name);
 }
 

@@ -5,6 +5,8 @@
  *   imagej.c        ImageJ's lines, and its block of labels, colour tables and selections
  *   ome_read.c      OME-XML, and which directory holds which plane
  *   ome_write.c     OME-XML for an output, from any input
+ *   ome_volume.c    between OME-XML and a tp_volume
+ *   volumes.c       the same for any dialect, and what a job makes of a volume
  *   shaped.c        tifffile's JSON
  *   aperio.c        the slides of Aperio's scanners
  */
@@ -13,9 +15,9 @@
 
 #include "base/observer.h"
 #include "formats/metadata/affine.h"
-#include "formats/metadata/axes.h"
 #include "formats/metadata/ifd.h"
 #include "formats/metadata/metadata.h"
+#include "formats/metadata/volume.h"
 
 /* A zeroed one describes nothing. */
 typedef struct tp_description {
@@ -27,6 +29,7 @@ typedef struct tp_description {
     tp_plane *directories;
     int series_count;
     bool is_trivial;      /* it says no more than the directories do */
+    bool is_only_volume;  /* it says nothing that a user would miss in a tp_volume */
     bool is_turned;       /* the decoder swaps the width and the height */
     double pixel_size[3]; /* along x, y and z, in micrometres; 0 if not stated */
     double interval;      /* between times, in seconds; 0 if not stated */
@@ -57,9 +60,33 @@ typedef struct tp_part {
     bool has_axes;
     int start[TP_AXES]; /* in the input; -1 along an axis whose places are combined or lost */
     int size[TP_AXES];
+    /* A selection lists the input's place for each along an axis, and its frame for each page.
+     * Where they are NULL, those follow each other from `start` and from `frame`. */
+    const int *places[TP_AXES];
+    const int64_t *frames;
+    int stride[TP_AXES]; /* from one of those places to the next; 0 if that varies */
     tp_change change;
     double gain; /* from the values in the input file to those in the output */
 } tp_part;
+
+static inline int tp_part_place(const tp_part *part, tp_plane_axis axis, int index)
+{
+    return part->places[axis] ? part->places[axis][index] : part->start[axis] + index;
+}
+
+static inline int64_t tp_part_frame(const tp_part *part, int64_t page)
+{
+    return part->frames ? part->frames[page] : part->frame + page;
+}
+
+/* Whether its pages are all the input's, in their order. */
+bool tp_part_is_whole(const tp_part *part, const tp_description *description);
+
+/* As a warning calls the step along z or t, where the stride varies. */
+static inline const char *tp_uneven_name(tp_plane_axis axis)
+{
+    return axis == TP_PLANE_Z ? "the spacing of the planes" : "the interval between the times";
+}
 
 /* Whether a pixel's coordinates or the image's size change. */
 bool tp_part_moves_pixels(const tp_part *part);
@@ -84,8 +111,11 @@ typedef struct tp_dialect {
     /* Sets *is_damaged and fails if the text makes no sense. */
     bool (*read)(tp_description *description, const tp_described_file *file, bool *is_damaged,
                  tp_error *error);
-    bool (*write)(const tp_rewrite *rewrite, tp_error *error);
+    bool (*write)(const tp_rewrite *rewrite, tp_error *error); /* NULL if no TIFF has it */
     void (*free)(void *priv);
+    /* If it says more than the description's sizes, with which `volume` comes: adds the rest. */
+    bool (*describe)(const tp_description *description, int series, tp_volume *volume,
+                     tp_error *error);
 } tp_dialect;
 
 /* OME's can write the description of any dialect, and a zeroed one. */

@@ -13,6 +13,7 @@ typedef struct imagej {
     tp_imagej_blocks blocks;
     double resolution[2]; /* as the tags have it */
     uint16_t resolution_unit;
+    bool is_signed; /* its samples are 16-bit integers with a sign */
     bool has_table;
     uint16_t table[3 * 256]; /* the LUT of a grey image with one channel */
 } imagej;
@@ -123,6 +124,8 @@ static void read_units(tp_description *description, const tp_ifd *first)
     }
     description->interval =
         find_number(text, "finterval", 0) * tp_seconds_in(find_value(text, "tunit", "=s").text);
+    description->is_only_volume =
+        !*find_value(text, "cf", "").text && !tp_imagej_has_notes(&ij->blocks);
     description->is_trivial = !*unit.text && !tp_is_hyperstack(&description->axes) &&
                               !*find_value(text, "cf", "").text && ij->blocks.type_count == 0;
 }
@@ -135,6 +138,8 @@ static bool read_text(tp_description *description, const tp_described_file *file
         return false;
     *is_damaged = !read_axes(description, file, error);
     read_units(description, file->first);
+    ij->is_signed = tp_ifd_number(file->first, TIFFTAG_SAMPLEFORMAT, 0) == SAMPLEFORMAT_INT &&
+                    tp_ifd_number(file->first, TIFFTAG_BITSPERSAMPLE, 0) == 16;
     const tp_field *table = tp_ifd_find(file->first, TIFFTAG_COLORMAP);
     ij->has_table = table && table->data && table->size == sizeof ij->table &&
                     tp_ifd_number(file->first, TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_MINISBLACK;
@@ -147,6 +152,38 @@ static void free_imagej(void *priv)
 {
     tp_imagej_blocks_free(&((imagej *)priv)->blocks);
     free(priv);
+}
+
+/* ImageJ's origin is the place, in pixels and planes, where the coordinates are 0. */
+static bool describe(const tp_description *description, int series, tp_volume *volume,
+                     tp_error *error)
+{
+    static const char *const origin_keys[] = {"xorigin", "yorigin", "zorigin"};
+    const imagej *ij = description->priv;
+    const tp_axes *axes = &description->axes;
+    for (int axis = 0; axis < TP_COUNT(origin_keys); axis++) {
+        double step = volume->step[axis];
+        volume->origin[axis] = 0 - find_number(description->text, origin_keys[axis], 0) * step;
+    }
+    for (int c = 0; c < TP_CLAMP(axes->size[TP_PLANE_C], 1, TP_MOST_CHANNELS); c++) {
+        tp_volume_channel *channel = tp_volume_add_channel(volume, error);
+        if (!channel)
+            return false;
+        tp_plane first = {series, {c}};
+        tp_plane last = {series, {c, axes->size[TP_PLANE_Z] - 1, axes->size[TP_PLANE_T] - 1}};
+        const int64_t frames[2] = {tp_rank_of_plane(axes, first), tp_rank_of_plane(axes, last)};
+        tp_imagej_describe_channel(&ij->blocks, c, frames, channel);
+        bool has_range = tp_imagej_range(&ij->blocks, c, channel->shown);
+        for (int end = 0; end < 2; end++) {
+            if (!has_range && c == 0)
+                channel->shown[end] = find_number(description->text, end ? "max" : "min", 0);
+            channel->shown[end] -= ij->is_signed ? TP_IMAGEJ_BIAS : 0;
+        }
+        channel->has_colour |= ij->has_table;
+        for (int i = 0; ij->has_table && i < 3; i++)
+            channel->colour[i] = (uint8_t)(ij->table[256 * i + 255] >> 8);
+    }
+    return true;
 }
 
 static void add_number(tp_text *text, const char *line, double value)
@@ -210,6 +247,22 @@ static void write_origin(const tp_rewrite *rewrite, const char *line, double val
         add_number(text, line, (value - map.start[axis]) / map.step[axis][axis]);
 }
 
+/* The step along z or t, or the origin along z, where planes are left out between the others. */
+static void write_strided(const tp_rewrite *rewrite, const char *line, double value, tp_text *text)
+{
+    const tp_part *part = rewrite->parts;
+    tp_plane_axis axis = has_key(line, "finterval") ? TP_PLANE_T : TP_PLANE_Z;
+    int stride = part->stride[axis];
+    if (!has_key(line, "zorigin") && stride != 0)
+        add_number(text, line, value * abs(stride));
+    else if (!has_key(line, "zorigin"))
+        tp_list_name(rewrite->lost, tp_uneven_name(axis));
+    else if (stride <= 0)
+        tp_list_name(rewrite->lost, "ImageJ's origin");
+    else if (part->start[axis] >= 0)
+        add_number(text, line, (value - part->start[axis]) / stride);
+}
+
 static void write_line(const tp_rewrite *rewrite, const char *line, bool is_calibrated,
                        tp_text *text)
 {
@@ -223,6 +276,11 @@ static void write_line(const tp_rewrite *rewrite, const char *line, bool is_cali
     } else if (has_key(line, "mode")) {
         keeps = part->size[TP_PLANE_C] > 1 ? tp_is_grey(&part->change.to)
                                            : rewrite->description->axes.size[TP_PLANE_C] <= 1;
+    } else if (is_number && (has_key(line, "zorigin") ||
+                             (has_key(line, "spacing") && part->stride[TP_PLANE_Z] != 1) ||
+                             (has_key(line, "finterval") && part->stride[TP_PLANE_T] != 1))) {
+        write_strided(rewrite, line, value, text);
+        return;
     } else if (has_any_key(line, " spacing finterval fps order ")) {
         keeps = part->has_axes;
     } else if (is_number && has_any_key(line, " xorigin yorigin ")) {
@@ -230,10 +288,6 @@ static void write_line(const tp_rewrite *rewrite, const char *line, bool is_cali
         return;
     } else if (has_any_key(line, " unit yunit ")) {
         write_unit(rewrite, line, text);
-        return;
-    } else if (is_number && has_key(line, "zorigin")) {
-        if (part->start[TP_PLANE_Z] >= 0)
-            add_number(text, line, value - part->start[TP_PLANE_Z]);
         return;
     } else if (is_number && has_any_key(line, " min max ")) { /* of the first channel */
         if (part->change.rescales)
@@ -306,5 +360,5 @@ static bool write_text(const tp_rewrite *rewrite, tp_error *error)
                                             sizeof ij->table, error));
 }
 
-const tp_dialect tp_imagej_dialect = {"ImageJ's description", recognise, read_text, write_text,
-                                      free_imagej};
+const tp_dialect tp_imagej_dialect = {
+    "ImageJ's description", recognise, read_text, write_text, free_imagej, describe};

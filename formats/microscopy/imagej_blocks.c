@@ -72,6 +72,14 @@ void tp_imagej_blocks_free(tp_imagej_blocks *blocks)
     free(blocks->ends);
 }
 
+bool tp_imagej_has_notes(const tp_imagej_blocks *blocks)
+{
+    bool found = false;
+    for (int i = 0; i < blocks->type_count; i++)
+        found |= blocks->types[i].code != LUTS && blocks->types[i].code != RANGES;
+    return found;
+}
+
 bool tp_imagej_range(const tp_imagej_blocks *blocks, int channel, double range[2])
 {
     for (int i = 0; channel >= 0 && i < blocks->type_count; i++) {
@@ -86,12 +94,58 @@ bool tp_imagej_range(const tp_imagej_blocks *blocks, int channel, double range[2
     return false;
 }
 
+/* NULL if there is no such block. */
+static const uint8_t *find_block(const tp_imagej_blocks *blocks, uint32_t code, int64_t index,
+                                 size_t *size)
+{
+    for (int i = 0; i < blocks->type_count; i++) {
+        const struct tp_imagej_type *type = &blocks->types[i];
+        if (type->code == code && (size_t)index < type->count) {
+            const size_t *ends = &blocks->ends[type->first + (size_t)index - 1];
+            *size = ends[1] - ends[0];
+            return blocks->data + ends[0];
+        }
+    }
+    *size = 0;
+    return NULL;
+}
+
+/* A label is UTF-16, and its first line is the name. */
+static void name_by_label(const uint8_t *label, size_t size, char *name)
+{
+    char text[TP_NAME_BYTES + 4] = "";
+    size_t length = 0;
+    for (size_t at = 0; at + 2 <= size && length < TP_NAME_BYTES; at += 2) {
+        unsigned code = (unsigned)tp_get(label + at, 2, TP_LITTLE_ENDIAN);
+        if (code == '\n')
+            break;
+        int further = code < 0x80 ? 0 : code < 0x800 ? 1 : 2;
+        text[length++] = (char)(further ? 0xff80U >> further | code >> 6 * further : code);
+        while (further-- > 0)
+            text[length++] = (char)(0x80 | (code >> 6 * further & 0x3f));
+    }
+    tp_copy_name(name, text);
+}
+
+void tp_imagej_describe_channel(const tp_imagej_blocks *blocks, int index, const int64_t frames[2],
+                                tp_volume_channel *channel)
+{
+    const size_t entries = 256;
+    size_t size, last_size;
+    const uint8_t *lut = find_block(blocks, LUTS, index, &size);
+    channel->has_colour = lut && size == 3 * entries;
+    for (size_t i = 0; channel->has_colour && i < 3; i++)
+        channel->colour[i] = lut[(i + 1) * entries - 1];
+    const uint8_t *label = find_block(blocks, LABELS, frames[0], &size);
+    const uint8_t *last = find_block(blocks, LABELS, frames[1], &last_size);
+    if (label && last && size == last_size && memcmp(label, last, size) == 0)
+        name_by_label(label, size, channel->name);
+}
+
 double tp_imagej_displayed(const tp_part *part, double value)
 {
-    /* ImageJ holds signed 16-bit samples as unsigned ones, with this added. */
-    const double bias = 32768;
-    return (value - (part->change.from.depth == TP_DEPTH_S16 ? bias : 0)) * part->gain +
-           (part->change.to.depth == TP_DEPTH_S16 ? bias : 0);
+    return (value - (part->change.from.depth == TP_DEPTH_S16 ? TP_IMAGEJ_BIAS : 0)) * part->gain +
+           (part->change.to.depth == TP_DEPTH_S16 ? TP_IMAGEJ_BIAS : 0);
 }
 
 bool tp_imagej_add_tag(const tp_rewrite *rewrite, int tag, int type, const void *data, size_t size,
@@ -115,19 +169,26 @@ static void add_word(tp_text *text, size_t value)
     tp_text_append(text, (const char *)&(uint32_t){(uint32_t)value}, 4);
 }
 
-/* Copies up to `count` of a type's blocks, from number `first` of them. */
+/* Copies `count` of a type's blocks: those of the part's channels or of its pages, or else the
+ * first ones. It stops at one that the type lacks, but for a label, which is then empty. */
 static void copy_blocks(writer *w, const tp_imagej_blocks *blocks,
-                        const struct tp_imagej_type *type, size_t first, size_t count)
+                        const struct tp_imagej_type *type, const tp_part *part, size_t count)
 {
-    if (first >= type->count)
-        return;
-    count = TP_MIN(count, type->count - first);
-    add_word(&w->header, type->code);
-    add_word(&w->header, count);
-    for (size_t i = type->first + first; count-- > 0; i++) {
-        size_t size = blocks->ends[i] - blocks->ends[i - 1];
-        tp_text_append(&w->body, (const char *)blocks->data + blocks->ends[i - 1], size);
+    size_t copied = 0;
+    for (; copied < count; copied++) {
+        size_t i = type->code == LUTS     ? (size_t)tp_part_place(part, TP_PLANE_C, (int)copied)
+                   : type->code == LABELS ? (size_t)tp_part_frame(part, (int64_t)copied)
+                                          : copied;
+        if (i >= type->count && (type->code != LABELS || !part->frames))
+            break;
+        const size_t *ends = &blocks->ends[type->first + TP_MIN(i, type->count) - 1];
+        size_t size = i < type->count ? ends[1] - ends[0] : 0;
+        tp_text_append(&w->body, (const char *)blocks->data + ends[0], size);
         add_word(&w->sizes, size);
+    }
+    if (copied > 0) {
+        add_word(&w->header, type->code);
+        add_word(&w->header, copied);
     }
 }
 
@@ -136,7 +197,7 @@ static void write_ranges(writer *w, const tp_imagej_blocks *blocks, const tp_par
     double range[2];
     int count = 0;
     for (; !part->change.rescales && count < part->size[TP_PLANE_C] &&
-           tp_imagej_range(blocks, part->start[TP_PLANE_C] + count, range);
+           tp_imagej_range(blocks, tp_part_place(part, TP_PLANE_C, count), range);
          count++) {
         const double shown[2] = {tp_imagej_displayed(part, range[0]),
                                  tp_imagej_displayed(part, range[1])};
@@ -155,26 +216,28 @@ static void write_type(writer *w, const tp_imagej_blocks *blocks, const struct t
     const tp_part *part = rewrite->parts;
     const tp_change *change = &part->change;
     int channel = part->start[TP_PLANE_C];
-    bool has_channels = channel >= 0 && tp_samples_of(&change->from) == tp_samples_of(&change->to);
-    bool is_whole = part->frame == 0 && part->count == rewrite->description->planes;
+    bool has_channels = channel >= 0 &&
+                        tp_samples_of(&change->from) == tp_samples_of(&change->to) &&
+                        !rewrite->metadata->picked.count;
+    bool is_whole = tp_part_is_whole(part, rewrite->description);
     if (type->code == RANGES) {
         if (has_channels)
             write_ranges(w, blocks, part);
     } else if (type->code == LUTS) {
         if (has_channels)
-            copy_blocks(w, blocks, type, (size_t)channel, (size_t)part->size[TP_PLANE_C]);
+            copy_blocks(w, blocks, type, part, (size_t)part->size[TP_PLANE_C]);
         else
             tp_list_name(rewrite->lost, "ImageJ's LUTs");
     } else if (change->strip) {
         return;
     } else if (type->code == LABELS) {
         if (part->frame >= 0)
-            copy_blocks(w, blocks, type, (size_t)part->frame, (size_t)part->count);
+            copy_blocks(w, blocks, type, part, (size_t)part->count);
         else
             tp_list_name(rewrite->lost, "ImageJ's labels of the planes");
     } else if (type->code == INFO || type->code == PROPERTIES ||
                (is_whole && !tp_part_moves_pixels(part))) {
-        copy_blocks(w, blocks, type, 0, type->count);
+        copy_blocks(w, blocks, type, part, type->count);
     } else {
         tp_list_name(rewrite->lost, "ImageJ's ROIs and overlays");
     }

@@ -7,6 +7,9 @@
 
 #define TP_IMAGEJ_MAX_TYPES 16
 
+/* ImageJ holds signed 16-bit samples as unsigned ones, with this added. */
+#define TP_IMAGEJ_BIAS 32768
+
 /* A zeroed one is empty. */
 typedef struct tp_imagej_blocks {
     uint8_t *data; /* with its texts and numbers in the host's byte order */
@@ -23,8 +26,16 @@ bool tp_imagej_blocks_read(tp_imagej_blocks *blocks, const tp_described_file *fi
                            tp_error *error);
 void tp_imagej_blocks_free(tp_imagej_blocks *blocks);
 
+/* Whether there are any but LUTs and display ranges. */
+bool tp_imagej_has_notes(const tp_imagej_blocks *blocks);
+
 /* The least and the greatest value that a channel is displayed with, if the blocks say. */
 bool tp_imagej_range(const tp_imagej_blocks *blocks, int channel, double range[2]);
+
+/* Gives a channel the colour that its LUT ends in, and the label that its first and last plane
+ * share. Those are frames of the file. */
+void tp_imagej_describe_channel(const tp_imagej_blocks *blocks, int index, const int64_t frames[2],
+                                tp_volume_channel *channel);
 
 /* A display range in the output's values, as ImageJ holds them. */
 double tp_imagej_displayed(const tp_part *part, double value);

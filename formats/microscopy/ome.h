@@ -25,6 +25,17 @@ tp_xml_node *tp_ome_child(const tp_xml_node *parent, const tp_xml_node *after, c
 /* A whole number from 0 to TP_MAX_PLANES; or `otherwise` if there is no such attribute; or -1. */
 int tp_ome_count(const tp_xml_node *element, const char *name, int otherwise);
 
+const tp_xml_node *tp_ome_image(const tp_ome *ome, int series);
+
+/* In micrometres or seconds, or 0. */
+double tp_ome_step(const tp_xml_node *pixels, tp_measure_axis axis);
+bool tp_ome_describe(const tp_description *description, int series, tp_volume *volume,
+                     tp_error *error);
+
+/* For a Pixels element that has its Channel and TiffData elements: adds the sizes, names, colours
+ * and positions that another dialect states. False without memory. */
+bool tp_ome_state_volume(tp_xml *xml, tp_xml_node *pixels, const tp_rewrite *rewrite);
+
 bool tp_ome_write(const tp_rewrite *rewrite, tp_error *error);
 
 #endif

@@ -92,23 +92,11 @@ static void place_planes(const reader *r, const tp_xml_node *data, const tp_axes
     }
 }
 
-/* Where no unit is stated, OME means micrometres and seconds. */
 static void read_sizes(tp_description *description, const tp_xml_node *pixels)
 {
-    static const char *const names[] = {"PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ",
-                                        "TimeIncrement"};
-    for (int i = 0; i < TP_COUNT(names); i++) {
-        char unit_name[32];
-        snprintf(unit_name, sizeof unit_name, "%s%s", names[i], "Unit");
-        const char *text = tp_xml_get(pixels, names[i]), *unit = tp_xml_get(pixels, unit_name);
-        double value;
-        if (!text || !tp_parse_number(text, &value))
-            continue;
-        if (i < TP_COUNT(description->pixel_size))
-            description->pixel_size[i] = value * (unit ? tp_micrometres_in(unit) : 1);
-        else
-            description->interval = value * (unit ? tp_seconds_in(unit) : 1);
-    }
+    for (int axis = 0; axis < TP_COUNT(description->pixel_size); axis++)
+        description->pixel_size[axis] = tp_ome_step(pixels, axis);
+    description->interval = tp_ome_step(pixels, TP_MEASURE_T);
 }
 
 static bool read_axes(const reader *r, const tp_xml_node *pixels, int series, tp_axes *axes,
@@ -186,6 +174,19 @@ static bool read_image(const reader *r, tp_xml_node *pixels, bool *is_damaged, t
     return take_plane_elements(ome, pixels, series, error);
 }
 
+static bool is_only_volume(const tp_xml_node *root)
+{
+    static const char *const names[] = {"OME", "Image", "Pixels", "Channel", "LightPath"};
+    for (const tp_xml_node *node = root; node; node = tp_xml_following(node, root)) {
+        bool is_known = node->kind != TP_XML_ELEMENT;
+        for (int i = 0; !is_known && i < TP_COUNT(names); i++)
+            is_known = strcmp(tp_xml_local_name(node), names[i]) == 0;
+        if (!is_known || (node->kind == TP_XML_ATTRIBUTE && strstr(node->name, "Wavelength")))
+            return false;
+    }
+    return true;
+}
+
 static bool read_text(tp_description *description, const tp_described_file *file, bool *is_damaged,
                       tp_error *error)
 {
@@ -212,6 +213,7 @@ static bool read_text(tp_description *description, const tp_described_file *file
                                   : "it has no image");
     if (ome->plane_count > 0)
         qsort(ome->planes, ome->plane_count, sizeof *ome->planes, tp_ome_compare_planes);
+    description->is_only_volume = is_only_volume(root);
     tp_text rest = {0};
     bool ok = tp_xml_write(&ome->xml, &rest);
     free(description->text);
@@ -225,10 +227,7 @@ tp_channel_label tp_ome_channel_label(const tp_description *description, tp_plan
     if (!description || description->dialect != &tp_ome_dialect ||
         plane.series >= description->series_count)
         return label;
-    const tp_ome *ome = description->priv;
-    const tp_xml_node *root = tp_ome_child(&ome->xml.top, NULL, "OME"), *image = NULL;
-    for (int i = 0; i <= plane.series; i++)
-        image = tp_ome_child(root, image, "Image");
+    const tp_xml_node *image = tp_ome_image(description->priv, plane.series);
     const tp_xml_node *pixels = tp_ome_child(image, NULL, "Pixels");
     const tp_xml_node *channel = tp_ome_child(pixels, NULL, "Channel");
     for (int i = 0; channel && i < plane.at[TP_PLANE_C]; i++)
@@ -252,4 +251,5 @@ static void free_ome(void *priv)
     free(ome);
 }
 
-const tp_dialect tp_ome_dialect = {"the OME-XML", recognise, read_text, tp_ome_write, free_ome};
+const tp_dialect tp_ome_dialect = {"the OME-XML", recognise, read_text,
+                                   tp_ome_write,  free_ome,  tp_ome_describe};

@@ -2,6 +2,8 @@
  * file and no UUID, which means the file that it is in, and stays true when that is renamed. */
 #include "formats/microscopy/ome.h"
 
+#include "formats/metadata/gdal.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -67,19 +69,9 @@ static bool remove_all(tp_xml_node *within, const char *name)
     return found;
 }
 
-/* What another dialect, or a plain description, says of the image. */
+/* A plain description becomes that of the image. */
 static void fill_empty(writer *w)
 {
-    static const char *const names[] = {"PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ",
-                                        "TimeIncrement"};
-    const tp_description *from = w->rewrite->description;
-    const double values[] = {from->pixel_size[0], from->pixel_size[1], from->pixel_size[2],
-                             from->interval};
-    tp_xml_node *pixels = tp_xml_find(w->root, NULL, "Pixels");
-    for (int i = 0; i < TP_COUNT(names); i++) { /* micrometres and seconds are OME's defaults */
-        if (values[i] > 0 && isfinite(values[i]))
-            tp_xml_set(&w->xml, pixels, names[i], tp_measure_text(values[i]).text);
-    }
     const tp_metadata *metadata = w->rewrite->metadata;
     const tp_item *item = tp_metadata_find(metadata, TP_ITEM_TEXT, "Description");
     item = item ? item : tp_metadata_find(metadata, TP_ITEM_TEXT, "Comment");
@@ -95,33 +87,56 @@ static void fill_empty(writer *w)
         tp_list_name(w->rewrite->lost, "the description");
 }
 
+/* Adds a copy of one of the input's Channel elements, or a new one if that is NULL. Unless `number`
+ * is negative, it gets an ID with that number. */
+static tp_xml_node *add_channel(writer *w, tp_xml_node *pixels, const tp_xml_node *old, int series,
+                                int number)
+{
+    char id[48];
+    snprintf(id, sizeof id, "Channel:%d:%d", series, number);
+    tp_xml_node *node =
+        old ? tp_gdal_copy_element(&w->xml, pixels, old) : add_child(w, pixels, "Channel");
+    if (number >= 0)
+        tp_xml_set(&w->xml, node, "ID", id);
+    return node;
+}
+
 static void write_channels(writer *w, tp_xml_node *pixels, const tp_part *part)
 {
+    const tp_picked *picked = &w->rewrite->metadata->picked;
     int samples = tp_samples_of(&part->change.to), first = part->start[TP_PLANE_C];
-    int stated = 0, kept = 0, index = 0, pages = w->ome ? w->ome->channels[part->series] : 0;
+    int stated = 0, pages = w->ome ? w->ome->channels[part->series] : 0;
     for (tp_xml_node *node = NULL; (node = tp_ome_child(pixels, node, "Channel"));)
         stated++;
+    struct channel {
+        tp_xml_node *node;
+        bool is_used;
+    } *old = tp_alloc((size_t)stated + 1, sizeof *old, NULL);
+    w->xml.failed |= !old;
+    for (int i = 0; old && i < stated; i++)
+        tp_xml_remove(old[i].node = tp_ome_child(pixels, NULL, "Channel"));
     /* With more of them than pages, they name the samples of a pixel. */
-    bool name_samples = stated > pages;
-    if (name_samples && pages == 1 && samples == stated && first == 0)
-        return;
-    for (tp_xml_node *node = NULL; (node = tp_ome_child(pixels, node, "Channel")); index++) {
-        if (name_samples || first < 0 || index < first || index >= first + part->size[TP_PLANE_C]) {
-            if (name_samples || first < 0)
-                tp_list_name(w->rewrite->lost, "the names and settings of the channels");
-            tp_xml_remove(node);
-            continue;
-        }
-        set_count(w, node, "SamplesPerPixel", samples);
-        kept++;
+    bool name_samples = stated > pages, are_lost = name_samples || first < 0;
+    bool keeps_samples = name_samples && pages == 1 && first == 0 &&
+                         samples == (picked->count ? picked->count : stated);
+    if (are_lost && !keeps_samples && stated > 0)
+        tp_list_name(w->rewrite->lost, "the names and settings of the channels");
+    for (int i = 0; old && i < (keeps_samples ? samples : part->size[TP_PLANE_C]); i++) {
+        int place = keeps_samples && picked->count ? picked->samples[i]
+                    : keeps_samples || first < 0   ? i
+                                                   : tp_part_place(part, TP_PLANE_C, i);
+        struct channel *from = &old[are_lost && !keeps_samples ? stated : TP_MIN(place, stated)];
+        /* No two may share an ID, so a repeat gets a number that no channel has. */
+        bool repeats = from->is_used && (from->node || part->places[TP_PLANE_C]);
+        int number = repeats ? TP_MAX(pages, stated) + w->rewrite->description->axes.size[0] + i
+                     : from->node ? -1
+                                  : place;
+        tp_xml_node *node = add_channel(w, pixels, from->node, part->series, number);
+        from->is_used = true;
+        if (!keeps_samples)
+            set_count(w, node, "SamplesPerPixel", samples);
     }
-    for (; kept < part->size[TP_PLANE_C]; kept++) {
-        char id[48];
-        snprintf(id, sizeof id, "Channel:%d:%d", part->series, TP_MAX(first, 0) + kept);
-        tp_xml_node *node = add_child(w, pixels, "Channel");
-        tp_xml_set(&w->xml, node, "ID", id);
-        set_count(w, node, "SamplesPerPixel", samples);
-    }
+    free(old);
 }
 
 /* A crop or a pad moves the position of the plane's corner, where both units are lengths. A
@@ -161,7 +176,7 @@ static void write_planes(writer *w, tp_xml_node *pixels, const tp_part *part, co
     for (int64_t page = 0; page < part->count; page++) {
         tp_plane own = tp_plane_of_rank(axes, page), old = {.series = part->series};
         for (int axis = 0; axis < TP_AXES; axis++)
-            old.at[axis] = part->start[axis] + own.at[axis];
+            old.at[axis] = tp_part_place(part, axis, own.at[axis]);
         const struct tp_ome_plane *found = bsearch(&old, w->ome->planes, w->ome->plane_count,
                                                    sizeof *found, tp_ome_compare_planes);
         if (!found)
@@ -221,10 +236,20 @@ static void move_pixel_sizes(writer *w, tp_xml_node *pixels, const tp_change *ch
 static void write_physical_sizes(writer *w, tp_xml_node *pixels, const tp_part *part)
 {
     move_pixel_sizes(w, pixels, &part->change);
-    static const char *const steps[] = {"PhysicalSizeZ", "PhysicalSizeZUnit", "TimeIncrement",
-                                        "TimeIncrementUnit"};
-    for (int i = 0; i < TP_COUNT(steps) && !part->has_axes; i++)
-        remove_attribute(pixels, steps[i]);
+    static const char *const steps[TP_AXES][2] = {
+        [TP_PLANE_Z] = {"PhysicalSizeZ", "PhysicalSizeZUnit"},
+        [TP_PLANE_T] = {"TimeIncrement", "TimeIncrementUnit"}};
+    for (int axis = TP_PLANE_Z; axis < TP_AXES; axis++) {
+        int stride = part->has_axes ? abs(part->stride[axis]) : 0;
+        double step;
+        bool is_stated = get_number(pixels, steps[axis][0], &step);
+        if (is_stated && stride > 1)
+            tp_xml_set(&w->xml, pixels, steps[axis][0], tp_measure_text(step * stride).text);
+        if (is_stated && stride == 0 && part->has_axes)
+            tp_list_name(w->rewrite->lost, tp_uneven_name(axis));
+        for (int i = 0; i < 2 && stride == 0; i++)
+            remove_attribute(pixels, steps[axis][i]);
+    }
 }
 
 static void write_pixels(writer *w, tp_xml_node *pixels, const tp_part *part)
@@ -240,7 +265,7 @@ static void write_pixels(writer *w, tp_xml_node *pixels, const tp_part *part)
         order[2 + i] = "CZT"[axes.order[i]];
         int stated = i == TP_PLANE_C && w->ome ? w->ome->channels[part->series]
                                                : tp_ome_count(pixels, size_names[i], 1);
-        w->changes_planes |= part->size[i] != stated || part->start[i] != 0;
+        w->changes_planes |= part->size[i] != stated || part->start[i] != 0 || part->stride[i] != 1;
         set_count(w, pixels, size_names[i], (int64_t)part->size[i] * (i ? 1 : samples));
     }
     w->moves_pixels |= tp_part_moves_pixels(part);
@@ -266,6 +291,8 @@ static void write_pixels(writer *w, tp_xml_node *pixels, const tp_part *part)
         set_count(w, data, "PlaneCount", part->count);
     }
     write_planes(w, pixels, part, &axes);
+    if (!w->ome && !tp_ome_state_volume(&w->xml, pixels, w->rewrite))
+        w->xml.failed = true;
 }
 
 static int compare_texts(const void *first, const void *second)

@@ -107,8 +107,8 @@ static bool read_shape(tp_description *description, const json_t *root, const tp
     const json_t *truncated = json_object_get(root, "truncated");
     description->planes = (int64_t)planes;
     description->axes = find_axes(s);
-    description->is_trivial = json_object_size(root) == 1U + !!letters + !!truncated &&
-                              !tp_is_hyperstack(&description->axes);
+    description->is_only_volume = json_object_size(root) == 1U + !!letters + !!truncated;
+    description->is_trivial = description->is_only_volume && !tp_is_hyperstack(&description->axes);
     return true;
 }
 
@@ -152,7 +152,7 @@ static void list_dimensions(const tp_rewrite *rewrite, tp_text *shape, tp_text *
     const tp_part *part = rewrite->parts;
     const tp_layout *to = &part->change.to;
     const shaped *s = description->priv;
-    bool is_whole = part->frame == 0 && part->count == description->planes;
+    bool is_whole = tp_part_is_whole(part, description);
     bool has_axes = part->has_axes && description->axes.size[0] > 0;
     bool listed[TP_AXES] = {0};
     for (int i = 0; i < s->leading && (is_whole || has_axes); i++) {
@@ -177,7 +177,8 @@ static void list_dimensions(const tp_rewrite *rewrite, tp_text *shape, tp_text *
         add_dimension(shape, letters, tp_samples_of(to), *(channels ? channels : "S"));
 }
 
-/* The user's own keys may be sizes of pixels, which nothing here can correct. */
+/* The user's own keys may be sizes of pixels or names of channels, which nothing here can correct.
+ */
 static bool add_other_keys(const tp_rewrite *rewrite, tp_text *text)
 {
     const tp_change *change = &rewrite->parts->change;
@@ -187,7 +188,11 @@ static bool add_other_keys(const tp_rewrite *rewrite, tp_text *text)
     json_object_del(root, "axes");
     json_object_del(root, "truncated");
     bool ok = root != NULL, has_others = json_object_size(root) > 0 && !change->strip;
-    if (has_others && (t->scale[0] != 1 || t->scale[1] != 1 || tp_transform_turns(t))) {
+    bool is_reordered = rewrite->metadata->picked.count > 0 || rewrite->parts->places[TP_PLANE_C];
+    for (int axis = 0; axis < TP_AXES; axis++)
+        is_reordered |= rewrite->parts->stride[axis] != 1;
+    if (has_others &&
+        (is_reordered || t->scale[0] != 1 || t->scale[1] != 1 || tp_transform_turns(t))) {
         tp_list_name(rewrite->lost, "the further keys of tifffile's description");
     } else if (has_others) {
         char *members = json_dumps(root, JSON_EMBED | JSON_ENSURE_ASCII);
@@ -216,4 +221,4 @@ static bool write_text(const tp_rewrite *rewrite, tp_error *error)
 }
 
 const tp_dialect tp_shaped_dialect = {"tifffile's description", recognise, read_text, write_text,
-                                      free};
+                                      .free = free};

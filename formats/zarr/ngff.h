@@ -21,8 +21,9 @@ typedef struct tp_ngff {
     char paths[TP_NGFF_MOST_LEVELS][256];
     int level_count; /* 0 if the group is no image */
     double steps[TP_NGFF_MOST_LEVELS][TP_MEASURES], origins[TP_NGFF_MOST_LEVELS][TP_MEASURES];
-    bool is_collection; /* of bioformats2raw: its images are the groups "0", "1" and so on */
-    tp_volume volume;   /* without axes, steps and origin, until tp_ngff_describe sets them */
+    double units[TP_MEASURES]; /* of those two, in micrometres or seconds; 0 where there is none */
+    bool is_collection;        /* of bioformats2raw: its images are the groups "0", "1" and so on */
+    tp_volume volume; /* without axes, steps and origin, until tp_ngff_describe sets them */
 } tp_ngff;
 
 /* `text` is a group's whole zarr.json or .zattrs. What is wrong but not needed for the pixels gets
@@ -54,5 +55,14 @@ typedef struct tp_ngff_output {
 /* Appends the group's whole .zattrs or zarr.json. In Zarr 3, each array must have the letters of
  * tp_ngff_dimensions as its `dimension_names`. */
 bool tp_ngff_write(const tp_ngff_output *output, tp_text *text, tp_error *error);
+
+/* ---- Between its parts ---- */
+
+/* The attribute, beside OME's, that says which places along c are the samples of one pixel. */
+#define TP_NGFF_OWN_KEY "tilepipe"
+#define TP_NGFF_NO_NAME "image"
+
+/* Gives each dimension a letter, by its name or type if that is known, and else by its place. */
+bool tp_ngff_name_dimensions(int rank, const char *const *names, char *dimensions, tp_error *error);
 
 #endif

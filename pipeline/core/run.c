@@ -1,6 +1,7 @@
 #include "pipeline/core/run.h"
 
 #include "base/host.h"
+#include "formats/select/selection.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -59,7 +60,7 @@ static bool read_options(tp_options *options, const tp_options *given, tp_error 
     if (options->before && *options->before && !options->stack)
         return tp_misuse(
             error, "stages before a stack need a stack; otherwise put them first in the chain");
-    return check_pairs(options->settings, error) &&
+    return check_pairs(options->settings, error) && tp_check_selection(options, error) &&
            in_range("shard_count", options->shard_count, INT32_MAX, error) &&
            in_range("shard", options->shard, TP_MAX(options->shard_count - 1, 0), error) &&
            in_range("first_frame", options->first_frame, INT32_MAX, error) &&

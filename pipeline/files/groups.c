@@ -1,5 +1,6 @@
 #include "pipeline/files/groups.h"
 
+#include "formats/select/view.h"
 #include "pipeline/files/planes.h"
 
 #include <stdlib.h>
@@ -16,7 +17,8 @@ static bool open_first_file(tp_groups *groups, tp_job *job, tp_error *error)
     }
     tp_decoder settings = tp_run_decoder(job->run, path, 1, 1);
     groups->container = &groups->first_file;
-    return tp_container_open(groups->container, format, file, path, &settings, error) ||
+    return (tp_container_open(groups->container, format, file, path, &settings, error) &&
+            tp_select(groups->container, path, NULL, error)) ||
            tp_fail_in(error, "%s", path);
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/files/input.h"
 
 #include "formats/common/series.h"
+#include "formats/select/view.h"
 
 static bool open_again(tp_container *container, const tp_input *piped, const tp_decoder *settings,
                        tp_error *error)
@@ -32,9 +33,19 @@ bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listi
         return tp_fail_in(error, "%s", input->name);
     if (selects && !options->shard_count)
         tp_series_allow_more(container);
-    if ((selects && options->shard_count && !tp_container_count(container, error)) ||
-        (selects &&
-         !tp_select_frames(options, container->frames, &input->first, &input->end, error)))
+    int64_t range[2] = {0, INT64_MAX};
+    if (!tp_select(container, run->piped ? NULL : path, range, error) ||
+        (selects && options->shard_count && !tp_container_count(container, error)))
+        return tp_fail_in(error, "%s", input->name);
+    /* A range that the selection leaves to the job counts as the option frames does. */
+    tp_options narrowed = selects ? *options : (tp_options){0};
+    if (range[0] > 0 || range[1] < INT64_MAX) {
+        narrowed.has_frames = true;
+        narrowed.first_frame = (int)range[0] + 1;
+        narrowed.last_frame = range[1] < INT64_MAX ? (int)range[1] : INT_MAX;
+    }
+    if ((selects || narrowed.has_frames) &&
+        !tp_select_frames(&narrowed, container->frames, &input->first, &input->end, error))
         return tp_fail_in(error, "%s", input->name);
     int64_t end = container->frames ? TP_MIN(input->end, container->frames) : input->end;
     input->count = end == INT64_MAX ? -1 : TP_MAX(end - input->first, 0);
@@ -92,6 +103,7 @@ bool tp_input_frame_open(const tp_job_input *input, tp_input_frame *frame, int64
     bool ended = false;
     frame->number = entry->number;
     return (tp_open_file(&frame->container, entry->input, decoder, error) &&
+            tp_select(&frame->container, entry->input, NULL, error) &&
             (input->picks ? open_picked(input, frame, sequence, error)
                           : tp_container_next(&frame->container, decoder, &ended, error)) &&
             (!ended || tp_fail(error, "it has no frames"))) ||

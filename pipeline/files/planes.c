@@ -1,6 +1,8 @@
 #include "pipeline/files/planes.h"
 
 #include "formats/fits/fits.h"
+#include "formats/microscopy/volumes.h"
+#include "formats/select/view.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 #include "pipeline/files/physical.h"
@@ -22,10 +24,10 @@ bool tp_choose_third_axis(const tp_options *options, const tp_container *contain
 
 tp_channel_label tp_channel_of(const tp_input_frame *frame)
 {
-    const tp_axes *axes = &frame->container.axes;
-    return tp_ome_channel_label(
-        frame->container.description,
-        tp_plane_of_rank(axes, tp_rank_of_frame(axes, frame->decoder.index)));
+    const tp_container *file = &frame->container;
+    return file->description ? tp_ome_channel_label(file->description,
+                                                    tp_plane_in_file(file, frame->decoder.index))
+                             : (tp_channel_label){0};
 }
 
 bool tp_check_channel(const tp_input_frame *frame, const tp_channel_label *first, tp_error *error)
@@ -91,6 +93,7 @@ static tp_part measure_part(describer *d, int64_t page)
         part.start[axis] = part.size[axis] > 1 ? -1 : part.start[axis];
         part.size[axis] = axis == TP_PLANE_T ? (int)part.count : 1;
     }
+    tp_part_in_file(pages->container, &part);
     return part;
 }
 
@@ -165,12 +168,62 @@ static bool write_description(describer *d, const tp_dialect *dialect, bool must
         return !must || tp_misuse(error, "%s: OME-TIFF cannot hold that depth; choose another",
                                   d->encoding->name);
     }
-    if (description->dialect && description->dialect != dialect && !description->is_trivial)
-        tp_warn(&d->job->run->observer, "%s: of %s, the OME-XML keeps only the axes and sizes",
+    if (description->dialect && description->dialect != dialect && description->dialect->write &&
+        !description->is_trivial)
+        tp_warn(&d->job->run->observer,
+                "%s: of %s, the OME-XML keeps only the axes and sizes, and the channels' names and "
+                "colours",
                 d->encoding->name, description->dialect->name);
     const tp_rewrite rewrite = {description, d->parts, d->part_count, &d->encoding->metadata,
                                 &d->lost};
     return dialect->write(&rewrite, error) || tp_fail_in(error, "%s", d->encoding->name);
+}
+
+/* Frames without axes are times, unless the options name z. */
+static void name_plain_frames(const describer *d, const tp_part *part, tp_volume *volume)
+{
+    const tp_options *options = &d->job->run->options;
+    const tp_container *container = d->pages->container;
+    int *size = volume->axes.size;
+    if (d->axes->size[0] > 0 || part->frame < 0 || part->count == 1)
+        return;
+    const int *fps = options->fps[0] || !container ? options->fps : container->fps;
+    if (options->along == TP_ALONG_Z && !volume->is_open_ended) {
+        size[TP_PLANE_Z] = size[TP_PLANE_T];
+        size[TP_PLANE_T] = 1;
+    } else if (fps[0] > 0 && (options->fps[0] || !part->frames)) {
+        volume->step[TP_MEASURE_T] = (double)fps[1] / fps[0];
+    }
+}
+
+static bool describe_volume(describer *d, const tp_origin *origin, tp_error *error)
+{
+    const tp_description *description = d->description;
+    const tp_metadata *metadata = &d->encoding->metadata;
+    tp_volume *volume = &d->encoding->container->volume;
+    tp_part part = measure_part(d, 0);
+    if (part.count < d->pages->count)
+        return tp_misuse(error,
+                         "%s: a store holds one image, but the input has several series; "
+                         "select one, as in series=1",
+                         d->encoding->name);
+    set_change(&part, d->encoding, origin);
+    tp_volume_free(volume);
+    if (!tp_volume_of_input(volume, description, part.series, origin->metadata, &part.change.from,
+                            error) ||
+        !tp_volume_follow(volume, &part, d->axes, description->is_turned, &d->lost, error))
+        return false;
+    bool has_size = volume->step[TP_MEASURE_X] > 0 || volume->step[TP_MEASURE_Y] > 0;
+    for (int axis = 0; axis < 2 && !has_size && metadata->per_metre; axis++)
+        volume->step[axis] = metadata->resolution[axis] > 0 ? 1e6 / metadata->resolution[axis] : 0;
+    name_plain_frames(d, &part, volume);
+    if (description->dialect && !description->is_only_volume && !description->is_trivial &&
+        !part.change.strip)
+        tp_warn(&d->job->run->observer,
+                "%s: of %s, the store keeps only the axes and sizes, and the channels' names and "
+                "colours",
+                d->encoding->name, description->dialect->name);
+    return true;
 }
 
 void tp_warn_of_lost_description(tp_job *job, const tp_frame *frame, const tp_container *container)
@@ -178,20 +231,23 @@ void tp_warn_of_lost_description(tp_job *job, const tp_frame *frame, const tp_co
     if (frame->encoding && container->description && !container->description->is_trivial)
         tp_warn(&job->run->observer, "%s: dropped, as %s: the axes and units in %s",
                 frame->encoding->name,
-                frame->encoding->container->format == container->format
+                frame->encoding->container->format == container->format ||
+                        frame->encoding->container->format->holds & TP_HOLDS_VOLUME
                     ? "its pages come from several files"
                     : "its format cannot hold it",
                 container->description->dialect->name);
 }
 
-static bool check_in_place(const tp_job *job, const tp_container *container, const char *path,
-                           tp_error *error)
+static bool check_in_place(const tp_job *job, const tp_container *container,
+                           const tp_origin *origin, const char *path, tp_error *error)
 {
+    const char *lost = tp_leaves_out_samples(&origin->metadata->picked)
+                           ? "the bands that are not selected"
+                           : container->unread;
     struct stat status;
-    return !job->run->options.in_place || !container->unread || stat(path, &status) != 0 ||
+    return !job->run->options.in_place || !lost || stat(path, &status) != 0 ||
            status.st_dev != container->status.st_dev || status.st_ino != container->status.st_ino ||
-           tp_fail(error, "%s: replacing it would lose %s; write to another name", path,
-                   container->unread);
+           tp_fail(error, "%s: replacing it would lose %s; write to another name", path, lost);
 }
 
 /* A page's own description, as of one series among several, goes when the layout changes. */
@@ -240,7 +296,16 @@ static bool describe_cube(const tp_job *job, tp_frame *frame, const tp_output_pa
         what.first = job->listing->is_batch ? 0 : input->first;
         what.count = (job->listing->is_batch ? frames : TP_MIN(input->end, frames)) - what.first;
     }
-    return tp_fits_adapt(&encoding->metadata, &what, lost, error);
+    int64_t *frames = tp_alloc((size_t)what.count + 1, sizeof *frames, error);
+    for (int64_t i = 0; frames && i < what.count; i++) {
+        frames[i] = what.frames ? what.frames[i] : what.first + i;
+        if (pages->container)
+            frames[i] = tp_frame_in_file(pages->container, frames[i]);
+    }
+    what.frames = frames;
+    bool ok = frames && tp_fits_adapt(&encoding->metadata, &what, lost, error);
+    free(frames);
+    return ok;
 }
 
 bool tp_describe_pages(tp_job *job, tp_frame *frame, const tp_output_pages *pages,
@@ -252,15 +317,17 @@ bool tp_describe_pages(tp_job *job, tp_frame *frame, const tp_output_pages *page
     if (!frame->encoding)
         return true;
     const tp_container_writer *file = frame->encoding->container;
-    if (container && !check_in_place(job, container, file->path, error))
+    if (container && !check_in_place(job, container, origin, file->path, error))
         return false;
     describer d = {job, frame->encoding, pages, &nothing, &nothing.axes, .parts = NULL};
     bool is_tiff = file->format->holds & 1U << TP_ITEM_TIFF_TAG;
     bool must_be_ome = is_tiff && tp_is_ome_name(file->path);
-    if (container && container->description && is_tiff) {
-        d.description = container->description;
+    bool holds_volume = file->format->holds & TP_HOLDS_VOLUME;
+    if (container && (is_tiff || holds_volume)) {
+        d.description = container->description ? container->description : &nothing;
         d.axes = &container->axes;
-        if (plane_of_page(&d, 0).series >= TP_MAX(d.description->series_count, 1)) {
+        if (container->description &&
+            plane_of_page(&d, 0).series >= TP_MAX(d.description->series_count, 1)) {
             d.description = &nothing;
             d.axes = &nothing.axes;
         }
@@ -268,9 +335,12 @@ bool tp_describe_pages(tp_job *job, tp_frame *frame, const tp_output_pages *page
         tp_warn_of_lost_description(job, frame, container);
     }
     note_lost_text(&d, origin);
-    const tp_dialect *dialect = must_be_ome ? &tp_ome_dialect : d.description->dialect;
-    bool ok = !dialect || (find_parts(&d, origin, chain, spec, error) &&
-                           write_description(&d, dialect, must_be_ome, error));
+    const tp_dialect *dialect = d.description->dialect;
+    if (must_be_ome || (dialect && !dialect->write))
+        dialect = must_be_ome || !d.description->is_trivial ? &tp_ome_dialect : NULL;
+    bool ok = holds_volume ? describe_volume(&d, origin, error)
+                           : !dialect || (find_parts(&d, origin, chain, spec, error) &&
+                                          write_description(&d, dialect, must_be_ome, error));
     ok = ok && describe_cube(job, frame, pages, &d.lost, error);
     if (ok && d.lost.length)
         tp_warn(&job->run->observer, "%s: dropped, as it may no longer be true: %s",
