@@ -29,6 +29,10 @@ typedef struct tp_container {
     bool open_ended; /* such a series on a pipe, where only reading an image shows what follows */
     int plays;       /* how often an animation is shown; 0 is for ever */
 
+    /* Of a store, in samples along t, c, z, y and x; else zero. `shard` is zero without shards. */
+    int chunk[5], shard[5];
+    uint64_t cache_bytes; /* the most that it keeps decoded, which is within `cache_limit` */
+
     struct tp_container_state *state;
 } tp_container;
 

@@ -23,6 +23,7 @@ typedef struct tp_region {
 
     const uint8_t *above; /* for an encoder: the row before `pixels`, or NULL at the image's top */
     int thread;           /* for a decoder: which of its `threads` is calling, from 0 */
+    tp_rect wanted;       /* for a decoder: all that it will be asked for of this frame, or zero */
 } tp_region;
 
 /* A format divides an image into blocks, and handles one block a call. It says in which order. */
@@ -45,6 +46,7 @@ typedef struct tp_decoder {
     int threads;          /* opening lowers it to how many may call at once */
     size_t strip_bytes;   /* a good size for a block, where the file leaves the choice */
     uint64_t whole_limit; /* the most that `held_bytes` may be */
+    uint64_t cache_limit; /* for what its container keeps decoded for other frames */
     bool raw;             /* samples of an odd depth keep their counts, and are not scaled up */
     int level;            /* of a pyramid, and 0 for the full size */
 

@@ -260,6 +260,8 @@ tp_decoder tp_run_decoder(tp_run *run, const char *path, int threads, int sharer
         .threads = threads,
         .strip_bytes = tp_budget_strip_bytes(&run->budget, sharers),
         .whole_limit = run->budget.memory,
+        .cache_limit = run->budget.memory / 4 / (uint64_t)sharers /
+                       (uint64_t)TP_MAX(run->options.threads / threads, 1),
         .raw = run->options.raw,
         .level = run->options.level,
         .kept_depths = run->kept_depths,
