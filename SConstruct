@@ -112,6 +112,12 @@ if use_package("'cfitsio >= 3.47'", cfitsio):
     env.Append(CFLAGS=[f"-isystem{path}" for path in cfitsio.get("CPPPATH", [])])
 else:
     print("CFITSIO 3.47 or later was not found, so this build will not read tile-compressed FITS")
+openjpeg = Environment(ENV=os.environ, tools=[])  # likewise
+if use_package("'libopenjp2 >= 2.3'", openjpeg):
+    env.Append(CPPDEFINES=["TP_HAVE_OPENJPEG"])
+    env.Append(CFLAGS=[f"-isystem{path}" for path in openjpeg.get("CPPPATH", [])])
+else:
+    print("OpenJPEG 2.3 or later was not found, so this build will not read JPEG 2000 in TIFF")
 blosc = Environment(ENV=os.environ, tools=[])  # likewise
 if use_package("'blosc >= 1.16'", blosc):
     env.Append(CPPDEFINES=["TP_HAVE_BLOSC"])

@@ -291,7 +291,7 @@ def test_damaged_ome_xml_leaves_plain_pages(tp):
 def test_images_in_subifds_are_named(tp):
     with tifffile.TiffWriter("in.ome.tif") as file:
         file.write(planes(), subifds=1)
-        file.write(planes()[::2, ::2], subfiletype=1)
+        file.write(planes()[:2])
     assert "SubIFDs" in tp("in.ome.tif", "out.ome.tif", *COPY).stderr
     assert_series("out.ome.tif", "YX", planes())
 

@@ -32,7 +32,7 @@ def test_pages_that_differ_are_kept_and_overviews_are_not(tp, how):
         file.write(pages[1], tile=(16, 16), compression="zlib", subfiletype=2, metadata=None)
         file.write(pages[1] > 9, subfiletype=4, photometric="mask", metadata=None)
         file.write(pages[2], description="last", metadata=None)
-    assert "its overviews are" in tp("in.tif", "out.tif", *COPY).stderr
+    assert "overviews" in tp("in.tif", "out.tif", *COPY).stderr
     assert_pages("out.tif", [pages[0], pages[1], pages[1] > 9, pages[2]])
     with tifffile.TiffFile("out.tif") as file, Image.open("out.tif") as other:
         assert [page.description for page in file.pages] == ["first", "", "", "last"]

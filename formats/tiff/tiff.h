@@ -1,9 +1,13 @@
 /* TIFF and BigTIFF:
  *
  *   tiff_file.c         libtiff's handles, one for each thread
+ *   tiff_outline.c      what a directory holds, at a glance
  *   tiff_pages.c        finding the pages
+ *   tiff_levels.c       finding their levels
  *   tiff_series.c       hyperstacks, stacks with one directory, and slides
  *   tiff_read.c         strips and tiles, decoded by libtiff on all threads
+ *   tiff_tiles.c        finding and decoding one of them
+ *   tiff_j2k.c          those in JPEG 2000
  *   tiff_samples.c      from the file's samples to a tp_layout's
  *   tiff_nodata.c       GDAL's nodata value through that conversion
  *   tiff_lab.c          CIELab as sRGB
@@ -21,6 +25,7 @@
 #include "formats/common/container.h"
 #include "formats/metadata/colour.h"
 #include "formats/metadata/ifd.h"
+#include "formats/tiff/tiff_j2k.h"
 #include "formats/tiff/tiff_pages.h"
 
 #include <tiffio.h>
@@ -31,14 +36,49 @@ extern const tp_format tp_tiff_format;
 typedef struct tp_tiff_file {
     TIFF *tiff;
     const tp_input *input;
-    uint64_t page; /* where its directory is */
+    tp_ifd_source source; /* of that input */
+    uint64_t page;        /* where its directory is */
     uint64_t position;
     tp_text *sink;      /* gets what libtiff writes; if NULL, that is discarded */
     bool out_of_memory; /* libtiff skips a tag that it has no memory for */
     char message[256];  /* libtiff's first error, or warning of damage */
+    uint32_t sides[2];  /* of the image */
+
+    /* libtiff would hold 16 bytes for every tile in every handle. So where `lists` is set, it is
+     * told that the image is one pixel, and is given each tile's bytes. */
+    struct tp_tiff_list *lists;
+    tp_tiff_values side_fields[2];
+    uint32_t tile_sides[2], tiles[2]; /* across and down */
+
+    uint8_t *packed;
+    size_t packed_room;
 } tp_tiff_file;
 
+/* A failure leaves it closed. Closing accepts a zeroed one. */
 bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error);
+void tp_tiff_file_close(tp_tiff_file *file);
+
+/* While opening: sets `lists`, if the directory allows it. */
+bool tp_tiff_lists_open(tp_tiff_file *file, const tp_tiff_outline *outline, tp_error *error);
+
+/* A chunk is a strip or a tile. These give their number, and the index of the one with a pixel. */
+uint64_t tp_tiff_chunk_count(const tp_tiff_file *file);
+uint32_t tp_tiff_chunk_at(const tp_tiff_file *file, int x, int y, int plane);
+
+typedef struct tp_tiff_extent {
+    uint64_t offset, bytes;
+} tp_tiff_extent;
+
+/* Where the directory says that a chunk is, which may be outside the file. If it does not say, the
+ * extent is zero and the result is false. */
+bool tp_tiff_locate(tp_tiff_file *file, uint32_t index, tp_tiff_extent *extent);
+
+/* The bytes of a chunk that decodes to `plain_bytes`, until the next call, or NULL. It may shorten
+ * the extent. */
+uint8_t *tp_tiff_read_packed(tp_tiff_file *file, tp_tiff_extent *extent, size_t plain_bytes);
+
+/* By libtiff, whose `message` counts as a failure too. */
+bool tp_tiff_decode_chunk(tp_tiff_file *file, uint32_t index, uint8_t *to, size_t size);
 
 /* A handle for writing, without an input. NULL on failure. */
 TIFF *tp_tiff_file_create(tp_tiff_file *file);
@@ -123,6 +163,10 @@ bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd
 bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error);
 bool tp_tiff_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
 void tp_tiff_close_decoder(tp_decoder *decoder);
+
+/* That thread's handle, if the decoder's pixels are just what libtiff decodes from its tiles. NULL
+ * otherwise, and on failure. */
+tp_tiff_file *tp_tiff_plain_tiles(const tp_decoder *decoder, int thread);
 
 /* How a page's strips or tiles are written. */
 typedef struct tp_tiff_chunks {

@@ -1,7 +1,20 @@
 #include "formats/tiff/tiff.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* Changes a number in the `size` bytes that were just read, as far as it lies among them. */
+static void replace(const tp_tiff_file *file, uint8_t *data, size_t size, uint64_t at, int bytes,
+                    uint64_t value)
+{
+    uint8_t number[8];
+    tp_put(number, bytes, file->source.little_endian, value);
+    for (uint64_t i = 0; i < (uint64_t)bytes; i++) {
+        if (at + i >= file->position && at + i - file->position < size)
+            data[at + i - file->position] = number[i];
+    }
+}
 
 /* The header is made to point at the page, so libtiff never walks through those before it. */
 static tmsize_t on_read(thandle_t handle, void *data, tmsize_t size)
@@ -10,15 +23,11 @@ static tmsize_t on_read(thandle_t handle, void *data, tmsize_t size)
     if (!file->input)
         return 0;
     size_t got = tp_input_read_at(file->input, file->position, data, (size_t)size);
-    if (file->position < 16 && !file->tiff) {
-        uint8_t header[16] = {0};
-        tp_input_read_at(file->input, 0, header, sizeof header);
-        bool order = header[0] == 'I';
-        size_t word = tp_get(header + 2, 2, order) == TIFF_VERSION_BIG ? 8 : 4;
-        tp_put(header + word, (int)word, order, file->page);
-        if (file->position < 2 * word)
-            memcpy(data, header + file->position, TP_MIN(got, 2 * word - file->position));
-    }
+    int word = file->source.big ? 8 : 4;
+    if (!file->tiff)
+        replace(file, data, got, (uint64_t)word, word, file->page);
+    for (int axis = 0; axis < 2 && !file->tiff && file->lists; axis++)
+        replace(file, data, got, file->side_fields[axis].at, file->side_fields[axis].bytes, 1);
     file->position += got;
     return (tmsize_t)got;
 }
@@ -139,9 +148,31 @@ int tp_tiff_field(TIFF *tiff, uint32_t tag, int otherwise)
     return TIFFGetFieldDefaulted(tiff, tag, &value) ? value : otherwise;
 }
 
-bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error)
+static bool measure(tp_tiff_file *file, tp_error *error)
 {
-    *file = (tp_tiff_file){.input = input, .page = page};
+    uint32_t stated[2] = {0};
+    for (uint32_t axis = 0; axis < 2; axis++)
+        TIFFGetField(file->tiff, TIFFTAG_IMAGEWIDTH + axis, &stated[axis]);
+    if (!file->lists) {
+        memcpy(file->sides, stated, sizeof stated);
+        return true;
+    }
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        uint32_t *side = &file->tile_sides[axis];
+        if (!TIFFGetField(file->tiff, TIFFTAG_TILEWIDTH + axis, side) || !*side ||
+            stated[axis] != 1 || !file->sides[axis])
+            return tp_fail(error, "damaged TIFF: the sides of its image or its tiles are wrong");
+        file->tiles[axis] = (uint32_t)TP_DIV_UP((uint64_t)file->sides[axis], *side);
+    }
+    return (double)file->tiles[0] * file->tiles[1] * TIFFNumberOfTiles(file->tiff) <= INT32_MAX ||
+           tp_fail(error, "damaged TIFF: it states more than %d tiles", INT32_MAX);
+}
+
+static bool open_page(tp_tiff_file *file, tp_error *error)
+{
+    const tp_tiff_outline outline = tp_tiff_outline_of(&file->source, file->page);
+    if (!tp_tiff_lists_open(file, &outline, error))
+        return false;
     file->tiff = open_handle(file);
     if (!file->tiff)
         return tp_fail(error, "damaged TIFF: %s",
@@ -153,6 +184,27 @@ bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page,
     if (compression == COMPRESSION_JPEG &&
         tp_tiff_field(file->tiff, TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_YCBCR)
         TIFFSetField(file->tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-    return TIFFIsCODECConfigured((uint16_t)compression) ||
-           tp_fail(error, "libtiff here cannot read TIFF compression %d", compression);
+    if (!TIFFIsCODECConfigured((uint16_t)compression) && !tp_tiff_is_j2k(compression))
+        return tp_fail(error, "libtiff here cannot read TIFF compression %d", compression);
+    return measure(file, error);
+}
+
+bool tp_tiff_file_open(tp_tiff_file *file, const tp_input *input, uint64_t page, tp_error *error)
+{
+    *file = (tp_tiff_file){.input = input, .source = tp_tiff_source(input), .page = page};
+    if (open_page(file, error))
+        return true;
+    tp_tiff_file_close(file);
+    return false;
+}
+
+void tp_tiff_file_close(tp_tiff_file *file)
+{
+    if (!file->input)
+        return;
+    if (file->tiff)
+        TIFFClose(file->tiff);
+    free(file->lists);
+    free(file->packed);
+    *file = (tp_tiff_file){0};
 }

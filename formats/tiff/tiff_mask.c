@@ -48,9 +48,7 @@ bool tp_tiff_mask_open(tp_tiff_mask *mask, const tp_input *input, uint64_t at,
     if (!tp_tiff_file_open(&mask->file, input, at, error))
         return tp_fail_in(error, "its mask");
     TIFF *tiff = mask->file.tiff;
-    uint32_t width = 0, height = 0, rows = 0;
-    TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
-    TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
+    uint32_t width = mask->file.sides[0], height = mask->file.sides[1], rows = 0;
     mask->bits = tp_tiff_field(tiff, TIFFTAG_BITSPERSAMPLE, 1);
     if (width != (uint32_t)layout->width || height != (uint32_t)layout->height ||
         (mask->bits != 1 && mask->bits != 8) ||
@@ -73,10 +71,8 @@ bool tp_tiff_mask_open(tp_tiff_mask *mask, const tp_input *input, uint64_t at,
 /* Decodes the chunk that holds a pixel. GDAL leaves out one that hides everything. */
 static bool hold_chunk(tp_tiff_mask *mask, int x, int y, int height, tp_error *error)
 {
-    TIFF *tiff = mask->file.tiff;
-    bool tiled = TIFFIsTiled(tiff);
-    uint32_t index = tiled ? TIFFComputeTile(tiff, (uint32_t)x, (uint32_t)y, 0, 0)
-                           : TIFFComputeStrip(tiff, (uint32_t)y, 0);
+    bool tiled = TIFFIsTiled(mask->file.tiff);
+    uint32_t index = tp_tiff_chunk_at(&mask->file, x, y, 0);
     if (index == mask->held)
         return true;
     if (!mask->chunk &&
@@ -84,14 +80,15 @@ static bool hold_chunk(tp_tiff_mask *mask, int x, int y, int height, tp_error *e
         return false;
     int rows =
         tiled ? mask->chunk_rows : TP_MIN(mask->chunk_rows, height - (y - y % mask->chunk_rows));
-    tmsize_t size = (tmsize_t)(mask->line_bytes * (size_t)rows);
-    int failed = 0;
-    uint64_t packed = TIFFGetStrileByteCountWithErr(tiff, index, &failed);
-    memset(mask->chunk, 0, (size_t)size);
-    bool ok = !failed && packed <= mask->file.input->size &&
-              (packed == 0 || (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-                                  tiff, index, mask->chunk, size) == size) &&
+    size_t size = mask->line_bytes * (size_t)rows;
+    tp_tiff_extent extent;
+    memset(mask->chunk, 0, size);
+    bool ok = tp_tiff_locate(&mask->file, index, &extent) &&
+              extent.bytes <= mask->file.input->size &&
+              (extent.bytes == 0 || tp_tiff_decode_chunk(&mask->file, index, mask->chunk, size)) &&
               !*mask->file.message;
+    if (mask->file.out_of_memory)
+        return tp_no_memory(error);
     mask->held = ok ? (int64_t)index : -1;
     return ok || tp_fail(error, "damaged TIFF: its mask at row %d of %d: %s", y, height,
                          *mask->file.message ? mask->file.message : "the data is missing");
@@ -134,7 +131,6 @@ bool tp_tiff_mask_read(tp_tiff_mask *mask, const tp_layout *layout, const tp_reg
 
 void tp_tiff_mask_close(tp_tiff_mask *mask)
 {
-    if (mask->file.tiff)
-        TIFFClose(mask->file.tiff);
+    tp_tiff_file_close(&mask->file);
     free(mask->chunk);
 }

@@ -12,39 +12,6 @@ typedef struct walk {
     uint64_t spent; /* bytes of directories */
 } walk;
 
-/* Returns where the next directory is, or 0. One that is damaged ends the list as a page, so that
- * opening it fails. */
-static uint64_t follow(walk *w, tp_tiff_link *link)
-{
-    const tp_input *input = w->source.input;
-    bool order = w->source.little_endian;
-    size_t word = w->source.big ? 8 : 4, head = w->source.big ? 8 : 2, entry = 4 + 2 * word;
-    uint8_t bytes[64] = {0}; /* a count and two fields; the kind of subfile has the lowest tags */
-    tp_input_read_at(input, link->at, bytes, sizeof bytes);
-    uint64_t fields = tp_get(bytes, (int)head, order);
-    link->kind = TP_TIFF_PAGE;
-    if (fields == 0 || fields > TP_MAX_FIELDS)
-        return 0;
-    for (size_t i = 0; i < TP_MIN(fields, 2); i++) {
-        const uint8_t *field = bytes + head + i * entry;
-        size_t size = tp_field_type_bytes((int)tp_get(field + 2, 2, order));
-        uint64_t tag = tp_get(field, 2, order);
-        uint64_t value = tp_get(field + 4 + word, (int)TP_MIN(size, word), order);
-        if (tag == TIFFTAG_SUBFILETYPE && value & FILETYPE_MASK)
-            link->kind = TP_TIFF_MASK;
-        else if ((tag == TIFFTAG_SUBFILETYPE && value & FILETYPE_REDUCEDIMAGE) ||
-                 (tag == TIFFTAG_OSUBFILETYPE && value == OFILETYPE_REDUCEDIMAGE))
-            link->kind = TP_TIFF_LEVEL;
-    }
-    uint64_t size = head + fields * entry;
-    w->spent += size;
-    if (tp_input_read_at(input, link->at + size, bytes, word) == word)
-        return tp_get(bytes, (int)word, order);
-    if (link->at + size > input->size)
-        link->kind = TP_TIFF_PAGE;
-    return 0;
-}
-
 /* Finds a loop as Brent does, by comparing with the directory at the last power of two. That takes
  * at most three times the list's length. */
 static bool walk_directories(walk *w, uint64_t at, bool *loops, tp_error *error)
@@ -64,36 +31,14 @@ static bool walk_directories(walk *w, uint64_t at, bool *loops, tp_error *error)
         }
         if (w->count > 2 * mark)
             mark = w->count;
-        at = follow(w, &links[w->count++]);
+        const tp_tiff_outline outline = tp_tiff_outline_of(&w->source, at);
+        links[w->count++] = outline.link;
+        w->spent += outline.bytes;
+        at = outline.next;
         if (w->spent > 4 * w->source.size + 64 * TP_KIB)
             return tp_fail(error, "damaged TIFF: its directories overlap");
     }
     return true;
-}
-
-/* Looks over a directory's fields in one read, so that a plain file is not read twice. Returns
- * whether it may speak for the whole file, and finds the first of its SubIFDs and their number. */
-static bool skim(const walk *w, uint64_t at, uint64_t *sub, int *sub_count)
-{
-    bool order = w->source.little_endian, speaks = false;
-    size_t word = w->source.big ? 8 : 4, head = w->source.big ? 8 : 2, entry = 4 + 2 * word;
-    uint8_t bytes[2 * TP_KIB] = {0};
-    tp_input_read_at(w->source.input, at, bytes, sizeof bytes);
-    uint64_t fields = TP_MIN(tp_get(bytes, (int)head, order), (sizeof bytes - head) / entry);
-    for (const uint8_t *field = bytes + head; fields-- > 0; field += entry) {
-        uint64_t tag = tp_get(field, 2, order), count = tp_get(field + 4, (int)word, order);
-        size_t size = tp_field_type_bytes((int)tp_get(field + 2, 2, order));
-        speaks |= tag == TIFFTAG_IMAGEDESCRIPTION || tag == TP_TAG_METAMORPH_PLANES;
-        if (tag != TIFFTAG_SUBIFD || size == 0 || count == 0)
-            continue;
-        uint8_t value[8] = {0};
-        memcpy(value, field + 4 + word, word);
-        if (count > word / size)
-            tp_input_read_at(w->source.input, tp_get(value, (int)word, order), value, size);
-        *sub = tp_get(value, (int)size, order);
-        *sub_count = (int)TP_MIN(count, UINT16_MAX);
-    }
-    return speaks;
 }
 
 static bool list_pages(tp_container *container, walk *w, tp_error *error)
@@ -111,32 +56,38 @@ static bool list_pages(tp_container *container, walk *w, tp_error *error)
         }
     }
     container->frames = (int64_t)TP_MAX(count, 1);
-    tp_tiff_link sub = {0};
-    int sub_count = 0;
-    if (skim(w, pages->at[0], &sub.at, &sub_count) &&
-        !tp_tiff_read_series(container, w->source, w->links, w->count, error))
+    if ((tp_tiff_outline_of(&w->source, pages->at[0]).may_describe_file &&
+         !tp_tiff_read_series(container, w->source, w->links, w->count, error)) ||
+        !tp_tiff_companions_find(&pages->companions, w->source.input, w->links, w->count, error))
         return false;
-    if (sub.at) {
-        follow(w, &sub);
-        container->unread = sub.kind == TP_TIFF_PAGE ? "its SubIFDs" : container->unread;
-        container->levels.count += sub.kind == TP_TIFF_LEVEL ? sub_count : 0;
-    }
-    bool is_slide = pages->description.dialect == &tp_aperio_dialect;
-    for (size_t i = 1; !is_slide && i < w->count && w->links[i].kind != TP_TIFF_PAGE; i++)
-        container->levels.count += w->links[i].kind == TP_TIFF_LEVEL;
-    bool has_levels = false;
-    for (size_t i = count == 0; i < w->count; i++)
-        has_levels |= w->links[i].kind == TP_TIFF_LEVEL;
-    if (has_levels && !is_slide)
-        tp_warn(container->state->settings.observer, "%s: its overviews are not read",
-                container->state->settings.name);
+    tp_tiff_pyramid first;
+    tp_tiff_find_levels(&first, &pages->companions, w->source.input, pages->at[0]);
+    container->unread = first.has_other_subs ? "its SubIFDs" : container->unread;
+    if (!pages->plane_bytes)
+        container->levels = first.levels;
     return true;
+}
+
+/* Pages that look like levels are frames, unless a level is asked for and there is no other. */
+static bool list_frames(tp_container *container, walk *w, tp_error *error)
+{
+    if (!list_pages(container, w, error))
+        return false;
+    const tp_tiff_pages *pages = container->state->priv;
+    if (container->state->settings.level == 0 || container->levels.count > 1 ||
+        pages->description.dialect == &tp_ome_dialect || !tp_tiff_mark_levels(w->links, w->count))
+        return true;
+    tp_tiff_close_pages(container->state->priv);
+    container->axes = (tp_axes){0};
+    container->description = NULL;
+    return list_pages(container, w, error);
 }
 
 void tp_tiff_close_pages(void *priv)
 {
     tp_tiff_pages *pages = priv;
     tp_description_free(&pages->description);
+    tp_tiff_companions_free(&pages->companions);
     free(pages->ranks);
     free(pages);
 }
@@ -162,7 +113,7 @@ bool tp_tiff_open_pages(tp_container *container, tp_error *error)
     uint64_t first;
     bool loops = false;
     bool ok = (tp_ifd_read_header(&w.source, &first, error) || tp_fail_in(error, "damaged TIFF")) &&
-              walk_directories(&w, first, &loops, error) && list_pages(container, &w, error);
+              walk_directories(&w, first, &loops, error) && list_frames(container, &w, error);
     if (ok && loops)
         tp_warn(container->state->settings.observer,
                 "%s: its list of pages runs in a circle; each is read once",

@@ -4,6 +4,7 @@
 
 #include "formats/common/container.h"
 #include "formats/microscopy/description.h"
+#include "formats/tiff/tiff_levels.h"
 
 /* The `priv` of a TIFF that is read. */
 typedef struct tp_tiff_pages {
@@ -11,6 +12,7 @@ typedef struct tp_tiff_pages {
     tp_description description;
     bool is_described; /* the pages' own descriptions of dimensions are not to be carried */
     int64_t *ranks;    /* of the container's axes */
+    tp_tiff_companions companions;
 
     /* A stack with one directory has its planes one after the other, from `pixels` on. */
     uint64_t pixels, plane_bytes;
@@ -24,26 +26,9 @@ void tp_tiff_close_pages(void *priv);
  * directory lists. Fails if the file ends before such a plane does. */
 bool tp_tiff_find_page(const tp_decoder *decoder, uint64_t *page, uint64_t *shift, tp_error *error);
 
-/* A directory in the file's list. */
-typedef struct tp_tiff_link {
-    uint64_t at;
-    enum {
-        TP_TIFF_PAGE,
-        TP_TIFF_LEVEL,
-        TP_TIFF_MASK
-    } kind;
-} tp_tiff_link;
-
 /* Once the pages are listed: reads what the first directory says of the whole file, and corrects
- * the container's frames and axes. Slides get a warning of their other images. */
-bool tp_tiff_read_series(tp_container *container, tp_ifd_source source, const tp_tiff_link *links,
+ * the container's frames and axes. For a slide it corrects the kinds of the links too. */
+bool tp_tiff_read_series(tp_container *container, tp_ifd_source source, tp_tiff_link *links,
                          size_t count, tp_error *error);
-
-/* MetaMorph's private tags, which point into their file. The second has an entry for each plane. */
-enum {
-    TP_TAG_METAMORPH_FIRST = 33628,
-    TP_TAG_METAMORPH_PLANES = 33629,
-    TP_TAG_METAMORPH_LAST = 33631
-};
 
 #endif

@@ -1,5 +1,6 @@
 #include "formats/tiff/tiff.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,12 +18,14 @@ typedef struct worker {
 typedef struct tiff_decoder {
     uint64_t page, mask; /* where their directories are; 0 for no mask */
     tp_tiff_samples samples;
-    uint64_t shift; /* of its pixels, in a stack with one directory */
+    tp_tiff_j2k *j2k; /* if that is the compression */
+    uint64_t shift;   /* of its pixels, in a stack with one directory */
     bool tiled, uncompressed;
     bool by_rows;       /* the strips are too large to decode at once */
     bool raw_rows;      /* and uncompressed, so their rows are read without libtiff */
     int strip_rows;     /* in the file */
     bool may_be_sparse; /* every chunk is listed, so an empty one is meant to be */
+    bool is_slide;
     int chunk_width, chunk_rows, planes;
     size_t line_bytes; /* of a chunk's row */
     worker *workers;   /* for each thread; in TP_ORDER_ROWS, for each plane */
@@ -64,10 +67,11 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     size_t bits =
         samples->by_libtiff ? 32 : (size_t)samples->bits * (size_t)(samples->count / state->planes);
     state->line_bytes = TP_DIV_UP(bits * width, 8);
-    state->by_rows = !state->tiled && !samples->by_libtiff &&
+    int compression = tp_tiff_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    bool is_j2k = tp_tiff_is_j2k(compression);
+    state->by_rows = !state->tiled && !samples->by_libtiff && !is_j2k &&
                      tp_row_bytes(layout) * rows > TP_MIN(largest_strip, decoder->whole_limit / 16);
     state->by_rows |= state->shift > 0;
-    int compression = tp_tiff_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     state->uncompressed = decoder->metadata.is_uncompressed = compression == COMPRESSION_NONE;
     state->raw_rows = state->by_rows && state->uncompressed;
     state->strip_rows = (int)rows;
@@ -84,6 +88,8 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     decoder->order = in_order ? TP_ORDER_ROWS : TP_ORDER_ANY;
     uint64_t each = 2 * plane_bytes(state) * (size_t)state->planes; /* compressed and decoded */
     each += 2 * state->workers->mask.line_bytes * (size_t)state->workers->mask.chunk_rows;
+    each +=
+        is_j2k ? 2 * sizeof(int32_t) * width * rows * (size_t)samples->count : 0; /* OpenJPEG's */
     each += in_order ? open_strip_bytes(state, tiff, compression, decoder->input->size) : 0;
     if (each > decoder->whole_limit)
         return tp_fail(
@@ -101,9 +107,64 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     return true;
 }
 
+/* Bio-Formats gives the number of Aperio's YCbCr to any lossless JPEG 2000. */
+static bool open_j2k(tiff_decoder *state, const tp_decoder *decoder, TIFF *tiff, tp_error *error)
+{
+    const tp_tiff_samples *samples = &state->samples;
+    const tp_description *description = decoder->container->description;
+    int compression = tp_tiff_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    if (!tp_tiff_is_j2k(compression))
+        return true;
+    if (samples->by_libtiff || samples->format == SAMPLEFORMAT_IEEEFP || !samples->stored ||
+        samples->bits > 32)
+        return tp_fail(error, "JPEG 2000 in TIFF is read only as grey or RGB integers of 8, 16 or "
+                              "32 bits");
+    bool is_ome = description && description->dialect == &tp_ome_dialect;
+    const tp_j2k_chunks chunks = {state->chunk_width, state->chunk_rows,
+                                  samples->count / state->planes, samples->bits,
+                                  .is_ycbcr = samples->photometric == PHOTOMETRIC_YCBCR ||
+                                              (compression == TP_COMPRESSION_J2K_YCBCR && !is_ome)};
+    state->j2k = tp_tiff_j2k_create(&chunks, error);
+    return state->j2k != NULL;
+}
+
+/* Goes from the frame's directory, whose tags have been read, to that of the level. */
+static bool choose_level(tiff_decoder *state, tp_decoder *decoder, uint64_t *chunks,
+                         tp_error *error)
+{
+    const tp_tiff_pages *pages = decoder->container->state->priv;
+    tp_tiff_pyramid pyramid;
+    tp_tiff_find_levels(&pyramid, &pages->companions, decoder->input, state->page);
+    if (pyramid.has_other_subs)
+        tp_warn(decoder->observer, "%s: the images in its SubIFDs that are no levels are not read",
+                decoder->name);
+    if (pages->plane_bytes)
+        pyramid.levels.count = 1;
+    decoder->levels = pyramid.levels;
+    if (!tp_levels_check(&pyramid.levels, decoder->level, error))
+        return decoder->index > 0 && tp_fail_in(error, "frame %" PRId64, decoder->index + 1);
+    if (decoder->level == 0)
+        return true;
+    uint64_t full_mask = 0;
+    if (!tp_tiff_mask_find(decoder, state->page, &full_mask, error))
+        return false;
+    state->page = pyramid.at[decoder->level];
+    state->mask = pyramid.mask[decoder->level];
+    if (full_mask && !state->mask)
+        tp_warn(decoder->observer, "%s: its level %d has no mask, though the full image has one",
+                decoder->name, decoder->level);
+    decoder->metadata.level = tp_levels_place(&pyramid.levels, decoder->level);
+    tp_ifd_source source = tp_tiff_source(decoder->input);
+    tp_ifd ifd;
+    bool ok = tp_ifd_read(&source, state->page, &ifd, error);
+    *chunks = ifd.chunks;
+    tp_ifd_free(&ifd);
+    return ok;
+}
+
 static bool open_mask(tiff_decoder *state, tp_decoder *decoder, tp_error *error)
 {
-    if (!TIFFLastDirectory(state->workers->file.tiff) &&
+    if (decoder->level == 0 && !TIFFLastDirectory(state->workers->file.tiff) &&
         !tp_tiff_mask_find(decoder, state->page, &state->mask, error))
         return false;
     decoder->metadata.has_mask = state->mask != 0;
@@ -119,48 +180,58 @@ bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
     if (!state)
         return false;
     if (!tp_tiff_find_page(decoder, &state->page, &state->shift, error) ||
-        !tp_tiff_read_tags(decoder, state->page, &chunks, error))
+        !tp_tiff_read_tags(decoder, state->page, &chunks, error) ||
+        !choose_level(state, decoder, &chunks, error))
         return false;
     state->worker_count = TP_MAX(decoder->threads, TP_MAX_BANDS + 5);
     state->workers = tp_alloc((size_t)state->worker_count, sizeof *state->workers, error);
     if (!state->workers ||
         !tp_tiff_file_open(&state->workers->file, decoder->input, state->page, error))
         return false;
-    TIFF *tiff = state->workers->file.tiff;
-    uint32_t width = 0, height = 0, slices = 1;
-    TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
-    TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
+    const tp_tiff_file *file = &state->workers->file;
+    TIFF *tiff = file->tiff;
+    uint32_t width = file->sides[0], height = file->sides[1], slices = 1;
     if (TIFFGetField(tiff, TIFFTAG_IMAGEDEPTH, &slices) && slices > 1)
         return tp_fail(error, "a TIFF volume of %u slices cannot be read", slices);
     if (!tp_size_check(width, height, error))
         return false;
     decoder->layout = (tp_layout){.width = (int)width, .height = (int)height};
-    state->may_be_sparse =
-        chunks == (TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff));
-    return tp_tiff_samples_open(&state->samples, tiff, decoder, error) &&
-           open_mask(state, decoder, error) && measure_chunks(state, decoder, tiff, error);
+    state->may_be_sparse = chunks == tp_tiff_chunk_count(file);
+    const tp_description *description = decoder->container->description;
+    state->is_slide = description && description->dialect == &tp_aperio_dialect;
+    if (!tp_tiff_samples_open(&state->samples, tiff, decoder, error))
+        return false;
+    const int *listed = decoder->levels.sides[decoder->level];
+    if ((file->lists && state->samples.by_libtiff) ||
+        (decoder->levels.count > 1 && (listed[0] != (int)width || listed[1] != (int)height)))
+        return tp_fail(error, "damaged TIFF: its tags contradict each other");
+    return open_mask(state, decoder, error) && measure_chunks(state, decoder, tiff, error) &&
+           open_j2k(state, decoder, tiff, error);
+}
+
+tp_tiff_file *tp_tiff_plain_tiles(const tp_decoder *decoder, int thread)
+{
+    const tiff_decoder *state = decoder->state;
+    if (!state->tiled || !state->samples.plain || state->mask || state->j2k ||
+        thread >= state->worker_count)
+        return NULL;
+    tp_tiff_file *file = &state->workers[thread].file;
+    return file->tiff || tp_tiff_file_open(file, decoder->input, state->page, NULL) ? file : NULL;
 }
 
 void tp_tiff_close_decoder(tp_decoder *decoder)
 {
     tiff_decoder *state = decoder->state;
     for (int i = 0; state->workers && i < state->worker_count; i++) {
-        if (state->workers[i].file.tiff)
-            TIFFClose(state->workers[i].file.tiff);
+        tp_tiff_file_close(&state->workers[i].file);
         free(state->workers[i].chunk);
         free(state->workers[i].row);
         tp_tiff_mask_close(&state->workers[i].mask);
     }
     tp_tiff_samples_close(&state->samples);
+    free(state->j2k);
     free(state->workers);
     free(state);
-}
-
-static uint32_t chunk_index(const tiff_decoder *state, TIFF *tiff, tp_rect rect, int plane)
-{
-    return state->tiled
-               ? TIFFComputeTile(tiff, (uint32_t)rect.x, (uint32_t)rect.y, 0, (uint16_t)plane)
-               : TIFFComputeStrip(tiff, (uint32_t)rect.y, (uint16_t)plane);
 }
 
 static bool read_by_libtiff(TIFF *tiff, tp_rect rect, uint8_t *to, size_t line_bytes)
@@ -195,44 +266,67 @@ static bool read_raw_row(const tp_decoder *decoder, TIFF *tiff, uint64_t offset,
     return got == state->line_bytes;
 }
 
+static bool fail_damaged(const tp_decoder *decoder, const tp_tiff_file *file, int row,
+                         tp_error *error)
+{
+    return file->out_of_memory
+               ? tp_no_memory(error)
+               : tp_fail(error, "damaged TIFF at row %d of %d: %s", row, decoder->layout.height,
+                         *file->message ? file->message : "the image data is missing");
+}
+
+static bool decode_chunk(const tp_decoder *decoder, tp_tiff_file *file, tp_rect rect, int plane,
+                         uint8_t *to, tp_error *error)
+{
+    const tiff_decoder *state = decoder->state;
+    TIFF *tiff = file->tiff;
+    uint32_t index = tp_tiff_chunk_at(file, rect.x, rect.y, plane);
+    tp_tiff_extent at;
+    tp_tiff_locate(file, index, &at);
+    size_t size = state->tiled ? plane_bytes(state) : state->line_bytes * (size_t)rect.height;
+    /* Some programs count a full strip's bytes for the last, which has fewer rows. */
+    if (state->uncompressed && !state->by_rows && !state->samples.by_libtiff)
+        at.bytes = TP_MIN(at.bytes, size);
+    if (at.offset > decoder->input->size || at.bytes > decoder->input->size - at.offset)
+        return tp_decoder_fail_short(decoder, rect.y, error);
+    if (state->j2k) {
+        const uint8_t *packed = tp_tiff_read_packed(file, &at, size);
+        return packed ? tp_tiff_j2k_decode(state->j2k, packed, (size_t)at.bytes, rect.width,
+                                           rect.height, to, error)
+                      : fail_damaged(decoder, file, rect.y, error);
+    }
+    uint64_t before = state->line_bytes * (size_t)(rect.y % state->strip_rows); /* in its strip */
+    bool ok =
+        state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
+        : state->raw_rows         ? before + state->line_bytes <= at.bytes &&
+                                read_raw_row(decoder, tiff, at.offset + state->shift + before, to)
+        : state->by_rows ? TIFFScanlineSize(tiff) == (tmsize_t)size &&
+                               TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1
+                         : tp_tiff_decode_chunk(file, index, to, size);
+    return (ok && at.offset > 0 && !*file->message) || fail_damaged(decoder, file, rect.y, error);
+}
+
 static bool decode_plane(const tp_decoder *decoder, tp_tiff_file *file, tp_rect rect, int plane,
                          uint8_t *to, tp_error *error)
 {
     const tiff_decoder *state = decoder->state;
     if (!file->tiff && !tp_tiff_file_open(file, decoder->input, state->page, error))
         return false;
-    TIFF *tiff = file->tiff;
-    uint32_t index = chunk_index(state, tiff, rect, plane);
-    uint64_t offset = TIFFGetStrileOffset(tiff, index),
-             packed = TIFFGetStrileByteCount(tiff, index);
-    tmsize_t size =
-        (tmsize_t)(state->tiled ? plane_bytes(state) : state->line_bytes * (size_t)rect.height);
-    /* Some programs count a full strip's bytes for the last, which has fewer rows. */
-    if (state->uncompressed && !state->by_rows && !state->samples.by_libtiff)
-        packed = TP_MIN(packed, (uint64_t)size);
-    if (offset > decoder->input->size || packed > decoder->input->size - offset)
-        return tp_decoder_fail_short(decoder, rect.y, error);
-    uint64_t before = state->line_bytes * (size_t)(rect.y % state->strip_rows); /* in its strip */
-    bool ok =
-        state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
-        : state->raw_rows         ? before + state->line_bytes <= packed &&
-                                read_raw_row(decoder, tiff, offset + state->shift + before, to)
-        : state->by_rows ? TIFFScanlineSize(tiff) == size &&
-                               TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1
-        : state->tiled ? TIFFReadEncodedTile(tiff, index, to, size) == size
-                       : TIFFReadEncodedStrip(tiff, index, to, size) == size;
-    return (ok && offset > 0 && !*file->message) ||
-           tp_fail(error, "damaged TIFF at row %d of %d: %s", rect.y, decoder->layout.height,
-                   *file->message ? file->message : "the image data is missing");
+    if (decode_chunk(decoder, file, rect, plane, to, error))
+        return true;
+    if (state->tiled || state->j2k)
+        tp_error_prefix(error, "%s %u at %d,%d", state->tiled ? "tile" : "strip",
+                        tp_tiff_chunk_at(file, rect.x, rect.y, plane), rect.x, rect.y);
+    return decoder->level > 0 && tp_fail_in(error, "level %d", decoder->level);
 }
 
-/* GDAL leaves out a chunk that is all nodata. */
-static bool is_left_out(const tiff_decoder *state, TIFF *tiff, tp_rect rect, int plane)
+/* GDAL leaves out a chunk that is all nodata, and a scanner one that it has not scanned. */
+static bool is_left_out(const tiff_decoder *state, tp_tiff_file *file, tp_rect rect, int plane)
 {
-    uint32_t index = chunk_index(state, tiff, rect, plane);
-    int failed = 0;
-    return state->may_be_sparse && TIFFGetStrileByteCountWithErr(tiff, index, &failed) == 0 &&
-           !failed && TIFFGetStrileOffsetWithErr(tiff, index, &failed) == 0 && !failed;
+    tp_tiff_extent at;
+    return state->may_be_sparse &&
+           tp_tiff_locate(file, tp_tiff_chunk_at(file, rect.x, rect.y, plane), &at) &&
+           at.bytes == 0 && (at.offset == 0 || state->is_slide);
 }
 
 static void fill_with_nodata(const tp_decoder *decoder, int plane, int width, uint8_t *row)
@@ -266,7 +360,7 @@ static bool read_chunk(const tp_decoder *decoder, worker *w, tp_rect rect, uint8
     const tp_tiff_samples *samples = &state->samples;
     bool left_out[TP_MAX_BANDS + 5], ready = samples->plain || samples->by_libtiff;
     for (int plane = 0; plane < state->planes; plane++) {
-        left_out[plane] = !samples->by_libtiff && is_left_out(state, w->file.tiff, rect, plane);
+        left_out[plane] = !samples->by_libtiff && is_left_out(state, &w->file, rect, plane);
         bool direct = samples->plain && !state->tiled && !state->mask &&
                       stride == state->line_bytes && !left_out[plane];
         tp_tiff_file *file =

@@ -9,6 +9,7 @@
 /* 0 for a colour space that is left to libtiff. */
 static int count_colours(const tp_tiff_samples *s, TIFF *tiff)
 {
+    int compression = tp_tiff_field(tiff, TIFFTAG_COMPRESSION, 0);
     switch (s->photometric) {
     case PHOTOMETRIC_MINISWHITE:
     case PHOTOMETRIC_MINISBLACK:
@@ -24,8 +25,8 @@ static int count_colours(const tp_tiff_samples *s, TIFF *tiff)
     case PHOTOMETRIC_SEPARATED:
         return tp_tiff_field(tiff, TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK ? 4 : 0;
     case PHOTOMETRIC_YCBCR:
-        return tp_tiff_field(tiff, TIFFTAG_COMPRESSION, 0) == COMPRESSION_JPEG && !s->planar ? 3
-                                                                                             : 0;
+        return (compression == COMPRESSION_JPEG || tp_tiff_is_j2k(compression)) && !s->planar ? 3
+                                                                                              : 0;
     default:
         return 0;
     }

@@ -100,35 +100,28 @@ static void arrange_shaped(reader *r)
     r->pages->is_described = false;
 }
 
-/* A scanner may add other depths of focus, which have the size of the first page. */
-static bool arrange_slide(reader *r, size_t directories, tp_error *error)
+/* A scanner may add other depths of focus, which have the size of the first page. Its levels are
+ * tiled, and its other pictures are not. */
+static void arrange_slide(reader *r, tp_tiff_link *links, size_t count)
 {
-    tp_container *container = r->container;
-    int64_t kept = 1;
-    for (int64_t i = 1; i < container->frames; i++) {
-        tp_ifd ifd;
-        tp_ifd_source source = r->source;
-        source.spent = 0;
-        source.keeps_lists = false;
-        bool is_plane = tp_ifd_read(&source, r->pages->at[i], &ifd, NULL);
-        for (int tag = TIFFTAG_IMAGEWIDTH; tag <= TIFFTAG_IMAGELENGTH; tag++)
-            is_plane &= tp_ifd_number(&ifd, tag, 0) == tp_ifd_number(&r->first, tag, 0);
-        /* Its levels are tiled, and its other pictures are not. */
-        container->levels.count += !is_plane && tp_ifd_number(&ifd, TIFFTAG_TILEWIDTH, 0) > 0;
-        tp_ifd_free(&ifd);
-        if (source.out_of_memory)
-            return tp_no_memory(error);
-        if (is_plane)
-            r->pages->at[kept++] = r->pages->at[i];
+    const tp_tiff_link *first = links;
+    while (first->at != r->pages->at[0])
+        first++;
+    r->container->frames = 1;
+    for (size_t i = (size_t)(first - links) + 1; i < count; i++) {
+        tp_tiff_link *link = &links[i];
+        if (link->kind == TP_TIFF_PAGE && tp_tiff_same_sides(link, first))
+            r->pages->at[r->container->frames++] = link->at;
+        else if (link->kind != TP_TIFF_MASK)
+            link->kind = link->is_tiled && tp_tiff_is_level_of(link, first) ? TP_TIFF_LEVEL
+                                                                            : TP_TIFF_PICTURE;
+        if (link->kind == TP_TIFF_PICTURE) {
+            r->container->unread = "the slide's other pictures";
+            tp_warn(r->settings->observer,
+                    "%s: the slide's thumbnail, label and macro pictures are not read",
+                    r->settings->name);
+        }
     }
-    container->frames = kept;
-    if ((size_t)kept < directories) {
-        container->unread = "the slide's other pictures";
-        tp_warn(r->settings->observer,
-                "%s: the slide's thumbnail, levels, label and macro pictures are not read",
-                r->settings->name);
-    }
-    return true;
 }
 
 /* Ranks the pages under the axes' order, and returns whether they are sorted so. A page that the
@@ -192,7 +185,7 @@ static bool arrange_ome(reader *r, const tp_tiff_link *links, size_t count, tp_e
     return ranks != NULL;
 }
 
-static bool arrange(reader *r, const tp_tiff_link *links, size_t count, tp_error *error)
+static bool arrange(reader *r, tp_tiff_link *links, size_t count, tp_error *error)
 {
     const tp_dialect *dialect = r->description->dialect;
     const tp_field *metamorph = tp_ifd_find(&r->first, TP_TAG_METAMORPH_PLANES);
@@ -200,8 +193,8 @@ static bool arrange(reader *r, const tp_tiff_link *links, size_t count, tp_error
     if (dialect == &tp_ome_dialect)
         return arrange_ome(r, links, count, error);
     if (dialect == &tp_aperio_dialect)
-        return arrange_slide(r, count, error);
-    if (dialect == &tp_shaped_dialect)
+        arrange_slide(r, links, count);
+    else if (dialect == &tp_shaped_dialect)
         arrange_shaped(r);
     else if (dialect)
         count_planes(r, r->description->planes, dialect->name);
@@ -211,7 +204,7 @@ static bool arrange(reader *r, const tp_tiff_link *links, size_t count, tp_error
     return true;
 }
 
-bool tp_tiff_read_series(tp_container *container, tp_ifd_source source, const tp_tiff_link *links,
+bool tp_tiff_read_series(tp_container *container, tp_ifd_source source, tp_tiff_link *links,
                          size_t count, tp_error *error)
 {
     tp_tiff_pages *pages = container->state->priv;
