@@ -117,7 +117,10 @@ static void decode(void *shared, int thread)
             break;
         tp_rect rect = tp_block_rect(tp_store_rect(&source->store), piece_width(source),
                                      source->decoder->block_rows, index);
-        tp_region piece = {.rect = rect, .stride = source->store.stride, .thread = thread};
+        tp_region piece = {.rect = rect,
+                           .stride = source->store.stride,
+                           .thread = thread,
+                           .wanted = tp_store_rect(&source->store)};
         if (!fill_piece(decoding, piece, &strip, &error))
             fail(decoding, &error);
     }

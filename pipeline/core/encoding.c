@@ -20,6 +20,7 @@ void tp_encoding_prepare(tp_run *run, tp_frame *frame)
     encoding->monitor = TP_MONITOR;
     encoding->encoder = (tp_encoder){
         .format = encoding->container->format,
+        .container = encoding->container,
         .layout = image->layout,
         .yuv = image->yuv,
         .input_depth = input->yuv.bits ? TP_DEPTH_SAME : input->layout.depth,

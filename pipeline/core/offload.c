@@ -105,7 +105,8 @@ static void confirm(tp_offloader *offloader, tp_frame *frame)
 /* The costs are those of the host's codecs on a core of about 3 GHz. */
 static void find_codecs(tp_run *run, tp_frame *frame, tp_offloading *found)
 {
-    if (tp_jpeg_describe_scan(frame->sources->decoder, &found->scan))
+    if (!frame->sources->decoder->metadata.picked.count &&
+        tp_jpeg_describe_scan(frame->sources->decoder, &found->scan))
         found->host_seconds[TP_DECODING] =
             5e-9 * (double)found->scan.most_bytes +
             0.3e-9 * (double)tp_image_bytes(tp_layout_at(frame, TP_DECODING));
