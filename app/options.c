@@ -165,18 +165,18 @@ static const option options[] = {
 
 void app_print_help(FILE *file)
 {
-    fputs(
-        "Usage: tilepipe IN OUT [-f FILTER]... [OPTION]...\n\n"
-        "Streams images and video through a chain of filters on an OpenCL device, tile by tile.\n"
-        "IN and OUT are files, folders, patterns such as f%04d.png, or - for standard input and\n"
-        "output. IN may be a quoted glob.\n"
-        "Formats: PNG, APNG, JPEG, TIFF, WebP, AVIF, HEIC, JPEG XL, OpenEXR, DPX, FITS, PNM, PFM,\n"
-        "BMP, TGA, HDR, Y4M, GIF as input, and video by FFmpeg.\n\n"
-        "  tilepipe in.png out.png --tiles 8\n"
-        "  tilepipe photos/ small/ -f resize:width=1600\n"
-        "  tilepipe clip.mp4 clean.mp4 -f nlmeans\n"
-        "  tilepipe in.png -f emboss.cl --view\n",
-        file);
+    fputs("Usage: tilepipe IN OUT [-f FILTER]... [OPTION]...\n\n"
+          "Streams images and video through a chain of filters on an OpenCL device, tile by tile.\n"
+          "IN and OUT are files, folders, patterns such as f%04d.png, or - for standard input and\n"
+          "output. IN may be a quoted glob.\n"
+          "Formats: PNG, APNG, JPEG, TIFF, WebP, AVIF, HEIC, JPEG XL, OpenEXR, DPX, FITS, Zarr, "
+          "PNM,\n"
+          "PFM, BMP, TGA, HDR, Y4M, GIF as input, and video by FFmpeg.\n\n"
+          "  tilepipe in.png out.png --tiles 8\n"
+          "  tilepipe photos/ small/ -f resize:width=1600\n"
+          "  tilepipe clip.mp4 clean.mp4 -f nlmeans\n"
+          "  tilepipe in.png -f emboss.cl --view\n",
+          file);
     for (const option *o = options; o < options + TP_COUNT(options); o++) {
         if (o->kind == HEADING) {
             fprintf(file, "\n%s\n", o->help);

@@ -30,12 +30,9 @@ tp_input *tp_input_adopt(int fd, tp_error *error)
         return NULL;
     }
     input->fd = fd;
-    if (fstat(input->fd, &input->status) != 0)
-        tp_fail(error, "%s", strerror(errno));
-    else if (S_ISDIR(input->status.st_mode))
-        tp_fail(error, "is a folder, not a file");
-    else
+    if (fstat(input->fd, &input->status) == 0)
         return input;
+    tp_fail(error, "%s", strerror(errno));
     tp_input_close(input);
     return NULL;
 }

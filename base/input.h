@@ -21,7 +21,7 @@ typedef struct tp_input {
     uint8_t buffer[64 * TP_KIB];
 } tp_input;
 
-/* "-" is standard input. */
+/* "-" is standard input. A folder opens too, for a format that is one, but reading it fails. */
 tp_input *tp_input_open(const char *path, tp_error *error);
 tp_input *tp_input_adopt(int fd, tp_error *error); /* closes it on failure */
 /* Reads a seekable one from its start. The two share a position, so only one may be read. */

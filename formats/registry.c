@@ -16,6 +16,7 @@
 #include "formats/video/ffmpeg.h"
 #include "formats/video/y4m.h"
 #include "formats/webp/webp.h"
+#include "formats/zarr/node.h"
 #include "formats/zarr/zarr.h"
 
 #include <string.h>
@@ -86,6 +87,12 @@ static tp_hint format_names(const char *typed, bool written)
 const tp_format *tp_format_of_input(tp_input *input, tp_error *error)
 {
     const size_t signature_bytes = 132;
+    if (S_ISDIR(input->status.st_mode)) {
+        if (tp_zarr_is_node(input->fd, "."))
+            return &tp_zarr_format;
+        tp_fail(error, "is a folder, not a file");
+        return NULL;
+    }
     /* A live pipe of small frames may not have that many yet. */
     if (recognises(&tp_y4m_format, input->buffer, tp_input_peek(input, strlen(TP_Y4M_MAGIC))))
         return &tp_y4m_format;

@@ -23,7 +23,8 @@ static bool keep_pipe(tp_run *run, const tp_listing *listing, tp_error *error)
     const char *path = listing->entries->input;
     struct stat status;
     if (listing->is_batch ||
-        (strcmp(path, "-") != 0 && (stat(path, &status) != 0 || S_ISREG(status.st_mode))))
+        (strcmp(path, "-") != 0 &&
+         (stat(path, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))))
         return true;
     bool ok = (run->piped = tp_input_open(path, error)) != NULL;
     if (ok) {

@@ -1,6 +1,7 @@
 """What a folder holds beside its images: subfolders, stores and files of other kinds."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -88,11 +89,11 @@ def test_clashes_are_found_at_every_level(tp, tree):
 
 def test_links_to_folders_and_stores_are_named_and_not_entered(tp, tree):
     os.symlink("..", "in/day2/up")
-    write_frames("in/cells.zarr/{}.png", [8])
-    Path("in/cells.zarr/.zarray").write_text("{}")
+    write_frames("in/cells.n5/{}.png", [8])
+    Path("in/cells.n5/attributes.json").write_text("{}")
     warnings = tp("in", "out/", *RECURSIVE, "-q").stderr
     assert "the link day2/up is passed over" in warnings
-    assert "the store cells.zarr is passed over" in warnings
+    assert "the store cells.n5 is passed over" in warnings
     assert numbers_in("out") == TREE
 
 
@@ -143,4 +144,5 @@ def test_a_store_is_not_read_as_a_plain_folder(tp, mark):
     write_frames(f"{store}/thumbnail.png", [1])
     Path(mark).write_text("{}")
     for how in (COPY, RECURSIVE):
-        assert "stores cannot be read" in tp.refuses(1, store, "out/", *how)
+        cause = "N5 stores cannot be read" if "n5" in mark else "(?i)zarr"
+        assert re.search(cause, tp.refuses(1, store, "out/", *how))

@@ -24,6 +24,26 @@ static bool read_extent(int file, extent place, uint8_t *data, tp_error *error)
     return true;
 }
 
+static bool check_index(int file, extent place, tp_zarr_coder *coder, tp_error *error)
+{
+    size_t entries = place.size - TP_ZARR_CRC32C_BYTES;
+    uint8_t *index = tp_zarr_coder_buffer(coder, place.size, error);
+    return index && read_extent(file, place, index, error) &&
+           (tp_get(index + entries, TP_ZARR_CRC32C_BYTES, true) == tp_crc32c(index, entries) ||
+            tp_fail(error, "the shard's index is damaged, as its checksum is wrong"));
+}
+
+/* With constant sizes, the compiler uses the processor's instructions for this. */
+static void reorder(uint8_t *samples, size_t size, size_t bytes, bool little_endian)
+{
+    if (bytes == 2)
+        tp_reorder(samples, size, 2, little_endian);
+    else if (bytes == 4)
+        tp_reorder(samples, size, 4, little_endian);
+    else if (bytes == 8)
+        tp_reorder(samples, size, 8, little_endian);
+}
+
 /* Narrows `place` from the whole shard to one chunk. */
 static bool look_up(const tp_zarr_array *array, int file, const int64_t *at, tp_zarr_coder *coder,
                     extent *place, bool *missing, tp_error *error)
@@ -32,14 +52,14 @@ static bool look_up(const tp_zarr_array *array, int file, const int64_t *at, tp_
     size_t size = entries + (array->index_has_crc32c ? TP_ZARR_CRC32C_BYTES : 0);
     if (place->size < size)
         return tp_fail(error, "the shard is shorter than its index");
-    uint8_t *index = tp_zarr_coder_buffer(coder, size, error);
-    if (!index || !read_extent(file, (extent){array->index_at_start ? 0 : place->size - size, size},
-                               index, error))
+    uint64_t start = array->index_at_start ? 0 : place->size - size;
+    uint8_t entry[TP_ZARR_INDEX_ENTRY_BYTES];
+    if ((array->index_has_crc32c && !array->index_is_trusted &&
+         !check_index(file, (extent){start, size}, coder, error)) ||
+        !read_extent(file,
+                     (extent){start + tp_zarr_index_entry(array, at) * sizeof entry, sizeof entry},
+                     entry, error))
         return false;
-    if (array->index_has_crc32c &&
-        tp_get(index + entries, TP_ZARR_CRC32C_BYTES, true) != tp_crc32c(index, entries))
-        return tp_fail(error, "the shard's index is damaged, as its checksum is wrong");
-    const uint8_t *entry = index + tp_zarr_index_entry(array, at) * TP_ZARR_INDEX_ENTRY_BYTES;
     extent found = {tp_get(entry, 8, !array->index_big_endian),
                     tp_get(entry + 8, 8, !array->index_big_endian)};
     *missing = found.offset == UINT64_MAX && found.size == UINT64_MAX;
@@ -69,7 +89,7 @@ static bool read_from(const tp_zarr_array *array, int file, const int64_t *at, t
         !(is_plain ||
           tp_zarr_decode(&array->codec, coder, stored, place.size, samples, size, error)))
         return false;
-    tp_reorder(samples, size, (int)tp_sample_bytes(array->depth), !array->big_endian);
+    reorder(samples, size, tp_sample_bytes(array->depth), !array->big_endian);
     return true;
 }
 

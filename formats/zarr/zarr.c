@@ -3,11 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-const tp_format tp_zarr_format = {
-    .name = "Zarr",
-    .extensions = {"zarr"},
-};
-
 size_t tp_zarr_chunk_bytes(const tp_zarr_array *array)
 {
     size_t bytes = tp_sample_bytes(array->depth);
@@ -45,7 +40,9 @@ tp_zarr_key tp_zarr_key_of(const tp_zarr_array *array, const int64_t *at)
 size_t tp_zarr_index_entry(const tp_zarr_array *array, const int64_t *at)
 {
     int64_t entry = 0;
-    for (int d = 0; d < array->rank; d++)
+    for (int i = 0; i < array->rank; i++) {
+        int d = array->index_is_transposed ? array->index_order[i] : i;
         entry = entry * chunks_along_shard(array, d) + at[d] % chunks_along_shard(array, d);
+    }
     return (size_t)entry;
 }

@@ -1,9 +1,13 @@
 /* Zarr 2 and 3. A store is a folder of JSON metadata and of files that each hold a chunk of an
  * array, or a shard of several chunks.
  *
- *   zarr.c      the format, and the arithmetic of an array
+ *   zarr.c      the arithmetic of an array; format.c has the format
  *   codecs.c    a chunk's bytes, compressed and back
- *   chunks.c    reading a chunk from its file or its shard */
+ *   chunks.c    reading a chunk from its file or its shard
+ *   json.c, node.c, array.c   the metadata of a folder, and of an array
+ *   ngff_*.c    OME's metadata of a group
+ *   reader.c    a store as a container, with a level (level.c) for each array
+ *   plane.c     the decoder of a frame, which copies from the chunks in cache.c */
 #ifndef TP_FORMATS_ZARR_ZARR_H
 #define TP_FORMATS_ZARR_ZARR_H
 
@@ -16,6 +20,7 @@ enum {
     TP_ZARR_MAX_RANK = 5,
     TP_ZARR_MAX_CHUNK_BYTES = 1 << 30,  /* decoded */
     TP_ZARR_MAX_SHARD_CHUNKS = 1 << 22, /* in one shard */
+    TP_ZARR_MAX_CHUNKS_LOG2 = 56,       /* in one array */
 
     /* A shard's index has an offset and a size for each chunk, of 8 bytes each, with the last
      * dimension changing fastest. Both are all ones for a chunk that is missing. */
@@ -41,6 +46,9 @@ typedef struct tp_zarr_array {
     /* What one file holds, in samples: a multiple of `chunk`, and equal to it unless sharded. */
     int64_t shard[TP_ZARR_MAX_RANK];
     bool is_sharded, index_at_start, index_has_crc32c, index_big_endian;
+    bool index_is_trusted;    /* its checksum is known to be right, so one entry is read alone */
+    bool index_is_transposed; /* its dimensions are in `index_order`, which is as `order` */
+    int index_order[TP_ZARR_MAX_RANK];
 
     bool has_key_prefix; /* the files' names start with "c", as Zarr 3's do by default */
     char separator;      /* '/' or '.' */

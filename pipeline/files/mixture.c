@@ -37,8 +37,9 @@ void tp_judge_mixture(tp_run *run, const tp_listing *listing)
     for (size_t i = 0; i < files && run->usual_kind >= 0; i++) {
         const char *path = listing->entries[i * (listing->count - 1) / (files - 1)].input;
         struct stat status;
-        int kind =
-            stat(path, &status) == 0 && S_ISREG(status.st_mode) ? kind_of_file(run, path) : 0;
+        int kind = stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
+                       ? kind_of_file(run, path)
+                       : 0;
         if (kind)
             run->usual_kind = !run->usual_kind || run->usual_kind == kind ? kind : -1;
     }

@@ -2,6 +2,7 @@
 
 #include "base/drafts.h"
 #include "pipeline/paths/search.h"
+#include "pipeline/paths/stores.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -182,7 +183,7 @@ static bool find(tp_search *s, tp_error *error)
     bool is_standard = strcmp(s->input, "-") == 0;
     listing->is_batch = true;
     if (!is_standard && stat(s->input, &status) == 0) {
-        if (S_ISDIR(status.st_mode))
+        if (S_ISDIR(status.st_mode) && !tp_is_unfinished_store(s->input) && !tp_is_zarr(s->input))
             return tp_search_folder(s, error);
     } else if (!is_standard && lstat(s->input, &status) != 0) {
         if (!tp_pattern_parse(&s->pattern, s->input, error))
@@ -197,6 +198,9 @@ static bool find(tp_search *s, tp_error *error)
         if (is_glob)
             return find_by_glob(s, literal, error);
     }
+    if (tp_is_unfinished_store(s->input))
+        return tp_fail(error, "%s: it is an unfinished store; resume the run that writes it",
+                       s->input);
     if (tp_is_draft_name(tp_base_name(s->input)))
         return tp_fail(error, "%s: it is another run's unfinished output; rename it to read it",
                        s->input);
@@ -229,6 +233,9 @@ bool tp_listing_find(tp_listing *listing, const char *input, const char *output,
     *listing = (tp_listing){0};
     tp_search s = {.listing = listing, .input = input, .observer = observer};
     bool ok = find_output(&s, output, error) && find(&s, error);
+    bool may_clash = output && (!listing->is_batch || s.pattern.found || s.has_stores);
+    for (size_t i = 0; ok && may_clash && i < listing->count; i++)
+        ok = tp_check_outside_store(listing->entries[i].input, output, error);
     if (ok && listing->count > 1)
         put_in_order(&s);
     tp_pattern_free(&s.pattern);

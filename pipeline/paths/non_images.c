@@ -4,6 +4,7 @@
 #include "formats/registry.h"
 #include "formats/stb/stb.h"
 #include "pipeline/paths/names.h"
+#include "pipeline/paths/stores.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -91,7 +92,9 @@ tp_listed_kind tp_classify(const char *path, bool is_regular, const char *asked)
     if (!is_regular && stat(path, &status) != 0)
         return is_picture ? TP_LISTED_IMAGE : TP_LISTED_NON_IMAGE;
     if (!is_regular && S_ISDIR(status.st_mode))
-        return TP_LISTED_FOLDER;
+        return tp_is_unfinished_store(path) ? TP_LISTED_NON_IMAGE
+               : tp_is_zarr(path)           ? TP_LISTED_STORE
+                                            : TP_LISTED_FOLDER;
     if (!is_regular && !S_ISREG(status.st_mode)) /* a pipe could keep the job waiting for ever */
         return is_picture ? TP_LISTED_UNUSED : TP_LISTED_NON_IMAGE;
     if (is_picture)

@@ -7,6 +7,7 @@
 
 typedef enum tp_listed_kind {
     TP_LISTED_IMAGE,     /* a frame, or else it fails by name */
+    TP_LISTED_STORE,     /* likewise, though it is a folder */
     TP_LISTED_NON_IMAGE, /* nobody would miss it among the results */
     TP_LISTED_UNUSED,    /* it may hold pictures, but is no frame, so the user must hear of it */
     TP_LISTED_FOLDER     /* or a link to one */

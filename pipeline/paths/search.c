@@ -28,6 +28,8 @@ bool tp_search_add(tp_search *search, tp_text *path, int number, tp_error *error
         tp_text_free(path);
         return tp_no_memory(error);
     }
+    while (path->length > 1 && path->data[path->length - 1] == '/' && tp_is_zarr(path->data))
+        path->data[--path->length] = '\0'; /* so that a store's name is its base name */
     listing->entries = entries;
     entries[listing->count++] = (tp_entry){.input = path->data, .number = number};
     return true;
@@ -92,9 +94,11 @@ bool tp_search_consider(tp_search *search, tp_text *path, bool is_regular, tp_er
 {
     tp_listed_kind kind =
         path->failed ? TP_LISTED_IMAGE : tp_classify(path->data, is_regular, search->input);
+    search->has_stores |= kind == TP_LISTED_STORE;
     bool is_left_video = kind == TP_LISTED_IMAGE && !path->failed &&
                          tp_is_named_video(path->data) && passes_over_videos(search);
-    if (kind == TP_LISTED_IMAGE && !is_left_video)
+    if ((kind == TP_LISTED_IMAGE && !is_left_video) ||
+        (kind == TP_LISTED_STORE && !is_output(search, path->data)))
         return tp_search_add(search, path, 1, error);
     const char *name = path->data + search->listing->root_length;
     if (kind == TP_LISTED_FOLDER && *tp_base_name(name) != '.' && !is_output(search, path->data)) {
@@ -145,7 +149,8 @@ bool tp_search_folder(tp_search *search, tp_error *error)
 {
     const char *input = search->input, *store = tp_store_by_content(input);
     if (store)
-        return tp_fail(error, "%s: %s stores cannot be read; convert it to TIFF", input, store);
+        return tp_fail(error, "%s: %s stores cannot be read; convert it to Zarr or TIFF", input,
+                       store);
     search->listing->root_length = strlen(input) + (*tp_base_name(input) != '\0');
     bool ok = tp_search_scan(search, input, input, visit_in_folder, error);
     for (size_t i = 0; i < search->subfolder_count; i++) { /* the list grows meanwhile */
@@ -182,7 +187,7 @@ void tp_search_warn(const tp_search *search)
             search->listing->root_length ? "a recursive search takes subfolders too"
                                          : "a glob takes only files");
     warn_of(search, &search->links, "link", "links", "links to folders are not followed");
-    warn_of(search, &search->stores, "store", "stores", "Zarr and N5 cannot be read");
+    warn_of(search, &search->stores, "store", "stores", "only Zarr stores can be read");
     warn_of(search, &search->videos, "video", "videos",
             "the format that is asked for is one for photos");
     warn_of(search, &search->unused, "file", "files",

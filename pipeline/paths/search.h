@@ -18,6 +18,7 @@ typedef struct tp_search {
     tp_observer *observer;
     tp_pattern pattern;
     struct stat output; /* of OUT's folder; zero if there is none yet */
+    bool has_stores;    /* among what a folder or a glob has given */
 
     char **subfolders; /* that are to be searched, in that order */
     size_t subfolder_count;

@@ -1,12 +1,22 @@
 #include "pipeline/paths/stores.h"
 
-#include "base/common.h"
+#include "formats/zarr/node.h"
+#include "pipeline/paths/names.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
+
+static bool ends_in(const char *path, const char *ending)
+{
+    size_t end = strlen(path), length = strlen(ending);
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    return end >= length && strncasecmp(path + end - length, ending, length) == 0;
+}
 
 const char *tp_store_by_name(const char *path)
 {
@@ -17,12 +27,8 @@ const char *tp_store_by_name(const char *path)
         {".icechunk", "Icechunk"}, {".tiledb", "TileDB"}, {".precomputed", "Neuroglancer"},
         {".dzi", "Deep Zoom"},
     };
-    size_t end = strlen(path);
-    while (end > 0 && path[end - 1] == '/')
-        end--;
     for (int i = 0; i < TP_COUNT(stores); i++) {
-        size_t length = strlen(stores[i].ending);
-        if (end >= length && strncasecmp(path + end - length, stores[i].ending, length) == 0)
+        if (ends_in(path, stores[i].ending))
             return stores[i].kind;
     }
     return NULL;
@@ -36,9 +42,37 @@ static bool holds(const char *folder, const char *name)
 
 const char *tp_store_by_content(const char *folder)
 {
-    if (holds(folder, "zarr.json") || holds(folder, ".zarray") || holds(folder, ".zgroup"))
+    if (tp_is_zarr(folder))
         return "Zarr";
     /* N5's own file has a name that is too common to tell by itself. */
     const char *named = tp_store_by_name(folder);
     return named && holds(folder, "attributes.json") ? named : NULL;
+}
+
+bool tp_is_zarr(const char *path)
+{
+    return *path && tp_zarr_is_node(AT_FDCWD, path);
+}
+
+bool tp_is_unfinished_store(const char *path)
+{
+    return ends_in(path, ".zarr.partial") || ends_in(path, ".zarr.replaced");
+}
+
+bool tp_check_outside_store(const char *input, const char *output, tp_error *error)
+{
+    char store[PATH_MAX], place[PATH_MAX];
+    if (!tp_is_zarr(input) || strcmp(output, "-") == 0 || !tp_find_place(store, input, NULL) ||
+        !tp_find_place(place, output, NULL))
+        return true;
+    bool is_input = strcmp(store, place) == 0; /* which is for the check of clashes to judge */
+    for (char *slash; !is_input && tp_is_zarr(store) && (slash = strrchr(store, '/'));
+         *slash = '\0') {
+        size_t length = strlen(store);
+        if (strncmp(place, store, length) == 0 && place[length] == '/')
+            return tp_misuse(
+                error, "%s: it lies within a store that the job reads; write to another place",
+                output);
+    }
+    return true;
 }
