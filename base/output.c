@@ -175,6 +175,46 @@ bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, si
     return ok && (lseek(output->fd, (off_t)end, SEEK_SET) >= 0 || fail_errno(error, "write"));
 }
 
+/* Whatever makes this fail, plain calls may succeed, or will say why not. */
+static bool copy_in_system(int fd, uint64_t to, int source, uint64_t from, uint64_t size)
+{
+    uint64_t done = 0;
+#ifdef __linux__
+    for (ssize_t copied = 1; copied > 0 && done < size; done += (uint64_t)TP_MAX(copied, 0))
+        copied = copy_file_range(source, &(off_t){(off_t)(from + done)}, fd,
+                                 &(off_t){(off_t)(to + done)}, size - done, 0);
+#else
+    (void)fd, (void)to, (void)source, (void)from;
+#endif
+    return done == size;
+}
+
+/* It goes backwards, in steps that do not overlap or else fit the block. */
+bool tp_output_copy(tp_output *output, uint64_t to, const tp_output *source, uint64_t from,
+                    uint64_t size, tp_error *error)
+{
+    char block[64 * TP_KIB];
+    uint64_t most = source == output ? TP_MIN(to - from, 64 * TP_MIB) : 64 * TP_MIB;
+    bool by_system = most >= sizeof block;
+    output->written = TP_MAX(output->written, to + size);
+    while (size > 0) {
+        if (!tp_not_cancelled(&output->pending->abandoned, error))
+            return false;
+        uint64_t step = TP_MIN(size, by_system ? most : sizeof block), left = size - step;
+        if (by_system) {
+            by_system = copy_in_system(output->fd, to + left, source->fd, from + left, step);
+            size = by_system ? left : size;
+            continue;
+        }
+        if (pread(source->fd, block, step, (off_t)(from + left)) != (ssize_t)step)
+            return fail_errno(error, "read the temporary file");
+        if (!tp_output_write_at(output, to + left, block, step, error))
+            return false;
+        size = left;
+    }
+    return lseek(output->fd, (off_t)output->written, SEEK_SET) >= 0 || fail_errno(error, "write");
+}
+
 static bool copy_to_stream(tp_output *output, tp_error *error)
 {
     int temporary = output->fd;

@@ -54,6 +54,11 @@ bool tp_output_make_seekable(tp_output *output, tp_error *error);
 bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, size_t size,
                         tp_error *error);
 
+/* Copies bytes of a seekable output to another, or to a later place in itself. The system does that
+ * where it can, without passing them through the process. */
+bool tp_output_copy(tp_output *output, uint64_t to, const tp_output *source, uint64_t from,
+                    uint64_t size, tp_error *error);
+
 /* If the output replaces a file, waits until it is on the disk. Committed after that, it leaves the
  * old file or the new one when the power fails, and never an empty one. */
 bool tp_output_sync(tp_output *output, tp_error *error);

@@ -24,10 +24,10 @@
 
 /* TGA has no signature, so it is guessed only when nothing else fits. */
 static const tp_format *const formats[] = {
-    &tp_png_format,  &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format,  &tp_pgm_format,
-    &tp_ppm_format,  &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format,  &tp_bmp_format,
-    &tp_gif_format,  &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format,  &tp_apng_format,
-    &tp_dpx_format,  &tp_exr_format,  &tp_fits_format, &tp_zarr_format,
+    &tp_png_format,  &tp_jpeg_format, &tp_tiff_format, &tp_pbm_format, &tp_pgm_format,
+    &tp_ppm_format,  &tp_pnm_format,  &tp_pam_format,  &tp_pfm_format, &tp_bmp_format,
+    &tp_gif_format,  &tp_hdr_format,  &tp_y4m_format,  &tp_tga_format, &tp_apng_format,
+    &tp_dpx_format,  &tp_exr_format,  &tp_fits_format, &tp_cog_format, &tp_zarr_format,
 #ifdef TP_HAVE_WEBP
     &tp_webp_format,
 #endif

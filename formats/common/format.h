@@ -186,6 +186,7 @@ typedef enum tp_level_use {
 struct tp_format {
     const char *name;
     const char *extensions[5];
+    const tp_format *variant_of;      /* whose files it writes in a special order; it reads none */
     unsigned depths, channels, holds; /* that it can write, as bits */
     bool holds_frames;                /* it can write more than one */
     tp_level_use writes_levels;

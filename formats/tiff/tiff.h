@@ -13,8 +13,11 @@
  *   tiff_lab.c          CIELab as sRGB
  *   tiff_mask.c         reading a page's mask
  *   tiff_tags.c         metadata, both ways
- *   tiff_write.c        strips and tiles, predicted and deflated on all threads
+ *   tiff_write.c        strips and tiles of every level, encoded on all threads
  *   tiff_chunks.c       choosing their sides, codec and predictor
+ *   tiff_pack.c         predicting and compressing one of them
+ *   tiff_page.c         appending them, and listing them in their directories
+ *   tiff_cog.c          the order of a Cloud Optimized GeoTIFF
  *   tiff_compress.c     the codecs and predictors that are left to libtiff
  *   tiff_fields.c       the fields that say how those are stored
  *   tiff_directories.c  the header and the directories that are written
@@ -30,7 +33,7 @@
 
 #include <tiffio.h>
 
-extern const tp_format tp_tiff_format;
+extern const tp_format tp_tiff_format, tp_cog_format;
 
 /* One thread's libtiff handle on a page. It is open while `tiff` is set. */
 typedef struct tp_tiff_file {
@@ -160,6 +163,10 @@ bool tp_tiff_keep_model_tags(tp_decoder *decoder, uint64_t page, tp_error *error
 bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd *ifd,
                         tp_error *error);
 
+/* For a reduced level: what a reader of that alone needs of the full size's directory. */
+bool tp_tiff_write_level_tags(const tp_metadata *metadata, const tp_ifd *full, int level,
+                              tp_ifd *ifd, tp_error *error);
+
 bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error);
 bool tp_tiff_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);
 void tp_tiff_close_decoder(tp_decoder *decoder);
@@ -172,7 +179,10 @@ tp_tiff_file *tp_tiff_plain_tiles(const tp_decoder *decoder, int thread);
 typedef struct tp_tiff_chunks {
     tp_layout layout; /* of the page, without its mask */
     int width, rows;
-    bool tiled, compressed;
+    bool tiled, compressed, has_mask, is_cog;
+    int levels;                 /* with the full size */
+    tp_pyramid halving;         /* the method that makes them */
+    bool is_reduced;            /* `layout` is of a level */
     int compression, predictor; /* as in their tags; the second is 0 for none */
     int quality, sampling;      /* of JPEG, else 0; the second is 0 for grey too */
     bool by_libtiff; /* it predicts and compresses the pixels; a mask is always deflated */
@@ -225,6 +235,9 @@ bool tp_tiff_writer_begin_page(tp_tiff_writer *writer, tp_output *output, uint64
                                uint64_t planned, tp_error *error);
 bool tp_tiff_writer_end_page(tp_tiff_writer *writer, tp_output *output, tp_ifd *ifd,
                              tp_error *error);
+/* Appends a directory that is not in the chain of pages, and sets *at to its offset. */
+bool tp_tiff_write_directory(const tp_tiff_writer *writer, tp_output *output, const tp_ifd *ifd,
+                             uint64_t *at, tp_error *error);
 bool tp_tiff_writer_end(tp_container_writer *container, tp_error *error);
 void tp_tiff_writer_free(void *priv);
 

@@ -1,5 +1,7 @@
 /* Chooses a page's strips or tiles and their codec, from the input and the user's settings. */
+#include "formats/common/pyramids.h"
 #include "formats/common/settings.h"
+#include "formats/pyramid/halve.h"
 #include "formats/tiff/tiff.h"
 
 #include <strings.h>
@@ -9,6 +11,8 @@ static const int compressions[] = {COMPRESSION_NONE, COMPRESSION_LZW, COMPRESSIO
                                    COMPRESSION_ZSTD, COMPRESSION_JPEG};
 
 enum {
+    USUAL_TILE = 256,
+    COG_TILE = 512,
     USUAL_QUALITY = 90,
     JPEG_ROW_STEP = 16,
     MOST_JPEG_ROWS = 4096
@@ -32,13 +36,31 @@ void tp_tiff_narrow(const char *codec, tp_format *format)
 /* The input's tiles, unless TIFF forbids their size or they are too large to be of use. */
 static int tile_side(int wanted)
 {
-    return wanted % 16 == 0 && wanted <= TP_TIFF_USUAL_TILE_LIMIT ? wanted : 256;
+    return wanted % 16 == 0 && wanted <= TP_TIFF_USUAL_TILE_LIMIT ? wanted : USUAL_TILE;
+}
+
+static bool needs_tiles(const tp_layout *layout, tp_pyramid halving)
+{
+    return halving != TP_PYRAMID_NONE && TP_MAX(layout->width, layout->height) > USUAL_TILE;
+}
+
+/* The sides are 0 for strips. */
+static void choose_tile(const tp_encoder *encoder, const tp_metadata *metadata, tp_pyramid halving,
+                        int tile[2])
+{
+    for (int i = 0; i < 2; i++) {
+        tile[i] = encoder->format == &tp_cog_format ? COG_TILE : tile_side(metadata->tile[i]);
+        if (!tile[i] && needs_tiles(&encoder->layout, halving))
+            tile[i] = USUAL_TILE;
+    }
+    tp_setting_sides(encoder, "tile", tile);
 }
 
 tp_tiff_chunks tp_tiff_choose_chunks(const tp_encoder *encoder, const tp_metadata *metadata)
 {
-    int tile[2] = {tile_side(metadata->tile[0]), tile_side(metadata->tile[1])};
-    tp_setting_sides(encoder, "tile", tile);
+    tp_pyramid halving = tp_pyramid_method(encoder, metadata);
+    int tile[2];
+    choose_tile(encoder, metadata, halving, tile);
     int codec = tp_codec_or(encoder, -1), predictor = tp_setting_or(encoder, "predictor", -1);
     bool tiled = tile[0] > 0, compressed = encoder->compression != TP_COMPRESSION(0);
     tp_tiff_chunks chunks = {
@@ -46,7 +68,13 @@ tp_tiff_chunks tp_tiff_choose_chunks(const tp_encoder *encoder, const tp_metadat
         .width = tiled ? tile[0] : encoder->layout.width,
         .rows = tiled ? tile[1] : encoder->block_rows,
         .tiled = tiled,
+        .has_mask = metadata->has_mask,
+        .is_cog = encoder->format == &tp_cog_format,
+        .levels = 1,
+        .halving = halving,
     };
+    if (tiled && halving != TP_PYRAMID_NONE)
+        chunks.levels = tp_level_count(chunks.layout.width, chunks.layout.height, tile[0], tile[1]);
     chunks.layout.bands -= metadata->has_mask;
     /* ImageJ reads four colour samples of 16 bits only if they are not compressed. */
     if (!encoder->compression && predictor < 0 && metadata->is_uncompressed &&
@@ -69,7 +97,7 @@ tp_tiff_chunks tp_tiff_choose_chunks(const tp_encoder *encoder, const tp_metadat
     chunks.predictor = predictor ? PREDICTOR_NONE + predictor : 0;
     chunks.by_libtiff = chunks.compression == COMPRESSION_ADOBE_DEFLATE
                             ? chunks.predictor && chunks.layout.depth != TP_DEPTH_U8
-                            : chunks.compressed;
+                            : chunks.compressed && !chunks.quality;
     chunks.predicted = chunks.predictor && !chunks.by_libtiff;
     return chunks;
 }
@@ -78,6 +106,10 @@ bool tp_tiff_check_chunks(const tp_tiff_chunks *chunks, const tp_metadata *metad
                           tp_error *error)
 {
     const tp_layout *layout = &chunks->layout;
+    if (!chunks->tiled && chunks->is_cog)
+        return tp_misuse(error, "a COG needs tiles; set their size, or write a plain TIFF");
+    if (!chunks->tiled && needs_tiles(layout, chunks->halving))
+        return tp_misuse(error, "levels need tiles; set their size, or the option pyramid to none");
     if (chunks->predictor && (!chunks->compressed || chunks->quality))
         return tp_misuse(error, "a predictor needs the codec lzw, deflate or zstd");
     if (chunks->predictor == PREDICTOR_FLOATINGPOINT && !tp_is_float(layout->depth))

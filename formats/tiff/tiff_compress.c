@@ -10,16 +10,8 @@ static bool set_codec(TIFF *tiff, const tp_tiff_chunks *chunks, const tp_encoder
         return false;
     if (chunks->compression == COMPRESSION_ZSTD) /* whose levels go up to 19 */
         return TIFFSetField(tiff, TIFFTAG_ZSTD_LEVEL, 2 * level + 1);
-    if (chunks->compression == COMPRESSION_ADOBE_DEFLATE)
-        return TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, level);
-    if (chunks->compression != COMPRESSION_JPEG)
-        return true;
-    /* Each chunk has its own tables, so the directory needs none. */
-    return TIFFSetField(tiff, TIFFTAG_JPEGQUALITY, chunks->quality) &&
-           TIFFSetField(tiff, TIFFTAG_JPEGTABLESMODE, 0) &&
-           (!chunks->sampling ||
-            (TIFFSetField(tiff, TIFFTAG_YCBCRSUBSAMPLING, chunks->sampling, chunks->sampling) &&
-             TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB)));
+    return chunks->compression != COMPRESSION_ADOBE_DEFLATE ||
+           TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, level);
 }
 
 bool tp_tiff_compress(const tp_encoder *encoder, const tp_tiff_chunks *chunks, uint8_t *plain,
@@ -36,8 +28,7 @@ bool tp_tiff_compress(const tp_encoder *encoder, const tp_tiff_chunks *chunks, u
               TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT,
                            tp_is_float(layout->depth) ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT) &&
               TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) &&
-              TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC,
-                           chunks->sampling ? PHOTOMETRIC_YCBCR : PHOTOMETRIC_MINISBLACK) &&
+              TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK) &&
               set_codec(tiff, chunks, encoder);
     packed->length = 0;
     file.sink = packed;

@@ -20,18 +20,47 @@ static bool write_header(tp_tiff_writer *writer, tp_output *output, tp_error *er
     return write_text(output, 0, &header, error);
 }
 
+bool tp_tiff_write_directory(const tp_tiff_writer *writer, tp_output *output, const tp_ifd *ifd,
+                             uint64_t *at, tp_error *error)
+{
+    *at = output->written + output->written % 2;
+    tp_text directory = {0};
+    tp_ifd_write(&directory, *at, writer->big, ifd);
+    return write_text(output, *at, &directory, error);
+}
+
 static bool link_directory(tp_tiff_writer *writer, tp_output *output, const tp_ifd *ifd,
                            tp_error *error)
 {
     size_t word = writer->big ? 8 : 4;
-    uint64_t start = output->written + output->written % 2, link = writer->link;
+    uint64_t start, link = writer->link;
+    if (!tp_tiff_write_directory(writer, output, ifd, &start, error))
+        return false;
     uint8_t offset[8];
     tp_put(offset, (int)word, TP_LITTLE_ENDIAN, start);
-    tp_text directory = {0};
-    tp_ifd_write(&directory, start, writer->big, ifd);
     writer->link = start + (writer->big ? 8 : 2) + ifd->count * (4 + 2 * word);
-    return write_text(output, start, &directory, error) &&
-           tp_output_write_at(output, link, offset, word, error);
+    return tp_output_write_at(output, link, offset, word, error);
+}
+
+/* Writes a page's SubIFDs again as BigTIFF's, and points it to those. */
+static bool convert_subifds(const tp_tiff_writer *writer, tp_output *output, tp_ifd_source *source,
+                            tp_ifd *page, tp_error *error)
+{
+    tp_field *field = (tp_field *)tp_ifd_find(page, TIFFTAG_SUBIFD);
+    if (!field)
+        return true;
+    size_t count = field->size / 4;
+    uint64_t *offsets = tp_alloc(count + 1, sizeof *offsets, error);
+    bool ok = offsets != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        tp_ifd ifd;
+        ok = tp_ifd_read(source, tp_get(field->data + 4 * i, 4, TP_LITTLE_ENDIAN), &ifd, error) &&
+             tp_tiff_write_directory(writer, output, &ifd, &offsets[i], error);
+        tp_ifd_free(&ifd);
+    }
+    free(field->data);
+    *field = (tp_field){TIFFTAG_SUBIFD, TIFF_LONG8, 8 * count, .data = (uint8_t *)offsets};
+    return ok;
 }
 
 /* Later pages were larger than the first. The directories so far are written again as BigTIFF's;
@@ -50,10 +79,14 @@ static bool convert_to_bigtiff(tp_tiff_writer *writer, tp_output *output, tp_err
     while (ok && at) {
         tp_ifd ifd;
         source.spent = 0;
-        ok = tp_ifd_read(&source, at, &ifd, error) && link_directory(writer, output, &ifd, error);
+        ok = tp_ifd_read(&source, at, &ifd, error) &&
+             convert_subifds(writer, output, &source, &ifd, error) &&
+             link_directory(writer, output, &ifd, error);
         at = ifd.next;
         tp_ifd_free(&ifd);
     }
+    for (size_t i = 0; ok && i < writer->deferred_count; i++)
+        ok = convert_subifds(writer, output, &source, &writer->deferred[i], error);
     free(input);
     return ok;
 }

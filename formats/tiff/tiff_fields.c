@@ -44,7 +44,8 @@ static bool describe_chunks(const tp_tiff_chunks *chunks, int compression, tp_if
 bool tp_tiff_describe_mask(const tp_tiff_chunks *chunks, tp_ifd *ifd, tp_error *error)
 {
     const number fields[] = {
-        {TIFFTAG_SUBFILETYPE, TIFF_LONG, FILETYPE_MASK, 1},
+        {TIFFTAG_SUBFILETYPE, TIFF_LONG,
+         FILETYPE_MASK | (chunks->is_reduced ? FILETYPE_REDUCEDIMAGE : 0), 1},
         {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 1, 1},
         {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, PHOTOMETRIC_MASK, 1},
         {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, 1},
@@ -66,6 +67,7 @@ static bool describe_samples(const tp_tiff_chunks *chunks, tp_stored_form form, 
                       : tp_is_grey(layout) ? PHOTOMETRIC_MINISBLACK
                                            : PHOTOMETRIC_RGB;
     const number fields[] = {
+        {TIFFTAG_SUBFILETYPE, TIFF_LONG, FILETYPE_REDUCEDIMAGE, chunks->is_reduced},
         {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 8 * (int)tp_sample_bytes(depth), samples},
         {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, chunks->sampling ? PHOTOMETRIC_YCBCR : photometric, 1},
         {TIFFTAG_YCBCRSUBSAMPLING, TIFF_SHORT, chunks->sampling, chunks->sampling ? 2 : 0},

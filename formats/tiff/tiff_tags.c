@@ -83,9 +83,6 @@ static bool keep_field(tp_decoder *decoder, const tp_field *field, tp_error *err
         if (tag == blocks[i].tag)
             return tp_metadata_add_block(metadata, blocks[i].kind, field->data, field->size, error);
     }
-    if (tag == TIFFTAG_SUBIFD && field->size > 0)
-        tp_warn(decoder->observer, "%s: its levels or other images in SubIFDs are not read",
-                decoder->name);
     if (tag >= TP_TAG_METAMORPH_FIRST && tag <= TP_TAG_METAMORPH_LAST) {
         tp_warn(decoder->observer, "%s: MetaMorph's tags, with their calibration, are dropped",
                 decoder->name);
@@ -177,21 +174,23 @@ bool tp_tiff_read_tags(tp_decoder *decoder, uint64_t page, uint64_t *chunks, tp_
     return ok;
 }
 
+/* They give inks and Lab their meaning. */
+static const int model_tags[] = {TIFFTAG_WHITEPOINT,   TIFFTAG_INKSET,   TIFFTAG_INKNAMES,
+                                 TIFFTAG_NUMBEROFINKS, TIFFTAG_DOTRANGE, TIFFTAG_TARGETPRINTER,
+                                 TIFFTAG_EXTRASAMPLES};
+
 bool tp_tiff_keep_model_tags(tp_decoder *decoder, uint64_t page, tp_error *error)
 {
-    static const int tags[] = {TIFFTAG_WHITEPOINT,   TIFFTAG_INKSET,   TIFFTAG_INKNAMES,
-                               TIFFTAG_NUMBEROFINKS, TIFFTAG_DOTRANGE, TIFFTAG_TARGETPRINTER,
-                               TIFFTAG_EXTRASAMPLES};
     tp_ifd_source source = {.input = decoder->input, .size = decoder->input->size};
     tp_ifd ifd = {0};
     bool ok = tp_ifd_read_header(&source, &(uint64_t){0}, error) &&
               tp_ifd_read(&source, page, &ifd, error);
-    for (int i = 0; ok && i < TP_COUNT(tags); i++) {
-        const tp_field *field = tp_ifd_find(&ifd, tags[i]);
+    for (int i = 0; ok && i < TP_COUNT(model_tags); i++) {
+        const tp_field *field = tp_ifd_find(&ifd, model_tags[i]);
         if (field && field->data)
             ok = tp_metadata_add(&decoder->metadata,
                                  (tp_item){TP_ITEM_TIFF_TAG, TP_ESSENTIAL, "the colour model",
-                                           tags[i], field->type, .data = field->data,
+                                           model_tags[i], field->type, .data = field->data,
                                            .size = field->size},
                                  error);
     }
@@ -305,4 +304,22 @@ bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd
             tp_list_name(&encoder->dropped, metadata->items[i].name);
     }
     return ok;
+}
+
+bool tp_tiff_write_level_tags(const tp_metadata *metadata, const tp_ifd *full, int level,
+                              tp_ifd *ifd, tp_error *error)
+{
+    const size_t most_profile_bytes = 64 * TP_KIB; /* a scanner's may outweigh the levels */
+    for (const tp_field *field = full->fields; field < full->fields + full->count; field++) {
+        bool is_needed = field->tag == TIFFTAG_COLORMAP ||
+                         (field->tag == TIFFTAG_ICCPROFILE && field->size <= most_profile_bytes);
+        for (int i = 0; i < TP_COUNT(model_tags); i++)
+            is_needed |= field->tag == model_tags[i];
+        if (is_needed && !tp_ifd_add(ifd, field->tag, field->type, field->data, field->size, error))
+            return false;
+    }
+    tp_metadata reduced = *metadata;
+    for (int axis = 0; axis < 2; axis++)
+        reduced.resolution[axis] = ldexp(metadata->resolution[axis], -level);
+    return write_resolution(&reduced, ifd, error);
 }

@@ -43,7 +43,7 @@ void tp_sidecars_close(tp_sidecars *sidecars)
 
 static bool is_format(const tp_format *format, const char *name)
 {
-    return strcmp(format->name, name) == 0;
+    return strcmp((format->variant_of ? format->variant_of : format)->name, name) == 0;
 }
 
 static bool is_common(const tp_format *format)
