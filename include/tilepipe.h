@@ -166,6 +166,10 @@ const char *tp_chain_included_file(const tp_chain *chain, int stage, int index);
 /* True if a stage sees the previous frame, so that frames must go in order. */
 bool tp_chain_remembers(const tp_chain *chain);
 
+/* On how many planes or frames a result depends before its own, and after it, along the third axis.
+ */
+int tp_chain_halo_z(const tp_chain *chain);
+
 /* True if a stage is taken to turn linear light into a display's values, as a colour table is.
  * TP_ENCODE_AUTO then adds no curve. */
 bool tp_chain_has_look(const tp_chain *chain);

@@ -123,12 +123,15 @@ static bool add_derived(tp_chain *chain, tp_stage *stage, tp_error *error)
 
 static bool check_halo(const tp_chain *chain, const tp_stage *last, tp_error *error)
 {
-    int64_t halo = 0;
-    for (int i = 0; i < chain->all_count; i++)
+    int64_t halo = 0, halo_z = 0;
+    for (int i = 0; i < chain->all_count; i++) {
         halo += chain->all[i]->halo;
-    return halo <= TP_MAX_HALO ||
-           tp_misuse(error, "%s: the chain's halo of %lld is over the limit of %d",
-                     last->filter.name, (long long)halo, TP_MAX_HALO);
+        halo_z += chain->all[i]->halo_z;
+    }
+    return TP_MAX(halo, halo_z) <= TP_MAX_HALO ||
+           tp_misuse(error, "%s: the chain's halo%s of %lld is over the limit of %d",
+                     last->filter.name, halo_z > halo ? "_z" : "", (long long)TP_MAX(halo, halo_z),
+                     TP_MAX_HALO);
 }
 
 static bool add_stage(tp_chain *chain, const char *text, bool is_before, tp_error *error)
@@ -168,6 +171,12 @@ tp_chain *tp_chain_with_before(const tp_chain *chain, const char *const *before,
             ok = tp_misuse(error,
                            "%s remembers the previous frame, but a stack's frames run side by side",
                            stage->filter.name);
+        for (const tp_stage *part = ok ? stage->first : NULL; ok && part; part = part->next)
+            ok = !tp_stage_goes_along(part) ||
+                 tp_misuse(error,
+                           "%s reaches along the third axis, but a stack's frames run side by "
+                           "side; filter them in a run of their own",
+                           stage->filter.name);
         if (!ok) {
             tp_chain_destroy(joined);
             return NULL;
@@ -201,6 +210,29 @@ bool tp_chain_remembers(const tp_chain *chain)
             return true;
     }
     return false;
+}
+
+int tp_chain_halo_z(const tp_chain *chain)
+{
+    int total = 0, reaches[TP_MAX_PARTS + 1] = {0}; /* of each part, from its stage's input */
+    for (int i = 0; i < chain->count; i++) {
+        for (const tp_stage *part = chain->stages[i]->first; part; part = part->next) {
+            int reach = (part->follows ? reaches[part->follows->id] : 0) + part->halo_z;
+            for (int k = 0; k < part->filter.derived_count; k++)
+                reach = TP_MAX(reach, reaches[part->derived[k]->id]);
+            reaches[part->id] = reach;
+        }
+        total += reaches[chain->stages[i]->id];
+    }
+    return total;
+}
+
+bool tp_chain_goes_along(const tp_chain *chain)
+{
+    bool goes = false;
+    for (int i = 0; i < chain->all_count; i++)
+        goes |= tp_stage_goes_along(chain->all[i]);
+    return goes;
 }
 
 bool tp_chain_sees_original(const tp_chain *chain)

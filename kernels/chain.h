@@ -22,6 +22,9 @@ struct tp_chain {
 /* A chain that borrows the stages of `chain`, and has those of `before`, a list ended by NULL. */
 tp_chain *tp_chain_with_before(const tp_chain *chain, const char *const *before, tp_error *error);
 
+/* True if any stage or part does, as tp_stage_goes_along says. */
+bool tp_chain_goes_along(const tp_chain *chain);
+
 /* True if a stage takes @0 as a second image. */
 bool tp_chain_sees_original(const tp_chain *chain);
 

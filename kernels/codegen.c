@@ -288,6 +288,8 @@ static void put_node_macros(writer *w, const tp_node *node)
     put(w, "#define TP_REMEMBERS %d\n#define TP_IN_BAND %d\n", filter->remembers, node->in_band);
     put(w, "#define TP_MEASURES %d\n#define TP_CHANNELS %d\n", node->summary != 0,
         filter->reads_bands ? node->input_values.channels : 0);
+    put(w, "#define TP_READS_Z %d\n",
+        filter->built_in ? node->reach_z > 0 : tp_stage_goes_along(node->stage));
     if (filter->reads_bands)
         put(w, "#define TP_ON_LEVELS %d\n", node->input_values.levels != 0);
     put_arguments(w, filter);
@@ -341,9 +343,10 @@ static void put_node(writer *w, int n, const tp_pass *pass, tp_text *pieces)
     put_library(pieces, "stage");
     if (filter->reads_bands)
         put_library(pieces, "channels");
-    for (int i = 0; i < filter->lib_count; i++)
-        put_library(pieces, filter->libs[i]);
-    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", stage->id, filter->code);
+    const char *const *own = w->graph->nodes[n].libs;
+    for (int i = 0; i < (*own ? 1 + (own[1] != NULL) : filter->lib_count); i++)
+        put_library(pieces, *own ? own[i] : filter->libs[i]);
+    put(w, "#line 1 \"" TP_STAGE_FILE "%d\"\n%s\n\n", stage->id, *own ? "" : filter->code);
     /* A brace that the file leaves open is an error here, still under the file's name. */
     put(w, "void tp_end_of_file(void) {}\n%c", 0);
 }
@@ -383,6 +386,7 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         {"FINITE", TP_FINITE},
         {"NO_ALPHA", TP_NO_ALPHA},
         {"NOTE_LUMA", TP_NOTE_LUMA},
+        {"NOTE_ALONG_Z", (int)TP_NOTE_ALONG_Z},
         {"FIRST_BAND", TP_MAX_INPUTS},
         {"ANSWER_VALUES", TP_ANSWER_VALUES},
         {"ANSWER_GUIDE", TP_ANSWER_GUIDE},

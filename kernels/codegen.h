@@ -12,7 +12,7 @@
  * - which image each image argument names, and whether the graph only moves samples;
  * - each halo that no float argument sets, convolve's matrix size, nlmeans' patch, and whether a
  *   blur, unsharp or resize has more than 33 taps, which takes a second pass, and then whether the
- *   height shrinks. */
+ *   height shrinks; whether a stage reaches along the third axis, and a median how far. */
 #ifndef TP_KERNELS_CODEGEN_H
 #define TP_KERNELS_CODEGEN_H
 
@@ -38,6 +38,9 @@ enum {
     TP_ARG_PREVIOUS,     /* the stage's result for the frame before, or NULL */
     TP_ARG_PRESENT,      /* where it keeps this frame's, or NULL */
     TP_ARG_HISTORY_VIEW, /* the part of the image that those two hold */
+    /* Its place along the third axis, how many planes that has, how many of them its first input
+     * keeps, and the rows from one of those to the next. */
+    TP_ARG_PLANES,
     TP_ARG_LEAVES
 };
 

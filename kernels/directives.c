@@ -19,18 +19,10 @@ typedef struct parser {
     struct late_line {
         char *text;
         int line;
-    } halo, size;
+    } halo, halo_z, size;
     int percentile_lines[TP_MAX_PERCENTILES];
     int images;
 } parser;
-
-static char *trim(char *text)
-{
-    text += strspn(text, blanks);
-    for (char *end = text + strlen(text); end > text && strchr(blanks, end[-1]);)
-        *--end = '\0';
-    return text;
-}
 
 /* Empty at the end of the line. */
 static const char *next_word(parser *p)
@@ -172,7 +164,7 @@ static char *without_comment(char *text)
     char *comment = strstr(text, "//");
     if (comment)
         *comment = '\0';
-    return trim(text);
+    return tp_trim_blanks(text);
 }
 
 static bool note_line(parser *p, struct late_line *late, const char *what, tp_error *error)
@@ -186,6 +178,11 @@ static bool note_line(parser *p, struct late_line *late, const char *what, tp_er
 static bool note_halo(parser *p, tp_error *error)
 {
     return note_line(p, &p->halo, "halo", error);
+}
+
+static bool note_halo_z(parser *p, tp_error *error)
+{
+    return note_line(p, &p->halo_z, "halo_z", error);
 }
 
 static bool note_size(parser *p, tp_error *error)
@@ -264,39 +261,6 @@ static bool read_bands(parser *p, tp_error *error)
 {
     (void)error;
     return p->filter->reads_bands = p->filter->rescales = true;
-}
-
-static bool read_halo_term(tp_filter *filter, char *text, tp_error *error)
-{
-    tp_halo_term term = {.factor = 1, .param = -1};
-    while (text) {
-        const char *factor = trim(strsep(&text, "*"));
-        int param = tp_filter_find_param(filter, factor);
-        double number;
-        if (tp_parse_number(factor, &number))
-            term.factor *= number;
-        else if (param >= 0 && filter->params[param].low && term.param < 0)
-            term.param = param;
-        else
-            return tp_fail(error,
-                           "'%s' does not fit here: a halo is 'all', or a sum of numbers, "
-                           "parameters and number*parameter",
-                           factor);
-    }
-    if (filter->term_count == TP_MAX_TERMS)
-        return tp_fail(error, "a halo has at most %d terms", TP_MAX_TERMS);
-    filter->halo[filter->term_count++] = term;
-    return true;
-}
-
-static bool read_halo(tp_filter *filter, char *text, tp_error *error)
-{
-    filter->halo_all = strcmp(text, "all") == 0;
-    while (text && !filter->halo_all) {
-        if (!read_halo_term(filter, strsep(&text, "+"), error))
-            return false;
-    }
-    return true;
 }
 
 static unsigned read_facts(const char *text)
@@ -389,7 +353,7 @@ static bool read_line(parser *p, tp_error *error)
         {"about", read_about},   {"param", read_param},     {"halo", note_halo},
         {"image", read_image},   {"choice", read_choice},   {"texture", read_texture},
         {"derive", read_derive}, {"measure", read_measure}, {"percentile", read_percentile},
-        {"bands", read_bands},   {"size", note_size}};
+        {"bands", read_bands},   {"size", note_size},       {"halo_z", note_halo_z}};
     tp_hint hint = {.typed = next_word(p)};
     if (!*hint.typed)
         return true;
@@ -414,7 +378,7 @@ static bool read_lines(parser *p, tp_error *error)
             p->line += *counted == '\n';
         char *line = filter->words + (token.text - filter->code);
         line[strcspn(line, "\n")] = '\0';
-        p->rest = trim(line + 3);
+        p->rest = tp_trim_blanks(line + 3);
         if (!read_line(p, error))
             return false;
     }
@@ -424,7 +388,11 @@ static bool read_lines(parser *p, tp_error *error)
             return false;
     }
     p->line = p->halo.line;
-    if (p->halo.text && !read_halo(filter, p->halo.text, error))
+    filter->halo_all = p->halo.text && strcmp(p->halo.text, "all") == 0;
+    if (!filter->halo_all && !tp_read_halo(filter, p->halo.text, &filter->halo, error))
+        return false;
+    p->line = p->halo_z.line;
+    if (!tp_read_halo(filter, p->halo_z.text, &filter->halo_z, error))
         return false;
     p->line = p->size.line;
     return !p->size.text || read_size(filter, p->size.text, error);

@@ -85,6 +85,11 @@ typedef struct tp_halo_term {
     int param; /* -1: the factor stands alone */
 } tp_halo_term;
 
+typedef struct tp_halo_sum {
+    tp_halo_term terms[TP_MAX_TERMS];
+    int count; /* 0 if the file has no such line */
+} tp_halo_sum;
+
 /* The rest of a //! line that starts with a name. */
 typedef struct tp_named_text {
     const char *name, *text;
@@ -115,8 +120,7 @@ typedef struct tp_filter {
     tp_param params[TP_MAX_PARAMS];
     int param_count, slot_count;
     bool takes_sides; /* "640x480" stands for its width and height */
-    tp_halo_term halo[TP_MAX_TERMS];
-    int term_count;
+    tp_halo_sum halo, halo_z;
     bool halo_all;
     tp_named_text derived[TP_MAX_IMAGES], percentiles[TP_MAX_PERCENTILES];
     int derived_count, percentile_count;
@@ -141,6 +145,15 @@ bool tp_param_parse(const tp_param *param, const char *text, double *value, tp_e
 
 /* Reads a colour as red, green, blue and alpha, from 0 to 1. Fails as wrong usage. */
 bool tp_colour_parse(const tp_param *param, const char *text, float colour[4], tp_error *error);
+
+/* Reads the rest of a `//! halo` or `//! halo_z` line, and cuts it up. NULL stands for no line. */
+bool tp_read_halo(const tp_filter *filter, char *text, tp_halo_sum *sum, tp_error *error);
+
+/* Its value for those of the parameters, rounded up. */
+int tp_halo_of(const tp_filter *filter, const tp_halo_sum *sum, const double *values);
+
+/* True if a float argument enters it. */
+bool tp_halo_varies(const tp_filter *filter, const tp_halo_sum *sum);
 
 /* Reads the //! lines of filter->code into the filter's other fields. */
 bool tp_read_directives(tp_filter *filter, tp_error *error);

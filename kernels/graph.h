@@ -10,7 +10,9 @@
  * that reads all bands ends both copies, and starts two more.
  *
  * A tally is a node that holds counters and no image (kernels/statistics/tally.h). No node reads
- * it; the host turns it into words of the table. */
+ * it; the host turns it into words of the table.
+ *
+ * A node that reads along the third axis lags behind its input (kernels/delay.c). */
 #ifndef TP_KERNELS_GRAPH_H
 #define TP_KERNELS_GRAPH_H
 
@@ -108,6 +110,7 @@ typedef struct tp_node {
 
     tp_need inputs[TP_MAX_INPUTS];
     int input_count;
+    int reach_z;          /* how many planes of its first input it reads to each side of its own */
     unsigned input_facts; /* of the stage's input, for all its steps */
     tp_values input_values;
     int band_input;         /* which input holds the further bands that it reads; 0 if none does */
@@ -117,6 +120,7 @@ typedef struct tp_node {
     bool shifts;            /* a crop: its input at an offset, which is its data */
     bool tuned;             /* it is a step, with a kernel from kernels/lib */
     bool partial;           /* it is no ordinary image: only the next step can read it */
+    const char *libs[2];    /* if set, its code is these files of kernels/lib, not its filter's */
     char defines[128];      /* macros for its code, as in "A=1 B" */
     tp_shape shapes[TP_VARIANTS];
     double cost; /* rough operations a pixel */
@@ -124,6 +128,10 @@ typedef struct tp_node {
     size_t channel_terms, summary, answers; /* likewise; 0 if it has none */
     float pixel_size[2];
     tp_tally tally;
+
+    int delay;        /* in planes, behind the input */
+    int kept_planes;  /* the latest so many are kept for later steps; else 0 */
+    bool is_constant; /* it stems from second images alone, so it is alike for every plane */
 
     bool must_store;
     bool stored;       /* it has a buffer on the device */
@@ -165,6 +173,7 @@ enum {
     TP_HEADER_SUMMARY,
     TP_HEADER_ANSWERS,
     TP_HEADER_FACTS, /* of its first input, and from bit 4 which inputs have no alpha */
+    TP_HEADER_REACH_Z,
     TP_HEADER_ARGUMENTS
 };
 
@@ -173,6 +182,9 @@ enum {
     TP_NOTE_LUMA = 0, /* colour was written as grey */
     TP_NOTES = TP_MAX_PARTS + 1
 };
+
+/* A reach along the third axis is noted with these bits, which none within a plane has. */
+#define TP_NOTE_ALONG_Z 0xffff0000U
 
 typedef union tp_word {
     float real;
@@ -297,6 +309,16 @@ bool tp_graph_reads_anywhere(const tp_graph *graph);
 
 /* True if a pass reads along one axis as its output runs along the other. */
 bool tp_graph_turns(const tp_graph *graph);
+
+/* Before fusing: sets the delays, and has what is read in later steps stored. Without neighbours
+ * all delays are 0. */
+void tp_graph_find_delays(tp_graph *graph);
+
+/* After fusing: sets `kept_planes`. */
+void tp_graph_keep_planes(tp_graph *graph);
+
+/* How many planes to each side of its own a pass's core reads of one of the pass's leaves. */
+int tp_reach_into(const tp_graph *graph, const tp_node *core, int leaf);
 
 /* Decides which nodes are stored, and makes the passes. */
 bool tp_graph_fuse(tp_graph *graph, tp_error *error);

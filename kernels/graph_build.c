@@ -351,8 +351,10 @@ bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec 
     if (!add_sources(graph, error) || !add_sections(graph, error))
         return false;
     tp_graph_fill_headers(graph);
+    tp_graph_find_delays(graph);
     if (!tp_graph_fuse(graph, error))
         return false;
+    tp_graph_keep_planes(graph);
     tp_graph_find_needed(graph);
     return true;
 }

@@ -85,6 +85,7 @@ void tp_graph_fill_headers(tp_graph *graph)
         header[TP_HEADER_FACTS].whole =
             (int32_t)(tp_true_facts(node->input_facts) |
                       tp_inputs_without_alpha(graph, node, tp_true_facts) << 4);
+        header[TP_HEADER_REACH_Z].whole = node->reach_z;
         fill_arguments(graph, node, header + TP_HEADER_ARGUMENTS);
     }
 }

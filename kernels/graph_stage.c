@@ -13,7 +13,7 @@ static double guess_cost(const tp_stage *stage)
     const char *code = stage->filter.code;
     int loops = tp_count_word(code, "for") + tp_count_word(code, "while");
     double side = stage->filter.halo_all ? usual_side : 2 * stage->halo + 1;
-    return usual_cost * pow(side, TP_MIN(loops, 2));
+    return usual_cost * pow(side, TP_MIN(loops, 2)) * (2 * stage->halo_z + 1);
 }
 
 /* `name` is what the stage or its file calls the image. */
@@ -134,7 +134,8 @@ static tp_node plain_node(const tp_graph *graph, const tp_stage *stage, const tp
         .input_count = 1,
         .input_facts = input->facts,
         .input_values = from.values,
-        .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all && !filter->remembers,
+        .reach_z = filter->built_in ? 0 : stage->halo_z, /* a recipe gives it to its steps */
+        .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all && !filter->remembers && !tp_stage_goes_along(stage),
         .shapes = {[TP_VARIANT_GPU] = {.group = {32, 4}, .block = {32, 16}},
                    [TP_VARIANT_CPU] = {.group = {1, 1}, .block = {256, 16}}},
         .cost = guess_cost(stage),

@@ -101,9 +101,12 @@ static bool add_weights(tp_graph *graph, tp_node *node, const tp_resizing *r,
 
 bool tp_add_resizing(tp_graph *graph, const tp_node *plain, const tp_resizing *r, tp_error *error)
 {
-    const axis_scaling along[2] = {scaling_along(&plain->reduction, r, 0),
-                                   scaling_along(&plain->reduction, r, 1)};
+    const int *stretched = plain->reduction.stretched;
     tp_node node = *plain;
+    if (stretched[0]) /* it is then an image like any other */
+        node.reduction = (tp_reduction){1, .full = {stretched[0], stretched[1]}};
+    const axis_scaling along[2] = {scaling_along(&node.reduction, r, 0),
+                                   scaling_along(&node.reduction, r, 1)};
     if (!add_weights(graph, &node, r, along, error))
         return false;
     if (r->kernel == TP_NEAREST) {

@@ -71,6 +71,8 @@ typedef struct tp_graph_spec {
     tp_image_desc sources[TP_MAX_SOURCES];
     int source_count;
     int layers;  /* how many frames of a stack the input holds; 0 if it is no stack */
+    /* The input is a plane among others along the third axis. Otherwise it is the only one. */
+    bool has_neighbours;
     int repeats; /* how many times the chain is applied in a row; 0 counts as 1 */
     /* The graph works out its size, and all of an intermediate's layout. For YUV the layout is the
      * one that is seen, and the caller states the size in `yuv`. */

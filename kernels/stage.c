@@ -176,21 +176,15 @@ static bool read_argument(const tp_stage *stage, const tp_param *param, tp_argum
            tp_param_parse(param, argument->text, &argument->number, error);
 }
 
-static void work_out_halo(tp_stage *stage)
+static void work_out_halos(tp_stage *stage)
 {
-    double exact = 0;
-    float single = 0;
-    for (int i = 0; i < stage->filter.term_count; i++) {
-        tp_halo_term term = stage->filter.halo[i];
-        double value = term.param < 0 ? 1 : stage->arguments[term.param].number;
-        exact += term.factor * value;
-        single += (float)term.factor * (float)value;
-        stage->halo_varies |=
-            term.param >= 0 && stage->filter.params[term.param].kind == TP_PARAM_FLOAT;
-    }
-    if (!stage->filter.built_in) /* its kernel may do the same sum in floats, and round it up */
-        exact = fmax(exact, single);
-    stage->halo = (int)fmax(0, fmin(ceil(exact), INT32_MAX / 2));
+    const tp_filter *filter = &stage->filter;
+    double values[TP_MAX_PARAMS];
+    for (int i = 0; i < TP_MAX_PARAMS; i++)
+        values[i] = stage->arguments[i].number;
+    stage->halo = tp_halo_of(filter, &filter->halo, values);
+    stage->halo_varies = tp_halo_varies(filter, &filter->halo);
+    stage->halo_z = tp_halo_of(filter, &filter->halo_z, values);
 }
 
 static const tp_recipe *find_recipe(const tp_filter *filter)
@@ -234,7 +228,7 @@ bool tp_stage_read(tp_stage *stage, const char *text, const char *named_in, tp_e
     bool ok = !rest || !*rest || place_arguments(stage, rest, error);
     for (int i = 0; ok && i < filter->param_count; i++)
         ok = read_argument(stage, &filter->params[i], &stage->arguments[i], error);
-    work_out_halo(stage);
+    work_out_halos(stage);
     stage->recipe = find_recipe(filter);
     stage->most_nodes = 6;
     ok = ok && make_question(stage, error);

@@ -46,11 +46,17 @@ typedef struct tp_stage {
     bool skips_bands;     /* it is known to read none of the further ones */
     tp_stage_result result;
 
-    int halo;
+    int halo, halo_z;
     bool halo_varies; /* a float argument sets it, so the generated code must not contain it */
     float *data;      /* weights or a table from the recipe, which go into the graph's table */
     size_t data_count;
 } tp_stage;
+
+/* True if it reads other planes along the third axis, or may ask which plane it makes. */
+static inline bool tp_stage_goes_along(const tp_stage *stage)
+{
+    return stage->halo_z > 0 || (!stage->filter.built_in && stage->filter.halo_z.count > 0);
+}
 
 /* Reads "NAME:ARG,..." into a stage that has its chain's fields. `named_in` is as for
  * tp_filter_load. Destroy the stage even if this fails. */

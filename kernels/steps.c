@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, double cost,
                 const char *defines, ...)
@@ -18,6 +19,17 @@ tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, 
     vsnprintf(step.defines, sizeof step.defines, defines, args);
     va_end(args);
     return step;
+}
+
+void tp_step_define(tp_node *step, const char *defines, ...)
+{
+    size_t used = strlen(step->defines);
+    if (used > 0 && *defines && used + 1 < sizeof step->defines)
+        step->defines[used++] = ' ';
+    va_list args;
+    va_start(args, defines);
+    vsnprintf(step->defines + used, sizeof step->defines - used, defines, args);
+    va_end(args);
 }
 
 tp_node tp_columns_step(const tp_node *plain)
@@ -39,14 +51,15 @@ void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[
     const tp_shape cpu = {.group = {1, 1}, .block = {128, 64}};
     tp_need need = node->inputs[0];
     int input_rows = graph->nodes[need.node].layout.height;
+    const char *from = graph->nodes[need.node].partial ? " FROM_SUMS" : "";
     double across_cost = 16.0 * (double)taps[0], down_cost = 16.0 * (double)taps[1];
     tp_node last = tp_step(node, need, gpu, cpu,
-                           across_cost * input_rows / node->layout.height + down_cost, "BOTH");
+                           across_cost * input_rows / node->layout.height + down_cost, "BOTH%s", from);
     if (TP_MAX(taps[0], taps[1]) > most_taps) {
         /* A shrink whose second step needs no input lets the plan stream that past just once. */
         bool carries = node->input_count > 1 && need.reach[1].scale > need.reach[1].divisor;
         const char *also = carries ? " CARRIES" : "";
-        tp_node across = tp_step(node, need, gpu, cpu, across_cost, "ACROSS%s", also);
+        tp_node across = tp_step(node, need, gpu, cpu, across_cost, "ACROSS%s%s", also, from);
         across.inputs[0].reach[1] = need.reach[0] = tp_halo_reach(0);
         if (across.inputs[0].reach[0].divisor > 1) /* it scales, and many taps mean it shrinks */
             across.shapes[TP_VARIANT_GPU] =

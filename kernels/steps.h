@@ -10,6 +10,9 @@
 tp_node tp_step(const tp_node *plain, tp_need need, tp_shape gpu, tp_shape cpu, double cost,
                 const char *defines, ...) TP_PRINTF(6);
 
+/* Adds to a step's macros. */
+void tp_step_define(tp_node *step, const char *defines, ...) TP_PRINTF(2);
+
 /* Returns `plain` as the one step of kernels/lib/columns.cl. */
 tp_node tp_columns_step(const tp_node *plain);
 

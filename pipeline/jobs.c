@@ -3,8 +3,8 @@
 #include "pipeline/files/layers.h"
 #include "pipeline/files/output.h"
 #include "pipeline/files/resume.h"
-#include "pipeline/files/sequence.h"
 #include "pipeline/files/uncounted.h"
+#include "pipeline/volumes/volume.h"
 
 #include <stdlib.h>
 
@@ -56,7 +56,7 @@ bool tp_run_job(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing, bool
         if (is_image_job)
             tp_run_layers(job);
         else
-            tp_run_sequence(job, nested);
+            tp_run_frames(job, nested);
         tp_scheduler_close(&job->scheduler);
         tp_job_output_close(job);
         tp_warn_of_unread_images(job);
@@ -78,6 +78,7 @@ static bool run_nested(tp_run *run, tp_aux_inputs *aux, const tp_listing *batch,
     tp_entry *entry = &batch->entries[index];
     tp_listing one = {.entries = entry,
                       .count = 1,
+                      .batch = batch,
                       .target = entry->output ? TP_TO_FILE : TP_TO_NOWHERE,
                       .output = entry->output,
                       .routing = batch->routing};

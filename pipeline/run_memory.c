@@ -77,16 +77,18 @@ static int next_number(const tp_stream *stream)
                  INT32_MAX);
 }
 
-static bool push_frame(tp_stream *stream, const tp_image *input, const tp_image *output,
-                       tp_error *error)
+static tp_frame *create_frame(tp_stream *stream, const tp_image *input, const tp_image *output,
+                              bool has_neighbours, tp_error *error)
 {
     tp_run *run = &stream->run;
     tp_frame_queue *queue = &stream->scheduler.queue;
     if (!check_image(input, error))
-        return false;
+        return NULL;
     tp_frame *frame = tp_frame_create(queue, 1 + stream->aux.count, next_number(stream));
-    if (!frame)
-        return tp_first_error_check(&queue->error, error);
+    if (!frame) {
+        tp_first_error_check(&queue->error, error);
+        return NULL;
+    }
     frame->progress_weight = 1;
     frame->order = (int64_t)stream->pushed;
     frame->sources->store = store_of(run, input);
@@ -94,13 +96,21 @@ static bool push_frame(tp_stream *stream, const tp_image *input, const tp_image 
         frame->sources[1 + i] = tp_aux_source(&stream->aux, i);
     tp_graph_spec spec =
         tp_spec_with_inputs(run, &(tp_image_desc){.layout = input->layout}, &stream->aux);
-    if (!tp_convert_input(&run->colours, NULL, spec.sources, error) ||
-        !attach_image(run, frame, output, run->chain, &spec, &input->layout, error)) {
-        tp_frame_destroy(frame);
-        return false;
-    }
-    tp_scheduler_submit_next(&stream->scheduler, frame);
-    return true;
+    spec.has_neighbours = has_neighbours;
+    if (tp_convert_input(&run->colours, NULL, spec.sources, error) &&
+        attach_image(run, frame, output, run->chain, &spec, &input->layout, error))
+        return frame;
+    tp_frame_destroy(frame);
+    return NULL;
+}
+
+static bool push_frame(tp_stream *stream, const tp_image *input, const tp_image *output,
+                       tp_error *error)
+{
+    tp_frame *frame = create_frame(stream, input, output, false, error);
+    if (frame)
+        tp_scheduler_submit_next(&stream->scheduler, frame);
+    return frame != NULL;
 }
 
 /* The caller's outputs for one image. */
@@ -243,6 +253,11 @@ tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_o
         tp_first_error_set(&run->error,
                            &(tp_error){TP_USAGE, "a stream sees each frame once; measuring its "
                                                  "results, or all frames, needs tp_run_memory"});
+    if (!run->error.failed && !run->options.iterate && tp_chain_goes_along(run->chain))
+        tp_first_error_set(&run->error,
+                           &(tp_error){TP_USAGE, "a stream has no later frames to look at; a chain "
+                                                 "that reaches along the third axis needs "
+                                                 "tp_run_memory"});
     if (!run->error.failed && !stream->scheduler.queue.error.failed)
         return stream;
     tp_stream_close(stream, NULL, error);
@@ -256,9 +271,60 @@ typedef struct images {
     size_t count;
 } images;
 
+static bool check_neighbours(const images *all, tp_error *error)
+{
+    for (size_t i = 1; i < all->count; i++) {
+        if (!tp_same_layout(&all->inputs[i].layout, &all->inputs->layout) ||
+            (all->outputs && !tp_same_layout(&all->outputs[i].layout, &all->outputs->layout)))
+            return tp_misuse(
+                error,
+                "frame %zu has another layout than the first, its neighbour along the third axis",
+                i + 1);
+    }
+    return all->count < TP_UNKNOWN_PLANES || tp_misuse(error, "there are too many frames");
+}
+
+/* The images are the planes of one volume. As in pipeline/volumes/volume.h, the step takes in plane
+ * `at`, and gives out the one that is `delay` before it. */
+static bool push_step(const images *all, int at, int delay, tp_error *error)
+{
+    tp_stream *stream = all->stream;
+    const int planes = (int)all->count, made = TP_MAX(at - delay, 0);
+    stream->pushed = (uint64_t)made;
+    tp_frame *frame = create_frame(stream, &all->inputs[TP_MIN(at, planes - 1)],
+                                   all->outputs ? &all->outputs[made] : NULL, true, error);
+    int *numbers = frame ? tp_alloc((size_t)delay + 1, sizeof *numbers, error) : NULL;
+    if (!numbers) {
+        if (frame)
+            tp_frame_destroy(frame);
+        return false;
+    }
+    for (int back = 0; back <= delay; back++)
+        numbers[back] = (int)((frame->number + (int64_t)(at - back - made)) & INT32_MAX);
+    frame->step = (tp_z_step){at, planes, made, .track_count = 1, .numbers = numbers};
+    frame->role = at < delay ? TP_ROLE_LOAD : TP_ROLE_OUTPUT;
+    frame->progress_weight = at >= delay;
+    tp_scheduler_submit_next(&stream->scheduler, frame);
+    return tp_first_error_check(&stream->scheduler.queue.error, error);
+}
+
+static bool push_volume(const images *all)
+{
+    const int delay = tp_chain_halo_z(all->stream->run.chain);
+    tp_error error;
+    bool ok = check_neighbours(all, &error);
+    for (int at = 0; ok && at < (int)all->count + delay; at++)
+        ok = push_step(all, at, delay, &error);
+    if (!ok)
+        tp_queue_stop(&all->stream->scheduler.queue, &error);
+    return ok;
+}
+
 static bool push_all(const images *all)
 {
     const tp_options *options = &all->stream->run.options;
+    if (all->stream->run.frames > 1 && tp_chain_goes_along(all->stream->run.chain))
+        return push_volume(all);
     const size_t layers = options->stack ? all->count : 1,
                  snapshots = (size_t)tp_count_snapshots(options);
     bool ok = true;

@@ -314,6 +314,7 @@ bool tp_chain_geometry(const tp_chain *chain, int stages, const tp_layout *input
                        tp_geometry *geometry, tp_error *error);
 bool tp_chain_remembers(const tp_chain *chain);
 bool tp_chain_has_look(const tp_chain *chain);
+int tp_chain_halo_z(const tp_chain *chain);
 bool tp_chain_parameter(const tp_chain *chain, int stage, int index, tp_parameter *parameter);
 bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), void *user,
                      tp_error *error);

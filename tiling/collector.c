@@ -36,6 +36,9 @@ static void take_notes(tp_slot *slot, tp_frame *frame)
 
 static bool refuse_overreach(const tp_stage *stage, uint32_t reach, tp_error *error)
 {
+    if (reach >= TP_NOTE_ALONG_Z)
+        return tp_fail(error, "%s: it reads beyond its halo_z of %d; it needs '//! halo_z %u'",
+                       stage->filter.name, stage->halo_z, reach - TP_NOTE_ALONG_Z);
     if (reach > TP_MAX_HALO)
         return tp_fail(error,
                        "%s: it reads %u pixels away, beyond its halo of %d; it needs "

@@ -231,6 +231,15 @@ static bool hand_over(tp_engine *engine, tp_slot *slot, bool enqueued, tp_error 
     return true;
 }
 
+/* Of a frame that has one. */
+static const tp_sweep *find_last_sweep(const tp_frame *frame)
+{
+    const tp_sweep *sweep = &frame->plan->sweeps[tp_count_sweeps(frame) - 1];
+    while (!tp_is_due(frame, sweep->target))
+        sweep--;
+    return sweep;
+}
+
 /* False ends the frame. A sweep that needs no tiles has one that is empty. */
 static bool feed_tile(tp_engine *engine, tp_frame *frame, const tp_sweep *sweep, int64_t index,
                       int64_t tiles, tp_rect *rects)
@@ -255,7 +264,7 @@ static bool feed_tile(tp_engine *engine, tp_frame *frame, const tp_sweep *sweep,
     slot->rect = made;
     slot->ends_row = column == sweep->grid[0] - 1;
     slot->place = (tp_sweep_place){sweep->target, index == 0, index == tiles - 1};
-    slot->ends_frame = slot->place.is_last && sweep == &plan->sweeps[tp_count_sweeps(frame) - 1];
+    slot->ends_frame = slot->place.is_last && sweep == find_last_sweep(frame);
     bool ok = tp_ring_enqueue(&engine->ring, slot, rects, &engine->counts, &error);
     return hand_over(engine, slot, ok, &error);
 }
@@ -266,6 +275,8 @@ static void feed_tiles(tp_engine *engine, tp_frame *frame, tp_rect *rects)
     bool ok = true;
     for (const tp_sweep *sweep = plan->sweeps; sweep < plan->sweeps + tp_count_sweeps(frame);
          sweep++) {
+        if (!tp_is_due(frame, sweep->target))
+            continue;
         int64_t tiles =
             tp_needs_tiles(frame, sweep->target) ? (int64_t)sweep->grid[0] * sweep->grid[1] : 1;
         for (int64_t i = 0; ok && i < tiles; i++)

@@ -61,7 +61,9 @@ static double plan_seconds(const tp_plan *plan)
                         (launch_seconds / plan->gather + transfer_seconds * (double)bytes);
         }
         for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++)
-            tile += rects[pass->output].width ? pass_seconds(plan, pass, rects[pass->output]) : 0;
+            tile += rects[pass->output].width && !tp_is_fetched(plan, pass->output, sweep->target)
+                        ? pass_seconds(plan, pass, rects[pass->output])
+                        : 0;
         seconds += tile * sweep->grid[0] * sweep->grid[1];
     }
     free(rects);

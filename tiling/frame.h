@@ -19,8 +19,9 @@ typedef enum tp_frame_state {
 } tp_frame_state;
 
 typedef enum tp_frame_role {
-    TP_ROLE_OUTPUT,   /* it makes a frame of the run's output */
-    TP_ROLE_LOAD,     /* it reads the input of an iteration, and the callbacks see just that */
+    TP_ROLE_OUTPUT, /* it makes a frame of the run's output */
+    TP_ROLE_LOAD,   /* it reads an iteration's input or a neighbour, and the callbacks see just that
+                     */
     TP_ROLE_INTERNAL, /* the callbacks do not see it */
     TP_ROLE_DRY_RUN   /* it is planned, built and allocated for, but not computed */
 } tp_frame_role;
@@ -31,6 +32,20 @@ typedef struct tp_source {
     struct tp_decoder *decoder;
     int track; /* of the spans of the decoder's first thread */
 } tp_source;
+
+/* Where a frame stands along the third axis, if its graph has neighbours. Its first source is plane
+ * `at`, unless that lies past the last. Its output is the plane that the graph's delay leaves, if
+ * that is wanted. Planes count from 0. */
+typedef struct tp_z_step {
+    int at;
+    int planes;             /* TP_UNKNOWN_PLANES until the last has been seen */
+    int wanted;             /* the first plane that is wanted as an output, and has not been made */
+    int track, track_count; /* as in tp_history */
+    bool has_new_graph;     /* so nothing that is kept of earlier planes counts */
+    int *numbers;           /* of the planes `at`, `at` - 1 and so on; the frame owns them */
+} tp_z_step;
+
+#define TP_UNKNOWN_PLANES (INT32_MAX / 2)
 
 typedef struct tp_frame {
     /* Set by its maker. */
@@ -47,6 +62,7 @@ typedef struct tp_frame {
     int plane;                          /* which channel of a hyperstack it is, from 0 */
     const char *path;                   /* of its file, if its result is measured, */
     int64_t order;                      /* and where that comes among the others */
+    tp_z_step step;
     tp_first_error error;
     /* If set, it is called once the sources' decoders are free again, on any thread. */
     void (*close_input)(void *input);
@@ -108,6 +124,9 @@ static inline bool tp_is_only_measured(const tp_frame *frame)
     return frame->plan->graph->spec.measures ||
            (frame->shared_statistics && frame->shared_statistics->asker);
 }
+
+/* False if the frame's step has no plane of that node to make, or none that an output needs. */
+bool tp_is_due(const tp_frame *frame, int node);
 
 /* Wakes whoever waits on its stores. Call it once its error is set. */
 void tp_frame_stop(tp_frame *frame);

@@ -26,9 +26,14 @@ void tp_plan_tile(const tp_plan *plan, const tp_sweep *sweep, int column, int ro
     for (int p = graph->pass_count - 1; p >= 0; p--) {
         const tp_pass *pass = &graph->passes[p];
         tp_rect area = rects[pass->output];
-        for (int i = 0; i < pass->need_count && area.width > 0; i++) {
+        if (area.width == 0 || tp_is_fetched(plan, pass->output, sweep->target))
+            continue;
+        for (int i = 0; i < pass->need_count; i++) {
             int input = pass->needs[i].node;
-            if (!plan->places[input].resident)
+            bool is_fetched = tp_is_fetched(plan, input, sweep->target);
+            if (is_fetched && pass->needs[i].whole)
+                rects[input] = graph->nodes[input].needed;
+            else if (is_fetched || !plan->places[input].resident)
                 tp_include_need(&rects[input], &pass->needs[i], area, &graph->nodes[input].layout);
         }
     }

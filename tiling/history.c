@@ -1,5 +1,7 @@
 #include "tiling/history.h"
 
+#include "kernels/codegen.h"
+
 #include <stdlib.h>
 
 bool tp_history_select(tp_history *history, int count, int track, int64_t sequence, tp_error *error)
@@ -39,6 +41,23 @@ bool tp_history_check(tp_history *history, const tp_graph *graph, int frame, tp_
     return true;
 }
 
+static bool allocate_kept(tp_history *history, tp_device *device, const tp_graph *graph,
+                          tp_error *error)
+{
+    if (!history->kept) {
+        history->kept = tp_alloc((size_t)graph->node_count, sizeof(tp_storage *), error);
+        history->node_count = history->kept ? graph->node_count : 0;
+    }
+    bool ok = history->kept != NULL;
+    for (int n = 0; ok && n < graph->node_count; n++) {
+        size_t bytes = tp_kept_bytes(&graph->nodes[n]) * (size_t)history->track_count;
+        if (bytes && !history->kept[n])
+            ok = (history->kept[n] = tp_device_storage(device, history->location,
+                                                       bytes + TP_BUFFER_SLACK, error)) != NULL;
+    }
+    return ok;
+}
+
 bool tp_history_allocate(tp_history *history, tp_device *device, const tp_graph *graph,
                          tp_error *error)
 {
@@ -54,12 +73,27 @@ bool tp_history_allocate(tp_history *history, tp_device *device, const tp_graph 
                 return false;
         }
     }
-    return true;
+    return !graph->spec.has_neighbours || allocate_kept(history, device, graph, error);
+}
+
+tp_store tp_kept_plane(const tp_history *history, const tp_graph *graph, int node, int plane,
+                       int band)
+{
+    const tp_node *keeper = &graph->nodes[node];
+    tp_layout layout = keeper->layout;
+    layout.width = keeper->needed.width;
+    layout.height = keeper->needed.height;
+    int64_t place = (int64_t)history->track * keeper->kept_planes + plane % keeper->kept_planes;
+    uint64_t image = (uint64_t)(place * tp_runs_of(keeper) + band);
+    tp_store store = tp_store_in(history->kept[node], image * tp_image_bytes(&layout), &layout);
+    store.x = keeper->needed.x;
+    store.y = keeper->needed.y;
+    return store;
 }
 
 tp_store tp_history_store(const tp_history *history, const tp_node *node, int band, int frames_ago)
 {
-    if (!history || !tp_node_remembers(node) || history->frames < frames_ago)
+    if (!history || !tp_node_remembers(node) || history->frames - node->delay < frames_ago)
         return (tp_store){0};
     int turn = (int)((history->frames - frames_ago) % 2);
     tp_layout layout = {node->layout.width, node->layout.height, 4, TP_DEPTH_F32, 0};
@@ -76,6 +110,8 @@ void tp_history_move(tp_history *history, tp_location location)
         for (int i = 0; i < 4; i++)
             tp_storage_destroy(&history->results[stage][i / 2][i % 2]);
     }
+    for (int n = 0; n < history->node_count; n++)
+        tp_storage_destroy(&history->kept[n]);
     history->location = location;
 }
 
@@ -83,5 +119,6 @@ void tp_history_clear(tp_history *history)
 {
     tp_history_move(history, TP_IN_MEMORY);
     free(history->tracks);
+    free((void *)history->kept);
     *history = (tp_history){0};
 }

@@ -1,5 +1,6 @@
 /* What stages remember from frame to frame: each one's whole result, as four floats a pixel. There
  * are two copies, the last frame's and this one's, because the tiles of one frame overlap.
+ * It also holds the planes that nodes keep along the third axis (kernels/delay.c).
  *
  * Where the frames of several sequences take turns, as a hyperstack's channels do, each sequence
  * has a track: its own part of both copies. */
@@ -15,8 +16,10 @@
 typedef struct tp_history {
     tp_location location;
     tp_storage *results[TP_MAX_STAGES][2][2]; /* by stage, then channels or bands, then turn */
-    int64_t frames;                           /* so far, of the current track's sequence */
-    bool is_used;                             /* some track holds a result */
+    tp_storage **kept;                        /* by node; NULL without such planes */
+    int node_count;
+    int64_t frames; /* so far, of the current track's sequence */
+    bool is_used;   /* some track holds a result */
 
     int track_count, track; /* both 0 until a track is selected */
     struct tp_track {
@@ -41,6 +44,11 @@ bool tp_history_allocate(tp_history *history, tp_device *device, const tp_graph 
 /* The result of `node`, for one band if it has them, 0 or 1 frames ago. It is no store if there is
  * none. `history` may be NULL. */
 tp_store tp_history_store(const tp_history *history, const tp_node *node, int band, int frames_ago);
+
+/* Where a node keeps that plane, for one band if it has them. The node's planes lie one below the
+ * other, each with all its bands. */
+tp_store tp_kept_plane(const tp_history *history, const tp_graph *graph, int node, int plane,
+                       int band);
 
 /* Frees the results of one that is not used yet, so that they can be allocated elsewhere. */
 void tp_history_move(tp_history *history, tp_location location);

@@ -68,8 +68,8 @@ static void split_strong_shrinks(tp_plan *plan, tp_rect *rects)
     const tp_graph *graph = plan->graph;
     const tp_node *input = graph->nodes;
     size_t row_bytes = tp_pixel_bytes(&input->layout) * (size_t)input->needed.width;
-    if (tp_graph_reads_anywhere(graph) || graph->source_count > 1 || graph->chain->before_count ||
-        input->on_device || tp_graph_output(graph)->on_device ||
+    if (tp_graph_reads_anywhere(graph) || graph->source_count > 1 || graph->spec.has_neighbours ||
+        graph->chain->before_count || input->on_device || tp_graph_output(graph)->on_device ||
         row_bytes * (size_t)input->needed.height < least_input_bytes)
         return;
     for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
@@ -113,6 +113,8 @@ static bool is_in_use(const tp_plan *plan, int holder, int pass)
 /* `holders` has the node that each buffer was last given to. */
 static void give_buffer(tp_plan *plan, int node, int pass, int *holders)
 {
+    if (plan->graph->nodes[node].kept_planes && !plan->limits.history_on_host)
+        return;
     bool has_own = plan->places[node].resident || plan->graph->nodes[node].holds_bands;
     int buffer = has_own ? plan->buffer_count : 0;
     while (buffer < plan->buffer_count && is_in_use(plan, holders[buffer], pass))
@@ -133,7 +135,8 @@ static void place_nodes(tp_plan *plan, bool may_keep_extra, tp_rect *rects, int 
                 graph->passes[p].needs[i].whole;
     }
     for (int n = 0; n < graph->node_count; n++)
-        plan->places[n].resident |= graph->nodes[n].on_device || graph->nodes[n].tally.method;
+        plan->places[n].resident |= graph->nodes[n].on_device || graph->nodes[n].tally.method ||
+                                    graph->nodes[n].kept_planes;
     if (may_keep_extra)
         keep_what_is_measured(plan);
     keep_sources_read_twice(plan, rects);

@@ -69,6 +69,8 @@ static void measure_sweep(planner *p, const tp_sweep *sweep)
         place->tile_rows = TP_MAX(place->tile_rows, p->largest[n].height);
     }
     for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
+        if (tp_is_fetched(plan, pass->output, sweep->target))
+            continue;
         tp_rect area = p->largest[pass->output];
         size_t workspace = graph->nodes[pass->core].shapes[plan->limits.variant].workspace *
                            tp_plan_groups(plan, pass, area);
@@ -79,6 +81,20 @@ static void measure_sweep(planner *p, const tp_sweep *sweep)
         p->work = TP_MAX(p->work, pass->cost * (double)tp_rect_pixels(area) * plan->gather);
     }
     plan->tiles += (uint64_t)sweep->grid[0] * (uint64_t)sweep->grid[1];
+}
+
+static size_t buffer_bytes_of(const tp_plan *plan, int n)
+{
+    const tp_node *node = &plan->graph->nodes[n];
+    const tp_place *place = &plan->places[n];
+    if (tp_is_fetched(plan, n, -1))
+        return place->tile_bytes * (size_t)node->kept_planes *
+               (size_t)(node->holds_bands ? 1 : tp_runs_of(node));
+    if (!place->resident || node->kept_planes)
+        return place->tile_bytes;
+    size_t each = node->tally.method ? tp_tally_bytes(plan, node)
+                                     : tp_rect_pixels(node->needed) * tp_pixel_bytes(&node->layout);
+    return (size_t)tp_runs_of(node) * (size_t)tp_layers_of(node) * each + TP_BUFFER_SLACK;
 }
 
 static void add_up_memory(planner *p)
@@ -98,13 +114,10 @@ static void add_up_memory(planner *p)
         }
         if (graph->nodes[n].on_device)
             continue;
-        size_t images =
-            (size_t)tp_runs_of(&graph->nodes[n]) * (size_t)tp_layers_of(&graph->nodes[n]);
-        size_t each = graph->nodes[n].tally.method ? tp_tally_bytes(plan, &graph->nodes[n])
-                                                   : tp_image_bytes(layout);
-        size_t bytes = place->resident ? images * each + TP_BUFFER_SLACK : place->tile_bytes;
-        counters = TP_MAX(counters, graph->nodes[n].tally.method ? each : 0);
-        resident += place->resident ? bytes : 0;
+        size_t bytes = buffer_bytes_of(plan, n);
+        if (graph->nodes[n].tally.method)
+            counters = TP_MAX(counters, tp_tally_bytes(plan, &graph->nodes[n]));
+        resident += place->resident && !graph->nodes[n].kept_planes ? bytes : 0;
         if (place->buffer >= 0)
             plan->buffer_bytes[place->buffer] = TP_MAX(plan->buffer_bytes[place->buffer], bytes);
         if (n < graph->source_count || n == graph->node_count - 1) {
@@ -331,7 +344,7 @@ static void gather_small_frames(planner *p)
         holds_bands |= graph->nodes[n].holds_bands;
     if (plan->tiles > 1 || holds_bands || plan->workspace_bytes || bytes > small_bytes ||
         graph->spec.layers || graph->nodes->on_device || tp_graph_output(graph)->on_device ||
-        tp_chain_remembers(graph->chain))
+        tp_chain_remembers(graph->chain) || graph->spec.has_neighbours)
         return;
     int most = TP_CLAMP(plan->limits.gather, 1, TP_MOST_GATHERED);
     plan->gather = (int)TP_CLAMP(plan->limits.tile_bytes / bytes, 1, (size_t)most);

@@ -9,7 +9,10 @@
  * that its halo would span; but not with a second image, or where the tiles are asked for.
  *
  * Each tally has a sweep too. What it reads stays resident for the later ones if there is room and
- * the tiles are not asked for, and is else sent and computed again. */
+ * the tiles are not asked for, and is else sent and computed again.
+ *
+ * A node that keeps planes is resident too, though its planes are a history's (tiling/history.h).
+ * If that is on the host, each tile fetches its part of those that it reads. */
 #ifndef TP_TILING_PLAN_H
 #define TP_TILING_PLAN_H
 
@@ -91,6 +94,19 @@ static inline size_t tp_history_bytes(const tp_graph *graph, int node)
     const tp_layout *layout = &graph->nodes[node].layout;
     return 4 * sizeof(float) * (size_t)tp_runs_of(&graph->nodes[node]) * (size_t)layout->width *
            (size_t)layout->height;
+}
+
+/* Of the planes that a node keeps for one track. */
+static inline size_t tp_kept_bytes(const tp_node *node)
+{
+    return (size_t)node->kept_planes * (size_t)tp_runs_of(node) * tp_rect_pixels(node->needed) *
+           tp_pixel_bytes(&node->layout);
+}
+
+/* True for a node that a tile of that sweep may fetch from a history, and does not make. */
+static inline bool tp_is_fetched(const tp_plan *plan, int node, int target)
+{
+    return plan->limits.history_on_host && plan->graph->nodes[node].kept_planes && node != target;
 }
 
 static inline bool tp_node_remembers(const tp_node *node)

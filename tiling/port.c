@@ -107,8 +107,9 @@ bool tp_port_copy(tp_port *port, tp_commands *list, const tp_store *store, tp_re
         size_t rows = (size_t)TP_MIN(part.count, rect.y + rect.height - y);
         cl_mem buffers[2] = {part.buffer, port->buffer};
         const size_t starts[2] = {part.offset, offset}, strides[2] = {store->stride, row_bytes};
-        const size_t origins[2][3] = {{pixel * (size_t)rect.x, part.offset / store->stride},
-                                      {0, offset / row_bytes}};
+        const size_t origins[2][3] = {
+            {pixel * (size_t)(rect.x - store->x), part.offset / store->stride},
+            {0, offset / row_bytes}};
         const size_t region[3] = {row_bytes, rows, 1};
         ok = row_bytes == store->stride
                  ? TP_ENQUEUE(list, copying, error, clEnqueueCopyBuffer, buffers[from], buffers[to],

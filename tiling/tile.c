@@ -1,6 +1,7 @@
 /* The commands of one tile. */
 #include "kernels/codegen.h"
 #include "kernels/groups.h"
+#include "tiling/kept.h"
 #include "tiling/tallies.h"
 
 #include <stdlib.h>
@@ -50,6 +51,17 @@ static cl_mem store_buffer(const tile *t, int node)
     return (is_output != swapped ? &frame->output : &frame->sources->store)->storage->buffer;
 }
 
+static bool is_fetched(const tile *t, int node)
+{
+    return tp_is_fetched(t->plan, node, t->slot->place.target);
+}
+
+/* True if the tile sends that source, or computes that node. */
+static bool makes(const tile *t, int node)
+{
+    return t->rects[node].width > 0 && !is_fetched(t, node);
+}
+
 /* Sets a node's buffer and view as the two arguments from `index`. */
 static bool set_image(const tile *t, cl_kernel kernel, int index, int node, const tp_node *core,
                       tp_error *error)
@@ -57,10 +69,18 @@ static bool set_image(const tile *t, cl_kernel kernel, int index, int node, cons
     const tp_graph *graph = t->plan->graph;
     const tp_place *place = &t->plan->places[node];
     const tp_node *image = &graph->nodes[node];
-    cl_mem buffer = image->on_device     ? store_buffer(t, node)
+    tp_image_view at = {.rect = image->on_device  ? tp_whole_rect(&image->layout)
+                                : place->resident ? image->needed
+                                                  : t->rects[node]};
+    if (image->kept_planes)
+        at = tp_kept_view(t->ring, t->slot, node, t->rects[node],
+                          t->slot->frame->step.at - core->delay);
+    else
+        at.buffer = image->on_device     ? store_buffer(t, node)
                     : place->buffer >= 0 ? t->ring->buffers[place->buffer]
                                          : port_of(t, node)->buffer;
-    tp_rect view = place->resident ? tp_whole_rect(&image->layout) : t->rects[node];
+    cl_mem buffer = at.buffer;
+    tp_rect view = at.rect;
     bool is_apart = image->holds_bands ? index == TP_ARG_OUT
                                        : image->in_band && place->resident && !image->is_output;
     int before = (is_apart ? t->band * tp_layers_of(image) : 0) + (image->layers ? t->layer : 0);
@@ -75,32 +95,13 @@ static bool set_image(const tile *t, cl_kernel kernel, int index, int node, cons
            set_argument(kernel, index + 1, sizeof view, &view, error);
 }
 
-/* Moves a tile's part of a history that is on the host into or out of its buffer. It waits for the
- * transfer, since the next tile needs the same buffers and the next frame the result. */
+/* Moves a tile's part of a history that is on the host into or out of its buffer. */
 static bool move_history(const tile *t, const tp_store *store, tp_rect area, bool inbound,
                          tp_error *error)
 {
-    if (!tp_store_exists(store) || store->location == TP_ON_DEVICE)
-        return true;
-    size_t bytes = tp_rect_pixels(area) * tp_pixel_bytes(&store->layout);
-    tp_commands *list = &t->slot->list;
-    tp_command command = {.lane = TP_LANE_COMPUTE};
-    cl_mem buffer = t->ring->history[inbound];
-    uint8_t *block = tp_alloc(bytes, 1, error);
-    bool ok = block != NULL;
-    if (inbound)
-        ok = ok && tp_store_read(store, area, block, error) &&
-             TP_ENQUEUE(list, command, error, clEnqueueWriteBuffer, buffer, CL_TRUE, 0, bytes,
-                        block);
-    else
-        ok = ok &&
-             TP_ENQUEUE(list, command, error, clEnqueueReadBuffer, buffer, CL_TRUE, 0, bytes,
-                        block) &&
-             tp_store_write(store, area, block, error);
-    free(block);
-    *(inbound ? &t->stats->writes : &t->stats->reads) += 1;
-    *(inbound ? &t->stats->bytes_to_device : &t->stats->bytes_from_device) += bytes;
-    return ok;
+    return !tp_store_exists(store) || store->location == TP_ON_DEVICE ||
+           tp_move_remembered(t->slot, store, (tp_image_view){t->ring->history[inbound], area},
+                              area, inbound, t->stats, error);
 }
 
 /* `history` has this frame's result and the last one's. */
@@ -119,6 +120,31 @@ static bool set_history(const tile *t, cl_kernel kernel, const tp_store history[
     return set_argument(kernel, TP_ARG_PRESENT, sizeof(cl_mem), &buffers[0], error) &&
            set_argument(kernel, TP_ARG_PREVIOUS, sizeof(cl_mem), &buffers[1], error) &&
            set_argument(kernel, TP_ARG_HISTORY_VIEW, sizeof view, &view, error);
+}
+
+static bool set_planes(const tile *t, cl_kernel kernel, const tp_pass *pass, tp_error *error)
+{
+    const tp_graph *graph = t->plan->graph;
+    const tp_frame *frame = t->slot->frame;
+    const tp_node *core = &graph->nodes[pass->core];
+    int number = frame->number;
+    cl_int4 planes = {.s = {0, 1, 1, 0}};
+    if (graph->spec.has_neighbours) {
+        number = frame->step.numbers[core->delay];
+        planes.s[0] = frame->step.at - core->delay;
+        planes.s[1] = frame->step.planes;
+    }
+    for (int i = 0; graph->spec.has_neighbours && i < pass->leaf_count; i++) {
+        const int leaf = pass->leaves[i];
+        if (!tp_reach_into(graph, core, leaf))
+            continue;
+        const tp_node *keeper = &graph->nodes[leaf];
+        planes.s[2] = keeper->kept_planes;
+        planes.s[3] =
+            tp_runs_of(keeper) * (is_fetched(t, leaf) ? t->rects[leaf] : keeper->needed).height;
+    }
+    return set_argument(kernel, TP_ARG_FRAME, sizeof number, &number, error) &&
+           set_argument(kernel, TP_ARG_PLANES, sizeof planes, &planes, error);
 }
 
 static bool launch(const tile *t, int index, tp_error *error)
@@ -141,7 +167,7 @@ static bool launch(const tile *t, int index, tp_error *error)
               set_argument(kernel, TP_ARG_NOTES, sizeof(cl_mem), &t->slot->notes, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE, sizeof(cl_mem), &t->ring->workspace, error) &&
               set_argument(kernel, TP_ARG_WORKSPACE_BYTES, sizeof workspace, &workspace, error) &&
-              set_argument(kernel, TP_ARG_FRAME, sizeof frame->number, &frame->number, error) &&
+              set_planes(t, kernel, pass, error) &&
               set_argument(kernel, TP_ARG_ITERATION, sizeof iteration, &iteration, error) &&
               set_history(t, kernel, history, area, error) &&
               set_argument(kernel, TP_ARG_LAYER, sizeof t->layer, &t->layer, error) &&
@@ -165,17 +191,23 @@ static bool launch(const tile *t, int index, tp_error *error)
            move_history(t, &history[0], area, false, error);
 }
 
+/* A strip of a source is as wide as the part that is needed, so it goes into place as one block. */
 static bool make_resident(const tile *t, int node, tp_error *error)
 {
     const tp_node *source = &t->plan->graph->nodes[node];
-    cl_mem whole = t->ring->buffers[t->plan->places[node].buffer];
-    size_t bytes = bytes_of(t, node),
-           top = (size_t)t->rects[node].y * tp_row_bytes(&source->layout);
+    const tp_image_view to =
+        source->kept_planes
+            ? tp_kept_view(t->ring, t->slot, node, t->rects[node], t->slot->frame->step.at)
+            : (tp_image_view){t->ring->buffers[t->plan->places[node].buffer], source->needed};
+    const size_t bytes = bytes_of(t, node),
+                 row_bytes = tp_pixel_bytes(&source->layout) * (size_t)to.rect.width;
     bool ok = true;
-    for (size_t layer = 0; ok && layer < (size_t)tp_layers_of(source); layer++)
+    for (int layer = 0; ok && layer < tp_layers_of(source); layer++) {
+        int64_t row = (int64_t)layer * to.rect.height + t->rects[node].y - to.rect.y;
         ok = TP_ENQUEUE(&t->slot->list, (tp_command){.lane = TP_LANE_COMPUTE}, error,
-                        clEnqueueCopyBuffer, port_of(t, node)->buffer, whole, layer * bytes,
-                        layer * tp_image_bytes(&source->layout) + top, bytes);
+                        clEnqueueCopyBuffer, port_of(t, node)->buffer, to.buffer,
+                        (size_t)layer * bytes, (size_t)row * row_bytes, bytes);
+    }
     return ok;
 }
 
@@ -292,7 +324,7 @@ static bool enqueue_writes(const tile *t, tp_error *error)
 {
     bool ok = tp_port_yield(port_of(t, t->plan->graph->node_count - 1), &t->slot->list, error);
     for (int n = 0; ok && n < t->plan->graph->source_count; n++) {
-        if (t->rects[n].width > 0)
+        if (makes(t, n))
             ok = send(t, n, error) && (!t->plan->places[n].resident || make_resident(t, n, error));
     }
     return ok;
@@ -319,7 +351,7 @@ static bool enqueue_launches(tile *t, tp_error *error)
             end++;
         for (t->band = 0; t->band < tp_runs_of(node); t->band++) {
             for (int i = first; ok && i < end; i++)
-                ok = t->rects[graph->passes[i].output].width == 0 || launch_layers(t, i, error);
+                ok = !makes(t, graph->passes[i].output) || launch_layers(t, i, error);
         }
     }
     return ok && tp_tally_end(t->ring, t->slot, t->stats, error);
@@ -330,7 +362,7 @@ static bool enqueue_reads(const tile *t, tp_error *error)
     const tp_graph *graph = t->plan->graph;
     tp_slot *slot = t->slot;
     for (int n = 0; n < graph->source_count; n++) {
-        if (t->rects[n].width > 0 && !tp_port_reclaim(port_of(t, n), &slot->list, error))
+        if (makes(t, n) && !tp_port_reclaim(port_of(t, n), &slot->list, error))
             return false;
     }
     if (slot->rect.width == 0 || tp_graph_output(graph)->on_device)
@@ -366,8 +398,10 @@ bool tp_ring_enqueue(tp_ring *ring, tp_slot *slot, const tp_rect *rects, tp_stat
         .ring = ring, .slot = slot, .plan = slot->frame->plan, .rects = rects, .stats = stats};
     for (const tp_frame *frame = slot->frame; frame; frame = frame->gathered)
         t.frames++;
-    return clear_notes(slot, error) && enqueue_writes(&t, error) && enqueue_launches(&t, error) &&
-           enqueue_reads(&t, error) && end_commands(&t, error);
+    return clear_notes(slot, error) && enqueue_writes(&t, error) &&
+           tp_fetch_kept(ring, slot, rects, stats, error) && enqueue_launches(&t, error) &&
+           tp_save_kept(ring, slot, rects, stats, error) && enqueue_reads(&t, error) &&
+           end_commands(&t, error);
 }
 
 bool tp_ring_enqueue_iterations(tp_ring *ring, tp_slot *slot, tp_rect *rects, tp_stats *stats,

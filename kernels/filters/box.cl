@@ -1,6 +1,8 @@
 //! about The mean of a square window. Works on premultiplied colour and leaves NaN neighbours out.
 //! param int radius 1 0 4096  The window is `2 radius + 1` wide.
+//! param int radius_z 0 0 500  The same along the third axis, in planes or frames.
 //! halo radius
+//! halo_z radius_z
 //! keeps grey opaque finite
 //! uses weighted separable running columns
 //! example box:6

@@ -3,6 +3,7 @@
 //! texture psf  The image of one point of light, with odd sides of up to 127. Its luma counts, scaled to sum to 1; negative samples and NaN count as 0, and if all are 0 the result is black.
 //! param int iterations 10 1 1000  More give a sharper and noisier result. Times the blur's radius, they may be at most 2048.
 //! param float sigma 1 0 21  Of a Gaussian blur of radius `ceil(3 sigma)`, in place of `psf`.
+//! param float sigma_z 0 0 21  Of a Gaussian blur along the third axis, in planes, beside `psf` or `sigma`.
 //! optional psf sigma
 //! excludes psf sigma
 //! keeps grey opaque finite

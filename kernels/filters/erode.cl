@@ -1,7 +1,9 @@
 //! about The minimum of a window, for each channel. Leaves NaN neighbours out.
 //! param int radius 1 0 500  The window is `2 radius + 1` wide.
 //! choice shape square square|disc  A disc has the pixels with `dx^2 + dy^2 <= radius^2`.
+//! param int radius_z 0 0 500  The same along the third axis, where a disc becomes an ellipsoid.
 //! halo radius
+//! halo_z radius_z
 //! keeps grey opaque finite
 //! uses extreme separable running columns disc
 //! example erode:3

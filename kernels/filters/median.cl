@@ -1,7 +1,9 @@
 //! about The exact median of a square window, for each channel, at every depth. Leaves NaN
 //! about neighbours out; of an even count it gives the mean of the middle two.
 //! param int radius 1 0 50  The window is `2 radius + 1` wide.
+//! param int radius_z 0 0 50  The same along the third axis, in planes or frames.
 //! halo radius
+//! halo_z radius_z
 //! keeps grey opaque finite
 //! uses planes median_network median_ranks columns
 //! example median:5

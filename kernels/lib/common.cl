@@ -30,6 +30,7 @@ typedef struct {
     global const float4 *previous;
     global float4 *present;
     int4 history_view;
+    int4 planes; // as kernels/codegen.h has them
     global const uchar *leaves[TP_LEAVES];
     int4 views[TP_LEAVES];
 } tp_io;
@@ -54,7 +55,7 @@ TP_INLINE int4 tp_own_layer(int4 view)
         global const int *restrict tp_table, int tp_header, global uint *restrict tp_notes,        \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
         int tp_iteration, int tp_band, int tp_layer, global const float4 *restrict tp_before,      \
-        global float4 *restrict tp_now, int4 tp_history_view TP_EACH_LEAF(TP_LEAF_PARAMETERS))
+        global float4 *restrict tp_now, int4 tp_history_view, int4 tp_planes_along TP_EACH_LEAF(TP_LEAF_PARAMETERS))
 
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
@@ -70,7 +71,7 @@ TP_INLINE int4 tp_own_layer(int4 view)
                        tp_layer + (int)get_group_id(1),                                            \
                        tp_before,                                                                  \
                        tp_now,                                                                     \
-                       tp_history_view};                                                           \
+                       tp_history_view, tp_planes_along};                                                           \
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
     s = enter(&tp_launch, tp_launch.header)
 

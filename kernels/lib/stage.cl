@@ -24,6 +24,11 @@ typedef struct {
 #if TP_CHANNELS
     int channels;
 #endif
+#if TP_READS_Z
+    int z, tp_halo_z;
+    int tp_rows;       // from its own plane to the one that it reads, in the first input's buffer
+    bool tp_is_beyond; // that one lies in a zero border
+#endif
 
     const tp_io *tp_io;
     global const int *tp_header;
@@ -73,6 +78,10 @@ TP_INLINE tp_stage tp_enter(const tp_io *io, global const int *header)
 #if TP_CHANNELS
     s.channels = *tp_channel_terms(io, header);
 #endif
+#if TP_READS_Z
+    s.z = io->planes.x;
+    s.tp_halo_z = header[12];
+#endif
     return s;
 }
 
@@ -112,6 +121,11 @@ TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
         x = tp_fold(s.tp_border, x, s.width);
         y = tp_fold(s.tp_border, y, s.height);
     }
+#if TP_READS_Z
+    if (s.tp_is_beyond)
+        return tp_outside(s, input);
+    y += s.tp_rows;
+#endif
     return tp_load(s.tp_io, input, x, y);
 #endif
 }
@@ -120,6 +134,34 @@ TP_INLINE float4 tp_read(tp_stage s, int x, int y)
 {
     return tp_read_input(s, 0, x, y);
 }
+
+#if TP_READS_Z
+
+// Returns `s` as it reads plane `z` of its first input, which must be within its reach. The planes
+// that are kept lie one below the other, each at its number modulo their count.
+TP_INLINE tp_stage tp_on_plane(tp_stage s, int z)
+{
+    int count = s.tp_io->planes.y, kept = s.tp_io->planes.z, own = s.z % kept;
+    int place = own + tp_fold(s.tp_border, z, count) - s.z;
+    place += place < 0 ? kept : place >= kept ? -kept : 0;
+    s.tp_rows = (place - own) * s.tp_io->planes.w;
+    s.tp_is_beyond = s.tp_border == TP_BORDER_ZERO && !tp_within(z, count);
+#if TP_CPU
+    s.tp_in_strip = false;
+#endif
+    return s;
+}
+
+TP_INLINE float4 tp_read_z(tp_stage s, int x, int y, int z)
+{
+    uint reach = abs_diff(z, s.z);
+    if (reach <= (uint)s.tp_halo_z)
+        return tp_read(tp_on_plane(s, z), x, y);
+    *s.tp_excess = max(*s.tp_excess, (uint)TP_NOTE_ALONG_Z | min(reach, ~(uint)TP_NOTE_ALONG_Z));
+    return NAN;
+}
+
+#endif
 
 #define tp_read_image(s, name, x, y) tp_read_input(s, tp_image_##name, x, y)
 

@@ -1,6 +1,7 @@
-/* deconvolve: two steps of kernels/lib/correlate.cl for each iteration. */
+/* deconvolve: two steps of kernels/lib/correlate.cl for each iteration. With a reach along the third
+ * axis, a step of kernels/lib/deconvolve_z.cl comes before each. */
 #include "base/text.h"
-#include "kernels/steps.h"
+#include "kernels/depth/steps.h"
 
 #include <math.h>
 
@@ -24,18 +25,31 @@ static bool check_halo(const tp_stage *stage, int reach, tp_error *error)
                      TP_MAX_HALO / (2 * reach));
 }
 
-static bool prepare_gaussian(tp_stage *stage, double sigma, tp_error *error)
+static int reach_of(const tp_stage *stage, const char *sigma)
 {
-    int reach = (int)ceil(3 * sigma);
-    if (!check_halo(stage, reach, error))
+    const tp_argument *argument = tp_stage_argument(stage, sigma);
+    return argument->text ? (int)ceil(3 * argument->number) : 0;
+}
+
+/* The weights within a plane, and then those along the third axis. */
+static bool prepare_gaussians(tp_stage *stage, tp_error *error)
+{
+    const double sigma = tp_stage_argument(stage, "sigma")->number;
+    const int reach = reach_of(stage, "sigma"), reach_z = reach_of(stage, "sigma_z");
+    if (!check_halo(stage, TP_MAX(reach, reach_z), error))
         return false;
     stage->halo = 2 * reach * iterations_of(stage);
-    stage->data = tp_alloc(stage->data_count = 2 * (size_t)reach + 1, sizeof *stage->data, error);
-    for (int offset = -reach; stage->data && offset <= reach; offset++) {
+    stage->halo_z = 2 * reach_z * iterations_of(stage);
+    stage->data_count = 2 * (size_t)(reach + reach_z + 1);
+    if (!(stage->data = tp_alloc(stage->data_count, sizeof *stage->data, error)))
+        return false;
+    for (int offset = -reach; offset <= reach; offset++) {
         double distance = offset ? offset / sigma : 0;
         stage->data[reach + offset] = (float)exp(-0.5 * distance * distance);
     }
-    return stage->data != NULL;
+    tp_gaussian_weights(tp_stage_argument(stage, "sigma_z")->number, reach_z,
+                        stage->data + 2 * (size_t)reach + 1);
+    return true;
 }
 
 static bool prepare(tp_stage *stage, tp_error *error)
@@ -45,9 +59,9 @@ static bool prepare(tp_stage *stage, tp_error *error)
     if (!sigma->text == !psf || (psf && tp_parse_number(psf, &(double){0})))
         return tp_misuse(error, "give either a psf or a sigma, as in deconvolve:psf.tif or "
                                 "deconvolve:sigma=1.5");
-    stage->most_nodes = 1 + 2 * iterations_of(stage);
+    stage->most_nodes = 1 + (reach_of(stage, "sigma_z") ? 4 : 2) * iterations_of(stage);
     stage->halo_varies = true; /* so that the number of iterations stays out of the kernels */
-    return !sigma->text || prepare_gaussian(stage, sigma->number, error);
+    return prepare_gaussians(stage, error);
 }
 
 static bool check_psf(const tp_stage *stage, const tp_layout *psf, tp_error *error)
@@ -82,10 +96,23 @@ static tp_node make_step(const tp_node *plain, const int reach[2], const char *n
     return step;
 }
 
+/* Returns the node to sum within its plane. */
+static int blur_along_z(tp_graph *graph, const tp_node *plain, int input)
+{
+    const int reach_z = reach_of(plain->stage, "sigma_z");
+    if (!reach_z)
+        return input;
+    tp_node step = tp_depth_step(plain, tp_halo_need(input, 0, 0), reach_z, NULL, "deconvolve_z",
+                                 16.0 * (2 * reach_z + 1));
+    tp_step_define(&step, "ALONG_Z");
+    step.data += 2 * (size_t)reach_of(plain->stage, "sigma") + 1;
+    return tp_graph_add(graph, &step);
+}
+
 static bool add_iterations(tp_graph *graph, const tp_node *plain, tp_error *error)
 {
     const tp_stage *stage = plain->stage;
-    int reach[2] = {(int)stage->data_count / 2, (int)stage->data_count / 2};
+    int reach[2] = {reach_of(stage, "sigma"), reach_of(stage, "sigma")};
     if (plain->inputs[1].node >= 0) {
         const tp_layout *psf = &graph->nodes[plain->inputs[1].node].layout;
         if (!check_psf(stage, psf, error))
@@ -102,8 +129,9 @@ static bool add_iterations(tp_graph *graph, const tp_node *plain, tp_error *erro
     }
     int estimate = input;
     for (int i = 0; i < iterations_of(stage); i++) {
-        tp_node ratio = make_step(plain, reach, "RATIO", estimate, input);
-        tp_node next = make_step(plain, reach, "PRODUCT", tp_graph_add(graph, &ratio), estimate);
+        tp_node ratio = make_step(plain, reach, "RATIO", blur_along_z(graph, plain, estimate), input);
+        int ratios = blur_along_z(graph, plain, tp_graph_add(graph, &ratio));
+        tp_node next = make_step(plain, reach, "PRODUCT", ratios, estimate);
         estimate = tp_graph_add(graph, &next);
     }
     return true;

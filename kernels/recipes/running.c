@@ -1,9 +1,8 @@
 /* box, and erode, dilate and the filters made of them: kernels/lib/running.cl for a square, and
  * after that kernels/lib/disc.cl for a disc. */
-#include "kernels/steps.h"
+#include "kernels/depth/steps.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -35,20 +34,15 @@ static tp_node running_step(const tp_node *plain, int input, int axis, int radiu
                    "%s RADIUS=%d", axis ? "DOWN" : "ACROSS", radius);
 }
 
-static void add_defines(tp_node *step, const char *more)
-{
-    size_t used = strlen(step->defines);
-    snprintf(step->defines + used, sizeof step->defines - used, "%s", more);
-}
-
 /* Returns the last step for a square of `input`, having added any before it. All get `defines`. */
 static tp_node square_steps(tp_graph *graph, const tp_node *plain, int input, int radius,
                             int sum_floats, const char *defines)
 {
+    const char *from = graph->nodes[input].partial ? " FROM_SUMS" : "";
     tp_node last;
     if (radius > largest_direct_radius) {
         tp_node across = running_step(plain, input, 0, radius, sum_floats);
-        add_defines(&across, defines);
+        tp_step_define(&across, "%s%s", defines, from);
         int partial = tp_graph_add_partial(graph, &across, sum_floats);
         last = running_step(plain, partial, 1, radius, sum_floats);
     } else {
@@ -57,14 +51,17 @@ static tp_node square_steps(tp_graph *graph, const tp_node *plain, int input, in
                        usual.shapes[TP_VARIANT_CPU], 16.0 * (2 * radius + 1),
                        "COLUMNS RADIUS=%d TP_REACH_X=RADIUS TP_REACH_Y=RADIUS", radius);
     }
-    add_defines(&last, defines);
+    tp_step_define(&last, "%s%s", defines, radius > largest_direct_radius ? "" : from);
     return last;
 }
 
 static void expand_box(tp_graph *graph, const tp_node *plain)
 {
-    tp_node last = square_steps(graph, plain, plain->inputs[0].node, plain->stage->halo,
-                                tp_weighted_floats(plain), "");
+    const tp_stage *stage = plain->stage;
+    int input = plain->inputs[0].node, floats = tp_weighted_floats(plain);
+    if (stage->halo_z)
+        input = tp_add_sums_along_z(graph, plain, input, stage->halo_z, floats, "weighted", "MEAN");
+    tp_node last = square_steps(graph, plain, input, stage->halo, floats, "BOX");
     if (!(plain->input_facts & TP_FINITE))
         tp_step_reads_centre(&last, plain);
     tp_graph_add(graph, &last);
@@ -75,9 +72,16 @@ static int radius_of(const tp_stage *stage)
     return (int)tp_stage_argument(stage, "radius")->number;
 }
 
+static int radius_z_of(const tp_stage *stage)
+{
+    return (int)tp_stage_argument(stage, "radius_z")->number;
+}
+
+/* Or an ellipsoid. Without a radius, that would be a line. */
 static bool is_disc(const tp_stage *stage)
 {
-    return strcmp(tp_stage_argument(stage, "shape")->text, "disc") == 0;
+    return strcmp(tp_stage_argument(stage, "shape")->text, "disc") == 0 &&
+           (radius_of(stage) > 0 || radius_z_of(stage) == 0);
 }
 
 /* How far a disc's row `y` reaches to each side. */
@@ -161,6 +165,8 @@ static bool add_cover(tp_graph *graph, tp_node *plain, tp_error *error)
     if (!is_disc(plain->stage))
         return true;
     int radius = radius_of(plain->stage);
+    if (radius_z_of(plain->stage))
+        return tp_add_chords(graph, plain, radius, radius_z_of(plain->stage), error);
     cover c = cover_disc(radius, NULL);
     size_t count = 2 * (size_t)(c.singles + c.places);
     tp_word *words = tp_table_add(&graph->table, count, &plain->data, error);
@@ -177,12 +183,12 @@ static tp_node disc_steps(tp_graph *graph, const tp_node *plain, int input, int 
     tp_node last = tp_step(
         plain, tp_halo_need(input, radius, radius), (tp_shape){.group = {32, 8}, .block = {128, 8}},
         (tp_shape){.group = {1, 1}, .block = {256, 32}},
-        16.0 * c.singles + 2.0 * sum_floats * c.places, "DISC RADIUS=%d SINGLES=%d PLACES=%d%s",
+        16.0 * c.singles + 2.0 * sum_floats * c.places, "DISC RADIUS=%d SINGLES=%d PLACES=%d %s",
         radius, c.singles, c.places, defines);
     tp_step_reads_centre(&last, plain);
     if (c.places) {
         tp_node squares = square_steps(graph, plain, input, c.square_radius, sum_floats, defines);
-        add_defines(&squares, " SQUARES");
+        tp_step_define(&squares, "SQUARES");
         int reach = radius - c.square_radius;
         last.inputs[last.input_count++] =
             tp_halo_need(tp_graph_add_partial(graph, &squares, sum_floats), reach, reach);
@@ -201,13 +207,15 @@ static int add_extreme(tp_graph *graph, const tp_node *plain, int input, operati
 {
     unsigned facts = plain->input_facts;
     int sum_floats = facts & TP_GREY ? 1 : 4;
-    const char *defines = wanted == MINIMUM ? " MAXIMUM=0" : " MAXIMUM=1";
-    tp_node last =
-        is_disc(plain->stage)
-            ? disc_steps(graph, plain, input, sum_floats, defines)
-            : square_steps(graph, plain, input, radius_of(plain->stage), sum_floats, defines);
+    const char *defines = wanted == MINIMUM ? "MAXIMUM=0" : "MAXIMUM=1";
+    const int radius = radius_of(plain->stage), radius_z = radius_z_of(plain->stage);
+    if (radius_z && !is_disc(plain->stage))
+        input = tp_add_sums_along_z(graph, plain, input, radius_z, sum_floats, "extreme", defines);
+    tp_node last = !is_disc(plain->stage) ? square_steps(graph, plain, input, radius, sum_floats, defines)
+        : radius_z ? tp_ellipsoid_steps(graph, plain, input, radius, radius_z, sum_floats, defines)
+            : disc_steps(graph, plain, input, sum_floats, defines);
     if (wanted == INPUT_LESS_MAXIMUM)
-        add_defines(&last, " SUBTRACTS");
+        tp_step_define(&last, "SUBTRACTS");
     bool needs_centre = wanted == INPUT_LESS_MAXIMUM || !(facts & TP_FINITE && facts & TP_OPAQUE);
     if (needs_centre && last.input_count == 1)
         tp_step_reads_centre(&last, plain);

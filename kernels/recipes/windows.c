@@ -1,5 +1,5 @@
-/* bilateral, nlmeans and median: one step each, on kernels/lib/planes.cl. */
-#include "kernels/steps.h"
+/* bilateral, nlmeans and median: one step each, on kernels/lib/planes.cl or kernels/lib/median_z.cl. */
+#include "kernels/depth/steps.h"
 
 static tp_shape planes_shape(const tp_node *plain, int across, int down, int width, int height,
                              size_t more_bytes)
@@ -45,9 +45,13 @@ static size_t ranks_bytes(int side, tp_variant variant)
 static void expand_median(tp_graph *graph, const tp_node *plain)
 {
     const int largest_network_radius = 3;
-    int radius = plain->stage->halo;
+    int radius = plain->stage->halo, radius_z = plain->stage->halo_z;
     tp_node step;
-    if (radius == 1 && plain->input_facts & TP_FINITE) {
+    if (radius_z) {
+        step = tp_depth_step(plain, plain->inputs[0], radius_z, NULL, "median_z",
+                             256 * window_area(radius) * (2 * radius_z + 1));
+        tp_step_define(&step, "RADIUS=%d RADIUS_Z=%d", radius, radius_z);
+    } else if (radius == 1 && plain->input_facts & TP_FINITE) {
         step = tp_columns_step(plain);
     } else if (radius > largest_network_radius) {
         /* About twice the window: less sorts mostly halo, more makes the pivot's walks long. */

@@ -135,3 +135,11 @@ bool tp_is_keyword(const char *text)
         " void volatile while write_only ";
     return is_listed(words, text, strlen(text)) || tp_is_type(text);
 }
+
+char *tp_trim_blanks(char *text)
+{
+    text += strspn(text, " \t");
+    for (char *end = text + strlen(text); end > text && strchr(" \t", end[-1]);)
+        *--end = '\0';
+    return text;
+}

@@ -38,4 +38,7 @@ bool tp_is_type(const char *text);
 /* The language's own words, type names included. */
 bool tp_is_keyword(const char *text);
 
+/* Cuts the spaces and tabs off the end of `text`, and returns where those at its start end. */
+char *tp_trim_blanks(char *text);
+
 #endif

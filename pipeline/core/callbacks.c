@@ -26,8 +26,12 @@ static void show_tile(tp_frame *frame, bool is_input, tp_rect stored, const uint
         !(is_input ? observer->options->on_input : observer->options->on_tile))
         return;
     tp_layout whole = tp_shown_layout(frame, image);
-    tp_tile tile = {frame->number, whole.width, whole.height,
-                    rect.x,        rect.y,      {whole, (void *)pixels, stride},
+    tp_tile tile = {is_input && frame->step.numbers ? *frame->step.numbers : frame->number,
+                    whole.width,
+                    whole.height,
+                    rect.x,
+                    rect.y,
+                    {whole, (void *)pixels, stride},
                     last};
     tile.image.layout.width = rect.width;
     tile.image.layout.height = rect.height;

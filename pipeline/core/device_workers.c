@@ -1,6 +1,7 @@
 #include "pipeline/core/device_workers.h"
 
 #include "base/host.h"
+#include "kernels/codegen.h"
 #include "pipeline/core/callbacks.h"
 #include "pipeline/core/slowdown.h"
 
@@ -53,19 +54,49 @@ static uint64_t history_bytes(const tp_graph *graph)
     return bytes;
 }
 
+/* Of all tracks, and likewise the most for one node. */
+static uint64_t kept_bytes(const tp_frame *frame, uint64_t *largest)
+{
+    const tp_graph *graph = &frame->compiled->graph;
+    uint64_t bytes = 0;
+    *largest = 0;
+    for (const tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        uint64_t own = tp_kept_bytes(node) * (uint64_t)frame->history->track_count;
+        bytes += own;
+        /* Kernels count the rows of a buffer in an int. */
+        bool is_too_high =
+            own > 0 &&
+            own / tp_pixel_bytes(&node->layout) / (uint64_t)node->needed.width > INT32_MAX / 2;
+        *largest = TP_MAX(*largest, is_too_high ? UINT64_MAX / 2 : own);
+    }
+    return bytes;
+}
+
+/* Adds to the limits what the plan does not count of a history on the device, which is all but one
+ * track of its results. Kept planes must leave room for tiles of a useful size. */
+static bool count_history(const tp_frame *frame, tp_limits *limits, tp_error *error)
+{
+    const uint64_t each = history_bytes(&frame->compiled->graph),
+                   others = (uint64_t)frame->history->track_count - 1,
+                   room = TP_MIN(limits->device_bytes,
+                                 limits->shares_memory ? limits->host_bytes : UINT64_MAX);
+    uint64_t largest, kept = kept_bytes(frame, &largest);
+    if ((others > 0 && each / 2 > TP_MIN(limits->buffer_bytes, INT32_MAX) / (others + 1)) ||
+        largest + TP_BUFFER_SLACK > limits->buffer_bytes ||
+        (!frame->history->is_used && kept > room / 4 * 3))
+        return tp_fail(error, "the previous planes do not fit the device");
+    limits->image_bytes += others * each + kept;
+    return true;
+}
+
 static bool make_plan(worker *w, const tp_frame *frame, tp_plan *plan, tp_error *error)
 {
     tp_limits limits = tp_run_limits(w->run, w->index, frame);
     limits.history_on_host = frame->history && frame->history->location != TP_ON_DEVICE;
     const tp_program *program = &frame->compiled->builds[w->index]->program;
     limits.variant = program->table ? program->variant : limits.variant;
-    if (frame->history && !limits.history_on_host) { /* the plan itself counts one track */
-        uint64_t each = history_bytes(&frame->compiled->graph);
-        uint64_t others = (uint64_t)frame->history->track_count - 1;
-        if (others > 0 && each / 2 > TP_MIN(limits.buffer_bytes, INT32_MAX) / (others + 1))
-            return tp_fail(error, "the previous planes do not fit the device");
-        limits.image_bytes += others * each;
-    }
+    if (frame->history && !limits.history_on_host && !count_history(frame, &limits, error))
+        return false;
     if (plan->graph && same_limits(&plan->limits, &limits))
         return true;
     if (plan->graph) /* frames on the device may still be using it */
@@ -113,7 +144,8 @@ static bool move_history_to_host(worker *w, const tp_frame *frame)
         return false;
     tp_engine_drain(w->engine);
     history->reserved_bytes =
-        history_bytes(&frame->compiled->graph) * (uint64_t)history->track_count;
+        history_bytes(&frame->compiled->graph) * (uint64_t)history->track_count +
+        kept_bytes(frame, &(uint64_t){0});
     tp_history_move(history, tp_budget_place_images(&w->run->budget, history->reserved_bytes));
     tp_budget_cap_tiles(&w->run->budget, w->index, 0);
     return true;
@@ -126,12 +158,31 @@ static void release_history(tp_device_workers *all)
     tp_history_clear(&all->history);
 }
 
+static void forget_history(worker *w)
+{
+    tp_engine_drain(w->engine);
+    release_history(w->all);
+    w->all->history.location = TP_ON_DEVICE;
+}
+
+static bool follow_step(worker *w, const tp_z_step *step, tp_error *error)
+{
+    tp_history *history = &w->all->history;
+    if (step->has_new_graph)
+        forget_history(w);
+    bool ok = tp_history_select(history, step->track_count, step->track, 0, error);
+    history->frames = step->at;
+    return ok;
+}
+
 /* The planes between two steps along the third axis each have a track. Each series starts afresh,
  * and may have another size. */
 static bool attach_history(worker *w, tp_frame *frame, tp_error *error)
 {
     tp_device_workers *all = w->all;
     frame->history = &all->history;
+    if (frame->compiled->graph.spec.has_neighbours)
+        return follow_step(w, &frame->step, error);
     if (all->planes)
         return tp_history_select(frame->history, all->planes, frame->number - 1, 0, error);
     if (!all->axes)
@@ -139,9 +190,7 @@ static bool attach_history(worker *w, tp_frame *frame, tp_error *error)
     int64_t rank = tp_rank_of_frame(all->axes, frame->number - 1);
     int series = tp_plane_of_rank(all->axes, rank).series;
     if (series != all->series) {
-        tp_engine_drain(w->engine);
-        release_history(all);
-        all->history.location = TP_ON_DEVICE;
+        forget_history(w);
         all->series = series;
     }
     int stride = tp_axis_stride(all->axes, all->along);
@@ -194,7 +243,9 @@ static void submit(worker *w, tp_frame *frame)
     tp_run *run = w->run;
     tp_device_build **build = &frame->compiled->builds[w->index];
     tp_error error;
-    bool remembers = run->frames != 1 && tp_chain_remembers(frame->compiled->graph.chain);
+    const tp_graph *graph = &frame->compiled->graph;
+    bool remembers =
+        graph->spec.has_neighbours || (run->frames != 1 && tp_chain_remembers(graph->chain));
     bool ok = tp_first_error_check(&frame->error, &error) &&
               tp_first_error_check(&run->device_error, &error) &&
               (!frame->make_output || frame->make_output(frame, &error)) &&

@@ -90,6 +90,7 @@ void tp_frame_destroy(tp_frame *frame)
     tp_store_destroy(&frame->output);
     tp_statistics_clear(&frame->statistics);
     free(frame->offloading);
+    free(frame->step.numbers);
     tp_chain_cache_release(&frame->queue->run->cache, frame->compiled);
     free(frame);
 }

@@ -217,7 +217,9 @@ tp_device *tp_run_device(tp_run *run, tp_error *error)
 
 int tp_run_device_count(const tp_run *run)
 {
-    return run->frames == 1 || tp_chain_remembers(run->chain) ? 1 : run->context->device_count;
+    return run->frames == 1 || tp_chain_remembers(run->chain) || tp_chain_goes_along(run->chain)
+               ? 1
+               : run->context->device_count;
 }
 
 tp_limits tp_run_limits(tp_run *run, int index, const tp_frame *frame)

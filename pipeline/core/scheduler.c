@@ -113,7 +113,8 @@ static void offer(tp_scheduler *scheduler, tp_frame *frame)
 
 static void take_trailer(tp_frame *frame)
 {
-    if (frame->error.failed || !frame->encoding || !frame->sources->decoder)
+    if (frame->error.failed || !frame->encoding || !frame->sources->decoder ||
+        frame->compiled->graph.spec.has_neighbours) /* its source is then another plane */
         return;
     tp_metadata *trailer = tp_decoder_trailer(frame->sources->decoder);
     frame->encoding->trailer = *trailer;

@@ -15,7 +15,8 @@ void tp_forecast_job(const tp_job *job)
         return;
     tp_workload batch = {0};
     for (size_t i = 0; i < job->listing->count; i++)
-        batch.unopened += size_of(&job->listing->entries[i]);
+        batch.unopened +=
+            job->listing->entries[i].is_neighbour ? 0 : size_of(&job->listing->entries[i]);
     tp_revise_total(&job->run->observer, batch, 0);
 }
 

@@ -13,6 +13,7 @@ typedef struct tp_job {
     const tp_listing *listing;
     tp_aux_inputs *aux;
     tp_job_input input;
+    bool has_neighbours; /* as in tp_graph_spec */
     tp_scheduler scheduler;
     tp_first_error frame_error; /* of the first frame that failed, where the others go on */
 

@@ -19,8 +19,7 @@ typedef struct sequence {
     tp_channel_label channel; /* of the first frame, if the chain remembers */
 } sequence;
 
-/* From folder to folder, a file keeps its own frames. */
-static bool is_nested(const tp_job *job, const tp_input_frame *input)
+bool tp_is_nested(const tp_job *job, const tp_input_frame *input)
 {
     if (!input->entry || input->container.frames == 1)
         return false;
@@ -48,21 +47,13 @@ static bool describe_pages(tp_job *job, tp_frame *frame, tp_input_frame *input,
            tp_describe_pages(job, frame, &pages, origin, job->run->chain, spec, error);
 }
 
-static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_error *error)
+bool tp_describe_frame(tp_job *job, tp_frame *frame, tp_input_frame *input, tp_error *error)
 {
-    tp_job *job = s->job;
-    if (s->nested && is_nested(job, input)) {
-        s->nested[input->sequence] = true;
-        return true;
-    }
     tp_input_frame_warn_of_the_rest(&job->input, input);
-    if (input->sequence == 0 && tp_chain_remembers(job->run->chain))
-        s->channel = tp_channel_of(input);
-    if (!tp_check_channel(input, &s->channel, error))
-        return false;
     tp_origin origin = tp_origin_of(input);
     tp_graph_spec spec = tp_spec_with_inputs(job->run, &origin.image, job->aux);
     spec.part = job->part;
+    spec.has_neighbours = job->has_neighbours;
     if (!tp_read_units(job->run->chain, &input->decoder, &spec.units, error))
         return false;
     tp_reduce_input(job->run, &input->decoder, spec.sources);
@@ -79,11 +70,24 @@ static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_err
     if (!tp_attach_file(job, frame, &origin, job->run->chain, &spec, error) ||
         !describe_pages(job, frame, input, &origin, &spec, error))
         return false;
-    tp_offload_choose(&job->scheduler.offloader, frame, TP_MAX(job->input.count, 0));
+    if (!job->has_neighbours) /* whose source and output are not of one plane */
+        tp_offload_choose(&job->scheduler.offloader, frame, TP_MAX(job->input.count, 0));
     tp_scheduler_size(&job->scheduler, frame, TP_MAX(job->input.count, 0));
     /* The devices open while a whole frame decodes. One that streams starts its decoders first, as
      * no thread starts while a driver is being loaded. */
     return frame->streams || tp_device_workers_start(&job->scheduler.devices, error);
+}
+
+static bool describe(sequence *s, tp_frame *frame, tp_input_frame *input, tp_error *error)
+{
+    if (s->nested && tp_is_nested(s->job, input)) {
+        s->nested[input->sequence] = true;
+        return true;
+    }
+    if (input->sequence == 0 && tp_chain_remembers(s->job->run->chain))
+        s->channel = tp_channel_of(input);
+    return tp_check_channel(input, &s->channel, error) &&
+           tp_describe_frame(s->job, frame, input, error);
 }
 
 static void decode_frames(void *shared, int number);

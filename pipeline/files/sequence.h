@@ -8,4 +8,10 @@
  * have several frames, are marked in `nested`, which is NULL for such a job. */
 void tp_run_sequence(tp_job *job, bool *nested);
 
+/* From folder to folder, a file keeps its own frames. True if the frame's file is such a one. */
+bool tp_is_nested(const tp_job *job, const tp_input_frame *input);
+
+/* Gives a new frame its sources, its compiled chain and its encoding, and decides if it streams. */
+bool tp_describe_frame(tp_job *job, tp_frame *frame, tp_input_frame *input, tp_error *error);
+
 #endif

@@ -58,7 +58,7 @@ bool tp_takes_series(const tp_job *job, const char *path)
 
 bool tp_may_be_alone(const tp_job *job)
 {
-    return job->input.container.open_ended && job->input.first == 0 &&
+    return job->input.container.open_ended && job->input.first == 0 && !job->has_neighbours &&
            !tp_is_image_job(&job->run->options);
 }
 

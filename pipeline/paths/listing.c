@@ -5,6 +5,13 @@
 void tp_listing_skip(tp_listing *listing, const bool *finished)
 {
     size_t kept = 0;
+    if (listing->keeps_neighbours) {
+        for (size_t i = 0; i < listing->count; i++) {
+            listing->skipped += finished[i] && !listing->entries[i].is_neighbour;
+            listing->entries[i].is_neighbour |= finished[i];
+        }
+        return;
+    }
     for (size_t i = 0; i < listing->count; i++) {
         if (finished[i]) {
             free(listing->entries[i].input);

@@ -9,6 +9,7 @@ typedef struct tp_entry {
     char *input;
     char *output; /* of a batch into a folder or a pattern; else NULL */
     int number;
+    bool is_neighbour; /* a shard or resuming has left it out, so it is only read for others */
 } tp_entry;
 
 typedef enum tp_output_kind {
@@ -61,6 +62,8 @@ typedef struct tp_listing {
     size_t count;
     size_t root_length; /* if IN is a folder: of its part in each entry, with the slash; else 0 */
     uint64_t skipped;   /* by `resume`, and no longer among the entries */
+    bool keeps_neighbours;          /* files that are left out stay among the entries */
+    const struct tp_listing *batch; /* that the one entry is of, if it is a job of its own */
 
     tp_output_kind target;
     const char *output; /* OUT */

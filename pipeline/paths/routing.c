@@ -2,6 +2,7 @@
 
 #include "formats/common/settings.h"
 #include "formats/png/png.h"
+#include "kernels/chain.h"
 #include "pipeline/paths/clashes.h"
 #include "pipeline/paths/non_images.h"
 #include "pipeline/paths/stores.h"
@@ -354,6 +355,10 @@ bool tp_listing_route(tp_listing *listing, const char *output, const tp_chain *c
     int64_t first = 0, end = (int64_t)listing->count;
     if ((named && !name_entries(listing, error)) || !cut_shard(options, &first, &end, error))
         return false;
-    keep_entries(listing, first, end);
+    listing->keeps_neighbours = chain && tp_chain_goes_along(chain) && listing->count > 1;
+    if (!listing->keeps_neighbours)
+        keep_entries(listing, first, end);
+    for (int64_t i = 0; listing->keeps_neighbours && i < (int64_t)listing->count; i++)
+        listing->entries[i].is_neighbour = i < first || i >= end;
     return true;
 }
