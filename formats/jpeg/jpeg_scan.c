@@ -45,17 +45,9 @@ static bool describe_component(j_decompress_ptr codec, int index, tp_jpeg_scan *
                       &scan->tables[to->ac_table]);
 }
 
-bool tp_jpeg_describe_scan(const tp_decoder *decoder, tp_jpeg_scan *scan)
+/* For a codec that has read its header from so many bytes of a stream. */
+static bool describe(j_decompress_ptr codec, uint64_t taken, uint64_t size, tp_jpeg_scan *scan)
 {
-    return !decoder->reduction.factor && tp_jpeg_describe_full_scan(decoder, scan);
-}
-
-bool tp_jpeg_describe_full_scan(const tp_decoder *decoder, tp_jpeg_scan *scan)
-{
-    if (decoder->format != &tp_jpeg_format || decoder->container->open_ended ||
-        !S_ISREG(decoder->input->status.st_mode) || !tp_input_make_seekable(decoder->input, NULL))
-        return false;
-    j_decompress_ptr codec = decoder->state;
     int count = codec->num_components;
     *scan = (tp_jpeg_scan){
         .width = (int)codec->image_width,
@@ -65,9 +57,9 @@ bool tp_jpeg_describe_full_scan(const tp_decoder *decoder, tp_jpeg_scan *scan)
         .mcu = {TP_BLOCK_SIDE * (count == 1 ? 1 : codec->max_h_samp_factor),
                 TP_BLOCK_SIDE * (count == 1 ? 1 : codec->max_v_samp_factor)},
         .restart_interval = (int)codec->restart_interval,
-        .start = decoder->input->taken - codec->src->bytes_in_buffer,
+        .start = taken - codec->src->bytes_in_buffer,
     };
-    scan->most_bytes = decoder->input->size - TP_MIN(scan->start, decoder->input->size);
+    scan->most_bytes = size - TP_MIN(scan->start, size);
     bool is_ordinary = (count == 1 || count == 3) && codec->comps_in_scan == count &&
                        codec->data_precision == 8 && !codec->progressive_mode &&
                        !codec->arith_code && codec->Ss == 0 && codec->Se == DCTSIZE2 - 1 &&
@@ -79,6 +71,48 @@ bool tp_jpeg_describe_full_scan(const tp_decoder *decoder, tp_jpeg_scan *scan)
     uint64_t mcus = (uint64_t)tp_mcus_along(scan, 0) * (uint64_t)tp_mcus_along(scan, 1);
     return is_ordinary && tp_mcu_blocks(scan) <= TP_MOST_MCU_BLOCKS &&
            mcus * (uint64_t)tp_mcu_blocks(scan) <= 4 * scan->most_bytes;
+}
+
+bool tp_jpeg_describe_scan(const tp_decoder *decoder, tp_jpeg_scan *scan)
+{
+    return !decoder->reduction.factor && tp_jpeg_describe_full_scan(decoder, scan);
+}
+
+bool tp_jpeg_describe_full_scan(const tp_decoder *decoder, tp_jpeg_scan *scan)
+{
+    const tp_input *input = decoder->input;
+    return decoder->format == &tp_jpeg_format && !decoder->container->open_ended &&
+           S_ISREG(input->status.st_mode) && tp_input_make_seekable(decoder->input, NULL) &&
+           describe(decoder->state, input->taken, input->size, scan);
+}
+
+static bool describe_stream(j_decompress_ptr codec, tp_jpeg_stream tables, tp_jpeg_stream stream,
+                            tp_jpeg_scan *scan)
+{
+    jpeg_create_decompress(codec);
+    if (tables.size) {
+        jpeg_mem_src(codec, tables.bytes, tables.size);
+        if (jpeg_read_header(codec, FALSE) != JPEG_HEADER_TABLES_ONLY)
+            return false;
+    }
+    jpeg_mem_src(codec, stream.bytes, stream.size);
+    jpeg_read_header(codec, TRUE);
+    bool is_sampled = codec->max_h_samp_factor > 1 || codec->max_v_samp_factor > 1;
+    return !codec->err->num_warnings && !(codec->num_components == 1 && is_sampled) &&
+           describe(codec, stream.size, stream.size, scan);
+}
+
+bool tp_jpeg_describe_stream(tp_jpeg_stream tables, tp_jpeg_stream stream, tp_jpeg_scan *scan)
+{
+    tp_jpeg_trap trap = {0};
+    struct jpeg_decompress_struct codec = {.err = tp_jpeg_trap_init(&trap)};
+    if (setjmp(trap.jump)) {
+        jpeg_destroy_decompress(&codec);
+        return false;
+    }
+    bool is_ordinary = describe_stream(&codec, tables, stream, scan);
+    jpeg_destroy_decompress(&codec);
+    return is_ordinary;
 }
 
 static bool add_restart(const tp_jpeg_scan *scan, tp_scan_data *data, int marker)
@@ -145,6 +179,13 @@ bool tp_jpeg_read_scan(const tp_decoder *decoder, const tp_jpeg_scan *scan, tp_s
             return false;
     }
     return true;
+}
+
+bool tp_jpeg_take_scan(const tp_jpeg_scan *scan, uint8_t *stream, tp_scan_data *data)
+{
+    *data = (tp_scan_data){0};
+    data->bytes = stream + scan->start;
+    return unstuff(scan, data, scan->most_bytes) && data->is_complete;
 }
 
 void tp_scan_data_drop(tp_scan_data *data, size_t size)

@@ -29,4 +29,18 @@ void tp_scan_data_free(tp_scan_data *data);
 bool tp_jpeg_end_scan(const tp_decoder *decoder, const tp_jpeg_scan *scan, const tp_scan_data *data,
                       tp_error *error);
 
+/* ---- A stream in memory, such as a tile of a TIFF ---- */
+
+typedef struct tp_jpeg_stream {
+    const uint8_t *bytes;
+    size_t size;
+} tp_jpeg_stream;
+
+/* `tables` is a stream of tables alone that comes before it, or is empty. False for what
+ * tp_jpeg_describe_scan refuses, for grey that states a sampling, and if libjpeg warns. */
+bool tp_jpeg_describe_stream(tp_jpeg_stream tables, tp_jpeg_stream stream, tp_jpeg_scan *scan);
+
+/* Makes complete data of the stream's scan, in place. Free only its `restarts`, even on failure. */
+bool tp_jpeg_take_scan(const tp_jpeg_scan *scan, uint8_t *stream, tp_scan_data *data);
+
 #endif

@@ -22,6 +22,7 @@ typedef struct {
     uint coefficients, mcus_across, first_mcu_row, mcu_rows;
     uint width, height, orientation, component_count, is_ycbcr;
     uint pixels, pixel_count, pixels_across, top;
+    uint stride, kept_width;
     component components[3];
 } piece;
 
@@ -510,8 +511,9 @@ TP_INLINE int3 to_rgb(int3 v)
 }
 
 // A work-item makes four pixels of the upright image, which fill whole words whatever its width.
+// Those of a tile lie in one row, and are stored byte by byte where they start within a word.
 TP_KERNEL make_pixels(global const uint *restrict data, uint count,
-                      global const uchar *restrict planes, global uchar4 *restrict pixels)
+                      global const uchar *restrict planes, global uchar *restrict pixels)
 {
     global const piece *p = (global const piece *)data + PIECE_OF(colour_group);
     const uint first = (TP_GROUP - p->colour_group) * QUADS, across = p->pixels_across;
@@ -520,9 +522,11 @@ TP_KERNEL make_pixels(global const uint *restrict data, uint count,
     const bool is_grey = p->component_count == 1, is_ycbcr = p->is_ycbcr;
     const plane luma = plane_of(p, 0, planes), blue = plane_of(p, !is_grey, planes),
                 red = plane_of(p, 2 * !is_grey, planes);
-    pixels += p->pixels / 4;
+    const uint start = p->pixels, stride = p->stride, kept_width = p->kept_width;
     TP_EACH (i, min((pixel_count + 3) / 4 - first, (uint)QUADS)) {
         uint quad = first + i, column = 4 * quad % across, row = top + 4 * quad / across;
+        uint channels = is_grey ? 1 : 3, kept = stride ? min(sub_sat(kept_width, column), 4U) : 4;
+        uint at = start + (stride ? row * stride + column * channels : 4 * quad * channels);
         int3 found[4];
         if (turn == 1 && column % 4 == 0 && column + 3 < across) {
             int4 a = samples_at(luma, column, row), b = a, c = a;
@@ -553,12 +557,21 @@ TP_KERNEL make_pixels(global const uint *restrict data, uint count,
 #pragma unroll
         for (uint n = 0; n < 4; n++)
             made[n] = convert_uchar3(is_ycbcr ? to_rgb(found[n]) : found[n]);
-        if (is_grey) {
-            pixels[quad] = (uchar4)(made[0].x, made[1].x, made[2].x, made[3].x);
+        global uchar4 *words = (global uchar4 *)pixels + at / 4;
+        if (kept < 4 || at % 4) {
+#pragma unroll
+            for (uint n = 0; n < 4; n++) {
+                if (n < kept && is_grey)
+                    pixels[at + n] = made[n].x;
+                else if (n < kept)
+                    vstore3(made[n], n, pixels + at);
+            }
+        } else if (is_grey) {
+            words[0] = (uchar4)(made[0].x, made[1].x, made[2].x, made[3].x);
         } else {
-            pixels[3 * quad] = (uchar4)(made[0], made[1].x);
-            pixels[3 * quad + 1] = (uchar4)(made[1].yz, made[2].xy);
-            pixels[3 * quad + 2] = (uchar4)(made[2].z, made[3]);
+            words[0] = (uchar4)(made[0], made[1].x);
+            words[1] = (uchar4)(made[1].yz, made[2].xy);
+            words[2] = (uchar4)(made[2].z, made[3]);
         }
     }
 }

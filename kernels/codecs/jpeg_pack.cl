@@ -5,11 +5,13 @@
 // memory holds. It leaves a string of bits in the piece's own room. Later launches join those
 // strings.
 //
-// The host defines UNITS, UNIT_ROOM, PIECE_ROOM, DC_CODES, CODES and TOO_LARGE.
+// The host defines UNITS, UNIT_ROOM, PIECE_ROOM, DC_CODES, CODES, TOO_LARGE and BY_MEAN.
 
 typedef struct {
-    uint first_piece, room, pixels; // the last two are offsets in bytes
-    uint width, height, parts;
+    uint first_piece, room, pixels, halved; // the last three are offsets in bytes
+    uint width, height, parts;              // as it is coded
+    uint stride, last_x, last_y;            // of its pixels, which may end sooner
+    uint halving;
     ushort steps[2 * 64];
 } strip;
 
@@ -128,18 +130,18 @@ TP_INLINE void load_column(piece p, global const uchar *pixels, uint mcu, uint c
                            local short *units)
 {
     uint2 corner = corner_of(p, mcu);
-    uint width = p.strip->width, last_row = p.strip->height - 1;
-    uint x = min(corner.x + column * (p.side / 8), width - 1);
+    uint stride = p.strip->stride, last_x = p.strip->last_x, last_y = p.strip->last_y;
+    uint x = min(corner.x + column * (p.side / 8), last_x), height = p.strip->height;
     uint next_part = unit_of(p, 0, 1) * UNIT_STRIDE;
     local short *first = units + mcu * UNIT_STRIDE, *to = first + 8 * column;
     if (p.parts == 1) {
 #pragma unroll
         for (uint i = 0; i < 8; i++)
-            to[i] = pixels[min(corner.y + i, last_row) * width + x] - 128;
+            to[i] = pixels[min(corner.y + i, last_y) * stride + x] - 128;
     } else if (p.parts == 3) {
 #pragma unroll
         for (uint i = 0; i < 8; i++) {
-            int3 ycc = to_ycc(pixels + 3 * (min(corner.y + i, last_row) * width + x));
+            int3 ycc = to_ycc(pixels + min(corner.y + i, last_y) * stride + 3 * x);
             to[i] = ycc.x;
             to[i + next_part] = ycc.y;
             to[i + 2 * next_part] = ycc.z;
@@ -152,13 +154,13 @@ TP_INLINE void load_column(piece p, global const uchar *pixels, uint mcu, uint c
             int2 sum = 1 + column % 2; // rounding goes down and up by turns
 #pragma unroll
             for (uint k = 0; k < 4; k++) {
-                uint y = min(corner.y + 2 * i + k / 2, last_row);
-                int3 ycc = to_ycc(pixels + 3 * (y * width + min(x + k % 2, width - 1)));
+                uint y = min(corner.y + 2 * i + k / 2, last_y);
+                int3 ycc = to_ycc(pixels + y * stride + 3 * min(x + k % 2, last_x));
                 luma[i / 4 * 2 * next_part + k % 2 * 8 + i % 4 * 2 + k / 2] = ycc.x;
                 sum += ycc.yz;
             }
             // Below the image it is the last row of averages that repeats.
-            chroma = corner.y + 2 * i <= last_row ? sum >> 2 : chroma;
+            chroma = corner.y + 2 * i < height ? sum >> 2 : chroma;
             to[i + 4 * next_part] = chroma.x;
             to[i + 5 * next_part] = chroma.y;
         }
@@ -465,4 +467,31 @@ TP_KERNEL stuff(global const uint *batch, uint strips, global const outcome *out
     packed += outcomes[TP_GROUP].offset;
     TP_EACH (i, size)
         packed[i] = bytes[i];
+}
+
+// ---- The next level of a pyramid ----
+
+// A piece halves the pixels of its own MCUs. Repeating the last column or row leaves a mean as it
+// is.
+TP_KERNEL halve(global const uint *batch, uint strips, global const uchar *restrict pixels,
+                global uchar *restrict halved)
+{
+    piece p = find_piece(batch, strips);
+    const uint stride = p.strip->stride, last_x = p.strip->last_x, last_y = p.strip->last_y;
+    const uint channels = p.parts == 1 ? 1 : 3, side = p.side / 2, halving = p.strip->halving;
+    const uint reach = halving == BY_MEAN;
+    pixels += p.strip->pixels;
+    halved += p.strip->halved;
+    TP_EACH (i, halving ? p.count * side * side : 0) {
+        uint column = i % (p.count * side), row = i / (p.count * side);
+        uint2 at = corner_of(p, 1 + column / side) + 2 * (uint2)(column % side, row);
+        if (at.x > last_x || at.y > last_y)
+            continue;
+        global const uchar *above = pixels + at.y * stride + at.x * channels;
+        global const uchar *below = above + min(reach, last_y - at.y) * stride;
+        global uchar *to = halved + (at.y / 2 * (last_x / 2 + 1) + at.x / 2) * channels;
+        uint right = min(reach, last_x - at.x) * channels;
+        for (uint c = 0; c < channels; c++)
+            to[c] = (above[c] + above[right + c] + below[c] + below[right + c] + 2) / 4;
+    }
 }

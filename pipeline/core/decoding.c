@@ -1,6 +1,7 @@
 #include "pipeline/core/decoding.h"
 
 #include "base/host.h"
+#include "pipeline/core/compiled.h"
 
 #include <stdlib.h>
 
@@ -25,6 +26,18 @@ tp_rect tp_decoded_region(const tp_decoder *decoder, tp_rect needed)
     int right = TP_MIN(TP_DIV_UP(needed.x + needed.width, width) * width, layout->width);
     int bottom = TP_MIN(TP_DIV_UP(needed.y + needed.height, rows) * rows, layout->height);
     return (tp_rect){x, y, right - x, bottom - y};
+}
+
+tp_store tp_decoded_part(const tp_frame *frame, int source)
+{
+    const tp_graph *graph = &frame->compiled->graph;
+    const tp_decoder *decoder = frame->sources[source].decoder;
+    tp_rect region =
+        tp_decoded_region(decoder, graph->nodes[source < graph->source_count ? source : 0].needed);
+    tp_store part = {.layout = decoder->layout, .x = region.x, .y = region.y};
+    part.layout.width = region.width;
+    part.layout.height = region.height;
+    return part;
 }
 
 /* A thread takes a piece at a time. That is one block; but for a file it is a strip of blocks,

@@ -12,6 +12,9 @@ tp_image_desc tp_desc_of(const tp_decoder *decoder);
  * whole image. */
 tp_rect tp_decoded_region(const tp_decoder *decoder, tp_rect needed);
 
+/* That region of one of a frame's sources, as the place and size of a store. */
+tp_store tp_decoded_part(const tp_frame *frame, int source);
+
 /* Fills all of a source's store from its decoder. Set the first fields, and leave the rest zero. */
 typedef struct tp_decoding {
     tp_source *source;

@@ -18,6 +18,7 @@ void tp_encoding_prepare(tp_run *run, tp_frame *frame)
     const tp_image_desc *input = frame->compiled->graph.spec.sources;
     encoding->run = run;
     encoding->monitor = TP_MONITOR;
+    encoding->has_room = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     encoding->encoder = (tp_encoder){
         .format = encoding->container->format,
         .container = encoding->container,
@@ -51,20 +52,21 @@ bool tp_encoding_open(tp_run *run, tp_frame *frame, tp_error *error)
     uint64_t each = 4 * tp_pixel_bytes(&encoder->layout) * (size_t)encoder->block_width *
                         (size_t)encoder->block_rows +
                     320 * TP_KIB;
-    encoding->threads = (int)TP_CLAMP(tp_budget_codec_bytes(&run->budget) / each, 1,
-                                      (uint64_t)TP_MIN(encoding->threads, count_blocks(encoder)));
+    /* Tiles are many and small, and one that completes a tile of a level takes far longer. */
+    int64_t wanted =
+        (int64_t)encoding->threads * (encoder->block_width < encoder->layout.width ? 4 : 1);
+    encoding->most_blocks = (int)TP_CLAMP(tp_budget_codec_bytes(&run->budget) / each, 1,
+                                          (uint64_t)TP_MIN(wanted, count_blocks(encoder)));
+    encoding->threads = TP_MIN(encoding->threads, encoding->most_blocks);
     return true;
 }
 
-/* False if another thread has failed. */
-static bool await_turn(tp_encoding *encoding, int64_t index)
+void tp_encoding_stop(tp_encoding *encoding)
 {
     tp_lock(&encoding->monitor);
-    while (encoding->appended < index && !encoding->stopped)
-        tp_wait(&encoding->monitor);
-    bool stopped = encoding->stopped;
-    tp_unlock(&encoding->monitor);
-    return !stopped;
+    encoding->stopped = true;
+    pthread_cond_broadcast(&encoding->has_room);
+    tp_wake_and_unlock(&encoding->monitor);
 }
 
 /* ---- Blocks that a device has packed ---- */
@@ -78,35 +80,37 @@ void tp_packed_strip_destroy(tp_packed_strip *strip, tp_budget *budget)
     free(strip);
 }
 
-bool tp_encoding_await_room(tp_encoding *encoding)
+bool tp_encoding_await_appended(tp_encoding *encoding, int strips)
 {
     tp_lock(&encoding->monitor);
-    while (encoding->strips_packed - encoding->strips_appended == TP_COUNT(encoding->strips) &&
-           !encoding->stopped)
+    while (encoding->strips_appended < strips && !encoding->stopped)
         tp_wait(&encoding->monitor);
     bool stopped = encoding->stopped;
     tp_unlock(&encoding->monitor);
     return !stopped;
 }
 
-void tp_encoding_add_strip(tp_encoding *encoding, tp_packed_strip *strip)
+void tp_encoding_add_strip(tp_encoding *encoding, int number, tp_packed_strip *strip)
 {
     tp_lock(&encoding->monitor);
-    if (strip)
-        encoding->strips[encoding->strips_packed++ % TP_COUNT(encoding->strips)] = strip;
-    encoding->stopped |= !strip;
+    encoding->strips[number % TP_MOST_PACKED_STRIPS] = strip;
+    while (encoding->strips_packed < encoding->strips_appended + TP_MOST_PACKED_STRIPS &&
+           encoding->strips[encoding->strips_packed % TP_MOST_PACKED_STRIPS])
+        encoding->strips_packed++;
     tp_wake_and_unlock(&encoding->monitor);
 }
 
 /* Gives the block its pixels, if it has no bytes. NULL if encoding has ended. */
 static const tp_packed *await_packed(tp_encoding *encoding, int64_t index, tp_region *block)
 {
-    int number = block->rect.y / encoding->strip_rows;
+    int across = TP_DIV_UP(encoding->encoder.layout.width, encoding->strip_width);
+    int number =
+        block->rect.y / encoding->strip_rows * across + block->rect.x / encoding->strip_width;
     tp_lock(&encoding->monitor);
     while (encoding->strips_packed <= number && !encoding->stopped)
         tp_wait(&encoding->monitor);
     const tp_packed_strip *strip =
-        encoding->stopped ? NULL : encoding->strips[number % TP_COUNT(encoding->strips)];
+        encoding->stopped ? NULL : encoding->strips[number % TP_MOST_PACKED_STRIPS];
     tp_unlock(&encoding->monitor);
     const tp_packed *packed = strip ? &strip->blocks[index - strip->first] : NULL;
     if (packed && !packed->bytes) {
@@ -118,97 +122,152 @@ static const tp_packed *await_packed(tp_encoding *encoding, int64_t index, tp_re
     return packed;
 }
 
-/* Says that the rows before `end` are in the file. */
-static void release_rows(tp_frame *frame, int end)
+/* Says that the block is in the file, as all before it are. */
+static void release_block(tp_frame *frame, tp_rect rect)
 {
     tp_encoding *encoding = frame->encoding;
-    if (!encoding->strip_rows) {
+    const tp_encoder *encoder = &encoding->encoder;
+    int right = rect.x + rect.width, end = rect.y + rect.height;
+    bool ends_row = right == encoder->layout.width;
+    if (!encoding->strip_rows && ends_row) {
         tp_store_release(&frame->output, end - 1); /* the next block looks at the row above it */
-    } else if (end % encoding->strip_rows == 0) {
+    } else if (encoding->strip_rows && (ends_row || right % encoding->strip_width == 0) &&
+               (end % encoding->strip_rows == 0 || end == encoder->layout.height)) {
         tp_lock(&encoding->monitor);
         tp_packed_strip **strip =
-            &encoding->strips[encoding->strips_appended++ % TP_COUNT(encoding->strips)];
+            &encoding->strips[encoding->strips_appended++ % TP_MOST_PACKED_STRIPS];
         tp_packed_strip_destroy(*strip, &encoding->run->budget);
         *strip = NULL;
-        tp_unlock(&encoding->monitor);
+        tp_wake_and_unlock(&encoding->monitor);
     }
+    tp_rect rows =
+        tp_seen_rect((tp_rect){0, rect.y, encoder->layout.width, rect.height}, &encoder->yuv);
+    if (ends_row && frame->progress_weight)
+        tp_advance(&encoding->run->observer, frame->progress_weight * tp_rect_pixels(rows));
 }
 
 /* ---- Blocks ---- */
 
-static bool encode_block(tp_frame *frame, void **scratch, int thread, int64_t index,
-                         tp_error *error)
+typedef struct tp_block_in_flight {
+    tp_region region;
+    void *scratch;
+    bool is_ready; /* to be appended */
+} block_in_flight;
+
+/* Waits for room. Returns the block's number, or -1 if there is none left. */
+static int64_t take_block(tp_encoding *encoding)
+{
+    int64_t count = count_blocks(&encoding->encoder), index = -1;
+    tp_lock(&encoding->monitor);
+    while (encoding->taken - encoding->appended == encoding->most_blocks &&
+           encoding->taken < count && !encoding->stopped)
+        pthread_cond_wait(&encoding->has_room, &encoding->monitor.mutex);
+    if (encoding->taken < count && !encoding->stopped) {
+        index = encoding->taken++;
+        encoding->blocks[index % encoding->most_blocks].scratch =
+            encoding->spare_count ? encoding->spares[--encoding->spare_count] : NULL;
+    }
+    bool wakes_next = index < 0 || encoding->taken - encoding->appended < encoding->most_blocks;
+    tp_unlock(&encoding->monitor);
+    if (wakes_next)
+        pthread_cond_signal(&encoding->has_room);
+    return index;
+}
+
+static bool encode_block(tp_frame *frame, int thread, int64_t index, tp_error *error)
 {
     tp_encoding *encoding = frame->encoding;
     tp_encoder *encoder = &encoding->encoder;
     const tp_format *format = encoder->format;
-    tp_observer *observer = &encoding->run->observer;
     tp_store *store = &frame->output;
+    block_in_flight *block = &encoding->blocks[index % encoding->most_blocks];
+    tp_region *region = &block->region;
     tp_rect rect =
         tp_block_rect(tp_store_rect(store), encoder->block_width, encoder->block_rows, index);
-    int end = rect.y + rect.height, track = encoding->track + thread;
-    tp_region block = {.rect = rect, .stride = store->stride};
-    const tp_packed *packed = encoding->strip_rows ? await_packed(encoding, index, &block) : NULL;
-    if (encoding->strip_rows && !packed)
-        return true;
-    if ((!packed && !tp_store_await(store, end, error)) ||
+    *region = (tp_region){.rect = rect, .stride = store->stride};
+    const tp_packed *packed = encoding->strip_rows ? await_packed(encoding, index, region) : NULL;
+    if (encoding->strip_rows && !packed) {
+        tp_error_set(error, TP_CANCELLED, "cancelled");
+        return false;
+    }
+    if ((!packed && !tp_store_await(store, rect.y + rect.height, error)) ||
         !tp_first_error_check(&frame->error, error))
         return false;
     if (!packed) {
-        block.pixels = tp_store_pixel(store, rect.x, rect.y);
-        block.above = rect.y ? tp_store_pixel(store, rect.x, rect.y - 1) : NULL;
+        region->pixels = tp_store_pixel(store, rect.x, rect.y);
+        region->above = rect.y ? tp_store_pixel(store, rect.x, rect.y - 1) : NULL;
     }
 
     double start = tp_now();
-    if (!*scratch && format->encode)
-        *scratch = format->create_scratch(encoder, error);
+    if (!block->scratch && format->encode)
+        block->scratch = format->create_scratch(encoder, error);
     if (format->encode &&
-        !(*scratch &&
-          (packed && packed->bytes ? format->adopt(encoder, *scratch, &block, packed, error)
-                                   : format->encode(encoder, *scratch, &block, error))))
+        !(block->scratch &&
+          (packed && packed->bytes ? format->adopt(encoder, block->scratch, region, packed, error)
+                                   : format->encode(encoder, block->scratch, region, error))))
         return tp_fail_in(error, "%s", encoding->name);
-    tp_record_since(observer, start, TP_LANE_ENCODE, track, rect.y, "encode");
-    if (!await_turn(encoding, index))
-        return true;
-
-    start = tp_now();
-    if (!format->append(encoder, *scratch, &block, error))
-        return tp_fail_in(error, "%s", encoding->name);
-    tp_record_since(observer, start, TP_LANE_ENCODE, track, rect.y, "save");
-    if (rect.x + rect.width == encoder->layout.width) {
-        release_rows(frame, end);
-        tp_rect rows =
-            tp_seen_rect((tp_rect){0, rect.y, encoder->layout.width, rect.height}, &encoder->yuv);
-        if (frame->progress_weight)
-            tp_advance(observer, frame->progress_weight * tp_rect_pixels(rows));
-    }
-    tp_lock(&encoding->monitor);
-    encoding->appended++;
-    tp_wake_and_unlock(&encoding->monitor);
+    tp_record_since(&encoding->run->observer, start, TP_LANE_ENCODE, encoding->track + thread,
+                    rect.y, "encode");
     return true;
+}
+
+static bool append_block(tp_frame *frame, int thread, const block_in_flight *block, tp_error *error)
+{
+    tp_encoding *encoding = frame->encoding;
+    double start = tp_now();
+    if (!encoding->encoder.format->append(&encoding->encoder, block->scratch, &block->region,
+                                          error))
+        return tp_fail_in(error, "%s", encoding->name);
+    tp_record_since(&encoding->run->observer, start, TP_LANE_ENCODE, encoding->track + thread,
+                    block->region.rect.y, "save");
+    release_block(frame, block->region.rect);
+    return true;
+}
+
+/* Says that the block is ready, and appends those whose turn it is, unless another thread is at
+ * that. Waking a thread is slow, so that waits until there is room for several blocks. */
+static bool append_ready(tp_frame *frame, int thread, int64_t index, tp_error *error)
+{
+    tp_encoding *encoding = frame->encoding;
+    int most = encoding->most_blocks, enough = most > encoding->threads ? most / 4 : 1;
+    bool ok = true;
+    tp_lock(&encoding->monitor);
+    encoding->blocks[index % most].is_ready = true;
+    while (ok && !encoding->is_appending && !encoding->stopped &&
+           encoding->blocks[encoding->appended % most].is_ready) {
+        block_in_flight *block = &encoding->blocks[encoding->appended % most];
+        encoding->is_appending = true;
+        bool wakes = most - (encoding->taken - encoding->appended) >= enough;
+        tp_unlock(&encoding->monitor);
+        if (wakes)
+            pthread_cond_signal(&encoding->has_room);
+        ok = append_block(frame, thread, block, error);
+        tp_lock(&encoding->monitor);
+        encoding->is_appending = !ok; /* nothing may follow a failure */
+        encoding->spares[encoding->spare_count++] = block->scratch;
+        *block = (block_in_flight){0};
+        encoding->appended++;
+    }
+    tp_unlock(&encoding->monitor);
+    return ok;
 }
 
 static void encode(void *shared, int thread)
 {
     tp_frame *frame = shared;
-    tp_encoding *encoding = frame->encoding;
-    int64_t count = count_blocks(&encoding->encoder);
-    void *scratch = NULL;
     tp_error error;
-    for (;;) {
-        tp_lock(&encoding->monitor);
-        int64_t index = encoding->stopped ? count : encoding->taken++;
-        tp_unlock(&encoding->monitor);
-        if (index >= count)
-            break;
-        if (!encode_block(frame, &scratch, thread, index, &error)) {
+    for (int64_t index; (index = take_block(frame->encoding)) >= 0;) {
+        if (!encode_block(frame, thread, index, &error) ||
+            !append_ready(frame, thread, index, &error)) {
             tp_first_error_set(&frame->error, &error);
             tp_frame_stop(frame);
-            tp_lock(&encoding->monitor);
-            encoding->stopped = true;
-            tp_wake_and_unlock(&encoding->monitor);
+            tp_encoding_stop(frame->encoding);
         }
     }
+}
+
+static void destroy_scratch(const tp_encoding *encoding, void *scratch)
+{
     if (scratch)
         encoding->encoder.format->destroy_scratch(scratch);
 }
@@ -216,8 +275,22 @@ static void encode(void *shared, int thread)
 void tp_encoding_run(tp_frame *frame, int track)
 {
     tp_encoding *encoding = frame->encoding;
+    size_t most = (size_t)encoding->most_blocks;
+    tp_error error;
     encoding->track = track;
+    encoding->blocks = tp_alloc(most, sizeof *encoding->blocks + sizeof *encoding->spares, &error);
+    if (!encoding->blocks) {
+        tp_first_error_set(&frame->error, &error);
+        tp_frame_stop(frame);
+        return;
+    }
+    encoding->spares = (void **)(encoding->blocks + most);
     tp_run_parallel(&encoding->run->context->threads, encoding->threads, encode, frame);
+    for (size_t i = 0; i < most; i++)
+        destroy_scratch(encoding, encoding->blocks[i].scratch);
+    for (int i = 0; i < encoding->spare_count; i++)
+        destroy_scratch(encoding, encoding->spares[i]);
+    free(encoding->blocks);
 }
 
 static void close_encoder(tp_encoding *encoding)

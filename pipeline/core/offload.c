@@ -1,21 +1,34 @@
 #include "pipeline/core/offload.h"
 
 #include "formats/jpeg/jpeg_scan.h"
+#include "formats/tiff/tiff_jpeg_tiles.h"
+#include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
 
-bool tp_take_device_store(tp_frame *frame, const tp_layout *layout, tp_storage **storage,
-                          tp_store *store)
+tp_store tp_offloaded_part(const tp_frame *frame, tp_codec_side side)
+{
+    return side == TP_DECODING ? tp_decoded_part(frame, 0)
+                               : (tp_store){.layout = *tp_layout_at(frame, side)};
+}
+
+bool tp_take_device_store(tp_frame *frame, tp_codec_side side)
 {
     tp_run *run = frame->queue->run;
-    *storage =
-        tp_budget_take_storage(&run->budget, tp_size_class(tp_image_bytes(layout) + TP_CODEC_SLACK),
-                               TP_ON_DEVICE, run->context->devices->device, NULL);
-    if (*storage)
-        *store = tp_store_in(*storage, 0, layout);
-    return *storage != NULL;
+    tp_store part = tp_offloaded_part(frame, side);
+    tp_store *store = side == TP_DECODING ? &frame->sources->store : &frame->output;
+    tp_storage **storage = side == TP_DECODING ? &frame->input_storage : &frame->output_storage;
+    *storage = tp_budget_take_storage(&run->budget,
+                                      tp_size_class(tp_image_bytes(&part.layout) + TP_CODEC_SLACK),
+                                      TP_ON_DEVICE, run->context->devices->device, NULL);
+    if (!*storage)
+        return false;
+    *store = tp_store_in(*storage, 0, &part.layout);
+    store->x = part.x;
+    store->y = part.y;
+    return true;
 }
 
 void tp_fail_offloaded(tp_frame *frame, const tp_codec_slot *slot, tp_error error)
@@ -27,6 +40,9 @@ void tp_fail_offloaded(tp_frame *frame, const tp_codec_slot *slot, tp_error erro
 }
 
 /* ---- Which frames ---- */
+
+/* Kernels count a store's bytes in 32 bits. */
+static const uint64_t largest_strip = 2047 * TP_MIB;
 
 /* Whether the frame's tiles fit in what is left of the budgets without `taken` bytes. A chain that
  * keeps whole images there must leave room for larger frames. */
@@ -103,13 +119,25 @@ static void confirm(tp_offloader *offloader, tp_frame *frame)
 }
 
 /* The costs are those of the host's codecs on a core of about 3 GHz. */
+static double find_decoder(const tp_frame *frame, tp_offloading *found)
+{
+    const tp_decoder *decoder = frame->sources->decoder;
+    tp_store part = tp_decoded_part(frame, 0);
+    double bytes = (double)tp_image_bytes(&part.layout);
+    if (decoder->metadata.picked.count)
+        return 0;
+    found->has_tiles[TP_DECODING] =
+        tp_tiff_describe_jpeg_tiles(decoder, tp_store_rect(&part), &found->scan);
+    if (found->has_tiles[TP_DECODING])
+        return 1.5e-9 * bytes;
+    return tp_jpeg_describe_scan(decoder, &found->scan)
+               ? 5e-9 * (double)found->scan.most_bytes + 0.3e-9 * bytes
+               : 0;
+}
+
 static void find_codecs(tp_run *run, tp_frame *frame, tp_offloading *found)
 {
-    if (!frame->sources->decoder->metadata.picked.count &&
-        tp_jpeg_describe_scan(frame->sources->decoder, &found->scan))
-        found->host_seconds[TP_DECODING] =
-            5e-9 * (double)found->scan.most_bytes +
-            0.3e-9 * (double)tp_image_bytes(tp_layout_at(frame, TP_DECODING));
+    found->host_seconds[TP_DECODING] = find_decoder(frame, found);
     tp_encoding *encoding = frame->encoding;
     if (!encoding || !encoding->container->format->describe_packing)
         return;
@@ -118,6 +146,7 @@ static void find_codecs(tp_run *run, tp_frame *frame, tp_offloading *found)
                                                    &found->packing))
         found->host_seconds[TP_ENCODING] =
             2e-9 * (double)tp_image_bytes(tp_layout_at(frame, TP_ENCODING));
+    found->has_tiles[TP_ENCODING] = found->packing.kind == TP_PACK_JPEG && found->packing.pads;
 }
 
 void tp_offload_choose(tp_offloader *offloader, tp_frame *frame, int64_t frames)
@@ -153,12 +182,11 @@ bool tp_offload_is_pending(const tp_frame *frame)
 uint64_t tp_add_codec_needs(const tp_frame *frame, tp_codec_side side, int rows,
                             size_t bytes[TP_CODEC_BUFFERS])
 {
-    (side == TP_DECODING ? tp_add_decoding_needs : tp_add_packing_needs)(frame, rows, bytes);
-    const tp_codec_slot *slot = frame->offloading->offloader->sides[side].slots;
-    uint64_t total = 0;
-    for (int i = 0; i < TP_CODEC_BUFFERS; i++)
-        total += bytes[i] > slot->device->largest_buffer ? slot->limit + 1 : bytes[i];
-    return total;
+    if (side == TP_DECODING)
+        tp_add_decoding_needs(frame, rows, bytes);
+    else
+        tp_add_packing_needs(frame, tp_layout_at(frame, side)->width, rows, bytes);
+    return tp_codec_total(frame->offloading->offloader->sides[side].slots, bytes);
 }
 
 static bool fits_slot(const tp_frame *frame, tp_codec_side side, int rows)
@@ -179,9 +207,11 @@ uint64_t tp_offload_reserve(tp_frame *frame, uint64_t bytes)
         return bytes;
     bool fits = true;
     for (tp_codec_side side = 0; side < TP_CODEC_SIDES; side++) {
-        const tp_layout *layout = tp_layout_at(frame, side);
         if (!offloading->runs[side])
             continue;
+        tp_store part = tp_offloaded_part(frame, side);
+        const tp_layout *layout = &part.layout;
+        fits &= tp_image_bytes(layout) < largest_strip;
         fits &=
             fits_slot(frame, side, side == TP_DECODING ? offloading->scan.height : layout->height);
         stores += tp_size_class(tp_image_bytes(layout) + TP_CODEC_SLACK) * 9 / 8;
@@ -236,36 +266,117 @@ static int choose_strip_rows(const tp_frame *frame, tp_codec_side side, int stri
     return TP_MIN(rows, layout->height);
 }
 
+uint64_t tp_tile_batch_bytes(const tp_frame *frame)
+{
+    return TP_MIN(32 * TP_MIB, tp_budget_codec_bytes(&frame->queue->run->budget) / 8);
+}
+
+/* How many tiles of the output a slot packs at once, or 0 if it has no room for one. */
+static int count_packed_tiles(const tp_frame *frame)
+{
+    const tp_packing *packing = &frame->offloading->packing;
+    const tp_codec_slot *slot = frame->offloading->offloader->sides[TP_ENCODING].slots;
+    tp_rect tile = {0, 0, packing->block_width, packing->block_rows};
+    uint64_t most =
+        tp_tile_batch_bytes(frame) / tp_pixel_bytes(&packing->layout) / tp_rect_pixels(tile);
+    size_t needs[TP_CODEC_BUFFERS] = {0};
+    int count = 0;
+    for (; count < (int)TP_MAX(most, 1); count++) {
+        tp_jpeg_packer.add_needs(packing, tile, needs);
+        if (tp_codec_total(slot, needs) > slot->limit)
+            break;
+    }
+    return count;
+}
+
+/* As many rows of tiles as make a batch, and one at the least; or 0 if the device has no room for
+ * that. A source that is revisited is one strip. */
+static int choose_tile_rows(const tp_frame *frame, tp_codec_side side, const tp_layout *layout,
+                            int strips)
+{
+    const tp_offloading *offloading = frame->offloading;
+    const tp_codec_slot *slot = offloading->offloader->sides[side].slots;
+    bool is_whole = side == TP_DECODING && frame->compiled->graph.nodes->is_revisited;
+    uint64_t room = offloading->offloader->device_bytes / 2 / TP_CODEC_SIDES;
+    room = TP_MIN(is_whole ? room : room / (uint64_t)strips,
+                  slot->device->largest_buffer - TP_CODEC_SLACK);
+    room = TP_MIN(room, largest_strip);
+    int step = side == TP_DECODING ? offloading->scan.height : offloading->packing.block_rows;
+    int rows = tp_rows_in(TP_MIN(room, tp_tile_batch_bytes(frame)), layout) / step * step;
+    if (side == TP_ENCODING) {
+        int across = TP_DIV_UP(layout->width, offloading->packing.block_width);
+        int tiles = count_packed_tiles(frame);
+        if (tiles == 0)
+            return 0;
+        rows = TP_MIN(rows, tiles / across * step);
+    } else if (!fits_slot(frame, side, step)) {
+        return 0;
+    }
+    rows = is_whole ? layout->height : TP_MIN(TP_MAX(rows, step), layout->height);
+    return tp_row_bytes(layout) * (size_t)rows <= room ? rows : 0;
+}
+
+static int count_threads(const tp_frame *frame, tp_codec_side side)
+{
+    const tp_offloading *offloading = frame->offloading;
+    int most =
+        side == TP_DECODING ? frame->sources->decoder->threads : frame->queue->run->options.threads;
+    return offloading->has_tiles[side] ? TP_MIN(offloading->offloader->slot_count, most) : 1;
+}
+
 bool tp_offload_stream(tp_frame *frame, tp_codec_side side, bool *is_offloaded, tp_error *error)
 {
-    /* One that the codec has, one beside it, and one that a tile reaches into. */
-    const int strips = 3;
     tp_run *run = frame->queue->run;
     *is_offloaded = false;
     if (frame->offloading && frame->offloading->runs[side])
         confirm(frame->offloading->offloader, frame);
-    int rows = frame->offloading && frame->offloading->runs[side]
-                   ? choose_strip_rows(frame, side, strips)
-                   : 0;
+    tp_offloading *offloading = frame->offloading;
+    if (!offloading || !offloading->runs[side])
+        return true;
+    /* Those that the codec has, one beside them, and one that a tile reaches into. */
+    offloading->threads[side] = count_threads(frame, side);
+    int strips = offloading->threads[side] + 2;
+    tp_store part = tp_offloaded_part(frame, side);
+    const tp_layout *layout = &part.layout;
+    /* The engine widens the store for its tiles, which makes one more strip however low they are.
+     */
+    int rows = offloading->has_tiles[side] ? choose_tile_rows(frame, side, layout, strips + 1)
+                                           : choose_strip_rows(frame, side, strips);
     if (rows == 0)
         return true;
     tp_limits limits = tp_run_limits(run, 0, frame);
     limits.streams_on_device[side] = true;
-    limits.streams_on_device[TP_ENCODING] |= frame->offloading->runs[TP_ENCODING];
+    limits.streams_on_device[TP_ENCODING] |= offloading->runs[TP_ENCODING];
     if (!tiles_fit(run, frame, limits, 0))
         return true;
-    const tp_layout *layout = tp_layout_at(frame, side);
     tp_store *store = side == TP_DECODING ? &frame->sources->store : &frame->output;
     if (!tp_store_init(store, layout, rows, (strips - 1) * rows, error))
         return false;
     store->location = TP_ON_DEVICE;
     store->create_strip = create_strip;
     store->device = run->context->devices->device;
-    if (side == TP_ENCODING)
+    if (side == TP_ENCODING) {
+        int64_t width = offloading->has_tiles[side]
+                            ? (int64_t)count_packed_tiles(frame) * offloading->packing.block_width
+                            : layout->width;
         frame->encoding->strip_rows = rows;
-    frame->offloading->offloader->strip_bytes[side] =
-        tp_row_bytes(layout) * (size_t)TP_MIN(strips * rows, layout->height);
+        frame->encoding->strip_width = (int)TP_MIN(width, layout->width);
+        frame->encoding->most_strips = TP_MAX(offloading->threads[side], 2);
+    }
+    offloading->offloader->strip_bytes[side] =
+        tp_row_bytes(layout) * (size_t)TP_MIN((int64_t)strips * rows, layout->height);
     return *is_offloaded = true;
+}
+
+bool tp_offload_start(tp_frame *frame, tp_codec_side side, tp_thread_group *threads,
+                      tp_error *error)
+{
+    const tp_offloading *offloading = frame->offloading;
+    tp_thread_work *work = side == TP_ENCODING           ? tp_offload_pack_strips
+                           : offloading->has_tiles[side] ? tp_offload_decode_tiles
+                                                         : tp_offload_decode_strips;
+    return tp_thread_group_start(threads, &frame->queue->run->context->threads,
+                                 offloading->threads[side], work, frame, error);
 }
 
 /* ---- The end ---- */

@@ -4,6 +4,7 @@
  *   offload.c          which frames are offloaded, and in what strips
  *   offload_batches.c  the threads that take whole frames, several at a time
  *   offload_decode.c   filling stores from JPEG scans
+ *   offload_tiles.c    the same from the JPEG tiles of a TIFF
  *   offload_encode.c   packing stores for their encoders
  *
  * Whatever the device cannot do, or finds damaged, the host does in its usual way. */
@@ -31,7 +32,13 @@ typedef struct tp_offloading {
     bool is_confirmed;                   /* the device has been found to suit */
     bool runs[TP_CODEC_SIDES];           /* on the device */
     double host_seconds[TP_CODEC_SIDES]; /* that one core would take, roughly */
-    tp_jpeg_scan scan;
+    /* The side has tiles of JPEG. They go in batches of a fixed size, however wide the image is,
+     * and if the frame streams, through all the slots at once. */
+    bool has_tiles[TP_CODEC_SIDES];
+    int threads[TP_CODEC_SIDES];      /* of a store that streams, each with a slot */
+    atomic_int taken[TP_CODEC_SIDES]; /* batches that those have begun; strips, for decoding */
+    atomic_bool has_decoded_tiles;    /* the device has not left them all to the host */
+    tp_jpeg_scan scan;                /* of the image, or of one of its tiles */
     tp_scan_data data;
     tp_packing packing;
     tp_frame *next; /* in a backlog */
@@ -91,9 +98,9 @@ bool tp_offload_input(tp_frame *frame);
  * work. The input's comes first. On failure the store may be half made. */
 bool tp_offload_stream(tp_frame *frame, tp_codec_side side, bool *is_offloaded, tp_error *error);
 
-/* What the thread of each such store runs. `frame` is a tp_frame. */
-void tp_offload_decode_strips(void *frame, int number);
-void tp_offload_pack_strips(void *frame, int number);
+/* Starts the threads that fill or pack such a store. */
+bool tp_offload_start(tp_frame *frame, tp_codec_side side, tp_thread_group *threads,
+                      tp_error *error);
 
 /* Waits until every input has been decoded. */
 void tp_offloader_drain(tp_offloader *offloader);
@@ -109,11 +116,30 @@ static inline const tp_layout *tp_layout_at(const tp_frame *frame, tp_codec_side
     return side == TP_DECODING ? &graph->spec.sources->layout : &graph->made.layout;
 }
 
+/* The place and the size of that side's store. */
+tp_store tp_offloaded_part(const tp_frame *frame, tp_codec_side side);
+
+/* The most bytes of pixels in a batch of tiles. */
+uint64_t tp_tile_batch_bytes(const tp_frame *frame);
+
+/* What the threads of a store that streams run. `frame` is a tp_frame. */
+void tp_offload_decode_strips(void *frame, int number);
+void tp_offload_decode_tiles(void *frame, int number);
+void tp_offload_pack_strips(void *frame, int number);
+
+/* For tp_jpeg_decode_pieces. A stream that does not synchronise is decoded by one work-item, far
+ * more slowly than by a core. */
+int tp_most_rounds(const tp_frame *frame);
+
+/* Fills a whole store on the device from tiles. Failures go to the frame. */
+void tp_decode_whole_tiles(tp_codec_slot *slot, tp_frame *frame);
+
 /* Each adds what so many rows of the frame need of a slot. The first returns the new sum. */
 uint64_t tp_add_codec_needs(const tp_frame *frame, tp_codec_side side, int rows,
                             size_t bytes[TP_CODEC_BUFFERS]);
 void tp_add_decoding_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS]);
-void tp_add_packing_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS]);
+void tp_add_packing_needs(const tp_frame *frame, int width, int rows,
+                          size_t bytes[TP_CODEC_BUFFERS]);
 
 /* For a whole frame that has been admitted. It may wait for the device. */
 void tp_offload_confirm_late(tp_frame *frame);
@@ -132,9 +158,8 @@ static inline size_t tp_size_class(size_t bytes)
     return TP_DIV_UP(bytes, step) * step;
 }
 
-/* Makes `store` a whole one on the device. */
-bool tp_take_device_store(tp_frame *frame, const tp_layout *layout, tp_storage **storage,
-                          tp_store *store);
+/* Makes that side's store a whole one on the device. */
+bool tp_take_device_store(tp_frame *frame, tp_codec_side side);
 
 /* For a cause that lies with the device. */
 void tp_fail_offloaded(tp_frame *frame, const tp_codec_slot *slot, tp_error error);

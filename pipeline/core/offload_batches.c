@@ -161,10 +161,10 @@ bool tp_offload_output(tp_frame *frame)
 {
     const tp_layout *layout = tp_layout_at(frame, TP_ENCODING);
     tp_offload_confirm_late(frame);
-    if (!goes_to_device(frame, TP_ENCODING) ||
-        !tp_take_device_store(frame, layout, &frame->output_storage, &frame->output))
+    if (!goes_to_device(frame, TP_ENCODING) || !tp_take_device_store(frame, TP_ENCODING))
         return false;
     frame->encoding->strip_rows = layout->height;
+    frame->encoding->strip_width = layout->width;
     frame->on_computed = pack_when_computed;
     return true;
 }
@@ -176,7 +176,8 @@ bool tp_offload_input(tp_frame *frame)
     tp_offloading *offloading = frame->offloading;
     const tp_decoder *decoder = frame->sources->decoder;
     double start = tp_now();
-    if (!tp_jpeg_read_scan(decoder, &offloading->scan, &offloading->data,
+    if (!offloading->has_tiles[TP_DECODING] &&
+        !tp_jpeg_read_scan(decoder, &offloading->scan, &offloading->data,
                            offloading->scan.most_bytes)) {
         tp_scan_data_free(&offloading->data);
         return false;

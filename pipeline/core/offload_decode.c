@@ -6,9 +6,7 @@
 
 #include <stdlib.h>
 
-/* A stream that does not synchronise is decoded by one work-item, far more slowly than by a core.
- */
-static int most_rounds(const tp_frame *frame)
+int tp_most_rounds(const tp_frame *frame)
 {
     return frame->queue->run->options.offload == TP_OFFLOAD_ALL ? 256 : 4;
 }
@@ -25,6 +23,10 @@ static size_t expected_bytes(const tp_jpeg_scan *scan, int rows)
 void tp_add_decoding_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS])
 {
     const tp_jpeg_scan *scan = &frame->offloading->scan;
+    if (frame->offloading->has_tiles[TP_DECODING]) { /* whose batches are cut to fit the slot */
+        tp_jpeg_add_needs(scan, scan->height, scan->most_bytes, false, bytes);
+        return;
+    }
     size_t data = TP_MIN(2 * expected_bytes(scan, rows) + 4 * TP_KIB, scan->most_bytes);
     tp_jpeg_add_needs(scan, rows, data, rows == scan->height, bytes);
 }
@@ -54,7 +56,8 @@ static bool end_scan(tp_frame *frame, tp_error *error)
 static void decode_whole_on_host(tp_frame *frame)
 {
     tp_budget *budget = &frame->queue->run->budget;
-    const tp_layout *layout = &frame->sources->decoder->layout;
+    tp_store part = tp_decoded_part(frame, 0);
+    const tp_layout *layout = &part.layout;
     tp_error error;
     tp_budget_return_storage(budget, &frame->input_storage);
     frame->input_storage =
@@ -64,6 +67,8 @@ static void decode_whole_on_host(tp_frame *frame)
         return;
     }
     frame->sources->store = tp_store_in(frame->input_storage, 0, layout);
+    frame->sources->store.x = part.x;
+    frame->sources->store.y = part.y;
     tp_decoding_run(&(tp_decoding){.source = frame->sources, .error = &frame->error});
 }
 
@@ -75,15 +80,14 @@ double tp_decode_batch(tp_codec_slot *slot, tp_frame *first)
     for (tp_frame *frame = first; frame; frame = frame->offloading->next) {
         tp_jpeg_piece *more = tp_grow(pieces, (size_t)count, sizeof *pieces, NULL);
         pieces = more ? more : pieces;
-        if (!more || frame->error.failed ||
-            !tp_take_device_store(frame, &frame->sources->decoder->layout, &frame->input_storage,
-                                  &frame->sources->store))
+        if (!more || frame->error.failed || frame->offloading->has_tiles[TP_DECODING] ||
+            !tp_take_device_store(frame, TP_DECODING))
             continue;
         pieces[count] = piece_of(frame);
         pieces[count++].pixels = frame->input_storage->buffer;
     }
     bool has_failed = count > 0 &&
-                      !tp_jpeg_decode_pieces(slot, pieces, count, most_rounds(first), &error) &&
+                      !tp_jpeg_decode_pieces(slot, pieces, count, tp_most_rounds(first), &error) &&
                       !slot->is_unable;
     double saved = 0;
     const tp_jpeg_piece *piece = pieces;
@@ -95,6 +99,11 @@ double tp_decode_batch(tp_codec_slot *slot, tp_frame *first)
         else if (is_decoded && !end_scan(frame, &cause))
             tp_first_error_set(&frame->error, &cause);
         tp_scan_data_free(&frame->offloading->data);
+        if (frame->offloading->has_tiles[TP_DECODING] && !frame->error.failed &&
+            tp_take_device_store(frame, TP_DECODING)) {
+            tp_decode_whole_tiles(slot, frame);
+            is_decoded = true;
+        }
         if (!is_decoded && !frame->error.failed)
             decode_whole_on_host(frame);
         saved += is_decoded ? frame->offloading->host_seconds[TP_DECODING] : 0;
@@ -127,7 +136,7 @@ static bool decode_strip(streamer *s, tp_jpeg_piece *piece)
             return true;
         tp_record_since(decoder->observer, start, TP_LANE_DECODE, 0, piece->top, "load");
         s->slot->item = piece->top / s->store->strip_rows;
-        if (!tp_jpeg_decode_pieces(s->slot, piece, 1, most_rounds(s->frame), &error) &&
+        if (!tp_jpeg_decode_pieces(s->slot, piece, 1, tp_most_rounds(s->frame), &error) &&
             !s->slot->is_unable) {
             tp_fail_offloaded(s->frame, s->slot, error);
             return false;

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A strip of a frame's output store. */
+/* A strip of a frame's output store, or some tiles of one. */
 typedef struct part {
     tp_frame *frame;
     tp_rect rect;
+    int number;
+    bool is_lent;  /* its bytes stay in the slot until they are in the file */
     size_t offset; /* of its first row, in the buffer that the packer reads */
     tp_pack_block *blocks;
     int block_count;
@@ -32,10 +34,11 @@ static size_t staged_bytes(const tp_packing *packing, int rows)
            128;
 }
 
-void tp_add_packing_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS])
+void tp_add_packing_needs(const tp_frame *frame, int width, int rows,
+                          size_t bytes[TP_CODEC_BUFFERS])
 {
     const tp_packing *packing = &frame->offloading->packing;
-    tp_rect rect = {0, 0, packing->layout.width, rows};
+    tp_rect rect = {0, 0, width, rows};
     for (int i = 0; i < count_blocks(packing, rect); i++)
         tp_packer_for(frame)->add_needs(
             packing, tp_block_rect(rect, packing->block_width, packing->block_rows, i), bytes);
@@ -86,7 +89,7 @@ static bool pack(tp_codec_slot *slot, part *parts, int count, tp_pack_block *blo
         p->offset = is_staged ? needs[TP_PACK_PIXELS] + row : 0;
         list_blocks(p, blocks + block_count);
         block_count += p->block_count;
-        tp_add_packing_needs(p->frame, p->rect.height, needs);
+        tp_add_packing_needs(p->frame, p->rect.width, p->rect.height, needs);
     }
     needs[TP_PACK_PIXELS] = is_staged ? needs[TP_PACK_PIXELS] : 0;
     bool ok = tp_codec_load(slot, packer->program, error) && tp_codec_reserve(slot, needs, error);
@@ -132,32 +135,45 @@ static bool read_left_blocks(tp_codec_slot *slot, part *p, tp_error *error)
     return true;
 }
 
-/* Moves the blocks' bytes out of the slot, and returns the share of blocks that have any. */
+/* Moves the blocks' bytes out of the slot unless they are lent, and finds the share that has any.
+ */
 static bool keep_bytes(part *p, double *share, tp_error *error)
 {
     const tp_packing *packing = &p->frame->offloading->packing;
     size_t size = 0;
     int packed = 0;
     for (int i = 0; i < p->block_count; i++) {
-        size += p->blocks[i].packed.bytes ? p->blocks[i].packed.size : 0;
+        if (p->blocks[i].packed.bytes)
+            size += p->blocks[i].packed.size + tp_halved_bytes(packing, p->blocks[i].rect);
         packed += p->blocks[i].packed.bytes != NULL;
     }
     *share = (double)packed / p->block_count;
-    p->frame->encoding->has_packed_blocks |= packed > 0;
+    if (packed > 0)
+        p->frame->encoding->has_packed_blocks = true;
     tp_packed_strip *strip = p->packed =
         tp_alloc(1, sizeof *strip + (size_t)p->block_count * sizeof *strip->blocks, error);
-    if (!strip || !(strip->bytes =
-                        tp_budget_take_storage(&p->frame->queue->run->budget,
-                                               tp_size_class(size + 1), TP_IN_MEMORY, NULL, error)))
+    if (!strip)
         return false;
-    strip->first = count_blocks(packing, (tp_rect){0, 0, p->rect.width, p->rect.y});
+    strip->first = count_blocks(packing, (tp_rect){0, 0, packing->layout.width, p->rect.y}) +
+                   p->rect.x / packing->block_width;
+    for (int i = 0; i < p->block_count; i++)
+        strip->blocks[i] = p->blocks[i].packed;
+    if (p->is_lent)
+        return true;
+    if (!(strip->bytes = tp_budget_take_storage(
+              &p->frame->queue->run->budget, tp_size_class(size + 1), TP_IN_MEMORY, NULL, error)))
+        return false;
     uint8_t *to = strip->bytes->memory;
     for (int i = 0; i < p->block_count; i++) {
         tp_packed *block = &strip->blocks[i];
-        *block = p->blocks[i].packed;
         if (block->bytes) {
             block->bytes = memcpy(to, block->bytes, block->size);
             to += block->size;
+        }
+        if (block->halved) {
+            size_t bytes = tp_halved_bytes(packing, p->blocks[i].rect);
+            block->halved = memcpy(to, block->halved, bytes);
+            to += bytes;
         }
     }
     return true;
@@ -185,8 +201,10 @@ static double pack_parts(tp_codec_slot *slot, part *parts, int count)
         if (!ok) {
             tp_fail_offloaded(p->frame, slot, error);
             tp_packed_strip_destroy(p->packed, &p->frame->queue->run->budget);
+            tp_encoding_stop(p->frame->encoding);
+        } else {
+            tp_encoding_add_strip(p->frame->encoding, p->number, p->packed);
         }
-        tp_encoding_add_strip(p->frame->encoding, ok ? p->packed : NULL);
     }
     return saved;
 }
@@ -211,24 +229,34 @@ double tp_pack_batch(tp_codec_slot *slot, tp_frame *first)
     return saved;
 }
 
-void tp_offload_pack_strips(void *frame, int number)
+/* With several threads, a slot can wait for its bytes to be appended while the others pack. */
+void tp_offload_pack_strips(void *shared, int thread)
 {
-    part p = {.frame = frame};
-    tp_store *store = &p.frame->output;
-    tp_codec_slot *slot = &p.frame->offloading->offloader->sides[TP_ENCODING].slots[number];
+    tp_frame *frame = shared;
+    tp_offloading *offloading = frame->offloading;
+    tp_encoding *encoding = frame->encoding;
+    tp_store *store = &frame->output;
+    tp_codec_slot *slot = &offloading->offloader->sides[TP_ENCODING].slots[thread];
     tp_rect whole = tp_store_rect(store);
-    for (int64_t i = 0; i < tp_block_count(whole, whole.width, store->strip_rows); i++) {
-        p = (part){frame, .rect = tp_block_rect(whole, whole.width, store->strip_rows, i)};
-        int end = p.rect.y + p.rect.height;
+    int across = TP_DIV_UP(whole.width, encoding->strip_width);
+    int64_t count = tp_block_count(whole, encoding->strip_width, store->strip_rows);
+    for (int number; (number = offloading->taken[TP_ENCODING]++) < count;) {
+        part p = {frame, tp_block_rect(whole, encoding->strip_width, store->strip_rows, number),
+                  number, .is_lent = offloading->threads[TP_ENCODING] > 1};
         tp_error error;
-        if (!tp_store_await(store, end, &error)) {
-            tp_first_error_set(&p.frame->error, &error);
-            tp_encoding_add_strip(p.frame->encoding, NULL);
+        if (!tp_store_await(store, p.rect.y + p.rect.height, &error)) {
+            tp_first_error_set(&frame->error, &error);
+            tp_encoding_stop(encoding);
         }
-        if (!tp_encoding_await_room(p.frame->encoding))
+        if (!tp_encoding_await_appended(encoding, number + 1 - encoding->most_strips))
             return;
-        slot->item = i;
+        slot->item = number;
         pack_parts(slot, &p, 1);
-        tp_store_release(store, end - 1); /* the next strip looks at the row above it */
+        int packed = encoding->strips_packed;
+        /* In PNG, the next strip looks at the row above it. */
+        tp_store_release(store, packed / across * store->strip_rows -
+                                    (offloading->packing.kind == TP_PACK_PNG));
+        if (p.is_lent && !tp_encoding_await_appended(encoding, number + 1))
+            return;
     }
 }

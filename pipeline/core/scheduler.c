@@ -67,19 +67,6 @@ bool tp_scheduler_allow_whole_frames(tp_scheduler *scheduler, int divisor, int64
                                      encode_whole_frames, scheduler, error);
 }
 
-/* The part of a source that is decoded, as the place and size of a store. */
-static tp_store decoded_part(const tp_frame *frame, int source)
-{
-    const tp_graph *graph = &frame->compiled->graph;
-    const tp_decoder *decoder = frame->sources[source].decoder;
-    tp_rect region =
-        tp_decoded_region(decoder, graph->nodes[source < graph->source_count ? source : 0].needed);
-    tp_store part = {.layout = decoder->layout, .x = region.x, .y = region.y};
-    part.layout.width = region.width;
-    part.layout.height = region.height;
-    return part;
-}
-
 void tp_scheduler_size(tp_scheduler *scheduler, tp_frame *frame, int64_t frames)
 {
     const uint64_t encoder_bytes = 2 * TP_MIB; /* a thread's strips and tables, at the most */
@@ -87,7 +74,7 @@ void tp_scheduler_size(tp_scheduler *scheduler, tp_frame *frame, int64_t frames)
     uint64_t output = frame->encoding ? tp_image_bytes(&frame->compiled->graph.made.layout) : 0;
     uint64_t bytes = sizeof *frame + output + TP_MIN(output, encoder_bytes);
     if (frame->sources->decoder) {
-        tp_store input = decoded_part(frame, 0);
+        tp_store input = tp_decoded_part(frame, 0);
         bytes += tp_image_bytes(&input.layout) + frame->sources->decoder->held_bytes;
     }
     bytes = tp_offload_reserve(frame, bytes);
@@ -160,7 +147,7 @@ static bool allocate_output(tp_frame *frame, tp_error *error)
 
 static bool decode_whole(tp_run *run, tp_frame *frame, tp_error *error)
 {
-    if (!allocate(run, frame->compiled->graph.spec.sources, decoded_part(frame, 0),
+    if (!allocate(run, frame->compiled->graph.spec.sources, tp_decoded_part(frame, 0),
                   &frame->input_storage, &frame->sources->store, error))
         return false;
     if (!tp_decoding_run(&(tp_decoding){.source = frame->sources, .error = &frame->error}))
@@ -233,7 +220,7 @@ static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources
         const tp_decoder *decoder = frame->sources[i].decoder;
         if (!decoder)
             continue;
-        tp_store part = decoded_part(frame, i), *store = &frame->sources[i].store;
+        tp_store part = tp_decoded_part(frame, i), *store = &frame->sources[i].store;
         frame->codec_bytes += least_codec_bytes(&part.layout, decoder->order, decoder->block_width,
                                                 decoder->block_rows);
         frame->held_bytes += decoder->held_bytes;
@@ -251,7 +238,7 @@ static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources
     return true;
 }
 
-/* `packer` gets the thread that packs the store, if that is on the device. */
+/* `packer` gets the threads that pack the store, if that is on the device. */
 static bool open_output(tp_frame *frame, tp_thread_group *packer, tp_error *error)
 {
     const tp_encoder *encoder = &frame->encoding->encoder;
@@ -262,8 +249,7 @@ static bool open_output(tp_frame *frame, tp_thread_group *packer, tp_error *erro
     if (!tp_offload_stream(frame, TP_ENCODING, &is_offloaded, error))
         return false;
     if (is_offloaded)
-        return tp_thread_group_start(packer, &frame->queue->run->context->threads, 1,
-                                     tp_offload_pack_strips, frame, error);
+        return tp_offload_start(frame, TP_ENCODING, packer, error);
     int across = TP_DIV_UP(layout->width, encoder->block_width);
     int64_t rows = 2 * (int64_t)TP_DIV_UP(frame->encoding->threads, across) * encoder->block_rows;
     return tp_store_init(&frame->output, layout, encoder->block_rows,
@@ -282,8 +268,7 @@ static int start_decoders(tp_frame *frame, tp_decoding *decodings)
         tp_error error;
         if (frame->sources[i].store.location != TP_ON_DEVICE)
             tp_decoding_start(decoding);
-        else if (!tp_thread_group_start(&decoding->threads, frame->sources[i].decoder->pool, 1,
-                                        tp_offload_decode_strips, frame, &error))
+        else if (!tp_offload_start(frame, TP_DECODING, &decoding->threads, &error))
             tp_first_error_set(&frame->error, &error);
     }
     return started;
@@ -326,7 +311,7 @@ static void stream(tp_scheduler *scheduler, tp_frame *frame)
         tp_encoding_run(frame, 0);
     tp_queue_await_computed(&scheduler->queue, 0);
     if (frame->encoding && frame->encoding->strip_rows)
-        tp_encoding_add_strip(frame->encoding, NULL);
+        tp_encoding_stop(frame->encoding);
     tp_thread_group_join(&packer);
     for (int i = 0; i < started && frame->error.failed; i++)
         decodings[i].source->decoder->input->stopped = true; /* it may be waiting on a pipe */

@@ -58,6 +58,7 @@ typedef struct description {
     uint32_t mcus_across, first_mcu_row, mcu_rows;
     uint32_t width, height, orientation, component_count, is_ycbcr;
     uint32_t pixels, pixel_count, pixels_across, top; /* of the upright strip */
+    uint32_t stride, kept_width;                      /* of a tile, as in its place; else 0 */
     component components[3];
 } description;
 
@@ -211,6 +212,12 @@ static void describe(batch *b, const tp_jpeg_piece *piece, description *d)
         .pixels_across = (uint32_t)(piece->orientation >= 5 ? scan->height : scan->width),
         .top = (uint32_t)piece->top,
     };
+    if (piece->place.stride) {
+        d->pixels = (uint32_t)piece->place.offset;
+        d->pixel_count = (uint32_t)scan->width * (uint32_t)piece->place.rows;
+        d->stride = (uint32_t)piece->place.stride;
+        d->kept_width = (uint32_t)piece->place.width;
+    }
     memcpy(d->first_dc, piece->position.dc, sizeof d->first_dc);
     describe_components(scan, d);
     d->restart_block = (uint32_t)(piece->data->earlier_restarts + 1) * d->interval_blocks;
@@ -280,10 +287,16 @@ static bool synchronise(const batch *b, uint32_t first, uint32_t end, tp_error *
                            BUFFER(GROUP_RECORDS), BUFFER(OUTCOMES), NUMBER(end - 1));
 }
 
+/* A launch writes one buffer, so pieces that have several are copied to them afterwards. */
+static bool is_staged(const tp_jpeg_piece *pieces, uint32_t count)
+{
+    return count > 1 && !pieces->place.stride;
+}
+
 static bool make_pixels(const batch *b, tp_error *error)
 {
     tp_codec_slot *slot = b->slot;
-    cl_mem pixels = b->count > 1 ? slot->buffers[PIXELS] : b->pieces->pixels;
+    cl_mem pixels = is_staged(b->pieces, b->count) ? slot->buffers[PIXELS] : b->pieces->pixels;
     bool ok =
         tp_codec_zero(slot, slot->buffers[COEFFICIENTS],
                       b->blocks * TP_BLOCK_SAMPLES * sizeof(int16_t), error) &&
@@ -296,7 +309,7 @@ static bool make_pixels(const batch *b, tp_error *error)
         TP_CODEC_LAUNCH(b->slot, MAKE_PIXELS, "jpeg colour", b->colour_groups, error, BUFFER(DATA),
                         NUMBER(b->count), BUFFER(PLANES), (tp_codec_argument){pixels, 0});
     const description *all = (const description *)slot->host;
-    for (uint32_t i = 0; ok && b->count > 1 && i < b->count; i++)
+    for (uint32_t i = 0; ok && is_staged(b->pieces, b->count) && i < b->count; i++)
         ok = tp_codec_copy(slot, b->pieces[i].pixels, 0, pixels, all[i].pixels,
                            pixel_bytes(b->pieces[i].scan, b->pieces[i].rows), error);
     return ok;
@@ -351,7 +364,8 @@ bool tp_jpeg_decode_pieces(tp_codec_slot *slot, tp_jpeg_piece *pieces, int count
 {
     size_t needs[TP_CODEC_BUFFERS] = {0};
     for (int i = 0; i < count; i++)
-        tp_jpeg_add_needs(pieces[i].scan, pieces[i].rows, pieces[i].data->size, count > 1, needs);
+        tp_jpeg_add_needs(pieces[i].scan, pieces[i].rows, pieces[i].data->size,
+                          is_staged(pieces, (uint32_t)count), needs);
     if (!tp_codec_load(slot, &tp_jpeg_decoding_program, error) ||
         !tp_codec_reserve(slot, needs, error) ||
         !tp_codec_reserve_host(slot, needs[DATA] + needs[OUTCOMES], error))

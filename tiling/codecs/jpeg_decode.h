@@ -23,6 +23,14 @@ typedef struct tp_jpeg_piece {
     tp_scan_position position;
     cl_mem pixels; /* gets the upright rows, and up to 9 bytes after them */
 
+    /* For a whole upright image that is a tile of a larger one, and whose width is a multiple of 4.
+     * The tiles of a batch have the same `pixels`, of under 2 GiB, and nothing else is written
+     * there. */
+    struct tp_tile_place {
+        size_t offset, stride; /* in bytes; the second is 0 unless it is a tile */
+        int width, rows;       /* that lie within the larger image */
+    } place;
+
     enum {
         TP_PIECE_DECODED,
         TP_PIECE_NEEDS_DATA, /* more of the scan than it was given */

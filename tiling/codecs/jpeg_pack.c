@@ -17,6 +17,9 @@
 #define DC_CODES 256
 #define CODES 272
 
+#define BY_MEAN 1
+_Static_assert(BY_MEAN == TP_HALVING_MEAN, "the kernels know it by its number");
+
 #define QUOTE(text) #text
 #define DEFINE(name) "#define " #name " " QUOTE(name) "\n"
 
@@ -24,28 +27,36 @@ enum {
     ENCODE,
     MEASURE,
     PLACE,
-    STUFF
+    STUFF,
+    HALVE
 };
 
 enum {
     BATCH = TP_PACK_PIXELS + 1,
     OUTCOMES,
     ROOMS,
-    PACKED
+    PACKED,
+    HALVED
 };
 
 static const tp_codec_program program = {
     .file = "jpeg_pack",
     .items = UNITS,
     .defines = DEFINE(UNITS) DEFINE(UNIT_ROOM) DEFINE(PIECE_ROOM) DEFINE(TOO_LARGE) DEFINE(DC_CODES)
-        DEFINE(CODES),
-    .kernels = {[ENCODE] = "encode", [MEASURE] = "measure", [PLACE] = "place", [STUFF] = "stuff"},
+        DEFINE(CODES) DEFINE(BY_MEAN),
+    .kernels = {[ENCODE] = "encode",
+                [MEASURE] = "measure",
+                [PLACE] = "place",
+                [STUFF] = "stuff",
+                [HALVE] = "halve"},
 };
 
 /* The kernels read and write these as they lie. */
 typedef struct jpeg_strip {
-    cl_uint first_piece, room, pixels;
+    cl_uint first_piece, room, pixels, halved;
     cl_uint width, height, parts;
+    cl_uint stride, last_x, last_y;
+    cl_uint halving;
     cl_ushort steps[2][64];
 } jpeg_strip;
 
@@ -115,6 +126,7 @@ static void make_codes(int table, cl_uint codes[CODES])
 /* ---- Packing ---- */
 
 typedef struct strip_sizes {
+    int width, height; /* as it is coded */
     size_t parts, pieces, room;
 } strip_sizes;
 
@@ -122,9 +134,12 @@ static strip_sizes sizes_of(const tp_packing *packing, tp_rect rect)
 {
     size_t parts = packing->layout.channels == 1 ? 1 : packing->subsamples ? 6 : 3;
     int side = parts == 6 ? 16 : 8;
-    size_t mcus = (size_t)TP_DIV_UP(rect.width, side) * (size_t)TP_DIV_UP(rect.height, side);
+    int width = packing->pads ? packing->block_width : rect.width;
+    int height = packing->pads ? packing->block_rows : rect.height;
+    size_t mcus = (size_t)TP_DIV_UP(width, side) * (size_t)TP_DIV_UP(height, side);
     size_t pieces = TP_DIV_UP(mcus, UNITS / parts - 1);
-    return (strip_sizes){parts, pieces, mcus * parts * UNIT_ROOM + pieces * PIECE_ROOM};
+    return (strip_sizes){width, height, parts, pieces,
+                         mcus * parts * UNIT_ROOM + pieces * PIECE_ROOM};
 }
 
 static void add_needs(const tp_packing *packing, tp_rect rect, size_t bytes[TP_CODEC_BUFFERS])
@@ -134,29 +149,37 @@ static void add_needs(const tp_packing *packing, tp_rect rect, size_t bytes[TP_C
     bytes[OUTCOMES] += sizes.pieces * sizeof(jpeg_outcome);
     bytes[ROOMS] += sizes.room;
     bytes[PACKED] += sizes.room;
+    bytes[HALVED] += tp_halved_bytes(packing, rect);
 }
 
 static void describe(const tp_pack_block *blocks, int count, jpeg_batch *batch)
 {
     for (int table = 0; table < 2; table++)
         make_codes(table, batch->codes[table]);
-    cl_uint pieces = 0, room = 0;
+    cl_uint pieces = 0, room = 0, halved = 0;
     for (int i = 0; i < count; i++) {
         const tp_pack_block *block = &blocks[i];
         strip_sizes sizes = sizes_of(block->packing, block->rect);
         batch->strips[i] = (jpeg_strip){.first_piece = pieces,
                                         .room = room,
                                         .pixels = (cl_uint)block->offset,
-                                        .width = (cl_uint)block->rect.width,
-                                        .height = (cl_uint)block->rect.height,
-                                        .parts = (cl_uint)sizes.parts};
+                                        .halved = halved,
+                                        .width = (cl_uint)sizes.width,
+                                        .height = (cl_uint)sizes.height,
+                                        .parts = (cl_uint)sizes.parts,
+                                        .stride = (cl_uint)tp_row_bytes(&block->packing->layout),
+                                        .last_x = (cl_uint)block->rect.width - 1,
+                                        .last_y = (cl_uint)block->rect.height - 1,
+                                        .halving = block->packing->halving};
         memcpy(batch->strips[i].steps, block->packing->steps, sizeof block->packing->steps);
         pieces += (cl_uint)sizes.pieces;
         room += (cl_uint)sizes.room;
+        halved += (cl_uint)tp_halved_bytes(block->packing, block->rect);
     }
 }
 
-static bool launch(tp_codec_slot *slot, cl_mem pixels, int count, size_t pieces, tp_error *error)
+static bool launch(tp_codec_slot *slot, cl_mem pixels, int count, size_t pieces, bool halves,
+                   tp_error *error)
 {
     const tp_codec_argument batch = {.buffer = slot->buffers[BATCH]},
                             strips = {.number = (cl_uint)count},
@@ -170,12 +193,15 @@ static bool launch(tp_codec_slot *slot, cl_mem pixels, int count, size_t pieces,
                            rooms) &&
            TP_CODEC_LAUNCH(slot, PLACE, "jpeg offsets", 1, error, outcomes, piece_count) &&
            TP_CODEC_LAUNCH(slot, STUFF, "jpeg pack", pieces, error, batch, strips, outcomes, rooms,
-                           packed);
+                           packed) &&
+           (!halves ||
+            TP_CODEC_LAUNCH(slot, HALVE, "jpeg halve", pieces, error, batch, strips, input,
+                            (tp_codec_argument){.buffer = slot->buffers[HALVED]}));
 }
 
 /* The outcomes are in the slot's host memory, which the bytes then take over. */
 static bool read_bytes(tp_codec_slot *slot, tp_pack_block *blocks, int count, size_t pieces,
-                       tp_error *error)
+                       size_t halved_bytes, tp_error *error)
 {
     const jpeg_outcome *outcome = (const jpeg_outcome *)slot->host, *last = outcome + pieces - 1;
     size_t total = last->offset + (last->size == TOO_LARGE ? 0 : last->size);
@@ -194,14 +220,18 @@ static bool read_bytes(tp_codec_slot *slot, tp_pack_block *blocks, int count, si
         }
     }
     bool ok =
-        tp_codec_reserve_host(slot, total, error) &&
-        (total == 0 || tp_codec_read(slot, slot->host, slot->buffers[PACKED], 0, total, error));
+        tp_codec_reserve_host(slot, total + halved_bytes, error) &&
+        (total == 0 || tp_codec_read(slot, slot->host, slot->buffers[PACKED], 0, total, error)) &&
+        (halved_bytes == 0 ||
+         tp_codec_read(slot, slot->host + total, slot->buffers[HALVED], 0, halved_bytes, error));
     ok = tp_codec_wait(slot, ok, error);
     for (int i = 0; ok && i < count; i++) {
+        tp_packed *packed = &blocks[i].packed;
+        packed->bytes = slot->host + found[i].offset;
+        packed->halved = blocks[i].packing->halving ? slot->host + total : NULL;
+        total += tp_halved_bytes(blocks[i].packing, blocks[i].rect);
         if (found[i].is_too_large)
-            blocks[i].packed.size = 0;
-        else
-            blocks[i].packed.bytes = slot->host + found[i].offset;
+            *packed = (tp_packed){0};
     }
     free(found);
     return ok;
@@ -211,8 +241,11 @@ static bool pack(tp_codec_slot *slot, cl_mem pixels, tp_pack_block *blocks, int 
                  tp_error *error)
 {
     size_t pieces = 0, batch_bytes = sizeof(jpeg_batch) + (size_t)count * sizeof(jpeg_strip);
-    for (int i = 0; i < count; i++)
+    size_t halved_bytes = 0;
+    for (int i = 0; i < count; i++) {
         pieces += sizes_of(blocks[i].packing, blocks[i].rect).pieces;
+        halved_bytes += tp_halved_bytes(blocks[i].packing, blocks[i].rect);
+    }
     size_t outcome_bytes = pieces * sizeof(jpeg_outcome);
     bool ok = tp_codec_reserve_host(slot, outcome_bytes + batch_bytes, error);
     if (!ok || count == 0)
@@ -220,9 +253,10 @@ static bool pack(tp_codec_slot *slot, cl_mem pixels, tp_pack_block *blocks, int 
     jpeg_batch *batch = (jpeg_batch *)(slot->host + outcome_bytes);
     describe(blocks, count, batch);
     ok = tp_codec_write(slot, slot->buffers[BATCH], 0, batch, batch_bytes, error) &&
-         launch(slot, pixels, count, pieces, error) &&
+         launch(slot, pixels, count, pieces, halved_bytes > 0, error) &&
          tp_codec_read(slot, slot->host, slot->buffers[OUTCOMES], 0, outcome_bytes, error);
-    return tp_codec_wait(slot, ok, error) && read_bytes(slot, blocks, count, pieces, error);
+    return tp_codec_wait(slot, ok, error) &&
+           read_bytes(slot, blocks, count, pieces, halved_bytes, error);
 }
 
 const tp_packer tp_jpeg_packer = {.program = &program, .add_needs = add_needs, .pack = pack};

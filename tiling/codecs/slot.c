@@ -149,6 +149,14 @@ static size_t with_room(size_t bytes)
     return bytes + bytes / 4;
 }
 
+uint64_t tp_codec_total(const tp_codec_slot *slot, const size_t bytes[TP_CODEC_BUFFERS])
+{
+    uint64_t total = 0;
+    for (int i = 0; i < TP_CODEC_BUFFERS; i++)
+        total += bytes[i] > slot->device->largest_buffer ? slot->limit + 1 : bytes[i];
+    return total;
+}
+
 bool tp_codec_reserve(tp_codec_slot *slot, const size_t bytes[TP_CODEC_BUFFERS], tp_error *error)
 {
     tp_device *device = slot->device;
@@ -231,6 +239,18 @@ bool tp_codec_write(tp_codec_slot *slot, cl_mem to, size_t offset, const void *f
     slot->counts.bytes_to_device += bytes;
     return TP_ENQUEUE(list_of(slot), command, error, clEnqueueWriteBuffer, to, CL_FALSE, offset,
                       bytes, from);
+}
+
+bool tp_codec_write_rows(tp_codec_slot *slot, cl_mem to, size_t offset, size_t stride,
+                         const void *from, size_t row_bytes, size_t rows, tp_error *error)
+{
+    tp_command command = {.lane = TP_LANE_WRITE, .label = "write"};
+    const size_t corner[3] = {offset % stride, offset / stride}, origin[3] = {0};
+    const size_t region[3] = {row_bytes, rows, 1};
+    slot->counts.writes++;
+    slot->counts.bytes_to_device += row_bytes * rows;
+    return TP_ENQUEUE(list_of(slot), command, error, clEnqueueWriteBufferRect, to, CL_FALSE, corner,
+                      origin, region, stride, 0, row_bytes, 0, from);
 }
 
 bool tp_codec_read(tp_codec_slot *slot, void *to, cl_mem from, size_t offset, size_t bytes,

@@ -53,6 +53,9 @@ void tp_codec_slot_empty(tp_codec_slot *slot);
 /* Makes `kernels` those of the program, which is built once for a device. */
 bool tp_codec_load(tp_codec_slot *slot, const tp_codec_program *program, tp_error *error);
 
+/* The sum of those sizes, or more than the limit if one is too large for a buffer. */
+uint64_t tp_codec_total(const tp_codec_slot *slot, const size_t bytes[TP_CODEC_BUFFERS]);
+
 /* Gives each buffer at least so many bytes. No command may be pending, and the contents of all
  * buffers are undefined afterwards. */
 bool tp_codec_reserve(tp_codec_slot *slot, const size_t bytes[TP_CODEC_BUFFERS], tp_error *error);
@@ -78,6 +81,9 @@ bool tp_codec_launch(tp_codec_slot *slot, int kernel, const char *label, size_t 
 
 bool tp_codec_write(tp_codec_slot *slot, cl_mem to, size_t offset, const void *from, size_t bytes,
                     tp_error *error);
+/* Writes rows that touch in `from` to a rectangle of a buffer, whose rows are `stride` apart. */
+bool tp_codec_write_rows(tp_codec_slot *slot, cl_mem to, size_t offset, size_t stride,
+                         const void *from, size_t row_bytes, size_t rows, tp_error *error);
 bool tp_codec_read(tp_codec_slot *slot, void *to, cl_mem from, size_t offset, size_t bytes,
                    tp_error *error);
 bool tp_codec_copy(tp_codec_slot *slot, cl_mem to, size_t to_offset, cl_mem from,
