@@ -10,6 +10,7 @@ import importlib
 import importlib.util
 import json
 import math
+import os
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,8 @@ VIPS_SAVING: dict[str, dict[str, object]] = {
     ".tif": {"tile": True, "tile_width": 256, "tile_height": 256, "compression": "deflate"},
 }
 SHARPEN = [[-1, -1, -1], [-1, 16, -1], [-1, -1, -1]]
+SLIDE_TILE = 256
+SLIDE_QUALITY = 85  # from 90 on, libvips writes RGB and not YCbCr, which is far larger
 
 
 def libvips_own_workload(pyvips: Any, source: str, target: str) -> None:
@@ -67,6 +70,23 @@ def libvips_cover(pyvips: Any, source: str, target: str, settings: str) -> None:
     logo = pyvips.Image.new_from_file(path)
     image = image.composite2(logo, "over", x=image.width - logo.width, y=image.height - logo.height)
     image[:3].webpsave(target, Q=int(quality), effort=4, keep="none")
+
+
+def libvips_slide(pyvips: Any, source: str, target: str) -> None:
+    """Its vector code blurs in 8 bits. The levels pass through temporary files."""
+    os.environ["TMPDIR"] = str(Path(target).parent)
+    image = pyvips.Image.new_from_file(source)
+    blurred = image.gaussblur(1, min_ampl=0.01, precision="integer")
+    tiles = {"tile": True, "tile_width": SLIDE_TILE, "tile_height": SLIDE_TILE}
+    (image + image - blurred).cast("uchar").tiffsave(
+        target,
+        compression="jpeg",
+        Q=SLIDE_QUALITY,
+        pyramid=True,
+        subifd=True,
+        bigtiff=True,
+        **tiles,
+    )
 
 
 def openimageio(oiio: Any, source: str, target: str, cube: str) -> None:
@@ -126,6 +146,7 @@ MODULES: dict[str, tuple[str, Callable[..., None]]] = {
     "libvips-own": ("pyvips", libvips_own_workload),
     "libvips-thumbnail": ("pyvips", libvips_thumbnail),
     "libvips-cover": ("pyvips", libvips_cover),
+    "libvips-slide": ("pyvips", libvips_slide),
     "openimageio": ("OpenImageIO", openimageio),
     "opencv": ("cv2", opencv),
     "numpy": ("tifffile", numpy_median),

@@ -22,6 +22,7 @@ import plates
 import resident
 import science
 import sizes
+import slides
 import transfers
 import video
 import view
@@ -59,6 +60,7 @@ SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "filters": (filters.heavy, set()),
     "kernels": (filters.kernels, set()),
     "science": (science.science, set()),
+    "slides": (slides.slides, set()),
     "view": (view.window, {"photo_png"}),
 }
 
