@@ -61,7 +61,7 @@ class Pattern:
 
 
 def write_slide(pattern: Pattern, size: tuple[int, int], copies: int, path: Path) -> Path:
-    """A BigTIFF that holds so many copies of the pattern's streams, which its tiles take in turn."""
+    """A BigTIFF with so many copies of the pattern's streams, which its tiles take in turn."""
     streams = [stream for row in pattern.streams for stream in row]
     sizes = np.array([len(stream) for stream in streams], np.uint64)
     starts, copy = 16 + np.cumsum(sizes) - sizes, b"".join(streams)
