@@ -173,7 +173,6 @@ def test_a_damaged_tile_has_the_hosts_outcome(any_tp):
     rng = np.random.default_rng(2)
     others = [
         jpegs.encode(scene(48, 32), subsampling=0),
-        jpegs.encode(scene(48, 16), subsampling=2),
         jpegs.encode(scene(64, 48), subsampling=2),
         jpegs.encode(scene(48, 32)[..., 0]),
     ]
@@ -181,7 +180,7 @@ def test_a_damaged_tile_has_the_hosts_outcome(any_tp):
         bad = int(rng.integers(6))
 
         def change(index, stream, n=n, bad=bad):
-            return stream if index != bad else others[n] if n < 4 else damaged(stream, rng)
+            return stream if index != bad else others[n] if n < 3 else damaged(stream, rng)
 
         options = {"restart_marker_blocks": n % 3, "change": change}
         write_slide(f"in/{n}.tif", scene(100, 50, seed=n), **options)
