@@ -41,12 +41,7 @@ void tp_fail_offloaded(tp_frame *frame, const tp_codec_slot *slot, tp_error erro
 
 /* ---- Which frames ---- */
 
-/* Kernels count a store's bytes in 32 bits. */
-static const uint64_t largest_strip = 2047 * TP_MIB;
-
-/* Whether the frame's tiles fit in what is left of the budgets without `taken` bytes. A chain that
- * keeps whole images there must leave room for larger frames. */
-static bool tiles_fit(tp_run *run, const tp_frame *frame, tp_limits limits, uint64_t taken)
+bool tp_tiles_fit(tp_run *run, const tp_frame *frame, tp_limits limits, uint64_t taken)
 {
     const tp_graph *graph = &frame->compiled->graph;
     limits.device_bytes -= taken;
@@ -80,7 +75,7 @@ static bool open_slots(tp_offloader *offloader, const tp_queues *queues, const t
     tp_limits limits = tp_run_limits(run, 0, NULL);
     uint64_t bytes = TP_MIN(limits.device_bytes / 2, most_bytes);
     bytes = limits.shares_memory ? TP_MIN(bytes, limits.host_bytes / 2) : bytes;
-    if (!tiles_fit(run, frame, limits, bytes))
+    if (!tp_tiles_fit(run, frame, limits, bytes))
         return false;
     tp_budget_set_offload(&run->budget, offloader->device_bytes = bytes);
     offloader->most_inputs = count_spare_files(run);
@@ -101,8 +96,7 @@ static bool open_slots(tp_offloader *offloader, const tp_queues *queues, const t
     return true;
 }
 
-/* Waits for the device. The first frame to come decides for the job. */
-static void confirm(tp_offloader *offloader, tp_frame *frame)
+void tp_offload_confirm(tp_offloader *offloader, tp_frame *frame)
 {
     const tp_queues *queues = tp_device_workers_await(offloader->devices);
     tp_lock(&offloader->monitor);
@@ -170,7 +164,7 @@ void tp_offload_choose(tp_offloader *offloader, tp_frame *frame, int64_t frames)
     /* Otherwise the host decodes the frame while the driver starts. */
     if (found.runs[TP_DECODING] || run->options.offload == TP_OFFLOAD_ALL ||
         offloader->devices->has_begun)
-        confirm(offloader, frame);
+        tp_offload_confirm(offloader, frame);
 }
 
 bool tp_offload_is_pending(const tp_frame *frame)
@@ -189,7 +183,7 @@ uint64_t tp_add_codec_needs(const tp_frame *frame, tp_codec_side side, int rows,
     return tp_codec_total(frame->offloading->offloader->sides[side].slots, bytes);
 }
 
-static bool fits_slot(const tp_frame *frame, tp_codec_side side, int rows)
+bool tp_fits_slot(const tp_frame *frame, tp_codec_side side, int rows)
 {
     size_t bytes[TP_CODEC_BUFFERS] = {0};
     return tp_add_codec_needs(frame, side, rows, bytes) <=
@@ -211,9 +205,9 @@ uint64_t tp_offload_reserve(tp_frame *frame, uint64_t bytes)
             continue;
         tp_store part = tp_offloaded_part(frame, side);
         const tp_layout *layout = &part.layout;
-        fits &= tp_image_bytes(layout) < largest_strip;
-        fits &=
-            fits_slot(frame, side, side == TP_DECODING ? offloading->scan.height : layout->height);
+        fits &= tp_image_bytes(layout) < TP_LARGEST_CODEC_STRIP;
+        fits &= tp_fits_slot(frame, side,
+                             side == TP_DECODING ? offloading->scan.height : layout->height);
         stores += tp_size_class(tp_image_bytes(layout) + TP_CODEC_SLACK) * 9 / 8;
     }
     double share = 2 * (double)stores / (double)offloading->offloader->device_bytes;
@@ -231,152 +225,10 @@ void tp_offload_confirm_late(tp_frame *frame)
 {
     if (!frame->offloading || frame->offloading->is_confirmed)
         return;
-    confirm(frame->offloading->offloader, frame);
+    tp_offload_confirm(frame->offloading->offloader, frame);
     if (tp_offload_reserve(frame, frame->reserved_bytes) > frame->reserved_bytes &&
         frame->offloading)
         frame->offloading->runs[TP_ENCODING] = false;
-}
-
-/* ---- Frames that stream ---- */
-
-static tp_storage *create_strip(void *device, size_t bytes, tp_error *error)
-{
-    return tp_device_storage(device, TP_ON_DEVICE, bytes + TP_CODEC_SLACK, error);
-}
-
-/* 0 if even the least strip is too large. An image that is turned upright or revisited is one
- * strip. */
-static int choose_strip_rows(const tp_frame *frame, tp_codec_side side, int strips)
-{
-    const tp_offloading *offloading = frame->offloading;
-    const tp_layout *layout = tp_layout_at(frame, side);
-    uint64_t room = offloading->offloader->device_bytes / 2 / TP_CODEC_SIDES;
-    if (side == TP_DECODING &&
-        (frame->sources->decoder->orientation > 1 || frame->compiled->graph.nodes->is_revisited))
-        return tp_image_bytes(layout) <= room && fits_slot(frame, side, offloading->scan.height)
-                   ? layout->height
-                   : 0;
-    int step = side == TP_DECODING ? offloading->scan.mcu[1] : offloading->packing.block_rows;
-    uint64_t most =
-        TP_MIN(room / (uint64_t)strips, tp_budget_codec_bytes(&frame->queue->run->budget) / 4);
-    int rows = TP_DIV_UP(tp_rows_in(TP_MIN(32 * TP_MIB, most), layout), step) * step;
-    while (rows > 0 && (tp_row_bytes(layout) * (size_t)TP_MIN(rows, layout->height) > most ||
-                        !fits_slot(frame, side, TP_MIN(rows, layout->height))))
-        rows = rows * 3 / 4 / step * step;
-    return TP_MIN(rows, layout->height);
-}
-
-uint64_t tp_tile_batch_bytes(const tp_frame *frame)
-{
-    return TP_MIN(32 * TP_MIB, tp_budget_codec_bytes(&frame->queue->run->budget) / 8);
-}
-
-/* How many tiles of the output a slot packs at once, or 0 if it has no room for one. */
-static int count_packed_tiles(const tp_frame *frame)
-{
-    const tp_packing *packing = &frame->offloading->packing;
-    const tp_codec_slot *slot = frame->offloading->offloader->sides[TP_ENCODING].slots;
-    tp_rect tile = {0, 0, packing->block_width, packing->block_rows};
-    uint64_t most =
-        tp_tile_batch_bytes(frame) / tp_pixel_bytes(&packing->layout) / tp_rect_pixels(tile);
-    size_t needs[TP_CODEC_BUFFERS] = {0};
-    int count = 0;
-    for (; count < (int)TP_MAX(most, 1); count++) {
-        tp_jpeg_packer.add_needs(packing, tile, needs);
-        if (tp_codec_total(slot, needs) > slot->limit)
-            break;
-    }
-    return count;
-}
-
-/* As many rows of tiles as make a batch, and one at the least; or 0 if the device has no room for
- * that. A source that is revisited is one strip. */
-static int choose_tile_rows(const tp_frame *frame, tp_codec_side side, const tp_layout *layout,
-                            int strips)
-{
-    const tp_offloading *offloading = frame->offloading;
-    const tp_codec_slot *slot = offloading->offloader->sides[side].slots;
-    bool is_whole = side == TP_DECODING && frame->compiled->graph.nodes->is_revisited;
-    uint64_t room = offloading->offloader->device_bytes / 2 / TP_CODEC_SIDES;
-    room = TP_MIN(is_whole ? room : room / (uint64_t)strips,
-                  slot->device->largest_buffer - TP_CODEC_SLACK);
-    room = TP_MIN(room, largest_strip);
-    int step = side == TP_DECODING ? offloading->scan.height : offloading->packing.block_rows;
-    int rows = tp_rows_in(TP_MIN(room, tp_tile_batch_bytes(frame)), layout) / step * step;
-    if (side == TP_ENCODING) {
-        int across = TP_DIV_UP(layout->width, offloading->packing.block_width);
-        int tiles = count_packed_tiles(frame);
-        if (tiles == 0)
-            return 0;
-        rows = TP_MIN(rows, tiles / across * step);
-    } else if (!fits_slot(frame, side, step)) {
-        return 0;
-    }
-    rows = is_whole ? layout->height : TP_MIN(TP_MAX(rows, step), layout->height);
-    return tp_row_bytes(layout) * (size_t)rows <= room ? rows : 0;
-}
-
-static int count_threads(const tp_frame *frame, tp_codec_side side)
-{
-    const tp_offloading *offloading = frame->offloading;
-    int most =
-        side == TP_DECODING ? frame->sources->decoder->threads : frame->queue->run->options.threads;
-    return offloading->has_tiles[side] ? TP_MIN(offloading->offloader->slot_count, most) : 1;
-}
-
-bool tp_offload_stream(tp_frame *frame, tp_codec_side side, bool *is_offloaded, tp_error *error)
-{
-    tp_run *run = frame->queue->run;
-    *is_offloaded = false;
-    if (frame->offloading && frame->offloading->runs[side])
-        confirm(frame->offloading->offloader, frame);
-    tp_offloading *offloading = frame->offloading;
-    if (!offloading || !offloading->runs[side])
-        return true;
-    /* Those that the codec has, one beside them, and one that a tile reaches into. */
-    offloading->threads[side] = count_threads(frame, side);
-    int strips = offloading->threads[side] + 2;
-    tp_store part = tp_offloaded_part(frame, side);
-    const tp_layout *layout = &part.layout;
-    /* The engine widens the store for its tiles, which makes one more strip however low they are.
-     */
-    int rows = offloading->has_tiles[side] ? choose_tile_rows(frame, side, layout, strips + 1)
-                                           : choose_strip_rows(frame, side, strips);
-    if (rows == 0)
-        return true;
-    tp_limits limits = tp_run_limits(run, 0, frame);
-    limits.streams_on_device[side] = true;
-    limits.streams_on_device[TP_ENCODING] |= offloading->runs[TP_ENCODING];
-    if (!tiles_fit(run, frame, limits, 0))
-        return true;
-    tp_store *store = side == TP_DECODING ? &frame->sources->store : &frame->output;
-    if (!tp_store_init(store, layout, rows, (strips - 1) * rows, error))
-        return false;
-    store->location = TP_ON_DEVICE;
-    store->create_strip = create_strip;
-    store->device = run->context->devices->device;
-    if (side == TP_ENCODING) {
-        int64_t width = offloading->has_tiles[side]
-                            ? (int64_t)count_packed_tiles(frame) * offloading->packing.block_width
-                            : layout->width;
-        frame->encoding->strip_rows = rows;
-        frame->encoding->strip_width = (int)TP_MIN(width, layout->width);
-        frame->encoding->most_strips = TP_MAX(offloading->threads[side], 2);
-    }
-    offloading->offloader->strip_bytes[side] =
-        tp_row_bytes(layout) * (size_t)TP_MIN((int64_t)strips * rows, layout->height);
-    return *is_offloaded = true;
-}
-
-bool tp_offload_start(tp_frame *frame, tp_codec_side side, tp_thread_group *threads,
-                      tp_error *error)
-{
-    const tp_offloading *offloading = frame->offloading;
-    tp_thread_work *work = side == TP_ENCODING           ? tp_offload_pack_strips
-                           : offloading->has_tiles[side] ? tp_offload_decode_tiles
-                                                         : tp_offload_decode_strips;
-    return tp_thread_group_start(threads, &frame->queue->run->context->threads,
-                                 offloading->threads[side], work, frame, error);
 }
 
 /* ---- The end ---- */

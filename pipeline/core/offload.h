@@ -1,7 +1,8 @@
 /* Offloading: decoding and encoding a frame on the device, so that only compressed bytes cross the
  * bus. Such a frame's input or output store is on the device.
  *
- *   offload.c          which frames are offloaded, and in what strips
+ *   offload.c          which frames are offloaded
+ *   offload_streams.c  the strips and the threads of a frame that streams
  *   offload_batches.c  the threads that take whole frames, several at a time
  *   offload_decode.c   filling stores from JPEG scans
  *   offload_tiles.c    the same from the JPEG tiles of a TIFF
@@ -25,6 +26,9 @@ enum {
     TP_MOST_CODEC_SLOTS = 3, /* on each side: one for each queue */
     TP_CODEC_SLACK = 16      /* bytes that a codec may touch after a store's last pixel */
 };
+
+/* Kernels count the bytes of a store in 32 bits. */
+#define TP_LARGEST_CODEC_STRIP (2047 * TP_MIB)
 
 /* What a frame has for it. */
 typedef struct tp_offloading {
@@ -122,10 +126,10 @@ tp_store tp_offloaded_part(const tp_frame *frame, tp_codec_side side);
 /* The most bytes of pixels in a batch of tiles. */
 uint64_t tp_tile_batch_bytes(const tp_frame *frame);
 
-/* What the threads of a store that streams run. `frame` is a tp_frame. */
+/* What the threads of a store that streams run. The first argument is a tp_frame. */
 void tp_offload_decode_strips(void *frame, int number);
-void tp_offload_decode_tiles(void *frame, int number);
-void tp_offload_pack_strips(void *frame, int number);
+void tp_offload_decode_tiles(void *shared, int thread);
+void tp_offload_pack_strips(void *shared, int thread);
 
 /* For tp_jpeg_decode_pieces. A stream that does not synchronise is decoded by one work-item, far
  * more slowly than by a core. */
@@ -140,6 +144,15 @@ uint64_t tp_add_codec_needs(const tp_frame *frame, tp_codec_side side, int rows,
 void tp_add_decoding_needs(const tp_frame *frame, int rows, size_t bytes[TP_CODEC_BUFFERS]);
 void tp_add_packing_needs(const tp_frame *frame, int width, int rows,
                           size_t bytes[TP_CODEC_BUFFERS]);
+
+bool tp_fits_slot(const tp_frame *frame, tp_codec_side side, int rows);
+
+/* Whether the frame's tiles fit in what is left of the budgets without `taken` bytes. A chain that
+ * keeps whole images there must leave room for larger frames. */
+bool tp_tiles_fit(tp_run *run, const tp_frame *frame, tp_limits limits, uint64_t taken);
+
+/* Waits for the device. The first frame to come decides for the job. */
+void tp_offload_confirm(tp_offloader *offloader, tp_frame *frame);
 
 /* For a whole frame that has been admitted. It may wait for the device. */
 void tp_offload_confirm_late(tp_frame *frame);
