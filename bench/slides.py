@@ -12,6 +12,7 @@ import tifffile
 from harness import Bench, Failed, Timing, figure, print_table
 from peers import SLIDE_QUALITY, SLIDE_TILE, Peer
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 from scipy import ndimage
 from workloads import Pixels, parallel
 
@@ -95,11 +96,17 @@ def write_slide(pattern: Pattern, size: tuple[int, int], copies: int, path: Path
     return path
 
 
-def tile_of(page: tifffile.TiffPage, column: int, row: int) -> Pixels:
+def coding_of(stream: bytes) -> object:
+    """Its size, its components' sampling and its tables of quantisation."""
+    image = JpegImageFile(io.BytesIO(stream))
+    return image.size, image.layer, image.quantization
+
+
+def stream_of(page: tifffile.TiffPage, column: int, row: int) -> bytes:
     index, handle = row * math.ceil(page.imagewidth / TILE) + column, page.parent.filehandle
     handle.seek(page.dataoffsets[index])
     stream = handle.read(page.databytecounts[index])
-    return decode(page.jpegtables[:-2] + stream[2:] if page.jpegtables else stream)
+    return bytes(page.jpegtables[:-2] + stream[2:] if page.jpegtables else stream)
 
 
 def check(program: Peer, pattern: Pattern, size: tuple[int, int], target: Path) -> float:
@@ -111,13 +118,16 @@ def check(program: Peer, pattern: Pattern, size: tuple[int, int], target: Path) 
         pages = [first, *(page.aspage() for page in first.pages or [])]
         if first.shape != (size[1], size[0], 3) or max(pages[-1].shape) > TILE:
             raise Failed(f"{program.name} wrote levels of {[page.shape for page in pages]}")
-        if (first.tile, first.photometric, first.subsampling) != ((TILE, TILE), 6, (2, 2)):
-            raise Failed(f"{program.name} wrote other tiles than YCbCr 4:2:0 of {TILE} pixels")
+        if coding_of(stream_of(first, 0, 0)) != coding_of(pattern.streams[0][0]):
+            raise Failed(f"{program.name} wrote tiles of another size, sampling or quality")
         for level, page in enumerate(pages[:4]):
             whole = [(side - 4) // TILE for side in (page.imagewidth, page.imagelength)]
             for part in np.linspace(0, 1, 9) if min(whole) else []:
                 place = [round(part * (count - 1)) for count in whole]
-                got, expected = tile_of(page, *place), pattern.expected_tile(level, *place)
+                got, expected = (
+                    decode(stream_of(page, *place)),
+                    pattern.expected_tile(level, *place),
+                )
                 errors.append(np.abs(got.astype(int) - expected)[16:, 16:].mean())
     if max(errors) > MOST_MEAN_ERROR[program.exact]:
         raise Failed(f"{program.name} is off by {max(errors):.2f} levels on average in a tile")

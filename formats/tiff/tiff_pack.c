@@ -217,7 +217,7 @@ bool tp_tiff_describe_packing(const tp_encoder *encoder, const tp_metadata *meta
         return false;
     if (chunks.quality) {
         tp_halver halver = tp_halver_for(&encoder->layout, metadata, chunks.halving);
-        if (chunks.tiled || !tp_tiff_jpeg_describe_packing(&chunks, packing))
+        if (!tp_tiff_jpeg_describe_packing(&chunks, packing))
             return false;
         if (chunks.levels > 1)
             packing->halving =

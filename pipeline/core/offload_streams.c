@@ -117,6 +117,12 @@ bool tp_offload_stream(tp_frame *frame, tp_codec_side side, bool *is_offloaded, 
     store->location = TP_ON_DEVICE;
     store->create_strip = create_strip;
     store->device = run->context->devices->device;
+    /* Later, the host could no longer take over if the device had no room for them. */
+    if (offloading->has_tiles[side] &&
+        !tp_store_claim(store, (int)TP_MIN((int64_t)strips * rows, layout->height), NULL)) {
+        tp_store_destroy(store);
+        return true;
+    }
     if (side == TP_ENCODING) {
         int64_t width = offloading->has_tiles[side]
                             ? (int64_t)count_packed_tiles(frame) * offloading->packing.block_width
