@@ -1,5 +1,6 @@
 #include "pipeline/jobs.h"
 
+#include "pipeline/blocks/blocks.h"
 #include "pipeline/files/layers.h"
 #include "pipeline/files/output.h"
 #include "pipeline/files/resume.h"
@@ -37,6 +38,22 @@ static void account_for_failure(void *owner, const tp_error *cause)
         tp_job_input_stop(&job->input);
 }
 
+static void schedule(tp_job *job, bool *nested, tp_job_work *work)
+{
+    tp_scheduler_open(&job->scheduler, job->run, job, stop_reading,
+                      tp_is_image_job(&job->run->options) ? NULL : account_for_failure);
+    work(job, nested);
+    tp_scheduler_close(&job->scheduler);
+}
+
+static void make_frames(tp_job *job, bool *nested)
+{
+    if (tp_is_image_job(&job->run->options))
+        tp_run_layers(job);
+    else
+        tp_run_frames(job, nested);
+}
+
 bool tp_run_job(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing, bool *nested,
                 bool *ends_run, tp_error *error)
 {
@@ -46,18 +63,15 @@ bool tp_run_job(tp_run *run, tp_aux_inputs *aux, const tp_listing *listing, bool
         return false;
     *job = (tp_job){.run = run, .listing = listing, .aux = aux};
     tp_frame_queue *queue = &job->scheduler.queue;
-    if (!tp_job_input_open(&job->input, run, listing, nested != NULL, error) ||
-        !tp_check_resumed_file(job, error)) {
+    bool is_open = tp_job_input_open(&job->input, run, listing, nested != NULL, error);
+    bool in_blocks = is_open && tp_runs_in_blocks(job);
+    if (!is_open || (!in_blocks && !tp_check_resumed_file(job, error))) {
         tp_first_error_set(&queue->error, error);
-    } else if (job->input.count != 0) {
-        bool is_image_job = tp_is_image_job(&run->options);
-        tp_scheduler_open(&job->scheduler, run, job, stop_reading,
-                          is_image_job ? NULL : account_for_failure);
-        if (is_image_job)
-            tp_run_layers(job);
+    } else if (in_blocks || job->input.count != 0) {
+        if (in_blocks)
+            tp_run_blocks(job, nested, schedule, make_frames);
         else
-            tp_run_frames(job, nested);
-        tp_scheduler_close(&job->scheduler);
+            schedule(job, nested, make_frames);
         tp_job_output_close(job);
         tp_warn_of_unread_images(job);
         tp_context_watch(run->context, NULL, NULL);

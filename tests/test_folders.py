@@ -129,13 +129,13 @@ def test_files_that_may_hold_pictures_are_named_and_others_are_not(tp):
     assert names("out") == ["1.png"]
 
 
-@pytest.mark.parametrize("name", ["a.zarr", "a.ome.zarr/", "deep/A.ZARR//", "a.n5/", "store"])
+@pytest.mark.parametrize("name", ["a.zarr.zip", "a.n5/", "store"])
 def test_a_store_is_not_written_as_a_plain_folder(tp, name):
     write_frames("in/{}.png", [1, 2])
     os.mkdir("store")
     Path("store/zarr.json").write_text("{}")
     for job in (["in", name], ["in/1.png", name], ["in/1.png", name, "--format", "tif"]):
-        assert "stores cannot be written" in tp.refuses(2, *job)
+        assert "cannot be written" in tp.refuses(2, *job)
 
 
 @pytest.mark.parametrize("mark", ["a/zarr.json", "a/.zgroup", "a/.zarray", "a.n5/attributes.json"])

@@ -167,6 +167,8 @@ bool tp_container_commit(tp_container_writer *container, tp_error *error)
 {
     const tp_container_format *hooks = hooks_of(container->format);
     bool only_copy = container->observer->options->in_place; /* it may replace an input */
+    if (container->format->is_folder)
+        return hooks->end && hooks->end(container, error);
     if ((hooks->end && !hooks->end(container, error)) ||
         (only_copy && !tp_output_sync(container->state->output, error)) ||
         !tp_commit_with_sidecars(container->state->output, &container->sidecars, container->path,

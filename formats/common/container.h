@@ -58,6 +58,18 @@ bool tp_container_next(tp_container *container, tp_decoder *decoder, bool *ended
  * ones. */
 void tp_container_stop(tp_container *container);
 
+/* What a format that is a folder must know of the job. */
+typedef struct tp_folder_request {
+    char record[128]; /* lines of "what is: value", which differ for a job with other pixels */
+    bool resumes;     /* what an earlier run has written is kept */
+    bool is_shard;    /* other processes write the rest, and a later run finishes it */
+    int input_chunk[5], input_shard[5]; /* as in tp_container */
+    tp_thread_pool *pool;
+    int threads;
+    uint64_t memory;
+    bool is_reserved; /* the budget has set that aside; else each frame's encoder counts it */
+} tp_folder_request;
+
 /* Writes one file, a frame at a time. */
 typedef struct tp_container_writer {
     /* Set by the caller. */
@@ -75,6 +87,7 @@ typedef struct tp_container_writer {
     /* For a format with TP_HOLDS_VOLUME: what its frames make up, set before the first of them
      * begins. Frame i of the file is tp_volume_plane(&volume, i). Closing frees it. */
     tp_volume volume;
+    tp_folder_request folder;
 
     uint64_t bytes; /* of the file, once committed */
     struct tp_container_writer_state *state;

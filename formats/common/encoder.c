@@ -79,11 +79,12 @@ bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encode
     tp_container_writer_state *state = container->state;
     if (state->frames > 0 && !container->format->holds_frames && !tp_is_stream(container->path))
         return tp_misuse(error, "%s holds only one image", container->format->name);
-    if (!state->output &&
+    if (!state->output && !container->format->is_folder &&
         !(state->output = tp_output_open(container->path, container->pending, error)))
         return false;
     const tp_container_format *hooks = container->format->container;
-    if (hooks && !state->priv && !(state->priv = tp_alloc(1, hooks->writer_bytes, error)))
+    if (hooks && hooks->writer_bytes && !state->priv &&
+        !(state->priv = tp_alloc(1, hooks->writer_bytes, error)))
         return false;
     encoder->container = container;
     encoder->output = state->output;

@@ -97,7 +97,8 @@ typedef enum tp_setting_kind {
     TP_SETTING_NUMBER, /* a whole one */
     TP_SETTING_FLAG,
     TP_SETTING_CHOICE,
-    TP_SETTING_SIDES /* N or WxH */
+    TP_SETTING_SIDES, /* N or WxH */
+    TP_SETTING_SHAPE  /* up to TP_MOST_SETTING_SIDES numbers, as in 32x256x256 */
 } tp_setting_kind;
 
 /* A setting that a format declares; see settings.h. */
@@ -109,7 +110,8 @@ typedef struct tp_setting {
 } tp_setting;
 
 enum {
-    TP_MOST_SETTINGS = 63
+    TP_MOST_SETTINGS = 63,
+    TP_MOST_SETTING_SIDES = 5
 };
 
 /* What the user has asked for. Zero is nothing. */
@@ -191,6 +193,7 @@ struct tp_format {
     bool holds_frames;                /* it can write more than one */
     tp_level_use writes_levels;
     bool is_video;
+    bool is_folder;   /* it is written as a store, by itself and not through a tp_output */
     bool is_physical; /* its values are in a unit of their own, so they are read as raw ones */
     bool passes_over_videos;            /* a folder that is converted to it is one of photos */
     bool (*holds_cicp)(tp_cicp cicp);   /* if a still can state some spaces by their numbers */

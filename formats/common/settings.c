@@ -33,8 +33,23 @@ static bool read_number(const tp_setting *setting, const char **text, int *value
            number % TP_MAX(setting->step, 1) == 0;
 }
 
+/* Returns how many numbers it has, or 0 if it is none. */
+static int read_shape(const tp_setting *setting, const char *text, int sides[TP_MOST_SETTING_SIDES])
+{
+    for (int count = 0; count < TP_MOST_SETTING_SIDES; text++) {
+        if (!read_number(setting, &text, &sides[count++]) || !sides[count - 1] != !sides[0] ||
+            (*text && *text != 'x'))
+            return 0;
+        if (!*text)
+            return count;
+    }
+    return 0;
+}
+
 static bool read_value(const tp_setting *setting, const char *text, int value[2])
 {
+    if (setting->kind == TP_SETTING_SHAPE)
+        return read_shape(setting, text, (int[TP_MOST_SETTING_SIDES]){0}) > 0;
     if (setting->kind == TP_SETTING_CHOICE)
         return (*value = place_among(text, setting->choices)) >= 0;
     if (setting->kind == TP_SETTING_FLAG)
@@ -102,6 +117,13 @@ bool tp_setting_sides(const tp_encoder *encoder, const char *key, int sides[2])
     return true;
 }
 
+int tp_setting_shape(const tp_encoder *encoder, const char *key, int sides[TP_MOST_SETTING_SIDES])
+{
+    const char *text = tp_setting_text(&encoder->settings, key);
+    const tp_setting *setting = text ? find_setting(encoder->format, key) : NULL;
+    return setting ? read_shape(setting, text, sides) : 0;
+}
+
 int tp_setting_or(const tp_encoder *encoder, const char *key, int otherwise)
 {
     int value[2];
@@ -137,8 +159,10 @@ static bool fail_value(const tp_format *format, const tp_setting *setting, const
         snprintf(valid, sizeof valid, "%s", setting->choices ? setting->choices : "0|1");
     else
         snprintf(valid, sizeof valid, "%s from %d to %d%s",
-                 setting->kind == TP_SETTING_SIDES ? "N or WxH" : "a whole number", setting->low,
-                 setting->high, step.text);
+                 setting->kind == TP_SETTING_SIDES   ? "N or WxH"
+                 : setting->kind == TP_SETTING_SHAPE ? "up to five sides, as in 32x256x256, each"
+                                                     : "a whole number",
+                 setting->low, setting->high, step.text);
     return tp_misuse(error, "the setting %s of %s takes %s, not '%s'", setting->key, format->name,
                      valid, text);
 }

@@ -24,6 +24,9 @@ int tp_setting_or(const tp_encoder *encoder, const char *key, int otherwise);
 /* Sets the width and the height only if they were given, and returns whether they were. */
 bool tp_setting_sides(const tp_encoder *encoder, const char *key, int sides[2]);
 
+/* Returns how many sides were given. */
+int tp_setting_shape(const tp_encoder *encoder, const char *key, int sides[TP_MOST_SETTING_SIDES]);
+
 /* Walks the pairs that are not skipped: `*at` starts at 0, and the result is NULL at the end. */
 const char *tp_next_setting(const tp_settings *settings, int *at);
 

@@ -82,6 +82,13 @@ typedef struct tp_picked {
     uint16_t samples[TP_MAX_BANDS];
 } tp_picked;
 
+/* Where a frame lies in an output that is made in parts. Zero is the next plane, whole. */
+typedef struct tp_frame_place {
+    int64_t index; /* of its plane among the output's frames */
+    int x, y;
+    int whole[2]; /* the plane's width and height */
+} tp_frame_place;
+
 #define TP_PALETTE_NAME "the palette"
 #define TP_RESOLUTION_NAME "the resolution"
 
@@ -99,6 +106,8 @@ typedef struct tp_metadata {
 
     /* If a level is read, all that the file says still describes the full image. */
     tp_level_place level;
+
+    tp_frame_place place; /* of an output's frame */
 
     tp_cicp cicp; /* as a video's tags give it */
 

@@ -11,7 +11,7 @@ static double size_of(const tp_entry *entry)
 
 void tp_forecast_job(const tp_job *job)
 {
-    if (!job->run->options.on_progress || !job->listing->is_batch)
+    if (!job->run->options.on_progress || !job->listing->is_batch || job->has_total)
         return;
     tp_workload batch = {0};
     for (size_t i = 0; i < job->listing->count; i++)
@@ -25,6 +25,14 @@ static double frames_in(const tp_container *container)
     return (double)TP_MAX(container->frames ? container->frames : container->estimate, 1);
 }
 
+void tp_forecast_blocks(tp_job *job, const tp_layout *input, uint64_t pixels, bool was_deferred)
+{
+    double taken = (double)tp_image_pixels(input) * frames_in(&job->input.container);
+    job->has_total = true;
+    tp_revise_total(&job->run->observer,
+                    (tp_workload){(double)pixels, taken, .deferred = was_deferred ? -taken : 0}, 0);
+}
+
 /* How many frames of the one file follow this one; negative if nothing tells. */
 static double frames_after(const tp_job_input *file, const tp_input_frame *input)
 {
@@ -36,7 +44,7 @@ void tp_forecast_frame(const tp_job *job, tp_frame *frame, const tp_input_frame 
 {
     bool is_sound = !frame->error.failed;
     frame->progress_weight = is_sound && frame->compiled;
-    if (!job->run->options.on_progress)
+    if (!job->run->options.on_progress || job->has_total)
         return;
     tp_workload change = {0};
     if (input->entry) {

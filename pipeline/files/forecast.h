@@ -12,4 +12,7 @@ void tp_forecast_job(const tp_job *job);
  * one without a chain, whose file gets a job of its own. */
 void tp_forecast_frame(const tp_job *job, tp_frame *frame, const tp_input_frame *input);
 
+/* For a job that knows beforehand how many pixels it will make. Those two then do nothing. */
+void tp_forecast_blocks(tp_job *job, const tp_layout *input, uint64_t pixels, bool was_deferred);
+
 #endif

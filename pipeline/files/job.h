@@ -22,6 +22,8 @@ typedef struct tp_job {
     tp_container_writer shared; /* the one file; without a path if each frame has its own */
     char *shared_path;          /* if that file's name was made here */
     tp_sidecars sidecars;
+    bool is_begun;      /* that file is a store, which is open and described before any frame */
+    bool has_total;     /* its progress has been forecast as a whole */
     tp_rect part;       /* of each frame's result, if only that is to be made; else empty */
     tp_cicp video_cicp; /* of that file, from its first frame on, if it is a video */
 } tp_job;

@@ -34,6 +34,9 @@ const tp_format *tp_job_output_format(const tp_job *job, const tp_format *input,
     bool own_name =
         listing->target == TP_TO_FOLDER || (listing->target == TP_TO_FILE && !listing->is_batch &&
                                             (listing->entries->output || options->in_place));
+    if (format && format->is_folder && listing->target == TP_TO_FILE && !options->format &&
+        tp_is_stream(listing->output))
+        return tp_format_by_extension("tif");
     if (input == &tp_apng_format && own_name && !options->format &&
         (format == input || format == &tp_png_format))
         return tp_is_image_job(options) ? &tp_png_format : input;
@@ -87,6 +90,18 @@ static bool narrow_to_one(tp_job *job, const char *name, tp_error *error)
     return true;
 }
 
+/* For a store that will not be resumed. */
+static tp_folder_request request_folder(const tp_job *job, int threads, uint64_t memory)
+{
+    const uint64_t most = 4096 * TP_MIB; /* larger columns would gain nothing */
+    const tp_container *input = &job->input.container;
+    tp_folder_request request = {"input is: not known\n", .pool = &job->run->context->threads,
+                                 .threads = threads, .memory = TP_MIN(memory, most)};
+    memcpy(request.input_chunk, input->chunk, sizeof input->chunk);
+    memcpy(request.input_shard, input->shard, sizeof input->shard);
+    return request;
+}
+
 static bool share_one_file(tp_job *job, const char *path, int64_t frames, tp_error *error)
 {
     tp_run *run = job->run;
@@ -108,7 +123,10 @@ static bool share_one_file(tp_job *job, const char *path, int64_t frames, tp_err
         .first = input->first,
         .count = input->end == INT64_MAX ? 0 : input->end - input->first,
         .planned = tp_may_be_alone(job) ? 1 : (uint64_t)frames,
+        .folder = request_folder(job, run->options.threads, run->budget.memory / 3),
     };
+    job->shared.folder.is_reserved =
+        job->format->is_folder && tp_budget_reserve_images(&run->budget, job->shared.folder.memory);
     return true;
 }
 
@@ -116,6 +134,8 @@ bool tp_job_output_open(tp_job *job, int64_t frames, tp_error *error)
 {
     const tp_listing *listing = job->listing;
     const tp_options *options = &job->run->options;
+    if (job->is_begun)
+        return true;
     tp_sidecars_open(&job->sidecars, listing, &job->run->observer);
     bool each_its_own = listing->is_batch && !tp_is_image_job(&job->run->options);
     if (listing->target == TP_TO_NOWHERE)
@@ -161,8 +181,8 @@ bool tp_job_allow_whole_frames(tp_job *job, int divisor, int64_t frames, tp_erro
 void tp_job_output_close(tp_job *job)
 {
     tp_error error;
-    if (job->shared.path && job->scheduler.queue.made > 0 && !job->scheduler.queue.error.failed &&
-        !tp_container_commit(&job->shared, &error)) {
+    if (job->shared.path && (job->scheduler.queue.made > 0 || job->is_begun) &&
+        !job->scheduler.queue.error.failed && !tp_container_commit(&job->shared, &error)) {
         tp_error_prefix(&error, "%s", output_name(job->shared.path));
         tp_first_error_set(&job->scheduler.queue.error, &error);
     }
@@ -171,6 +191,8 @@ void tp_job_output_close(tp_job *job)
                                 output_name(job->listing->output));
     tp_run_count(job->run, &job->run->stats.output_bytes, job->shared.bytes);
     tp_container_writer_close(&job->shared);
+    if (job->shared.folder.is_reserved)
+        tp_budget_release_images(&job->run->budget, TP_IN_MEMORY, job->shared.folder.memory);
     free(job->shared_path);
     tp_sidecars_close(&job->sidecars);
 }
@@ -201,6 +223,8 @@ static bool open_own_file(const tp_job *job, tp_encoding *encoding, const tp_ori
                                                     .pending = &job->run->context->pending,
                                                     .observer = &job->run->observer,
                                                     .planned = 1};
+    encoding->own_container.folder =
+        request_folder(job, job->scheduler.codec_threads, job->run->budget.memory / 4);
     encoding->own_container.settings =
         tp_settings_for(&job->run->options, format, job->listing->routing.claimed);
     return encoding->path != NULL;
@@ -300,6 +324,11 @@ static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *g
         .loses_offset = run->options.stack == TP_STACK_SUM || run->options.stack == TP_STACK_STDDEV,
         .rescales = tp_chain_rescales(run->chain, false),
     };
+    if (graph->spec.part.width) {
+        encoding->change.to.width = graph->whole[0];
+        encoding->change.to.height = graph->whole[1];
+    }
+    tp_change_from_full_size(&encoding->change, origin->metadata);
     if (!tp_metadata_copy(&encoding->metadata, origin->metadata, error))
         return false;
     tp_text lost = {0};
@@ -318,6 +347,22 @@ static bool adapt_metadata(tp_run *run, tp_encoding *encoding, const tp_graph *g
         tp_metadata_find(&encoding->metadata, TP_ITEM_TIFF_TAG, TP_PALETTE_NAME);
     encoding->palette = palette ? (const uint16_t *)palette->data : NULL;
     return told || tp_no_memory(error);
+}
+
+int64_t tp_job_frame_index(const tp_job *job, int number)
+{
+    const tp_listing *listing = job->listing;
+    if (!listing->is_batch)
+        return number - 1 - job->input.first;
+    size_t low = 0;
+    for (size_t high = listing->count - 1; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (listing->entries[middle].number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (int64_t)low;
 }
 
 bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const tp_chain *chain,
@@ -352,5 +397,10 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
                 tp_sidecars_follow(&job->sidecars, origin->entry, origin->format, frame->encoding,
                                    error)));
     tp_metadata_free(&copy);
+    if (ok && job->is_begun && frame->encoding) {
+        const int *whole = frame->compiled->graph.whole;
+        frame->encoding->metadata.place = (tp_frame_place){
+            tp_job_frame_index(job, frame->number), job->part.x, job->part.y, {whole[0], whole[1]}};
+    }
     return ok;
 }

@@ -18,6 +18,9 @@ void tp_job_output_close(tp_job *job);
 /* The format that a batch's file gets in a folder. */
 const tp_format *tp_job_output_format(const tp_job *job, const tp_format *input, tp_error *error);
 
+/* The place among the job's frames, from 0, of the one with that number. */
+int64_t tp_job_frame_index(const tp_job *job, int number);
+
 /* Fills in the spec's output, and gives the frame its compiled chain and, unless the job writes
  * nothing, its encoding. */
 bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const tp_chain *chain,

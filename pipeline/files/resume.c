@@ -3,6 +3,7 @@
 #include "formats/png/png.h"
 #include "pipeline/files/output.h"
 #include "pipeline/files/survey.h"
+#include "pipeline/paths/stores.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,7 +15,8 @@
 static bool exists(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return stat(path, &status) == 0 &&
+           (S_ISREG(status.st_mode) || (S_ISDIR(status.st_mode) && tp_store_by_content(path)));
 }
 
 /* The output's format, if the input has several frames and they go into a folder as one file. */
@@ -126,7 +128,7 @@ static void check_entries(void *shared, int number)
 bool tp_skip_finished(tp_run *run, tp_listing *listing, tp_error *error)
 {
     const size_t entries_a_thread = 64; /* fewer are checked sooner than a thread starts */
-    if (!run->options.resume || !listing->is_batch)
+    if (!run->options.resume || !listing->is_batch || listing->target == TP_TO_FILE)
         return true;
     checking *all = tp_alloc(1, sizeof *all + listing->count * sizeof *all->finished, error);
     if (!all)

@@ -21,12 +21,14 @@ typedef struct sequence {
 
 bool tp_is_nested(const tp_job *job, const tp_input_frame *input)
 {
-    if (!input->entry || input->container.frames == 1)
+    const tp_chain *chain = job->run->chain;
+    bool is_still = input->container.frames == 1;
+    if (!input->entry || (is_still && (tp_chain_remembers(chain) || tp_chain_goes_along(chain))))
         return false;
     if (job->listing->target != TP_TO_FOLDER)
-        return job->run->nests;
+        return !is_still && job->run->nests;
     const tp_format *format = tp_job_output_format(job, input->container.format, NULL);
-    return format && format->holds_frames;
+    return format && (is_still ? format->is_folder : format->holds_frames);
 }
 
 /* The first page of a file describes them all. That of a shared file is taken before any other. */
@@ -39,15 +41,17 @@ static bool describe_pages(tp_job *job, tp_frame *frame, tp_input_frame *input,
     if (job->shared.path &&
         job->input.container.is_video) /* it may end before the selection does */
         pages.count = 0;
+    if (job->shared.path && job->format->is_folder && job->input.container.open_ended)
+        pages.count = 0;
     if (input->entry && pages.count > 1) {
         tp_warn_of_lost_description(job, frame, pages.container);
         pages.container = NULL;
     }
-    return (job->shared.path && input->sequence > 0) ||
+    return job->is_begun || (job->shared.path && input->sequence > 0) ||
            tp_describe_pages(job, frame, &pages, origin, job->run->chain, spec, error);
 }
 
-bool tp_describe_frame(tp_job *job, tp_frame *frame, tp_input_frame *input, tp_error *error)
+static bool attach(tp_job *job, tp_frame *frame, tp_input_frame *input, tp_error *error)
 {
     tp_input_frame_warn_of_the_rest(&job->input, input);
     tp_origin origin = tp_origin_of(input);
@@ -67,8 +71,30 @@ bool tp_describe_frame(tp_job *job, tp_frame *frame, tp_input_frame *input, tp_e
     if (!tp_convert_input(&job->run->colours, &input->decoder, spec.sources, error))
         return false;
     tp_note_mixture(job->run, &spec);
-    if (!tp_attach_file(job, frame, &origin, job->run->chain, &spec, error) ||
-        !describe_pages(job, frame, input, &origin, &spec, error))
+    return tp_attach_file(job, frame, &origin, job->run->chain, &spec, error) &&
+           describe_pages(job, frame, input, &origin, &spec, error);
+}
+
+bool tp_describe_first_frame(tp_job *job, tp_frame_use *use, void *user, tp_error *error)
+{
+    int sources = 1 + job->aux->count;
+    tp_input_frame input = {0};
+    bool ended, ok = tp_job_input_take(&job->input, &input, job->run->options.threads, sources,
+                                       &ended, error);
+    tp_frame *frame =
+        ok && !ended ? tp_frame_create(&job->scheduler.queue, sources, input.number) : NULL;
+    ok = ok && tp_first_error_check(&job->scheduler.queue.error, error) &&
+         (frame ? attach(job, frame, &input, error) && use(job, frame, user, error)
+                : tp_fail(error, "there is no frame"));
+    if (frame)
+        tp_frame_destroy(frame);
+    tp_input_frame_close(&job->input, &input);
+    return ok;
+}
+
+bool tp_describe_frame(tp_job *job, tp_frame *frame, tp_input_frame *input, tp_error *error)
+{
+    if (!attach(job, frame, input, error))
         return false;
     if (!job->has_neighbours) /* whose source and output are not of one plane */
         tp_offload_choose(&job->scheduler.offloader, frame, TP_MAX(job->input.count, 0));

@@ -362,9 +362,12 @@ static bool follow(plan *p, tp_error *error)
     if (!look_at_output(p, error) || !read_sources(p, error))
         return false;
     warn_of_unfollowed(p);
-    if (p->encoding->container->format->is_video || tp_is_stream(p->output)) {
+    const tp_format *format = p->encoding->container->format;
+    if (format->is_video || format->is_folder || tp_is_stream(p->output)) {
         for (int kind = 0; kind < TP_FOLLOWED_KINDS; kind++)
-            warn_of_lost(p, (tp_sidecar_kind)kind, "the output is a stream or a video");
+            warn_of_lost(p, (tp_sidecar_kind)kind,
+                         format->is_folder ? "the output is a store"
+                                           : "the output is a stream or a video");
         return true;
     }
     if (needs_world && !p->texts[TP_WORLD_FILE].length)

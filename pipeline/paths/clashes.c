@@ -1,21 +1,24 @@
 #include "pipeline/paths/clashes.h"
 
+#include "formats/zarr/write/partial.h"
 #include "kernels/chain.h"
 #include "pipeline/paths/non_images.h"
+#include "pipeline/paths/store_outputs.h"
+#include "pipeline/paths/stores.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* False for what cannot be replaced: nothing, a pipe, a device. */
+/* False for what cannot be replaced: nothing, a pipe, a device. A folder may be a store. */
 static bool identify(const char *path, int standard, tp_identity *identity)
 {
     struct stat status;
     int result = strcmp(path, "-") == 0 ? fstat(standard, &status) : stat(path, &status);
-    if (result != 0 || !S_ISREG(status.st_mode))
+    if (result != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
         return false;
-    *identity = (tp_identity){.device = status.st_dev, .inode = status.st_ino};
+    *identity = (tp_identity){status.st_dev, status.st_ino, .is_folder = S_ISDIR(status.st_mode)};
     return true;
 }
 
@@ -87,6 +90,60 @@ bool tp_add_report(tp_routing *routing, const char *path, tp_error *error)
 
 /* ---- Inputs ---- */
 
+static bool add_input(tp_routing *routing, tp_identity file, tp_input_role role, tp_error *error)
+{
+    tp_identity *inputs = tp_grow(routing->inputs, routing->input_count, sizeof file, error);
+    if (!inputs)
+        return false;
+    file.role = role;
+    routing->inputs = inputs;
+    inputs[routing->input_count++] = file;
+    return true;
+}
+
+/* Leaves the folder that `place` is in. False at the root. */
+static bool go_to_folder(char *place)
+{
+    char *slash = strrchr(place, '/');
+    if (!slash || slash == place)
+        return false;
+    *slash = '\0';
+    return true;
+}
+
+static bool is_within(const char *place, const char *folder)
+{
+    size_t length = strlen(folder);
+    return strncmp(place, folder, length) == 0 && place[length] == '/';
+}
+
+/* Replacing a store removes all that is in it, so the folders of the inputs are noted too. Those
+ * that the last one was in are known. */
+static bool note_folders(tp_routing *routing, const char *path, tp_error *error)
+{
+    char place[PATH_MAX], own[PATH_MAX];
+    if (!routing->last_place || strcmp(path, "-") == 0 || !tp_find_place(own, path, NULL))
+        return true;
+    bool ok = true;
+    tp_identity folder;
+    memcpy(place, own, sizeof place);
+    while (ok && go_to_folder(place) && !is_within(routing->last_place, place))
+        ok = !identify(place, -1, &folder) || add_input(routing, folder, TP_ROLE_HOLDER, error);
+    memcpy(routing->last_place, own, sizeof own);
+    return ok;
+}
+
+/* Refuses a report that is within that folder. */
+static bool check_reports_in(const tp_routing *routing, const char *folder, const char *why,
+                             const char *name, tp_error *error)
+{
+    for (int i = 0; i < routing->report_count; i++) {
+        if (is_within(routing->reports[i].place, folder))
+            return refuse_report(&routing->reports[i], why, name, error);
+    }
+    return true;
+}
+
 /* `path` may be NULL. */
 static bool note(tp_routing *routing, const char *path, tp_input_role role, tp_error *error)
 {
@@ -100,13 +157,11 @@ static bool note(tp_routing *routing, const char *path, tp_input_role role, tp_e
         if (role != TP_ROLE_SETTING && tp_is_sidecar_of(report->place, path))
             return refuse_report(report, "this one is for a sidecar of", path, error);
     }
-    tp_identity *inputs = tp_grow(routing->inputs, routing->input_count, sizeof file, error);
-    if (!inputs)
-        return false;
-    file.role = role;
-    routing->inputs = inputs;
-    inputs[routing->input_count++] = file;
-    return true;
+    char place[PATH_MAX];
+    routing->reads_store |= file.is_folder;
+    return (!routing->report_count || !file.is_folder || !tp_find_place(place, path, NULL) ||
+            check_reports_in(routing, place, "the job reads", path, error)) &&
+           add_input(routing, file, role, error) && note_folders(routing, path, error);
 }
 
 static bool note_stage(tp_routing *routing, const tp_stage *stage, tp_error *error)
@@ -128,12 +183,19 @@ static bool note_stage(tp_routing *routing, const tp_stage *stage, tp_error *err
 bool tp_note_inputs(tp_listing *listing, const tp_chain *chain, tp_error *error)
 {
     tp_routing *routing = &listing->routing;
-    bool ok = true;
+    char last_place[PATH_MAX] = "";
+    bool ok = true,
+         may_write_store = routing->store || (routing->format && routing->format->is_folder);
+    for (size_t i = 0; i < listing->count && listing->target == TP_TO_FOLDER && !routing->format;
+         i++)
+        may_write_store |= tp_store_by_name(listing->entries[i].input) || listing->count == 1;
+    routing->last_place = may_write_store ? last_place : NULL;
     for (size_t i = 0; ok && i < listing->count; i++)
         ok = note(routing, listing->entries[i].input, TP_ROLE_FRAME, error);
     for (int i = 0; ok && i < chain->all_count; i++)
         ok = note_stage(routing, chain->all[i], error);
     ok = ok && note(routing, routing->options->profile, TP_ROLE_SETTING, error);
+    routing->last_place = NULL;
     if (ok && routing->input_count)
         qsort(routing->inputs, routing->input_count, sizeof *routing->inputs, by_identity);
     return ok;
@@ -154,6 +216,43 @@ static bool check_reports(const tp_routing *routing, const char *output, const c
     return true;
 }
 
+/* For a store, which takes the place of a whole folder and of those beside it that it is built
+ * in. */
+static bool check_store(const tp_routing *routing, const char *output, const char *place,
+                        tp_error *error)
+{
+    static const char *const suffixes[] = {"", TP_PARTIAL_SUFFIX, TP_REPLACED_SUFFIX};
+    char path[PATH_MAX];
+    tp_identity folder;
+    for (int i = 0; i < TP_COUNT(suffixes); i++) {
+        snprintf(path, sizeof path, "%s%s", place, suffixes[i]);
+        if (!check_reports_in(routing, path, "the job writes", output, error))
+            return false;
+        if (identify(path, -1, &folder) &&
+            (is_read_as(routing, folder, TP_ROLE_HOLDER) || (i > 0 && is_read(routing, folder))))
+            return tp_misuse(error,
+                             "%s%s: the job reads from this folder, which would be removed; write "
+                             "to another name",
+                             output, suffixes[i]);
+    }
+    return true;
+}
+
+static bool check_outside_stores(const tp_routing *routing, const char *output, const char *place,
+                                 tp_error *error)
+{
+    char path[PATH_MAX];
+    tp_identity folder;
+    for (snprintf(path, sizeof path, "%s", place); routing->reads_store && go_to_folder(path);) {
+        if (identify(path, -1, &folder) && is_read(routing, folder))
+            return tp_misuse(error,
+                             "%s: it lies within a store that the job reads; write to "
+                             "another place",
+                             output);
+    }
+    return true;
+}
+
 /* `place` is where `output` leads. With an `entry`, other frames are read after it is written. */
 static bool check(const tp_listing *listing, const char *output, const char *place,
                   const tp_entry *entry, tp_error *error)
@@ -161,7 +260,10 @@ static bool check(const tp_listing *listing, const char *output, const char *pla
     const tp_routing *routing = &listing->routing;
     tp_identity file, own;
     bool exists = identify(place, STDOUT_FILENO, &file);
-    if (!check_reports(routing, output, place, exists ? &file : NULL, error))
+    if (!check_reports(routing, output, place, exists ? &file : NULL, error) ||
+        !check_outside_stores(routing, output, place, error) ||
+        (*place == '/' && tp_is_store_output(listing, output) &&
+         !check_store(routing, output, place, error)))
         return false;
     if (!exists || !is_read(routing, file))
         return true;
@@ -203,8 +305,9 @@ bool tp_check_output(const tp_listing *listing, const char *output, tp_error *er
     if (listing->target != TP_TO_FILE)
         return locate(&listing->routing, output, place, error) &&
                check(listing, output, place, NULL, error);
-    /* Only a report is compared by name, as it may not exist yet. */
-    if (!listing->routing.report_count || tp_is_stream(output))
+    /* Only reports and stores are compared by name, as they may not exist yet. */
+    const tp_routing *routing = &listing->routing;
+    if (!(routing->report_count || routing->store || routing->reads_store) || tp_is_stream(output))
         return check(listing, output, output, NULL, error);
     return (tp_find_place(place, output, error) || tp_fail_in(error, "%s", output)) &&
            check(listing, output, place, NULL, error);

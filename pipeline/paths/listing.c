@@ -33,6 +33,7 @@ void tp_listing_free(tp_listing *listing)
     free(listing->entries);
     tp_pattern_free(&listing->routing.pattern);
     free(listing->routing.folder);
+    free(listing->routing.store);
     free(listing->routing.inputs);
     free(listing->routing.reports);
     *listing = (tp_listing){0};

@@ -22,7 +22,8 @@ typedef enum tp_output_kind {
 typedef enum tp_input_role {
     TP_ROLE_FRAME,
     TP_ROLE_SECOND_IMAGE, /* every frame reads it */
-    TP_ROLE_SETTING       /* a kernel, a file that it includes, a table or a profile */
+    TP_ROLE_SETTING,      /* a kernel, a file that it includes, a table or a profile */
+    TP_ROLE_HOLDER        /* a folder that has any of those within it */
 } tp_input_role;
 
 /* A file, by whatever name, and what the job reads it as. */
@@ -30,6 +31,7 @@ typedef struct tp_identity {
     dev_t device;
     ino_t inode;
     tp_input_role role;
+    bool is_folder;
 } tp_identity;
 
 /* A file that the caller writes beside the job. */
@@ -47,10 +49,13 @@ typedef struct tp_routing {
     bool knows_formats;      /* by names alone, so the codec and the settings have been checked */
     uint64_t claimed;        /* by that check; see tp_check_settings */
     tp_pattern pattern;
+    char *store;          /* OUT without a closing slash, if it is one store */
     size_t folder_length; /* every output starts with so much of OUT, */
     char *folder;         /* which leads here */
     tp_identity *inputs;  /* sorted */
     size_t input_count;
+    bool reads_store;
+    char *last_place; /* while they are noted, if their folders are too: the latest one's */
     tp_report *reports;
     int report_count;
 } tp_routing;

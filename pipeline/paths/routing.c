@@ -5,7 +5,7 @@
 #include "kernels/chain.h"
 #include "pipeline/paths/clashes.h"
 #include "pipeline/paths/non_images.h"
-#include "pipeline/paths/stores.h"
+#include "pipeline/paths/store_outputs.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -109,6 +109,8 @@ static const char *choose_extension(const tp_routing *routing, const char *input
         return "fits";
     if (!format)
         return strcasecmp(own, "gif") == 0 && !tp_format_by_extension(own) ? "png" : own;
+    if (format->variant_of)
+        return tp_format_by_extension(own) == format->variant_of ? own : format->extensions[0];
     if (tp_format_by_extension(own) == format ||
         (format == &tp_apng_format && !routing->format && *own))
         return own;
@@ -234,13 +236,10 @@ static bool find_target(tp_listing *listing, tp_error *error)
     if (strcmp(output, "-") == 0)
         return true;
     bool exists = stat(output, &status) == 0;
-    const char *store = tp_store_by_name(output);
-    if (!store && exists && S_ISDIR(status.st_mode))
-        store = tp_store_by_content(output);
-    if (store)
-        return tp_misuse(error,
-                         "%s: %s stores cannot be written; write a TIFF, or name a plain folder",
-                         output, store);
+    if (!tp_find_store_output(listing, error))
+        return false;
+    if (routing->store)
+        return true;
     if (exists ? S_ISDIR(status.st_mode) : *output && !*tp_base_name(output))
         listing->target = TP_TO_FOLDER;
     else if (!exists && !tp_pattern_parse(&routing->pattern, output, error))
@@ -276,9 +275,15 @@ static bool check_parting(const tp_listing *listing, bool remembers, tp_error *e
     if (remembers)
         return tp_misuse(error, "%s cannot go with a chain that remembers the previous frame",
                          option);
+    if (listing->target == TP_TO_FILE && tp_is_store_output(listing, listing->output))
+        return !options->in_place || !tp_is_input(listing, listing->output) ||
+               tp_misuse(error, "%s: it is also an input, so %s cannot tell if it is done",
+                         listing->output, option);
     if (listing->target == TP_TO_FILE || (listing->target == TP_TO_NOWHERE && options->resume))
         return tp_misuse(
-            error, "%s needs a file for each frame; make the output a folder or a pattern", option);
+            error,
+            "%s needs a file for each frame; make the output a folder, a pattern or a Zarr store",
+            option);
     return true;
 }
 
@@ -344,10 +349,10 @@ bool tp_listing_route(tp_listing *listing, const char *output, const tp_chain *c
     if (!check_parting(listing, chain && tp_chain_remembers(chain), error) ||
         !check_settings(listing, error) ||
         (listing->is_batch && options->has_frames && !keep_frames(listing, options, error)) ||
-        (listing->target == TP_TO_FILE && !tp_check_output(listing, output, error)) ||
+        (listing->target == TP_TO_FILE && !tp_check_output(listing, listing->output, error)) ||
         !check_counts(listing, error))
         return false;
-    if (!listing->is_batch || options->stack || options->iterate)
+    if (!listing->is_batch || options->stack || options->iterate || listing->target == TP_TO_FILE)
         return true;
 
     /* Names are checked before the cut, so that every shard refuses what one of them would. */
