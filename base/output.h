@@ -54,8 +54,8 @@ bool tp_output_make_seekable(tp_output *output, tp_error *error);
 bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, size_t size,
                         tp_error *error);
 
-/* Copies bytes of a seekable output to another, or to a later place in itself. The system does that
- * where it can, without passing them through the process. */
+/* Copies bytes of a seekable output to another, or to a later or a separate place in itself. The
+ * system does that where it can, without passing them through the process. */
 bool tp_output_copy(tp_output *output, uint64_t to, const tp_output *source, uint64_t from,
                     uint64_t size, tp_error *error);
 

@@ -1,6 +1,7 @@
 """Cloud Optimized GeoTIFF, as GDAL's validator and reader find it."""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -11,9 +12,11 @@ import pngs
 import pytest
 import rasterio
 import tifffile
+from command import ROOT
 from halving import assert_levels, pyramid
 from images import noise, scene
 from numpy.testing import assert_array_equal
+from test_docs import commands
 from test_pyramid_output import gdal_levels
 
 COG = ["-f", "copy", "--format", "cog"]
@@ -38,19 +41,20 @@ def create(image, name="in.tif", **how):
     return maps.create(name, np.moveaxis(image, -1, 0), **how)
 
 
-def test_a_scene_keeps_its_place_scale_and_nodata_at_every_level(tp):
+def test_the_manuals_scene_keeps_its_place_scale_and_nodata_at_every_level(tp):
     image = scene(1301, 1100, 2, np.uint16)
     image[200:777, 333:900] = 7
-    maps.write_scaled("in.tif", np.moveaxis(image, -1, 0), (0.25, 2), nodata=7)
-    assert not tp("in.tif", "out.tif", *COG, "-q").stderr
-    assert_valid("out.tif")
-    assert_levels(gdal_levels("out.tif"), pyramid(image, 512, nodata=7))
-    maps.assert_placed("out.tif", maps.PLACE)
-    assert_array_equal(maps.physical("out.tif"), maps.physical("in.tif"))
+    maps.write_scaled("scene.tif", np.moveaxis(image, -1, 0), (0.25, 2), nodata=7)
+    (line,) = (line for line in commands(ROOT / "docs/maps.md") if "--format cog" in line)
+    assert not tp(*shlex.split(line)[1:], "-q").stderr
+    assert_valid("web.tif")
+    assert_levels(gdal_levels("web.tif"), pyramid(image, 512, nodata=7))
+    maps.assert_placed("web.tif", maps.PLACE)
+    assert_array_equal(maps.physical("web.tif"), maps.physical("scene.tif"))
     for level in (None, 1):
-        with maps.gdal("out.tif", overview_level=level) as file:
+        with maps.gdal("web.tif", overview_level=level) as file:
             assert (file.nodata, file.crs, file.block_shapes[0]) == (7, "EPSG:32633", (512, 512))
-    with tifffile.TiffFile("out.tif") as file:
+    with tifffile.TiffFile("web.tif") as file:
         assert not file.is_bigtiff
         assert file.pages[-1].offset < min(page.tags[324].valueoffset for page in file.pages[:2])
 

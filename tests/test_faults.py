@@ -63,6 +63,8 @@ JOBS = {
     "gathered": ("in/ out/", ALL),
     "video": ("a.y4m out/a.y4m" + PINNED, ALL),
     "pages": ("pages.tif out/a.tif", HOST + FILES),
+    "levels": ("pages.tif out/a.ome.tif --pyramid mean --set tile=16", HOST + FILES),
+    "cog": ("big.png out/a.tif --format cog --set tile=64", HOST + FILES),
     "jpeg-to-tiff": ("a.jpg out/a.tif", HOST + FILES),
     "png-to-jpeg": ("tagged.png out/a.jpg", HOST + FILES),
     "shared-memory": ("in/1.png out/a.png --tiles 5 --queues 1 --threads 1", ALL),

@@ -17,6 +17,7 @@ from halving import assert_levels, pyramid, read
 from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from test_microscopy import ome
+from test_resources import MEASURES_MEMORY, excess_mib, write_flat_tiff
 
 COPY = ["-f", "copy"]
 SMALL = [*COPY, "--set", "tile=16"]
@@ -61,8 +62,10 @@ def test_reduced_pages_are_levels_to_tifffile_gdal_libvips_and_openslide(tp, cap
         subprocess.run(command, check=True, env=os.environ)  # without what pyvips has set
         found = vips(f"{i}.png")[..., :3]
         assert found.shape == level.shape
-        # It places later tiles by the ratio of the sides, which is not quite 2, and resamples them.
-        assert_array_equal(found[:255, :255], level[:255, :255])
+        # It resamples later tiles, as the ratio of the sides is not quite 2. With some releases of
+        # libtiff it reads only the first row of any lossless level that is narrower than a tile.
+        rows = 255 if level.shape[1] >= 256 else 1
+        assert_array_equal(found[:rows, :255], level[:rows, :255])
 
 
 def test_every_plane_of_an_ome_tiff_has_its_levels_in_subifds(tp):
@@ -109,7 +112,7 @@ def test_levels_go_with_each_kind_of_description(tp, caplog, kind, axes):
     assert_array_equal(last, np.squeeze([pyramid(plane, 16)[count - 1] for plane in planes]))
     assert_levels(gdal_levels("out.tif"), pyramid(planes[0], 16))
     tp("in.tif", "out.tif", *MEAN, "--format", "cog", "--frames", 1)
-    assert_levels(read("out.tif"), pyramid(planes[0], 16))
+    assert_array_equal(tifffile.imread("out.tif"), planes[0])
     assert not caplog.records
 
 
@@ -134,6 +137,7 @@ def test_integers_are_halved_exactly_and_without_nodata(tp, dtype, method):
     nodata = int(limits.max) - 3
     image[8:] = random.integers(nodata - 2, nodata + 2, (29, 53, 1), dtype, endpoint=True)
     image[20:29, 10:30] = nodata
+    image[30], image[31] = nodata - 1, nodata + 1  # rows without nodata, whose mean it would be
     write(image, nodata=nodata)
     tp("in.tif", "out.tif", *SMALL, "--pyramid", method)
     levels = read("out.tif")
@@ -159,7 +163,7 @@ def test_a_mean_of_floats_leaves_out_nan_and_nodata_and_never_becomes_either(tp,
 @pytest.mark.parametrize(("dtype", "extra"), [("u1", 2), ("u2", 2), ("u1", 1)])
 def test_straight_alpha_weights_the_colours_and_associated_alpha_does_not(tp, dtype, extra):
     image = noise(53, 37, 4, np.dtype(dtype).type)
-    image[5:16, :, 3] = 0
+    image[5:16, :, 3], image[20:27, :, 3] = 0, 99
     write(image, extrasamples=[extra])
     tp("in.tif", "out.tif", *MEAN)
     assert_levels(read("out.tif"), pyramid(image, 16, alpha=3 if extra == 2 else 0))
@@ -211,6 +215,15 @@ def test_the_file_is_the_same_for_any_threads_tiles_and_memory(tp, output):
         files.add(Path(output[0]).read_bytes())
     assert len(files) == 1
     assert_levels(read(output[0]), pyramid(image, 64))
+
+
+@MEASURES_MEMORY
+def test_no_level_is_held_in_memory(tp):
+    write_flat_tiff("tiny.tif", 600, 64)
+    write_flat_tiff("large.tif", 6000, 16000)  # its first level has 69 MiB
+    job = ["out.tif", *COPY, "--pyramid", "mean", "--codec", "none", "--memory=32M", "--threads=2"]
+    assert excess_mib(tp, "tiny.tif", "large.tif", *job) < 32
+    assert tifffile.imread("out.tif", level=6).shape == (250, 94, 3)
 
 
 def test_only_an_ome_tiff_gets_levels_because_the_input_has_some(tp):

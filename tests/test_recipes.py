@@ -13,6 +13,7 @@ import subprocess
 from pathlib import Path
 
 import cases
+import halving
 import media_recipes
 import numpy as np
 import pngs
@@ -190,6 +191,13 @@ def a_scan(job):
     save("scan.tif", IMAGE)
     yield
     assert_filtered("clean.tif", IMAGE, job.chain)
+
+
+@recipe("tilepipe mosaic.tif zoomable.tif -f copy --pyramid mean")
+def a_pyramid(job):
+    tifffile.imwrite("mosaic.tif", mosaic := scene(700, 300))
+    yield
+    halving.assert_levels(halving.read("zoomable.tif"), halving.pyramid(mosaic, 256))
 
 
 @recipe("tilepipe labels.tif part.tif -f crop:8,4,32,24")

@@ -275,34 +275,58 @@ TP_SPECIALISED void halve_rgb(rows r)
     halve_plain(r, 3, TP_DEPTH_U8);
 }
 
-TP_SPECIALISED void halve_plain_rows(const tp_halver *h, rows r)
+TP_SPECIALISED bool has_nodata(const tp_halver *h, const uint8_t *row, int width, tp_depth depth)
 {
-    if (h->depth == TP_DEPTH_U8 && h->samples == 3)
-        halve_rgb(r);
-    else if (h->depth == TP_DEPTH_U8 && h->samples == 1)
-        halve_plain(r, 1, TP_DEPTH_U8);
-    else if (h->depth == TP_DEPTH_U8)
-        halve_plain(r, h->samples, TP_DEPTH_U8);
-    else if (h->samples == 1)
-        halve_plain(r, 1, TP_DEPTH_U16);
-    else
-        halve_plain(r, h->samples, TP_DEPTH_U16);
+    uint16_t found = 0;
+    for (int i = 0; h->has_nodata && i < width * h->samples; i++)
+        found |= (uint16_t)load(row, i, depth) == (uint16_t)h->nodata;
+    return found;
 }
 
-static TP_AVX2 void halve_plain_rows_avx2(const tp_halver *h, rows r)
+TP_SPECIALISED bool is_constant(const tp_halver *h, rows r, int sample, tp_depth depth)
 {
-    halve_plain_rows(h, r);
+    uint64_t first = load(r.upper, sample, depth), differs = 0;
+    for (int i = sample; i < r.width * h->samples; i += h->samples)
+        differs |= (load(r.upper, i, depth) ^ first) | (load(r.lower, i, depth) ^ first);
+    return !differs;
+}
+
+/* Takes the plain mean, and returns false if that may not be the right one. Holes and changes of
+ * alpha are rare in most images. */
+TP_SPECIALISED bool try_plain(const tp_halver *h, rows r, tp_depth depth)
+{
+    if (has_nodata(h, r.upper, r.width, depth) || has_nodata(h, r.lower, r.width, depth) ||
+        (h->alpha && !is_constant(h, r, h->alpha, depth)) ||
+        (h->has_mask && !is_constant(h, r, h->samples - 1, depth)))
+        return false;
+    if (depth == TP_DEPTH_U8 && h->samples == 3)
+        halve_rgb(r);
+    else if (h->samples == 1)
+        halve_plain(r, 1, depth);
+    else if (h->samples == 4)
+        halve_plain(r, 4, depth);
+    else
+        halve_plain(r, h->samples, depth);
+    return !has_nodata(h, r.to, tp_level_side(r.width, 1), depth);
+}
+
+static TP_AVX2 bool try_plain_avx2(const tp_halver *h, rows r)
+{
+    return h->depth == TP_DEPTH_U8 ? try_plain(h, r, TP_DEPTH_U8) : try_plain(h, r, TP_DEPTH_U16);
+}
+
+static bool try_plain_anywhere(const tp_halver *h, rows r)
+{
+    return h->depth == TP_DEPTH_U8 ? try_plain(h, r, TP_DEPTH_U8) : try_plain(h, r, TP_DEPTH_U16);
 }
 
 static void halve_rows(const tp_halver *h, rows r)
 {
-    bool is_fast = h->method == TP_PYRAMID_MEAN && tp_halver_is_plain(h) &&
-                   (h->depth == TP_DEPTH_U8 || h->depth == TP_DEPTH_U16);
-    if (is_fast && TP_HAS_AVX2)
-        halve_plain_rows_avx2(h, r);
-    else if (is_fast)
-        halve_plain_rows(h, r);
-    else if (h->depth == TP_DEPTH_U8)
+    if (h->method == TP_PYRAMID_MEAN && !h->signed_ab &&
+        (h->depth == TP_DEPTH_U8 || h->depth == TP_DEPTH_U16) &&
+        (TP_HAS_AVX2 ? try_plain_avx2 : try_plain_anywhere)(h, r))
+        return;
+    if (h->depth == TP_DEPTH_U8)
         halve_any(h, r, TP_DEPTH_U8);
     else if (h->depth == TP_DEPTH_U16)
         halve_any(h, r, TP_DEPTH_U16);

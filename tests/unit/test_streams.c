@@ -124,56 +124,89 @@ TEST(stopping_a_container_ends_its_wait_for_a_frame)
     close(ends[1]);
 }
 
-static void write_page(tp_container_writer *container, uint8_t value)
+enum {
+    TILE = 16
+};
+
+/* Of two tiles, so that it may have one reduced level. */
+static void write_page(tp_container_writer *container, uint8_t value, uint64_t hole)
 {
     tp_encoder encoder = {.format = container->format,
-                          .layout = {1, 2, 1, TP_DEPTH_U8, 0},
+                          .layout = {1, 2 * TILE, 1, TP_DEPTH_U8, 0},
                           .compression = TP_COMPRESSION(0),
-                          .block_rows = 1};
+                          .settings.pairs = (const char *[]){"tile=16", NULL}};
     REQUIRE(tp_container_begin_frame(container, &encoder, &(tp_metadata){0}, NULL));
+    REQUIRE(!hole || tp_output_write_at(encoder.output, hole - 1, "", 1, NULL));
     void *scratch = encoder.format->create_scratch(&encoder, NULL);
-    for (int y = 0; y < 2; y++) {
-        tp_region row = {.rect = {0, y, 1, 1}, .pixels = &value, .stride = 1};
-        REQUIRE(scratch && encoder.format->encode(&encoder, scratch, &row, NULL) &&
-                encoder.format->append(&encoder, scratch, &row, NULL));
+    memset(block, value, TILE);
+    for (int y = 0; y < 2 * TILE; y += TILE) {
+        tp_region tile = {.rect = {0, y, 1, TILE}, .pixels = block, .stride = 1};
+        REQUIRE(scratch && encoder.format->encode(&encoder, scratch, &tile, NULL) &&
+                encoder.format->append(&encoder, scratch, &tile, NULL));
     }
     encoder.format->destroy_scratch(scratch);
     REQUIRE(tp_container_end_frame(container, &encoder, NULL, NULL));
     tp_encoder_close(&encoder);
 }
 
+/* Page i is to have the value i + 1 at both levels. */
+static void check_bigtiff(tp_container_writer *out, int pages)
+{
+    uint16_t header[2];
+    REQUIRE(pread(out->state->output->fd, header, sizeof header, 0) == sizeof header);
+    assert_int_equal(header[1], TIFF_VERSION_BIG);
+    REQUIRE(tp_container_commit(out, NULL));
+    tp_container_writer_close(out);
+    for (int level = 0; level < 2; level++) {
+        const tp_decoder settings = {
+            .observer = out->observer, .threads = 1, .whole_limit = TP_MIB, .level = level};
+        tp_container in;
+        REQUIRE(tp_open_file(&in, out->path, &settings, NULL) && in.frames == pages);
+        for (int page = 0; page < pages; page++) {
+            tp_decoder decoder = settings;
+            uint8_t pixels[2 * TILE] = {0};
+            REQUIRE(tp_container_next(&in, &decoder, &(bool){false}, NULL) &&
+                    tp_decode_whole(&decoder, pixels, NULL));
+            assert_int_equal(decoder.layout.height, 2 * TILE >> level);
+            assert_memory_equal(pixels, memset(block, page + 1, sizeof pixels), 2 * TILE >> level);
+            tp_decoder_close(&decoder);
+        }
+        tp_container_close(&in);
+    }
+    REQUIRE(unlink(out->path) == 0);
+}
+
 TEST(a_tiff_that_outgrows_its_plan_becomes_bigtiff)
 {
     tp_pending_files pending = {.monitor = TP_MONITOR};
     tp_observer observer;
-    tp_observer_init(&observer, &(tp_options){0});
+    tp_observer_init(&observer, &(tp_options){.pyramid = TP_PYRAMID_MEAN});
     tp_container_writer out = {.format = &tp_tiff_format,
                                .path = "grown.tif",
                                .pending = &pending,
                                .observer = &observer,
                                .planned = 3};
-    for (uint8_t page = 0; page < 3; page++) {
-        if (page == 2) /* a hole stands for large pages */
+    for (uint8_t page = 1; page <= 3; page++) {
+        if (page == 3) /* a hole stands for large pages */
             REQUIRE(tp_output_write_at(out.state->output, UINT32_MAX - 1, "", 1, NULL));
-        write_page(&out, page);
-        assert_int_equal(((tp_tiff_writer *)out.state->priv)->big, page == 2);
+        write_page(&out, page, 0);
+        assert_int_equal(((tp_tiff_writer *)out.state->priv)->big, page == 3);
     }
-    REQUIRE(tp_container_commit(&out, NULL));
-    tp_container_writer_close(&out);
+    check_bigtiff(&out, 3);
+}
 
-    const tp_decoder settings = {.observer = &observer, .threads = 1, .whole_limit = TP_MIB};
-    tp_container in;
-    REQUIRE(tp_open_file(&in, out.path, &settings, NULL) && unlink(out.path) == 0 &&
-            in.frames == 3);
-    for (uint8_t page = 0; page < 3; page++) {
-        tp_decoder decoder = settings;
-        uint8_t pixels[2] = {9, 9};
-        REQUIRE(tp_container_next(&in, &decoder, &(bool){false}, NULL) &&
-                tp_decode_whole(&decoder, pixels, NULL));
-        assert_memory_equal(pixels, ((uint8_t[]){page, page}), 2);
-        tp_decoder_close(&decoder);
-    }
-    tp_container_close(&in);
+TEST(a_cog_whose_levels_take_it_past_four_gibibytes_is_bigtiff)
+{
+    tp_pending_files pending = {.monitor = TP_MONITOR};
+    tp_observer observer;
+    tp_observer_init(&observer, &(tp_options){0});
+    tp_container_writer out = {.format = &tp_cog_format,
+                               .path = "large.tif",
+                               .pending = &pending,
+                               .observer = &observer,
+                               .planned = 1};
+    write_page(&out, 1, UINT32_MAX - 1200); /* the hole counts as tiles of the full size */
+    check_bigtiff(&out, 1);
 }
 
 int main(void)
@@ -184,6 +217,7 @@ int main(void)
         cmocka_unit_test(abandoning_a_draft_kills_its_author),
         cmocka_unit_test(stopping_a_container_ends_its_wait_for_a_frame),
         cmocka_unit_test(a_tiff_that_outgrows_its_plan_becomes_bigtiff),
+        cmocka_unit_test(a_cog_whose_levels_take_it_past_four_gibibytes_is_bigtiff),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
