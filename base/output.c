@@ -193,7 +193,7 @@ static bool copy_in_system(int fd, uint64_t to, int source, uint64_t from, uint6
 bool tp_output_copy(tp_output *output, uint64_t to, const tp_output *source, uint64_t from,
                     uint64_t size, tp_error *error)
 {
-    char block[64 * TP_KIB];
+    uint8_t block[64 * TP_KIB];
     uint64_t most = source == output ? TP_MIN(to - from, 64 * TP_MIB) : 64 * TP_MIB;
     bool by_system = most >= sizeof block;
     output->written = TP_MAX(output->written, to + size);
@@ -206,9 +206,8 @@ bool tp_output_copy(tp_output *output, uint64_t to, const tp_output *source, uin
             size = by_system ? left : size;
             continue;
         }
-        if (pread(source->fd, block, step, (off_t)(from + left)) != (ssize_t)step)
-            return fail_errno(error, "read the temporary file");
-        if (!tp_output_write_at(output, to + left, block, step, error))
+        if (!tp_copy_temporary(source->fd, from + left, block, step, false, error) ||
+            !tp_output_write_at(output, to + left, block, step, error))
             return false;
         size = left;
     }

@@ -173,20 +173,6 @@ void tp_store_stop(tp_store *store)
     tp_wake_and_unlock(&store->monitor);
 }
 
-static bool copy_file_bytes(int file, uint64_t at, uint8_t *block, size_t bytes, bool writes,
-                            tp_error *error)
-{
-    for (size_t done = 0; done < bytes;) {
-        ssize_t count = writes ? pwrite(file, block + done, bytes - done, (off_t)(at + done))
-                               : pread(file, block + done, bytes - done, (off_t)(at + done));
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return tp_fail(error, "cannot %s a temporary file: %s; TMPDIR says where",
-                           writes ? "write" : "read", strerror(count ? errno : EIO));
-        done += (size_t)TP_MAX(count, 0);
-    }
-    return true;
-}
-
 static bool copy_rect(const tp_store *store, tp_rect rect, uint8_t *block, bool writes,
                       tp_error *error)
 {
@@ -201,7 +187,7 @@ static bool copy_rect(const tp_store *store, tp_rect rect, uint8_t *block, bool 
         }
         uint64_t at = store->offset + store->stride * (size_t)(y - store->y) +
                       pixel * (size_t)(rect.x - store->x);
-        if (!copy_file_bytes(store->storage->file, at, block, bytes, writes, error))
+        if (!tp_copy_temporary(store->storage->file, at, block, bytes, writes, error))
             return false;
     }
     return true;

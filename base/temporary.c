@@ -26,3 +26,17 @@ int tp_open_temporary(tp_error *error)
         unlink(path);
     return fd;
 }
+
+bool tp_copy_temporary(int file, uint64_t at, uint8_t *block, size_t bytes, bool writes,
+                       tp_error *error)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t count = writes ? pwrite(file, block + done, bytes - done, (off_t)(at + done))
+                               : pread(file, block + done, bytes - done, (off_t)(at + done));
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return tp_fail(error, "cannot %s a temporary file: %s; TMPDIR says where",
+                           writes ? "write" : "read", strerror(count ? errno : EIO));
+        done += (size_t)TP_MAX(count, 0);
+    }
+    return true;
+}

@@ -2,7 +2,6 @@
 
 #include "base/temporary.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -116,22 +115,6 @@ static void return_slots(tp_cascade *c, slot *list)
     tp_unlock(&c->monitor);
 }
 
-static bool move_piece(const tp_cascade *c, const slot *s, uint8_t *pixels, size_t size,
-                       bool writes, tp_error *error)
-{
-    for (size_t done = 0; done < size;) {
-        off_t at = (off_t)s->offset + (off_t)done;
-        ssize_t moved = writes ? pwrite(c->file, pixels + done, size - done, at)
-                               : pread(c->file, pixels + done, size - done, at);
-        if (moved > 0)
-            done += (size_t)moved;
-        else if (moved == 0 || errno != EINTR)
-            return tp_fail(error, "cannot %s a temporary file: %s", writes ? "write" : "read",
-                           strerror(moved ? errno : EIO));
-    }
-    return true;
-}
-
 static bool fill_slot(const tp_cascade *c, slot *s, const tp_region *tile, const uint8_t *halved,
                       uint8_t *spare, tp_error *error)
 {
@@ -142,7 +125,7 @@ static bool fill_slot(const tp_cascade *c, slot *s, const tp_region *tile, const
         memcpy(to, halved, size);
     else
         tp_halve(&c->spec.halver, tile, to, line);
-    return s->offset < 0 || move_piece(c, s, to, size, true, error);
+    return s->offset < 0 || tp_copy_temporary(c->file, (uint64_t)s->offset, to, size, true, error);
 }
 
 static bool assemble(const tp_cascade *c, slot *pieces, const tp_region *tile, uint8_t *spare,
@@ -155,7 +138,8 @@ static bool assemble(const tp_cascade *c, slot *pieces, const tp_region *tile, u
                        (tp_rect){0, 0, tile->rect.width, tile->rect.height});
         size_t line = c->pixel_bytes * (size_t)part.width;
         uint8_t *from = s->offset < 0 ? s->pixels : spare;
-        if (s->offset >= 0 && !move_piece(c, s, from, line * (size_t)part.height, false, error))
+        if (s->offset >= 0 && !tp_copy_temporary(c->file, (uint64_t)s->offset, from,
+                                                 line * (size_t)part.height, false, error))
             return false;
         for (int y = part.y; y < part.y + part.height; y++, from += line)
             memcpy(tile->pixels + tile->stride * (size_t)y + c->pixel_bytes * (size_t)part.x, from,
