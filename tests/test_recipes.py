@@ -40,6 +40,7 @@ RUN_ELSEWHERE = {
     "maps.md": "test_maps.py",
     "microscopy.md": "test_microscopy.py",
     "science.md": "test_science_recipes.py",
+    "volumes.md": "test_volume_recipes.py",
     "sequences.md": "test_sequences.py",
     "video.md": "test_video_keeps.py",
     "web-formats.md": "test_web_formats.py",
@@ -491,6 +492,16 @@ def trails(job):
     for n, frame in frames.items():
         state = np.maximum(frame, 0.9 * state)
         assert_allclose(decode(f"trails/{n}.png"), state, atol=0.51)
+
+
+@recipe("tilepipe 'night/%d.png' changes/ -f change.cl")
+def changes(job):
+    save_the_tutorials_files()
+    frames = save_frames("night/%d.png", [1, 2, 3])
+    yield
+    for n in frames:
+        change = frames[min(n + 1, 3)].astype(int) - frames[max(n - 1, 1)]
+        assert_allclose(decode(f"changes/{n}.png"), np.abs(change), atol=0.51)
 
 
 @recipe("tilepipe in.png out.png -f samples/kernels/lens.cl:k1=-0.1 -f samples/kernels/grain.cl")

@@ -572,6 +572,19 @@ def test_a_chain_that_remembers_is_replayed_from_the_first_frame(view):
 
 
 @pytest.mark.kernels
+def test_a_chain_that_reaches_along_the_frames_sees_the_later_ones(view):
+    Path("in.y4m").write_bytes(b"".join(y4m([30, 0, 240, 60])))
+    window = view("in.y4m", "-f", "box:0,radius_z=1", transport=True)
+    window.wait_to_show(flat(20))
+    for keys, level in [("Right", 90), ("Right", 100), ("Right", 120), ("Left", 100)]:
+        window.keys(keys)
+        window.wait_to_show(flat(level))
+    window.keys("b")
+    window.wait_to_show(flat(240), box=(0, 40, window.area_width // 2 - 16, window.area_height))
+    window.close()
+
+
+@pytest.mark.kernels
 def test_a_pipe_plays_as_it_comes_and_is_tuned_on_the_way(view):
     window = view("-", "-f", "smooth:0.5", stdin=subprocess.PIPE, transport=True)
     header, *frames = y4m([0, 200, 200, 40])

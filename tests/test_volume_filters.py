@@ -230,6 +230,8 @@ def test_a_read_beyond_halo_z_names_the_line_that_it_needs(tp):
     write("in.tif", noise((4, 9, 70), np.float32))
     message = tp.refuses(1, "in.tif", "out.tif", "-f", "own.cl:0", "--channels", "grey")
     assert "beyond its halo_z of 0; it needs '//! halo_z 1'" in message
+    Path("own.cl").write_text(OWN.replace("//! halo_z reach\n", ""))
+    assert "as in '//! halo_z 1'" in tp.refuses(1, "in.tif", "out.tif", "-f", "own.cl")
 
 
 def test_a_derived_image_may_reach_along_the_third_axis(tp):

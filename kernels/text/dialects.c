@@ -59,6 +59,8 @@ static const struct {
      .advice = "compare vectors with operators such as < and ==", .is_call = true},
     {" dFdx dFdy fwidth ddx ddy ",
      .advice = "declare '//! halo 1', and subtract neighbours that tp_read gives", .is_call = true},
+    {" tp_read_z ", .advice = "declare how far it reaches, as in '//! halo_z 1'", .is_call = true,
+     .is_also_ours = true},
     {" floatBitsToInt floatBitsToUint asint asuint ", .advice = "write as_int(x) or as_uint(x)"},
     {" intBitsToFloat uintBitsToFloat asfloat ", .advice = "write as_float(x)"},
 };

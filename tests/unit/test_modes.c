@@ -45,6 +45,32 @@ TEST(a_stack_from_memory_is_combined_and_then_filtered)
     free(in);
 }
 
+TEST(frames_from_memory_are_the_planes_of_one_volume_and_a_stream_refuses_that)
+{
+    enum {
+        PLANES = 5
+    };
+    static uint8_t out[PLANES * BYTES];
+    uint8_t *in = random_bytes(sizeof out);
+    for (int on_host = 0; on_host < 2; on_host++) {
+        tp_chain *chain = CHAIN("dilate:0,radius_z=1", "invert", "erode:0,radius_z=2");
+        assert_int_equal(tp_chain_halo_z(chain), 3);
+        tp_error error;
+        assert_null(tp_stream_open(context, chain, NULL, &error));
+        assert_non_null(strstr(error.message, "third axis"));
+        tp_stats stats = run(chain, in, PLANES, out, PLANES,
+                             (tp_options){.device_memory = on_host ? 150 * TP_KIB : 0});
+        assert_int_equal(stats.bytes_to_device > sizeof out, on_host);
+        for (int i = 0; i < PLANES * BYTES; i++) {
+            int most = 0;
+            for (int z = TP_MAX(i / BYTES - 3, 0); z <= TP_MIN(i / BYTES + 3, PLANES - 1); z++)
+                most = TP_MAX(most, in[z * BYTES + i % BYTES]);
+            assert_int_equal(out[i], 255 - most);
+        }
+    }
+    free(in);
+}
+
 TEST(iterating_from_memory_equals_the_chain_written_out_wherever_the_floats_are)
 {
     static uint8_t expected[2][2][BYTES], out[2][2][BYTES];
@@ -162,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_stack_from_memory_is_combined_and_then_filtered),
         cmocka_unit_test(
             iterating_from_memory_equals_the_chain_written_out_wherever_the_floats_are),
+        cmocka_unit_test(frames_from_memory_are_the_planes_of_one_volume_and_a_stream_refuses_that),
         cmocka_unit_test(a_stream_iterates_each_frame_and_refuses_a_stack),
         cmocka_unit_test(a_context_refuses_a_second_run_and_the_first_is_unharmed),
         cmocka_unit_test(each_option_that_shapes_a_graph_gets_a_compiled_chain_of_its_own),

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Makes the same call of the app's callbacks, if the run is the command line's job. */
 #define FORWARD(capture, call, ...)                                                                \
@@ -94,9 +95,23 @@ static view_render *start_render(view_capture *capture, int frame, const tp_layo
     return render;
 }
 
+/* Removes the frame's early render from the list, and returns it. NULL if it has none. */
+static view_render *take_early(view_capture *capture, int frame)
+{
+    for (size_t i = 0; i < capture->early_count; i++) {
+        view_render *render = capture->early[i];
+        if (render->frame == frame) {
+            capture->early[i] = capture->early[--capture->early_count];
+            return render;
+        }
+    }
+    return NULL;
+}
+
 static view_render *make_render(view_capture *capture, const tp_frame_info *frame)
 {
-    view_render *render = start_render(capture, frame->number, &frame->input);
+    view_render *render = take_early(capture, frame->number);
+    render = render ? render : start_render(capture, frame->number, &frame->input);
     if (!render || capture->copies)
         return render;
     tp_layout output = frame->output;
@@ -160,6 +175,8 @@ static void on_frame(void *user, const tp_frame_info *frame)
     view_render *render = capture->in_place ? capture->renders[0]
                           : wanted          ? make_render(capture, frame)
                                             : NULL;
+    view_render *unwanted = take_early(capture, frame->number);
+    view_render_release(&unwanted);
     tp_lock(&state->monitor);
     if (render) {
         render->tiled = capture->crop.width ? capture->crop : tp_whole_rect(&frame->output);
@@ -175,7 +192,8 @@ static void on_frame(void *user, const tp_frame_info *frame)
 
 static bool wants_tiles(void *user, int frame)
 {
-    return find_render(user, frame) || has_one_input(user);
+    const view_capture *capture = user;
+    return find_render(user, frame) || has_one_input(capture) || capture->looks_ahead;
 }
 
 /* Copies without the lock, and returns with it. */
@@ -190,13 +208,40 @@ static void keep_and_lock(view_capture *capture, view_pixel_buffer *buffer, cons
     view_coverage_add(&buffer->coverage, tp_overlap(place, buffer->rect));
 }
 
+static tp_layout layout_of_frame(const tp_tile *tile)
+{
+    tp_layout layout = tile->image.layout;
+    layout.width = tile->frame_width;
+    layout.height = tile->frame_height;
+    return layout;
+}
+
+/* The early render for an input's tile, or NULL if its frame will not be wanted. */
+static view_render **find_early(view_capture *capture, const tp_tile *tile)
+{
+    tp_lock(&capture->state->monitor);
+    bool is_wanted = tile->frame >= capture->state->request.frame;
+    tp_unlock(&capture->state->monitor);
+    const tp_layout input = layout_of_frame(tile);
+    view_render *render = take_early(capture, tile->frame);
+    render = render || !is_wanted ? render : start_render(capture, tile->frame, &input);
+    view_render **all =
+        render ? realloc((void *)capture->early, (capture->early_count + 1) * sizeof(view_render *))
+               : NULL;
+    if (!all) {
+        view_render_release(&render);
+        return NULL;
+    }
+    capture->early = all;
+    all[capture->early_count] = render;
+    return &all[capture->early_count++];
+}
+
 /* The input of an iteration or a stack comes long before any frame, so it is shown meanwhile. */
 static void start_shared_input(view_capture *capture, const tp_tile *tile)
 {
     view_state *state = capture->state;
-    tp_layout input = tile->image.layout;
-    input.width = tile->frame_width;
-    input.height = tile->frame_height;
+    const tp_layout input = layout_of_frame(tile);
     view_render *render = start_render(capture, tile->frame, &input);
     tp_lock(&state->monitor);
     state->input.layout = input;
@@ -212,6 +257,8 @@ static void on_input(void *user, const tp_tile *tile)
     if (has_one_input(capture) && !capture->shared_input)
         start_shared_input(capture, tile);
     view_render **render = find_render(capture, tile->frame);
+    if (!render && capture->looks_ahead)
+        render = find_early(capture, tile);
     view_pixel_buffer *buffer = render ? (*render)->buffers[VIEW_BEFORE] : capture->shared_input;
     if (!buffer || view_coverage_fills(&buffer->coverage, buffer->rect))
         return;
@@ -242,6 +289,7 @@ void view_capture_begin(view_capture *capture, tp_options *options, bool quiet)
     if (!capture->copies) {
         view_copy_stages(&capture->stages, &state->request.stages);
         capture->stage_count = state->request.stage_count;
+        capture->looks_ahead = state->request.looks_ahead && !has_one_input(capture);
     }
     options->user = capture;
     options->on_warning = on_warning;
@@ -275,6 +323,9 @@ void view_capture_end(view_capture *capture, tp_error *outcome)
     }
     for (int i = 0; i < VIEW_MAX_IN_FLIGHT; i++)
         view_render_release(&capture->renders[i]);
+    while (capture->early_count > 0)
+        view_render_release(&capture->early[--capture->early_count]);
+    free((void *)capture->early);
     view_buffer_release(capture->shared_input);
     tp_text_free(&capture->stages);
     if (capture->failure.status)

@@ -30,6 +30,10 @@ struct view_capture {
     bool stop; /* cancels the run */
 
     view_render *renders[VIEW_MAX_IN_FLIGHT];
+    bool looks_ahead;
+    /* Of such a chain: renders whose input has come, steps before their frame. */
+    view_render **early;
+    size_t early_count;
     view_pixel_buffer *shared_input; /* the one input of an iteration or a stack */
     size_t first_pixels; /* of the first frame; the run's total over this guesses the length */
     double began;

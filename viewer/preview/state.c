@@ -159,7 +159,7 @@ bool view_in_memory(const view_state *state)
     const tp_options *options = &state->args->options;
     return !options->profile && !state->too_large && !state->input.has_nodata &&
            !options->iterate && !options->stack &&
-           (!state->request.remembers || state->input.read_once);
+           (!state->request.remembers || (state->input.read_once && !state->request.looks_ahead));
 }
 
 void view_request_stages(view_state *state, const tp_text *stages, const tp_chain *chain)
@@ -168,7 +168,8 @@ void view_request_stages(view_state *state, const tp_text *stages, const tp_chai
     tp_lock(&state->monitor);
     view_copy_stages(&request->stages, stages);
     request->stage_count = tp_chain_length(chain);
-    request->remembers = tp_chain_remembers(chain);
+    request->looks_ahead = tp_chain_halo_z(chain) > 0;
+    request->remembers = tp_chain_remembers(chain) || request->looks_ahead;
     request->chain_version++;
     request->serial++;
     bool being_read = state->player.busy && state->player_run.copies;
@@ -290,6 +291,6 @@ int view_select_frames(const view_state *state, int first, int last, tp_options 
         return state->input.first;
     options->has_frames = true;
     options->first_frame = state->request.remembers ? state->input.first : first;
-    options->last_frame = last;
+    options->last_frame = state->request.looks_ahead ? state->input.last : last;
     return options->first_frame;
 }

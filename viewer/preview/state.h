@@ -44,9 +44,10 @@ typedef struct view_request {
     unsigned serial, chain_version; /* the first counts every change, the second those of stages */
     tp_text stages;
     int stage_count;
-    bool remembers;
-    int frame;      /* if there is no frame of that number, the next one is meant */
-    bool backwards; /* in that case, the previous one is meant instead */
+    bool remembers;   /* a frame depends on those before it, */
+    bool looks_ahead; /* and on those after it too */
+    int frame;        /* if there is no frame of that number, the next one is meant */
+    bool backwards;   /* in that case, the previous one is meant instead */
     bool playing;
     tp_rect visible; /* of the output */
     int step;        /* how many output pixels, at least, lie across one of the screen */
