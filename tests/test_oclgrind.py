@@ -74,7 +74,7 @@ def test_the_median_of_a_stack_is_clean(grind, tp):
     assert np.array_equal(pngs.read("out.png"), np.median(frames, axis=0))
 
 
-@pytest.mark.parametrize("memory", ["1G", "14K"], ids=["kept on the device", "on the host"])
+@pytest.mark.parametrize("memory", ["1G", "40K"], ids=["kept on the device", "on the host"])
 def test_filters_along_the_third_axis_are_clean(grind, tp, memory):
     volume = np.array([scene(37, 11, 1, seed=seed)[..., 0] for seed in range(3)])
     tifffile.imwrite("in.tif", volume, photometric="minisblack")
@@ -83,7 +83,7 @@ def test_filters_along_the_third_axis_are_clean(grind, tp, memory):
     job = [*stages(chain), "--tiles", "2x2", "--border", "mirror", "--device-memory", memory]
     sent = tp.stats("in.tif", "out.tif", *job)["bytes_to_device"]
     assert (tp.scratch / "oclgrind.log").read_text() == ""
-    assert (sent > volume.nbytes) == (memory == "14K")
+    assert (sent > volume.nbytes) == (memory == "40K")
 
 
 def test_a_kernel_that_reads_anywhere_stays_in_its_buffers(grind):
