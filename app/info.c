@@ -27,6 +27,21 @@ static void put_text(const char *before, const char *text)
         app_put_json(stdout, text);
 }
 
+static void put_json_lists(const tp_file_info *file)
+{
+    for (int i = 0; i < file->levels; i++)
+        printf("%s[%d, %d]", i ? ", " : ", \"level_sizes\": [", file->level_sides[i][0],
+               file->level_sides[i][1]);
+    printf("], \"series\": %d, \"channel_names\": [", file->series_count);
+    for (int i = 0; i < file->channel_count; i++)
+        put_text(i ? ", " : "", file->channels[i].name);
+    fputs("], \"channel_colours\": [", stdout);
+    for (int i = 0; i < file->channel_count; i++)
+        printf(file->channels[i].colour < 0 ? "%snull" : "%s\"#%06x\"", i ? ", " : "",
+               (unsigned)file->channels[i].colour);
+    putchar(']');
+}
+
 static void print_json(void *user, const tp_file_info *file)
 {
     (void)user;
@@ -43,6 +58,7 @@ static void print_json(void *user, const tp_file_info *file)
     put_count(", \"z\": ", file->axis_z);
     put_count(", \"c\": ", file->axis_c);
     put_count("}, \"levels\": ", file->levels);
+    put_json_lists(file);
     put_text(", \"colour\": {\"profile\": ", file->profile);
     put_count(", \"primaries\": ", file->primaries);
     put_count(", \"transfer\": ", file->transfer);
@@ -127,6 +143,24 @@ static void put_frames(const tp_file_info *file)
     if (file->levels > 1) {
         put_label("levels");
         printf("%d", file->levels);
+        for (int i = 0; i < file->levels; i++)
+            printf("%s %dx%d", i ? "," : ":", file->level_sides[i][0], file->level_sides[i][1]);
+    }
+    if (file->series_count > 1) {
+        put_label("series");
+        printf("%d", file->series_count);
+    }
+}
+
+static void put_channels(const tp_file_info *file)
+{
+    for (int i = 0; i < file->channel_count; i++) {
+        const struct tp_channel_info *channel = &file->channels[i];
+        put_label(i ? "" : "channels");
+        printf(channel->name ? "%d: " : "%d", i + 1);
+        put_shortened(channel->name ? channel->name : "", 200);
+        if (channel->colour >= 0)
+            printf(" (#%06x)", (unsigned)channel->colour);
     }
 }
 
@@ -162,6 +196,7 @@ static void print_plain(void *user, const tp_file_info *file)
         printf(", nodata %.12g", file->nodata);
     fputs(file->has_mask ? ", a mask" : "", stdout);
     put_frames(file);
+    put_channels(file);
     put_colour(file);
     put_sizes(file);
     for (int i = 0; i < file->item_count; i++) {

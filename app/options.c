@@ -332,6 +332,11 @@ bool app_parse(app_command *command, int argc, char **argv, tp_error *error)
     command->options.settings = command->settings.words;
     command->options.before = command->before.words;
     command->options.select = command->select.words;
+    for (const char *const *word = command->options.select; word && *word; word++) {
+        if (command->options.has_frames && **word && strchr("ztZT", **word) && (*word)[1] == '=')
+            return tp_misuse(error, "--frames counts pages, so it does not go with --select %s",
+                             *word);
+    }
     if (command->action == APP_INFO && (!command->input || command->output))
         return tp_misuse(error, "--info takes one IN and no OUT; quote a glob, or name its folder");
     if (command->action != APP_RUN)

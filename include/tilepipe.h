@@ -448,7 +448,8 @@ typedef struct tp_options {
     void (*on_measure)(void *user, const tp_measurement *measurement);
 
     /* Only those planes, counted from 1 and in that order: "c=4,3,2", "c=DAPI", "z=10-20", "t=1"
-     * or "series=2", ended by NULL. These three change pixels. */
+     * or "series=2", ended by NULL. `first_frame` and `last_frame` count those that are left. These
+     * three change pixels. */
     const char *const *select;
     int level; /* of the input's pyramid; 0 is the full size */
     tp_pyramid pyramid;
@@ -531,6 +532,14 @@ typedef struct tp_file_info {
         size_t bytes;
     } * items;
     const char *extras; /* names what a video has beside its frames, with commas */
+
+    int series_count;  /* of the file; all else here is of its first or its selected series */
+    int channel_count; /* planes along c times a pixel's samples; 0 if none has a name or colour */
+    const struct tp_channel_info {
+        const char *name; /* or NULL */
+        int32_t colour;   /* 0xRRGGBB, or -1 */
+    } * channels;
+    const int (*level_sides)[2]; /* the width and height of each level, from the full size on */
 } tp_file_info;
 
 /* Calls `each` for every file that tp_run_file would take as `input`. It needs no device. A file of

@@ -1,8 +1,11 @@
 /* What each of an input's files holds, by its headers. */
 #include "formats/colour/tags.h"
 #include "formats/fits/fits.h"
+#include "formats/metadata/effects.h"
 #include "formats/metadata/geotiff.h"
-#include "formats/microscopy/description.h"
+#include "formats/microscopy/volumes.h"
+#include "formats/select/set.h"
+#include "formats/select/view.h"
 #include "formats/video/video.h"
 #include "formats/video/y4m.h"
 #include "pipeline/core/decoding.h"
@@ -19,6 +22,8 @@ typedef struct inspection {
     tp_run run;
     tp_container container;
     tp_decoder decoder;
+    tp_volume volume;
+    struct tp_channel_info *channels;
 } inspection;
 
 /* Only decoding counts a video's frames, so a long one is left at what its header suggests. */
@@ -34,30 +39,95 @@ static bool count_frames(tp_container *container, tp_error *error)
            tp_container_count(container, error);
 }
 
-static void describe_axes(const tp_container *container, tp_file_info *info)
+/* The first series that the container presents. */
+static tp_part first_part(const tp_container *container, const tp_file_info *info)
 {
-    const int *size = container->axes.size;
-    bool is_stated = tp_is_hyperstack(&container->axes);
-    info->axis_t = is_stated ? size[TP_PLANE_T] : info->frames;
-    info->axis_z = is_stated ? size[TP_PLANE_Z] : 1;
-    info->axis_c = is_stated ? size[TP_PLANE_C] : 1;
+    const tp_axes *axes = &container->axes;
+    tp_plane low = tp_plane_of_rank(axes, tp_rank_of_frame(axes, 0)), high = low;
+    tp_part part = {.series = low.series, .count = info->frames, .has_axes = true};
+    for (int64_t i = 0; axes->ranks && i < container->frames; i++) {
+        tp_plane plane = tp_plane_of_rank(axes, axes->ranks[i]);
+        for (int axis = 0; plane.series == part.series && axis < TP_AXES; axis++) {
+            low.at[axis] = TP_MIN(low.at[axis], plane.at[axis]);
+            high.at[axis] = TP_MAX(high.at[axis], plane.at[axis]);
+        }
+    }
+    for (int axis = 0; axis < TP_AXES; axis++) {
+        part.start[axis] = low.at[axis];
+        part.size[axis] =
+            axes->ranks ? high.at[axis] - low.at[axis] + 1 : TP_MAX(axes->size[axis], 1);
+    }
+    tp_part_in_file(container, &part);
+    return part;
 }
 
-static void describe_sizes(const tp_decoder *decoder, tp_file_info *info)
+/* What a copy of the container would say of itself. */
+static bool find_volume(const tp_decoder *decoder, const tp_file_info *info, tp_volume *volume,
+                        tp_error *error)
 {
-    const tp_description *description = decoder->container->description;
+    const tp_container *container = decoder->container;
+    const tp_description *description = container->description;
     const tp_metadata *metadata = &decoder->metadata;
+    tp_part part = first_part(container, info);
+    part.gain = 1;
+    part.change =
+        (tp_change){info->layout, info->layout, TP_IDENTITY, .orientation = metadata->orientation};
+    tp_change_from_full_size(&part.change, metadata);
+    tp_text lost = {0};
+    bool ok =
+        tp_volume_of_input(volume, description, part.series, metadata, &info->layout, error) &&
+        tp_volume_follow(volume, &part, &container->axes, description && description->is_turned,
+                         &lost, error);
+    tp_text_free(&lost);
+    return ok;
+}
+
+static void describe_axes(const tp_container *container, const tp_volume *volume,
+                          tp_file_info *info)
+{
+    const int *size = volume->axes.size;
+    info->series_count = tp_count_series(container);
+    bool is_stated = tp_is_hyperstack(&container->axes) || info->series_count > 1;
+    info->axis_t = is_stated ? size[TP_PLANE_T] : info->frames;
+    info->axis_z = size[TP_PLANE_Z];
+    info->axis_c = size[TP_PLANE_C];
+}
+
+static void describe_sizes(const tp_metadata *metadata, const tp_volume *volume, tp_file_info *info)
+{
     for (int axis = 0; axis < 2 && metadata->per_metre && metadata->resolution[axis] > 0; axis++)
-        info->pixel_size[axis] = 1e6 / metadata->resolution[axis];
-    for (int axis = 0; description && axis < 3; axis++) {
-        if (description->pixel_size[axis] > 0)
-            info->pixel_size[axis] = description->pixel_size[axis];
+        info->pixel_size[axis] =
+            1e6 / metadata->resolution[axis] *
+            tp_level_step(metadata, tp_stored_axis(metadata->orientation, axis));
+    for (int axis = 0; axis < 3; axis++) {
+        if (volume->step[axis] > 0)
+            (void)tp_parse_number(tp_measure_text(volume->step[axis]).text,
+                                  &info->pixel_size[axis]);
     }
-    info->interval = description ? description->interval : 0;
+    info->interval = volume->step[TP_MEASURE_T];
     tp_affine affine;
     info->has_geotransform = tp_geotiff_affine(metadata, &affine);
-    if (info->has_geotransform)
-        memcpy(info->geotransform, affine.terms, sizeof affine.terms);
+    for (int i = 0; info->has_geotransform && i < TP_COUNT(info->geotransform); i++)
+        info->geotransform[i] =
+            affine.terms[i / 3][i % 3] * (i % 3 ? tp_level_step(metadata, i % 3 - 1) : 1);
+}
+
+/* To be freed. */
+static struct tp_channel_info *list_channels(const tp_volume *volume, int *count, tp_error *error)
+{
+    struct tp_channel_info *channels =
+        tp_alloc((size_t)volume->channel_count + 1, sizeof *channels, error);
+    *count = 0;
+    for (int i = 0; channels && i < volume->channel_count; i++) {
+        const tp_volume_channel *own = &volume->channels[i];
+        const uint8_t *rgb = own->colour;
+        channels[i] =
+            (struct tp_channel_info){*own->name ? own->name : NULL,
+                                     own->has_colour ? rgb[0] << 16 | rgb[1] << 8 | rgb[2] : -1};
+        if (*own->name || own->has_colour)
+            *count = volume->channel_count;
+    }
+    return channels;
 }
 
 static void describe_colour(const tp_decoder *decoder, tp_file_info *info, char *name, size_t room)
@@ -121,8 +191,16 @@ static bool describe(inspection *in, const char *path, tp_error *error)
         .item_count = (int)metadata->count,
     };
     char profile_name[256] = "";
-    describe_axes(container, &info);
-    describe_sizes(&in->decoder, &info);
+    int sides[TP_MAX_LEVELS][2];
+    memcpy(sides, container->levels.sides, sizeof sides);
+    if (info.levels == 1)
+        memcpy(sides, (int[]){info.layout.width, info.layout.height}, sizeof *sides);
+    info.level_sides = (const int(*)[2])sides;
+    if (!find_volume(&in->decoder, &info, &in->volume, error) ||
+        !(info.channels = in->channels = list_channels(&in->volume, &info.channel_count, error)))
+        return false;
+    describe_axes(container, &in->volume, &info);
+    describe_sizes(metadata, &in->volume, &info);
     describe_colour(&in->decoder, &info, profile_name, sizeof profile_name);
     const tp_item *header = tp_metadata_find(metadata, TP_ITEM_FITS_HEADER, NULL);
     const tp_cards cards = header ? tp_cards_of(header) : (tp_cards){0};
@@ -143,15 +221,20 @@ static bool describe(inspection *in, const char *path, tp_error *error)
     return true;
 }
 
-static bool inspect_file(inspection *in, const char *path, tp_error *error)
+static bool inspect_file(inspection *in, const char *path, bool reads_set, tp_error *error)
 {
     bool ended = false;
     in->decoder = tp_run_decoder(&in->run, path, 1, 1);
     in->decoder.whole_limit = UINT64_MAX; /* no pixels are decoded */
+    in->decoder.reads_set = reads_set;
     bool ok = tp_open_file(&in->container, path, &in->decoder, error) &&
-              count_frames(&in->container, error) &&
+              count_frames(&in->container, error) && tp_join_set(&in->container, path, error) &&
+              tp_select(&in->container, path, NULL, error) &&
               tp_container_next(&in->container, &in->decoder, &ended, error) &&
               (!ended || tp_fail(error, "it has no frames")) && describe(in, path, error);
+    free(in->channels);
+    in->channels = NULL;
+    tp_volume_free(&in->volume);
     tp_decoder_close(&in->decoder);
     tp_container_close(&in->container);
     return ok || tp_fail_in(error, "%s", tp_input_name(path));
@@ -160,11 +243,11 @@ static bool inspect_file(inspection *in, const char *path, tp_error *error)
 static bool inspect_files(inspection *in, const tp_listing *listing, tp_error *error)
 {
     if (!listing->is_batch)
-        return inspect_file(in, listing->entries->input, error);
+        return inspect_file(in, listing->entries->input, true, error);
     size_t failed = 0;
     for (size_t i = 0; i < listing->count; i++) {
         tp_error cause;
-        if (inspect_file(in, listing->entries[i].input, &cause))
+        if (inspect_file(in, listing->entries[i].input, false, &cause))
             continue;
         TP_NOTIFY(&in->run.observer, on_failure, cause.message);
         if (failed++ == 0)

@@ -273,6 +273,13 @@ FIELD(tp_file_info, has_mask, 210, 1);
 FIELD(tp_file_info, item_count, 212, 4);
 FIELD(tp_file_info, items, 216, 8);
 FIELD(tp_file_info, extras, 224, 8);
+FIELD(tp_file_info, series_count, 232, 4);
+FIELD(tp_file_info, channel_count, 236, 4);
+FIELD(tp_file_info, channels, 240, 8);
+FIELD(tp_file_info, level_sides, 248, 8);
+FIELD(struct tp_channel_info, name, 0, 8);
+FIELD(struct tp_channel_info, colour, 8, 4);
+VALUE(sizeof(struct tp_channel_info), 16);
 
 FIELD(tp_tile_state, frame, 0, 4);
 FIELD(tp_tile_state, x, 4, 4);

@@ -234,13 +234,13 @@ def test_tiffdata_says_which_page_is_which_plane(tp, order):
     assert ome("out.ome.tif").find("{*}ROI") is None
 
 
-def test_one_file_of_a_set_describes_its_own_planes(tp):
+def test_in_a_batch_a_file_of_a_set_describes_its_own_planes(tp):
     other = '<TiffData PlaneCount="3"><UUID FileName="b.ome.tif">urn:uuid:2</UUID></TiffData>'
     write_mapped("in.ome.tif", planes(3, 2), [(z, 1) for z in range(3)], other)
-    assert "only 3 of the 6 planes" in tp("in.ome.tif", "out.ome.tif", *COPY).stderr
-    assert_series("out.ome.tif", "ZYX", planes(3, 2)[:, 1])
-    assert [c.get("Name") for c in pixels("out.ome.tif").findall("{*}Channel")] == ["b"]
-    assert "would lose" in tp.refuses(1, "in.ome.tif", "in.ome.tif", *COPY, "--in-place")
+    assert "only 3 of the 6 planes" in tp("in*.tif", "out/", *COPY).stderr
+    assert_series("out/in.ome.tif", "ZYX", planes(3, 2)[:, 1])
+    assert [c.get("Name") for c in pixels("out/in.ome.tif").findall("{*}Channel")] == ["b"]
+    assert "would lose" in tp.refuses(1, "in*.tif", "./", *COPY, "--in-place")
 
 
 def test_the_files_of_a_set_are_not_mixed_if_they_are_channels(tp):

@@ -23,6 +23,7 @@ bool tp_container_open(tp_container *container, const tp_format *format, tp_inpu
     }
     *state = (tp_container_state){.settings = *settings, .path = path, .input = input};
     state->timing.monitor = TP_MONITOR;
+    state->settings.format = format;
     container->format = format;
     container->status = state->input->status;
     container->is_video = container->format->is_video;

@@ -135,8 +135,8 @@ bool tp_container_wrap(tp_container *container, const tp_wrapper *wrapper, void 
                        tp_error *error);
 
 typedef struct tp_container_state {
-    tp_decoder settings;
-    const char *path; /* only while it is being opened */
+    tp_decoder settings; /* with the format that it was opened as, which opening may refine */
+    const char *path;    /* only while it is being opened */
     tp_input *input;
     int64_t position; /* frames before the current one */
     tp_timing timing;

@@ -252,7 +252,8 @@ static bool decode_upright(tp_decoder *decoder, const tp_region *region, tp_erro
     }
     if (internal->buffered && ok)
         copy_upright(decoder, region);
-    return tp_input_check(decoder->input, ok, error);
+    return tp_input_check(decoder->input, ok, error) ||
+           (decoder->member && tp_fail_in(error, "'%s' of its set", decoder->member));
 }
 
 void tp_decoder_pick(tp_decoder *decoder, int channels)

@@ -50,6 +50,7 @@ typedef struct tp_decoder {
     bool raw;             /* samples of an odd depth keep their counts, and are not scaled up */
     int level;            /* of a pyramid, and 0 for the full size */
 
+    bool reads_set; /* if its file is one of an OME set, the caller will join the others to it */
     bool is_member; /* of an OME set, so its own description is not read */
 
     /* For a job that only moves samples. Otherwise a decoder converts them to a basic depth, and to
@@ -87,7 +88,8 @@ typedef struct tp_decoder {
     tp_levels levels;
     tp_reduction reduction; /* set by tp_decoder_reduce and tp_decoder_use_level */
 
-    atomic_int *users; /* of the file that it reads, if those are counted; closing takes one off */
+    const char *member; /* the name of the file that it reads, if that is another of a set */
+    atomic_int *users;  /* of that file; closing takes one off */
 
     /* Metadata that follows the pixels in a pipe. After the last row, tp_decoder_trailer has it. */
     tp_metadata trailer;

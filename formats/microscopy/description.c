@@ -25,10 +25,12 @@ bool tp_description_read(tp_description *description, const tp_described_file *f
     description->text = strdup(text);
     bool is_damaged = false;
     tp_error cause;
-    if (description->text && description->dialect->read(description, file, &is_damaged, &cause))
+    if (!description->text)
+        return tp_no_memory(error);
+    if (description->dialect->read(description, file, &is_damaged, &cause))
         return true;
     if (!is_damaged)
-        return tp_no_memory(error);
+        return description->is_set ? tp_fail(error, "%s", cause.message) : tp_no_memory(error);
     tp_warn(file->observer, "%s: %s is not used, so its pages are plain frames: %s", file->name,
             description->dialect->name, cause.message);
     tp_description_free(description);

@@ -4,6 +4,7 @@
  *   description.c   choosing the dialect, and what the dialects share
  *   imagej.c        ImageJ's lines, and its block of labels, colour tables and selections
  *   ome_read.c      OME-XML, and which directory holds which plane
+ *   ome_files.c     the other files of a set
  *   ome_write.c     OME-XML for an output, from any input
  *   ome_volume.c    between OME-XML and a tp_volume
  *   volumes.c       the same for any dialect, and what a job makes of a volume
@@ -30,6 +31,7 @@ typedef struct tp_description {
     int series_count;
     bool is_trivial;      /* it says no more than the directories do */
     bool is_only_volume;  /* it says nothing that a user would miss in a tp_volume */
+    bool is_set;          /* it is to be read with other files; see formats/select/set.h */
     bool is_turned;       /* the decoder swaps the width and the height */
     double pixel_size[3]; /* along x, y and z, in micrometres; 0 if not stated */
     double interval;      /* between times, in seconds; 0 if not stated */
@@ -43,10 +45,13 @@ typedef struct tp_described_file {
     int64_t directories;
     const char *name;
     tp_observer *observer;
+    const char *path; /* NULL if it has no folder, as for a pipe */
+    bool reads_set;   /* as in tp_decoder */
 } tp_described_file;
 
-/* Fails only for a lack of memory. A text in no dialect leaves `dialect` NULL, and a damaged one
- * does so with a warning; *is_recognised tells them apart. Free it even if this fails. */
+/* Fails only for a lack of memory, or of a set's companion file. A text in no dialect leaves
+ * `dialect` NULL, and a damaged one does so with a warning; *is_recognised tells them apart. Free
+ * it even if this fails. */
 bool tp_description_read(tp_description *description, const tp_described_file *file,
                          bool *is_recognised, tp_error *error);
 void tp_description_free(tp_description *description);

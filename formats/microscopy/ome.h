@@ -5,6 +5,17 @@
 #include "formats/metadata/xml.h"
 #include "formats/microscopy/description.h"
 
+#include <limits.h>
+
+/* Planes of a series that follow each other in another file. */
+typedef struct tp_ome_span {
+    const char *file;
+    int series;
+    tp_axes axes;    /* of that series */
+    int64_t rank;    /* of the first, under those */
+    int page, count; /* the count is TP_MAX_PLANES for all the file's pages */
+} tp_ome_span;
+
 /* The `priv` of the description. Its text has no TiffData and no Plane elements, of which there may
  * be thousands, so that a file for each plane does not mean parsing them all for each. */
 typedef struct tp_ome {
@@ -15,7 +26,20 @@ typedef struct tp_ome {
     } * planes;                     /* sorted by tp_ome_compare_planes */
     size_t plane_count;
     int *channels; /* for each series, how many of its pages differ only in the channel */
+
+    /* Of a set that is read whole. */
+    tp_ome_span *spans;
+    size_t span_count;
+    char *companion;              /* the name of the file that the XML is from, or NULL */
+    tp_plane_axis order[TP_AXES]; /* as the first series states it */
 } tp_ome;
+
+/* Where a name in the XML of the file at `path` leads. Fails unless that is a regular file in the
+ * same folder, or below it. */
+bool tp_ome_find_file(const char *path, const char *name, char place[PATH_MAX], tp_error *error);
+
+/* The OME-XML of that file, which is either a TIFF or only the text. To be freed. */
+char *tp_ome_read_companion(const char *path, const char *name, tp_error *error);
 
 int tp_ome_compare_planes(const void *first, const void *second);
 

@@ -10,6 +10,7 @@ typedef struct reader {
     tp_description *description;
     const tp_described_file *file;
     const tp_xml_node *root;
+    const char *uuid; /* of this file, or NULL */
     bool is_alone; /* no other file is named, so the planes are here whatever this one is called */
 } reader;
 
@@ -62,32 +63,57 @@ static bool is_alone(const tp_xml_node *root)
 static bool is_in_this_file(const reader *r, const tp_xml_node *data)
 {
     const tp_xml_node *uuid = tp_ome_child(data, NULL, "UUID");
-    const char *own = tp_xml_get(r->root, "UUID"), *name = tp_xml_get(uuid, "FileName");
+    const char *own = r->uuid, *name = tp_xml_get(uuid, "FileName");
     const char *slash = strrchr(r->file->name, '/');
     return !uuid || r->is_alone || (own && strcmp(tp_xml_text(uuid), own) == 0) ||
            (name && strcmp(name, slash ? slash + 1 : r->file->name) == 0);
 }
 
-/* `data` may be NULL, which stands for all the directories. */
-static void place_planes(const reader *r, const tp_xml_node *data, const tp_axes *axes, int series)
+/* `data` may be NULL, which stands for all the directories. False if it makes no sense. */
+static bool read_span(const tp_xml_node *data, const tp_axes *axes, int series, tp_ome_span *span)
 {
     static const char *const names[TP_AXES] = {"FirstC", "FirstZ", "FirstT"};
-    tp_plane *directories = r->description->directories, plane = {0};
+    tp_plane plane = {0};
     for (int axis = 0; axis < TP_AXES; axis++) {
         plane.at[axis] = tp_ome_count(data, names[axis], 0);
         if (plane.at[axis] < 0 || plane.at[axis] >= axes->size[axis])
-            return;
+            return false;
     }
-    int64_t first = tp_ome_count(data, "IFD", 0), rank = tp_rank_of_plane(axes, plane);
-    int count =
-        tp_ome_count(data, "PlaneCount",
-                     tp_ome_count(data, "NumPlanes", tp_xml_get(data, "IFD") ? 1 : TP_MAX_PLANES));
+    int otherwise = tp_ome_count(data, "NumPlanes", tp_xml_get(data, "IFD") ? 1 : TP_MAX_PLANES);
+    *span = (tp_ome_span){
+        .file = tp_xml_text(tp_xml_attribute(tp_ome_child(data, NULL, "UUID"), "FileName")),
+        .series = series,
+        .axes = *axes,
+        .rank = tp_rank_of_plane(axes, plane),
+        .page = tp_ome_count(data, "IFD", 0),
+        .count = tp_ome_count(data, "PlaneCount", otherwise)};
+    return span->page >= 0;
+}
+
+static bool note_span(const reader *r, const tp_ome_span *span, tp_error *error)
+{
+    tp_ome *ome = r->description->priv;
+    if (!r->file->reads_set || !r->file->path)
+        return true;
+    tp_ome_span *spans = tp_grow(ome->spans, ome->span_count, sizeof *spans, error);
+    if (!spans)
+        return false;
+    ome->spans = spans;
+    spans[ome->span_count++] = *span;
+    r->description->is_set = true;
+    return true;
+}
+
+static void place_planes(const reader *r, const tp_ome_span *span)
+{
+    tp_plane *directories = r->description->directories;
+    int64_t rank = span->rank, end = TP_MIN(span->page + span->count, r->file->directories);
     /* A directory is given out once, which bounds the work. */
-    for (int64_t at = first; first >= 0 && at < TP_MIN(first + count, r->file->directories); at++) {
-        plane = tp_plane_of_rank(axes, rank++);
+    for (int64_t at = span->page; at < end; at++) {
+        tp_plane plane = tp_plane_of_rank(&span->axes, rank++);
         if (plane.series > 0 || directories[at].series >= 0)
             return;
-        plane.series = series;
+        plane.series = span->series;
         directories[at] = plane;
     }
 }
@@ -165,11 +191,17 @@ static bool read_image(const reader *r, tp_xml_node *pixels, bool *is_damaged, t
     channels[description->series_count++] = axes.size[TP_PLANE_C];
     description->planes += (int64_t)axes.size[0] * axes.size[1] * axes.size[2];
     const tp_xml_node *data = tp_ome_child(pixels, NULL, "TiffData");
-    if (!data && series == 0 && !tp_xml_find(r->root, NULL, "TiffData"))
-        place_planes(r, NULL, &axes, series);
+    tp_ome_span span;
+    if (!data && series == 0 && !tp_xml_find(r->root, NULL, "TiffData") &&
+        read_span(NULL, &axes, series, &span))
+        place_planes(r, &span);
     for (; data; data = tp_ome_child(pixels, data, "TiffData")) {
+        if (!read_span(data, &axes, series, &span))
+            continue;
         if (is_in_this_file(r, data))
-            place_planes(r, data, &axes, series);
+            place_planes(r, &span);
+        else if (!note_span(r, &span, error))
+            return false;
     }
     return take_plane_elements(ome, pixels, series, error);
 }
@@ -187,6 +219,27 @@ static bool is_only_volume(const tp_xml_node *root)
     return true;
 }
 
+/* Exchanges the text for that of the companion. Without it a set cannot be read, but a file that is
+ * read alone still has its pages. */
+static bool follow_binary_only(tp_description *description, const tp_described_file *file,
+                               const char *name, bool *is_damaged, tp_error *error)
+{
+    tp_ome *ome = description->priv;
+    if (!(ome->companion = strdup(name)))
+        return tp_no_memory(error);
+    description->is_set = file->reads_set;
+    char *text = tp_ome_read_companion(file->path, name, error);
+    if (text) {
+        free(description->text);
+        description->text = text;
+        tp_xml_free(&ome->xml);
+    }
+    bool ok = text && (tp_xml_read(&ome->xml, text, strlen(text), error) ||
+                       tp_fail_in(error, "%s", ome->companion));
+    *is_damaged = !ok && !file->reads_set && !ome->xml.failed;
+    return ok;
+}
+
 static bool read_text(tp_description *description, const tp_described_file *file, bool *is_damaged,
                       tp_error *error)
 {
@@ -201,7 +254,14 @@ static bool read_text(tp_description *description, const tp_described_file *file
         return false;
     }
     const tp_xml_node *root = tp_ome_child(&ome->xml.top, NULL, "OME");
-    const reader r = {description, file, root, is_alone(root)};
+    const char *companion = tp_xml_get(tp_ome_child(root, NULL, "BinaryOnly"), "MetadataFile");
+    char uuid[TP_NAME_BYTES];
+    tp_copy_name(uuid, tp_xml_text(tp_xml_attribute(root, "UUID")));
+    if (companion && file->path &&
+        !follow_binary_only(description, file, companion, is_damaged, error))
+        return false;
+    root = tp_ome_child(&ome->xml.top, NULL, "OME");
+    const reader r = {description, file, root, *uuid ? uuid : NULL, is_alone(root)};
     for (tp_xml_node *image = NULL; (image = tp_ome_child(root, image, "Image"));) {
         if (!read_image(&r, tp_ome_child(image, NULL, "Pixels"), is_damaged, error))
             return false;
@@ -211,6 +271,7 @@ static bool read_text(tp_description *description, const tp_described_file *file
         return tp_fail(error, tp_ome_child(root, NULL, "BinaryOnly")
                                   ? "it only refers to another file of its set"
                                   : "it has no image");
+    memcpy(ome->order, description->axes.order, sizeof ome->order);
     if (ome->plane_count > 0)
         qsort(ome->planes, ome->plane_count, sizeof *ome->planes, tp_ome_compare_planes);
     description->is_only_volume = is_only_volume(root);
@@ -248,6 +309,8 @@ static void free_ome(void *priv)
     tp_xml_free(&ome->xml);
     free(ome->planes);
     free(ome->channels);
+    free(ome->spans);
+    free(ome->companion);
     free(ome);
 }
 

@@ -88,10 +88,6 @@ bool tp_check_selection(const tp_options *options, tp_error *error)
         if (find_list(word + 1, key))
             return tp_misuse(error, "%s is selected twice; give it one list, as in c=4,3,2",
                              keys[key]);
-        if (options->has_frames && (key == TP_PLANE_Z || key == TP_PLANE_T))
-            return tp_misuse(
-                error, "the option frames counts pages, so it does not go with the selection '%s'",
-                *word);
         if (!check_list(*word, key, error))
             return false;
     }

@@ -31,10 +31,10 @@ static bool is_counted(const tp_container *file)
 
 static bool open_again(view *v, const tp_container *file, tp_error *error)
 {
+    const tp_decoder *settings = &file->state->settings;
     tp_container_close(&v->again);
     tp_input *input = tp_input_open(v->path, error);
-    if (!input ||
-        !tp_container_open(&v->again, file->format, input, v->path, &file->state->settings, error))
+    if (!input || !tp_container_open(&v->again, settings->format, input, v->path, settings, error))
         return false;
     v->again.state->pick_samples = file->state->pick_samples;
     return true;

@@ -151,14 +151,14 @@ static bool arrange_ome(reader *r, const tp_tiff_link *links, size_t count, tp_e
     int64_t found = 0;
     for (size_t i = 0; i < count; i++)
         found += links[i].kind == TP_TIFF_PAGE && description->directories[i].series >= 0;
-    if (found < description->planes) {
+    if (found < description->planes && !description->is_set) {
         container->unread = "its place in a set of files";
         tp_warn(r->settings->observer,
                 "%s: only %" PRId64 " of the %" PRId64
                 " planes in its OME-XML are in this file; other files are not read",
                 r->settings->name, found, description->planes);
     }
-    if (found == 0) {
+    if (found == 0 && !description->is_set) {
         container->axes = (tp_axes){0};
         tp_description_free(description);
         return true;
@@ -209,11 +209,21 @@ bool tp_tiff_read_series(tp_container *container, tp_ifd_source source, tp_tiff_
 {
     tp_tiff_pages *pages = container->state->priv;
     reader r = {container, pages, &pages->description, &container->state->settings, source, {0}};
+    if (r.settings->is_member)
+        return true;
     /* A directory that is damaged fails when its page is opened. */
     bool is_read = tp_ifd_read(&r.source, pages->at[0], &r.first, NULL), ok = true;
     if (is_read) {
-        const tp_described_file file = {&r.first, source.little_endian, (int64_t)count,
-                                        r.settings->name, r.settings->observer};
+        const char *path = container->state->path;
+        bool is_named = S_ISREG(container->status.st_mode) && strcmp(path, "-") != 0 &&
+                        strncmp(path, "/dev/fd/", 8) != 0 && strcmp(path, "/dev/stdin") != 0;
+        const tp_described_file file = {&r.first,
+                                        source.little_endian,
+                                        (int64_t)count,
+                                        r.settings->name,
+                                        r.settings->observer,
+                                        is_named ? path : NULL,
+                                        r.settings->reads_set};
         ok = tp_description_read(r.description, &file, &pages->is_described, error);
     }
     if (is_read && ok &&

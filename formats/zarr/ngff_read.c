@@ -1,6 +1,7 @@
 #include "formats/zarr/ngff.h"
 
-#include <jansson.h>
+#include "formats/zarr/json.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,12 +13,6 @@ typedef struct reader {
     int rank;
     double units[TP_MEASURES]; /* in micrometres or seconds; 0 where there is none */
 } reader;
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
 
 static int measure_of(char letter)
 {
@@ -41,15 +36,15 @@ static bool read_axes(reader *r, const json_t *axes, tp_error *error)
     const char *names[TP_NGFF_MOST_DIMENSIONS];
     for (int i = 0; i < r->rank; i++) {
         const json_t *axis = json_array_get(axes, (size_t)i);
-        const char *type = text_at(axis, "type");
+        const char *type = tp_json_text(axis, "type");
         names[i] = json_is_string(axis) ? json_string_value(axis)
                    : *type              ? type
-                                        : text_at(axis, "name");
+                                        : tp_json_text(axis, "name");
     }
     if (!tp_ngff_name_dimensions(r->rank, names, ngff->dimensions, error))
         return false;
     for (int i = 0; i < r->rank; i++) {
-        const char *unit = text_at(json_array_get(axes, (size_t)i), "unit");
+        const char *unit = tp_json_text(json_array_get(axes, (size_t)i), "unit");
         int measure = measure_of(ngff->dimensions[i]);
         if (measure < 0 || !*unit)
             continue;
@@ -65,7 +60,7 @@ static bool read_axes(reader *r, const json_t *axes, tp_error *error)
 static bool transform(const reader *r, const json_t *list, double *steps, double *origins)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *type = text_at(json_array_get(list, i), "type");
+        const char *type = tp_json_text(json_array_get(list, i), "type");
         const json_t *values = json_object_get(json_array_get(list, i), type);
         bool scales = strcmp(type, "scale") == 0;
         if (strcmp(type, "identity") == 0)
@@ -109,7 +104,7 @@ static bool read_levels(reader *r, const json_t *image, tp_error *error)
     ngff->level_count = (int)TP_MIN(json_array_size(datasets), TP_NGFF_MOST_LEVELS);
     for (int level = 0; level < ngff->level_count; level++) {
         const json_t *dataset = json_array_get(datasets, (size_t)level);
-        const char *path = text_at(dataset, "path");
+        const char *path = tp_json_text(dataset, "path");
         if (!*path || strlen(path) >= sizeof ngff->paths[level])
             return tp_fail(error, "the path of level %d is missing or too long", level);
         if (!stays_inside(path))
@@ -134,9 +129,9 @@ static bool read_levels(reader *r, const json_t *image, tp_error *error)
 
 static void read_channel(const json_t *stated, tp_volume_channel *channel)
 {
-    const char *colour = text_at(stated, "color");
+    const char *colour = tp_json_text(stated, "color");
     const json_t *window = json_object_get(stated, "window");
-    tp_copy_name(channel->name, text_at(stated, "label"));
+    tp_copy_name(channel->name, tp_json_text(stated, "label"));
     colour += *colour == '#';
     channel->has_colour = strlen(colour) == 6 && strspn(colour, "0123456789abcdefABCDEF") == 6;
     for (int i = 0; channel->has_colour && i < 3; i++)
@@ -191,7 +186,7 @@ static bool read_group(reader *r, const json_t *root, tp_error *error)
     }
     if (json_array_size(images) > 1)
         tp_warn(r->observer, "%s: only the first of its multiscale images is read", r->name);
-    tp_copy_name(ngff->volume.name, text_at(image, "name"));
+    tp_copy_name(ngff->volume.name, tp_json_text(image, "name"));
     if (strcmp(ngff->volume.name, TP_NGFF_NO_NAME) == 0)
         *ngff->volume.name = '\0';
     read_samples(&ngff->volume, json_object_get(attributes, TP_NGFF_OWN_KEY));
@@ -205,13 +200,9 @@ bool tp_ngff_read(tp_ngff *ngff, const char *text, size_t size, const char *name
                   tp_observer *observer, tp_error *error)
 {
     *ngff = (tp_ngff){0};
-    json_error_t cause;
-    json_t *root = json_loadb(text, size, 0, &cause);
+    json_t *root = tp_json_parse(text, size, error);
     reader r = {.ngff = ngff, .name = name, .observer = observer};
-    bool ok = root ? read_group(&r, root, error)
-              : json_error_code(&cause) == json_error_out_of_memory
-                  ? tp_no_memory(error)
-                  : tp_fail(error, "its attributes are not valid JSON: %s", cause.text);
+    bool ok = root && read_group(&r, root, error);
     json_decref(root);
     return ok;
 }

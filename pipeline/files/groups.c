@@ -5,13 +5,14 @@
 
 #include <stdlib.h>
 
-/* Only TIFF and FITS have axes, and looking into a video would take a process. */
+/* Only TIFF, FITS and Zarr have axes, and looking into a video would take a process. */
 static bool open_first_file(tp_groups *groups, tp_job *job, tp_error *error)
 {
     const char *path = job->listing->entries->input;
     tp_input *file = tp_input_open(path, error);
     const tp_format *format = file ? tp_format_of_input(file, error) : NULL;
-    if (!format || !(format->holds & (1U << TP_ITEM_TIFF_TAG | 1U << TP_ITEM_FITS_HEADER))) {
+    if (!format ||
+        !(format->holds & (1U << TP_ITEM_TIFF_TAG | 1U << TP_ITEM_FITS_HEADER | TP_HOLDS_VOLUME))) {
         tp_input_close(file);
         return format || tp_fail_in(error, "%s", path);
     }

@@ -1,6 +1,7 @@
 #include "pipeline/files/input.h"
 
 #include "formats/common/series.h"
+#include "formats/select/set.h"
 #include "formats/select/view.h"
 
 static bool open_again(tp_container *container, const tp_input *piped, const tp_decoder *settings,
@@ -28,13 +29,19 @@ bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listi
     tp_container *container = &input->container;
     input->name = settings.name;
     input->end = INT64_MAX;
+    /* A batch takes each file of a set alone. A run without a context only looks at its input. */
+    settings.reads_set = selects || !run->context;
     if (!(run->piped ? open_again(container, run->piped, &settings, error)
                      : tp_open_file(container, path, &settings, error)))
         return tp_fail_in(error, "%s", input->name);
+    if (container->cache_bytes && tp_budget_reserve_images(&run->budget, container->cache_bytes))
+        input->reserved = container->cache_bytes;
     if (selects && !options->shard_count)
         tp_series_allow_more(container);
     int64_t range[2] = {0, INT64_MAX};
-    if (!tp_select(container, run->piped ? NULL : path, range, error) ||
+    if (!tp_join_set(container, path, error) ||
+        !tp_select(container, run->piped ? NULL : path, options->has_frames ? NULL : range,
+                   error) ||
         (selects && options->shard_count && !tp_container_count(container, error)))
         return tp_fail_in(error, "%s", input->name);
     /* A range that the selection leaves to the job counts as the option frames does. */
@@ -55,6 +62,9 @@ bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listi
 void tp_job_input_close(tp_job_input *input)
 {
     tp_container_close(&input->container);
+    if (input->reserved)
+        tp_budget_release_images(&input->run->budget, TP_IN_MEMORY, input->reserved);
+    input->reserved = 0;
 }
 
 void tp_job_input_pick(tp_job_input *input, const tp_container *model, const int64_t *picks,

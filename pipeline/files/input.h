@@ -21,6 +21,7 @@ typedef struct tp_job_input {
     const tp_listing *listing;
     const char *name;       /* of the one file */
     tp_container container; /* that file */
+    uint64_t reserved;      /* from the budget, for its cache */
     int64_t first, end;     /* its frames that are selected, from 0; `end` may be INT64_MAX */
     int64_t count;          /* of those, or of a batch's files; -1 if unknown */
     bool is_narrowed;       /* to one image of a pipe, though more were selected */

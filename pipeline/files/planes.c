@@ -2,6 +2,7 @@
 
 #include "formats/fits/fits.h"
 #include "formats/microscopy/volumes.h"
+#include "formats/select/set.h"
 #include "formats/select/view.h"
 #include "pipeline/core/decoding.h"
 #include "pipeline/core/encoding.h"
@@ -317,6 +318,9 @@ bool tp_describe_pages(tp_job *job, tp_frame *frame, const tp_output_pages *page
     if (!frame->encoding)
         return true;
     const tp_container_writer *file = frame->encoding->container;
+    if (tp_is_in_set(container, file->path))
+        return tp_misuse(error, "%s: it is a file of the input's set; write to another name",
+                         frame->encoding->name);
     if (container && !check_in_place(job, container, origin, file->path, error))
         return false;
     describer d = {job, frame->encoding, pages, &nothing, &nothing.axes, .parts = NULL};
