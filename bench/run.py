@@ -26,6 +26,7 @@ import slides
 import transfers
 import video
 import view
+import volumes
 from harness import Bench, Failed, print_table
 from workloads import CORES, Workloads
 
@@ -33,6 +34,7 @@ import formats
 
 PHOTO = Path("/usr/share/backgrounds/mate/abstract/Elephants_5640x3172.jpg")
 PEERS = [*peers.NAMES, "npp", "cupy", "numpy", "nvjpeg", "openimageio", "scikit-image", "cucim"]
+PEERS += volumes.PEERS
 # Each suite, and the properties of Workloads that it uses.
 SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "photo": (files.photo, {"photo_png", "expected"}),
@@ -61,6 +63,7 @@ SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "kernels": (filters.kernels, set()),
     "science": (science.science, set()),
     "slides": (slides.slides, set()),
+    "volumes": (volumes.volumes, set()),
     "view": (view.window, {"photo_png"}),
 }
 
