@@ -1,6 +1,7 @@
 #include "base/store.h"
 
-#include <errno.h>
+#include "base/temporary.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
