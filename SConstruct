@@ -187,6 +187,12 @@ else:
 shared = pic.SharedLibrary(f"{out}/tilepipe", parts)
 Depends(shared, exports)
 
+# The Python package, for PYTHONPATH=build/python. Its library has one name on every system.
+python_package = env.InstallAs(f"{out}/python/tilepipe/libtilepipe.so", shared[0])
+for path in Path("python/tilepipe").rglob("*"):
+    if path.is_file() and "__pycache__" not in path.parts:
+        python_package += env.InstallAs(f"{out}/{path}", str(path))
+
 window = env.Clone()
 if env["glfw"] and use_package("glfw3", window):
     viewer = [p for p in Path("viewer").rglob("*.c") if p.name != "absent.c"]
@@ -243,4 +249,4 @@ for path in Path().glob("tests/fuzz/*.c"):
     Alias("fuzzers", env.Program(f"{out}/fuzz_{path.stem}", sources, LINKFLAGS=linking))
 layer = objects("tests/layer/*.c", builder=layer_env.SharedObject)
 extras += layer_env.SharedLibrary(f"{out}/tests/layer", layer)
-Alias("all", [*DEFAULT_TARGETS, *extras])
+Alias("all", [*DEFAULT_TARGETS, *python_package, *extras])
