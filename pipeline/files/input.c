@@ -169,8 +169,13 @@ bool tp_job_input_take(tp_job_input *input, tp_input_frame *frame, int threads, 
     tp_lock(&input->monitor);
     while (input->busy && !input->ended)
         tp_wait(&input->monitor);
-    *ended = input->ended || input->count == 0 ||
-             ((is_batch || input->picks) && input->taken == input->count);
+    while (is_batch && input->is_done && input->taken + input->skipped < input->count &&
+           input->is_done(input->user,
+                          tp_job_input_entry(input, input->taken + input->skipped)->number))
+        input->skipped++;
+    const int64_t place = input->taken + input->skipped;
+    *ended =
+        input->ended || input->count == 0 || ((is_batch || input->picks) && place == input->count);
     frame->sequence = input->taken;
     input->taken += is_batch && !*ended;
     input->busy |= !is_batch && !*ended;
@@ -178,9 +183,9 @@ bool tp_job_input_take(tp_job_input *input, tp_input_frame *frame, int threads, 
     if (*ended)
         return true;
     if (is_batch) {
-        const tp_entry *entry = tp_job_input_entry(input, frame->sequence);
+        const tp_entry *entry = tp_job_input_entry(input, place);
         frame->decoder = tp_run_decoder(input->run, entry->input, threads, sharers);
-        return tp_input_frame_open(input, frame, frame->sequence, error);
+        return tp_input_frame_open(input, frame, place, error);
     }
 
     bool ok = open_frame(input, frame, threads, sharers, ended, error);

@@ -25,7 +25,7 @@ typedef struct tp_job_input {
     int64_t first, end;     /* its frames that are selected, from 0; `end` may be INT64_MAX */
     int64_t count;          /* of those, or of a batch's files; -1 if unknown */
     bool is_narrowed;       /* to one image of a pipe, though more were selected */
-    /* May be set: true for a frame of the one file that is to be passed over. */
+    /* May be set: true for a frame, or a batch's file, that is to be passed over. */
     bool (*is_done)(void *user, int number);
     void *user;
 

@@ -340,7 +340,9 @@ bool tp_describe_pages(tp_job *job, tp_frame *frame, const tp_output_pages *page
     }
     note_lost_text(&d, origin);
     const tp_dialect *dialect = d.description->dialect;
-    if (must_be_ome || (dialect && !dialect->write))
+    /* tifffile cannot read a COG's levels under ImageJ's description. */
+    if (must_be_ome || (dialect && !dialect->write) ||
+        (dialect == &tp_imagej_dialect && file->format->variant_of))
         dialect = must_be_ome || !d.description->is_trivial ? &tp_ome_dialect : NULL;
     bool ok = holds_volume ? describe_volume(&d, origin, error)
                            : !dialect || (find_parts(&d, origin, chain, spec, error) &&
