@@ -140,6 +140,7 @@ bool tp_ome_state_volume(tp_xml *xml, tp_xml_node *pixels, const tp_rewrite *rew
     tp_volume volume;
     bool ok = tp_volume_of_input(&volume, description, part->series, rewrite->metadata,
                                  &part->change.from, NULL);
+    bool is_store = description->dialect && !description->dialect->write;
     bool has_origin = false, is_lost = false;
     for (int axis = 0; axis < TP_MEASURES; axis++)
         has_origin |= volume.origin[axis] != 0;
@@ -153,6 +154,10 @@ bool tp_ome_state_volume(tp_xml *xml, tp_xml_node *pixels, const tp_rewrite *rew
         if (volume.spacing[axis] > 0 && volume.spacing[axis] != volume.spacing[TP_MEASURE_X] &&
             axis != TP_MEASURE_T)
             tp_list_name(rewrite->lost, "the scale, which has no unit");
+    }
+    for (int i = 0; ok && is_store && i < volume.channel_count; i++) {
+        if (volume.channels[i].shown[0] < volume.channels[i].shown[1])
+            tp_list_name(rewrite->lost, "the channels' display ranges");
     }
     if (is_lost && !part->change.strip)
         tp_list_name(rewrite->lost, "the origin");
