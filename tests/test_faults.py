@@ -16,6 +16,7 @@ import numpy as np
 import pngs
 import pytest
 import reference
+import stores
 import tifffile
 from command import BUILD, ROOT, TIMEOUT, need
 from images import scene
@@ -87,6 +88,8 @@ JOBS = {
     "palette": ("palette.png out/a.tga", HOST + FILES),
     "imagej": ("imagej.tif out/a.tif -f smooth:0.5", ["alloc"]),
     "ome": ("a.ome.tif out/a.ome.tif --stack max", ["alloc"]),
+    "zarr": ("a.zarr out/a.tif -f copy", HOST + FILES),
+    "zarr-spilled": ("deep.zarr out/a.tif -f copy --memory 2M", ["alloc", *FILES]),
     "pnm": ("a.ppm out/a.hdr", HOST + FILES),
 }
 
@@ -107,6 +110,12 @@ def write_more_inputs():
     for name in ("a.jpg", "tagged.png"):
         first.save(name, exif=exif, icc_profile=profile, dpi=(300, 300), comment="words")
     first.save("a.ppm")
+    stores.write_image(
+        "a.zarr", [stores.noise((3, 8, 8))], "zyx", chunks=(2, 8, 4), shards=(4, 8, 8)
+    )
+    stores.by_zarr(
+        "deep.zarr", stores.noise((3, 8, 8)), chunks=(4096, 8, 4), order="F", zarr_format=2
+    )
     Image.fromarray(scene(100, 300)).save("tall.jpg")
     os.mkdir("photos")
     for number, image in enumerate([first, *rest]):

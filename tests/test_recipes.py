@@ -44,6 +44,7 @@ RUN_ELSEWHERE = {
     "sequences.md": "test_sequences.py",
     "video.md": "test_video_keeps.py",
     "web-formats.md": "test_web_formats.py",
+    "zarr.md": "test_zarr_inputs.py",
 }
 
 IMAGE = scene(48, 32)

@@ -1,6 +1,7 @@
 """A store is one input wherever a file can be, and its chunks are decoded about once."""
 
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -8,8 +9,11 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from command import ROOT
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 from stores import by_zarr, chunks_opened, editing, noise, write_image
+from test_docs import commands
 from test_resources import MEASURES_MEMORY, excess_mib
 
 COPY = ("-f", "copy")
@@ -105,6 +109,13 @@ def test_a_recursive_search_takes_a_store_and_does_not_enter_it(tp):
     assert_array_equal(tifffile.imread("out/day/a.tif"), data)
 
 
+def test_a_batch_of_stores_is_stacked_plane_by_plane(tp):
+    data = [noise((2, 20, 30), seed=n) for n in range(3)]
+    for n, own in enumerate(data):
+        by_zarr(f"in/{n}.zarr", own, chunks=(2, 8, 8), dimension_names=list("cyx"))
+    assert_array_equal(read(tp, "in", "--stack=max"), np.max(data, 0))
+
+
 def test_a_collection_has_its_images_as_series(tp):
     zarr.create_group("a.zarr", zarr_format=2, attributes={"bioformats2raw.layout": 3})
     data = [noise((20, 30 + n), seed=n) for n in range(2)]
@@ -149,6 +160,19 @@ def test_no_path_in_the_metadata_leads_outside_the_store(tp, levels, path):
 def test_nothing_is_written_within_a_store_that_is_read(tp, levels, job):
     os.symlink("a.ome.zarr/s2", "link")
     assert "within a store that the job reads" in tp.refuses(2, *job, *COPY)
+
+
+def test_the_manuals_commands_give_what_it_says(tp, levels):
+    os.rename("a.ome.zarr", "cells.ome.zarr")
+    zarr.create_group("survey.zarr")
+    heights = by_zarr("survey.zarr/heights", noise((20, 30), "f8"))
+    for line in commands(ROOT / "docs/zarr.md")[:5]:
+        tp(*shlex.split(line)[1:])
+    smooth = ndimage.median_filter(levels[0], 3, mode="nearest", axes=(2, 3))
+    assert_array_equal(tifffile.imread("cells.ome.tif"), smooth)
+    assert_array_equal(tifffile.imread("flat.tif"), levels[0][1].max(0))
+    assert_array_equal(tifffile.imread("small.ome.tif"), levels[1])
+    assert_array_equal(tifffile.imread("heights.tif"), heights)
 
 
 # ---- Work and memory ----
@@ -215,5 +239,5 @@ def write_repeating(name, shape, chunks):
 def test_a_deep_volume_takes_two_slabs_of_memory(tp, stage):
     write_repeating("tiny.zarr", (32, 1024, 1024), (1, 64, 1024))
     write_repeating("large.zarr", (320, 1024, 1024), (16, 256, 256))  # 20 slabs of 32 MiB
-    job = ["/dev/null", "--format=pgm", "-f", stage, "--threads=2", "--memory=1G"]
+    job = ["/dev/null", "--format=y4m", "-f", stage, "-f", "resize:width=64", "--threads=2"]
     assert excess_mib(tp, "tiny.zarr", "large.zarr", *job) < 2 * 32 + 32

@@ -4,12 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zlib
 from pathlib import Path
 
 import imagecodecs
+import numcodecs
 import numpy as np
 import tifffile
+import zarr
 from astropy.io import fits
 from PIL import Image, ImageCms, PngImagePlugin
 
@@ -155,6 +158,7 @@ import bmps  # noqa: E402
 import film  # noqa: E402
 import jpegs  # noqa: E402
 import profiles  # noqa: E402
+import stores  # noqa: E402
 
 for bits, packing, channels in [(16, "Packed", 4), (10, "Filled, method A", 1), (12, "Packed", 3)]:
     said = {"oiio:BitsPerSample": bits, "dpx:Packing": packing}
@@ -190,3 +194,26 @@ planes = pixels[..., :3].transpose(2, 0, 1).astype(np.int16)
 fits.writeto(folder / "image/cube.fits", planes, fits.Header(sky), overwrite=True, checksum=True)
 colour = fits.ImageHDU(planes.astype(np.uint32), fits.Header({"CTYPE3": "RGB"}))
 colour.writeto(folder / "image/rgb.fits", overwrite=True)
+
+(folder / "zarr").mkdir(exist_ok=True)
+plain_index = zarr.codecs.ShardingCodec(
+    chunk_shape=(1, 3, 4), index_codecs=[zarr.codecs.BytesCodec()]
+)
+arrays = [
+    (2, "u1", {"compressors": numcodecs.GZip()}),
+    (2, ">f8", {"compressors": numcodecs.Blosc(), "order": "F"}),
+    (2, "?", {"compressors": numcodecs.Zlib()}),
+    (3, "i1", {"dimension_names": list("xzy"), "attributes": {"nodata": 3}}),
+    (3, "f2", {"shards": (4, 6, 8), "filters": zarr.codecs.TransposeCodec(order=(2, 0, 1))}),
+    (3, "u8", {"serializer": plain_index, "compressors": None, "fill_value": 2**64 - 1}),
+]
+for i, (version, kind, how) in enumerate(arrays):
+    with tempfile.TemporaryDirectory() as name:
+        store = Path(name)
+        stores.write_image(store, [pixels.T.astype(kind)], "zyx", version, chunks=(2, 6, 8), **how)
+        parts = [".zattrs", "s0/.zarray", "s0/0.0.0"]
+        if version == 3:
+            parts = ["zarr.json", "s0/zarr.json", "s0/c/0/0/0"]
+        group, *rest = ((store / part).read_bytes() for part in parts)
+    for first in b"", group.replace(b'"s0"', b'"0"'):
+        (folder / f"zarr/{i}-{len(first)}").write_bytes(b"\0".join([first, *rest]))
