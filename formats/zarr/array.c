@@ -59,7 +59,8 @@ static bool read_type(tp_zarr_array *array, const char *name, tp_error *error)
             return true;
         }
     }
-    return tp_fail(error, "the data type '%.40s' cannot be read; it must be bool, an integer or a float",
+    return tp_fail(error,
+                   "the data type '%.40s' cannot be read; it must be bool, an integer or a float",
                    name);
 }
 
@@ -105,8 +106,10 @@ bool tp_zarr_sample_read(const json_t *value, tp_depth depth, uint8_t sample[8])
 
 static bool refuse_codec(const char *name, tp_error *error)
 {
-    return tp_fail(error, "the codec '%.40s' cannot be read; those that can are gzip, zlib, zstd, "
-                          "blosc, crc32c, bytes, transpose and sharding_indexed", name);
+    return tp_fail(error,
+                   "the codec '%.40s' cannot be read; those that can are gzip, zlib, zstd, "
+                   "blosc, crc32c, bytes, transpose and sharding_indexed",
+                   name);
 }
 
 static bool refuse_place(const char *name, tp_error *error)
@@ -181,7 +184,7 @@ static bool read_byte_codecs(const json_t *codecs, size_t first, bool *big_endia
 /* The chunks' shape and the index are in the order that the transpositions so far have made. */
 static bool read_sharding(tp_zarr_array *array, const json_t *sharding, tp_error *error)
 {
-    int64_t chunk[TP_ZARR_MAX_RANK];
+    int64_t chunk[TP_ZARR_MAX_RANK] = {1, 1, 1, 1, 1};
     tp_zarr_codec index = {0};
     if (!read_sizes(sharding, "chunk_shape", array->rank, chunk, error))
         return false;
@@ -193,7 +196,8 @@ static bool read_sharding(tp_zarr_array *array, const json_t *sharding, tp_error
     array->index_at_start = is(location, "start");
     array->index_has_crc32c = index.has_crc32c;
     if (index.compressor || !(array->index_at_start || !*location || is(location, "end")))
-        return tp_fail(error, "the shards' index must be uncompressed, at their start or their end");
+        return tp_fail(error,
+                       "the shards' index must be uncompressed, at their start or their end");
     for (int i = 0; i < array->rank; i++) {
         int d = array->index_order[i] = array->order[i];
         array->chunk[d] = chunk[i];
@@ -226,7 +230,8 @@ static bool read_separator(tp_zarr_array *array, const char *text, tp_error *err
 {
     array->separator = (char)(*text ? *text : array->has_key_prefix ? '/' : '.');
     return !*text || is(text, "/") || is(text, ".") ||
-           tp_fail(error, "the separator in its chunks' names must be '/' or '.', not '%.40s'", text);
+           tp_fail(error, "the separator in its chunks' names must be '/' or '.', not '%.40s'",
+                   text);
 }
 
 static bool read_version_2(tp_zarr_array *array, const json_t *root, tp_error *error)
@@ -240,7 +245,10 @@ static bool read_version_2(tp_zarr_array *array, const json_t *root, tp_error *e
         return tp_fail(error, "'order' must be C or F");
     for (int d = 0; is(order, "F") && d < array->rank; d++)
         array->order[d] = array->rank - 1 - d;
-    bool ok = read_type(array, json_is_array(json_object_get(root, "dtype")) ? "structured" : tp_json_text(root, "dtype"), error) &&
+    bool ok = read_type(array,
+                        json_is_array(json_object_get(root, "dtype")) ? "structured"
+                                                                      : tp_json_text(root, "dtype"),
+                        error) &&
               read_sizes(root, "chunks", array->rank, array->chunk, error) &&
               read_separator(array, tp_json_text(root, "dimension_separator"), error) &&
               (!compressor || json_is_null(compressor) ||
@@ -252,16 +260,18 @@ static bool read_version_2(tp_zarr_array *array, const json_t *root, tp_error *e
 /* A further member may change what the chunks mean, unless it says that it does not. */
 static bool check_members(const json_t *root, tp_error *error)
 {
-    static const char *const known[] = {"zarr_format",     "node_type",          "shape",
-                                        "data_type",       "chunk_grid",         "codecs",
-                                        "fill_value",      "chunk_key_encoding", "attributes",
+    static const char *const known[] = {"zarr_format",     "node_type",           "shape",
+                                        "data_type",       "chunk_grid",          "codecs",
+                                        "fill_value",      "chunk_key_encoding",  "attributes",
                                         "dimension_names", "storage_transformers"};
     const json_t *transformer = json_array_get(json_object_get(root, "storage_transformers"), 0);
     if (transformer)
-        return tp_fail(error, "the storage transformer '%.40s' cannot be read", name_of(transformer));
+        return tp_fail(error, "the storage transformer '%.40s' cannot be read",
+                       name_of(transformer));
     const char *key;
     json_t *member;
-    json_object_foreach ((json_t *)root, key, member) {
+    json_object_foreach((json_t *)root, key, member)
+    {
         bool passes = json_is_false(json_object_get(member, "must_understand"));
         for (int i = 0; i < TP_COUNT(known); i++)
             passes |= is(key, known[i]);
@@ -301,7 +311,8 @@ static bool check_limits(const tp_zarr_array *array, tp_error *error)
         return tp_fail(error, "its chunks are over the limit of %s",
                        tp_size_text(TP_ZARR_MAX_CHUNK_BYTES).text);
     if (in_shard > TP_ZARR_MAX_SHARD_CHUNKS)
-        return tp_fail(error, "its shards are over the limit of %d chunks", TP_ZARR_MAX_SHARD_CHUNKS);
+        return tp_fail(error, "its shards are over the limit of %d chunks",
+                       TP_ZARR_MAX_SHARD_CHUNKS);
     return in_all <= exp2(TP_ZARR_MAX_CHUNKS_LOG2) ||
            tp_fail(error, "it is over the limit of 2^%d chunks", TP_ZARR_MAX_CHUNKS_LOG2);
 }

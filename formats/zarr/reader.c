@@ -243,6 +243,8 @@ bool tp_zarr_open(tp_container *container, tp_error *error)
         stated = find_in_parent(container);
         ok = find_axes(&reader->ngff, reader->levels, error);
     }
+    if (ok)
+        tp_zarr_note_unread(container, &node);
     tp_zarr_node_close(&node);
     for (int i = 0; ok && i < container->levels.count; i++) {
         container->levels.sides[i][0] = (int)reader->levels[i].shape[TP_ZARR_X];

@@ -4,8 +4,10 @@
 
 #include "formats/zarr/cache.h"
 #include "formats/zarr/ngff.h"
+#include "formats/zarr/node.h"
 
 typedef struct tp_zarr_reader {
+    char unread[80]; /* for the container */
     tp_ngff ngff;
     tp_description description;
     tp_zarr_level levels[TP_MAX_LEVELS];
@@ -20,6 +22,10 @@ typedef struct tp_zarr_reader {
 
 bool tp_zarr_open(tp_container *container, tp_error *error);
 void tp_zarr_close(void *priv);
+
+/* While opening, once the levels are known: sets the container's `unread`, if the job may write in
+ * place. */
+void tp_zarr_note_unread(tp_container *container, const tp_zarr_node *node);
 
 bool tp_zarr_open_decoder(tp_decoder *decoder, tp_error *error);
 bool tp_zarr_decode_region(tp_decoder *decoder, const tp_region *region, tp_error *error);
