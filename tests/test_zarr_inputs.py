@@ -154,12 +154,27 @@ def test_no_path_in_the_metadata_leads_outside_the_store(tp, levels, path):
         ["a.ome.zarr/s1", "a.ome.zarr/out.tif"],
         [".", "a.ome.zarr/all.tif"],
         ["a.ome.zarr", "link/out.tif"],
+        ["b.zarr", "a.ome.zarr/out.tif", "-f", "subtract:a.ome.zarr"],
     ],
     ids=" ".join,
 )
 def test_nothing_is_written_within_a_store_that_is_read(tp, levels, job):
     os.symlink("a.ome.zarr/s2", "link")
+    by_zarr("b.zarr", levels[0])
     assert "within a store that the job reads" in tp.refuses(2, *job, *COPY)
+
+
+def test_a_store_that_holds_more_than_its_image_is_not_replaced(tp, levels):
+    def refusal(store, *options):
+        return tp.refuses(1, store, store, *COPY, "--in-place", "--format=zarr", *options)
+
+    assert "would lose its larger levels" in refusal("a.ome.zarr", "--level=1")
+    assert "would lose its place as an array of a group" in refusal("a.ome.zarr/s1")
+    zarr.create_group("a.ome.zarr/labels")
+    assert "would lose its member 'labels'" in refusal("a.ome.zarr")
+    assert "its labels are not read" in tp("a.ome.zarr", "out.ome.tif", *COPY).stderr
+    by_zarr("b.zarr", levels[0], attributes={"patient": 7})
+    assert "would lose its attribute 'patient'" in refusal("b.zarr")
 
 
 def test_the_manuals_commands_give_what_it_says(tp, levels):

@@ -12,7 +12,7 @@
 
 /* Such a file is meant as a picture. If it is damaged or of a foreign kind, the user must hear. */
 static const char pictures[] =
-    "png apng jpg jpeg jpe jfif tif tiff btf pbm pgm ppm pnm pam pfm bmp tga gif hdr "
+    "png apng jpg jpeg jpe jfif tif tiff btf svs pbm pgm ppm pnm pam pfm bmp tga gif hdr "
     "exr heic heif hif avif webp jxl jp2 j2k psd qoi dpx cin dds fits fit fts fz dcm "
     "cr2 cr3 nef arw dng raf orf rw2 pef";
 static const char videos[] =
