@@ -8,6 +8,7 @@ import halving
 import maps
 import numpy as np
 import ome_types
+import pngs
 import pytest
 import pyvips
 import tifffile
@@ -244,3 +245,11 @@ def test_levels_are_refused_where_there_is_no_place_for_them(tp):
     write(PHOTO)
     assert "png holds no pyramid" in tp.refuses(2, "in.tif", "out.png", "--pyramid", "mean")
     assert "levels need tiles" in tp.refuses(2, "in.tif", "out.tif", *MEAN, "--set", "tile=0")
+
+
+def test_in_a_folder_the_files_that_cannot_hold_levels_get_a_warning(tp):
+    Path("in").mkdir()
+    write(image := noise(53, 37), "in/a.tif")
+    pngs.write("in/b.png", image)
+    assert "out/b.png: it gets no levels" in tp("in/", "out/", *MEAN).stderr
+    assert_levels(read("out/a.tif"), pyramid(image, 16))

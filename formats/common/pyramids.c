@@ -27,6 +27,9 @@ void tp_warn_of_pyramid(const tp_encoder *encoder, const tp_metadata *metadata)
         tp_warn(container->observer,
                 "%s: its levels take the nearest pixel, as indices into a palette have no mean",
                 name);
+    if (asked != TP_PYRAMID_AUTO && asked != TP_PYRAMID_NONE && method == TP_PYRAMID_NONE)
+        tp_warn(container->observer, "%s: it gets no levels, as %s holds no pyramid", name,
+                encoder->format->name);
     if (asked == TP_PYRAMID_AUTO && method == TP_PYRAMID_NONE && metadata->has_levels)
         tp_warn(container->observer, "%s: it gets no levels, though the input has overviews; %s",
                 name,

@@ -8,8 +8,8 @@
  * have its container. `metadata` is the output's. */
 tp_pyramid tp_pyramid_method(const tp_encoder *encoder, const tp_metadata *metadata);
 
-/* For a file's first frame: warns if it gets no levels though the input has some, or gets others
- * than were asked for. */
+/* For a file's first frame: warns if it gets no levels though the input has some, or not those
+ * that were asked for. */
 void tp_warn_of_pyramid(const tp_encoder *encoder, const tp_metadata *metadata);
 
 #endif
