@@ -78,7 +78,7 @@ def chunks_opened(folder):
     counts = Counter()
     yield counts
     with open(watch, "rb", buffering=0) as stream:
-        events = stream.read() or b""
+        events = stream.read(2**24) or b""  # all at once, as an event cannot be read in parts
     at = 0
     while at < len(events):
         _, mask, _, length = struct.unpack_from("iIII", events, at)
