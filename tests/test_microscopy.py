@@ -392,6 +392,7 @@ def test_the_manuals_commands_give_what_it_says(tp):
     for line in re.findall("^tilepipe (cells.*)", (ROOT / "docs/microscopy.md").read_text(), re.M):
         tp(*shlex.split(line))
     assert (imagej("half.tif")["per"], imagej("half.tif")["frames"]) == ((2.5, 2.5), 4)
+    assert_series("part.tif", "ZCYX", CELLS[0, 1:3, ::-1])
     assert_series("flat.tif", "TCYX", CELLS.max(1))
     assert_series("calm.tif", "TZCYX", smoothed(CELLS, 0), 1)
     assert_series("cells.ome.tif", "TZCYX", CELLS)
