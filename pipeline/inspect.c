@@ -175,6 +175,10 @@ static bool describe(inspection *in, const char *path, tp_error *error)
     tp_container *container = &in->container;
     tp_image_desc image = tp_desc_of(&in->decoder);
     const tp_video *video = container->is_video ? container->state->priv : NULL;
+    /* A selected series may have other levels than the first. */
+    const tp_levels *levels = container->state->wrapper && in->decoder.levels.count
+                                  ? &in->decoder.levels
+                                  : &container->levels;
     tp_file_info info = {
         .size = sizeof info,
         .path = path,
@@ -182,7 +186,7 @@ static bool describe(inspection *in, const char *path, tp_error *error)
         .layout = tp_seen(&image),
         .frames = container->frames ? container->frames : container->estimate,
         .frames_estimated = !container->frames && container->estimate,
-        .levels = container->levels.count,
+        .levels = levels->count,
         .fps = {container->fps[0], container->fps[1]},
         .has_nodata = metadata->has_nodata,
         .has_mask = metadata->has_mask,
@@ -192,7 +196,7 @@ static bool describe(inspection *in, const char *path, tp_error *error)
     };
     char profile_name[256] = "";
     int sides[TP_MAX_LEVELS][2];
-    memcpy(sides, container->levels.sides, sizeof sides);
+    memcpy(sides, levels->sides, sizeof sides);
     if (info.levels == 1)
         memcpy(sides, (int[]){info.layout.width, info.layout.height}, sizeof *sides);
     info.level_sides = (const int(*)[2])sides;

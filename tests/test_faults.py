@@ -90,6 +90,8 @@ JOBS = {
     "ome": ("a.ome.tif out/a.ome.tif --stack max", ["alloc"]),
     "zarr": ("a.zarr out/a.tif -f copy", HOST + FILES),
     "zarr-spilled": ("deep.zarr out/a.tif -f copy --memory 2M", ["alloc", *FILES]),
+    "selected-planes": ("a.ome.tif out/a.ome.tif -f copy --select c=2,1 --select z=2", ["alloc"]),
+    "selected-samples": ("pages.tif out/a.tif -f copy --select c=blue,1", ["alloc"]),
     "pnm": ("a.ppm out/a.hdr", HOST + FILES),
 }
 

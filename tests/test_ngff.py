@@ -87,7 +87,7 @@ def write_store(name="in.zarr", version="0.5", change=None):
 @pytest.mark.parametrize("version", ["0.4", "0.5"])
 def test_an_ome_tiff_gives_a_store_its_axes_sizes_names_and_colours(tp, version):
     write_cells()
-    assert not tp("in.ome.tif", "out.zarr", *COPY, f"--set=version={version}").stderr
+    assert "keeps only" in tp("in.ome.tif", "out.zarr", *COPY, f"--set=version={version}").stderr
     assert_image("out.zarr", "tczyx", TCZYX, {"t": 2, "z": 3, "y": 0.2, "x": 0.2})
     units = image("out.zarr").axes_units
     assert [units[axis] for axis in "tzyx"] == ["second"] + ["micrometer"] * 3
@@ -195,10 +195,10 @@ def test_cubes_videos_folders_and_slides_get_their_axes(tp):
     fits.writeto("in.fits", frames)
     tp("in.fits", "cube.zarr", *COPY)
     assert_image("cube.zarr", "zyx", frames[:, ::-1])
-    Path("in.y4m").write_bytes(y4ms.encode([[frame] for frame in frames], "Cmono XCOLORRANGE=FULL"))
-    rate = info(tp, "in.y4m")["fps"]
+    video = y4ms.encode([[frame] for frame in frames], "F25:2 Cmono XCOLORRANGE=FULL")
+    Path("in.y4m").write_bytes(video)
     tp("in.y4m", "video.zarr", *COPY)
-    assert_image("video.zarr", "tyx", frames, {"t": rate[1] / rate[0]})
+    assert_image("video.zarr", "tyx", frames, {"t": 0.08})
     tp("in.y4m", "some.zarr", *COPY, *select("t=4,1"))
     assert_image("some.zarr", "tyx", frames[[3, 0]])
     tp("in.y4m", "planes/%d.png", *COPY)

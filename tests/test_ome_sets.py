@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import tifffile
+import zarr
 from numpy.testing import assert_array_equal
 from test_microscopy import COPY, SCHEMA, assert_series, pixels, planes
 
@@ -66,6 +67,20 @@ def test_a_set_is_read_as_tifffile_reads_it(tp):
     write_set()
     tp("in/b.ome.tif", "out.tif", *COPY)
     assert_array_equal(tifffile.imread("out.tif"), tifffile.imread("in/b.ome.tif"))
+
+
+def test_a_set_has_levels_and_statistics_and_becomes_a_store(tp):
+    write_set()
+    for c, name in enumerate(["in/a.ome.tif", "in/b.ome.tif"]):
+        text = tifffile.tiffcomment(name)
+        with tifffile.TiffWriter(name, ome=False) as file:
+            how = {"metadata": None, "photometric": "minisblack"}
+            file.write(STACK[:, c], description=text, subifds=1, **how)
+            file.write(STACK[:, c, ::2, ::2], subfiletype=1, **how)
+    tp("in/b.ome.tif", "out.zarr", *COPY, "--level=1")
+    assert_array_equal(zarr.open_group("out.zarr")["0"], STACK.swapaxes(0, 1)[..., ::2, ::2])
+    measured = json.loads(tp("in/b.ome.tif", "--measure", "--json", "--raw").stdout)["channels"]
+    assert [channel["mean"] for channel in measured] == pytest.approx(STACK.mean((0, 2, 3)))
 
 
 def test_a_set_may_have_more_files_than_can_be_open(tp):

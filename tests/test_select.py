@@ -333,3 +333,50 @@ def test_a_cubes_world_coordinates_follow_an_even_selection(tp):
     assert "dropped" in tp("in.fits", "out.fits", *COPY, *select("z=1,2,7")).stderr
     assert_array_equal(fits.getdata("out.fits"), cube[[0, 1, 6]])
     assert "CRVAL3" not in fits.getheader("out.fits")
+
+
+def test_filters_along_the_third_axis_reach_only_the_selected_planes(tp):
+    dilate = "-q", "-f", "dilate:0,radius_z=1"
+
+    def dilated(samples):
+        padded = np.concatenate([samples[:1], samples, samples[-1:]])
+        return np.maximum.reduce([padded[:-2], padded[1:-1], padded[2:]])
+
+    write_cells()
+    tp("in.ome.tif", "out.tif", *dilate, *select("z=6,1,3,4", "c=GFP", "t=2"))
+    assert_series("out.tif", "ZYX", dilated(CELLS[1, [5, 0, 2, 3], 1]))
+    Path("in").mkdir()
+    for t in range(3):
+        write(f"in/{t}.tif", CELLS[t, 0], "CYX")
+    tp("in", "out/", *dilate, *select("c=3,1"))
+    got = [tifffile.imread(f"out/{t}.tif") for t in range(3)]
+    assert_array_equal(got, dilated(CELLS[:, 0, [2, 0]]))
+    Path("in.y4m").write_bytes(y4ms.encode([[f] for f in FRAMES], "Cmono XCOLORRANGE=FULL"))
+    tp("in.y4m", "out.tif", *dilate, *select("t=2-5"))
+    assert_array_equal(tifffile.imread("out.tif", key=slice(None)), dilated(FRAMES[1:5]))
+
+
+def test_a_selected_series_has_its_own_levels(tp):
+    with tifffile.TiffWriter("in.ome.tif") as file:
+        file.write(CELLS[0, 0, 0])
+        file.write(CELLS[0, 0, 1], subifds=1, metadata={"PhysicalSizeX": 2.0, "PhysicalSizeY": 2.0})
+        file.write(CELLS[0, 0, 1, ::2, ::2], subfiletype=1)
+    got = info(tp, "in.ome.tif", *select("series=2"), "--level=1")
+    assert (got["level_sizes"], got["pixel_size_um"]) == ([[20, 16], [10, 8]], [4, 4, None])
+    assert info(tp, "in.ome.tif")["levels"] == 1
+
+
+def test_info_lists_the_channels_and_series_for_people(tp):
+    with tifffile.TiffWriter("in.ome.tif") as file:
+        for _ in range(2):
+            channels = {"Name": ["DAPI", "GFP"], "Color": [65535, 16711935]}
+            file.write(CELLS[0, :, :2], metadata={"axes": "ZCYX", "Channel": channels})
+    lines = {
+        " ".join(line.split()) for line in tp("in.ome.tif", "--info").stdout.decode().split("\n")
+    }
+    assert {
+        "axes t 1, z 6, c 2",
+        "series 2",
+        "channels 1: DAPI (#0000ff)",
+        "2: GFP (#00ff00)",
+    } <= lines

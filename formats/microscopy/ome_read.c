@@ -274,7 +274,7 @@ static bool read_text(tp_description *description, const tp_described_file *file
     memcpy(ome->order, description->axes.order, sizeof ome->order);
     if (ome->plane_count > 0)
         qsort(ome->planes, ome->plane_count, sizeof *ome->planes, tp_ome_compare_planes);
-    description->is_only_volume = is_only_volume(root);
+    description->is_only_volume = ome->plane_count == 0 && is_only_volume(root);
     tp_text rest = {0};
     bool ok = tp_xml_write(&ome->xml, &rest);
     free(description->text);

@@ -15,6 +15,18 @@ static bool open_again(tp_container *container, const tp_input *piped, const tp_
     return false;
 }
 
+bool tp_job_input_select(const tp_job_input *input, const tp_options *options, int64_t *first,
+                         int64_t *end, tp_error *error)
+{
+    tp_options narrowed = *options;
+    if (input->range[1]) {
+        narrowed.has_frames = true;
+        narrowed.first_frame = (int)input->range[0] + 1;
+        narrowed.last_frame = (int)TP_MIN(input->range[1], INT_MAX);
+    }
+    return tp_select_frames(&narrowed, input->container.frames, first, end, error);
+}
+
 bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listing, bool selects,
                        tp_error *error)
 {
@@ -38,21 +50,13 @@ bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listi
         input->reserved = container->cache_bytes;
     if (selects && !options->shard_count)
         tp_series_allow_more(container);
-    int64_t range[2] = {0, INT64_MAX};
+    int64_t *range = options->has_frames || !run->context ? NULL : input->range;
     if (!tp_join_set(container, path, error) ||
-        !tp_select(container, run->piped ? NULL : path, options->has_frames ? NULL : range,
-                   error) ||
-        (selects && options->shard_count && !tp_container_count(container, error)))
-        return tp_fail_in(error, "%s", input->name);
-    /* A range that the selection leaves to the job counts as the option frames does. */
-    tp_options narrowed = selects ? *options : (tp_options){0};
-    if (range[0] > 0 || range[1] < INT64_MAX) {
-        narrowed.has_frames = true;
-        narrowed.first_frame = (int)range[0] + 1;
-        narrowed.last_frame = range[1] < INT64_MAX ? (int)range[1] : INT_MAX;
-    }
-    if ((selects || narrowed.has_frames) &&
-        !tp_select_frames(&narrowed, container->frames, &input->first, &input->end, error))
+        !tp_select(container, run->piped ? NULL : path, range, error) ||
+        (selects && options->shard_count && !tp_container_count(container, error)) ||
+        ((selects || input->range[1]) &&
+         !tp_job_input_select(input, selects ? options : &(tp_options){0}, &input->first,
+                              &input->end, error)))
         return tp_fail_in(error, "%s", input->name);
     int64_t end = container->frames ? TP_MIN(input->end, container->frames) : input->end;
     input->count = end == INT64_MAX ? -1 : TP_MAX(end - input->first, 0);

@@ -23,6 +23,7 @@ typedef struct tp_job_input {
     tp_container container; /* that file */
     uint64_t reserved;      /* from the budget, for its cache */
     int64_t first, end;     /* its frames that are selected, from 0; `end` may be INT64_MAX */
+    int64_t range[2];       /* that tp_select has left to the job, or zero */
     int64_t count;          /* of those, or of a batch's files; -1 if unknown */
     bool is_narrowed;       /* to one image of a pipe, though more were selected */
     /* May be set: true for a frame, or a batch's file, that is to be passed over. */
@@ -45,6 +46,10 @@ typedef struct tp_job_input {
 bool tp_job_input_open(tp_job_input *input, tp_run *run, const tp_listing *listing, bool selects,
                        tp_error *error);
 void tp_job_input_close(tp_job_input *input);
+
+/* As tp_select_frames, for the one file, where a selected range counts as the option frames. */
+bool tp_job_input_select(const tp_job_input *input, const tp_options *options, int64_t *first,
+                         int64_t *end, tp_error *error);
 
 /* About how many frames it gives; 0 if nothing tells. */
 static inline int64_t tp_job_input_estimate(const tp_job_input *input)

@@ -3,6 +3,7 @@
 #include "formats/fits/fits.h"
 #include "formats/microscopy/description.h"
 #include "formats/registry.h"
+#include "formats/select/view.h"
 #include "formats/video/y4m.h"
 #include "fuzz.h"
 
@@ -18,7 +19,8 @@ static tp_transform some_transform(const tp_decoder *decoder)
 static void write_header(const tp_decoder *decoder, const char *format)
 {
     tp_pending_files pending = {.monitor = TP_MONITOR};
-    tp_options options = {0};
+    static const char *const selections[][3] = {{"c=2,1", "z=1-"}, {"t=2,1,1"}, {"series=2"}};
+    tp_options options = {.select = size % 11 < 3 ? selections[size % 11] : NULL};
     tp_observer observer;
     tp_observer_init(&observer, &options);
     tp_container_writer out = {.format = tp_format_for_output(format, "", NULL, NULL),
@@ -139,6 +141,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         tp_series_allow_more(&container);
         counted = false;
     }
+    ok = ok && tp_select(&container, path, NULL, &error);
     for (int i = 0; ok && !ended && i < most_frames; i++) {
         tp_decoder decoder = settings;
         bool wanted = (size_t)i != 1 + size % 7;

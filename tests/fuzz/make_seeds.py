@@ -135,6 +135,10 @@ for i, stage in enumerate(["convolve:1 2 1/0 1 0/1 2 1,scale=2", "crop:1,y=2", "
 (folder / "expression").mkdir(exist_ok=True)
 (folder / "expression/a").write_text("-(c+1.5e3)^2**c/nan<=c ? min(c,1,2) : clamp(abs(c),0,1);c!=1")
 
+(folder / "selection").mkdir(exist_ok=True)
+(folder / "selection/a").write_bytes(b"\x09c=DAPI,488,3-1,2-")
+(folder / "selection/b").write_bytes(b"\x09t=2-7")
+
 (folder / "timecode/a").write_bytes(b"\x1e01:09:59;28")
 
 # A first byte of settings, then raw deflate data with short blocks.
