@@ -1,5 +1,6 @@
 #include "pipeline/volumes/neighbours.h"
 
+#include "formats/select/view.h"
 #include "pipeline/files/planes.h"
 
 static int number_of(const tp_neighbours *all, int64_t frame)
@@ -43,7 +44,7 @@ static bool find_frames(tp_neighbours *all, bool selects, tp_error *error)
     tp_options unsharded = all->job->run->options;
     unsharded.shard = unsharded.shard_count = 0;
     unsharded.has_frames &= selects;
-    if (!tp_select_frames(&unsharded, container->frames, &tracks->first, &tracks->end, error))
+    if (!tp_job_input_select(input, &unsharded, &tracks->first, &tracks->end, error))
         return tp_fail_in(error, "%s", input->name);
     if (tracks->end - tracks->first == 1)
         return selects || all->job->listing->batch->count == 1 ||
@@ -131,6 +132,7 @@ static bool open_page_of_other(const tp_neighbours *all, const char *path, tp_in
     const tp_container *own = &all->job->input.container;
     tp_container *other = &frame->container;
     return (tp_open_file(other, path, &frame->decoder, error) &&
+            tp_select(other, path, NULL, error) &&
             ((other->frames == own->frames &&
               tp_same_axes(&other->axes, &own->axes, own->frames)) ||
              tp_fail(error,
