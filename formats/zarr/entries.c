@@ -188,12 +188,14 @@ static bool make_room(tp_zarr_cache *cache, tp_zarr_entry *chunk, tp_error *erro
         tp_zarr_entry *oldest = cache->in_memory.newer;
         while (oldest != &cache->in_memory && oldest->readers)
             oldest = oldest->newer;
-        if (oldest == &cache->in_memory)
+        if (oldest == &cache->in_memory) {
             tp_wait(&cache->monitor);
-        else if (!cache->returns_to[fate_now(cache, oldest)])
+        } else if (!cache->returns_to[fate_now(cache, oldest)]) {
             tp_zarr_cache_drop(cache, oldest, fate_now(cache, oldest));
-        else if (!spill(cache, oldest, error))
+            break;
+        } else if (!spill(cache, oldest, error)) {
             return false;
+        }
     }
     chunk->buffer = cache->spare_buffers;
     if (chunk->buffer) {

@@ -73,8 +73,8 @@ struct tp_zarr_cache {
     tp_monitor monitor;
     tp_zarr_bucket *buckets;
     int64_t bucket_count;
-    tp_zarr_entry in_memory,
-        elsewhere; /* the heads of two rings, whose `newer` is the oldest entry */
+    /* The heads of two rings, whose `newer` is the oldest entry. */
+    tp_zarr_entry in_memory, elsewhere;
     uint64_t entries;
     int64_t swept_below;
     bool returns_to[TP_CHUNK_PASSED + 1]; /* the job asks again for chunks of that fate */
@@ -88,8 +88,8 @@ struct tp_zarr_cache {
     int64_t slots, *spare_slots;
     size_t spare_slot_count;
 
-    int64_t
-        trusted[TP_ZARR_TRUSTED_SHARDS]; /* the numbers, plus 1, of shards whose index is sound */
+    /* The numbers, plus 1, of shards whose index is sound. */
+    int64_t trusted[TP_ZARR_TRUSTED_SHARDS];
 };
 
 /* ---- Under the monitor ---- */
