@@ -4,6 +4,7 @@
  *   tiff_outline.c      what a directory holds, at a glance
  *   tiff_pages.c        finding the pages
  *   tiff_levels.c       finding their levels
+ *   tiff_choice.c       going from a page to the level that is read
  *   tiff_series.c       hyperstacks, stacks with one directory, and slides
  *   tiff_read.c         strips and tiles, decoded by libtiff on all threads
  *   tiff_tiles.c        finding and decoding one of them
@@ -42,10 +43,11 @@ typedef struct tp_tiff_file {
     tp_ifd_source source; /* of that input */
     uint64_t page;        /* where its directory is */
     uint64_t position;
-    tp_text *sink;      /* gets what libtiff writes; if NULL, that is discarded */
-    bool out_of_memory; /* libtiff skips a tag that it has no memory for */
-    char message[256];  /* libtiff's first error, or warning of damage */
-    uint32_t sides[2];  /* of the image */
+    tp_text *sink;               /* gets what libtiff writes; if NULL, that is discarded */
+    bool out_of_memory;          /* libtiff skips a tag that it has no memory for */
+    char message[256];           /* libtiff's first error, or warning of damage */
+    uint32_t sides[2];           /* of the image */
+    unsigned long short_jpeg[2]; /* the sides of a stream that has not filled its chunk, else 0 */
 
     /* libtiff would hold 16 bytes for every tile in every handle. So where `lists` is set, it is
      * told that the image is one pixel, and is given each tile's bytes. */
@@ -166,6 +168,11 @@ bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd
 /* For a reduced level: what a reader of that alone needs of the full size's directory. */
 bool tp_tiff_write_level_tags(const tp_metadata *metadata, const tp_ifd *full, int level,
                               tp_ifd *ifd, tp_error *error);
+
+/* Sets the decoder's levels. Unless it reads the full size, this replaces the page and its count of
+ * chunks with those of the level, and sets the directory of that level's mask. */
+bool tp_tiff_choose_level(tp_decoder *decoder, uint64_t *page, uint64_t *mask, uint64_t *chunks,
+                          tp_error *error);
 
 bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error);
 bool tp_tiff_decode(tp_decoder *decoder, const tp_region *region, tp_error *error);

@@ -68,6 +68,12 @@ static void keep_message(tp_tiff_file *file, bool warning, const char *format, v
     static const char *const no_memory[] = {"out of memory", "failed to allocate", "no space"};
     char text[sizeof file->message];
     vsnprintf(text, sizeof text, format, args);
+    text[strcspn(text, "\n")] = '\0';
+    char *got = strstr(text, "Improper JPEG strip/tile size") ? strstr(text, "got ") : NULL;
+    if (got) {
+        file->short_jpeg[0] = strtoul(got + strlen("got "), &got, 10);
+        file->short_jpeg[1] = strtoul(got + (*got == 'x'), NULL, 10);
+    }
     for (int i = 0; i < TP_COUNT(damage); i++)
         warning &= !strstr(text, damage[i]);
     for (int i = 0; i < TP_COUNT(no_memory); i++)

@@ -185,8 +185,6 @@ static bool interleave(const tp_j2k_chunks *chunks, const opj_image_t *image, bo
     return ok;
 }
 
-/* Programs disagree on what each of TIFF's numbers means, so the stream has the first word. One
- * with a colour transform of its own has had that undone by OpenJPEG. */
 static bool holds_ycbcr(const tp_tiff_j2k *j2k, opj_codec_t *codec, const opj_image_t *image,
                         uint32_t space)
 {
@@ -195,8 +193,10 @@ static bool holds_ycbcr(const tp_tiff_j2k *j2k, opj_codec_t *codec, const opj_im
         return false;
     if (image->comps[1].dx > image->comps->dx || image->comps[1].dy > image->comps->dy)
         return true;
-    if (space || !j2k->chunks.is_ycbcr)
+    if (space)
         return space == sycc;
+    if (j2k->chunks.colours != TP_J2K_YCBCR_UNLESS_TRANSFORMED)
+        return j2k->chunks.colours == TP_J2K_YCBCR;
     opj_codestream_info_v2_t *info = j2k->library.opj_get_cstr_info(codec);
     bool is_transformed = info && info->m_default_tile_info.mct;
     j2k->library.opj_destroy_cstr_info(&info);

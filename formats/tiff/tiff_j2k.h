@@ -21,7 +21,12 @@ static inline bool tp_tiff_is_j2k(int compression)
 /* What the directory says of each chunk. */
 typedef struct tp_j2k_chunks {
     int width, rows, samples, bits;
-    bool is_ycbcr; /* unless a stream itself says what it holds */
+    /* What three samples are, unless a stream names its colour space or is subsampled. */
+    enum {
+        TP_J2K_RGB,
+        TP_J2K_YCBCR,
+        TP_J2K_YCBCR_UNLESS_TRANSFORMED /* by JPEG 2000's own colour transform, which is for RGB */
+    } colours;
 } tp_j2k_chunks;
 
 /* Any number of threads may decode with one. Free it with free(). */

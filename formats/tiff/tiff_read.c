@@ -1,6 +1,5 @@
 #include "formats/tiff/tiff.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,7 +106,9 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
     return true;
 }
 
-/* Bio-Formats gives the number of Aperio's YCbCr to any lossless JPEG 2000. */
+/* Programs disagree on TIFF's numbers. Bio-Formats gives that of Aperio's YCbCr to lossless RGB,
+ * and the next to lossy RGB. libvips, which does not name itself in a file, gives that one to
+ * YCbCr. */
 static bool open_j2k(tiff_decoder *state, const tp_decoder *decoder, TIFF *tiff, tp_error *error)
 {
     const tp_tiff_samples *samples = &state->samples;
@@ -120,46 +121,16 @@ static bool open_j2k(tiff_decoder *state, const tp_decoder *decoder, TIFF *tiff,
         return tp_fail(error, "JPEG 2000 in TIFF is read only as grey or RGB integers of 8, 16 or "
                               "32 bits");
     bool is_ome = description && description->dialect == &tp_ome_dialect;
-    const tp_j2k_chunks chunks = {state->chunk_width, state->chunk_rows,
-                                  samples->count / state->planes, samples->bits,
-                                  .is_ycbcr = samples->photometric == PHOTOMETRIC_YCBCR ||
-                                              (compression == TP_COMPRESSION_J2K_YCBCR && !is_ome)};
+    tp_j2k_chunks chunks = {state->chunk_width, state->chunk_rows, samples->count / state->planes,
+                            samples->bits, TP_J2K_RGB};
+    if (samples->photometric == PHOTOMETRIC_YCBCR ||
+        (compression == TP_COMPRESSION_J2K_YCBCR && !is_ome))
+        chunks.colours = TP_J2K_YCBCR_UNLESS_TRANSFORMED;
+    else if (compression == TP_COMPRESSION_J2K_LOSSY && samples->count == 3 &&
+             !tp_metadata_find(&decoder->metadata, TP_ITEM_TEXT, "Software"))
+        chunks.colours = TP_J2K_YCBCR;
     state->j2k = tp_tiff_j2k_create(&chunks, error);
     return state->j2k != NULL;
-}
-
-/* Goes from the frame's directory, whose tags have been read, to that of the level. */
-static bool choose_level(tiff_decoder *state, tp_decoder *decoder, uint64_t *chunks,
-                         tp_error *error)
-{
-    const tp_tiff_pages *pages = decoder->container->state->priv;
-    tp_tiff_pyramid pyramid;
-    tp_tiff_find_levels(&pyramid, &pages->companions, decoder->input, state->page);
-    if (pyramid.has_other_subs)
-        tp_warn(decoder->observer, "%s: the images in its SubIFDs that are no levels are not read",
-                decoder->name);
-    if (pages->plane_bytes)
-        pyramid.levels.count = 1;
-    decoder->levels = pyramid.levels;
-    if (!tp_levels_check(&pyramid.levels, decoder->level, error))
-        return decoder->index > 0 && tp_fail_in(error, "frame %" PRId64, decoder->index + 1);
-    if (decoder->level == 0)
-        return true;
-    uint64_t full_mask = 0;
-    if (!tp_tiff_mask_find(decoder, state->page, &full_mask, error))
-        return false;
-    state->page = pyramid.at[decoder->level];
-    state->mask = pyramid.mask[decoder->level];
-    if (full_mask && !state->mask)
-        tp_warn(decoder->observer, "%s: its level %d has no mask, though the full image has one",
-                decoder->name, decoder->level);
-    decoder->metadata.level = tp_levels_place(&pyramid.levels, decoder->level);
-    tp_ifd_source source = tp_tiff_source(decoder->input);
-    tp_ifd ifd;
-    bool ok = tp_ifd_read(&source, state->page, &ifd, error);
-    *chunks = ifd.chunks;
-    tp_ifd_free(&ifd);
-    return ok;
 }
 
 static bool open_mask(tiff_decoder *state, tp_decoder *decoder, tp_error *error)
@@ -181,7 +152,7 @@ bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
         return false;
     if (!tp_tiff_find_page(decoder, &state->page, &state->shift, error) ||
         !tp_tiff_read_tags(decoder, state->page, &chunks, error) ||
-        !choose_level(state, decoder, &chunks, error))
+        !tp_tiff_choose_level(decoder, &state->page, &state->mask, &chunks, error))
         return false;
     state->worker_count = TP_MAX(decoder->threads, TP_MAX_BANDS + 5);
     state->workers = tp_alloc((size_t)state->worker_count, sizeof *state->workers, error);
@@ -296,6 +267,7 @@ static bool decode_chunk(const tp_decoder *decoder, tp_tiff_file *file, tp_rect 
                       : fail_damaged(decoder, file, rect.y, error);
     }
     uint64_t before = state->line_bytes * (size_t)(rect.y % state->strip_rows); /* in its strip */
+    unsigned long *coded = memset(file->short_jpeg, 0, sizeof file->short_jpeg);
     bool ok =
         state->samples.by_libtiff ? read_by_libtiff(tiff, rect, to, state->line_bytes)
         : state->raw_rows         ? before + state->line_bytes <= at.bytes &&
@@ -303,6 +275,10 @@ static bool decode_chunk(const tp_decoder *decoder, tp_tiff_file *file, tp_rect 
         : state->by_rows ? TIFFScanlineSize(tiff) == (tmsize_t)size &&
                                TIFFReadScanline(tiff, to, (uint32_t)rect.y, (uint16_t)plane) == 1
                          : tp_tiff_decode_chunk(file, index, to, size);
+    if (coded[0] && !state->samples.by_libtiff &&
+        (coded[0] < (unsigned)rect.width || coded[1] < (unsigned)rect.height))
+        return tp_fail(error, "damaged TIFF at row %d of %d: its JPEG has only %lux%lu pixels",
+                       rect.y, decoder->layout.height, coded[0], coded[1]);
     return (ok && at.offset > 0 && !*file->message) || fail_damaged(decoder, file, rect.y, error);
 }
 
