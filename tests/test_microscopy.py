@@ -302,8 +302,7 @@ def test_a_slide_is_one_frame_with_a_true_scale(tp):
         file.write(planes(), tile=(16, 16), description=text, metadata=None)
         file.write(planes()[:4, :5], description=text, metadata=None)
         file.write(planes()[:8, :10], tile=(16, 16), metadata=None)
-        file.write(planes()[:3, :3], subfiletype=1, description="Aperio \r\nlabel", metadata=None)
-    assert "label and macro" in tp("in.svs", "out.tif", *HALVE).stderr
+    tp("in.svs", "out.tif", *HALVE)
     (page,) = tifffile.TiffFile("out.tif").pages
     assert page.description == "Aperio Image Library v1\r\n10x8|AppMag = 20|MPP = 0.5|User = x"
     tp("in.svs", "out.ome.tif", *HALVE)

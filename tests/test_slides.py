@@ -1,6 +1,7 @@
 """Aperio's slides, JPEG 2000 tiles, and files of very many tiles."""
 
 import json
+import os
 import struct
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from command import BUILD
 from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from test_microscopy import ome
 
 COPY = ("-f", "copy")
 PIXELS = scene(203, 149)
@@ -74,6 +76,105 @@ def test_a_tile_that_was_not_scanned_is_black(tp, codec):
             tags[name].overwrite([n * (i not in missing) for i, n in enumerate(tags[name].value)])
     expected[:TILE, :TILE] = expected[TILE : 2 * TILE, TILE : 2 * TILE] = 0
     assert_array_equal(read(tp, "in.svs"), expected)
+
+
+def assert_pictures(pages):
+    source = tifffile.TiffFile("in.svs").pages
+    assert_array_equal(pages[-2].asarray(), aperio.LABEL)
+    assert_array_equal(pages[-1].asarray(), source[-1].asarray())
+    assert [page.description for page in pages[-2:]] == [page.description for page in source[-2:]]
+
+
+@pytest.mark.parametrize("name", ["out.svs", "out.tif"])
+def test_the_label_and_the_macro_are_the_last_pages_of_a_tiff_and_no_frames(tp, name):
+    aperio.write("in.svs", PIXELS)
+    levels = ["--pyramid", "mean", "--set", "tile=64"]
+    assert "warning" not in tp("in.svs", name, "-f", "invert", *levels).stderr
+    pages = tifffile.TiffFile(name).pages
+    assert [page.subfiletype for page in pages] == [0, 1, 1, 1, 9]
+    assert_pictures(pages)
+    stated = json.loads(tp("--info", "--json", name).stdout)
+    assert (stated["frames"], stated["levels"]) == (1, 3)
+    tp(name, "again.tif", *COPY, "--level", 1)
+    assert_pictures(tifffile.TiffFile("again.tif").pages)
+
+
+def test_they_are_further_images_of_an_ome_tiff_and_still_no_frames(tp):
+    aperio.write("in.svs", PIXELS)
+    for source, name in ("in.svs", "a.ome.tif"), ("a.ome.tif", "b.ome.tif"):
+        assert "picture" not in tp(source, name, *COPY, "--set", "tile=64").stderr
+        with tifffile.TiffFile(name) as file:
+            assert [one.name for one in file.series[1:]] == ["label", "macro"]
+            assert [len(one.levels) for one in file.series] == [3, 1, 1]
+            assert_pictures([one.keyframe for one in file.series])
+            assert_array_equal(file.series[1].asarray(), aperio.LABEL)
+        assert [p.get("SizeX") for p in ome(name).findall(".//{*}Pixels")] == ["203", "30", "70"]
+        assert json.loads(tp("--info", "--json", name).stdout)["frames"] == 1
+
+
+def test_they_come_before_the_annotations_in_ome_xml(tp):
+    aperio.write("in.svs", PIXELS)
+    tp("in.svs", "a.ome.tif", *COPY)
+    note = (
+        '<StructuredAnnotations><TagAnnotation ID="Annotation:0"><Value>x</Value></TagAnnotation>'
+    )
+    text = tifffile.tiffcomment("a.ome.tif")
+    text = text.replace("</OME>", note + "</StructuredAnnotations></OME>")
+    tifffile.tiffcomment("a.ome.tif", text.encode())
+    tp("a.ome.tif", "b.ome.tif", *COPY)
+    names = [child.tag.split("}")[1] for child in ome("b.ome.tif")]
+    assert names == ["Image"] * 3 + ["StructuredAnnotations"]
+
+
+@pytest.mark.parametrize("name", ["out.svs", "out.ome.tif"])
+def test_stripping_leaves_no_trace_of_the_label_or_the_macro(tp, name):
+    aperio.write("in.svs", PIXELS)
+    tp("in.svs", "kept.ome.tif", *COPY)
+    label = tifffile.TiffFile("in.svs").pages[-2]
+    strip = Path("in.svs").read_bytes()[label.dataoffsets[0] :][:64]
+    assert strip in Path("kept.ome.tif").read_bytes()
+    for source in "in.svs", "kept.ome.tif":
+        assert "picture" not in tp(source, name, *COPY, "--strip").stderr
+        assert len(tifffile.TiffFile(name).pages) == 1
+        for trace in strip, b"label", b"macro", b"User":
+            assert trace not in Path(name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    "job", [["in.svs", "out.png"], ["in.svs", "out.tif", "--format", "cog"], ["*.svs", "out.tif"]]
+)
+def test_an_output_that_cannot_hold_them_says_so(tp, job):
+    for name in "in.svs", "other.svs":
+        aperio.write(name, PIXELS)
+    said = tp(*job, *COPY).stderr
+    assert "cannot hold it: the slide's label picture, the slide's macro picture" in said
+    assert b"label" not in Path(job[1]).read_bytes()
+
+
+def test_pictures_that_have_only_their_flags_get_their_names(tp):
+    aperio.write("in.svs", PIXELS)
+    with tifffile.TiffFile("in.svs", mode="r+") as file:
+        for page in file.pages[-2:]:
+            page.tags["ImageDescription"].overwrite("")
+    tp("in.svs", "out.tif", *COPY)
+    assert [page.description for page in tifffile.TiffFile("out.tif").pages[1:]] == [
+        "label",
+        "macro",
+    ]
+
+
+@pytest.mark.parametrize(("size", "cause"), [(2**31, "it is damaged"), (9 * 2**20, "16 MiB")])
+def test_a_label_that_cannot_be_carried_is_dropped_with_a_warning(tp, size, cause):
+    levels = aperio.write("in.svs", PIXELS)
+    with tifffile.TiffFile("in.svs", mode="r+") as file:
+        file.pages[-2].tags["StripByteCounts"].overwrite([size] * 4, dtype="I")
+    os.truncate("in.svs", 10 * 2**20)
+    said = tp("in.svs", "out.tif", *COPY).stderr
+    assert "its label picture is dropped" in said
+    assert cause in said
+    first, macro = tifffile.TiffFile("out.tif").pages
+    assert_array_equal(first.asarray(), levels[0])
+    assert macro.shape == aperio.MACRO.shape
 
 
 def with_sides(stream, marker, offset, packed):

@@ -25,6 +25,7 @@ typedef enum tp_item_kind {
     TP_ITEM_DPX_HEADER,
     TP_ITEM_EXR_ATTRIBUTE,
     TP_ITEM_FITS_HEADER,
+    TP_ITEM_PICTURE, /* a slide's label or macro; see pictures.h */
     TP_ITEM_KINDS
 } tp_item_kind;
 

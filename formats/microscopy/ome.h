@@ -46,6 +46,9 @@ int tp_ome_compare_planes(const void *first, const void *second);
 /* The next child element of that local name. `after` is NULL at first. */
 tp_xml_node *tp_ome_child(const tp_xml_node *parent, const tp_xml_node *after, const char *name);
 
+/* The new element is the last, and has its parent's prefix, and so its namespace. */
+tp_xml_node *tp_ome_add_child(tp_xml *xml, tp_xml_node *parent, const char *name);
+
 /* A whole number from 0 to TP_MAX_PLANES; or `otherwise` if there is no such attribute; or -1. */
 int tp_ome_count(const tp_xml_node *element, const char *name, int otherwise);
 
@@ -61,5 +64,10 @@ bool tp_ome_describe(const tp_description *description, int series, tp_volume *v
 bool tp_ome_state_volume(tp_xml *xml, tp_xml_node *pixels, const tp_rewrite *rewrite);
 
 bool tp_ome_write(const tp_rewrite *rewrite, tp_error *error);
+
+/* A slide's pictures are no series. Reading takes their elements out, and writing adds one for each
+ * item, if the number of pages is known. */
+void tp_ome_remove_pictures(const tp_xml_node *root);
+void tp_ome_add_pictures(tp_xml *xml, tp_xml_node *root, const tp_rewrite *rewrite);
 
 #endif

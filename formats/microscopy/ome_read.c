@@ -261,6 +261,7 @@ static bool read_text(tp_description *description, const tp_described_file *file
         !follow_binary_only(description, file, companion, is_damaged, error))
         return false;
     root = tp_ome_child(&ome->xml.top, NULL, "OME");
+    tp_ome_remove_pictures(root);
     const reader r = {description, file, root, *uuid ? uuid : NULL, is_alone(root)};
     for (tp_xml_node *image = NULL; (image = tp_ome_child(root, image, "Image"));) {
         if (!read_image(&r, tp_ome_child(image, NULL, "Pixels"), is_damaged, error))

@@ -48,15 +48,14 @@ static bool get_number(const tp_xml_node *element, const char *name, double *val
     return tp_parse_number(tp_xml_text(tp_xml_attribute(element, name)), value);
 }
 
-/* The new element has its parent's prefix, and so its namespace. */
-static tp_xml_node *add_child(writer *w, tp_xml_node *parent, const char *name)
+tp_xml_node *tp_ome_add_child(tp_xml *xml, tp_xml_node *parent, const char *name)
 {
     tp_text full = {0};
     if (parent)
         tp_text_printf(&full, "%.*s%s", (int)(tp_xml_local_name(parent) - parent->name),
                        parent->name, name);
-    w->xml.failed |= full.failed;
-    tp_xml_node *child = tp_xml_add(&w->xml, parent, tp_text_string(&full));
+    xml->failed |= full.failed;
+    tp_xml_node *child = tp_xml_add(xml, parent, tp_text_string(&full));
     tp_text_free(&full);
     return child;
 }
@@ -94,8 +93,8 @@ static tp_xml_node *add_channel(writer *w, tp_xml_node *pixels, const tp_xml_nod
 {
     char id[48];
     snprintf(id, sizeof id, "Channel:%d:%d", series, number);
-    tp_xml_node *node =
-        old ? tp_gdal_copy_element(&w->xml, pixels, old) : add_child(w, pixels, "Channel");
+    tp_xml_node *node = old ? tp_gdal_copy_element(&w->xml, pixels, old)
+                            : tp_ome_add_child(&w->xml, pixels, "Channel");
     if (number >= 0)
         tp_xml_set(&w->xml, node, "ID", id);
     return node;
@@ -181,7 +180,7 @@ static void write_planes(writer *w, tp_xml_node *pixels, const tp_part *part, co
                                                    sizeof *found, tp_ome_compare_planes);
         if (!found)
             continue;
-        tp_xml_node *plane = add_child(w, pixels, "Plane");
+        tp_xml_node *plane = tp_ome_add_child(&w->xml, pixels, "Plane");
         const tp_xml_node *node = found->element->first;
         for (; node && node->kind == TP_XML_ATTRIBUTE; node = node->next)
             tp_xml_set(&w->xml, plane, node->name, node->text);
@@ -285,7 +284,7 @@ static void write_pixels(writer *w, tp_xml_node *pixels, const tp_part *part)
         set_count(w, pixels, "SignificantBits", 8 * (int64_t)tp_sample_bytes(change->to.depth));
     write_physical_sizes(w, pixels, part);
     write_channels(w, pixels, part);
-    tp_xml_node *data = add_child(w, pixels, "TiffData");
+    tp_xml_node *data = tp_ome_add_child(&w->xml, pixels, "TiffData");
     if (part->count > 0) { /* without attributes it means all the directories */
         set_count(w, data, "IFD", part->page);
         set_count(w, data, "PlaneCount", part->count);
@@ -383,6 +382,7 @@ bool tp_ome_write(const tp_rewrite *rewrite, tp_error *error)
         if (!w.ome)
             fill_empty(&w);
         write_images(&w);
+        tp_ome_add_pictures(&w.xml, w.root, rewrite);
         bool is_written = tp_xml_write(&w.xml, &text);
         text.failed |= !is_written;
         if (is_written && rewrite->parts->count == 0)

@@ -5,7 +5,8 @@
  *   tiff_pages.c        finding the pages
  *   tiff_levels.c       finding their levels
  *   tiff_choice.c       going from a page to the level that is read
- *   tiff_series.c       hyperstacks, stacks with one directory, and slides
+ *   tiff_series.c       hyperstacks, and stacks with one directory
+ *   tiff_slide.c        slides, and their label and macro pictures both ways
  *   tiff_read.c         strips and tiles, decoded by libtiff on all threads
  *   tiff_tiles.c        finding and decoding one of them
  *   tiff_j2k.c          those in JPEG 2000
@@ -235,7 +236,15 @@ typedef struct tp_tiff_writer {
     bool defers; /* the directories to the end, so that the pages' pixels are contiguous */
     tp_ifd *deferred;
     size_t deferred_count, deferred_bytes;
+
+    tp_metadata pictures; /* a slide's, which follow the last page */
+    bool is_slide;        /* it has Aperio's description, so they get Aperio's flags */
 } tp_tiff_writer;
+
+/* Sets *kept if the file will end with that picture, which is one of a page's items. */
+bool tp_tiff_keep_picture(tp_encoder *encoder, const tp_metadata *metadata, const tp_item *item,
+                          bool *kept, tp_error *error);
+bool tp_tiff_write_pictures(tp_tiff_writer *writer, tp_output *output, tp_error *error);
 
 /* For a page of at most `bytes`. Ending it may take the directory's fields. */
 bool tp_tiff_writer_begin_page(tp_tiff_writer *writer, tp_output *output, uint64_t bytes,

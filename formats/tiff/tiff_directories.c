@@ -125,6 +125,8 @@ bool tp_tiff_writer_end_page(tp_tiff_writer *writer, tp_output *output, tp_ifd *
 bool tp_tiff_writer_end(tp_container_writer *container, tp_error *error)
 {
     tp_tiff_writer *writer = container->state->priv;
+    if (!tp_tiff_write_pictures(writer, container->state->output, error))
+        return false;
     for (size_t i = 0; i < writer->deferred_count; i++) {
         if (!link_directory(writer, container->state->output, &writer->deferred[i], error))
             return false;
@@ -137,6 +139,7 @@ void tp_tiff_writer_free(void *priv)
     tp_tiff_writer *writer = priv;
     for (size_t i = 0; i < writer->deferred_count; i++)
         tp_ifd_free(&writer->deferred[i]);
+    tp_metadata_free(&writer->pictures);
     free(writer->deferred);
     free(writer);
 }

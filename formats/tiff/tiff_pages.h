@@ -3,6 +3,7 @@
 #define TP_FORMATS_TIFF_TIFF_PAGES_H
 
 #include "formats/common/container.h"
+#include "formats/metadata/pictures.h"
 #include "formats/microscopy/description.h"
 #include "formats/tiff/tiff_levels.h"
 
@@ -13,6 +14,7 @@ typedef struct tp_tiff_pages {
     bool is_described; /* the pages' own descriptions of dimensions are not to be carried */
     int64_t *ranks;    /* of the container's axes */
     tp_tiff_companions companions;
+    uint64_t pictures[TP_PICTURE_KINDS]; /* the directories of a slide's, or 0 */
 
     /* A stack with one directory has its planes one after the other, from `pixels` on. */
     uint64_t pixels, plane_bytes;
@@ -30,5 +32,13 @@ bool tp_tiff_find_page(const tp_decoder *decoder, uint64_t *page, uint64_t *shif
  * the container's frames and axes. For a slide it corrects the kinds of the links too. */
 bool tp_tiff_read_series(tp_container *container, tp_ifd_source source, tp_tiff_link *links,
                          size_t count, tp_error *error);
+
+/* For Aperio's description or OME's: finds a slide's levels and pictures among the links, and
+ * leaves the container only the pages that remain. */
+bool tp_tiff_arrange_slide(tp_container *container, tp_ifd_source source, tp_tiff_link *links,
+                           size_t count, tp_error *error);
+
+/* Adds the label and the macro to the decoder's metadata. */
+bool tp_tiff_read_pictures(tp_decoder *decoder, tp_error *error);
 
 #endif

@@ -152,6 +152,7 @@ bool tp_tiff_open_decoder(tp_decoder *decoder, tp_error *error)
         return false;
     if (!tp_tiff_find_page(decoder, &state->page, &state->shift, error) ||
         !tp_tiff_read_tags(decoder, state->page, &chunks, error) ||
+        !tp_tiff_read_pictures(decoder, error) ||
         !tp_tiff_choose_level(decoder, &state->page, &state->mask, &chunks, error))
         return false;
     state->worker_count = TP_MAX(decoder->threads, TP_MAX_BANDS + 5);

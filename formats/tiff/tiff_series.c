@@ -100,30 +100,6 @@ static void arrange_shaped(reader *r)
     r->pages->is_described = false;
 }
 
-/* A scanner may add other depths of focus, which have the size of the first page. Its levels are
- * tiled, and its other pictures are not. */
-static void arrange_slide(reader *r, tp_tiff_link *links, size_t count)
-{
-    const tp_tiff_link *first = links;
-    while (first->at != r->pages->at[0])
-        first++;
-    r->container->frames = 1;
-    for (size_t i = (size_t)(first - links) + 1; i < count; i++) {
-        tp_tiff_link *link = &links[i];
-        if (link->kind == TP_TIFF_PAGE && tp_tiff_same_sides(link, first))
-            r->pages->at[r->container->frames++] = link->at;
-        else if (link->kind != TP_TIFF_MASK)
-            link->kind = link->is_tiled && tp_tiff_is_level_of(link, first) ? TP_TIFF_LEVEL
-                                                                            : TP_TIFF_PICTURE;
-        if (link->kind == TP_TIFF_PICTURE) {
-            r->container->unread = "the slide's other pictures";
-            tp_warn(r->settings->observer,
-                    "%s: the slide's thumbnail, label and macro pictures are not read",
-                    r->settings->name);
-        }
-    }
-}
-
 /* Ranks the pages under the axes' order, and returns whether they are sorted so. A page that the
  * description leaves out is a series of its own. */
 static bool rank_pages(const reader *r, const tp_tiff_link *links, size_t count, tp_ranked *ranked)
@@ -191,10 +167,11 @@ static bool arrange(reader *r, tp_tiff_link *links, size_t count, tp_error *erro
     const tp_field *metamorph = tp_ifd_find(&r->first, TP_TAG_METAMORPH_PLANES);
     r->container->axes = r->description->axes;
     if (dialect == &tp_ome_dialect)
-        return arrange_ome(r, links, count, error);
+        return tp_tiff_arrange_slide(r->container, r->source, links, count, error) &&
+               arrange_ome(r, links, count, error);
     if (dialect == &tp_aperio_dialect)
-        arrange_slide(r, links, count);
-    else if (dialect == &tp_shaped_dialect)
+        return tp_tiff_arrange_slide(r->container, r->source, links, count, error);
+    if (dialect == &tp_shaped_dialect)
         arrange_shaped(r);
     else if (dialect)
         count_planes(r, r->description->planes, dialect->name);

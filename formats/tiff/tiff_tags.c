@@ -299,9 +299,12 @@ bool tp_tiff_write_tags(tp_encoder *encoder, const tp_metadata *metadata, tp_ifd
     bool ok = count_ome_plane(encoder, error) && write_resolution(metadata, ifd, error);
     for (size_t i = 0; ok && i < metadata->count; i++) {
         bool kept;
-        ok = write_item(&metadata->items[i], ifd, &kept, error);
+        const tp_item *item = &metadata->items[i];
+        ok = item->kind == TP_ITEM_PICTURE
+                 ? tp_tiff_keep_picture(encoder, metadata, item, &kept, error)
+                 : write_item(item, ifd, &kept, error);
         if (!kept)
-            tp_list_name(&encoder->dropped, metadata->items[i].name);
+            tp_list_name(&encoder->dropped, item->name);
     }
     return ok;
 }

@@ -224,7 +224,7 @@ const tp_format tp_tiff_format = {
     .extensions = {"tiff", "tif", "btf", "svs"},
     .depths = TP_ALL_DEPTHS,
     .channels = TP_ANY_CHANNELS,
-    .holds = HOLDS,
+    .holds = HOLDS | 1 << TP_ITEM_PICTURE,
     .holds_frames = true,
     .writes_levels = TP_LEVELS_ON_REQUEST,
     .container = &(const tp_container_format){.open = tp_tiff_open_pages,
