@@ -162,7 +162,7 @@ def test_the_package_depends_on_what_it_loads_and_runs_the_main_job(tp, tmp_path
     assert fields["Maintainer"].endswith(".invalid>")
     assert f"tilepipe {fields['Version']}\n" == tp("--version").stdout.decode()
     assert "pocl-opencl-icd | opencl-icd" in fields["Depends"]
-    for loaded in ("blosc", "webp", "webpdemux", "avif", "heif", "jxl"):
+    for loaded in ("blosc", "webp", "webpdemux", "avif", "heif", "jxl", "openjp2-"):
         assert re.search(rf", lib{loaded}\d", fields["Depends"])
 
     run("dpkg-deb", "--raw-extract", package, "tree")

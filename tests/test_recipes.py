@@ -42,6 +42,7 @@ RUN_ELSEWHERE = {
     "science.md": "test_science_recipes.py",
     "volumes.md": "test_volume_recipes.py",
     "sequences.md": "test_sequences.py",
+    "slides.md": "test_slides.py",
     "video.md": "test_video_keeps.py",
     "web-formats.md": "test_web_formats.py",
     "zarr.md": "test_zarr_inputs.py",

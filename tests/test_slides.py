@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import struct
 from pathlib import Path
 
@@ -11,10 +13,12 @@ import numpy as np
 import pytest
 import tifffile
 from aperio import HEAD, TILE
-from command import BUILD
+from command import BUILD, ROOT
 from images import noise, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from scipy.ndimage import gaussian_filter
+from test_docs import commands
 from test_microscopy import ome
 
 COPY = ("-f", "copy")
@@ -24,6 +28,40 @@ PIXELS = scene(203, 149)
 def read(tp, source, *args):
     tp(source, "out.tif", *COPY, "--strip", *args)
     return tifffile.imread("out.tif")
+
+
+def test_the_recipes_of_the_manual(tp):
+    levels = aperio.write("slide.svs", np.tile(scene(400, 300), (4, 4, 1)))
+    sharpen, strip, info, level, region, draft = commands(ROOT / "docs/slides.md")
+
+    def run(line):
+        return tp(*shlex.split(line)[1:])
+
+    run(sharpen)
+    with tifffile.TiffFile("clean.ome.tif") as file:
+        slide, label, _ = file.series
+        assert_array_equal(label.asarray(), aperio.LABEL)
+        assert [one.shape[1] for one in slide.levels] == [1600, 800, 400, 200, 100, 50, 25]
+        assert {one.keyframe.compression for one in slide.levels} == {7}
+        soft = gaussian_filter(levels[0].astype(float), (1, 1, 0), mode="nearest")
+        sharp = (2.0 * levels[0] - soft).clip(0, 255)
+        for i, one in enumerate(slide.levels[:3]):  # in luma, which JPEG keeps best
+            made, meant, plain = (
+                (pixels @ [0.299, 0.587, 0.114])
+                for pixels in (one.asarray(), *(aperio.shrink(p, 2**i) for p in (sharp, levels[0])))
+            )
+            assert abs(made - meant).mean() < 2.5
+            assert i > 0 or abs(made - plain).mean() > 3
+    assert ome("clean.ome.tif").find(".//{*}Pixels").get("PhysicalSizeX") == "0.25"
+    run(strip)
+    assert len(tifffile.TiffFile("shared.ome.tif").series) == 1
+    assert re.search(r"levels\W+3", run(info).stdout.decode(), re.IGNORECASE)
+    run(level)
+    assert_array_equal(np.array(Image.open("small.png")), levels[2])
+    run(region)
+    assert_array_equal(np.array(Image.open("region.png")), levels[0][600:1112, 1000:1512])
+    run(draft)
+    assert_allclose(np.array(Image.open("preview.png")), levels[1], atol=1)
 
 
 @pytest.mark.parametrize("codec", aperio.CODECS)

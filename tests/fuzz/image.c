@@ -67,6 +67,9 @@ static void describe_plane(const tp_decoder *decoder, const tp_dialect *dialect)
                           .gain = 2};
     tp_metadata metadata = {0};
     tp_text lost = {0};
+    const tp_item *picture = tp_metadata_find(&decoder->metadata, TP_ITEM_PICTURE, NULL);
+    if (picture)
+        tp_metadata_add(&metadata, *picture, NULL);
     dialect->write(&(tp_rewrite){decoder->container->description, &part, 1, &metadata, &lost},
                    NULL);
     tp_text_free(&lost);
@@ -96,6 +99,8 @@ static const char *as_pipe(const uint8_t *data, size_t size, int *fd)
 static void read_frame(tp_decoder *decoder, size_t choice)
 {
     tp_error error;
+    if (choice % 11 == 0)
+        tp_decoder_use_level(decoder, (const double[]){1, 1});
     size_t bytes = tp_image_bytes(&decoder->layout);
     uint8_t *pixels = bytes <= decoder->whole_limit ? malloc(bytes) : NULL;
     if (pixels)
@@ -130,6 +135,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                  .strip_bytes = 4 * TP_KIB,
                                  .whole_limit = TP_MIB,
                                  .raw = size % 2,
+                                 .level =
+                                     size > 0 && (*data == 'I' || *data == 'M') && size % 13 < 4,
                                  .kept_depths = size % 4 < 2 ? TP_ALL_DEPTHS : 0,
                                  .keeps_form = size % 4 < 2,
                                  .shows_display = size % 8 < 4};

@@ -74,6 +74,27 @@ tifffile.imwrite(folder / "image/lab.tif", pixels, photometric="cielab", extrasa
 tifffile.imwrite(folder / "image/e.tif", stack, metadata={"axes": "CEZYX"}, photometric=1)
 slide = "Aperio Image Library\r\n10x9|AppMag = 20|MPP = 0.5|Left = 1"
 tifffile.imwrite(folder / "image/slide.tif", pixels, description=slide, metadata=None)
+small = pixels[..., :3]
+for i, codec in enumerate(["jpeg", 33003, 33005, "zlib"]):
+    how = {"description": slide, "metadata": None}
+    with tifffile.TiffWriter(folder / f"image/slide{i}.tif", bigtiff=i == 2) as file:
+        for step in (1, 2):
+            file.write(small[::step, ::step], tile=(16, 16), compression=codec, **how)
+        file.write(small[:2], subfiletype=1, description="Aperio \nlabel", metadata=None)
+        file.write(small[:3], subfiletype=9, rowsperstrip=1, metadata=None)
+for i, how in enumerate([{"subifds": 2}, {}]):
+    with tifffile.TiffWriter(folder / f"image/levels{i}.tif", ome=i == 0) as file:
+        file.write(pixels[..., :2].T, photometric=1, **how)
+        for step in (2, 4):
+            file.write(pixels[::step, ::step, :2].T, subfiletype=1, photometric=1)
+with tifffile.TiffWriter(folder / "image/masks.tif") as file:
+    for level in range(2):
+        plane = pixels[:: 1 + level, :: 1 + level, 0]
+        file.write(plane, subfiletype=level, tile=(16, 16), extratags=geo, metadata=None)
+        file.write(plane > 99, subfiletype=4 + level, photometric=4, tile=(16, 16), metadata=None)
+for path in [*folder.glob("image/slide?.tif"), *folder.glob("image/levels?.tif")]:
+    data = path.read_bytes()  # a file's size chooses the level that is read
+    path.with_suffix(".1.tif").write_bytes(data + bytes(-len(data) % 13))
 first, *rest = (Image.fromarray(np.roll(pixels, i, 0)) for i in range(3))
 for name in ("frames.gif", "pages.tif"):
     first.save(folder / "image" / name, save_all=True, append_images=rest, disposal=[1, 3, 2])
