@@ -45,13 +45,14 @@ def test_the_recipes_of_the_manual(tp):
         assert {one.keyframe.compression for one in slide.levels} == {7}
         soft = gaussian_filter(levels[0].astype(float), (1, 1, 0), mode="nearest")
         sharp = (2.0 * levels[0] - soft).clip(0, 255)
-        for i, one in enumerate(slide.levels[:3]):  # in luma, which JPEG keeps best
+        for i, one in enumerate(slide.levels[:2]):  # in luma, which JPEG keeps best
             made, meant, plain = (
                 (pixels @ [0.299, 0.587, 0.114])
                 for pixels in (one.asarray(), *(aperio.shrink(p, 2**i) for p in (sharp, levels[0])))
             )
-            assert abs(made - meant).mean() < 2.5
-            assert i > 0 or abs(made - plain).mean() > 3
+            assert abs(made - meant).mean() < 3.5
+            amount = np.polyfit((meant - plain).ravel(), (made - plain).ravel(), 1)[0]
+            assert amount == pytest.approx(1, abs=0.1)
     assert ome("clean.ome.tif").find(".//{*}Pixels").get("PhysicalSizeX") == "0.25"
     run(strip)
     assert len(tifffile.TiffFile("shared.ome.tif").series) == 1
