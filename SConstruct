@@ -1,6 +1,7 @@
 """Builds build/tilepipe and the libraries; `scons -h` lists the options.
 
 The other targets are `all` (with samples, tests and benchmarks), `install` and `uninstall`.
+pip builds the target `wheel`, through packaging/backend.py.
 """
 
 import json
@@ -33,6 +34,8 @@ out = env["out"]
 SetOption("num_jobs", os.cpu_count() or 1)
 os.makedirs(out, exist_ok=True)
 env.SConsignFile(f"{out}/signatures")
+if os.environ.get("TILEPIPE_BUILD_CACHE"):
+    CacheDir(os.environ["TILEPIPE_BUILD_CACHE"])
 
 env.Replace(**{tool: os.environ[tool] for tool in ("CC", "AR", "RANLIB") if tool in os.environ})
 env.Append(
@@ -187,20 +190,56 @@ else:
 shared = pic.SharedLibrary(f"{out}/tilepipe", parts)
 Depends(shared, exports)
 
-# The Python package, for PYTHONPATH=build/python. Its library has one name on every system.
-python_package = env.InstallAs(f"{out}/python/tilepipe/libtilepipe.so", shared[0])
-for path in Path("python/tilepipe").rglob("*"):
-    if path.is_file() and "__pycache__" not in path.parts:
-        python_package += env.InstallAs(f"{out}/{path}", str(path))
-
 window = env.Clone()
-if env["glfw"] and use_package("glfw3", window):
+has_window = env["glfw"] and use_package("glfw3", window)
+if has_window:
     viewer = [p for p in Path("viewer").rglob("*.c") if p.name != "absent.c"]
 else:
     viewer = list(Path("viewer").glob("absent.c"))
 viewer = [window.Object(f"{out}/objects/{p.with_suffix('')}", str(p)) for p in sorted(viewer)]
 app = [*objects("app/*.c"), *viewer, library]
 Default(window.Program(f"{out}/tilepipe", app), shared)
+
+
+def python_package(folder: str) -> list[object]:
+    """Its library has one name on every system, and finds the sample kernels beside it."""
+    files = {Path("libtilepipe.so"): shared[0]}
+    files |= {path: str(path) for path in Path().glob("samples/kernels/*.cl")}
+    for path in Path("python/tilepipe").rglob("*"):
+        if path.is_file() and "__pycache__" not in path.parts:
+            files[path.relative_to("python/tilepipe")] = str(path)
+    return [env.InstallAs(f"{folder}/tilepipe/{name}", source) for name, source in files.items()]
+
+
+def wheel_commands(folder: str) -> list[object]:
+    """The command as the shared objects that packaging/launcher.c loads."""
+    only_main = env.Textfile(f"{out}/command-exports", ["{ global: main; local: *; };"])
+    plain = env.Clone(SHLIBPREFIX="")
+    plain.Append(SHLINKFLAGS=[f"-Wl,--version-script={only_main[0]}", "-Wl,--as-needed"])
+    plain.Append(CPPDEFINES=["TP_WINDOW_IS_SEPARATE"] if has_window else [])
+    variants = {"command": (plain, [Path("viewer/absent.c")])}
+    if has_window:
+        windowed = plain.Clone()
+        use_package("glfw3", windowed)
+        paths = sorted(p for p in Path("viewer").rglob("*.c") if p.name != "absent.c")
+        variants["command-window"] = (windowed, paths)
+
+    def compiled(how: Environment, paths: list[Path]) -> list[object]:
+        return [how.SharedObject(f"{out}/objects/{p.with_suffix('.os')}", str(p)) for p in paths]
+
+    common = [*compiled(plain, sorted(Path("app").glob("*.c"))), *parts]
+    commands = [
+        how.SharedLibrary(f"{folder}/tilepipe/{name}", [*compiled(how, paths), *common])
+        for name, (how, paths) in variants.items()
+    ]
+    Depends(commands, only_main)
+    return commands
+
+
+launcher = env.Program(f"{out}/launcher", objects("packaging/launcher.c"), LIBS=["dl"])
+if "wheel" in COMMAND_LINE_TARGETS:  # or clang-tidy would find two ways to compile the command
+    script = env.InstallAs(f"{out}/wheel/tilepipe-{VERSION}.data/scripts/tilepipe", launcher)
+    Alias("wheel", [script, python_package(f"{out}/wheel"), wheel_commands(f"{out}/wheel")])
 
 
 def installer(verb: str) -> object:
@@ -249,4 +288,4 @@ for path in Path().glob("tests/fuzz/*.c"):
     Alias("fuzzers", env.Program(f"{out}/fuzz_{path.stem}", sources, LINKFLAGS=linking))
 layer = objects("tests/layer/*.c", builder=layer_env.SharedObject)
 extras += layer_env.SharedLibrary(f"{out}/tests/layer", layer)
-Alias("all", [*DEFAULT_TARGETS, *python_package, *extras])
+Alias("all", [*DEFAULT_TARGETS, *python_package(f"{out}/python"), launcher, *extras])

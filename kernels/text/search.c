@@ -23,12 +23,13 @@ static size_t folder_length(const char *path)
 }
 
 /* The samples lie at a known distance from the file that holds this code: the command in bin or in
- * a build folder, or the library in lib. Either may be one folder deeper. */
+ * a build folder, or the library in lib. Either may be one folder deeper. A Python package has
+ * them beside its library. */
 static bool is_sample(const char *name, char path[PATH_MAX])
 {
     static const char *const places[] = {"/../share/tilepipe/kernels",
                                          "/../../share/tilepipe/kernels", "/../samples/kernels",
-                                         "/../../samples/kernels"};
+                                         "/../../samples/kernels", "/samples/kernels"};
     char holders[2][PATH_MAX] = {"", ""};
     Dl_info library;
     const char *names[2] = {dladdr(places, &library) ? library.dli_fname : "", "/proc/self/exe"};
