@@ -389,13 +389,13 @@ typedef struct tp_options {
 
     bool has_frames;             /* only those numbered from first_frame to last_frame */
     int first_frame, last_frame; /* in memory: the first frame's number, if has_frames; else 1 */
-    int shard, shard_count;      /* only that run of frames, from 0, of so many */
-    bool resume;                 /* skip frames whose output exists */
-    int fps[2];                  /* of video, as a fraction; default: the input's, else 25 */
-    int matrix;                  /* of YUV: 601, 709 or 2020; default: by its tag, else its size */
-    int iterate;                 /* apply the chain so many times to one image */
-    int every;                   /* and emit a frame after each so many passes, and the last */
-    tp_stack stack;              /* combine all frames into one image first */
+    int shard, shard_count; /* only that run of frames or of a store's chunks, from 0, of so many */
+    bool resume;            /* skip frames whose output exists, or finish a store */
+    int fps[2];             /* of video, as a fraction; default: the input's, else 25 */
+    int matrix;             /* of YUV: 601, 709 or 2020; default: by its tag, else its size */
+    int iterate;            /* apply the chain so many times to one image */
+    int every;              /* and emit a frame after each so many passes, and the last */
+    tp_stack stack;         /* combine all frames into one image first */
 
     int tile_columns, tile_rows; /* both 0: chosen for the device */
     int gather;                  /* the most small frames in one launch; default: a tile's worth */

@@ -14,6 +14,8 @@ typedef struct sizing {
     int block[2];    /* of the input, and its size, along those too */
     int input[2];
     int halo;
+    double kept_planes; /* that a chain keeps along the third axis, as floats */
+    double kept_limit;  /* bytes */
 } sizing;
 
 /* How many frames lie from the first to the last plane of a unit that has so many along each axis.
@@ -66,11 +68,21 @@ static double input_bytes(const sizing *s, const int files[2])
     return bytes;
 }
 
+static double kept_bytes(const sizing *s, const int files[2])
+{
+    const tp_layout *layout = &s->decoder->layout;
+    double bytes = s->kept_planes * (double)sizeof(float) * (layout->channels + layout->bands);
+    for (int i = 0; i < 2; i++)
+        bytes *= fmin((double)files[i] * s->file[i] * s->scale[i], s->input[i]);
+    return bytes;
+}
+
 /* One slab of chunks is decoded, or compressed, while another is in use. */
 static bool fits(const sizing *s, const int files[2])
 {
     const tp_zarr_writer *writer = s->writer;
-    return 2 * output_bytes(s, files, &writer->image.chunk) <=
+    return kept_bytes(s, files) <= s->kept_limit &&
+           2 * output_bytes(s, files, &writer->image.chunk) <=
                (double)writer->assembly.spool.limit &&
            (!writer->image.array.is_sharded ||
             output_bytes(s, files, &writer->image.file) <= (double)writer->sink.spool.limit) &&
@@ -115,6 +127,14 @@ static sizing size_up(const tp_job *job, const tp_frame *first)
     }
     for (int i = 0; i < job->run->chain->all_count; i++)
         s.halo += job->run->chain->all[i]->halo;
+    const tp_budget *budget = &job->run->budget;
+    int depth[TP_AXES] = {0}, halo_z = tp_chain_halo_z(job->run->chain);
+    bool along_z = s.volume->axes.size[TP_PLANE_Z] > 1 && job->run->options.along != TP_ALONG_T;
+    depth[along_z ? TP_PLANE_Z : TP_PLANE_T] = 2 * halo_z + 1;
+    s.kept_planes = halo_z ? frames_spanned(&s.volume->axes, depth) : 0;
+    /* The device is not open yet, and its memory may be the host's. */
+    s.kept_limit = fmin((double)budget->memory / 6,
+                        budget->device_memory ? (double)budget->device_memory / 2 : 0x1p30);
     return s;
 }
 
@@ -135,8 +155,9 @@ void tp_choose_column(const tp_job *job, const tp_frame *first, int files[2])
         }
         /* Fewer rows save nothing where no chunk has more than one plane. */
         const int row[] = {files[0], 1};
-        if (input_bytes(&s, files) == 0 && output_bytes(&s, files, &s.writer->image.file) ==
-                                               output_bytes(&s, row, &s.writer->image.file))
+        if (s.kept_planes == 0 && input_bytes(&s, files) == 0 &&
+            output_bytes(&s, files, &s.writer->image.file) ==
+                output_bytes(&s, row, &s.writer->image.file))
             halves[1] = 0;
         if (halves[0] == 0 && halves[1] == 0)
             break;

@@ -5,7 +5,7 @@
 
 #include "pipeline/files/job.h"
 
-/* Sets its width and height, in files, so that the chunks of input and output that it has under way
+/* Sets its width and height, in files, so that the chunks and the planes that it has under way
  * fit their shares of the budget. They cover the whole plane where smaller ones would not help.
  * `first` is the job's first frame, which has begun the store. */
 void tp_choose_column(const tp_job *job, const tp_frame *first, int files[2]);

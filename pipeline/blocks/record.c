@@ -105,6 +105,10 @@ void tp_record_job(const tp_job *job, tp_folder_request *request)
 {
     const tp_listing *listing = job->listing;
     uint64_t input = empty_hash;
+    if (listing->batch && tp_chain_goes_along(job->run->chain)) { /* it may read the others */
+        add_file(&input, listing->entries->input);
+        listing = listing->batch;
+    }
     for (size_t i = 0; i < listing->count; i++)
         add_file(&input, listing->entries[i].input);
     snprintf(request->record, sizeof request->record,

@@ -7,6 +7,10 @@
 # Options before the script's name override those below. TILEPIPE names the program, if it is not
 # on the PATH. After a failure, submit the same line again: finished frames are skipped.
 #
+# If OUT is a Zarr store, each task makes its own chunks. Once all have ended, finish the store with
+#
+#     tilepipe IN OUT [TILEPIPE OPTION]... --resume
+#
 #SBATCH --job-name=tilepipe
 #SBATCH --array=0-3
 #SBATCH --ntasks=1

@@ -6,16 +6,10 @@
 #define TP_FORMATS_ZARR_WRITE_IMAGE_H
 
 #include "formats/pyramid/halve.h"
+#include "formats/zarr/level.h"
 #include "formats/zarr/write/partial.h"
-#include "formats/zarr/zarr.h"
 
 enum {
-    TP_ZARR_T,
-    TP_ZARR_C,
-    TP_ZARR_Z,
-    TP_ZARR_Y,
-    TP_ZARR_X,
-    TP_ZARR_AXES,
     TP_ZARR_OPEN_END = 1 << 30 /* the size of t, until it is known */
 };
 
