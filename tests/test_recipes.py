@@ -19,7 +19,9 @@ import numpy as np
 import pngs
 import pytest
 import reference
+import stores
 import tifffile
+import written_stores
 import y4ms
 from command import PROGRAM, ROOT, TIMEOUT, need, snapshot
 from decoders import decode
@@ -591,3 +593,31 @@ def ranks(job):
     yield
     assert_denoised(frames, range(1, 17))
     assert job.said.count("2 frames") == 8
+
+
+BRAIN = "tilepipe brain.zarr smooth.ome.zarr -f blur:2,sigma_z=2"
+
+
+def smoothed_brain():
+    volume = stores.by_zarr("brain.zarr", stores.noise((8, 20, 24)), chunks=(2, 16, 16))
+    return ndimage.gaussian_filter(volume / 1, 2, mode="nearest", truncate=3)
+
+
+@recipe(f"mpirun -n 4 --bind-to none {BRAIN} --shard auto")
+def ranks_of_a_store(job):
+    smoothed_brain()
+    local = "--allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo"
+    job.stand_in("mpirun", f'exec {need("mpirun")} {local} "$@"')
+    yield
+    assert len(written_stores.chunk_files("smooth.ome.zarr.partial")) == 16
+    assert job.said.count("2 frames") == 4
+
+
+@recipe(f"{BRAIN} --resume")
+def the_last_run_of_a_store(job):
+    expected = smoothed_brain()
+    program = shlex.quote(str(PROGRAM))
+    job.stand_in("tilepipe", f'{program} "${{@:1:4}}" --shard 1/4\nexec {program} "$@"')
+    yield
+    assert_allclose(written_stores.levels("smooth.ome.zarr")[0], expected, atol=0.52)
+    assert "2 already there" in job.said
