@@ -1,6 +1,7 @@
 """Writing OME-Zarr."""
 
 import os
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,10 @@ import pytest
 import tifffile
 import written_stores as written
 import zarr
+from command import ROOT
+from scipy import ndimage
 from stores import noise
+from test_docs import commands
 from written_stores import assert_pyramid, contents, write_stack
 
 COPY = ["-f", "copy"]
@@ -263,6 +267,22 @@ def test_stats_count_the_stores_bytes(tp, volume):
     stats = tp.stats("in.tif", "out.zarr", *SMALL)
     assert stats["frames"] == 10
     assert stats["output_bytes"] == sum(map(len, contents("out.zarr").values()))
+
+
+def test_the_manuals_commands_write_what_it_says(tp):
+    write_stack("cells.ome.tif", VOLUME)
+    for folder in "slices", "scans":
+        os.mkdir(folder)
+        for number, plane in enumerate(VOLUME[:3]):
+            tifffile.imwrite(f"{folder}/{number}.tif", plane)
+    for line in commands(ROOT / "docs/zarr.md")[5:]:
+        tp(*shlex.split(line)[1:])
+    assert_pyramid("cells.ome.zarr", VOLUME)
+    assert_pyramid("brain.ome.zarr", ndimage.median_filter(VOLUME[:3], (1, 3, 3), mode="nearest"))
+    assert written.axes("brain.ome.zarr") == "zyx"
+    assert written.array("brain.ome.zarr").shards == (64, 1024, 1024)
+    assert_pyramid("stores/2.zarr", VOLUME[2])
+    assert written.array("stores/2.zarr").metadata.zarr_format == 2
 
 
 # ---- What is replaced ----
