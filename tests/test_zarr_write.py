@@ -338,6 +338,7 @@ def test_a_store_is_replaced_by_its_own_result_only_in_place(tp, volume):
     job = ["in.zarr", "in.zarr", "-f", "invert", "--in-place"]
     for parting in ["--resume"], ["--shard", "0/2"]:
         assert "cannot tell" in tp.refuses(2, *job, *parting)
+        assert "cannot tell" in tp.refuses(2, "in.zarr", "./", *job[2:], *parting)
     for losing in ["--frames", "1-3"], ["--select", "z=2"], ["--level", "1"]:
         assert "would lose" in tp.refuses(None, *job, *losing)
     tp(*job)

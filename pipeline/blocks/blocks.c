@@ -8,6 +8,7 @@
 #include "pipeline/files/forecast.h"
 #include "pipeline/files/output.h"
 #include "pipeline/files/sequence.h"
+#include "pipeline/paths/clashes.h"
 
 typedef struct blocks {
     tp_job *job;
@@ -52,6 +53,9 @@ static bool begin_store(tp_job *job, tp_frame *first, void *user, tp_error *erro
     blocks *b = user;
     const tp_decoder *decoder = first->sources->decoder;
     tp_folder_request *request = &job->shared.folder;
+    if ((b->resumes || b->needs.shard_count) && tp_is_input(job->listing, job->shared.path))
+        return tp_misuse(error, "%s: it is also an input, so resuming cannot tell if it is done",
+                         job->shared.path);
     tp_record_job(job, request);
     request->resumes = b->resumes;
     request->is_shard = b->needs.shard_count > 0;

@@ -34,7 +34,7 @@ static void add_file(uint64_t *hash, const char *path)
     FTS *walk = fts_open(paths, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     uint64_t sum = 0;
     for (const FTSENT *file; walk && (file = fts_read(walk));) {
-        if (file->fts_info != FTS_F)
+        if (file->fts_info != FTS_F && file->fts_info != FTS_SL)
             continue;
         const struct stat *status = file->fts_statp;
         const int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};

@@ -276,9 +276,7 @@ static bool check_parting(const tp_listing *listing, bool remembers, tp_error *e
         return tp_misuse(error, "%s cannot go with a chain that remembers the previous frame",
                          option);
     if (listing->target == TP_TO_FILE && tp_is_store_output(listing, listing->output))
-        return !options->in_place || !tp_is_input(listing, listing->output) ||
-               tp_misuse(error, "%s: it is also an input, so %s cannot tell if it is done",
-                         listing->output, option);
+        return true;
     if (listing->target == TP_TO_FILE || (listing->target == TP_TO_NOWHERE && options->resume))
         return tp_misuse(
             error,
