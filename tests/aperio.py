@@ -125,7 +125,7 @@ def write(path, pixels, codec="jpeg-rgb", factors=(4, 16), pictures=True, **how)
             levels += [write_tiles(file, shrink(pixels, factor), codec, description=HEAD + size)]
         if pictures:
             label = {"subfiletype": 1, "compression": "lzw", "predictor": 2, "rowsperstrip": 7}
-            file.write(LABEL, description=HEAD + "label 30x28", metadata=None, **label)
+            file.write(LABEL, description=HEAD.strip() + "\nlabel 30x28", metadata=None, **label)
             macro = {"subfiletype": 9, "compression": "jpeg", "rowsperstrip": 16}
-            file.write(MACRO, description=HEAD + "macro 70x24", metadata=None, **macro)
+            file.write(MACRO, description=HEAD.strip() + "\nmacro 70x24", metadata=None, **macro)
     return levels

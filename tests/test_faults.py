@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import aperio
 import numpy as np
 import pngs
 import pytest
@@ -66,6 +67,8 @@ JOBS = {
     "pages": ("pages.tif out/a.tif", HOST + FILES),
     "levels": ("pages.tif out/a.ome.tif --pyramid mean --set tile=16", HOST + FILES),
     "cog": ("big.png out/a.tif --format cog --set tile=64", HOST + FILES),
+    "slide": ("a.svs out/a.ome.tif -f copy --level 1", ["alloc", *FILES]),
+    "slide-j2k": ("j2k.svs out/a.svs -f copy --level 1", ["alloc", *FILES]),
     "jpeg-to-tiff": ("a.jpg out/a.tif", HOST + FILES),
     "png-to-jpeg": ("tagged.png out/a.jpg", HOST + FILES),
     "shared-memory": ("in/1.png out/a.png --tiles 5 --queues 1 --threads 1", ALL),
@@ -112,6 +115,8 @@ def write_more_inputs():
     for name in ("a.jpg", "tagged.png"):
         first.save(name, exif=exif, icc_profile=profile, dpi=(300, 300), comment="words")
     first.save("a.ppm")
+    for name, codec in ("a.svs", "jpeg-ycbcr"), ("j2k.svs", "j2k-rgb"):
+        aperio.write(name, scene(64, 48), codec, factors=[2])
     stores.write_image(
         "a.zarr", [stores.noise((3, 8, 8))], "zyx", chunks=(2, 8, 4), shards=(4, 8, 8)
     )

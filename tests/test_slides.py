@@ -73,6 +73,9 @@ def test_every_level_of_a_slide_is_read_in_true_colours(tp, codec):
     for level, pixels in enumerate(levels):
         got = read(tp, "in.svs", "--level", level, "--threads", 3)
         assert_allclose(got, pixels.astype(int), atol=rounding)
+        if level == 0:  # OpenSlide resamples the others
+            aperio.vips("openslideload", "in.svs", "theirs.png")
+            assert_allclose(got, np.array(Image.open("theirs.png"), int)[..., :3], atol=rounding)
 
 
 def test_a_level_of_a_slide_has_its_scale_and_the_slides_profile(tp):
@@ -136,6 +139,8 @@ def test_the_label_and_the_macro_are_the_last_pages_of_a_tiff_and_no_frames(tp, 
     assert (stated["frames"], stated["levels"]) == (1, 3)
     tp(name, "again.tif", *COPY, "--level", 1)
     assert_pictures(tifffile.TiffFile("again.tif").pages)
+    names = [one.name for one in tifffile.TiffFile("again.tif").series]
+    assert names == ["Baseline", "Thumbnail", "Label", "Macro"]
 
 
 def test_they_are_further_images_of_an_ome_tiff_and_still_no_frames(tp):
@@ -196,7 +201,7 @@ def test_pictures_that_have_only_their_flags_get_their_names(tp):
         for page in file.pages[-2:]:
             page.tags["ImageDescription"].overwrite("")
     tp("in.svs", "out.tif", *COPY)
-    assert [page.description for page in tifffile.TiffFile("out.tif").pages[1:]] == [
+    assert [page.description for page in tifffile.TiffFile("out.tif").pages[2:]] == [
         "label",
         "macro",
     ]
@@ -211,7 +216,7 @@ def test_a_label_that_cannot_be_carried_is_dropped_with_a_warning(tp, size, caus
     said = tp("in.svs", "out.tif", *COPY).stderr
     assert "its label picture is dropped" in said
     assert cause in said
-    first, macro = tifffile.TiffFile("out.tif").pages
+    first, _, macro = tifffile.TiffFile("out.tif").pages
     assert_array_equal(first.asarray(), levels[0])
     assert macro.shape == aperio.MACRO.shape
 

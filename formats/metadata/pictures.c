@@ -144,10 +144,11 @@ bool tp_picture_read(tp_metadata *metadata, tp_ifd_source source, uint64_t at, t
     }
     *is_unfit = !ok && !source.out_of_memory;
     bool is_named = tp_picture_named(&read) == kind;
-    const char *word = tp_picture_word(kind);
+    char name[16];
+    size_t length = (size_t)snprintf(name, sizeof name, "\n%s", tp_picture_word(kind));
     ok = ok && gather(source.input, &read, total, &kept, error) &&
          (is_named ||
-          tp_ifd_add(&kept, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, word, strlen(word) + 1, error));
+          tp_ifd_add(&kept, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, name, length + 1, error));
     for (size_t i = 0; ok && i < read.count; i++) {
         tp_field *field = &read.fields[i];
         if (is_carried(field->tag) || field->tag == TIFFTAG_IMAGEDESCRIPTION)

@@ -237,6 +237,7 @@ typedef struct tp_tiff_writer {
     tp_ifd *deferred;
     size_t deferred_count, deferred_bytes;
 
+    uint64_t directories; /* in the file's list so far, deferred ones included */
     tp_metadata pictures; /* a slide's, which follow the last page */
     bool is_slide;        /* it has Aperio's description, so they get Aperio's flags */
 } tp_tiff_writer;

@@ -109,6 +109,7 @@ bool tp_tiff_writer_begin_page(tp_tiff_writer *writer, tp_output *output, uint64
 bool tp_tiff_writer_end_page(tp_tiff_writer *writer, tp_output *output, tp_ifd *ifd,
                              tp_error *error)
 {
+    writer->directories++;
     if (!writer->defers)
         return link_directory(writer, output, ifd, error);
     tp_ifd *deferred = tp_grow(writer->deferred, writer->deferred_count, sizeof *deferred, error);

@@ -130,9 +130,31 @@ static bool place_picture(const tp_tiff_writer *writer, tp_output *output, tp_if
     return ok;
 }
 
+/* Readers of Aperio's slides take the second directory for the thumbnail, and would show a label
+ * there as that. So its place is taken by one white pixel. */
+static bool write_blank_thumbnail(tp_tiff_writer *writer, tp_output *output, tp_error *error)
+{
+    const uint32_t one = 1;
+    const uint16_t bits = 8, grey = PHOTOMETRIC_MINISBLACK;
+    const int ones[] = {TIFFTAG_SUBFILETYPE, TIFFTAG_IMAGEWIDTH, TIFFTAG_IMAGELENGTH,
+                        TIFFTAG_ROWSPERSTRIP, TIFFTAG_STRIPBYTECOUNTS};
+    uint64_t offset = output->written;
+    tp_ifd ifd = {0};
+    bool ok = tp_output_write(output, "\xff", 1, error) &&
+              tp_tiff_add_list(&ifd, TIFFTAG_STRIPOFFSETS, &offset, 1, writer->big, error) &&
+              tp_ifd_add(&ifd, TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, &bits, sizeof bits, error) &&
+              tp_ifd_add(&ifd, TIFFTAG_PHOTOMETRIC, TIFF_SHORT, &grey, sizeof grey, error);
+    for (int i = 0; ok && i < TP_COUNT(ones); i++)
+        ok = tp_ifd_add(&ifd, ones[i], TIFF_LONG, &one, sizeof one, error);
+    ok = ok && tp_tiff_writer_end_page(writer, output, &ifd, error);
+    tp_ifd_free(&ifd);
+    return ok;
+}
+
 bool tp_tiff_write_pictures(tp_tiff_writer *writer, tp_output *output, tp_error *error)
 {
-    bool ok = true;
+    bool ok = !writer->is_slide || writer->directories > 1 ||
+              write_blank_thumbnail(writer, output, error);
     for (size_t i = 0; ok && i < writer->pictures.count; i++) {
         const tp_item *item = &writer->pictures.items[i];
         tp_ifd stored, ifd = {0};
