@@ -72,8 +72,9 @@ def libvips_cover(pyvips: Any, source: str, target: str, settings: str) -> None:
     image[:3].webpsave(target, Q=int(quality), effort=4, keep="none")
 
 
-def libvips_slide(pyvips: Any, source: str, target: str) -> None:
+def libvips_slide(pyvips: Any, source: str, target: str, threads: str) -> None:
     """Its vector code blurs in 8 bits. The levels pass through temporary files."""
+    pyvips.concurrency_set(int(threads))
     os.environ["TMPDIR"] = str(Path(target).parent)
     image = pyvips.Image.new_from_file(source)
     blurred = image.gaussblur(1, min_ampl=0.01, precision="integer")

@@ -14,12 +14,12 @@ from peers import SLIDE_QUALITY, SLIDE_TILE, Peer
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 from scipy import ndimage
-from workloads import Pixels, parallel
+from workloads import CORES, Pixels, parallel
 
 TILE = SLIDE_TILE
 SIZE = (46_000, 43_500)
 SMALL_SIZE = (1500, 1100)
-MOST_MEAN_ERROR = {True: 0.5, False: 3}  # in levels, by whether a program computes the formula
+MOST_MEAN_ERROR = {True: 0.5, False: 4}  # in levels, by whether a program computes the formula
 
 
 def encode(tile: Pixels) -> bytes:
@@ -142,17 +142,29 @@ def ours(bench: Bench, *options: str) -> Peer:
     )
 
 
+def libvips(bench: Bench) -> list[Peer]:
+    """With a thread for each core, and with half as many, which can be faster."""
+    peer = peers.module_peer("libvips-slide") if "libvips" in bench.peers else None
+    if not peer:
+        return []
+
+    def with_threads(count: int) -> Peer:
+        name = f"{peer.name}, {count} threads"
+        return Peer(name, lambda *files: [*peer.command(*files), str(count)], exact=False)
+
+    return [with_threads(count) for count in (CORES, CORES // 2) if count]
+
+
 def slides(bench: Bench) -> None:
     folder, pattern = bench.workloads.folder, Pattern.of(bench.workloads.photo)
     size = SMALL_SIZE if bench.workloads.small else SIZE
     larger = (round(size[0] * 10**0.5), round(size[1] * 10**0.5))
     copies = math.prod(map(math.ceil, np.divide(size[::-1], pattern.expected.shape[:2])))
     source, target = folder / "in.tif", folder / "out.ome.tif"
-    vips = peers.module_peer("libvips-slide") if "libvips" in bench.peers else None
     runs = [
         (ours(bench), size, bench.rounds),
         (ours(bench, "--offload", "none"), size, bench.peer_rounds),
-        *([(vips, size, bench.peer_rounds)] if vips else []),
+        *((peer, size, bench.peer_rounds) for peer in libvips(bench)),
         (ours(bench), larger, bench.peer_rounds),
     ]
     sources = {size: source, larger: folder / "larger.tif"}

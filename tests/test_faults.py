@@ -62,6 +62,10 @@ JOBS = {
     ),
     "offloaded": ("tall.jpg out/a.jpg -f copy --offload all --device-memory 2M --stats", CODEC),
     "offloaded-batch": ("photos/ out/ -f copy --offload all --transfer pinned", CODEC),
+    "offloaded-tiles": (
+        "slide.tif out/a.tif -f copy --codec jpeg --pyramid mean --offload all --threads 2",
+        CODEC,
+    ),
     "gathered": ("in/ out/", ALL),
     "video": ("a.y4m out/a.y4m" + PINNED, ALL),
     "pages": ("pages.tif out/a.tif", HOST + FILES),
@@ -124,6 +128,7 @@ def write_more_inputs():
         "deep.zarr", stores.noise((3, 8, 8)), chunks=(4096, 8, 4), order="F", zarr_format=2
     )
     Image.fromarray(scene(100, 300)).save("tall.jpg")
+    tifffile.imwrite("slide.tif", scene(20, 10), tile=(16, 16), compression="jpeg")
     os.mkdir("photos")
     for number, image in enumerate([first, *rest]):
         image.save(f"photos/{number}.jpg", progressive=number == 1)

@@ -204,6 +204,11 @@ for i, luma in enumerate([(1, 1), (2, 1), (2, 2), (1, 2), (4, 1), (1, 1)]):
     )
     (folder / f"offload/{i}").write_bytes(seed)
 Image.fromarray(pixels[..., :3]).save(folder / "offload/turned", "JPEG", exif=exif.tobytes())
+for i, mode in enumerate(["L", "RGB", "YCbCr"]):
+    tiled = {"tile": (16, 16), "compression": "jpeg", "metadata": None}
+    space = {"outcolorspace": mode} if i else {}
+    part = np.asarray(tall.convert("RGB" if i else "L"))[:19, :21]
+    tifffile.imwrite(folder / f"offload/{i}.tif", part, compressionargs=space, **tiled)
 for name, (data, _) in (bmps.GOOD | bmps.QUESTIONABLE).items():
     (folder / f"image/{name}.bmp").write_bytes(data)
 

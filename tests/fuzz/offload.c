@@ -1,8 +1,10 @@
-/* The scan reader and the device's JPEG decoder against libjpeg-turbo: whatever they accept, the
- * host must accept too, with the same pixels. Under Oclgrind it also checks the kernels' accesses.
+/* The readers of scans and of tiles, and the device's JPEG decoder, against the host's: whatever
+ * they accept, it must accept too, with the same pixels. Under Oclgrind it also checks the kernels'
+ * accesses.
  */
 #include "formats/jpeg/jpeg_scan.h"
 #include "formats/registry.h"
+#include "formats/tiff/tiff_jpeg_tiles.h"
 #include "fuzz.h"
 #include "tiling/codecs/jpeg_decode.h"
 
@@ -48,9 +50,64 @@ static bool decode_on_device(const tp_decoder *decoder, const tp_jpeg_scan *scan
     return ok;
 }
 
+static void compare_scan(tp_decoder *decoder, const tp_jpeg_scan *scan, int mcu_rows)
+{
+    size_t bytes = tp_image_bytes(&decoder->layout);
+    uint8_t *pixels = malloc(2 * bytes);
+    tp_error error;
+    if (pixels && decode_on_device(decoder, scan, mcu_rows, pixels) &&
+        (!tp_decode_whole(decoder, pixels + bytes, &error) ||
+         memcmp(pixels, pixels + bytes, bytes) != 0))
+        abort();
+    free(pixels);
+}
+
+static void compare_tile(tp_decoder *decoder, const tp_jpeg_tile *tile)
+{
+    tp_codec_slot *slot = open_slot(decoder->observer);
+    tp_rect rect = tile->rect;
+    size_t stride = tp_pixel_bytes(&decoder->layout) * (size_t)rect.width;
+    size_t bytes = stride * (size_t)rect.height;
+    uint8_t *pixels = malloc(2 * bytes);
+    tp_jpeg_piece piece = {&tile->scan, &tile->data, .rows = tile->scan.height, .orientation = 1,
+                           .place = {0, stride, rect.width, rect.height}};
+    piece.pixels = tp_device_buffer(slot->device, CL_MEM_READ_WRITE, bytes, NULL, NULL);
+    if (!pixels || !piece.pixels || !tp_jpeg_decode_pieces(slot, &piece, 1, 8, NULL) ||
+        !tp_codec_wait(slot, tp_codec_read(slot, pixels, piece.pixels, 0, bytes, NULL), NULL))
+        abort();
+    tp_error error;
+    tp_region on_host = {rect, pixels + bytes, .stride = stride};
+    if (piece.outcome == TP_PIECE_DECODED &&
+        (!tp_decode(decoder, &on_host, &error) || memcmp(pixels, on_host.pixels, bytes) != 0))
+        abort();
+    tp_release_buffer(&piece.pixels);
+    free(pixels);
+}
+
+static void compare_tiles(tp_decoder *decoder, const tp_jpeg_scan *usual)
+{
+    tp_jpeg_tile tiles[8];
+    tp_rect whole = tp_whole_rect(&decoder->layout);
+    int count = (int)TP_MIN(tp_block_count(whole, usual->width, usual->height), TP_COUNT(tiles));
+    size_t size = 0;
+    for (int i = 0; i < count; size += tiles[i++].size)
+        tp_tiff_find_jpeg_tile(decoder, 0, tp_block_rect(whole, usual->width, usual->height, i),
+                               &tiles[i]);
+    uint8_t *bytes = size ? malloc(size) : NULL;
+    if (!bytes)
+        return;
+    tp_tiff_load_jpeg_tiles(decoder, 0, usual, tiles, count, bytes);
+    for (int i = 0; i < count; i++) {
+        if (tiles[i].size)
+            compare_tile(decoder, &tiles[i]);
+        free(tiles[i].data.restarts);
+    }
+    free(bytes);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (size < 3 || memcmp(data, "\xff\xd8\xff", 3) != 0)
+    if (size < 3 || (memcmp(data, "\xff\xd8\xff", 3) != 0 && memcmp(data, "II*", 3) != 0))
         return 0;
     tp_options options = {0};
     tp_observer observer;
@@ -66,14 +123,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool ended;
     if (tp_open_file(&container, as_file(data, size), &decoder, &error) &&
         tp_container_next(&container, &decoder, &ended, &error) &&
-        tp_jpeg_describe_scan(&decoder, &scan) && tp_image_bytes(&decoder.layout) <= TP_MIB) {
-        size_t bytes = tp_image_bytes(&decoder.layout);
-        uint8_t *pixels = malloc(2 * bytes);
-        if (pixels && decode_on_device(&decoder, &scan, size % 2 ? 1000 : 2, pixels) &&
-            (!tp_decode_whole(&decoder, pixels + bytes, &error) ||
-             memcmp(pixels, pixels + bytes, bytes) != 0))
-            abort();
-        free(pixels);
+        tp_image_bytes(&decoder.layout) <= TP_MIB) {
+        if (tp_jpeg_describe_scan(&decoder, &scan))
+            compare_scan(&decoder, &scan, size % 2 ? 1000 : 2);
+        else if (tp_tiff_describe_jpeg_tiles(&decoder, tp_whole_rect(&decoder.layout), &scan))
+            compare_tiles(&decoder, &scan);
     }
     tp_decoder_close(&decoder);
     tp_container_close(&container);
