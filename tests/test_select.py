@@ -247,7 +247,8 @@ def test_picked_bands_keep_their_mask_and_are_what_calc_counts(tp):
 
 def test_the_bands_of_a_sidecar_follow(tp):
     Image.fromarray(np.moveaxis(FRAMES[:3], 0, -1)).save("in.png")
-    band = '<PAMRasterBand band="{0}"><Description>b{0}</Description><Scale>{0}</Scale></PAMRasterBand>'
+    band = '<PAMRasterBand band="{0}"><Description>b{0}</Description><Scale>{0}</Scale>'
+    band += "</PAMRasterBand>"
     text = "".join(band.format(i) for i in (1, 2, 3))
     Path("in.png.aux.xml").write_text(f"<PAMDataset>{text}</PAMDataset>")
     Path("in.pgw").write_text("2\n0\n0\n-2\n5\n5\n")

@@ -58,19 +58,21 @@ bool tp_container_wrap(tp_container *container, const tp_wrapper *wrapper, void 
     return true;
 }
 
-static void unwrap(tp_container *container)
+static void free_wrappers(tp_container *container)
 {
-    tp_container_state *state = container->state;
-    state->wrapper->close(state->wrapper_priv);
-    *container = *state->wrapped;
-    free(state->wrapped);
-    free(state);
+    for (tp_container_state *state = container->state; state && state->wrapper;) {
+        tp_container *wrapped = state->wrapped;
+        state->wrapper->close(state->wrapper_priv);
+        free(state);
+        state = wrapped->state;
+        *container = *wrapped;
+        free(wrapped);
+    }
 }
 
 void tp_container_close(tp_container *container)
 {
-    while (container->state && container->state->wrapper)
-        unwrap(container);
+    free_wrappers(container);
     tp_container_state *state = container->state;
     if (state) {
         if (state->priv)

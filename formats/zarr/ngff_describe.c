@@ -28,7 +28,7 @@ bool tp_ngff_name_dimensions(int rank, const char *const *names, char *dimension
     memset(dimensions, 0, TP_NGFF_MOST_DIMENSIONS + 1);
     for (int i = rank; i-- > 0;) {
         char letter = letter_of(names ? names[i] : NULL);
-        if (i >= rank - 2 && letter && letter != 's')
+        if (names && i >= rank - 2 && letter && letter != 's')
             return tp_fail(error, "its last two dimensions must be y and x, but one is '%s'",
                            names[i]);
         letter = (char)(i >= rank - 2 ? "xy"[rank - 1 - i] : letter == 's' ? 'z' : letter);
