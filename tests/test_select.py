@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import film
 import numpy as np
 import pytest
 import rasterio
@@ -271,6 +272,17 @@ def test_the_channels_of_a_picture_are_picked(tp):
     indexed.save("in.tif")
     tp("in.tif", "out.tif", *COPY, *select("c=blue"))
     assert_array_equal(tifffile.imread("out.tif"), np.array(indexed.convert("RGB"))[..., 2])
+
+
+def test_the_further_channels_of_an_exr_keep_their_names(tp):
+    samples = np.moveaxis(planes(5), 0, -1).astype(np.float32, order="C")
+    film.write("in.exr", samples, channelnames=("R", "G", "B", "mask", "speed"))
+    tp("in.exr", "out.exr", *COPY, *select("c=green,speed,mask,speed"))
+    names = film.spec("out.exr").channelnames
+    got = dict(zip(names, np.moveaxis(film.read("out.exr"), -1, 0), strict=True))
+    assert len(got) == 4
+    for name, place in {"Y": 1, "speed": 4, "mask": 3, "band0004": 4}.items():
+        assert_array_equal(got[name], samples[..., place])
 
 
 @pytest.mark.parametrize("orientation", [1, 6])

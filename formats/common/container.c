@@ -58,22 +58,16 @@ bool tp_container_wrap(tp_container *container, const tp_wrapper *wrapper, void 
     return true;
 }
 
-static void free_wrappers(tp_container *container)
-{
-    for (tp_container_state *state = container->state; state && state->wrapper;) {
-        tp_container *wrapped = state->wrapped;
-        state->wrapper->close(state->wrapper_priv);
-        free(state);
-        state = wrapped->state;
-        *container = *wrapped;
-        free(wrapped);
-    }
-}
-
 void tp_container_close(tp_container *container)
 {
-    free_wrappers(container);
     tp_container_state *state = container->state;
+    while (state && state->wrapper) {
+        tp_container_state *inner = state->wrapped->state;
+        state->wrapper->close(state->wrapper_priv);
+        free(state->wrapped);
+        free(state);
+        state = inner;
+    }
     if (state) {
         if (state->priv)
             (hooks_of(container->format)->close ? hooks_of(container->format)->close

@@ -95,6 +95,12 @@ bool tp_exr_write_header(tp_exr_image *image, const tp_metadata *metadata, tp_ou
 /* Puts the channels in a pixel's order, and notes what is unusual about them in the metadata. */
 bool tp_exr_arrange_channels(tp_exr_image *image, tp_metadata *metadata, tp_error *error);
 
+/* The channels that the metadata lists, in the order of a pixel's samples; NULL if it has none. */
+const tp_exr_channel *tp_exr_listed_channels(const tp_metadata *metadata, int *count);
+
+/* Makes that list one of the metadata's picked samples, of which so many are colours and alpha. */
+bool tp_exr_pick_channels(tp_metadata *metadata, int channels, tp_error *error);
+
 /* Names the layout's channels for writing. They get the input's types if `keeps_types`. */
 bool tp_exr_choose_channels(tp_exr_image *image, const tp_metadata *metadata, bool keeps_types,
                             tp_error *error);

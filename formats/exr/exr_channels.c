@@ -107,6 +107,51 @@ bool tp_exr_arrange_channels(tp_exr_image *image, tp_metadata *metadata, tp_erro
     return usual || tp_metadata_add(metadata, item, error);
 }
 
+static tp_item *find_list(const tp_metadata *metadata)
+{
+    tp_item *item = NULL;
+    for (size_t i = 0; i < metadata->count; i++) {
+        if (metadata->items[i].kind == TP_ITEM_EXR_ATTRIBUTE && metadata->items[i].code)
+            item = &metadata->items[i];
+    }
+    return item;
+}
+
+const tp_exr_channel *tp_exr_listed_channels(const tp_metadata *metadata, int *count)
+{
+    const tp_item *item = find_list(metadata);
+    *count = item ? (int)(item->size / sizeof(tp_exr_channel)) : 0;
+    return item ? (const void *)item->data : NULL;
+}
+
+/* A name says what a channel is for, so only a band that stays one keeps it, and only once. */
+bool tp_exr_pick_channels(tp_metadata *metadata, int channels, tp_error *error)
+{
+    const tp_picked *picked = &metadata->picked;
+    tp_item *old = find_list(metadata);
+    tp_exr_channel *all = old ? tp_alloc((size_t)picked->count, sizeof *all, error) : NULL;
+    if (!all)
+        return !old;
+    for (int i = 0; i < picked->count; i++) {
+        all[i] = ((const tp_exr_channel *)(const void *)old->data)[picked->samples[i]];
+        bool keeps_name = picked->samples[i] >= old->code;
+        for (int j = channels; j < i; j++)
+            keeps_name &= picked->samples[j] != picked->samples[i];
+        if (i < channels)
+            snprintf(all[i].name, sizeof all[i].name, "%c", usual_names[channels][i]);
+        else if (!keeps_name)
+            snprintf(all[i].name, sizeof all[i].name, "band%04d", i + 1);
+    }
+    tp_item item = *old;
+    item.code = channels;
+    item.data = (uint8_t *)all;
+    item.size = (size_t)picked->count * sizeof *all;
+    tp_metadata_remove(metadata, old);
+    bool ok = tp_metadata_add(metadata, item, error);
+    free(all);
+    return ok;
+}
+
 static bool has_twin(const tp_exr_image *image, const tp_exr_channel *channel)
 {
     for (int i = 0; i < image->count; i++) {
@@ -120,11 +165,7 @@ bool tp_exr_choose_channels(tp_exr_image *image, const tp_metadata *metadata, bo
                             tp_error *error)
 {
     const tp_layout *layout = &image->layout;
-    const tp_item *item = NULL;
-    for (size_t i = 0; i < metadata->count; i++) {
-        if (metadata->items[i].kind == TP_ITEM_EXR_ATTRIBUTE && metadata->items[i].code)
-            item = &metadata->items[i];
-    }
+    const tp_item *item = find_list(metadata);
     image->count = layout->channels + layout->bands;
     image->channels = tp_alloc((size_t)image->count, sizeof *image->channels, error);
     if (!image->channels)

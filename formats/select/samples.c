@@ -1,4 +1,5 @@
 /* Where a file has no planes for its channels, c counts the samples of a pixel. */
+#include "formats/exr/exr.h"
 #include "formats/metadata/gdal.h"
 #include "formats/microscopy/volumes.h"
 #include "formats/select/selection.h"
@@ -14,8 +15,12 @@ static bool resolve(const tp_decoder *decoder, const tp_layout *seen, tp_places 
     bool ok = tp_volume_of_input(&names, decoder->container->description,
                                  tp_plane_in_file(decoder->container, decoder->index).series,
                                  &decoder->metadata, seen, error);
-    while (ok && names.channel_count < seen->channels)
+    int listed;
+    const tp_exr_channel *exr = tp_exr_listed_channels(&decoder->metadata, &listed);
+    while (ok && names.channel_count < TP_MAX(seen->channels, listed))
         ok = tp_volume_add_channel(&names, error);
+    for (int i = seen->channels; ok && i < listed; i++)
+        tp_copy_name(names.channels[i].name, exr[i].name);
     bool is_named_alike = ok && tp_volume_plane_name(&names, 0);
     for (int i = 0; ok && i < seen->channels; i++) {
         const char *usual = tp_sample_name(seen->channels, i);
@@ -78,7 +83,7 @@ static bool apply(tp_decoder *decoder, const tp_layout *seen, const tp_places *p
     drop_false_items(decoder, tp_is_grey(seen) ? channels < 3 && in_place >= 1
                                                : channels >= 3 && in_place >= 3);
     tp_decoder_pick(decoder, channels);
-    return tp_gdal_pick_bands(metadata, error);
+    return tp_gdal_pick_bands(metadata, error) && tp_exr_pick_channels(metadata, channels, error);
 }
 
 bool tp_pick_samples(tp_decoder *decoder, tp_error *error)

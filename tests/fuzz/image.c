@@ -19,8 +19,7 @@ static tp_transform some_transform(const tp_decoder *decoder)
 static void write_header(const tp_decoder *decoder, const char *format)
 {
     tp_pending_files pending = {.monitor = TP_MONITOR};
-    static const char *const selections[][3] = {{"c=2,1", "z=1-"}, {"t=2,1,1"}, {"series=2"}};
-    tp_options options = {.select = size % 11 < 3 ? selections[size % 11] : NULL};
+    tp_options options = {0};
     tp_observer observer;
     tp_observer_init(&observer, &options);
     tp_container_writer out = {.format = tp_format_for_output(format, "", NULL, NULL),
@@ -126,7 +125,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int fd = -1;
     if (size % 5 == 0 && size <= 32 * TP_KIB)
         path = as_pipe(data, size, &fd);
-    tp_options options = {0};
+    static const char *const selections[][3] = {{"c=2,1", "z=1-"}, {"t=2,1,1"}, {"series=2"}};
+    tp_options options = {.select = size % 11 < 3 ? selections[size % 11] : NULL};
     tp_observer observer;
     tp_observer_init(&observer, &options);
     const tp_decoder settings = {.name = "",
