@@ -8,16 +8,23 @@
 
 static const uint64_t empty_hash = 0xcbf29ce484222325;
 
-static void add_bytes(uint64_t *hash, const void *data, size_t size) /* FNV-1a */
+static void add_byte(uint64_t *hash, uint8_t byte) /* FNV-1a */
 {
-    for (size_t i = 0; i < size; i++)
-        *hash = (*hash ^ ((const uint8_t *)data)[i]) * 0x100000001b3;
+    *hash = (*hash ^ byte) * 0x100000001b3;
+}
+
+static void add_number(uint64_t *hash, uint64_t number)
+{
+    for (int shift = 0; shift < 64; shift += 8)
+        add_byte(hash, (uint8_t)(number >> shift));
 }
 
 /* NULL counts as empty. */
 static void add_text(uint64_t *hash, const char *text)
 {
-    add_bytes(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+    for (; text && *text; text++)
+        add_byte(hash, (uint8_t)*text);
+    add_byte(hash, 0);
 }
 
 static void add_list(uint64_t *hash, const char *const *texts)
@@ -37,15 +44,16 @@ static void add_file(uint64_t *hash, const char *path)
         if (file->fts_info != FTS_F && file->fts_info != FTS_SL)
             continue;
         const struct stat *status = file->fts_statp;
-        const int64_t facts[] = {status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
         uint64_t own = empty_hash;
         add_text(&own, file->fts_level ? file->fts_path + strlen(path) : file->fts_name);
-        add_bytes(&own, facts, sizeof facts);
+        add_number(&own, (uint64_t)status->st_size);
+        add_number(&own, (uint64_t)status->st_mtim.tv_sec);
+        add_number(&own, (uint64_t)status->st_mtim.tv_nsec);
         sum += own;
     }
     if (walk)
         fts_close(walk);
-    add_bytes(hash, &sum, sizeof sum);
+    add_number(hash, sum);
 }
 
 static uint64_t hash_chain(const tp_chain *chain)
@@ -91,7 +99,8 @@ static uint64_t hash_options(const tp_options *o)
                               o->level,
                               o->pyramid ? o->pyramid : TP_PYRAMID_MEAN};
     uint64_t hash = empty_hash;
-    add_bytes(&hash, numbers, sizeof numbers);
+    for (int i = 0; i < TP_COUNT(numbers); i++)
+        add_number(&hash, tp_sample_bits(numbers[i], TP_DEPTH_F64));
     add_list(&hash, o->before);
     add_list(&hash, o->select);
     if (o->profile) {
