@@ -256,6 +256,18 @@ def test_strips_of_jpeg_are_packed_to_the_hosts_bytes(tp):
     assert np.abs(tifffile.imread("all.tif") - tifffile.imread("in.tif").astype(int)).mean() < 12
 
 
+def test_by_default_a_gpu_gets_a_large_slide_and_no_small_files(tp):
+    tp.pass_as_gpu()
+    tile, tags = (256, 256), KINDS["420"][1]
+    stream = jpegs.encode(np.zeros((*tile, 3), "u1"), subsampling=2)
+    write_tiles("large.tif", [stream] * 100, (2560, 2560, 3), tile, **tags)
+    for n in range(25):
+        write_tiles(f"in/{n}.tif", [stream] * 4, (512, 512, 3), tile, **tags)
+    job = [*COPY, *JPEG, "--threads", "1"]
+    assert tp.stats("in", "out/", *job)["decoded_on_device"] == 0
+    assert tp.stats("large.tif", "out.tif", *job)["decoded_on_device"] == 1
+
+
 def test_a_device_that_is_too_small_for_the_codecs_still_gives_the_result(tp):
     tp.pass_as_gpu()
     write_slide("in.tif", scene(300, 200))

@@ -156,6 +156,9 @@ void tp_offload_choose(tp_offloader *offloader, tp_frame *frame, int64_t frames)
     bool is_free = run->options.offload == TP_OFFLOAD_ALL || offloader->state == TP_OFFLOADER_OPEN;
     double least = is_free ? 0 : start_seconds;
     bool pays = each_core * (found.host_seconds[0] + found.host_seconds[1]) > least;
+    /* The tiles of two files share no launch, so a folder of small ones is faster on the host. */
+    pays &= run->options.offload == TP_OFFLOAD_ALL || !found.has_tiles[TP_DECODING] ||
+            tp_image_bytes(tp_layout_at(frame, TP_DECODING)) >= 16 * TP_MIB;
     for (int side = 0; side < TP_CODEC_SIDES; side++)
         found.runs[side] = pays && found.host_seconds[side] > 0;
     if (!pays || !(frame->offloading = tp_alloc(1, sizeof found, NULL)))
