@@ -139,7 +139,7 @@ static tp_reduction reduction_to(const tp_decoder *decoder, int level)
 }
 
 /* A level that cannot be opened is passed over, as the job does not depend on it. */
-void tp_decoder_use_level(tp_decoder *decoder, const double least[2])
+void tp_decoder_use_level(tp_decoder *decoder, const int least[2])
 {
     for (int level = decoder->levels.count - 1; level > decoder->level; level--) {
         tp_reduction reduction = reduction_to(decoder, level);

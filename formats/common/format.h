@@ -245,7 +245,7 @@ void tp_decoder_reduce(tp_decoder *decoder, int most);
 
 /* Likewise: moves on to the smallest level whose upright sides are no less than `least`, but for
  * their rounding, and whose samples are alike. It does nothing if there is none. */
-void tp_decoder_use_level(tp_decoder *decoder, const double least[2]);
+void tp_decoder_use_level(tp_decoder *decoder, const int least[2]);
 
 /* Before any decoding: it gives only the metadata's picked samples, and then any mask. So many of
  * them are the layout's channels. */

@@ -33,7 +33,8 @@ void tp_reduce_input(const tp_run *run, tp_decoder *decoder, tp_image_desc *inpu
     double shrink[2];
     if (!options->draft || options->linear || !find_shrink(run->chain, layout, shrink))
         return;
-    const double least[2] = {round(layout->width / shrink[0]), round(layout->height / shrink[1])};
+    const int least[2] = {(int)lround(layout->width / shrink[0]),
+                          (int)lround(layout->height / shrink[1])};
     tp_decoder_use_level(decoder, least);
     if (!input->has_nodata && !input->has_mask)
         tp_decoder_reduce(decoder, choose_factor(fmin(shrink[0], shrink[1])));

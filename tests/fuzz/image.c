@@ -99,7 +99,7 @@ static void read_frame(tp_decoder *decoder, size_t choice)
 {
     tp_error error;
     if (choice % 11 == 0)
-        tp_decoder_use_level(decoder, (const double[]){1, 1});
+        tp_decoder_use_level(decoder, (const int[]){1, 1});
     size_t bytes = tp_image_bytes(&decoder->layout);
     uint8_t *pixels = bytes <= decoder->whole_limit ? malloc(bytes) : NULL;
     if (pixels)
