@@ -98,7 +98,7 @@ static const char *as_pipe(const uint8_t *data, size_t size, int *fd)
 static void read_frame(tp_decoder *decoder, size_t choice)
 {
     tp_error error;
-    if (choice % 11 == 0)
+    if (choice % 11 == 10)
         tp_decoder_use_level(decoder, (const int[]){1, 1});
     size_t bytes = tp_image_bytes(&decoder->layout);
     uint8_t *pixels = bytes <= decoder->whole_limit ? malloc(bytes) : NULL;
