@@ -96,7 +96,7 @@ def test_the_man_page_has_every_word_of_the_help_and_the_filter_list(tp, prefix)
     page = prefix / "share/man/man1/tilepipe.1"
     shown = run(need("groff"), "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=2000n", page).split()
     told = (tp("--help").stdout + tp("--list-filters").stdout).decode().replace("`", "").split()
-    assert {"--tiles", "blur:sigma=1.4"} <= set(told)
+    assert {"--tiles", "blur:sigma=1.4,sigma_z=0"} <= set(told)
     assert set(told) - set(shown) == {"Usage:"}
 
 
