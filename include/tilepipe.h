@@ -16,8 +16,8 @@
  * accepts NULL.
  *
  * Later releases add functions, enumerators, and fields at the end of a struct. So a struct that
- * you allocate begins with its size, unless it is final (tp_error, tp_layout, tp_image and
- * tp_tile_state), and one that you are handed is read through its pointer.
+ * you allocate begins with its size, unless it is final (tp_error, tp_layout, tp_image, tp_box,
+ * tp_count and tp_tile_state), and one that you are handed is read through its pointer.
  */
 #ifndef TILEPIPE_H
 #define TILEPIPE_H
@@ -149,6 +149,10 @@ void tp_chain_destroy(tp_chain *chain);
  * Kernel files and tables are read now, second images by each run. On failure the chain is as it
  * was. */
 bool tp_chain_add(tp_chain *chain, const char *stage, tp_error *error);
+
+/* The same for a kernel file whose text is `source`. The stage's name, which ends in ".cl", serves
+ * messages, and says in which folder its includes are looked for. */
+bool tp_chain_add_source(tp_chain *chain, const char *stage, const char *source, tp_error *error);
 
 int tp_chain_length(const tp_chain *chain);
 
@@ -561,6 +565,81 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
 bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
                    const tp_image *outputs, size_t frames, const tp_options *options,
                    tp_stats *stats, tp_error *error);
+
+/* ---- Arrays: planes along up to three axes, in memory. ---- */
+
+typedef enum tp_dimension {
+    TP_DIMENSION_T,
+    TP_DIMENSION_Z,
+    TP_DIMENSION_C,
+    TP_DIMENSION_Y,
+    TP_DIMENSION_X,
+    TP_DIMENSIONS
+} tp_dimension;
+
+/* A part of an array, by tp_dimension. Zero is all of it. */
+typedef struct tp_box {
+    int start[TP_DIMENSIONS], count[TP_DIMENSIONS];
+} tp_box;
+
+/* One counter of an array's statistics. Only the library reads its fields. */
+typedef struct tp_count {
+    uint32_t round, plane, band, index;
+    uint64_t value;
+} tp_count;
+
+/* Its planes are filtered as those of a hyperstack with the same axes are. Their numbers count from
+ * 1 through c, then z, then t. Set `size` to sizeof(tp_array). */
+typedef struct tp_array {
+    size_t size;
+    tp_layout layout; /* of a whole plane */
+    int planes[3];    /* along t, z and c; 0 counts as 1 */
+
+    tp_box box;                 /* the part that is in memory */
+    void *pixels;               /* of that part's first plane */
+    size_t stride;              /* as in tp_image */
+    ptrdiff_t plane_strides[3]; /* in bytes */
+
+    /* Of an input that is only a part: the merged counts of all rounds so far. Those of a round
+     * that is not pooled are needed only for the part's own planes. */
+    const tp_count *counts;
+    size_t count_count;
+} tp_array;
+
+/* Sets the layout and the planes of the array that the chain makes of `input`, whose pixels are not
+ * read. Needs no device. */
+bool tp_array_output(const tp_chain *chain, const tp_array *input, const tp_options *options,
+                     tp_array *output, tp_error *error);
+
+/* Makes the box of `output`, which may have any depth and channels, and may be NULL if the run only
+ * measures. The context keeps the chain compiled for later calls. `every` is refused, and with
+ * `stack` or `iterate` both arrays must be whole. */
+bool tp_run_array(tp_context *context, const tp_chain *chain, const tp_array *input,
+                  const tp_array *output, const tp_options *options, tp_stats *stats,
+                  tp_error *error);
+
+/* The rest lets several processes share one array, with the pixels of a single run. First, for each
+ * round of the chain's statistics, they count boxes that divide the input, and merge their counts.
+ * Then each makes boxes of the output. */
+
+/* Moves *round, which starts as 0, on to the next round, or to 0 after the last. A round is pooled
+ * if a plane's result depends on the counts of all planes of its channel. */
+bool tp_array_round(const tp_chain *chain, const tp_array *input, const tp_options *options,
+                    int *round, bool *is_pooled, tp_error *error);
+
+/* The part of the input that is needed to count `box` in that round or, with a round of 0, to make
+ * that box of the output. A chain that remembers must start at the third axis's first plane. */
+bool tp_array_needs(const tp_chain *chain, const tp_array *input, const tp_options *options,
+                    int round, const tp_box *box, tp_box *needed, tp_error *error);
+
+/* Counts that box for that round, and calls `take` once with the counts. */
+bool tp_count_array(tp_context *context, const tp_chain *chain, const tp_array *input,
+                    const tp_options *options, int round, const tp_box *box,
+                    void (*take)(void *user, const tp_count *counts, size_t count), void *user,
+                    tp_error *error);
+
+/* Merges counts that were put one after the other, in place. Returns how many are left. */
+size_t tp_merge_counts(tp_count *counts, size_t count);
 
 /* ---- Streams: memory to memory, for frames that come one at a time. ---- */
 

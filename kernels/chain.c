@@ -1,5 +1,6 @@
 #include "kernels/chain.h"
 
+#include "base/host.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -25,7 +26,7 @@ void tp_chain_destroy(tp_chain *chain)
 
 /* The chain owns it, even if reading it fails. */
 static tp_stage *add_part(tp_chain *chain, const tp_stage *like, const char *text,
-                          const char *named_in, tp_error *error)
+                          const char *named_in, const char *source, tp_error *error)
 {
     if (chain->all_count == TP_MAX_PARTS) {
         tp_misuse(error, "with those that are derived, the chain is over the limit of %d stages",
@@ -40,7 +41,7 @@ static tp_stage *add_part(tp_chain *chain, const tp_stage *like, const char *tex
     stage->position = like->position;
     stage->is_before = like->is_before;
     stage->id = chain->all_count;
-    return tp_stage_read(stage, text, named_in, error) ? stage : NULL;
+    return tp_stage_read(stage, text, named_in, source, error) ? stage : NULL;
 }
 
 /* Appends a stage of a derive line, with each $NAME as that argument. Its text stays one argument.
@@ -83,7 +84,7 @@ static bool derive(tp_chain *chain, tp_stage *owner, int index, tp_stage ***link
         tp_text text = {0};
         tp_stage *part =
             put_arguments(owner, line, length, &text, error)
-                ? add_part(chain, owner, tp_text_string(&text), owner->filter.name, error)
+                ? add_part(chain, owner, tp_text_string(&text), owner->filter.name, NULL, error)
                 : NULL;
         tp_text_free(&text);
         if (!part)
@@ -134,7 +135,8 @@ static bool check_halo(const tp_chain *chain, const tp_stage *last, tp_error *er
                      TP_MAX_HALO);
 }
 
-static bool add_stage(tp_chain *chain, const char *text, bool is_before, tp_error *error)
+static bool add_stage(tp_chain *chain, const char *text, const char *source, bool is_before,
+                      tp_error *error)
 {
     int *count = is_before ? &chain->before_count : &chain->count, known = chain->all_count;
     const tp_stage place = {.number = chain->count + chain->before_count + 1,
@@ -142,19 +144,25 @@ static bool add_stage(tp_chain *chain, const char *text, bool is_before, tp_erro
                             .is_before = is_before};
     if (place.number > TP_MAX_STAGES)
         return tp_misuse(error, "the chain is over the limit of %d stages", TP_MAX_STAGES);
-    tp_stage *stage = add_part(chain, &place, text, NULL, error);
+    tp_stage *stage = add_part(chain, &place, text, NULL, source, error);
     if (!stage || !add_derived(chain, stage, error) || !check_halo(chain, stage, error)) {
         keep_first(chain, known);
         return false;
     }
     chain->stages[stage->number - 1] = stage;
     ++*count;
+    chain->changed = tp_now();
     return true;
 }
 
 bool tp_chain_add(tp_chain *chain, const char *text, tp_error *error)
 {
-    return add_stage(chain, text, false, error);
+    return add_stage(chain, text, NULL, false, error);
+}
+
+bool tp_chain_add_source(tp_chain *chain, const char *text, const char *source, tp_error *error)
+{
+    return add_stage(chain, text, source, false, error);
 }
 
 tp_chain *tp_chain_with_before(const tp_chain *chain, const char *const *before, tp_error *error)
@@ -165,7 +173,7 @@ tp_chain *tp_chain_with_before(const tp_chain *chain, const char *const *before,
     *joined = *chain;
     joined->borrowed = chain->all_count;
     for (; *before; before++) {
-        bool ok = add_stage(joined, *before, true, error);
+        bool ok = add_stage(joined, *before, NULL, true, error);
         const tp_stage *stage = joined->stages[joined->count + joined->before_count - 1];
         if (ok && stage->filter.remembers)
             ok = tp_misuse(error,

@@ -16,7 +16,8 @@ struct tp_chain {
     int count, before_count;
     tp_stage *all[TP_MAX_PARTS]; /* with their parts, by their ids */
     int all_count;
-    int borrowed; /* so many of those are another chain's */
+    double changed; /* when it last did, which tells it from an earlier chain at its address */
+    int borrowed;   /* so many of those are another chain's */
 };
 
 /* A chain that borrows the stages of `chain`, and has those of `before`, a list ended by NULL. */

@@ -78,11 +78,13 @@ static bool check_included_calls(const tp_filter *filter, tp_error *error)
 }
 
 /* The //! lines are read first, since in a header they are ordinary comments. */
-static bool load_file(tp_filter *filter, int stage, tp_error *error)
+static bool load_file(tp_filter *filter, int stage, const char *source, tp_error *error)
 {
-    filter->code = tp_read_text_file(filter->name, TP_MIB, error);
+    if (source && strlen(source) > TP_MIB)
+        return tp_fail(error, "%s: it is over the limit of 1 MiB", filter->name);
+    filter->code = source ? strdup(source) : tp_read_text_file(filter->name, TP_MIB, error);
     if (!filter->code)
-        return false;
+        return source ? tp_no_memory(error) : false;
     for (int i = 0; i < TP_COUNT(of_a_tile); i++) {
         if (tp_has_call(filter->code, of_a_tile[i]))
             return refuse_call(filter, of_a_tile[i], error);
@@ -102,16 +104,18 @@ static bool load_file(tp_filter *filter, int stage, tp_error *error)
 }
 
 bool tp_filter_load(tp_filter *filter, const char *name, int stage, const char *named_in,
-                    tp_error *error)
+                    const char *source, tp_error *error)
 {
     const char *extension = strrchr(name, '.');
     *filter = (tp_filter){.built_in = !extension || strcasecmp(extension, ".cl") != 0};
-    filter->name = filter->built_in ? strdup(name) : tp_find_kernel_file(name, named_in);
+    if (source && filter->built_in)
+        return tp_misuse(error, "the name of a kernel must end in .cl, which '%s' does not", name);
+    filter->name = filter->built_in || source ? strdup(name) : tp_find_kernel_file(name, named_in);
     filter->costly = !filter->built_in;
     if (!filter->name)
         return tp_no_memory(error);
     bool ok = filter->built_in ? load_built_in(filter, error) && tp_read_directives(filter, error)
-                               : load_file(filter, stage, error);
+                               : load_file(filter, stage, source, error);
     filter->remembers = ok && tp_has_call(filter->code, "tp_previous");
     filter->reads_pixel_size = ok && tp_count_word(filter->code, "pixel_size") > 0;
     return ok;
@@ -242,7 +246,7 @@ bool tp_list_filters(void (*each)(void *user, const tp_filter_info *filter), voi
     bool ok = true;
     for (const tp_embedded *file = tp_embedded_filters; ok && file->name; file++) {
         tp_filter filter;
-        ok = tp_filter_load(&filter, file->name, 0, NULL, error) &&
+        ok = tp_filter_load(&filter, file->name, 0, NULL, NULL, error) &&
              describe(&filter, each, user, error);
         tp_filter_free(&filter);
     }

@@ -132,9 +132,10 @@ typedef struct tp_filter {
 } tp_filter;
 
 /* `name` is a built-in's or ends in ".cl"; `stage` is the id of the stage that it is for, and
- * `named_in` the kernel file that names it, or NULL. Free the filter even if this fails. */
+ * `named_in` the kernel file that names it, or NULL. A `source` stands for the file's text. Free
+ * the filter even if this fails. */
 bool tp_filter_load(tp_filter *filter, const char *name, int stage, const char *named_in,
-                    tp_error *error);
+                    const char *source, tp_error *error);
 void tp_filter_free(tp_filter *filter);
 
 /* Returns the index of the parameter with that name, or -1. */

@@ -108,13 +108,35 @@ bool tp_graph_turns(const tp_graph *graph)
     return turns;
 }
 
+/* The shares that divide the input divide an image of any other size too. */
+static tp_rect share_of(const tp_graph *graph, const tp_layout *image)
+{
+    const tp_rect share = graph->spec.share;
+    const int64_t width = graph->nodes->layout.width, height = graph->nodes->layout.height;
+    tp_rect own = {.x = (int)(share.x * (int64_t)image->width / width),
+                   .y = (int)(share.y * (int64_t)image->height / height)};
+    own.width = (int)((share.x + share.width) * (int64_t)image->width / width) - own.x;
+    own.height = (int)((share.y + share.height) * (int64_t)image->height / height) - own.y;
+    return own.width > 0 && own.height > 0 ? own : (tp_rect){0};
+}
+
+/* What is wanted of a node for its own sake. */
+static tp_rect wanted_of(const tp_graph *graph, const tp_node *node)
+{
+    const int round = graph->spec.round;
+    if (node->tally.method && round > 0 && node->tally.turn == round)
+        return share_of(graph, &node->layout);
+    bool is_whole = node->tally.method ? round == 0 : node->is_output && round <= 0;
+    return is_whole ? tp_whole_rect(&node->layout) : (tp_rect){0};
+}
+
 void tp_graph_find_needed(tp_graph *graph)
 {
-    bool all = tp_graph_reads_anywhere(graph);
     int sweeps = !graph->spec.measures;
     for (tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        bool is_whole = all || node->is_output || node->tally.method;
-        node->needed = is_whole ? tp_whole_rect(&node->layout) : (tp_rect){0};
+        node->needed = wanted_of(graph, node);
+        if (node->needed.width > 0 || (node->tally.method && node->tally.turn == graph->spec.round))
+            graph->delay = TP_MAX(graph->delay, node->delay);
         sweeps += node->tally.method != TP_TALLY_NONE;
     }
     for (tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
@@ -125,7 +147,10 @@ void tp_graph_find_needed(tp_graph *graph)
         for (int i = 0; i < pass->need_count && area.width > 0; i++) {
             const tp_need *need = &pass->needs[i];
             tp_node *input = &graph->nodes[need->node];
-            tp_include_need(&input->needed, need, area, &input->layout);
+            if (need->whole)
+                input->needed = tp_whole_rect(&input->layout);
+            else
+                tp_include_need(&input->needed, need, area, &input->layout);
             input->is_revisited |= !need->whole && (need->reach[1].scale < 0 || need->cross[1] ||
                                                     graph->nodes[pass->output].is_revisited);
         }

@@ -221,6 +221,7 @@ typedef struct tp_graph {
     tp_table table;
     size_t srgb[TP_DEPTH_F32]; /* for each depth, where the table has its linear values */
     int bands;                 /* further ones, in the output */
+    int delay;                 /* of the output, or of the one round that it counts */
     int band_output;           /* the node that writes them, or -1 */
     tp_transform transform;    /* the geometry of all stages, from the input to the output */
     bool is_general; /* its code serves inputs and outputs of 8 or 16 bits, and any channels */

@@ -114,6 +114,19 @@ static void choose_methods(const tp_graph *graph, const tp_node *asker, const tp
     }
 }
 
+/* Parts run before their stage, though their ids come after its own. */
+static int count_parts_before(const tp_chain *chain, int id)
+{
+    int count = 0;
+    for (int i = 0; i < chain->count; i++) {
+        for (const tp_stage *part = chain->stages[i]->first; part; part = part->next, count++) {
+            if (part->id == id)
+                return count;
+        }
+    }
+    return count;
+}
+
 /* `tally` has the question, the asker and the channels. */
 static bool add_tallies(tp_graph *graph, const tp_node *asker, tp_tally tally, size_t *answers,
                         tp_error *error)
@@ -146,6 +159,8 @@ static bool add_tallies(tp_graph *graph, const tp_node *asker, tp_tally tally, s
     choose_methods(graph, asker, &tally, methods);
     for (; methods[tally.round]; tally.round++) {
         tally.method = methods[tally.round];
+        tally.turn = 4 * count_parts_before(graph->chain, tally.asker) +
+                     2 * (question->kind != TP_ASKS_SUMMARY) + tally.round + 1;
         tally.is_last = !methods[tally.round + 1];
         if (!add_tally(graph, asker, tally, error))
             return false;

@@ -160,7 +160,9 @@ bool tp_same_spec(const tp_graph_spec *a, const tp_graph_spec *b)
                 a->repeats == b->repeats && a->border == b->border && a->linear == b->linear &&
                 a->raw == b->raw && a->scales_output == b->scales_output && a->stack == b->stack &&
                 tp_same_desc(&a->output, &b->output);
-    same &= a->has_neighbours == b->has_neighbours && memcmp(&a->part, &b->part, sizeof a->part) == 0;
+    same &=
+        a->has_neighbours == b->has_neighbours && memcmp(&a->part, &b->part, sizeof a->part) == 0;
+    same &= a->round == b->round && memcmp(&a->share, &b->share, sizeof a->share) == 0;
     same &= a->from_yuv == b->from_yuv && memcmp(&a->form, &b->form, sizeof a->form) == 0;
     same = same && a->is_mixed == b->is_mixed && a->may_convert == b->may_convert &&
            a->kappa == b->kappa && a->measures == b->measures &&

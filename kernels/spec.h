@@ -65,12 +65,16 @@ typedef enum tp_measuring {
     TP_MEASURES_ALL    /* likewise, together with those of other frames */
 } tp_measuring;
 
+enum {
+    TP_ALL_COUNTED = -1 /* as a round */
+};
+
 typedef struct tp_graph_spec {
     /* The input, then the files of tp_chain_files, then in an iteration the original if the chain
      * reads it as @0. */
     tp_image_desc sources[TP_MAX_SOURCES];
     int source_count;
-    int layers;  /* how many frames of a stack the input holds; 0 if it is no stack */
+    int layers; /* how many frames of a stack the input holds; 0 if it is no stack */
     /* The input is a plane among others along the third axis. Otherwise it is the only one. */
     bool has_neighbours;
     int repeats; /* how many times the chain is applied in a row; 0 counts as 1 */
@@ -89,6 +93,10 @@ typedef struct tp_graph_spec {
     tp_stack stack;
     double kappa;
     tp_measuring measures;
+    /* If not 0, others count parts of the input too (kernels/statistics/counts.h). From 1, the
+     * graph only counts that round, for its `share` of the input. */
+    int round;
+    tp_rect share;
     tp_units units;
 
     bool scales_output; /* though `raw` is set, 0..1 fills the range of the output's integers */

@@ -217,13 +217,14 @@ static bool make_question(tp_stage *stage, tp_error *error)
     return true;
 }
 
-bool tp_stage_read(tp_stage *stage, const char *text, const char *named_in, tp_error *error)
+bool tp_stage_read(tp_stage *stage, const char *text, const char *named_in, const char *source,
+                   tp_error *error)
 {
     char *rest = stage->words = strdup(text);
     if (!rest)
         return tp_no_memory(error);
     const tp_filter *filter = &stage->filter;
-    if (!tp_filter_load(&stage->filter, cut(&rest, ':', NULL), stage->id, named_in, error))
+    if (!tp_filter_load(&stage->filter, cut(&rest, ':', NULL), stage->id, named_in, source, error))
         return false;
     bool ok = !rest || !*rest || place_arguments(stage, rest, error);
     for (int i = 0; ok && i < filter->param_count; i++)

@@ -58,9 +58,10 @@ static inline bool tp_stage_goes_along(const tp_stage *stage)
     return stage->halo_z > 0 || (!stage->filter.built_in && stage->filter.halo_z.count > 0);
 }
 
-/* Reads "NAME:ARG,..." into a stage that has its chain's fields. `named_in` is as for
+/* Reads "NAME:ARG,..." into a stage that has its chain's fields. `named_in` and `source` are as for
  * tp_filter_load. Destroy the stage even if this fails. */
-bool tp_stage_read(tp_stage *stage, const char *text, const char *named_in, tp_error *error);
+bool tp_stage_read(tp_stage *stage, const char *text, const char *named_in, const char *source,
+                   tp_error *error);
 void tp_stage_destroy(tp_stage *stage);
 
 /* Finds an argument by its parameter's name, which the filter must have declared. */

@@ -32,9 +32,10 @@ bool tp_is_due(const tp_frame *frame, int node)
 {
     const tp_graph *graph = frame->plan->graph;
     const tp_z_step *step = &frame->step;
+    if (graph->nodes[node].needed.width == 0 && !graph->nodes[node].tally.method)
+        return false;
     if (!graph->spec.has_neighbours || graph->nodes[node].is_constant)
         return true;
     const int delay = graph->nodes[node].delay, plane = step->at - delay;
-    return plane >= 0 && plane < step->planes &&
-           step->wanted - plane <= tp_graph_output(graph)->delay - delay;
+    return plane >= 0 && plane < step->planes && step->wanted - plane <= graph->delay - delay;
 }

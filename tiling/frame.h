@@ -4,6 +4,7 @@
 #define TP_TILING_FRAME_H
 
 #include "base/store.h"
+#include "kernels/statistics/counts.h"
 #include "kernels/statistics/statistics.h"
 #include "tiling/history.h"
 #include "tiling/program.h"
@@ -59,6 +60,7 @@ typedef struct tp_frame {
     struct tp_encoding *encoding;       /* NULL unless it goes into a file */
     uint64_t progress_weight;           /* what each pixel of its output counts for */
     tp_statistics *shared_statistics;   /* NULL if `over_all` is to mean this frame alone */
+    tp_counting *counting;              /* if its spec has a round */
     int plane;                          /* which channel of a hyperstack it is, from 0 */
     const char *path;                   /* of its file, if its result is measured, */
     int64_t order;                      /* and where that comes among the others */

@@ -137,7 +137,7 @@ static void place_nodes(tp_plan *plan, bool may_keep_extra, tp_rect *rects, int 
     for (int n = 0; n < graph->node_count; n++)
         plan->places[n].resident |= graph->nodes[n].on_device || graph->nodes[n].tally.method ||
                                     graph->nodes[n].kept_planes;
-    if (may_keep_extra)
+    if (may_keep_extra && graph->spec.round == 0)
         keep_what_is_measured(plan);
     keep_sources_read_twice(plan, rects);
     for (int n = 0; n < graph->node_count; n++) {

@@ -18,6 +18,9 @@ static bool is_counted_in_this_pass(const tp_frame *frame, const tp_tally *tally
 bool tp_needs_tiles(const tp_frame *frame, int target)
 {
     const tp_tally *tally = &frame->plan->graph->nodes[target].tally;
+    const int round = frame->plan->graph->spec.round;
+    if (round && tally->method)
+        return tally->turn == round;
     return !is_shared(frame, tally) || is_counted_in_this_pass(frame, tally);
 }
 
@@ -25,7 +28,10 @@ int tp_count_sweeps(const tp_frame *frame)
 {
     const tp_plan *plan = frame->plan;
     const tp_statistics *shared = frame->shared_statistics;
+    const int round = plan->graph->spec.round;
     int count = plan->sweep_count;
+    while (round > 0 && plan->graph->nodes[plan->sweeps[count - 1].target].tally.turn != round)
+        count--;
     while (tp_is_only_measured(frame) && count > 0) {
         const tp_tally *tally = &plan->graph->nodes[plan->sweeps[count - 1].target].tally;
         if (tally->method && (!shared || !shared->asker ||
@@ -61,6 +67,14 @@ static tp_image_part part_of(const tp_frame *frame, const tp_node *node, int run
                            node->tally.question.over_all ? 0 : layer};
 }
 
+/* Among the counts of an array: the plane's number or, if they are pooled, its channel. */
+static int counted_plane(const tp_frame *frame, const tp_node *node)
+{
+    return node->tally.question.over_all ? frame->plane
+           : frame->step.numbers         ? frame->step.numbers[node->delay]
+                                         : frame->number;
+}
+
 static void fold_copies(const tp_tally *tally, uint64_t *counters, int copies)
 {
     for (const uint64_t *copy = counters; --copies > 0;) {
@@ -87,7 +101,10 @@ static bool collect(const tp_ring *ring, tp_slot *slot, tp_statistics *statistic
         ok = TP_ENQUEUE(&slot->list, on_compute, error, clEnqueueReadBuffer, buffer_of(ring, slot),
                         CL_TRUE, (size_t)i * bytes, bytes, counters);
         fold_copies(&node->tally, counters, ok ? tp_plan_copies(frame->plan, node) : 0);
-        ok = ok && tp_statistics_add(statistics, &node->tally, part, counters, error);
+        ok = ok && (frame->counting
+                        ? tp_counting_add(frame->counting, &node->tally, counted_plane(frame, node),
+                                          part.band, counters, error)
+                        : tp_statistics_add(statistics, &node->tally, part, counters, error));
         stats->reads++;
         stats->bytes_from_device += bytes;
     }
@@ -114,6 +131,21 @@ static bool answer(tp_slot *slot, tp_statistics *statistics, tp_error *error)
     return ok;
 }
 
+/* Takes in what all parts of the array have counted for a tally of an earlier round. */
+static bool recall(tp_frame *frame, const tp_node *node, tp_error *error)
+{
+    uint64_t *counters = tp_alloc((size_t)node->tally.counters, sizeof *counters, error);
+    bool ok = counters != NULL;
+    for (int run = 0; ok && run < tp_runs_of(node); run++) {
+        tp_image_part part = part_of(frame, node, run, 0);
+        tp_counting_recall(frame->counting, &node->tally, counted_plane(frame, node), part.band,
+                           counters);
+        ok = tp_statistics_add(&frame->statistics, &node->tally, part, counters, error);
+    }
+    free(counters);
+    return ok;
+}
+
 bool tp_tally_end(const tp_ring *ring, tp_slot *slot, tp_stats *stats, tp_error *error)
 {
     tp_frame *frame = slot->frame;
@@ -122,6 +154,11 @@ bool tp_tally_end(const tp_ring *ring, tp_slot *slot, tp_stats *stats, tp_error 
         return true;
     tp_statistics *statistics =
         is_shared(frame, tally) ? frame->shared_statistics : &frame->statistics;
+    const int round = frame->plan->graph->spec.round;
+    if (round > 0 && tally->turn >= round)
+        return tally->turn > round || collect(ring, slot, statistics, stats, error);
+    if (round && !recall(frame, &frame->plan->graph->nodes[slot->place.target], error))
+        return false;
     if (!tp_needs_tiles(frame, slot->place.target))
         return answer(slot, statistics, error);
     return collect(ring, slot, statistics, stats, error) &&

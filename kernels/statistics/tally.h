@@ -57,6 +57,7 @@ typedef struct tp_tally {
     tp_question question;
     int asker;    /* the id of a stage */
     int round;    /* 0 or 1 */
+    int turn;     /* the round among all of the chain's; from 1, in their order, with gaps */
     bool is_last; /* no round follows */
 
     int colours; /* 1 or 3 */

@@ -2,9 +2,9 @@
 
 #include "base/host.h"
 
-void tp_budget_init(tp_budget *budget, const tp_options *options)
+void tp_budget_init(tp_budget *budget, const tp_options *options, uint64_t host_memory)
 {
-    *budget = (tp_budget){.memory = options->memory ? options->memory : tp_host_memory() / 2,
+    *budget = (tp_budget){.memory = options->memory ? options->memory : host_memory / 2,
                           .device_memory = options->device_memory,
                           .monitor = TP_MONITOR};
 }

@@ -33,7 +33,8 @@ typedef struct tp_budget {
     uint64_t tile_memory[TP_MOST_DEVICES]; /* as in tp_limits, once a device has run out */
 } tp_budget;
 
-void tp_budget_init(tp_budget *budget, const tp_options *options);
+/* `host_memory` is what the process may use. */
+void tp_budget_init(tp_budget *budget, const tp_options *options, uint64_t host_memory);
 
 /* ---- Images ---- */
 

@@ -6,14 +6,21 @@ enum {
     MOST_IDLE = 8 /* enough for a folder of portraits and landscapes from a few cameras */
 };
 
+static void drop_plans(tp_compiled_chain *compiled)
+{
+    for (int i = 0; i < TP_MOST_DEVICES; i++) {
+        for (int k = 0; k < 2 && compiled->builds[i]; k++)
+            tp_plan_free(&compiled->builds[i]->plans[k]);
+    }
+}
+
 static void destroy(tp_compiled_chain *compiled)
 {
+    drop_plans(compiled);
     for (int i = 0; i < TP_MOST_DEVICES; i++) {
         if (!compiled->builds[i])
             continue;
         tp_program_free(&compiled->builds[i]->program);
-        tp_plan_free(&compiled->builds[i]->plans[0]);
-        tp_plan_free(&compiled->builds[i]->plans[1]);
         free(compiled->builds[i]);
     }
     tp_graph_free(&compiled->graph);
@@ -38,7 +45,8 @@ tp_compiled_chain *tp_chain_cache_take(tp_chain_cache *cache, const tp_chain *ch
 {
     tp_lock(&cache->monitor);
     tp_compiled_chain **link = &cache->latest;
-    while (*link && ((*link)->graph.chain != chain || !tp_same_spec(&(*link)->graph.spec, spec)))
+    while (*link && ((*link)->graph.chain != chain || (*link)->changed != chain->changed ||
+                     !tp_same_spec(&(*link)->graph.spec, spec)))
         link = &(*link)->next;
     tp_compiled_chain *compiled = *link;
     if (compiled) {
@@ -52,6 +60,7 @@ tp_compiled_chain *tp_chain_cache_take(tp_chain_cache *cache, const tp_chain *ch
         }
     }
     if (compiled) {
+        compiled->changed = chain->changed;
         compiled->holders++;
         compiled->next = cache->latest;
         cache->latest = compiled;
@@ -67,6 +76,31 @@ void tp_chain_cache_release(tp_chain_cache *cache, tp_compiled_chain *compiled)
     tp_lock(&cache->monitor);
     compiled->holders--;
     tp_unlock(&cache->monitor);
+}
+
+static bool has_conversion(const tp_graph_spec *spec)
+{
+    bool has = spec->output.conversion != NULL;
+    for (int i = 0; i < spec->source_count; i++)
+        has |= spec->sources[i].conversion != NULL;
+    return has;
+}
+
+void tp_chain_cache_hand_over(tp_chain_cache *from, tp_chain_cache *to)
+{
+    tp_compiled_chain **end = &to->latest;
+    while (from->latest) {
+        tp_compiled_chain *compiled = from->latest;
+        from->latest = compiled->next;
+        compiled->next = NULL;
+        if (has_conversion(&compiled->graph.spec)) {
+            destroy(compiled);
+            continue;
+        }
+        drop_plans(compiled);
+        *end = compiled;
+        end = &compiled->next;
+    }
 }
 
 void tp_chain_cache_free(tp_chain_cache *cache)

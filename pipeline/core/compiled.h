@@ -17,6 +17,7 @@ typedef struct tp_device_build {
 typedef struct tp_compiled_chain {
     tp_graph graph;
     tp_device_build *builds[TP_MOST_DEVICES];
+    double changed; /* the chain's, when the graph was built */
     int holders;
     struct tp_compiled_chain *next;
 } tp_compiled_chain;
@@ -34,6 +35,10 @@ tp_compiled_chain *tp_chain_cache_take(tp_chain_cache *cache, const tp_chain *ch
 
 /* Accepts NULL. */
 void tp_chain_cache_release(tp_chain_cache *cache, tp_compiled_chain *compiled);
+
+/* Moves all that `from` has into the empty `to`, for a later run. It drops their plans, and those
+ * that refer to the colours of a run. None may be held. */
+void tp_chain_cache_hand_over(tp_chain_cache *from, tp_chain_cache *to);
 
 void tp_chain_cache_free(tp_chain_cache *cache);
 

@@ -38,6 +38,7 @@ void tp_context_destroy(tp_context *context)
     if (!context)
         return;
     tp_thread_pool_close(&context->threads);
+    tp_chain_cache_free(&context->compiled);
     close_devices(context);
     free(context->choice);
     free(context);

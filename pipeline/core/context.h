@@ -3,6 +3,7 @@
 #define TP_PIPELINE_CORE_CONTEXT_H
 
 #include "base/output.h"
+#include "pipeline/core/compiled.h"
 #include "tiling/engine.h"
 
 typedef struct tp_open_device {
@@ -14,7 +15,10 @@ struct tp_context {
     char *choice;
     tp_thread_pool threads;
     tp_pending_files pending;
-    atomic_bool is_running; /* a run has claimed it */
+    atomic_bool is_running;  /* a run has claimed it */
+    tp_chain_cache compiled; /* between runs on arrays */
+    int cores;               /* that the process may use, and likewise bytes; 0 until a run asks */
+    uint64_t memory;
 
     tp_monitor opening; /* held while the devices are opened */
     tp_open_device devices[TP_MOST_DEVICES];

@@ -106,9 +106,13 @@ bool tp_run_begin(tp_run *run, tp_context *context, const tp_chain *chain,
         return false;
     if (context && run->options.every && !run->options.iterate)
         return tp_misuse(error, "snapshots are taken every so many passes, so they need iterating");
-    int threads = !context ? 1 : run->options.threads ? run->options.threads : tp_host_cores();
+    if (context && !context->cores) { /* finding them takes longer than a small run does */
+        context->cores = tp_host_cores();
+        context->memory = tp_host_memory();
+    }
+    int threads = !context ? 1 : run->options.threads ? run->options.threads : context->cores;
     run->options.threads = TP_MIN(threads, MOST_THREADS);
-    tp_budget_init(&run->budget, &run->options);
+    tp_budget_init(&run->budget, &run->options, context ? context->memory : tp_host_memory());
     if (!chain || chain->count == 0)
         run->chain = tp_run_identity_chain(run, error);
     if (run->chain && run->options.before && *run->options.before)
@@ -161,6 +165,8 @@ bool tp_run_share_statistics(tp_run *run, bool (*pass)(void *user, tp_error *err
 bool tp_run_end(tp_run *run, tp_stats *stats, tp_error *error)
 {
     tp_history_clear(&run->history);
+    if (run->keeps_compiled && !run->error.failed)
+        tp_chain_cache_hand_over(&run->cache, &run->context->compiled);
     tp_chain_cache_free(&run->cache);
     tp_colours_close(&run->colours);
     tp_statistics_clear(&run->statistics);

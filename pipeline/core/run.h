@@ -19,6 +19,7 @@ typedef struct tp_run {
     tp_observer observer;
     tp_budget budget;
     tp_chain_cache cache;
+    bool keeps_compiled; /* it has taken the context's, and gives them back */
     tp_colours colours;
 
     /* How many frames go through the chain; 0 if unknown. Set it before the first. */

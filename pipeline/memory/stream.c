@@ -1,14 +1,8 @@
-/* Memory to memory: streams, and tp_run_memory as a stream of known length. */
+#include "pipeline/memory/stream.h"
+
 #include "pipeline/modes/iteration.h"
 
 #include <stdlib.h>
-
-struct tp_stream {
-    tp_run run;
-    tp_aux_inputs aux;
-    tp_scheduler scheduler;
-    uint64_t pushed;
-};
 
 static bool check_image(const tp_image *image, tp_error *error)
 {
@@ -48,7 +42,7 @@ static bool attach_image(tp_run *run, tp_frame *frame, const tp_image *output,
 {
     spec->output = default_output(run, spec, input);
     spec->measures = run->measures;
-    if (tp_run_only_measures(run))
+    if (tp_run_only_measures(run) || spec->round > 0)
         return (frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error)) != NULL;
     if (!output)
         return tp_misuse(error, "an image has no output");
@@ -70,47 +64,119 @@ static bool attach_image(tp_run *run, tp_frame *frame, const tp_image *output,
                      made->height, to->width, to->height);
 }
 
-static int next_number(const tp_stream *stream)
+int tp_stream_number(const tp_stream *stream, uint64_t index)
 {
     const tp_options *options = &stream->run.options;
-    return (int)(((options->has_frames ? (uint64_t)options->first_frame : 1) + stream->pushed) &
-                 INT32_MAX);
+    return (int)(((options->has_frames ? (uint64_t)options->first_frame : 1) + index) & INT32_MAX);
 }
 
-static tp_frame *create_frame(tp_stream *stream, const tp_image *input, const tp_image *output,
-                              bool has_neighbours, tp_error *error)
+static tp_graph_spec spec_for(tp_stream *stream, const tp_layout *input)
+{
+    tp_graph_spec spec =
+        tp_spec_with_inputs(&stream->run, &(tp_image_desc){.layout = *input}, &stream->aux);
+    spec.has_neighbours = stream->has_neighbours;
+    spec.round = stream->round;
+    *(stream->round > 0 ? &spec.share : &spec.part) = stream->part;
+    return spec;
+}
+
+tp_compiled_chain *tp_stream_compile(tp_stream *stream, const tp_layout *input, tp_error *error)
+{
+    tp_run *run = &stream->run;
+    if (!tp_layout_check(input, error))
+        return NULL;
+    tp_graph_spec spec = spec_for(stream, input);
+    spec.output = default_output(run, &spec, input);
+    spec.layers = run->chain->before_count > 0;
+    return tp_chain_cache_take(&run->cache, run->chain, &spec, error);
+}
+
+static tp_frame *create_frame(tp_stream *stream, const tp_memory_plane *plane, tp_error *error)
 {
     tp_run *run = &stream->run;
     tp_frame_queue *queue = &stream->scheduler.queue;
-    if (!check_image(input, error))
+    if (!check_image(&plane->input, error))
         return NULL;
-    tp_frame *frame = tp_frame_create(queue, 1 + stream->aux.count, next_number(stream));
+    tp_frame *frame = tp_frame_create(queue, 1 + stream->aux.count, plane->number);
     if (!frame) {
         tp_first_error_check(&queue->error, error);
         return NULL;
     }
-    frame->progress_weight = 1;
-    frame->order = (int64_t)stream->pushed;
-    frame->sources->store = store_of(run, input);
+    frame->progress_weight = stream->round <= 0 && !tp_run_only_measures(run);
+    frame->order = queue->admitted;
+    frame->plane = plane->channel;
+    frame->counting = stream->round ? &stream->counting : NULL;
+    frame->sources->store = store_of(run, &plane->input);
+    frame->sources->store.x = stream->held.x;
+    frame->sources->store.y = stream->held.y;
     for (int i = 0; i < stream->aux.count; i++)
         frame->sources[1 + i] = tp_aux_source(&stream->aux, i);
-    tp_graph_spec spec =
-        tp_spec_with_inputs(run, &(tp_image_desc){.layout = input->layout}, &stream->aux);
-    spec.has_neighbours = has_neighbours;
+    const tp_layout *whole = stream->held.width ? &stream->whole : &plane->input.layout;
+    tp_graph_spec spec = spec_for(stream, whole);
     if (tp_convert_input(&run->colours, NULL, spec.sources, error) &&
-        attach_image(run, frame, output, run->chain, &spec, &input->layout, error))
+        attach_image(run, frame, plane->has_output ? &plane->output : NULL, run->chain, &spec,
+                     whole, error))
         return frame;
     tp_frame_destroy(frame);
     return NULL;
 }
 
-static bool push_frame(tp_stream *stream, const tp_image *input, const tp_image *output,
-                       tp_error *error)
+bool tp_stream_push_plane(tp_stream *stream, const tp_memory_plane *plane, tp_error *error)
 {
-    tp_frame *frame = create_frame(stream, input, output, false, error);
+    tp_frame *frame = create_frame(stream, plane, error);
     if (frame)
         tp_scheduler_submit_next(&stream->scheduler, frame);
-    return frame != NULL;
+    return frame && tp_first_error_check(&stream->scheduler.queue.error, error);
+}
+
+/* As in pipeline/volumes/volume.h, the step takes in plane `at`, and gives out the one that is
+ * `delay` before it. */
+static bool push_step(tp_stream *stream, const tp_memory_track *track, int at, int delay,
+                      tp_error *error)
+{
+    const int made = TP_MAX(at - delay, track->first), last = track->planes - 1;
+    tp_memory_plane plane = track->find(track->user, made);
+    plane.input = track->find(track->user, TP_MIN(at, last)).input;
+    tp_frame *frame = create_frame(stream, &plane, error);
+    if (!frame)
+        return false;
+    const int depth = tp_graph_output(&frame->compiled->graph)->delay + 1;
+    frame->step = (tp_z_step){at,
+                              track->planes,
+                              made,
+                              .track_count = 1,
+                              .has_new_graph = stream->starts_pass,
+                              .numbers = tp_alloc((size_t)depth, sizeof(int), error)};
+    if (!frame->step.numbers) {
+        tp_frame_destroy(frame);
+        return false;
+    }
+    for (int back = 0; back < depth; back++)
+        frame->step.numbers[back] = track->find(track->user, TP_CLAMP(at - back, 0, last)).number;
+    stream->starts_pass = false;
+    frame->role = at - delay < made ? TP_ROLE_LOAD : TP_ROLE_OUTPUT;
+    frame->progress_weight *= frame->role == TP_ROLE_OUTPUT;
+    tp_scheduler_submit_next(&stream->scheduler, frame);
+    return tp_first_error_check(&stream->scheduler.queue.error, error);
+}
+
+bool tp_stream_push_track(tp_stream *stream, const tp_memory_track *track, int delay,
+                          tp_error *error)
+{
+    bool ok = track->planes < TP_UNKNOWN_PLANES || tp_misuse(error, "there are too many planes");
+    for (int at = TP_MAX(track->first - delay, 0); ok && at < track->end + delay; at++)
+        ok = push_step(stream, track, at, delay, error);
+    return ok;
+}
+
+bool tp_stream_end_pass(tp_stream *stream, tp_error *error)
+{
+    tp_frame_queue *queue = &stream->scheduler.queue;
+    tp_queue_await_retired(queue, INT64_MAX);
+    stream->pushed = 0;
+    stream->starts_pass = true;
+    queue->made = 0;
+    return tp_first_error_check(&queue->error, error);
 }
 
 /* The caller's outputs for one image. */
@@ -157,7 +223,7 @@ static bool push_layers(tp_stream *stream, const tp_image *layers, size_t count,
     tp_image_job job = {.scheduler = &stream->scheduler,
                         .aux = &stream->aux,
                         .input.layout = layers->layout,
-                        .number = next_number(stream),
+                        .number = tp_stream_number(stream, stream->pushed),
                         .layers = sources,
                         .layer_count = (int)count,
                         .owner = &(targets){run, outputs, &layers->layout},
@@ -170,16 +236,18 @@ static bool push_layers(tp_stream *stream, const tp_image *layers, size_t count,
     return ok;
 }
 
-static bool push(tp_stream *stream, const tp_image *inputs, size_t count, const tp_image *outputs,
-                 tp_error *error)
+bool tp_stream_push_layers(tp_stream *stream, const tp_image *inputs, size_t count,
+                           const tp_image *outputs, tp_error *error)
 {
     const tp_options *options = &stream->run.options;
     tp_frame_queue *queue = &stream->scheduler.queue;
     tp_error cause;
     if (queue->error.failed)
         return tp_first_error_check(&queue->error, error);
+    const tp_memory_plane plane = {*inputs, outputs ? *outputs : (tp_image){0}, outputs != NULL,
+                                   tp_stream_number(stream, stream->pushed), 0};
     if (options->iterate || options->stack ? push_layers(stream, inputs, count, outputs, &cause)
-                                           : push_frame(stream, inputs, outputs, &cause))
+                                           : tp_stream_push_plane(stream, &plane, &cause))
         stream->pushed++;
     else
         tp_queue_stop(queue, &cause);
@@ -189,7 +257,7 @@ static bool push(tp_stream *stream, const tp_image *inputs, size_t count, const 
 bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *output,
                     tp_error *error)
 {
-    return push(stream, input, 1, output, error);
+    return tp_stream_push_layers(stream, input, 1, output, error);
 }
 
 bool tp_stream_wait(tp_stream *stream, uint64_t frames, tp_error *error)
@@ -214,19 +282,20 @@ bool tp_stream_close(tp_stream *stream, tp_stats *stats, tp_error *error)
         tp_first_error_set(&run->error, &queue->error.error);
     run->stats.frames = run->error.failed ? 0 : (uint64_t)queue->made;
     tp_aux_inputs_close(&stream->aux);
+    free(stream->counting.found);
     bool ok = tp_run_end(run, stats, error);
     free(stream);
     return ok;
 }
 
-/* A stream whose run has failed is still to be closed. Without a context it reads no pixels. */
-static tp_stream *open_stream(tp_context *context, const tp_chain *chain, const tp_options *options,
-                              tp_error *error)
+tp_stream *tp_stream_begin(tp_context *context, const tp_chain *chain, const tp_options *options,
+                           tp_error *error)
 {
     tp_stream *stream = tp_alloc(1, sizeof *stream, error);
     if (!stream)
         return NULL;
     tp_run *run = &stream->run;
+    stream->counting.monitor = TP_MONITOR;
     tp_error cause;
     if (!tp_run_begin(run, context, chain, options, &cause) ||
         !tp_aux_inputs_open(&stream->aux, run, &cause) ||
@@ -241,7 +310,7 @@ static tp_stream *open_stream(tp_context *context, const tp_chain *chain, const 
 tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_options *options,
                           tp_error *error)
 {
-    tp_stream *stream = open_stream(context, chain, options, error);
+    tp_stream *stream = tp_stream_begin(context, chain, options, error);
     if (!stream)
         return NULL;
     tp_run *run = &stream->run;
@@ -262,152 +331,4 @@ tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_o
         return stream;
     tp_stream_close(stream, NULL, error);
     return NULL;
-}
-
-/* The caller's images, for one pass over them. */
-typedef struct images {
-    tp_stream *stream;
-    const tp_image *inputs, *outputs;
-    size_t count;
-} images;
-
-static bool check_neighbours(const images *all, tp_error *error)
-{
-    for (size_t i = 1; i < all->count; i++) {
-        if (!tp_same_layout(&all->inputs[i].layout, &all->inputs->layout) ||
-            (all->outputs && !tp_same_layout(&all->outputs[i].layout, &all->outputs->layout)))
-            return tp_misuse(
-                error,
-                "frame %zu has another layout than the first, its neighbour along the third axis",
-                i + 1);
-    }
-    return all->count < TP_UNKNOWN_PLANES || tp_misuse(error, "there are too many frames");
-}
-
-/* The images are the planes of one volume. As in pipeline/volumes/volume.h, the step takes in plane
- * `at`, and gives out the one that is `delay` before it. */
-static bool push_step(const images *all, int at, int delay, tp_error *error)
-{
-    tp_stream *stream = all->stream;
-    const int planes = (int)all->count, made = TP_MAX(at - delay, 0);
-    stream->pushed = (uint64_t)made;
-    tp_frame *frame = create_frame(stream, &all->inputs[TP_MIN(at, planes - 1)],
-                                   all->outputs ? &all->outputs[made] : NULL, true, error);
-    int *numbers = frame ? tp_alloc((size_t)delay + 1, sizeof *numbers, error) : NULL;
-    if (!numbers) {
-        if (frame)
-            tp_frame_destroy(frame);
-        return false;
-    }
-    for (int back = 0; back <= delay; back++)
-        numbers[back] = (int)((frame->number + (int64_t)(at - back - made)) & INT32_MAX);
-    frame->step = (tp_z_step){at, planes, made, .track_count = 1, .numbers = numbers};
-    frame->role = at < delay ? TP_ROLE_LOAD : TP_ROLE_OUTPUT;
-    frame->progress_weight = at >= delay;
-    tp_scheduler_submit_next(&stream->scheduler, frame);
-    return tp_first_error_check(&stream->scheduler.queue.error, error);
-}
-
-static bool push_volume(const images *all)
-{
-    const int delay = tp_chain_halo_z(all->stream->run.chain);
-    tp_error error;
-    bool ok = check_neighbours(all, &error);
-    for (int at = 0; ok && at < (int)all->count + delay; at++)
-        ok = push_step(all, at, delay, &error);
-    if (!ok)
-        tp_queue_stop(&all->stream->scheduler.queue, &error);
-    return ok;
-}
-
-static bool push_all(const images *all)
-{
-    const tp_options *options = &all->stream->run.options;
-    if (all->stream->run.frames > 1 && tp_chain_goes_along(all->stream->run.chain))
-        return push_volume(all);
-    const size_t layers = options->stack ? all->count : 1,
-                 snapshots = (size_t)tp_count_snapshots(options);
-    bool ok = true;
-    for (size_t i = 0; ok && i < all->count; i += layers)
-        ok = push(all->stream, &all->inputs[i], layers,
-                  all->outputs ? &all->outputs[i * snapshots] : NULL, NULL);
-    return ok;
-}
-
-static bool measure_all(void *shared, tp_error *error)
-{
-    images all = *(const images *)shared;
-    tp_frame_queue *queue = &all.stream->scheduler.queue;
-    all.outputs = NULL;
-    push_all(&all);
-    tp_queue_await_retired(queue, INT64_MAX);
-    all.stream->pushed = 0;
-    queue->made = 0;
-    return tp_first_error_check(&queue->error, error);
-}
-
-static bool measure_first(images *all)
-{
-    tp_run *run = &all->stream->run;
-    bool has_several = all->count > 1 && !run->options.stack && !run->options.iterate;
-    if (has_several && !tp_run_share_statistics(run, measure_all, all, NULL))
-        return false;
-    if (!run->options.on_measure)
-        return true;
-    run->measures = TP_MEASURES_FRAME;
-    bool ok = measure_all(all, NULL);
-    run->measures = TP_MEASURES_NOTHING;
-    tp_measurements_tell(&run->measurements, ok ? &run->observer : NULL);
-    return ok;
-}
-
-bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
-                   const tp_image *outputs, size_t frames, const tp_options *options,
-                   tp_stats *stats, tp_error *error)
-{
-    tp_stream *stream = open_stream(context, chain, options, error);
-    if (!stream)
-        return false;
-    tp_run *run = &stream->run;
-    if (run->options.stack && frames == 0)
-        tp_first_error_set(&run->error, &(tp_error){TP_USAGE, "a stack needs at least one frame"});
-    if (frames > 0 && !outputs && !run->options.on_measure)
-        tp_first_error_set(&run->error,
-                           &(tp_error){TP_USAGE, "there are no outputs, and nothing is measured"});
-    images all = {stream, inputs, outputs, frames};
-    bool is_sequence = !run->frames;
-    run->frames = is_sequence ? (int64_t)frames : run->frames;
-    if (!run->error.failed && measure_first(&all) && outputs) {
-        uint64_t pixels = 0;
-        for (size_t i = 0; is_sequence && i < frames; i++)
-            pixels += tp_image_pixels(&outputs[i].layout);
-        if (is_sequence)
-            tp_expect(&run->observer, pixels);
-        push_all(&all);
-    }
-    return tp_stream_close(stream, stats, error);
-}
-
-bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_options *options,
-                     tp_layout *output, tp_error *error)
-{
-    tp_stream *stream = open_stream(NULL, chain, options, error);
-    if (!stream)
-        return false;
-    tp_run *run = &stream->run;
-    tp_error cause = {0};
-    tp_compiled_chain *compiled = NULL;
-    if (!run->error.failed && tp_layout_check(input, &cause)) {
-        tp_graph_spec spec =
-            tp_spec_with_inputs(run, &(tp_image_desc){.layout = *input}, &stream->aux);
-        spec.output = default_output(run, &spec, input);
-        spec.layers = run->chain->before_count > 0;
-        compiled = tp_chain_cache_take(&run->cache, run->chain, &spec, &cause);
-    }
-    if (compiled)
-        *output = compiled->graph.made.layout;
-    else
-        tp_first_error_set(&run->error, &cause);
-    tp_chain_cache_release(&run->cache, compiled);
-    return tp_stream_close(stream, NULL, error);
 }
