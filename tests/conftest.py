@@ -1,10 +1,11 @@
 """Fixtures. TILEPIPE_BUILD names the build to test, TILEPIPE_DEVICE the device."""
 
+import importlib
 import os
 from pathlib import Path
 
 import pytest
-from command import SANITIZED, Command, skip_outside_ci
+from command import BUILD, SANITIZED, Command, skip_outside_ci
 
 
 def pytest_collection_modifyitems(config, items):
@@ -33,6 +34,16 @@ def any_tp(request, tp):
     if request.param == "as-gpu":
         tp.pass_as_gpu()
     return tp
+
+
+@pytest.fixture(scope="session")
+def package():
+    """The Python package of the build, also for the processes that a test starts. It is imported
+    late, as a sanitized library cannot be loaded: mark its tests `kernels`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(BUILD / "python")
+        patch.setenv("PYTHONPATH", str(BUILD / "python"), prepend=os.pathsep)
+        yield importlib.import_module("tilepipe")
 
 
 @pytest.fixture(scope="session")

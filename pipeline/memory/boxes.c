@@ -170,6 +170,8 @@ static bool conclude(question *q, bool ok, tp_error *error)
 static tp_array output_of(const question *q)
 {
     tp_array output = {sizeof output, q->compiled->graph.made.layout, .planes = {0}};
+    if (!q->stream->run.options.depth && !q->compiled->graph.moves) /* as for a file */
+        output.layout.depth = tp_basic_depth(output.layout.depth);
     for (int d = 0; d < TP_DIMENSION_Y; d++)
         output.planes[d] =
             tp_stacked_dimensions(&q->stream->run.options) >> d & 1 ? 1 : q->input.planes[d];
