@@ -21,7 +21,8 @@ WHERE = """//! halo 2
 //! halo_z 1
 float4 pixel(tp_stage s, int x, int y)
 {
-    return tp_read_z(s, x - 2, y + 1, s.z + 1).x + x + s.width * (y + s.height * s.z) + 0.5f * s.frame;
+    float place = x + s.width * (y + s.height * s.z) + 0.5f * s.frame;
+    return tp_read_z(s, x - 2, y + 1, s.z + 1).x + place;
 }
 """
 

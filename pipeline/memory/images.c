@@ -25,9 +25,9 @@ static bool check_neighbours(const images *all, tp_error *error)
 static tp_memory_plane find_plane(const void *user, int plane)
 {
     const images *all = user;
-    return (tp_memory_plane){all->inputs[plane], all->outputs ? all->outputs[plane] : (tp_image){0},
-                             all->outputs != NULL, tp_stream_number(all->stream, (uint64_t)plane),
-                             0};
+    return (tp_memory_plane){
+        all->inputs[plane], all->outputs ? all->outputs[plane] : (tp_image){.pixels = NULL},
+        all->outputs != NULL, tp_stream_number(all->stream, (uint64_t)plane), 0};
 }
 
 /* The images are the planes of one volume. */

@@ -244,8 +244,8 @@ bool tp_stream_push_layers(tp_stream *stream, const tp_image *inputs, size_t cou
     tp_error cause;
     if (queue->error.failed)
         return tp_first_error_check(&queue->error, error);
-    const tp_memory_plane plane = {*inputs, outputs ? *outputs : (tp_image){0}, outputs != NULL,
-                                   tp_stream_number(stream, stream->pushed), 0};
+    const tp_memory_plane plane = {*inputs, outputs ? *outputs : (tp_image){.pixels = NULL},
+                                   outputs != NULL, tp_stream_number(stream, stream->pushed), 0};
     if (options->iterate || options->stack ? push_layers(stream, inputs, count, outputs, &cause)
                                            : tp_stream_push_plane(stream, &plane, &cause))
         stream->pushed++;

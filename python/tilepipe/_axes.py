@@ -39,7 +39,7 @@ class Axes:
         return tuple(six[ALL.index(axis)] for axis in self.letters)
 
     def of_result(self, samples: int, made: int, stacked: str) -> Axes:
-        """Axes that a stack combines go, and so do samples that become one. New samples come last."""
+        """Stacked axes go, and so do samples that become one. New samples come last."""
         gone = stacked + "s" * (samples > 1 and made == 1)
         letters = "".join(axis for axis in self.letters if axis not in gone)
         return axes_of(letters + "s" * (made > 1 and "s" not in letters))

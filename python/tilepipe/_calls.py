@@ -112,9 +112,9 @@ def measure(
 ) -> Any:
     """Statistics of what the stages make of an array or a file, in the units that they see.
 
-    The result is a dict as of `tilepipe --measure --json`, whose "channels" has the count, min, max,
-    mean, stddev, median, p0.1, p1, p99 and p99.9 of each. A folder gives a list of such. A Dask array
-    is computed, and so must fit in memory.
+    The result is a dict as of `tilepipe --measure --json`, whose "channels" has the count, min,
+    max, mean, stddev, median, p0.1, p1, p99 and p99.9 of each. A folder gives a list of such. A
+    Dask array is computed, and so must fit in memory.
     """
     is_file = isinstance(source, str | os.PathLike)
     options = read_options(keywords, on_array=not is_file)

@@ -29,8 +29,8 @@ def written(name: str, arguments: dict[str, object]) -> str:
 
 
 class Kernel:
-    """A kernel of your own, as a stage. `source` is the text of a kernel file, and the keywords are
-    the arguments that its `//!` lines declare. Its includes are looked for in the working folder."""
+    """A kernel of your own, as a stage. `source` is the text of a kernel file, and the keywords
+    are the arguments that it declares. Its includes are looked for in the working folder."""
 
     def __init__(self, source: str, /, **arguments: object) -> None:
         self.source = source

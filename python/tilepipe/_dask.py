@@ -1,7 +1,7 @@
 """Builds the Dask graph of a chain. The library says which box of the input each task needs.
 
-A stage with statistics first takes one or two rounds of tasks that count each chunk. Counts are whole
-numbers, so they merge to the very ones of a run in one piece.
+A stage with statistics first takes one or two rounds of tasks that count each chunk. Counts are
+whole numbers, so they merge to the very ones of a run in one piece.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""This process's contexts, and what every run on one needs: its turn, Ctrl-C, progress, warnings."""
+"""This process's contexts, and what each run needs: its turn, Ctrl-C, progress, warnings."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Context:
     def __init__(self, device: str) -> None:
         self.handle = c_void_p(call(library.tp_context_create, c_text(device)))
         self.turn = threading.Lock()
-        # Of the run that has its turn. The library's threads only note these, and run no user's code.
+        # Of the run that has its turn. The library's threads only note these.
         self.warnings: list[str] = []
         self.failures: list[str] = []
         self.progress = (0, 0)

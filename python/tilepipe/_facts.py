@@ -1,4 +1,4 @@
-"""What the library tells of files, devices, filters and runs, with the keys of the command's JSON."""
+"""What the library tells of files, devices, filters and runs, with the command's JSON keys."""
 
 from __future__ import annotations
 
@@ -118,8 +118,8 @@ def of_device(device: tp_device_info, is_preferred: bool) -> Facts:
 
 
 def devices() -> list[Facts]:
-    """The usable OpenCL devices, as `tilepipe --list-devices --json` gives them. The keyword `device`
-    takes an index. If there is none, the error says what to install."""
+    """The usable OpenCL devices, as `tilepipe --list-devices --json` gives them. The keyword
+    `device` takes an index. If there is none, the error says what to install."""
     _device.PROCESS.start_opencl()
     found: list[Facts] = []
     each = OnDevice(lambda _, device, best: found.append(of_device(device.contents, best)))

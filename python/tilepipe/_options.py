@@ -18,8 +18,8 @@ from ._library import UsageError, c_text, tp_options
 
 
 class Options(TypedDict, total=False):
-    """The keywords of `apply`, `measure`, `process` and `info`. Each is the command's option of that
-    name, with _ for -, and None stands for its default. These differ from the command's:
+    """The keywords of `apply`, `measure`, `process` and `info`. Each is the command's option of
+    that name, with _ for -, and None stands for its default. These differ from the command's:
 
     depth: Also a NumPy type, such as `np.float32`.
     frames: A number, or the first and the last, as in `(10, 20)`.
