@@ -15,6 +15,7 @@ import pytest
 import tifffile
 from command import ROOT, need
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from test_docs import commands
 
 COPY = ("-f", "copy")
@@ -188,6 +189,8 @@ def test_a_video_takes_the_rate_and_the_timecode_of_its_first_plate(tp, kind):
     assert timing() == "24/1,10:59:12:22"
     assert timing("--fps", 30, "--strip") == "30/1"
     assert "the timecode" in tp(f"%d.{kind}", "out.y4m", *COPY).stderr
+    tp(f"%d.{kind}", "out.apng", *COPY)
+    assert Image.open("out.apng").info["duration"] == pytest.approx(1000 / 24, abs=0.5)
 
 
 def test_the_srgb_curve_lies_before_integers_unless_there_is_a_lut(tp):

@@ -78,7 +78,7 @@ typedef struct tp_container_writer {
     tp_pending_files *pending;
     tp_observer *observer;
     tp_settings settings;
-    int fps[2]; /* the input's; 0 if it has none */
+    int fps[2]; /* the input's; if that is 0, beginning takes the first frame's own */
     /* The input whose times, tags and sound are kept, or NULL. It stays open to the last frame. */
     const tp_container *source;
     int64_t first, count; /* the source's frames that it gets, from 0; a count of 0 is the rest */
@@ -183,6 +183,9 @@ bool tp_decoder_open_frame(tp_decoder *decoder, tp_container *container, tp_erro
  * further time, after the last frame's, is when that frame ends. */
 bool tp_container_add_time(tp_container *container, double seconds, tp_error *error);
 bool tp_container_time(const tp_container *container, int64_t index, double *seconds);
+
+/* The frames a second, as a fraction, of a file whose first frame has begun. */
+const int *tp_container_rate(const tp_container_writer *container);
 
 /* For how many seconds an animation shows its frame `index`: as the source does, unless another
  * rate is asked for. The frame after it must have begun, or the source have ended. */

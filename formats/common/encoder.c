@@ -86,6 +86,8 @@ bool tp_container_begin_frame(tp_container_writer *container, tp_encoder *encode
     if (hooks && hooks->writer_bytes && !state->priv &&
         !(state->priv = tp_alloc(1, hooks->writer_bytes, error)))
         return false;
+    if (state->frames == 0 && !container->fps[0])
+        memcpy(container->fps, metadata->film.fps, sizeof container->fps);
     encoder->container = container;
     encoder->output = state->output;
     drop_false_descriptions(encoder, metadata);
@@ -120,12 +122,16 @@ bool tp_container_end_frame(tp_container_writer *container, tp_encoder *encoder,
     return ok;
 }
 
+const int *tp_container_rate(const tp_container_writer *container)
+{
+    static const int usual[] = {25, 1};
+    const int *asked = container->observer->options->fps;
+    return asked[0] > 0 ? asked : container->fps[0] ? container->fps : usual;
+}
+
 double tp_container_duration(const tp_container_writer *container, int64_t index)
 {
-    const int *asked = container->observer->options->fps;
-    const int *fps = asked[0] > 0        ? asked
-                     : container->fps[0] ? container->fps
-                                         : (const int[]){25, 1};
+    const int *fps = tp_container_rate(container);
     const tp_container *source = container->source;
     double start, end;
     if (source && (int64_t)fps[0] * source->fps[1] == (int64_t)fps[1] * source->fps[0] &&

@@ -190,12 +190,8 @@ static void resolve_track(tp_video_track *track, const tp_container_writer *cont
 {
     const tp_container *from = container->source;
     const tp_video *source = track->source = from && from->is_video ? from->state->priv : NULL;
-    const int *asked = container->observer->options->fps;
     const tp_film *film = &metadata->film;
-    const int *fps = asked[0] > 0        ? asked
-                     : container->fps[0] ? container->fps
-                     : film->fps[0]      ? film->fps
-                                         : (const int[]){25, 1};
+    const int *fps = tp_container_rate(container);
     track->fps[0] = fps[0];
     track->fps[1] = TP_MAX(fps[1], 1);
     track->timed = from && tp_container_time(from, container->first, &track->start) &&
