@@ -186,14 +186,18 @@ def cupy_slopes(image: Any, across: Any, down: Any) -> Work:
     )
 
 
+def magnitude_kernel() -> Any:
+    formula = "v = (unsigned char)rintf(fminf(sqrtf(x * x + y * y), 255.0f))"
+    return cupy().ElementwiseKernel("float32 x, float32 y", "uint8 v", formula, "magnitude")
+
+
 def pinned_frames(frame: Any, slopes: Callable[[Any, Any, Any], Work]) -> Work:
     """The default chain on FRAMES copies, from pinned memory to pinned memory. Streams take turns,
     so that one's copies overlap another's kernels."""
     cp, pin = cupy(), importlib.import_module("cupyx").empty_pinned
     sources, targets = (pin((FRAMES, *frame.shape), np.uint8) for _ in range(2))
     sources[:], targets[:] = frame.get(), 0
-    formula = "v = (unsigned char)rintf(fminf(sqrtf(x * x + y * y), 255.0f))"
-    magnitude = cp.ElementwiseKernel("float32 x, float32 y", "uint8 v", formula, "magnitude")
+    magnitude = magnitude_kernel()
     lanes = []
     for _ in range(STREAMS):
         with cp.cuda.Stream() as stream:

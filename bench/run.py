@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+import arrays
 import covers
 import files
 import filters
@@ -64,6 +65,7 @@ SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "science": (science.science, set()),
     "slides": (slides.slides, set()),
     "volumes": (volumes.volumes, set()),
+    "arrays": (arrays.arrays, {"expected"}),
     "view": (view.window, {"photo_png"}),
 }
 

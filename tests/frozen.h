@@ -200,6 +200,24 @@ FIELD(tp_options, encode, 264, 4);
 FIELD(tp_options, before, 272, 8);
 FIELD(tp_options, kappa, 280, 8);
 FIELD(tp_options, on_measure, 288, 8);
+FIELD(tp_options, select, 296, 8);
+FIELD(tp_options, level, 304, 4);
+FIELD(tp_options, pyramid, 308, 4);
+
+FIELD(tp_box, start, 0, 20);
+FIELD(tp_box, count, 20, 20);
+VALUE(sizeof(tp_box), 40);
+VALUE(sizeof(tp_count), 24);
+
+FIELD(tp_array, size, 0, 8);
+FIELD(tp_array, layout, 8, 20);
+FIELD(tp_array, planes, 28, 12);
+FIELD(tp_array, box, 40, 40);
+FIELD(tp_array, pixels, 80, 8);
+FIELD(tp_array, stride, 88, 8);
+FIELD(tp_array, plane_strides, 96, 24);
+FIELD(tp_array, counts, 120, 8);
+FIELD(tp_array, count_count, 128, 8);
 
 FIELD(tp_channel_statistics, count, 0, 8);
 FIELD(tp_channel_statistics, minimum, 8, 8);
@@ -338,6 +356,21 @@ bool tp_chain_output(const tp_chain *chain, const tp_layout *input, const tp_opt
 bool tp_run_memory(tp_context *context, const tp_chain *chain, const tp_image *inputs,
                    const tp_image *outputs, size_t frames, const tp_options *options,
                    tp_stats *stats, tp_error *error);
+bool tp_chain_add_source(tp_chain *chain, const char *stage, const char *source, tp_error *error);
+bool tp_array_output(const tp_chain *chain, const tp_array *input, const tp_options *options,
+                     tp_array *output, tp_error *error);
+bool tp_run_array(tp_context *context, const tp_chain *chain, const tp_array *input,
+                  const tp_array *output, const tp_options *options, tp_stats *stats,
+                  tp_error *error);
+bool tp_array_round(const tp_chain *chain, const tp_array *input, const tp_options *options,
+                    int *round, bool *is_pooled, tp_error *error);
+bool tp_array_needs(const tp_chain *chain, const tp_array *input, const tp_options *options,
+                    int round, const tp_box *box, tp_box *needed, tp_error *error);
+bool tp_count_array(tp_context *context, const tp_chain *chain, const tp_array *input,
+                    const tp_options *options, int round, const tp_box *box,
+                    void (*take)(void *user, const tp_count *counts, size_t count), void *user,
+                    tp_error *error);
+size_t tp_merge_counts(tp_count *counts, size_t count);
 tp_stream *tp_stream_open(tp_context *context, const tp_chain *chain, const tp_options *options,
                           tp_error *error);
 bool tp_stream_push(tp_stream *stream, const tp_image *input, const tp_image *output,

@@ -7,8 +7,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import nbclient
-import nbformat
 import numpy as np
 import pytest
 import tifffile
@@ -33,7 +31,7 @@ def test_many_threads_may_call_at_once(package):
 
 
 def test_a_chain_is_compiled_once(tp, monkeypatch):
-    monkeypatch.setenv("LD_PRELOAD", ENVIRONMENT["LD_PRELOAD"])
+    monkeypatch.setenv("LD_PRELOAD", f"{ENVIRONMENT['LD_PRELOAD']} libOpenCL.so.1")
     logs = []
     for calls in 1, 5:
         monkeypatch.setenv("LAYER_LOG", f"calls{calls}")
@@ -132,6 +130,9 @@ assert np.array_equal(lazy.compute(), tp.apply(array, chain))
 
 
 def test_the_notebook_runs_and_shows_its_progress(tp):
+    import nbclient
+    import nbformat
+
     notebook = nbformat.read(ROOT / "samples/python/cells.ipynb", 4)
     nbclient.NotebookClient(notebook, timeout=TIMEOUT).execute()
     shown = str([cell.outputs for cell in notebook.cells if cell.cell_type == "code"])

@@ -32,7 +32,9 @@ bool tp_is_due(const tp_frame *frame, int node)
 {
     const tp_graph *graph = frame->plan->graph;
     const tp_z_step *step = &frame->step;
-    if (graph->nodes[node].needed.width == 0 && !graph->nodes[node].tally.method)
+    const tp_tally *tally = &graph->nodes[node].tally;
+    if (tally->method ? graph->spec.round > 0 && tally->turn > graph->spec.round
+                      : graph->nodes[node].needed.width == 0)
         return false;
     if (!graph->spec.has_neighbours || graph->nodes[node].is_constant)
         return true;

@@ -155,8 +155,8 @@ bool tp_tally_end(const tp_ring *ring, tp_slot *slot, tp_stats *stats, tp_error 
     tp_statistics *statistics =
         is_shared(frame, tally) ? frame->shared_statistics : &frame->statistics;
     const int round = frame->plan->graph->spec.round;
-    if (round > 0 && tally->turn >= round)
-        return tally->turn > round || collect(ring, slot, statistics, stats, error);
+    if (tally->turn == round)
+        return collect(ring, slot, statistics, stats, error);
     if (round && !recall(frame, &frame->plan->graph->nodes[slot->place.target], error))
         return false;
     if (!tp_needs_tiles(frame, slot->place.target))
