@@ -611,9 +611,9 @@ typedef struct tp_array {
 bool tp_array_output(const tp_chain *chain, const tp_array *input, const tp_options *options,
                      tp_array *output, tp_error *error);
 
-/* Makes the box of `output`, which may have any depth and channels, and may be NULL if the run only
- * measures. The context keeps the chain compiled for later calls. `every` is refused, and with
- * `stack` or `iterate` both arrays must be whole. */
+/* Makes the box of `output`, which may have any depth and channels and does not overlap the input.
+ * It may be NULL if the run only measures. The context keeps the chain compiled for later calls.
+ * `every` is refused, and with `stack` or `iterate` both arrays must be whole. */
 bool tp_run_array(tp_context *context, const tp_chain *chain, const tp_array *input,
                   const tp_array *output, const tp_options *options, tp_stats *stats,
                   tp_error *error);

@@ -214,6 +214,8 @@ def test_keywords_reach_a_job_on_files_as_options_do(package, tp):
     tp("in.tif", "out.tif", "-f", "blur:1", *options.split(), "--nodata", 7, "--pyramid", "mean")
     assert Path("ours.tif").read_bytes() == Path("out.tif").read_bytes()
     assert (stats["frames"], stats["width"], stats["tiles"]) == (2, 50, 4)
+    with pytest.raises(package.UsageError, match="counts pages"):
+        package.process("in.tif", "ours.tif", frames=2, select={"z": 1})
 
 
 def test_every_option_of_a_run_is_a_keyword(package, tp):

@@ -32,10 +32,10 @@ def test_many_threads_may_call_at_once(package):
 
 def test_a_chain_is_compiled_once(tp, monkeypatch):
     monkeypatch.setenv("LD_PRELOAD", f"{ENVIRONMENT['LD_PRELOAD']} libOpenCL.so.1")
-    logs = []
+    logs = []  # it exits at once, or the layer would take the package's lasting context for a leak
     for calls in 1, 5:
         monkeypatch.setenv("LAYER_LOG", f"calls{calls}")
-        python(f"for _ in range({calls}): tp.apply(image, 'invert')")
+        python(f"for _ in range({calls}): tp.apply(image, 'invert')\nos._exit(0)")
         logs.append(Path(f"calls{calls}").read_text())
     for name in "clBuildProgram", "clCreateBuffer":
         assert logs[0].count(name) == logs[1].count(name) > 0
@@ -107,6 +107,7 @@ print(resident() - before)
 
 def test_without_a_device_the_error_says_what_to_install(tp, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", str(Path.cwd()))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
     code = "try: tp.apply(image)\nexcept tp.Error as error: print(error)"
     assert "install" in python(code).lower()
 

@@ -160,6 +160,42 @@ static bool read_output(array_job *job, const tp_array *given, tp_error *error)
     return job->has_output = true;
 }
 
+typedef struct touching {
+    const tp_array *output;
+    int threads;
+} touching;
+
+static void touch_pages(void *shared, int number)
+{
+    const size_t page = 4 * TP_KIB;
+    const touching *all = shared;
+    const tp_box *box = &all->output->box;
+    const int64_t rows = box->count[TP_DIMENSION_Y], total = count_planes(box) * rows;
+    for (int64_t row = total * number / all->threads; row < total * (number + 1) / all->threads;
+         row++) {
+        int at[3];
+        for (int64_t d = TP_DIMENSION_C, plane = row / rows; d >= 0; plane /= box->count[d--])
+            at[d] = box->start[d] + (int)(plane % box->count[d]);
+        const tp_image image = tp_array_plane(all->output, at);
+        const tp_store store = tp_store_of(&image, TP_IN_MEMORY);
+        volatile uint8_t *bytes = tp_store_row(&store, (int)(row % rows));
+        for (size_t i = 0; i < tp_row_bytes(&image.layout); i += page)
+            bytes[i] = 0;
+    }
+}
+
+/* A new array has no pages yet, and the one thread that fills it would wait for each in turn. */
+static void prepare_output(tp_run *run, const tp_array *output)
+{
+    const uint64_t bytes_a_thread = 4 * TP_MIB;
+    const tp_image first = tp_array_plane(output, output->box.start);
+    const uint64_t bytes = tp_image_bytes(&first.layout) * (uint64_t)count_planes(&output->box);
+    touching all = {output, (int)TP_MIN(bytes / bytes_a_thread, (uint64_t)run->options.threads)};
+    if (all.threads > 1 && first.pixels &&
+        (!first.stride || first.stride >= tp_row_bytes(&first.layout)))
+        tp_run_parallel(&run->context->threads, all.threads, touch_pages, &all);
+}
+
 static bool run_array(array_job *job, const tp_array *output, tp_error *error)
 {
     tp_run *run = &job->stream->run;
@@ -181,6 +217,7 @@ static bool run_array(array_job *job, const tp_array *output, tp_error *error)
     if (!output || is_image_job)
         return !output || push_planes(job, error);
     job->box = job->output.box;
+    prepare_output(run, &job->output);
     tp_expect(&run->observer, (uint64_t)count_planes(&job->box) *
                                   (uint64_t)job->box.count[TP_DIMENSION_Y] *
                                   (uint64_t)job->box.count[TP_DIMENSION_X]);

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_char_p, sizeof
 from fractions import Fraction
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -211,4 +211,8 @@ def read_options(keywords: Mapping[str, object], *, on_array: bool) -> tp_option
             put(options, name, value)
         except (TypeError, ValueError, ZeroDivisionError) as cause:
             raise UsageError(f"{name}={value!r}: {cause}") from None
+    if options.has_frames and any(
+        str(axis).lower() in ("z", "t") for axis in cast(Any, keywords.get("select") or ())
+    ):
+        raise UsageError("frames counts pages, so it does not go with selecting z or t")
     return options
