@@ -103,6 +103,10 @@ def test_a_file_that_is_missing_or_damaged_is_named_if_it_is_needed(tp):
     write_member("in/b.ome.tif", STACK[:, 1], None)
     os.truncate("in/b.ome.tif", 600)
     assert "'b.ome.tif' of its set" in tp.refuses(1, "in/a.ome.tif", "o.tif", *COPY)
+    write_member(
+        "in/a.ome.tif", STACK[:, 0], document(image(["a.ome.tif", "b.ome.tif", "c.tif"]), 0)
+    )
+    write_member("in/c.tif", STACK[:, 1], None)
     os.remove("in/b.ome.tif")
     assert "cannot open 'b.ome.tif'" in tp.refuses(1, "in/a.ome.tif", "o.tif", *COPY)
     tp("in/a.ome.tif", "out.tif", *COPY, "--select=c=1")
@@ -110,8 +114,20 @@ def test_a_file_that_is_missing_or_damaged_is_named_if_it_is_needed(tp):
     write_set("companion")
     Path("in/set.companion.ome").write_text("<OME")
     assert "set.companion.ome" in tp.refuses(1, "in/a.ome.tif", "o.tif", *COPY)
+
+
+def test_a_file_that_is_taken_away_from_its_set_is_read_alone(tp):
+    write_set()
+    os.rename("in/b.ome.tif", "b.ome.tif")
+    said = tp("b.ome.tif", "out.ome.tif", *COPY).stderr
+    assert "only 3 of the 6 planes" in said
+    assert "'a.ome.tif'" in said
+    assert_series("out.ome.tif", "ZYX", STACK[:, 1])
+    assert [c.get("Name") for c in pixels("out.ome.tif").findall("{*}Channel")] == ["n1"]
+    write_set("companion")
     os.remove("in/set.companion.ome")
-    assert "cannot open 'set.companion.ome'" in tp.refuses(1, "in/a.ome.tif", "o.tif", *COPY)
+    assert "set.companion.ome" in tp("in/a.ome.tif", "out.tif", *COPY).stderr
+    assert_array_equal(tifffile.imread("out.tif", key=slice(None)), STACK[:, 0])
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,9 @@ typedef struct tp_ome {
  * same folder, or below it. */
 bool tp_ome_find_file(const char *path, const char *name, char place[PATH_MAX], tp_error *error);
 
+/* True if the name would lead into that folder, but nothing has it. */
+bool tp_ome_is_missing(const char *path, const char *name);
+
 /* The OME-XML of that file, which is either a TIFF or only the text. To be freed. */
 char *tp_ome_read_companion(const char *path, const char *name, tp_error *error);
 

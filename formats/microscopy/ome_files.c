@@ -46,6 +46,16 @@ bool tp_ome_find_file(const char *path, const char *name, char place[PATH_MAX], 
            tp_fail(error, "'%s' of its set is not a regular file", name);
 }
 
+bool tp_ome_is_missing(const char *path, const char *name)
+{
+    char joined[PATH_MAX];
+    struct stat status;
+    return !climbs(name) &&
+           snprintf(joined, sizeof joined, "%.*s%s", tp_folder_length(path), path, name) <
+               (int)sizeof joined &&
+           lstat(joined, &status) != 0 && errno == ENOENT;
+}
+
 /* Sets *is_tiff once it has a TIFF's header. */
 static char *read_first_description(tp_input *input, bool *is_tiff, tp_error *error)
 {

@@ -227,7 +227,7 @@ static bool follow_binary_only(tp_description *description, const tp_described_f
     tp_ome *ome = description->priv;
     if (!(ome->companion = strdup(name)))
         return tp_no_memory(error);
-    description->is_set = file->reads_set;
+    description->is_set = file->reads_set && !tp_ome_is_missing(file->path, name);
     char *text = tp_ome_read_companion(file->path, name, error);
     if (text) {
         free(description->text);
@@ -236,7 +236,7 @@ static bool follow_binary_only(tp_description *description, const tp_described_f
     }
     bool ok = text && (tp_xml_read(&ome->xml, text, strlen(text), error) ||
                        tp_fail_in(error, "%s", ome->companion));
-    *is_damaged = !ok && !file->reads_set && !ome->xml.failed;
+    *is_damaged = !ok && !description->is_set && !ome->xml.failed;
     return ok;
 }
 

@@ -37,6 +37,7 @@ typedef struct set {
     tp_ranked *ranked; /* for each frame, its rank and its source */
     int64_t *ranks;
     size_t count;
+    bool is_alone;
 } set;
 
 static void close_idle(set *s, int spared)
@@ -62,7 +63,8 @@ static bool open_member(set *s, member *m, const tp_container *named, tp_error *
     settings.name = m->name;
     settings.is_member = true;
     tp_input *input = tp_input_open(place, error);
-    if (!input || !tp_container_open(&m->container, named->format, input, place, &settings, error)) {
+    if (!input ||
+        !tp_container_open(&m->container, named->format, input, place, &settings, error)) {
         tp_container_close(&m->container);
         return tp_fail_in(error, "'%s' of its set", m->name);
     }
@@ -152,7 +154,8 @@ static bool add_plane(set *s, tp_plane plane, source at, tp_error *error)
         return false;
     s->ranked = ranked;
     sources[s->count] = at;
-    ranked[s->count] = (tp_ranked){tp_rank_of_plane(&s->description.axes, plane), (int64_t)s->count};
+    ranked[s->count] =
+        (tp_ranked){tp_rank_of_plane(&s->description.axes, plane), (int64_t)s->count};
     s->count++;
     return true;
 }
@@ -164,6 +167,15 @@ static int64_t count_pages(set *s, member *m, const tp_container *named)
     return m->container.state || open_member(s, m, named, NULL) ? m->container.frames : 1;
 }
 
+/* True for a file that has been taken away from all the others of its set. */
+static bool is_alone(const set *s, const tp_container *named, const tp_ome *ome)
+{
+    bool alone = named->axes.ranks && ome->span_count > 0;
+    for (size_t i = 0; alone && i < ome->span_count; i++)
+        alone = tp_ome_is_missing(s->path, ome->spans[i].file);
+    return alone;
+}
+
 static bool list_planes(set *s, const tp_container *named, const tp_ome *ome, tp_error *error)
 {
     const tp_description *description = named->description;
@@ -173,6 +185,8 @@ static bool list_planes(set *s, const tp_container *named, const tp_ome *ome, tp
         ok = plane.series >= description->series_count ||
              add_plane(s, plane, (source){NULL, page}, error);
     }
+    if ((s->is_alone = is_alone(s, named, ome)))
+        return ok;
     for (const tp_ome_span *span = ome->spans; ok && span < ome->spans + ome->span_count; span++) {
         member *m = bsearch(&(member){.name = span->file}, s->members, s->member_count, sizeof *m,
                             compare_members);
@@ -217,7 +231,12 @@ bool tp_join_set(tp_container *container, const char *path, tp_error *error)
     container->axes.ranks = s->ranks;
     container->frames = (int64_t)kept;
     container->unread = "its place in a set of files";
-    if (container->frames < description->planes)
+    if (s->is_alone)
+        tp_warn(container->state->settings.observer,
+                "%s: only %zu of the %" PRId64
+                " planes are read, as the other files of its set are missing, such as '%s'",
+                container->state->settings.name, kept, description->planes, ome->spans->file);
+    else if (container->frames < description->planes)
         tp_warn(container->state->settings.observer,
                 "%s: its OME-XML places only %zu of its %" PRId64 " planes in a file",
                 container->state->settings.name, kept, description->planes);
