@@ -4,8 +4,11 @@
 #include "viewer/viewer.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -63,6 +66,17 @@ static bool make_chain(app_job *job, tp_error *error)
     return job->chain && (!job->chain_text.failed || tp_no_memory(error));
 }
 
+/* True for a shard that has left its chunks beside OUT. */
+static bool is_part_of_store(const app_command *command)
+{
+    char path[PATH_MAX];
+    int length = (int)strlen(command->output);
+    length -= length > 0 && command->output[length - 1] == '/';
+    return command->options.shard_count > 0 &&
+           snprintf(path, sizeof path, "%.*s.partial", length, command->output) < PATH_MAX &&
+           access(path, F_OK) == 0;
+}
+
 static void say_done(app_job *job, const app_report *report)
 {
     const tp_stats *stats = report->stats;
@@ -88,6 +102,8 @@ static void say_done(app_job *job, const app_report *report)
         tp_text_add(&line, ", ");
     }
     tp_text_printf(&line, "%.2f s", stats->seconds);
+    if (is_part_of_store(&job->command))
+        tp_text_add(&line, "; after the last shard, finish the store with --resume and no --shard");
     say(job, "%s", line.failed ? "done, but out of memory for this line" : line.data);
     tp_text_free(&line);
 }

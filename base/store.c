@@ -196,12 +196,44 @@ static bool copy_rect(const tp_store *store, tp_rect rect, uint8_t *block, bool 
     return true;
 }
 
+typedef struct shared_copy {
+    const tp_store *store;
+    tp_rect rect;
+    uint8_t *block;
+    bool writes;
+    int threads;
+} shared_copy;
+
+static void copy_share(void *shared, int number)
+{
+    const shared_copy *all = shared;
+    const int64_t rows = all->rect.height;
+    const int top = (int)(rows * number / all->threads);
+    tp_rect own = all->rect;
+    own.y += top;
+    own.height = (int)(rows * (number + 1) / all->threads) - top;
+    size_t before = tp_pixel_bytes(&all->store->layout) * (size_t)own.width * (size_t)top;
+    copy_rect(all->store, own, all->block + before, all->writes, NULL);
+}
+
+static bool copy(const tp_store *store, tp_rect rect, uint8_t *block, bool writes, tp_error *error)
+{
+    const size_t bytes_a_thread = 512 * TP_KIB; /* which outweigh waking it */
+    size_t shares = tp_rect_pixels(rect) * tp_pixel_bytes(&store->layout) / bytes_a_thread;
+    int threads = (int)TP_MIN(shares, (size_t)TP_MIN(store->copy_threads, rect.height));
+    if (threads <= 1)
+        return copy_rect(store, rect, block, writes, error);
+    tp_run_parallel(store->pool, threads, copy_share,
+                    &(shared_copy){store, rect, block, writes, threads});
+    return true;
+}
+
 bool tp_store_read(const tp_store *store, tp_rect rect, uint8_t *block, tp_error *error)
 {
-    return copy_rect(store, rect, block, false, error);
+    return copy(store, rect, block, false, error);
 }
 
 bool tp_store_write(const tp_store *store, tp_rect rect, const uint8_t *block, tp_error *error)
 {
-    return copy_rect(store, rect, (uint8_t *)block, true, error);
+    return copy(store, rect, (uint8_t *)block, true, error);
 }

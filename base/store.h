@@ -28,6 +28,8 @@ typedef struct tp_store {
     uint8_t *pixels;           /* in plain or pinned memory */
     const tp_storage *storage; /* in a file or on a device */
     uint64_t offset;           /* in a file */
+    tp_thread_pool *pool;      /* in memory: if set, a large copy is shared */
+    int copy_threads;          /* among up to so many of its threads */
 
     /* Of a streaming store; all but the first two are under the monitor. */
     int strip_rows;

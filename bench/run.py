@@ -12,12 +12,12 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-import arrays
 import covers
 import files
 import filters
 import folders
 import frames
+import package
 import peers
 import plates
 import resident
@@ -65,7 +65,7 @@ SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "science": (science.science, set()),
     "slides": (slides.slides, set()),
     "volumes": (volumes.volumes, set()),
-    "arrays": (arrays.arrays, {"expected"}),
+    "python": (package.arrays, {"expected"}),
     "view": (view.window, {"photo_png"}),
 }
 

@@ -130,3 +130,10 @@ def test_a_cog_holds_one_image_in_tiles(tp):
     assert "only the first frame" in tp("in.tif", "out.tif", *SMALL).stderr
     tp("in.tif", "%d.tif", *SMALL)
     assert_levels(gdal_levels("2.tif"), pyramid(pages[1], 32))
+
+
+def test_a_nodata_value_under_jpeg_gets_a_warning(tp):
+    tifffile.imwrite("in.tif", np.ones((20, 30), np.uint8))
+    job = "in.tif", "out.tif", "-f", "copy", "--format", "cog", "--codec", "jpeg", "-q"
+    assert not tp(*job).stderr
+    assert "turn into nodata" in tp(*job, "--nodata", 0).stderr

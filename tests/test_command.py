@@ -26,7 +26,7 @@ def image(tp):
     [
         ("-f blurr", "did you mean 'blur'? Valid: "),
         ("-f blur:sigam=2", "did you mean 'sigma'"),
-        ("-f blur:1,5", "it takes: sigma (write decimals with a point)"),
+        ("-f gamma:1,5", "(write decimals with a point)"),
         ("-f blur:201", "from 0 to 200"),
         ("-f blur:nan", "from 0 to 200"),
         ("-f blur:1,sigma=2", "given twice"),

@@ -9,6 +9,7 @@ import tracemalloc
 from pathlib import Path
 
 import cases
+import dask.array
 import numpy as np
 import pytest
 import tifffile
@@ -46,6 +47,7 @@ def test_each_filter_gives_the_commands_pixels(package, tp, stage):
     assert_same(package.apply(image, stage), by_command(tp, image, [stage]))
 
 
+@pytest.mark.filterwarnings("ignore:samples of")
 @pytest.mark.parametrize("code", TYPES)
 def test_each_sample_type_gives_the_commands_pixels_in_either_byte_order(package, tp, code):
     kind, rng = np.dtype(code), np.random.default_rng(3)
@@ -147,6 +149,30 @@ def test_wrong_usage_is_a_value_error_that_names_its_cause(
     with pytest.raises(ValueError, match=cause) as caught:
         package.apply(np.zeros(shape, np.uint8), *arguments, **keywords)
     assert isinstance(caught.value, package.UsageError)
+
+
+def test_what_would_silently_give_nonsense_is_refused_or_warned_of(package):
+    image = noise((8, 9))
+    lazy = dask.array.from_array(image, 5)
+    for masked in np.ma.masked_less(image, 99), dask.array.ma.masked_less(lazy, 99):
+        for function in package.apply, package.measure:
+            with pytest.raises(package.UsageError, match="mask would be lost"):
+                function(masked)
+    with pytest.raises(package.UsageError, match="but has float64"):
+        package.apply(lazy.map_blocks(lambda x: x / 2, dtype="u2")).compute()
+    with pytest.raises(package.UsageError, match="process takes files"):
+        package.apply("scan.tif")
+    with pytest.raises(package.UsageError, match="which is busy"):
+        package.apply(image, "invert", progress=lambda *_: package.apply(image, "invert"))
+    with pytest.warns(package.Warning, match="raw=True"):
+        package.apply(image.astype(int), "blur:1")
+
+
+def test_a_large_array_is_copied_by_several_threads(package):
+    image = noise((2, 1500, 2100))[:, :, :2000]
+    assert_same(
+        package.apply(image, "invert", axes="zyx", threads=8, transfer="pinned"), 65535 - image
+    )
 
 
 def test_failures_name_their_cause_and_warnings_name_the_callers_line(package, tp):

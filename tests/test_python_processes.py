@@ -1,5 +1,6 @@
 """The Python package under threads, fork and Ctrl-C, and as its manual shows it."""
 
+import os
 import re
 import signal
 import subprocess
@@ -18,9 +19,9 @@ pytestmark = [pytest.mark.kernels, pytest.mark.usefixtures("package")]
 START = "import numpy as np, os, tilepipe as tp\nimage = np.ones((64, 64), np.uint16)\n"
 
 
-def python(code, **more):
+def python(code):
     command = [sys.executable, "-c", START + code]
-    return subprocess.check_output(command, text=True, timeout=TIMEOUT, **more)
+    return subprocess.check_output(command, text=True, timeout=TIMEOUT, env=os.environ)
 
 
 def test_many_threads_may_call_at_once(package):
@@ -80,7 +81,7 @@ except KeyboardInterrupt:
 """
     restore = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     command = [sys.executable, "-c", restore + START + code]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ) as process:
         try:
             assert process.stdout.readline() == "running\n"
             process.send_signal(signal.SIGINT)

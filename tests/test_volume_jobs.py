@@ -118,12 +118,16 @@ def test_the_hyperstacks_of_a_folder_are_the_third_axis_unless_another_is_named(
     assert "neighbours" in tp.refuses(2, "in/", "in/", *MEDIAN, "--in-place")
 
 
-def test_a_folder_is_replaced_in_place_only_by_one_process(tp):
-    volume = noise((9, 5, 7))
-    write_frames(volume)
-    assert "neighbours" in tp.refuses(2, "in/", "in/", *MEDIAN, "--in-place", "--shard", "1/2")
-    tp("in/", "in/", *MEDIAN, "--in-place")
-    assert np.array_equal(read_frames("in"), median(volume))
+def test_a_folder_is_replaced_in_place_only_if_each_file_is_a_volume(tp):
+    volume = noise((2, 6, 5, 7))
+    write_frames(volume[0])
+    assert "neighbours" in tp.refuses(2, "in/", "in/", *MEDIAN, "--in-place")
+    Path("stacks").mkdir()
+    for i, each in enumerate(volume):
+        write(f"stacks/{i}.tif", each)
+    assert "a z of their own" in tp("stacks/", "out/", *MEDIAN).stderr
+    assert not tp("stacks/", "stacks/", *MEDIAN, "--in-place", "--along", "z", "-q").stderr
+    assert np.array_equal(read_frames("stacks"), median(volume, 1))
 
 
 @pytest.mark.parametrize("frames", [1, 2, 9])

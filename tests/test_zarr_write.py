@@ -349,3 +349,15 @@ def test_a_store_with_labels_is_not_replaced_in_place(tp, volume):
     tp("in.tif", "in.zarr", *SMALL)
     zarr.open_group("in.zarr/labels").create_array("cells", data=np.ones((4, 4)))
     assert "would lose" in tp.refuses(None, "in.zarr", "in.zarr", *COPY, "--in-place")
+
+
+def test_a_group_with_other_arrays_is_not_replaced(tp):
+    tifffile.imwrite("in.tif", np.zeros((4, 5), np.uint8))
+    zarr.open_group("project.zarr").create_array("results", data=np.arange(3))
+    assert "also holds 'results'" in tp.refuses(1, "in.tif", "project.zarr", "-f", "copy")
+
+
+def test_a_shard_says_how_its_store_is_finished(tp):
+    tifffile.imwrite("in.tif", np.zeros((4, 5), np.uint8))
+    assert "--resume" in tp("in.tif", "out.zarr", "-f", "copy", "--shard", "0/2").stderr
+    assert "--resume" not in tp("in.tif", "out.zarr", "-f", "copy", "--resume").stderr

@@ -70,6 +70,11 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
     page->chunks = tp_tiff_choose_chunks(encoder, metadata);
     if (!tp_tiff_check_chunks(chunks, metadata, error))
         return false;
+    if (chunks->quality && metadata->has_nodata && !metadata->has_mask)
+        tp_warn(
+            encoder->container->observer,
+            "%s: JPEG changes values, so some pixels will turn into nodata and others out of it",
+            encoder->container->path);
     encoder->block_width = chunks->width;
     encoder->block_rows = chunks->rows;
     size_t plain =

@@ -24,6 +24,8 @@ static tp_store store_of(const tp_run *run, const tp_image *image)
     if (context->device_count == 1 &&
         tp_device_is_pinned(context->devices->device, image->pixels, bytes))
         store.location = TP_IN_PINNED_MEMORY;
+    store.pool = &run->context->threads; /* no codec needs them, and half are for each way */
+    store.copy_threads = TP_MIN(run->options.threads / 2, 4); /* more fill no bus faster */
     return store;
 }
 

@@ -71,11 +71,22 @@ bool tp_neighbours_open(tp_neighbours *all, tp_job *job, bool selects, tp_error 
         return find_frames(all, selects, error);
     all->kind = listing->is_batch ? TP_FILES_OF_BATCH : TP_PAGES_OF_BATCH;
     all->tracks.end = (int64_t)(listing->is_batch ? listing : listing->batch)->count;
-    if (listing->is_batch && options->shard_count <= 1)
+    if (listing->is_batch)
         return true;
-    return !options->in_place ||
+    const tp_container *container = &job->input.container;
+    if (!options->along && listing->entries == listing->batch->entries &&
+        tp_axis_varies(&container->axes, container->frames, TP_PLANE_Z))
+        tp_warn(&job->run->observer,
+                "the third axis is the files, though they have a z of their own; the option along "
+                "chooses z within each file, or t for the files");
+    return tp_neighbours_may_replace(all, error);
+}
+
+bool tp_neighbours_may_replace(const tp_neighbours *all, tp_error *error)
+{
+    return all->kind == TP_FRAMES_OF_FILE || !all->job->run->options.in_place ||
            tp_misuse(error, "the files cannot be replaced one by one, as their neighbours along "
-                            "the third axis still need them; write to another folder");
+                            "the third axis need them as they are; write to another folder");
 }
 
 void tp_neighbours_close(tp_neighbours *all)

@@ -24,6 +24,9 @@ typedef struct tp_neighbours {
 bool tp_neighbours_open(tp_neighbours *neighbours, tp_job *job, bool selects, tp_error *error);
 void tp_neighbours_close(tp_neighbours *neighbours);
 
+/* Refuses to write a batch in place. A job that failed half way could never be finished. */
+bool tp_neighbours_may_replace(const tp_neighbours *neighbours, tp_error *error);
+
 /* Once the job's output is open, which may have narrowed its input: notes the wanted frames. */
 void tp_neighbours_begin(tp_neighbours *neighbours);
 

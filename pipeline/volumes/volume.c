@@ -91,6 +91,8 @@ static bool read_plane(volume *v, const tp_z_step *step, tp_input_frame *input, 
         return true;
     if (v->nested && tp_is_nested(job, input))
         return nest(v, input, error);
+    if (!tp_neighbours_may_replace(&v->neighbours, error))
+        return false;
     if (v->planes_read == 1)
         v->channel = tp_channel_of(input);
     tp_frame **waiting = waiting_for(v, step, step->at);

@@ -33,5 +33,5 @@ __all__ = [
 __version__: str = library.tp_version().decode()
 
 _FILTERS = describe_filters()
-for _documented in Chain, apply, process:
+for _documented in Chain, apply:
     _documented.__doc__ = f"{_documented.__doc__}\n{_FILTERS}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +50,15 @@ axes_of = functools.cache(Axes)
 
 
 def read_axes(axes: str | None, shape: tuple[int, ...]) -> Axes:
+    if len(shape) < 2:
+        raise UsageError(f"an image has at least two axes, but the array's shape is {shape}")
+    if not all(0 < side < 2**31 for side in shape):
+        cause = (
+            "is empty or too large"
+            if not any(map(math.isnan, shape))
+            else "needs compute_chunk_sizes()"
+        )
+        raise UsageError(f"an array of shape {shape} {cause}")
     if axes is None and not (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)):
         raise UsageError(f"name the axes of an array of shape {shape}, as in axes='zyx'")
     letters = "yxc"[: len(shape)] if axes is None else str(axes).lower()
@@ -56,8 +66,6 @@ def read_axes(axes: str | None, shape: tuple[int, ...]) -> Axes:
         raise UsageError(f"axes has y and x, and may have t, z and c, each once; not {axes!r}")
     if len(letters) != len(shape):
         raise UsageError(f"the axes {axes!r} do not fit an array of shape {shape}")
-    if not all(0 < side < 2**31 for side in shape):
-        raise UsageError(f"an array of shape {shape} is empty, too large or of unknown size")
     return axes_of(letters[:-1] + "s" if letters[-1] == "c" else letters)
 
 

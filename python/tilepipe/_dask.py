@@ -79,7 +79,9 @@ class Graph:
         touched = list(map(overlapping, self.edges, *needed))
         keys, starts = zip(*(self.part_of(i, needed) for i in product(*touched)), strict=True)
         known = {counts[i]: None for counts in self.rounds for i in product(*touched[:3])}
-        piece = Piece(self.chain, self.keywords, self.six.shape, box, needed, starts)
+        piece = Piece(
+            self.chain, self.keywords, self.six.shape, self.six.dtype, box, needed, starts
+        )
         return piece, list(keys), list(known)
 
     def merge(self, keys: list[Key]) -> Key:
@@ -117,7 +119,8 @@ class Graph:
             self.tasks[(self.name, *index, 0)] = (partial(piece.make, result), parts, known)
         chunks = [tuple(b - a for a, b in pairwise(along)) for along in edges]
         graph = HighLevelGraph.from_collections(self.name, self.tasks, [self.six])  # type: ignore[arg-type]
-        return da.Array(graph, self.name, (*chunks, sides[5:]), meta=np.empty((0,) * 6, dtype))
+        meta = np.empty((0,) * 6, dtype)
+        return da.Array(graph, self.name, (*chunks, sides[5:]), meta=meta)  # type: ignore[no-untyped-call]
 
 
 def in_one_piece(chain: Chain, keywords: Mapping[str, object], six: NDArray[Any]) -> NDArray[Any]:
@@ -129,6 +132,7 @@ def in_one_piece(chain: Chain, keywords: Mapping[str, object], six: NDArray[Any]
 def apply(array: Any, chain: Chain, axes: Axes, keywords: Mapping[str, object]) -> tuple[Any, Axes]:
     if keywords.get("progress"):
         raise UsageError("a Dask array is computed later, and Dask itself shows that progress")
+    _numpy.check_unmasked(array)
     six = axes.expanded(array)
     stacked = stacked_axes(keywords)
     needs_planes = stacked or keywords.get("iterate")
@@ -144,6 +148,7 @@ def apply(array: Any, chain: Chain, axes: Axes, keywords: Mapping[str, object]) 
     graph = Graph(six, chain, dict(keywords))
     result = _numpy.result_of(chain, graph.source, graph.options)
     sides, dtype, _ = result
+    _numpy.warn_of_scaling(_numpy.sample_type(six.dtype), dtype, graph.options)
     if needs_planes:
         chunks = [(sides[i],) if axis in joined else six.chunks[i] for i, axis in enumerate(ALL)]
         work = partial(in_one_piece, chain, graph.keywords)

@@ -15,6 +15,7 @@ from ._library import (
     Error,
     OnMessage,
     OnProgress,
+    UsageError,
     Warning,
     c_text,
     call,
@@ -32,6 +33,7 @@ class Context:
     def __init__(self, device: str) -> None:
         self.handle = c_void_p(call(library.tp_context_create, c_text(device)))
         self.turn = threading.Lock()
+        self.showing: int | None = None  # the thread that is showing its progress
         # Of the run that has its turn. The library's threads only note these.
         self.warnings: list[str] = []
         self.failures: list[str] = []
@@ -134,6 +136,8 @@ def run(
     context = PROCESS.context(keywords.get("device"))
     progress = keywords.get("progress")
     options.on_warning, options.on_failure = context.on_warning, context.on_failure
+    if context.showing == threading.get_ident():
+        raise UsageError("a function for progress cannot use the device, which is busy")
     said: list[str] = []
     try:
         with context.turn:
@@ -146,10 +150,13 @@ def run(
                     return
                 if progress:
                     options.on_progress = context.on_progress
+                    context.showing = threading.get_ident()
                 with showing(progress) as show:
                     watch(context, lambda: work(context.handle), show)
             except Error as error:
                 raise type(error)("\n".join([*context.failures, str(error)])) from None
+            finally:
+                context.showing = None
     finally:
         if said:
             warn(said)

@@ -251,6 +251,8 @@ def text_of(raw: bytes) -> str:
 
 
 def c_text(text: "str | os.PathLike[str]") -> bytes:
+    if not isinstance(text, str | bytes | os.PathLike):
+        raise UsageError(f"a text or a path is needed, not {type(text).__name__}")
     raw = os.fsencode(text)
     if b"\0" in raw:
         raise UsageError(f"{text!r} has a zero byte in it")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from ctypes import byref, sizeof
 from typing import Any
@@ -20,9 +21,16 @@ from ._options import DEPTHS, DTYPES, read_options
 BRIEF_SAMPLES = 1 << 18
 
 
+def check_unmasked(array: object) -> None:
+    """A Dask array shows the kind of its chunks."""
+    if isinstance(getattr(array, "_meta", array), np.ma.MaskedArray):
+        raise UsageError("a mask would be lost; give floats with NaN, as by ma.filled(np.nan)")
+
+
 def as_array(array: object) -> NDArray[Any]:
-    if isinstance(array, np.ma.MaskedArray):
-        raise UsageError("a mask would be lost; give floats with NaN, as by .filled(np.nan)")
+    if isinstance(array, str | os.PathLike):
+        raise UsageError("apply takes an array; process takes files")
+    check_unmasked(array)
     return np.asarray(array)
 
 
@@ -98,6 +106,14 @@ def result_of(
     return known[:6], DTYPES[known[6] - 1], known[7]
 
 
+def warn_of_scaling(given: np.dtype[Any], made: np.dtype[Any], options: tp_options) -> None:
+    """These are NumPy's default integers, which hardly anyone means as a share of their range."""
+    if given.kind in "iu" and given.itemsize == 8 and made != given and not options.raw:
+        _device.warn(
+            [f"samples of {given} are divided by their highest value; raw=True keeps them"]
+        )
+
+
 def check_out(out: object, options: tp_options) -> None:
     """It sets the depth, unless the options do."""
     if not isinstance(out, np.ndarray) or not out.flags.writeable or out.dtype.kind == "b":
@@ -121,6 +137,7 @@ def apply(
     six = readable(axes.expanded(array))
     source = holding(described(six.shape, six.dtype), six)
     sides, dtype, channels = result_of(chain, source, options)
+    warn_of_scaling(six.dtype, dtype, options)
     made_axes = axes.of_result(six.shape[5], sides[5], stacked_axes(keywords))
     shape = made_axes.shape(sides)
     if out is not None and out.shape != shape:

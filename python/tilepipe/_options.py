@@ -200,9 +200,12 @@ def read_options(keywords: Mapping[str, object], *, on_array: bool) -> tp_option
     for name, value in keywords.items():
         if name not in Options.__annotations__:
             near = difflib.get_close_matches(name, NAMES, 1) or ["settings"] * (name == "set")
-            raise UsageError(
-                f"unknown keyword {name}" + "".join(f"; did you mean {n}?" for n in near)
+            hint = (
+                f"did you mean {near[0]}?"
+                if near
+                else "a stage has its arguments, as 'blur:2' does"
             )
+            raise UsageError(f"unknown keyword {name}; {hint}")
         if value is None:
             continue
         if on_array and name in FOR_FILES:

@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 from . import _device
 from ._chain import Chain
 from ._facts import devices
-from ._library import OnCounts, call, library, tp_array, tp_box, tp_count
-from ._numpy import described, holding, readable, sample_type
+from ._library import OnCounts, UsageError, call, library, tp_array, tp_box, tp_count
+from ._numpy import as_array, described, holding, readable, sample_type
 from ._options import read_options
 
 Box = tuple[tuple[int, ...], tuple[int, ...]]  # its start and its sides, along t, z, c, y and x
@@ -79,13 +79,18 @@ class Piece:
     chain: Chain
     keywords: Mapping[str, object]
     shape: tuple[int, ...]  # of the whole input
+    dtype: np.dtype[Any]
     box: Box
     needed: Box
     starts: tuple[tuple[int, ...], ...]  # of the parts, within `needed`
 
     def gathered(self, parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        parts = [as_array(part) for part in parts]
+        for part in parts:
+            if sample_type(part.dtype) != sample_type(self.dtype):
+                raise UsageError(f"the array says that it is of {self.dtype}, but has {part.dtype}")
         if len(parts) == 1:
-            return readable(np.asarray(parts[0]))
+            return readable(parts[0])
         pixels = np.empty((*self.needed[1], self.shape[5]), sample_type(parts[0].dtype))
         for start, part in zip(self.starts, parts, strict=True):
             place = tuple(slice(at, at + side) for at, side in zip(start, part.shape, strict=False))

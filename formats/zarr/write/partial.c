@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "base/places.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -73,6 +74,27 @@ static bool is_store(const char *folder)
     return found;
 }
 
+/* An image's levels are named by their numbers. Any other array or group is someone's own work. */
+static bool check_members(const char *path, tp_error *error)
+{
+    DIR *folder = opendir(path);
+    bool ok = true;
+    for (const struct dirent *file; ok && folder && (file = readdir(folder));) {
+        char member[PATH_MAX];
+        const char *name = file->d_name;
+        ok =
+            *name == '.' || isdigit((unsigned char)name[strlen(name) - 1]) ||
+            snprintf(member, sizeof member, "%s/%s", path, name) >= PATH_MAX || !is_store(member) ||
+            tp_fail(error,
+                    "%s also holds '%s', which would be lost, so it is not replaced; move it away, "
+                    "or write to another name",
+                    path, name);
+    }
+    if (folder)
+        closedir(folder);
+    return ok;
+}
+
 /* Sets `status` if there is something to replace, and else its mode to 0. */
 static bool may_replace(const char *path, struct stat *status, tp_error *error)
 {
@@ -85,7 +107,8 @@ static bool may_replace(const char *path, struct stat *status, tp_error *error)
                        "%s is not a Zarr store, so it is not replaced; move it away, or "
                        "write to another name",
                        path);
-    return access(path, W_OK) == 0 || fail_errno(error, "replace", "it");
+    return check_members(path, error) &&
+           (access(path, W_OK) == 0 || fail_errno(error, "replace", "it"));
 }
 
 /* ---- Files ---- */

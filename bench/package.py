@@ -61,9 +61,9 @@ def arrays(bench: Bench) -> None:
     works: dict[str, Callable[[Pixels], Work]] = {
         "tilepipe": lambda _: lambda array: tilepipe.apply(array, "blur", "sobel")
     }
-    for name, module, make in ("cupy", "cupy", with_cupy), ("opencv", "cv2", with_opencv):
+    for name, module, peer in ("cupy", "cupy", with_cupy), ("opencv", "cv2", with_opencv):
         if name in bench.peers and importlib.util.find_spec(module):
-            works[name] = make
+            works[name] = peer
     rows = []
     for image, calls in (photo, 4 * bench.rounds), (photo[:64, :64].copy(), 400 * bench.rounds):
         expected = bench.workloads.expected[: len(image), : image.shape[1]]
