@@ -135,7 +135,8 @@ static tp_node plain_node(const tp_graph *graph, const tp_stage *stage, const tp
         .input_facts = input->facts,
         .input_values = from.values,
         .reach_z = filter->built_in ? 0 : stage->halo_z, /* a recipe gives it to its steps */
-        .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all && !filter->remembers && !tp_stage_goes_along(stage),
+        .point = stage->halo == 0 && !stage->halo_varies && !filter->halo_all &&
+                 !filter->remembers && !tp_stage_goes_along(stage),
         .shapes = {[TP_VARIANT_GPU] = {.group = {32, 4}, .block = {32, 16}},
                    [TP_VARIANT_CPU] = {.group = {1, 1}, .block = {256, 16}}},
         .cost = guess_cost(stage),

@@ -53,8 +53,9 @@ void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[
     int input_rows = graph->nodes[need.node].layout.height;
     const char *from = graph->nodes[need.node].partial ? " FROM_SUMS" : "";
     double across_cost = 16.0 * (double)taps[0], down_cost = 16.0 * (double)taps[1];
-    tp_node last = tp_step(node, need, gpu, cpu,
-                           across_cost * input_rows / node->layout.height + down_cost, "BOTH%s", from);
+    tp_node last =
+        tp_step(node, need, gpu, cpu, across_cost * input_rows / node->layout.height + down_cost,
+                "BOTH%s", from);
     if (TP_MAX(taps[0], taps[1]) > most_taps) {
         /* A shrink whose second step needs no input lets the plan stream that past just once. */
         bool carries = node->input_count > 1 && need.reach[1].scale > need.reach[1].divisor;

@@ -24,7 +24,8 @@ int64_t tp_zarr_samples_inside(const tp_zarr_level *level, const tp_zarr_place *
 int64_t tp_zarr_last_frame(const tp_zarr_level *level, int samples, const tp_zarr_place *place);
 
 /* The last of the frames that follow each other within the chunk from a plane on, whose t, c and z
- * are given. A chunk of several channels and a part of the depth has such a run for each channel. */
+ * are given. A chunk of several channels and a part of the depth has such a run for each channel.
+ */
 int64_t tp_zarr_run_end(const tp_zarr_level *level, int samples, const tp_zarr_place *place,
                         const int64_t plane[3]);
 

@@ -50,7 +50,8 @@ static bool make_standard(const char *text, size_t size, tp_text *standard, tp_e
         length = token_length(text + at, size - at);
         depth += (text[at] == '[' || text[at] == '{') - (text[at] == ']' || text[at] == '}');
         if (depth > TP_JSON_MAX_DEPTH)
-            return tp_fail(error, "it is over the limit of %d levels of nesting", TP_JSON_MAX_DEPTH);
+            return tp_fail(error, "it is over the limit of %d levels of nesting",
+                           TP_JSON_MAX_DEPTH);
         if (is_in_word(text[at]) && needs_quotes(text + at, length)) {
             tp_text_append(standard, text + copied, at - copied);
             tp_text_printf(standard, "\"%.*s\"", (int)length, text + at);
@@ -69,7 +70,8 @@ json_t *tp_json_parse(const char *text, size_t size, tp_error *error)
     if (size > TP_JSON_MAX_BYTES)
         tp_fail(error, "it is over the limit of %s", tp_size_text(TP_JSON_MAX_BYTES).text);
     else if (make_standard(text, size, &standard, error) &&
-             !(root = json_loadb(tp_text_string(&standard), standard.length, JSON_ALLOW_NUL, &cause)))
+             !(root =
+                   json_loadb(tp_text_string(&standard), standard.length, JSON_ALLOW_NUL, &cause)))
         tp_fail(error, "it is not valid JSON, at line %d: %s", cause.line, cause.text);
     tp_text_free(&standard);
     if (!root || json_is_object(root))

@@ -20,8 +20,8 @@ void tp_zarr_node_close(tp_zarr_node *node);
 /* Whether the folder at `path` from `folder`, which may be AT_FDCWD, has a node's metadata. */
 bool tp_zarr_is_node(int folder, const char *path);
 
-/* Opens the folder at a path from the metadata, or returns -1. It refuses whatever could lead out of
- * `folder`: an absolute path, `..` and links. */
+/* Opens the folder at a path from the metadata, or returns -1. It refuses whatever could lead out
+ * of `folder`: an absolute path, `..` and links. */
 int tp_zarr_open_inside(int folder, const char *path, tp_error *error);
 
 #endif

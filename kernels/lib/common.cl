@@ -55,7 +55,8 @@ TP_INLINE int4 tp_own_layer(int4 view)
         global const int *restrict tp_table, int tp_header, global uint *restrict tp_notes,        \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
         int tp_iteration, int tp_band, int tp_layer, global const float4 *restrict tp_before,      \
-        global float4 *restrict tp_now, int4 tp_history_view, int4 tp_planes_along TP_EACH_LEAF(TP_LEAF_PARAMETERS))
+        global float4 *restrict tp_now, int4 tp_history_view,                                      \
+        int4 tp_planes_along TP_EACH_LEAF(TP_LEAF_PARAMETERS))
 
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
@@ -71,7 +72,8 @@ TP_INLINE int4 tp_own_layer(int4 view)
                        tp_layer + (int)get_group_id(1),                                            \
                        tp_before,                                                                  \
                        tp_now,                                                                     \
-                       tp_history_view, tp_planes_along};                                                           \
+                       tp_history_view,                                                            \
+                       tp_planes_along};                                                           \
     TP_EACH_LEAF(TP_LEAF_TO_IO)                                                                    \
     s = enter(&tp_launch, tp_launch.header)
 

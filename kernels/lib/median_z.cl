@@ -95,8 +95,8 @@ TP_INLINE split split_at(tp_stage s, int x, int y, int channel, uint pivot)
     return found;
 }
 
-// The lower middle lies from `low` to `high`. Each round moves one of them to a sample, and at least
-// half of the way to the other.
+// The lower middle lies from `low` to `high`. Each round moves one of them to a sample, and at
+// least half of the way to the other.
 TP_INLINE float median_of_channel(tp_stage s, int x, int y, int channel)
 {
     uint low = 0, high = 0, pivot = UINT_MAX - 1;

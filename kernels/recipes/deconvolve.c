@@ -1,5 +1,5 @@
-/* deconvolve: two steps of kernels/lib/correlate.cl for each iteration. With a reach along the third
- * axis, a step of kernels/lib/deconvolve_z.cl comes before each. */
+/* deconvolve: two steps of kernels/lib/correlate.cl for each iteration. With a reach along the
+ * third axis, a step of kernels/lib/deconvolve_z.cl comes before each. */
 #include "base/text.h"
 #include "kernels/depth/steps.h"
 
@@ -129,7 +129,8 @@ static bool add_iterations(tp_graph *graph, const tp_node *plain, tp_error *erro
     }
     int estimate = input;
     for (int i = 0; i < iterations_of(stage); i++) {
-        tp_node ratio = make_step(plain, reach, "RATIO", blur_along_z(graph, plain, estimate), input);
+        tp_node ratio =
+            make_step(plain, reach, "RATIO", blur_along_z(graph, plain, estimate), input);
         int ratios = blur_along_z(graph, plain, tp_graph_add(graph, &ratio));
         tp_node next = make_step(plain, reach, "PRODUCT", ratios, estimate);
         estimate = tp_graph_add(graph, &next);

@@ -211,9 +211,10 @@ static int add_extreme(tp_graph *graph, const tp_node *plain, int input, operati
     const int radius = radius_of(plain->stage), radius_z = radius_z_of(plain->stage);
     if (radius_z && !is_disc(plain->stage))
         input = tp_add_sums_along_z(graph, plain, input, radius_z, sum_floats, "extreme", defines);
-    tp_node last = !is_disc(plain->stage) ? square_steps(graph, plain, input, radius, sum_floats, defines)
+    tp_node last =
+        !is_disc(plain->stage) ? square_steps(graph, plain, input, radius, sum_floats, defines)
         : radius_z ? tp_ellipsoid_steps(graph, plain, input, radius, radius_z, sum_floats, defines)
-            : disc_steps(graph, plain, input, sum_floats, defines);
+                   : disc_steps(graph, plain, input, sum_floats, defines);
     if (wanted == INPUT_LESS_MAXIMUM)
         tp_step_define(&last, "SUBTRACTS");
     bool needs_centre = wanted == INPUT_LESS_MAXIMUM || !(facts & TP_FINITE && facts & TP_OPAQUE);

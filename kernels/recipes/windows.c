@@ -1,4 +1,5 @@
-/* bilateral, nlmeans and median: one step each, on kernels/lib/planes.cl or kernels/lib/median_z.cl. */
+/* bilateral, nlmeans and median: one step each, on kernels/lib/planes.cl or
+ * kernels/lib/median_z.cl. */
 #include "kernels/depth/steps.h"
 
 static tp_shape planes_shape(const tp_node *plain, int across, int down, int width, int height,

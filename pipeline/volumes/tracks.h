@@ -36,20 +36,20 @@ typedef struct tp_tracks {
 } tp_tracks;
 
 /* Moves on to the next step that some wanted plane depends on, or sets *ended. */
-bool tp_tracks_advance(tp_tracks *tracks, bool *ended, tp_error *error);
+bool tp_tracks_advance(tp_tracks *all, bool *ended, tp_error *error);
 
 /* The current step, without its numbers. */
-tp_z_step tp_tracks_step(const tp_tracks *tracks);
+tp_z_step tp_tracks_step(const tp_tracks *all);
 
 /* The frame of the current track's plane, which counts from the track's beginning. */
-int64_t tp_tracks_frame(const tp_tracks *tracks, int plane);
+int64_t tp_tracks_frame(const tp_tracks *all, int plane);
 
 /* For an input of unknown length: says that it has no frames from `end` on. */
-void tp_tracks_cut(tp_tracks *tracks, int64_t end);
+void tp_tracks_cut(tp_tracks *all, int64_t end);
 
 /* Starts again with the first group. */
-void tp_tracks_rewind(tp_tracks *tracks);
+void tp_tracks_rewind(tp_tracks *all);
 
-void tp_tracks_free(tp_tracks *tracks);
+void tp_tracks_free(tp_tracks *all);
 
 #endif
