@@ -1,5 +1,6 @@
 """Writes slides that are laid out as those of Aperio's scanners are."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -17,8 +18,9 @@ LABEL, MACRO = scene(30, 28, seed=5), scene(70, 24, seed=6)
 
 
 def vips(*args):
-    """The program, as the Python package is built without JPEG 2000."""
-    subprocess.run([need("vips"), *args], check=True)
+    """The program, as the Python package is built without JPEG 2000. Importing that sets
+    VIPSHOME behind Python's back, and the program would then look for its modules there."""
+    subprocess.run([need("vips"), *args], check=True, env=os.environ)
 
 
 def shrink(pixels, factor):

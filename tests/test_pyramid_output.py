@@ -1,9 +1,8 @@
 """Writing the levels of a TIFF. tests/test_cog.py has those of a COG."""
 
-import os
-import subprocess
 from pathlib import Path
 
+import aperio
 import halving
 import maps
 import numpy as np
@@ -12,7 +11,6 @@ import pngs
 import pytest
 import pyvips
 import tifffile
-from command import need
 from decoders import three_axes, vips
 from halving import assert_levels, pyramid, read
 from images import noise, scene
@@ -59,8 +57,7 @@ def test_reduced_pages_are_levels_to_tifffile_gdal_libvips_and_openslide(tp, cap
     assert_levels(gdal_levels("out.tif"), expected)
     assert_levels(vips_levels("out.tif", "page", range(4)), expected)
     for i, level in enumerate(expected):
-        command = [need("vips"), "openslideload", "out.tif", f"{i}.png", "--level", str(i)]
-        subprocess.run(command, check=True, env=os.environ)  # without what pyvips has set
+        aperio.vips("openslideload", "out.tif", f"{i}.png", "--level", str(i))
         found = vips(f"{i}.png")[..., :3]
         assert found.shape == level.shape
         # It resamples later tiles, as the ratio of the sides is not quite 2. With some releases of
