@@ -13,7 +13,7 @@ TEST(parameters_come_in_declared_order_with_their_values_and_ranges)
     assert_int_equal(tp_chain_length(chain), 4);
     assert_string_equal(tp_chain_filter(chain, 1), "unsharp");
 
-    assert_true(tp_chain_parameter(chain, 1, 2, &p));
+    assert_true(tp_chain_parameter(chain, 1, 1, &p));
     assert_string_equal(p.name, "amount");
     assert_string_equal(p.text, "2.5");
     assert_string_equal(p.preset, "1");
