@@ -1,4 +1,4 @@
-/* Integers in a file's byte order. */
+/* Integers in a file's byte order, and a hash of bytes. */
 #ifndef TP_BASE_BYTES_H
 #define TP_BASE_BYTES_H
 
@@ -42,6 +42,16 @@ static inline void tp_reorder(uint8_t *data, size_t size, int bytes, bool little
 {
     for (size_t at = 0; little_endian != TP_LITTLE_ENDIAN && at + bytes <= size; at += bytes)
         tp_put(data + at, bytes, true, tp_get(data + at, bytes, false));
+}
+
+#define TP_EMPTY_HASH UINT64_C(0xcbf29ce484222325)
+
+/* FNV-1a. Names of drafts and the records of partial stores hold its values, so it must not change.
+ */
+static inline void tp_hash_add(uint64_t *hash, const void *data, size_t size)
+{
+    for (const uint8_t *byte = data; size > 0; size--)
+        *hash = (*hash ^ *byte++) * UINT64_C(0x100000001b3);
 }
 
 #endif

@@ -1,5 +1,6 @@
 #include "base/drafts.h"
 
+#include "base/bytes.h"
 #include "base/places.h"
 #include "base/text.h"
 
@@ -28,11 +29,10 @@ enum {
     LISTED_BYTES_PER_OUTPUT = 1 << 16 /* of a folder's own size: some 2,000 names, or 0.5 ms */
 };
 
-static uint64_t hash_of(const char *text, size_t length) /* FNV-1a */
+static uint64_t hash_of(const char *text, size_t length)
 {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (uint8_t)text[i]) * 0x100000001b3;
+    uint64_t hash = TP_EMPTY_HASH;
+    tp_hash_add(&hash, text, length);
     return hash;
 }
 

@@ -245,11 +245,12 @@ size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size
     return done;
 }
 
-size_t tp_input_scatter_at(tp_input *input, uint64_t offset, const tp_scatter *scatter)
+size_t tp_input_scatter_at(tp_input *input, uint64_t offset, const tp_scatter *scatter, size_t from,
+                           size_t end)
 {
-    for (size_t done = 0;;) {
+    for (size_t done = from;;) {
         struct iovec parts[TP_SCATTER_BATCH];
-        int count = tp_scatter_next(scatter, done, INT_MAX, parts);
+        int count = tp_scatter_next(scatter, done, TP_MIN(end - done, INT_MAX), parts);
         if (input->stopped)
             input->failure = ECANCELED;
         if (count == 0 || input->failure)

@@ -43,7 +43,11 @@ size_t tp_input_look(tp_input *input, size_t offset, void *data, size_t size);
 bool tp_input_make_seekable(tp_input *input, tp_error *error);
 void tp_input_seek(tp_input *input, uint64_t offset); /* sets where tp_input_read goes on */
 size_t tp_input_read_at(const tp_input *input, uint64_t offset, void *data, size_t size);
-size_t tp_input_scatter_at(tp_input *input, uint64_t offset, const tp_scatter *scatter);
+
+/* Reads the bytes from `from` to before `end` of a scatter that starts at `offset` in the file.
+ * Returns the place in the scatter that it has reached. */
+size_t tp_input_scatter_at(tp_input *input, uint64_t offset, const tp_scatter *scatter, size_t from,
+                           size_t end);
 
 /* `ok`, unless a read has failed: that may have passed for the end of the file, or for damage. */
 bool tp_input_check(const tp_input *input, bool ok, tp_error *error);

@@ -175,6 +175,17 @@ bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, si
     return ok && (lseek(output->fd, (off_t)end, SEEK_SET) >= 0 || fail_errno(error, "write"));
 }
 
+void tp_output_reserve(tp_output *output, uint64_t size)
+{
+#ifdef __linux__
+    /* ext4 flushes a file that replaces another, but not if it has all its blocks already. */
+    if (output->target && !output->replaces)
+        (void)!fallocate(output->fd, FALLOC_FL_KEEP_SIZE, (off_t)output->written, (off_t)size);
+#else
+    (void)output, (void)size;
+#endif
+}
+
 /* Whatever makes this fail, plain calls may succeed, or will say why not. */
 static bool copy_in_system(int fd, uint64_t to, int source, uint64_t from, uint64_t size)
 {

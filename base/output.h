@@ -54,6 +54,10 @@ bool tp_output_make_seekable(tp_output *output, tp_error *error);
 bool tp_output_write_at(tp_output *output, uint64_t offset, const void *data, size_t size,
                         tp_error *error);
 
+/* Has the file system set aside room for so many more bytes, if it can, so that writing them takes
+ * less time. They must all be written: the room would stay with the file. */
+void tp_output_reserve(tp_output *output, uint64_t size);
+
 /* Copies bytes of a seekable output to another, or to a later or a separate place in itself. The
  * system does that where it can, without passing them through the process. */
 bool tp_output_copy(tp_output *output, uint64_t to, const tp_output *source, uint64_t from,

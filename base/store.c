@@ -150,7 +150,11 @@ static void advance(tp_store *store, int *mark, int end)
     if (!store->strips)
         return;
     tp_lock(&store->monitor);
-    *mark = TP_MAX(*mark, end - store->y);
+    if (*mark >= end - store->y) { /* each tile of a row says so, and many threads may be waiting */
+        tp_unlock(&store->monitor);
+        return;
+    }
+    *mark = end - store->y;
     int done = TP_MIN(store->published, store->released) / store->strip_rows;
     while (store->first < done)
         store->spares[store->spare_count++] = store->strips[store->first++];
@@ -201,19 +205,24 @@ typedef struct shared_copy {
     tp_rect rect;
     uint8_t *block;
     bool writes;
-    int threads;
+    int shares;
+    atomic_int claimed;
 } shared_copy;
 
-static void copy_share(void *shared, int number)
+/* Shares are claimed, since a thread may start late or not at all. */
+static void copy_shares(void *shared, int number)
 {
-    const shared_copy *all = shared;
+    (void)number;
+    shared_copy *all = shared;
     const int64_t rows = all->rect.height;
-    const int top = (int)(rows * number / all->threads);
-    tp_rect own = all->rect;
-    own.y += top;
-    own.height = (int)(rows * (number + 1) / all->threads) - top;
-    size_t before = tp_pixel_bytes(&all->store->layout) * (size_t)own.width * (size_t)top;
-    copy_rect(all->store, own, all->block + before, all->writes, NULL);
+    for (int share; (share = all->claimed++) < all->shares;) {
+        const int top = (int)(rows * share / all->shares);
+        tp_rect own = all->rect;
+        own.y += top;
+        own.height = (int)(rows * (share + 1) / all->shares) - top;
+        size_t before = tp_pixel_bytes(&all->store->layout) * (size_t)own.width * (size_t)top;
+        copy_rect(all->store, own, all->block + before, all->writes, NULL);
+    }
 }
 
 static bool copy(const tp_store *store, tp_rect rect, uint8_t *block, bool writes, tp_error *error)
@@ -223,8 +232,8 @@ static bool copy(const tp_store *store, tp_rect rect, uint8_t *block, bool write
     int threads = (int)TP_MIN(shares, (size_t)TP_MIN(store->copy_threads, rect.height));
     if (threads <= 1)
         return copy_rect(store, rect, block, writes, error);
-    tp_run_parallel(store->pool, threads, copy_share,
-                    &(shared_copy){store, rect, block, writes, threads});
+    tp_run_parallel(store->pool, threads, copy_shares,
+                    &(shared_copy){store, rect, block, writes, threads, 0});
     return true;
 }
 

@@ -137,7 +137,7 @@ typedef struct tp_encoder {
 
     /* Set by the caller, for a format that divides its own work. */
     tp_thread_pool *pool;
-    int threads;
+    int threads; /* opening lowers it, if fewer should encode blocks at once */
 
     /* Set by opening. */
     struct tp_container_writer *container;
@@ -146,6 +146,7 @@ typedef struct tp_encoder {
     int block_width;
     tp_text dropped;     /* names of what the file could not hold */
     uint64_t held_bytes; /* for an image that is encoded whole; in use from the first block on */
+    uint64_t sure_bytes; /* that it will write at the least, where it knows of many */
     void *state;         /* the format's */
 } tp_encoder;
 

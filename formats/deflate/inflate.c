@@ -147,6 +147,8 @@ static void advance(tp_inflater *inflater)
         inflater->input_ended = !tp_segments_advance(inflater->segments, &inflater->decoder);
     if (step == TP_DAMAGED)
         inflater->damage = "the compressed image data is damaged";
+    if (inflater->ended || inflater->damage) /* the input is the caller's again */
+        tp_segments_await_reading(inflater->segments);
 }
 
 bool tp_inflate(tp_inflater *inflater, uint8_t *out, size_t size, size_t *made, tp_error *error)

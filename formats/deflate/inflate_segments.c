@@ -18,13 +18,13 @@ typedef struct segment {
 /* Segments are counted through the stream. */
 struct tp_segments {
     tp_inflate_options options;
-    bool exhausted;
     int64_t current;
     tp_thread_group helpers;
 
     tp_monitor monitor;
-    int64_t read, claimed;
-    bool stopped;
+    pthread_cond_t may_read; /* wakes one helper */
+    int64_t read, allowed; /* segments that have been read, and that have a slot to be read into */
+    bool is_reading, exhausted, stopped;
     int count;
     segment slots[];
 };
@@ -46,19 +46,42 @@ static segment *slot_of(tp_segments *ring, int64_t number)
     return &ring->slots[number % ring->count];
 }
 
+/* False if it was the last. */
+static bool read_segment(const tp_segments *ring, segment *slot)
+{
+    size_t wanted = ring->options.segment_bytes;
+    size_t size = ring->options.read(ring->options.source, slot->data + LEAD, wanted);
+    slot->end = LEAD + size;
+    memset(slot->data + slot->end, 0, TP_INPUT_SLACK);
+    return size == wanted;
+}
+
+/* Helpers take turns at reading, so each finds its segment in its own core's cache. */
 static void run_helper(void *shared, int number)
 {
     (void)number;
     tp_segments *ring = shared;
     tp_lock(&ring->monitor);
     while (!ring->stopped) {
-        if (ring->claimed >= ring->read) {
-            tp_wait(&ring->monitor);
+        if (ring->is_reading || ring->exhausted || ring->read == ring->allowed) {
+            pthread_cond_wait(&ring->may_read, &ring->monitor.mutex);
             continue;
         }
-        segment *slot = slot_of(ring, ring->claimed++);
+        segment *slot = slot_of(ring, ring->read);
+        bool is_first = ring->read == 0; /* which needs no guess */
+        slot->guessed = false;
+        slot->guess->unwanted = false;
+        ring->is_reading = true;
         tp_unlock(&ring->monitor);
-        tp_guess_make(slot->guess, slot->data, 8 * LEAD, slot->end);
+        bool has_more = read_segment(ring, slot);
+        tp_lock(&ring->monitor);
+        ring->is_reading = false;
+        ring->exhausted = !has_more;
+        if (++ring->read < ring->allowed)
+            pthread_cond_signal(&ring->may_read);
+        tp_wake_and_unlock(&ring->monitor);
+        if (!is_first)
+            tp_guess_make(slot->guess, slot->data, 8 * LEAD, slot->end);
         tp_lock(&ring->monitor);
         slot->guessed = true;
         pthread_cond_broadcast(&ring->monitor.changed);
@@ -97,7 +120,7 @@ tp_segments *tp_segments_create(const tp_inflate_options *options, tp_error *err
     ring->monitor = TP_MONITOR;
     ring->count = count;
     ring->current = -1;
-    ring->claimed = 1; /* the first segment needs no guess */
+    ring->may_read = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     if (options->helpers > 0 && start_helpers(ring))
         return ring;
     for (int i = 0; i < count; i++)
@@ -117,56 +140,76 @@ void tp_segments_destroy(tp_segments *ring)
         return;
     tp_lock(&ring->monitor);
     ring->stopped = true;
-    tp_wake_and_unlock(&ring->monitor);
+    pthread_cond_broadcast(&ring->may_read);
+    tp_unlock(&ring->monitor);
     tp_thread_group_join(&ring->helpers);
     for (int i = 0; i < ring->count; i++)
         free_slot(&ring->slots[i]);
     free(ring);
 }
 
-static void read_segment(tp_segments *ring)
+/* False if the input ends before that segment. */
+static bool await_segment(tp_segments *ring, int64_t number)
 {
-    segment *slot = slot_of(ring, ring->read);
-    size_t wanted = ring->options.segment_bytes;
-    size_t size = ring->options.read(ring->options.source, slot->data + LEAD, wanted);
-    ring->exhausted = size < wanted;
-    slot->end = LEAD + size;
-    memset(slot->data + slot->end, 0, TP_INPUT_SLACK);
-    if (slot->guess)
-        slot->guess->unwanted = false;
     tp_lock(&ring->monitor);
-    slot->guessed = false;
-    ring->read++;
-    tp_wake_and_unlock(&ring->monitor);
+    while (ring->read <= number && !ring->exhausted)
+        tp_wait(&ring->monitor);
+    bool exists = ring->read > number;
+    tp_unlock(&ring->monitor);
+    return exists;
+}
+
+void tp_segments_await_reading(tp_segments *ring)
+{
+    await_segment(ring, ring->allowed - 1);
+}
+
+/* Lets a segment be read into each slot, as those before the current one are free. */
+static void read_ahead(tp_segments *ring)
+{
+    if (ring->count == 1) {
+        ring->exhausted = !read_segment(ring, ring->slots);
+        ring->allowed = ++ring->read;
+        return;
+    }
+    tp_lock(&ring->monitor);
+    ring->allowed = ring->current + ring->count;
+    tp_unlock(&ring->monitor);
+    pthread_cond_signal(&ring->may_read);
+}
+
+static void await_helper(tp_segments *ring)
+{
+    tp_lock(&ring->monitor);
+    while (!slot_of(ring, ring->current)->guessed)
+        tp_wait(&ring->monitor);
+    tp_unlock(&ring->monitor);
 }
 
 const tp_guess *tp_segments_await_guess(tp_segments *ring)
 {
     if (ring->count == 1 || ring->current < 1)
         return NULL;
-    const segment *slot = slot_of(ring, ring->current);
-    tp_lock(&ring->monitor);
-    while (!slot->guessed)
-        tp_wait(&ring->monitor);
-    tp_unlock(&ring->monitor);
-    return slot->guess;
+    await_helper(ring);
+    return slot_of(ring, ring->current)->guess;
 }
 
 bool tp_segments_advance(tp_segments *ring, tp_block_decoder *decoder)
 {
-    if (ring->exhausted && ring->current + 1 == ring->read)
+    bool is_ahead = ring->allowed > ring->current + 1;
+    if (is_ahead ? !await_segment(ring, ring->current + 1) : ring->exhausted)
         return false;
     uint8_t rest[LEAD];
     size_t left = decoder->size - decoder->bit / 8;
     if (left)
         memcpy(rest, decoder->in + decoder->bit / 8, left);
-    if (ring->count > 1 && ring->current >= 1) { /* its helper must be out before it is reused */
+    if (ring->count > 1 && ring->current >= 0) { /* its helper must be out before it is reused */
         slot_of(ring, ring->current)->guess->unwanted = true;
-        tp_segments_await_guess(ring);
+        await_helper(ring);
     }
     ring->current++;
-    while (!ring->exhausted && ring->read < ring->current + ring->count)
-        read_segment(ring);
+    read_ahead(ring);
+    await_segment(ring, ring->current);
     segment *slot = slot_of(ring, ring->current);
     memcpy(slot->data + LEAD - left, rest, left);
     decoder->in = slot->data;

@@ -1,5 +1,5 @@
-/* A stream's input as a ring of segments. One thread reads them ahead and takes them in order,
- * while helpers make a guess at each. */
+/* A stream's input as a ring of segments. Helpers read them ahead and make a guess at each, while
+ * one thread takes them in order. Without helpers, that one reads. */
 #ifndef TP_FORMATS_DEFLATE_INFLATE_SEGMENTS_H
 #define TP_FORMATS_DEFLATE_INFLATE_SEGMENTS_H
 
@@ -7,8 +7,9 @@
 #include "formats/deflate/inflate_guess.h"
 
 typedef struct tp_inflate_options {
-    /* Gives the next bytes of the stream; fewer than `size` are the last. It is called only within
-     * tp_inflate, and with helpers, well before the bytes are needed. */
+    /* Gives the next bytes of the stream; fewer than `size` are the last. Helpers call it in turn,
+     * well before the bytes are needed: from the first tp_inflate until one fails or comes short.
+     */
     size_t (*read)(void *source, uint8_t *data, size_t size);
     void *source;
     size_t segment_bytes; /* read at a time, and given to one helper */
@@ -27,6 +28,10 @@ void tp_segments_destroy(tp_segments *ring);
 /* Moves the decoder to the next segment, with the bits that it has left before it; at first it has
  * no input. False if there is no more. The guess at the segment before is discarded. */
 bool tp_segments_advance(tp_segments *ring, tp_block_decoder *decoder);
+
+/* Waits until all slots are full, or the input has ended. Nothing is read until the next advance.
+ */
+void tp_segments_await_reading(tp_segments *ring);
 
 /* Waits for the guess at the decoder's segment. NULL if nobody is making one. */
 const tp_guess *tp_segments_await_guess(tp_segments *ring);

@@ -37,6 +37,9 @@
 
 extern const tp_format tp_tiff_format, tp_cog_format;
 
+/* An uncompressed chunk is only copied. More threads would spend longer on waking each other. */
+#define TP_TIFF_COPYING_THREADS 4
+
 /* One thread's libtiff handle on a page. It is open while `tiff` is set. */
 typedef struct tp_tiff_file {
     TIFF *tiff;

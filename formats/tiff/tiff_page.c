@@ -72,7 +72,9 @@ bool tp_tiff_page_open(tp_tiff_page *page, tp_encoder *encoder, const tp_metadat
 {
     page->parts = 1 + page->chunks.has_mask;
     page->file.output = encoder->output;
-    page->gather_bytes = page->chunks.tiled ? TP_MIN(TP_MIB, encoder->whole_limit / 128) : 0;
+    /* Uncompressed tiles of a usual size go straight out, as all threads wait for the writing. */
+    size_t most = page->chunks.compressed ? TP_MIB : 128 * TP_KIB;
+    page->gather_bytes = page->chunks.tiled ? TP_MIN(most, encoder->whole_limit / 128) : 0;
     for (int i = 0; i < page->chunks.levels; i++) {
         if (!describe_level(page, i, encoder, metadata, error))
             return false;

@@ -87,6 +87,9 @@ static bool open_encoder(tp_encoder *encoder, const tp_metadata *metadata, tp_er
         return false;
     if (chunks->is_cog)
         return tp_cog_begin(page, encoder->container, error);
+    if (!chunks->compressed && chunks->levels == 1)
+        encoder->threads = TP_MIN(encoder->threads, TP_TIFF_COPYING_THREADS);
+    encoder->sure_bytes = chunks->compressed ? 0 : tp_image_bytes(&chunks->layout);
     uint64_t bytes = 0, directory = 2 * metadata->bytes + 1024 + 6 * (size_t)encoder->layout.bands;
     for (int i = 0; i < chunks->levels; i++)
         bytes += page->levels[i].count * tp_tiff_packed_bound(chunks) + directory;
@@ -224,11 +227,17 @@ enum {
             TP_HOLDS_BANDS | TP_HOLDS_MASK | TP_HOLDS_FORM
 };
 
+/* The fields that both formats write by. */
+#define WRITING                                                                                    \
+    .depths = TP_ALL_DEPTHS, .channels = TP_ANY_CHANNELS, .codecs = TP_TIFF_CODECS,                \
+    .settings = tp_tiff_settings, .narrow = tp_tiff_narrow, .open_encoder = open_encoder,          \
+    .create_scratch = create_scratch, .encode = encode, .append = append,                          \
+    .destroy_scratch = destroy_scratch, .finish = finish, .close_encoder = close_encoder,          \
+    .describe_packing = tp_tiff_describe_packing, .adopt = adopt
+
 const tp_format tp_tiff_format = {
     .name = "tiff",
     .extensions = {"tiff", "tif", "btf", "svs"},
-    .depths = TP_ALL_DEPTHS,
-    .channels = TP_ANY_CHANNELS,
     .holds = HOLDS | 1 << TP_ITEM_PICTURE,
     .holds_frames = true,
     .writes_levels = TP_LEVELS_ON_REQUEST,
@@ -239,21 +248,10 @@ const tp_format tp_tiff_format = {
                                               .close_writer = tp_tiff_writer_free,
                                               .writer_bytes = sizeof(tp_tiff_writer)},
     .recognise = recognise,
-    .codecs = TP_TIFF_CODECS,
-    .settings = tp_tiff_settings,
-    .narrow = tp_tiff_narrow,
     .open_decoder = tp_tiff_open_decoder,
     .decode = tp_tiff_decode,
     .close_decoder = tp_tiff_close_decoder,
-    .open_encoder = open_encoder,
-    .create_scratch = create_scratch,
-    .encode = encode,
-    .append = append,
-    .destroy_scratch = destroy_scratch,
-    .finish = finish,
-    .close_encoder = close_encoder,
-    .describe_packing = tp_tiff_describe_packing,
-    .adopt = adopt,
+    WRITING,
 };
 
 /* It is read as any TIFF is. */
@@ -261,21 +259,8 @@ const tp_format tp_cog_format = {
     .name = "cog",
     .extensions = {"tif", "cog"},
     .variant_of = &tp_tiff_format,
-    .depths = TP_ALL_DEPTHS,
-    .channels = TP_ANY_CHANNELS,
     .holds = HOLDS,
     .writes_levels = TP_LEVELS_BY_DEFAULT,
     .container = &(const tp_container_format){.writer_bytes = sizeof(tp_tiff_writer)},
-    .codecs = TP_TIFF_CODECS,
-    .settings = tp_tiff_settings,
-    .narrow = tp_tiff_narrow,
-    .open_encoder = open_encoder,
-    .create_scratch = create_scratch,
-    .encode = encode,
-    .append = append,
-    .destroy_scratch = destroy_scratch,
-    .finish = finish,
-    .close_encoder = close_encoder,
-    .describe_packing = tp_tiff_describe_packing,
-    .adopt = adopt,
+    WRITING,
 };

@@ -72,6 +72,37 @@ bool tp_video_open_decoder(tp_decoder *decoder, tp_error *error)
     return fits;
 }
 
+enum {
+    PIECE_BYTES = 1 << 20 /* of a frame, which one thread reads at a time */
+};
+
+typedef struct shared_read {
+    const tp_decoder *decoder;
+    const tp_scatter *scatter;
+    size_t size;
+    atomic_size_t claimed, got;
+} shared_read;
+
+static void read_pieces(void *shared, int number)
+{
+    (void)number;
+    shared_read *all = shared;
+    uint64_t start = *(uint64_t *)all->decoder->state;
+    for (size_t from; (from = atomic_fetch_add(&all->claimed, PIECE_BYTES)) < all->size;) {
+        size_t end = TP_MIN(from + PIECE_BYTES, all->size);
+        all->got += tp_input_scatter_at(all->decoder->input, start, all->scatter, from, end) - from;
+    }
+}
+
+/* Few raw frames are in flight, so the time that one takes to read limits the rate. */
+static size_t read_from_file(const tp_decoder *decoder, const tp_scatter *scatter, size_t size)
+{
+    shared_read all = {decoder, scatter, .size = size};
+    int threads = (int)TP_CLAMP(size / PIECE_BYTES / 2, 1, (size_t)decoder->threads);
+    tp_run_parallel(decoder->pool, threads, read_pieces, &all);
+    return all.got;
+}
+
 bool tp_video_decode(tp_decoder *decoder, const tp_region *region, tp_error *error)
 {
     const tp_yuv *yuv = &decoder->yuv;
@@ -82,9 +113,8 @@ bool tp_video_decode(tp_decoder *decoder, const tp_region *region, tp_error *err
     tp_scatter scatter = yuv->bits ? tp_video_planes(yuv, region->pixels)
                                    : (tp_scatter){{tp_one_run(region->pixels, size)}};
     bool serial = decoder->container->serial;
-    size_t got = serial
-                     ? tp_input_scatter(decoder->input, &scatter)
-                     : tp_input_scatter_at(decoder->input, *(uint64_t *)decoder->state, &scatter);
+    size_t got = serial ? tp_input_scatter(decoder->input, &scatter)
+                        : read_from_file(decoder, &scatter, size);
     if (serial)
         video->unread -= got;
     if (got < size) /* only a frame of RGB comes in several regions */
