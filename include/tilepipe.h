@@ -544,6 +544,9 @@ typedef struct tp_file_info {
         int32_t colour;   /* 0xRRGGBB, or -1 */
     } * channels;
     const int (*level_sides)[2]; /* the width and height of each level, from the full size on */
+    /* From a frame's number to that of the next plane along t, z and c. They are 0 if the first
+     * frames are not all of those planes. */
+    int64_t axis_strides[3];
 } tp_file_info;
 
 /* Calls `each` for every file that tp_run_file would take as `input`. It needs no device. A file of

@@ -1,26 +1,11 @@
 #include "kernels/codegen.h"
 
+#include "kernels/access.h"
 #include "kernels/embedded.h"
 #include "kernels/text/lexer.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* What is known of each node. */
-typedef struct node_code {
-    bool wanted;  /* by the expression that is being written */
-    int crop;     /* in that: the crop whose input's coordinates it is read at, or -1 */
-    int function; /* the node whose code it runs, which is the first one like it */
-    tp_text text; /* if that is itself: all of the code that could differ from another's */
-} node_code;
-
-typedef struct writer {
-    const tp_graph *graph;
-    tp_variant variant;
-    tp_text *text;
-    node_code *codes;
-} writer;
 
 #define put(w, ...) tp_text_printf((w)->text, __VA_ARGS__)
 
@@ -30,202 +15,7 @@ static void put_library(tp_text *text, const char *name)
     tp_text_add(text, tp_embedded_find(tp_embedded_lib, name));
 }
 
-static int leaf_of(const tp_pass *pass, int node)
-{
-    int leaf = 0;
-    while (pass->leaves[leaf] != node)
-        leaf++;
-    return leaf;
-}
-
-/* TP_STORAGE of kernels/lib/samples.cl: for a node's channels or, with the code that names one and
- * a plus, for that band of it. */
-static void put_storage(writer *w, int n, const char *band, unsigned facts)
-{
-    const tp_graph *graph = w->graph;
-    const tp_node *node = &graph->nodes[n];
-    const tp_layout *layout = &node->layout;
-    int nodata = !node->has_nodata ? -1 : node->is_output ? TP_OUTPUT_NODATA : n;
-    put(w, "%d, %d, %d, %s%d, %u, %d", layout->depth, band ? 1 : layout->channels,
-        layout->channels + layout->bands, band ? band : "", band ? layout->channels : 0,
-        tp_code_facts(facts), nodata);
-}
-
-#define OWN_BAND "io->band + "
-
-static void put_fetch(writer *w, const tp_pass *pass, int stored, const char *band, unsigned facts,
-                      const char *at)
-{
-    const tp_node *nodes = w->graph->nodes;
-    const tp_layout *layout = &nodes[stored].layout;
-    tp_depth basic = tp_basic_depth(layout->depth);
-    int leaf = leaf_of(pass, stored);
-    if (stored == 0 && w->graph->is_general) {
-        put(w, "tp_unpack_any(io, %d, %s)", leaf, at);
-        return;
-    }
-    if (nodes[stored].has_mask)
-        put(w, "tp_apply_mask(io, %d, %s, ", leaf, at);
-    put(w, "tp_unpack%s(io, %d, %s, ", tp_is_extended(layout->depth) ? "_extended" : "", leaf, at);
-    put_storage(w, stored, band, facts);
-    put(w, ", %zu)", basic == TP_DEPTH_F32 ? 0 : w->graph->srgb[basic]);
-    if (nodes[stored].has_mask)
-        put(w, ", %zu)", tp_pixel_bytes(layout));
-}
-
-static bool is_fetched(const tp_graph *graph, const tp_pass *pass, int n)
-{
-    return !graph->nodes[n].stage || (graph->nodes[n].stored && n != pass->output);
-}
-
-/* Names in a pass's code count its leaves or from its output, so that like passes look alike. */
-static int name_of(const tp_pass *pass, int n)
-{
-    for (int leaf = 0; leaf < pass->leaf_count; leaf++) {
-        if (pass->leaves[leaf] == n)
-            return 2 * leaf + 1;
-    }
-    return 2 * (pass->output - n);
-}
-
-static long header_of(const writer *w, const tp_pass *pass, int n)
-{
-    return (long)w->graph->nodes[n].header - (long)w->graph->nodes[pass->core].header;
-}
-
-/* The coordinates that node `n` is read at, as two arguments. */
-static tp_short_text place_of(const writer *w, const tp_pass *pass, int n)
-{
-    tp_short_text place = {"x, y"};
-    int crop = w->codes[n].crop, name = name_of(pass, crop);
-    if (crop >= 0)
-        snprintf(place.text, sizeof place.text, "at%d.x, at%d.y", name, name);
-    return place;
-}
-
-/* Marks the nodes that `target` is computed from, and declares the coordinates of crops' inputs. */
-static void put_places(writer *w, const tp_pass *pass, int target, int given)
-{
-    const tp_node *nodes = w->graph->nodes;
-    for (int n = 0; n <= target; n++) {
-        w->codes[n].wanted = n == target;
-        w->codes[n].crop = -1;
-    }
-    for (int n = target; n >= 0; n--) {
-        if (!w->codes[n].wanted || n == given || is_fetched(w->graph, pass, n))
-            continue;
-        if (nodes[n].shifts)
-            put(w, "    int2 at%d = (int2)(%s) + tp_crop_offset(io, %ld);\n", name_of(pass, n),
-                place_of(w, pass, n).text, header_of(w, pass, n));
-        for (const tp_need *need = nodes[n].inputs; need < nodes[n].inputs + nodes[n].input_count;
-             need++) {
-            if (need->node < 0)
-                continue;
-            w->codes[need->node].wanted = true;
-            w->codes[need->node].crop = nodes[n].shifts ? n : w->codes[n].crop;
-        }
-    }
-}
-
-/* Writes statements that leave node `target` in a variable, each node on the way computed once.
- * `given` is a node whose value is in `v` already, or -1. */
-static void put_expression(writer *w, const tp_pass *pass, int target, int given)
-{
-    const tp_node *nodes = w->graph->nodes;
-    put_places(w, pass, target, given);
-    for (int n = 0; n <= target; n++) {
-        if (!w->codes[n].wanted)
-            continue;
-        put(w, "    float4 v%d = ", name_of(pass, n));
-        if (n == given) {
-            put(w, "v");
-        } else if (is_fetched(w->graph, pass, n)) {
-            bool picks = !nodes[n].stored;
-            put_fetch(w, pass, picks ? nodes[n].inputs->node : n, picks ? OWN_BAND : NULL,
-                      nodes[n].facts, place_of(w, pass, n).text);
-        } else if (nodes[n].shifts) {
-            put(w, "v%d", name_of(pass, nodes[n].inputs->node));
-        } else {
-            put(w, "tp_point_%d(io, %ld, %s", w->codes[n].function, header_of(w, pass, n),
-                place_of(w, pass, n).text);
-            for (int i = 0; i < nodes[n].input_count; i++) {
-                int input = nodes[n].inputs[i].node;
-                put(w, input < 0 ? ", TP_BLACK" : ", v%d", name_of(pass, input));
-            }
-            put(w, ")");
-        }
-        put(w, ";\n");
-    }
-}
-
-/* A source has its further bands side by side, and any other node one below the other. */
-static void put_band_load(writer *w, const tp_pass *pass, int holder)
-{
-    bool is_source = holder < w->graph->source_count;
-    put(w, "  if (input >= TP_FIRST_BAND) {\n    int band = input - TP_FIRST_BAND;\n");
-    if (!is_source)
-        put(w, "    y += band * tp_channel_terms(io, io->header)[1] * io->views[%d].w;\n",
-            leaf_of(pass, holder));
-    put(w, "    return ");
-    put_fetch(w, pass, holder, is_source ? "band + " : NULL, TP_OPAQUE, "x, y");
-    put(w, ";\n  }\n");
-}
-
-static void put_load(writer *w, const tp_pass *pass)
-{
-    const tp_node *nodes = w->graph->nodes, *core = &nodes[pass->core];
-    put(w, "TP_INLINE float4 tp_load(const tp_io *io, int input, int x, int y) {\n");
-    for (int i = 0; i < core->input_count; i++) {
-        int input = core->inputs[i].node;
-        if (i > 0 && i == core->band_input) {
-            put_band_load(w, pass, input);
-        } else if (input >= 0 && nodes[input].partial) {
-            put(w, "#define TP_LEAF_%d %d\n", i, leaf_of(pass, input));
-        } else if (input >= 0) {
-            put(w, "  if (input == %d) {\n", i);
-            put_expression(w, pass, input, -1);
-            put(w, "    return v%d;\n  }\n", name_of(pass, input));
-        }
-    }
-    put(w, "  return TP_BLACK;\n}\n");
-}
-
-static void put_pack(writer *w, const tp_pass *pass)
-{
-    const tp_node *output = &w->graph->nodes[pass->output];
-    if (output->is_output && w->graph->is_general) {
-        put(w, "    tp_pack_any(io, x, y, v0);\n");
-        return;
-    }
-    if (output->has_mask)
-        put(w, "    tp_write_mask(io, x, y, v0, %zu, %zu);\n", tp_pixel_bytes(&output->layout),
-            tp_sample_bytes(output->layout.depth));
-    put(w, "    tp_pack%s(io, x, y, %s(v0), ",
-        tp_is_extended(output->layout.depth) ? "_extended" : "",
-        output->masks_alpha ? "tp_mask_to_alpha" : "");
-    put_storage(w, pass->output, output->is_output && output->in_band ? OWN_BAND : NULL,
-                output->facts);
-    put(w, ");\n");
-}
-
-static void put_store(writer *w, const tp_pass *pass)
-{
-    const tp_node *output = &w->graph->nodes[pass->output];
-    put(w, "TP_INLINE void tp_store(const tp_io *io, int x, int y, float4 v) {\n");
-    if (!output->partial) {
-        /* The kernel has its own coordinates, and crops after it give the output others. */
-        for (int n = pass->output; n > pass->core; n = w->graph->nodes[n].inputs->node) {
-            if (w->graph->nodes[n].shifts)
-                put(w, "    x -= tp_crop_offset(io, %ld).x, y -= tp_crop_offset(io, %ld).y;\n",
-                    header_of(w, pass, n), header_of(w, pass, n));
-        }
-        put_expression(w, pass, pass->output, pass->core);
-        put_pack(w, pass);
-    }
-    put(w, "}\n");
-}
-
-static void put_kernel_macros(writer *w, const tp_pass *pass)
+static void put_kernel_macros(tp_code_writer *w, const tp_pass *pass)
 {
     const tp_shape *shape = &w->graph->nodes[pass->core].shapes[w->variant];
     put(w, "#define TP_GROUP_X %d\n#define TP_GROUP_Y %d\n", shape->group[0], shape->group[1]);
@@ -236,7 +26,7 @@ static void put_kernel_macros(writer *w, const tp_pass *pass)
     put(w, "\n");
 }
 
-static void put_arguments(writer *w, const tp_filter *filter)
+static void put_arguments(tp_code_writer *w, const tp_filter *filter)
 {
     static const char *const types[] = {[TP_PARAM_FLOAT] = "float",
                                         [TP_PARAM_INT] = "int",
@@ -264,7 +54,7 @@ static void put_arguments(writer *w, const tp_filter *filter)
     put(w, "\n");
 }
 
-static void put_defines(writer *w, const char *defines)
+static void put_defines(tp_code_writer *w, const char *defines)
 {
     while (*defines) {
         int name = (int)strcspn(defines, "= "), all = (int)strcspn(defines, " ");
@@ -274,7 +64,7 @@ static void put_defines(writer *w, const char *defines)
     }
 }
 
-static void put_node_macros(writer *w, const tp_node *node)
+static void put_node_macros(tp_code_writer *w, const tp_node *node)
 {
     const tp_filter *filter = &node->stage->filter;
     put(w, "#define TP_NUMBER %d\n", filter->built_in ? 0 : node->stage->id);
@@ -288,6 +78,7 @@ static void put_node_macros(writer *w, const tp_node *node)
     put(w, "#define TP_REMEMBERS %d\n#define TP_IN_BAND %d\n", filter->remembers, node->in_band);
     put(w, "#define TP_MEASURES %d\n#define TP_CHANNELS %d\n", node->summary != 0,
         filter->reads_bands ? node->input_values.channels : 0);
+    put(w, "#define TP_MAKES_PIXELS %d\n", filter->makes_pixels);
     put(w, "#define TP_READS_Z %d\n",
         filter->built_in ? node->reach_z > 0 : tp_stage_goes_along(node->stage));
     if (filter->reads_bands)
@@ -296,13 +87,12 @@ static void put_node_macros(writer *w, const tp_node *node)
     put_defines(w, node->defines);
 }
 
-static void put_node_code(writer *w, const tp_node *node, const tp_pass *pass)
+static void put_node_code(tp_code_writer *w, const tp_node *node, const tp_pass *pass)
 {
     put_node_macros(w, node);
     if (pass) {
         put_kernel_macros(w, pass);
-        put_load(w, pass);
-        put_store(w, pass);
+        tp_put_access(w, pass);
     } else {
         put(w, "#define TP_EACH_INPUT(F)");
         for (int i = 0; i < node->input_count; i++)
@@ -311,7 +101,7 @@ static void put_node_code(writer *w, const tp_node *node, const tp_pass *pass)
     }
 }
 
-static bool is_like(const writer *w, int a, int b)
+static bool is_like(const tp_code_writer *w, int a, int b)
 {
     const tp_stage *first = w->graph->nodes[a].stage, *second = w->graph->nodes[b].stage;
     const tp_text *text = &w->codes[a].text;
@@ -321,11 +111,11 @@ static bool is_like(const writer *w, int a, int b)
 }
 
 /* Adds the node's piece, unless an earlier one serves it. `pass` is NULL for a point. */
-static void put_node(writer *w, int n, const tp_pass *pass, tp_text *pieces)
+static void put_node(tp_code_writer *w, int n, const tp_pass *pass, tp_text *pieces)
 {
     const tp_stage *stage = w->graph->nodes[n].stage;
     const tp_filter *filter = &stage->filter;
-    node_code *code = &w->codes[n];
+    tp_node_code *code = &w->codes[n];
     w->text = &code->text;
     put_node_code(w, &w->graph->nodes[n], pass);
     w->text = pieces;
@@ -395,6 +185,8 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
         tp_text_printf(code, "#define TP_%s %d\n", constants[i].name, constants[i].value);
     put_library(code, "common");
     put_library(code, "samples");
+    if (variant == TP_VARIANT_CPU)
+        put_library(code, "quads");
     bool extended = false, masked = false;
     for (const tp_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         extended |= tp_is_extended(node->layout.depth);
@@ -411,8 +203,8 @@ static void put_common(const tp_graph *graph, tp_variant variant, tp_text *code)
 bool tp_write_pieces(const tp_graph *graph, tp_variant variant, tp_text *pieces, int *kernels,
                      tp_error *error)
 {
-    writer w = {graph, variant, pieces,
-                tp_alloc((size_t)graph->node_count, sizeof *w.codes, error)};
+    tp_code_writer w = {graph, variant, pieces,
+                        tp_alloc((size_t)graph->node_count, sizeof *w.codes, error)};
     if (!w.codes)
         return false;
     put_common(graph, variant, pieces);

@@ -1,7 +1,7 @@
 /* Turns a graph into the code of one OpenCL program, with a kernel for each pass. Passes whose code
  * would be the same share one.
  *
- * The driver caches builds by their text, so as much as possible goes into the graph's table
+ * Builds are cached by their text, so as much as possible goes into the graph's table
  * instead. The text does not depend on sizes, file names, the border, nodata values, the number of
  * a stack's frames or the values of arguments, except through the last item below. It depends on:
  * - the variant, and the spec's `linear`, `raw`, `scales_output`, `stack` and `repeats`;

@@ -117,6 +117,7 @@ bool tp_filter_load(tp_filter *filter, const char *name, int stage, const char *
     bool ok = filter->built_in ? load_built_in(filter, error) && tp_read_directives(filter, error)
                                : load_file(filter, stage, source, error);
     filter->remembers = ok && tp_has_call(filter->code, "tp_previous");
+    filter->makes_pixels = ok && filter->built_in && tp_has_call(filter->code, "tp_read_pixels");
     filter->reads_pixel_size = ok && tp_count_word(filter->code, "pixel_size") > 0;
     return ok;
 }

@@ -112,9 +112,10 @@ typedef struct tp_filter {
     bool rescales;    /* its result is not in the units of the input's file */
     bool reads_bands; /* it runs once for all channels and bands */
     bool reads_pixel_size;
-    bool measures;  /* it has a summary of its input */
-    bool costly;    /* worth storing, rather than computing again for each of many reads */
-    bool stretches; /* it turns values of any unit into the range from 0 to 1 */
+    bool makes_pixels; /* its `pixel` function is written for kernels/lib/pixels.cl */
+    bool measures;     /* it has a summary of its input */
+    bool costly;       /* worth storing, rather than computing again for each of many reads */
+    bool stretches;    /* it turns values of any unit into the range from 0 to 1 */
     char *about;
     const char *example;
     tp_param params[TP_MAX_PARAMS];

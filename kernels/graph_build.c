@@ -354,6 +354,11 @@ bool tp_graph_build(tp_graph *graph, const tp_chain *chain, const tp_graph_spec 
     tp_graph_find_delays(graph);
     if (!tp_graph_fuse(graph, error))
         return false;
+    for (const tp_pass *pass = graph->passes; pass < graph->passes + graph->pass_count; pass++) {
+        const tp_recipe *recipe = graph->nodes[pass->core].stage->recipe;
+        if (recipe && recipe->specialise)
+            recipe->specialise(graph, pass);
+    }
     tp_graph_keep_planes(graph);
     tp_graph_find_needed(graph);
     return true;

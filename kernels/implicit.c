@@ -91,6 +91,7 @@ bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error)
     plain.layers = graph->spec.layers;
     tp_need need = {.node = *latest, .reach = {TP_WHOLE_REACH, {1, 1 << halved, halved, halved}}};
     tp_node step = yuv_step(&plain, need, yuv, "UP", 1);
+    step.shapes[TP_VARIANT_GPU].block[1] = 16; /* four rows for each work-item */
     *latest = graph->node_count;
     return add_yuv_step(graph, yuv, &step, error);
 }

@@ -7,6 +7,7 @@
 
 struct tp_graph;
 struct tp_node;
+struct tp_pass;
 struct tp_stage;
 
 typedef struct tp_recipe {
@@ -33,6 +34,9 @@ typedef struct tp_recipe {
 
     /* Both of those at once, for a stage whose steps depend on its data. */
     bool (*add_nodes)(struct tp_graph *graph, const struct tp_node *plain, tp_error *error);
+
+    /* Runs after fusing, for each of its stage's passes. It may give the core another kernel. */
+    void (*specialise)(struct tp_graph *graph, const struct tp_pass *pass);
 } tp_recipe;
 
 extern const tp_recipe *const tp_recipes[]; /* all of kernels/recipes, and then NULL */

@@ -44,25 +44,29 @@ tp_node tp_columns_step(const tp_node *plain)
 
 void tp_add_resampling(tp_graph *graph, const tp_node *node, const int64_t taps[2])
 {
-    /* In one step, each block sums its halo again. With more taps that outweighs a store. */
+    /* In one step, each block sums its halo again. With more taps that outweighs a store.
+     * STRETCH in kernels/lib/resample.cl follows from this. */
     const int most_taps = 33;
     /* A GPU's group covers a block and a small halo in one go. */
     const tp_shape gpu = {.group = {128, 1}, .block = {112, 8}, .sharing = TP_COLUMN_EACH};
     const tp_shape cpu = {.group = {1, 1}, .block = {128, 64}};
     tp_need need = node->inputs[0];
     int input_rows = graph->nodes[need.node].layout.height;
+    /* A resize has more weights to look up for each block, so its blocks are larger. */
+    const bool scales = need.reach[0].divisor > 1;
+    const tp_shape large = {.group = {128, 1}, .block = {120, 16}, .sharing = TP_COLUMN_EACH};
     const char *from = graph->nodes[need.node].partial ? " FROM_SUMS" : "";
     double across_cost = 16.0 * (double)taps[0], down_cost = 16.0 * (double)taps[1];
-    tp_node last =
-        tp_step(node, need, gpu, cpu, across_cost * input_rows / node->layout.height + down_cost,
-                "BOTH%s", from);
+    tp_node last = tp_step(node, need, scales ? large : gpu, cpu,
+                           across_cost * input_rows / node->layout.height + down_cost,
+                           "BOTH SCALES=%d%s", scales, from);
     if (TP_MAX(taps[0], taps[1]) > most_taps) {
         /* A shrink whose second step needs no input lets the plan stream that past just once. */
         bool carries = node->input_count > 1 && need.reach[1].scale > need.reach[1].divisor;
         const char *also = carries ? " CARRIES" : "";
         tp_node across = tp_step(node, need, gpu, cpu, across_cost, "ACROSS%s%s", also, from);
         across.inputs[0].reach[1] = need.reach[0] = tp_halo_reach(0);
-        if (across.inputs[0].reach[0].divisor > 1) /* it scales, and many taps mean it shrinks */
+        if (scales) /* many taps mean that it shrinks */
             across.shapes[TP_VARIANT_GPU] =
                 (tp_shape){.group = {128, 1}, .block = {16, 4}, .sharing = TP_COLUMN_EACH};
         across.input_count = 1;

@@ -91,6 +91,15 @@ static void describe_axes(const tp_container *container, const tp_volume *volume
     info->axis_t = is_stated ? size[TP_PLANE_T] : info->frames;
     info->axis_z = size[TP_PLANE_Z];
     info->axis_c = size[TP_PLANE_C];
+    const int64_t sizes[TP_AXES] = {info->axis_c, info->axis_z, info->axis_t};
+    int64_t planes = 1;
+    for (int i = 0; i < TP_AXES; i++) {
+        int axis = is_stated ? (int)container->axes.order[i] : i;
+        info->axis_strides[TP_PLANE_T - axis] = planes;
+        planes *= sizes[axis];
+    }
+    if (planes > info->frames)
+        memset(info->axis_strides, 0, sizeof info->axis_strides);
 }
 
 static void describe_sizes(const tp_metadata *metadata, const tp_volume *volume, tp_file_info *info)

@@ -18,6 +18,9 @@ SANITIZED = b"__asan_init" in PROGRAM.read_bytes()
 TIMEOUT = 300
 ON_GPU = os.environ.get("TILEPIPE_DEVICE") == "gpu"
 
+# For every process that a test starts, or its OpenCL calls would depend on earlier tests.
+os.environ["TILEPIPE_CACHE"] = "off"
+
 ENVIRONMENT = {
     "LD_PRELOAD": str(BUILD / "tests/liblayer.so"),
     # The layer loads before ASan's library, LLVM brings its own signal stack, and NVIDIA's driver
@@ -62,6 +65,7 @@ class Command:
         if ON_GPU:
             return
         self.env |= {"LAYER_GPU": "1", "POCL_WORK_GROUP_METHOD": "loops"}
+        self.env["POCL_WORK_GROUP_SPECIALIZATION"] = "1"  # so that the loops have a fixed length
         if pocl_version() == 5:  # when it optimises, it goes wrong in loops around barriers
             self.env["POCL_EXTRA_BUILD_FLAGS"] = "-cl-opt-disable"
         if pocl_version() == 6:

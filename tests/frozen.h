@@ -295,6 +295,7 @@ FIELD(tp_file_info, series_count, 232, 4);
 FIELD(tp_file_info, channel_count, 236, 4);
 FIELD(tp_file_info, channels, 240, 8);
 FIELD(tp_file_info, level_sides, 248, 8);
+FIELD(tp_file_info, axis_strides, 256, 24);
 FIELD(struct tp_channel_info, name, 0, 8);
 FIELD(struct tp_channel_info, colour, 8, 4);
 VALUE(sizeof(struct tp_channel_info), 16);

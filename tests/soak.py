@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_size_t, c_void_p
 from pathlib import Path
 
 import numpy as np
@@ -52,37 +52,14 @@ JOBS = [
     ("stream", "", {}),
 ]
 FAILED, CANCELLED = 1, 3
+EIGHT_BITS = 1
 ALLOWED_GROWTH = {"heap": 4 << 20, "resident": 32 << 20, "descriptors": 0, "threads": 0}
 Callback = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)
 
 
-def fields(*groups):
-    return [(name, kind) for kind, names in groups for name in names.split()]
-
-
-class Options(ctypes.Structure):
-    _fields_ = fields(
-        (c_size_t, "size"),
-        (c_int, "border"),
-        (c_bool, "linear raw"),
-        (c_int, "depth channels"),
-        (c_char_p, "format"),
-        (c_int, "compression quality"),
-        (c_bool, "has_nodata"),
-        (c_double, "nodata"),
-        (c_bool, "strip in_place has_frames"),
-        (c_int, "first_frame last_frame shard shard_count"),
-        (c_bool, "resume"),
-        (c_int, "fps_over fps_under matrix iterate every stack"),
-        (c_int, "tile_columns tile_rows gather queues transfer notify threads"),
-        (c_uint64, "memory device_memory"),
-        (c_void_p, "user on_warning on_progress"),
-        (Callback, "on_span on_failure on_frame on_input on_tile"),
-    )
-
-
 class Heap(ctypes.Structure):
-    _fields_ = fields((c_size_t, "arena a b c mapped d e used f g"))
+    NAMES = "arena a b c mapped d e used f g"
+    _fields_ = [(name, c_size_t) for name in NAMES.split()]
 
 
 def measure():
@@ -114,25 +91,39 @@ def write_inputs(size, folder):
 
 class Soak:
     def __init__(self, api, seed):
+        """`api` is the Python package's view of the library."""
         self.api, self.random = api, random.Random(seed)
+
+        class Image(ctypes.Structure):  # the package has no use for tp_image
+            _fields_ = api.fields(
+                (api.tp_layout, "layout"), (c_void_p, "pixels"), (c_size_t, "stride")
+            )
+
+        self.Image = Image
         self.frames = {size: write_inputs(size, Path("{}x{}".format(*size))) for size in SIZES}
         self.known, self.endings = {}, Counter()
         self.context = c_void_p()
         self.renew_context()
         self.ignore = Callback(lambda *_: None)
-        self.cancel = Callback(lambda *_: api.lib.tp_context_cancel(self.context))
+        self.cancel = Callback(lambda *_: api.library.tp_context_cancel(self.context))
 
     def renew_context(self):
-        self.api.lib.tp_context_destroy(self.context)
+        self.api.library.tp_context_destroy(self.context)
         device = os.environ.get("TILEPIPE_DEVICE", "auto").encode()
-        self.context = c_void_p(self.api.call(self.api.lib.tp_context_create, device))
+        self.context = c_void_p(self.api.call(self.api.library.tp_context_create, device))
+
+    def describe(self, array):
+        height, width, channels = array.shape
+        return self.Image(
+            self.api.tp_layout(width, height, channels, EIGHT_BITS), array.ctypes.data
+        )
 
     def run_in_memory(self, how, chain, frames, options, error):
-        lib, layout = self.api.lib, self.api.Layout()
-        inputs = (self.api.Image * FRAMES)(*map(self.api.describe, frames))
+        lib, layout = self.api.library, self.api.tp_layout()
+        inputs = (self.Image * FRAMES)(*map(self.describe, frames))
         self.api.call(lib.tp_chain_output, chain, byref(inputs[0].layout), None, byref(layout))
         results = np.zeros((FRAMES, layout.height, layout.width, 3), np.uint8)
-        outputs = (self.api.Image * FRAMES)(*map(self.api.describe, results))
+        outputs = (self.Image * FRAMES)(*map(self.describe, results))
         if how == "memory":
             count = c_size_t(FRAMES)
             lib.tp_run_memory(self.context, chain, inputs, outputs, count, options, None, error)
@@ -144,7 +135,7 @@ class Soak:
 
     def run(self, stages, size, source, target, options):
         """Returns the error and a digest of what was made."""
-        lib, error = self.api.lib, self.api.Error()
+        lib, error = self.api.library, self.api.tp_error()
         chain = c_void_p(self.api.call(lib.tp_chain_create))
         for stage in stages:
             self.api.call(lib.tp_chain_add, chain, stage.encode())
@@ -170,12 +161,14 @@ class Soak:
         modes = {"queues": below(3), "transfer": below(4), "notify": below(3), "threads": below(5)}
         if below(3):
             modes |= {"tile_columns": 1 + below(3), "tile_rows": 1 + below(9)}
-        options = Options(ctypes.sizeof(Options), **settings, **modes)
+        options = self.api.tp_options(ctypes.sizeof(self.api.tp_options), **settings, **modes)
         if below(4) == 0:
-            options.on_span = options.on_input = options.on_tile = self.ignore
+            options.on_span = options.on_input = options.on_tile = ctypes.cast(
+                self.ignore, c_void_p
+            )
         cancels = below(10) == 0
         if cancels:
-            options.on_input = self.cancel
+            options.on_input = ctypes.cast(self.cancel, c_void_p)
 
         job = f"{stages} {size} {source} {target} {settings}"
         error, digest = self.run(stages, size, source, target, options)
@@ -185,17 +178,28 @@ class Soak:
         self.endings[{0: "done", FAILED: "refused", CANCELLED: "cancelled"}[error.status]] += 1
 
 
+def judge(endings, samples, allowed_growth):
+    print(", ".join(f"{count} {ending}" for ending, count in endings.items()))
+    third, flat = len(samples) // 3, True
+    for name, allowed in allowed_growth.items():
+        values = [sample[name] for sample in samples]
+        growth = statistics.median(values[-third:]) - statistics.median(values[third:-third])
+        print(f"{name}: {growth:+.0f} from the middle third to the last; {allowed} is allowed")
+        flat &= growth <= allowed
+    sys.exit(0 if flat else "It is not flat.")
+
+
 def main(build, seconds="600", seed="1"):
     """Measures between contexts, when the library should hold nothing. The first third warms up."""
-    ctypes.CDLL(str(Path(build, "libtilepipe.so.0").resolve()))
-    sys.path.append(str(Path(__file__).resolve().parent.parent / "samples/library"))
-    import arrays
+    sys.path.insert(0, str(Path(build, "python").resolve()))
+    from tilepipe import _library as api
 
-    arrays.lib.tp_stream_open.restype = c_void_p
+    api.library.tp_stream_open.restype = c_void_p
+    api.library.tp_chain_output.restype = ctypes.c_bool
     samples, start = [], time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        soak = Soak(arrays, int(seed))
+        soak = Soak(api, int(seed))
         while time.monotonic() < start + float(seconds) or len(samples) < 3:
             for _ in range(soak.random.randint(1, 150)):
                 soak.one_job()
@@ -203,14 +207,7 @@ def main(build, seconds="600", seed="1"):
             samples.append(measure())
             sizes = (f"{name} {samples[-1][name] / 2**20:.1f} MiB" for name in ("heap", "resident"))
             print(f"{time.monotonic() - start:4.0f} s, {soak.endings.total()} jobs:", *sizes)
-    print(", ".join(f"{count} {ending}" for ending, count in soak.endings.items()))
-    third, flat = len(samples) // 3, True
-    for name, allowed in ALLOWED_GROWTH.items():
-        values = [sample[name] for sample in samples]
-        growth = statistics.median(values[-third:]) - statistics.median(values[third:-third])
-        print(f"{name}: {growth:+.0f} from the middle third to the last; {allowed} is allowed")
-        flat &= growth <= allowed
-    sys.exit(0 if flat else "It is not flat.")
+    judge(soak.endings, samples, ALLOWED_GROWTH)
 
 
 if __name__ == "__main__":

@@ -56,16 +56,19 @@ def test_the_static_library_takes_only_names_of_its_own():
 
 
 @plain
-def test_the_command_and_the_window_use_only_the_header_and_base():
+def test_the_command_and_the_window_use_only_the_header_base_and_a_private_header_each():
+    """What is exported can never change, so the warm start and the preview have their own calls."""
     helpers = symbols("--extern-only", "--defined-only", *objects_of("base"))
     internal = symbols("--extern-only", "--defined-only", ARCHIVE) - helpers - declared()
-    used = symbols("--undefined-only", *objects_of("app", "viewer", "base"))
-    assert "tp_run_file" in used
     assert len(internal) > 100
-    assert used & internal == set()
-    for path in (path for name in ("app", "viewer") for path in (ROOT / name).rglob("*.[ch]")):
-        for header in re.findall(r'#include "(.*)"', path.read_text()):
-            assert re.fullmatch(r"tilepipe\.h|(app|viewer|base)/.*", header), path
+    assert symbols("--undefined-only", *objects_of("base")) & internal == set()
+    assert "tp_run_file" in symbols("--undefined-only", *objects_of("app"))
+    for folder, private in {"app": "pipeline/renew.h", "viewer": "pipeline/preview.h"}.items():
+        own = set(re.findall(r"^\w.*?\b(tp_\w+)\(", (ROOT / private).read_text(), re.MULTILINE))
+        assert symbols("--undefined-only", *objects_of(folder)) & internal <= own
+        for path in (ROOT / folder).rglob("*.[ch]"):
+            for header in set(re.findall(r'#include "(.*)"', path.read_text())) - {private}:
+                assert re.fullmatch(r"tilepipe\.h|(app|viewer|base)/.*", header), path
 
 
 @plain

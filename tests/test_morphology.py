@@ -46,6 +46,26 @@ def test_each_is_exact_for_any_border_tiling_and_size(any_tp, stage, channels):
             assert_array_equal(got, np.rint(65535 * reference.apply(image, [stage], border)))
 
 
+@pytest.mark.parametrize(
+    ("stage", "channels", "dtype"),
+    [
+        ("erode:1", 3, np.uint8),
+        ("dilate:4", 1, np.uint8),
+        ("erode:3", 1, np.uint16),
+        ("dilate:2", 3, np.uint16),
+    ],
+)
+@pytest.mark.kernels
+def test_a_small_square_of_plain_samples_is_exact_at_any_alignment(any_tp, stage, channels, dtype):
+    """Alone in its chain it works on whole words of samples, and rows start anywhere in a word."""
+    for size, tiles in [((1101, 37), "1"), ((301, 47), "7x5"), ((3, 9), "1"), ((40, 1), "1")]:
+        image = noise(*size, channels, dtype)
+        for border in MODES:
+            got = any_tp.filter(image, "-f", stage, "--border", border, "--tiles", tiles)
+            want = np.iinfo(dtype).max * reference.apply(image, [stage], border)
+            assert_array_equal(got, np.rint(want))
+
+
 @pytest.mark.kernels
 def test_nan_stays_and_is_left_out_of_its_neighbours(any_tp):
     random = np.random.default_rng(1)

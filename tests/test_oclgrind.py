@@ -66,6 +66,14 @@ def test_resampling_in_two_steps_is_clean(grind, stage):
     reference.assert_close(got, reference.apply(image, [stage]))
 
 
+@pytest.mark.parametrize(("stage", "channels"), [("erode:1", 3), ("dilate:4", 1)])
+def test_a_small_square_of_plain_samples_is_clean(grind, stage, channels):
+    image = scene(67, 19, channels)
+    got, log = grind(image, "-f", stage, "--tiles", "2x2")
+    assert log == ""
+    reference.assert_close(got, reference.apply(image, [stage]))
+
+
 def test_the_median_of_a_stack_is_clean(grind, tp):
     frames = [scene(277, 3, 3, seed=seed) for seed in range(3)]
     tifffile.imwrite("pages.tif", np.array(frames), photometric="rgb")

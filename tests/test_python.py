@@ -245,9 +245,11 @@ def test_keywords_reach_a_job_on_files_as_options_do(package, tp):
 
 
 def test_every_option_of_a_run_is_a_keyword(package, tp):
-    listed = set(re.findall(r"^  (?:-\w, )?--([\w-]+)", tp("--help").stdout.decode(), re.MULTILINE))
+    listed = set(
+        re.findall(r"^  (?:-\w, )?--([\w-]+)", tp("--help-all").stdout.decode(), re.MULTILINE)
+    )
     only_the_commands = "filter view stats stats-json trace quiet info measure json list-devices "
-    only_the_commands += "list-filters help version"
+    only_the_commands += "list-filters help help-all version keep-warm"
     keywords = {name.replace("_", "-") for name in package.Options.__annotations__}
     assert listed - set(only_the_commands.split()) == keywords - {"progress", "settings"} | {"set"}
 

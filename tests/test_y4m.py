@@ -43,6 +43,13 @@ def test_a_copy_is_the_same_file_and_the_same_stream(tp, tag, width, height):
     assert tp("-", "-", *COPY, input=data).stdout == data
 
 
+def test_threads_share_the_reading_of_a_large_frame(tp):
+    """Their pieces end inside rows and planes."""
+    data = y4ms.encode(Kind("420p10").noise(1531, 1021, 2), "F25:1 C420p10")
+    Path("in.y4m").write_bytes(data)
+    assert tp("in.y4m", "-", *COPY, "--threads", 16).stdout == data
+
+
 def test_the_corpus_is_copied_exactly(tp, corpus):
     files = list(corpus.glob("*/*.y4m"))
     assert files

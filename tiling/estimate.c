@@ -1,6 +1,6 @@
 #include "tiling/estimate.h"
 
-#include "kernels/groups.h"
+#include "tiling/groups.h"
 
 #include <math.h>
 #include <stdlib.h>

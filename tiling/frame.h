@@ -65,6 +65,7 @@ typedef struct tp_frame {
     const char *path;                   /* of its file, if its result is measured, */
     int64_t order;                      /* and where that comes among the others */
     tp_z_step step;
+    const tp_conversion *screen_conversions[2]; /* of its input and its output, for a preview */
     tp_first_error error;
     /* If set, it is called once the sources' decoders are free again, on any thread. */
     void (*close_input)(void *input);

@@ -1,5 +1,5 @@
 /* The rectangles of one tile. */
-#include "kernels/groups.h"
+#include "tiling/groups.h"
 #include "tiling/plan.h"
 
 #include <string.h>

@@ -1,12 +1,15 @@
 #include "tiling/program.h"
 
 #include "kernels/codegen.h"
-#include "kernels/groups.h"
 #include "kernels/text/scope.h"
+#include "tiling/groups.h"
+#include "tiling/program_cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const char options[] = "-cl-std=CL1.2";
 
 static void explain_failure(tp_device *device, cl_program built, const tp_graph *graph,
                             const char *source, tp_error *error)
@@ -21,22 +24,59 @@ static void explain_failure(tp_device *device, cl_program built, const tp_graph 
     free(log);
 }
 
-static cl_program build(tp_device *device, const tp_graph *graph, const char *source,
-                        tp_error *error)
+static cl_int build_in_turn(tp_device *device, cl_program program)
+{
+    tp_lock(&device->building);
+    cl_int code = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
+    tp_unlock(&device->building);
+    return code;
+}
+
+static cl_program compile(tp_device *device, const tp_graph *graph, const char *source,
+                          tp_error *error)
 {
     cl_int code;
     cl_program built = clCreateProgramWithSource(device->context, 1, &source, NULL, &code);
     if (!tp_cl_check(code, "clCreateProgramWithSource", error))
         return NULL;
-    tp_lock(&device->building);
-    code = clBuildProgram(built, 1, &device->id, "-cl-std=CL1.2", NULL, NULL);
-    tp_unlock(&device->building);
+    code = build_in_turn(device, built);
     if (tp_cl_check(code, "clBuildProgram", error))
         return built;
     if (code == CL_BUILD_PROGRAM_FAILURE)
         explain_failure(device, built, graph, source, error);
     clReleaseProgram(built);
     return NULL;
+}
+
+/* An #include whose file was not found is left to the compiler, which may then read one. */
+static bool may_read_files(const tp_chain *chain)
+{
+    for (int i = 0; i < chain->all_count; i++) {
+        const tp_filter *filter = &chain->all[i]->filter;
+        if (!filter->built_in && strstr(filter->code, "include"))
+            return true;
+    }
+    return false;
+}
+
+static cl_program build(tp_device *device, const tp_graph *graph, const char *source,
+                        tp_error *error)
+{
+    tp_cache_entry entry = {0};
+    if (!may_read_files(graph->chain))
+        entry = tp_cache_entry_for(device, source, options);
+    cl_program built = tp_cache_load(&entry, device);
+    if (built && build_in_turn(device, built) != CL_SUCCESS) {
+        clReleaseProgram(built);
+        built = NULL;
+    }
+    if (!built) {
+        built = compile(device, graph, source, error);
+        if (built)
+            tp_cache_save(&entry, built);
+    }
+    tp_cache_entry_free(&entry);
+    return built;
 }
 
 static bool includes_files(const tp_chain *chain)

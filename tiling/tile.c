@@ -1,6 +1,6 @@
 /* The commands of one tile. */
 #include "kernels/codegen.h"
-#include "kernels/groups.h"
+#include "tiling/groups.h"
 #include "tiling/kept.h"
 #include "tiling/tallies.h"
 

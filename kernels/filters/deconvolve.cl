@@ -93,8 +93,8 @@ TP_INLINE float result_of(float own, float sum)
 
 TP_KERNEL
 {
-    SHARED scratch memory;
-    SHARED int any_holes;
+    TP_SHARED scratch memory;
+    TP_SHARED int any_holes;
     TP_STAGE(s);
     int4 block = TP_OWN_BLOCK;
     float sums[CHANNELS + PLANES_EACH - 1][OWN_SUMS];

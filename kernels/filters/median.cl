@@ -18,7 +18,7 @@ TP_KERNEL
         median_by_network(s, tp_fill_planes(s, block, TP_OWN_WORKSPACE));
     }
 #else
-    local ulong stretch[STRETCH];
+    TP_SHARED ulong stretch[STRETCH];
     TP_EACH_BLOCK (block) {
         median_by_ranks(s, tp_fill_planes(s, block, TP_OWN_WORKSPACE), stretch);
     }

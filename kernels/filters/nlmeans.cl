@@ -19,7 +19,7 @@
 #define PITCH (COLUMNS + 2 * PATCH)
 
 TP_INLINE void sum_down(tp_stage s, tp_planes planes, int column, int top, int dx, int dy,
-                        local float *sums)
+                        TP_SHARED float *sums)
 {
     tp_lanes squares[EACH_Y + 2 * PATCH];
 #pragma unroll
@@ -38,7 +38,7 @@ TP_INLINE void sum_down(tp_stage s, tp_planes planes, int column, int top, int d
     }
 }
 
-TP_INLINE tp_lanes sum_across(local const float *sums)
+TP_INLINE tp_lanes sum_across(TP_SHARED const float *sums)
 {
     tp_lanes sum = TP_LOAD_LANES(sums);
 #pragma unroll
@@ -49,7 +49,7 @@ TP_INLINE tp_lanes sum_across(local const float *sums)
 
 TP_KERNEL
 {
-    local float sums[TP_BLOCK_Y * PITCH];
+    TP_SHARED float sums[TP_BLOCK_Y * PITCH];
     TP_STAGE(s);
     float per_square = -M_LOG2E_F / (tp_colours_of(s) * SIDE * SIDE * s.arg.h * s.arg.h);
     int search = s.arg.search, top = TP_ITEM_Y * EACH_Y;

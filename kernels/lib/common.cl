@@ -38,38 +38,76 @@ typedef struct {
 #define TP_LEAF_PARAMETERS(i) , global const uchar *restrict tp_leaf##i, int4 tp_view##i
 #define TP_LEAF_TO_IO(i)                                                                           \
     tp_launch.leaves[i] = tp_leaf##i;                                                              \
-    tp_launch.views[i] = tp_own_layer(tp_view##i);
+    tp_launch.views[i] = tp_own_layer(tp_view##i, TP_OWN_FRAME);
 
 // A launch's second dimension counts frames, which lie one below the other in each buffer. The view
 // of an image that all of them share has no height.
-TP_INLINE int4 tp_own_layer(int4 view)
+TP_INLINE int4 tp_own_layer(int4 view, int frame)
 {
-    view.y -= (int)get_group_id(1) * view.w;
+    view.y -= frame * view.w;
     return view;
 }
 
-// The head of a pass's kernel, in the order of kernels/codegen.h.
-#define TP_KERNEL                                                                                  \
-    kernel __attribute__((reqd_work_group_size(TP_GROUP_X * TP_GROUP_Y, 1, 1))) void TP_NAME(      \
-        global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                             \
+// A kernel's parameters, in the order of kernels/codegen.h.
+#define TP_PARAMETERS                                                                              \
+    global uchar *restrict tp_out, int4 tp_out_view, int4 tp_area,                                 \
         global const int *restrict tp_table, int tp_header, global uint *restrict tp_notes,        \
         global uchar *restrict tp_workspace, uint tp_workspace_bytes, int tp_frame,                \
         int tp_iteration, int tp_band, int tp_layer, global const float4 *restrict tp_before,      \
         global float4 *restrict tp_now, int4 tp_history_view,                                      \
-        int4 tp_planes_along TP_EACH_LEAF(TP_LEAF_PARAMETERS))
+        int4 tp_planes_along TP_EACH_LEAF(TP_LEAF_PARAMETERS)
+#define TP_HEAD                                                                                    \
+    kernel __attribute__((reqd_work_group_size(TP_GROUP_X * TP_GROUP_Y, 1, 1))) void TP_NAME(      \
+        TP_PARAMETERS)
+
+// TP_KERNEL is the head of a pass's kernel. Only its body can ask for its group's place in the
+// launch.
+#if TP_CPU
+
+// PoCL compiles a kernel three times, inlined into each of its launchers, so the body is a function
+// that they call. That would be inlined too if it called get_group_id.
+#define TP_OWN_GROUP tp_group
+#define TP_GROUPS tp_groups
+#define TP_OWN_FRAME tp_own_frame
+#define TP_PASTE(a, b) a##b
+#define TP_BODY_OF(name) TP_PASTE(name, _body)
+#define TP_BODY                                                                                    \
+    static __attribute__((noinline)) void TP_BODY_OF(TP_NAME)(size_t tp_group, size_t tp_groups,   \
+                                                              int tp_own_frame, TP_PARAMETERS)
+#define TP_LEAF_ARGUMENTS(i) , tp_leaf##i, tp_view##i
+#define TP_KERNEL                                                                                  \
+    TP_BODY;                                                                                       \
+    TP_HEAD                                                                                        \
+    {                                                                                              \
+        TP_BODY_OF(TP_NAME)                                                                        \
+        (get_group_id(0), get_num_groups(0), get_group_id(1), tp_out, tp_out_view, tp_area,        \
+         tp_table, tp_header, tp_notes, tp_workspace, tp_workspace_bytes, tp_frame, tp_iteration,  \
+         tp_band, tp_layer, tp_before, tp_now, tp_history_view,                                    \
+         tp_planes_along TP_EACH_LEAF(TP_LEAF_ARGUMENTS));                                         \
+    }                                                                                              \
+    TP_BODY
+
+#else
+
+#define TP_OWN_GROUP get_group_id(0)
+#define TP_GROUPS get_num_groups(0)
+#define TP_OWN_FRAME ((int)get_group_id(1))
+#define TP_KERNEL TP_HEAD
+
+#endif
 
 // Its first statement: declares the tp_stage `s`.
 #define TP_BEGIN(s, enter)                                                                         \
     tp_io tp_launch = {tp_out,                                                                     \
-                       tp_own_layer(tp_out_view),                                                  \
+                       tp_own_layer(tp_out_view, TP_OWN_FRAME),                                    \
                        tp_area,                                                                    \
                        tp_table,                                                                   \
                        tp_table + tp_header,                                                       \
                        tp_notes,                                                                   \
-                       tp_frame + tp_layer + (int)get_group_id(1),                                 \
+                       tp_frame + tp_layer + TP_OWN_FRAME,                                         \
                        tp_iteration,                                                               \
                        tp_band,                                                                    \
-                       tp_layer + (int)get_group_id(1),                                            \
+                       tp_layer + TP_OWN_FRAME,                                                    \
                        tp_before,                                                                  \
                        tp_now,                                                                     \
                        tp_history_view,                                                            \
@@ -118,22 +156,25 @@ TP_INLINE int4 tp_nth_block(int4 area, uint index, int width, int height)
 }
 
 #define TP_BLOCK(index) tp_nth_block(tp_area, index, TP_BLOCK_X, TP_BLOCK_Y)
-#define TP_OWN_BLOCK TP_BLOCK(get_group_id(0))
+#define TP_OWN_BLOCK TP_BLOCK(TP_OWN_GROUP)
 
 // A kernel with a workspace has fewer groups than blocks, and each takes several in turn.
-#define TP_OWN_WORKSPACE (tp_workspace + get_group_id(0) * tp_workspace_bytes)
+#define TP_OWN_WORKSPACE (tp_workspace + TP_OWN_GROUP * tp_workspace_bytes)
 #define TP_EACH_BLOCK(block)                                                                       \
-    for (int4 block = TP_OWN_BLOCK, tp_turn = get_group_id(0); block.w > 0;                        \
-         tp_turn += (int)get_num_groups(0), block = TP_BLOCK(tp_turn.x))
+    for (int4 block = TP_OWN_BLOCK, tp_turn = TP_OWN_GROUP; block.w > 0;                           \
+         tp_turn += (int)TP_GROUPS, block = TP_BLOCK(tp_turn.x))
 
 // Shares a rectangle's pixels among the group's work-items.
 #define TP_EACH_PIXEL(rect, px, py)                                                                \
     for (int py = rect.y + TP_ITEM_Y; py < rect.y + rect.w; py += TP_GROUP_Y)                      \
         for (int px = rect.x + TP_ITEM_X; px < rect.x + rect.z; px += TP_GROUP_X)
 
+// TP_SHARED is the memory that a group's work-items share.
 #if TP_CPU
+#define TP_SHARED private
 #define TP_BARRIER(fences)
 #else
+#define TP_SHARED local
 #define TP_BARRIER(fences) barrier(fences)
 #endif
 

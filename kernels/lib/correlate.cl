@@ -14,12 +14,10 @@ TP_INLINE float weight_at(tp_stage s, int column, int row);
 TP_INLINE float term(tp_stage s, int plane, int x, int y, bool *noted);
 
 #if TP_CPU
-#define SHARED private
 #define ROWS 8
 typedef float16 cell;
 #define CELL_AT(at) vload16(0, at)
 #else
-#define SHARED local
 #define ROWS (TP_BLOCK_Y / TP_GROUP_Y)
 typedef float cell;
 #define CELL_AT(at) (*(at))
@@ -41,7 +39,7 @@ typedef struct {
 } __attribute__((aligned(64))) scratch;
 
 // `part` is what there is to read. The rest gets any finite value, as it can meet a weight of 0.
-TP_INLINE void fill_tile(tp_stage s, int plane, int4 part, SHARED float *tile, bool *noted)
+TP_INLINE void fill_tile(tp_stage s, int plane, int4 part, TP_SHARED float *tile, bool *noted)
 {
 #if TP_CPU
     for (int row = 0; row < TILE_ROWS; row++) {
@@ -76,7 +74,7 @@ TP_INLINE void fill_tile(tp_stage s, int plane, int4 part, SHARED float *tile, b
 }
 
 // For the rows of weights from `top`. All the group's work-items call this.
-TP_INLINE void fill(tp_stage s, int plane, int4 block, int top, SHARED scratch *to, bool *noted)
+TP_INLINE void fill(tp_stage s, int plane, int4 block, int top, TP_SHARED scratch *to, bool *noted)
 {
     TP_BARRIER(CLK_LOCAL_MEM_FENCE);
     for (int i = TP_ITEM; i < WEIGHT_COLUMNS * TAPS; i += TP_ITEMS) {
@@ -89,7 +87,7 @@ TP_INLINE void fill(tp_stage s, int plane, int4 block, int top, SHARED scratch *
     TP_BARRIER(CLK_LOCAL_MEM_FENCE);
 }
 
-TP_INLINE void add_column(cell *sums, SHARED const float *weights, SHARED const float *column)
+TP_INLINE void add_column(cell *sums, TP_SHARED const float *weights, TP_SHARED const float *column)
 {
 #pragma unroll
     for (int row = 0; row < ROWS + TAPS - 1; row++) {
@@ -103,7 +101,7 @@ TP_INLINE void add_column(cell *sums, SHARED const float *weights, SHARED const 
 }
 
 // Adds what the tile holds for the ROWS results from (x, y) in the block.
-TP_INLINE void add_tile(cell *sums, SHARED const scratch *from, int x, int y)
+TP_INLINE void add_tile(cell *sums, TP_SHARED const scratch *from, int x, int y)
 {
 #pragma unroll 1
     for (int column = 0; column < WEIGHT_COLUMNS; column++)
@@ -111,7 +109,7 @@ TP_INLINE void add_tile(cell *sums, SHARED const scratch *from, int x, int y)
 }
 
 // The second half of a separable sum, from the results of the first.
-TP_INLINE void sum_across(tp_stage s, cell *sums, SHARED const float *down)
+TP_INLINE void sum_across(tp_stage s, cell *sums, TP_SHARED const float *down)
 {
 #pragma unroll
     for (int k = 0; k < ROWS; k++)

@@ -27,7 +27,8 @@ TP_INLINE float value_of(ulong entry)
 #if TP_CPU
 
 // By 11 bits at a time, into `sorted`; `entries` is used up.
-TP_INLINE void sort(global ulong *entries, global ulong *sorted, int count, local ulong *stretch)
+TP_INLINE void sort(global ulong *entries, global ulong *sorted, int count,
+                    TP_SHARED ulong *stretch)
 {
     int starts[3][2048] = {0};
     for (int i = 0; i < count; i++) {
@@ -79,7 +80,7 @@ TP_INLINE void order(ulong *a, ulong *b, bool rising)
 }
 
 // The steps of merging runs of `run` whose gaps fit in a stretch, which starts at `offset`.
-TP_INLINE void merge_stretch(local ulong *stretch, int run, int offset)
+TP_INLINE void merge_stretch(TP_SHARED ulong *stretch, int run, int offset)
 {
     for (int gap = min(run, STRETCH) / 2; gap > 0; gap /= 4) {
         TP_BARRIER(CLK_LOCAL_MEM_FENCE);
@@ -90,7 +91,8 @@ TP_INLINE void merge_stretch(local ulong *stretch, int run, int offset)
 }
 
 // Bitonic, in place: `sorted` is `entries`.
-TP_INLINE void sort(global ulong *entries, global ulong *sorted, int count, local ulong *stretch)
+TP_INLINE void sort(global ulong *entries, global ulong *sorted, int count,
+                    TP_SHARED ulong *stretch)
 {
     int padded = max(STRETCH, 1 << (32 - clz(count - 1)));
     for (int i = count + TP_ITEM; i < padded; i += TP_ITEMS)
@@ -229,7 +231,7 @@ TP_INLINE void slide_down(ranks *r, global float *column, int pitch, int top, in
     }
 }
 
-TP_INLINE void median_by_ranks(tp_stage s, tp_planes planes, local ulong *stretch)
+TP_INLINE void median_by_ranks(tp_stage s, tp_planes planes, TP_SHARED ulong *stretch)
 {
     int4 block = planes.block;
     int radius = s.tp_halo, width = block.z + 2 * radius, count = width * (block.w + 2 * radius);

@@ -22,14 +22,20 @@ TP_INLINE float tp_full_scale(int depth)
      : TP_CPU           ? vload4(0, (global const type *)(at) + 3 * index)                         \
                         : vload3(index, (global const type *)(at)).xyzz)
 
+// OpenCL's division may be off by 2.5 ulp. The full scale's reciprocal in two parts gives the
+// correctly rounded quotient, so that 51 is exactly 0.2f.
+TP_INLINE float2 tp_reciprocal(int depth)
+{
+    float high = depth == TP_U8 ? 0x1.0101p-8f : depth == TP_U16 ? 0x1.0001p-16f : 0x1.0002p-15f;
+    float low = depth == TP_U8 ? 0x1.0101p-32f : depth == TP_U16 ? 0x1.0001p-48f : 0x1.0002p-45f;
+    return (float2)(high, low);
+}
+
 // `srgb` is where the table has the linear value of each sample, or 0.
 TP_INLINE float4 tp_from_counts(const tp_io *io, int4 stored, int depth, int srgb)
 {
-    // OpenCL's division may be off by 2.5 ulp. The reciprocal in two parts gives the correctly
-    // rounded quotient, so that 51 is exactly 0.2f.
-    float high = depth == TP_U8 ? 0x1.0101p-8f : depth == TP_U16 ? 0x1.0001p-16f : 0x1.0002p-15f;
-    float low = depth == TP_U8 ? 0x1.0101p-32f : depth == TP_U16 ? 0x1.0001p-48f : 0x1.0002p-45f;
-    float4 count = convert_float4(stored), v = fma(count, high, count * low);
+    float2 reciprocal = tp_reciprocal(depth);
+    float4 count = convert_float4(stored), v = fma(count, reciprocal.x, count * reciprocal.y);
     if (TP_RAW)
         v.xyz = count.xyz;
     if (srgb) {

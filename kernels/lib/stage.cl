@@ -1,5 +1,5 @@
 // What a filter sees. This comes again before each stage's code, with that stage's TP_ constants,
-// tp_load and tp_store from kernels/codegen.c.
+// tp_load and tp_store from kernels/access.c.
 
 #define TP_MEMBER(type, name, at) type name;
 #define TP_FROM_HEADER(type, name, at) s.arg.name = tp_##type##_at(header + at);
@@ -99,6 +99,15 @@ TP_INLINE float4 tp_outside(tp_stage s, int input)
                                                                                : (float4)0.0f;
 }
 
+#if TP_CPU
+
+TP_INLINE const float4 *tp_strip_at(tp_stage s, int x, int y)
+{
+    return s.tp_strip + (((long)y - s.tp_strip_y) * s.tp_strip_pitch + ((long)x - s.tp_strip_x));
+}
+
+#endif
+
 TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
 {
     if (TP_CHECKED && !s.tp_anywhere) {
@@ -113,7 +122,7 @@ TP_INLINE float4 tp_read_input(tp_stage s, int input, int x, int y)
 #else
 #if TP_CPU
     if (s.tp_in_strip && input == 0)
-        return s.tp_strip[((long)y - s.tp_strip_y) * s.tp_strip_pitch + ((long)x - s.tp_strip_x)];
+        return *tp_strip_at(s, x, y);
 #endif
     if (!s.tp_inside && !(tp_within(x, s.width) && tp_within(y, s.height))) {
         if (s.tp_border == TP_BORDER_ZERO)
@@ -222,32 +231,53 @@ TP_INLINE float4 tp_sample(tp_stage s, float2 at)
     for (int4 part = (int4)(block.xy, min(block.z, TP_STRIP_WIDTH), block.w); part.z > 0;          \
          part.x += part.z, part.z = min(block.x + block.z - part.x, TP_STRIP_WIDTH))
 
+TP_INLINE void tp_fill_strip_row(tp_stage s, int4 part, int y, float4 *strip)
+{
+    int left = part.x - TP_REACH_X, width = part.z + 2 * TP_REACH_X;
+    float4 *row = strip + (y - part.y + TP_REACH_Y) * TP_STRIP_PITCH;
+    if (tp_within(y, s.height) && left >= 0 && left + width <= s.width && width >= 4) {
+#ifdef TP_LOADS_QUADS
+        TP_EACH_QUAD (i, 0, width)
+            *(tp_float16 *)(row + i) = tp_load_quad(s.tp_io, left + i, y);
+#else
+        for (int i = 0; i < width; i++)
+            row[i] = tp_load(s.tp_io, 0, left + i, y);
+#endif
+    } else {
+        for (int i = 0; i < width; i++) {
+            s.tp_x = left + i; // so that no read counts as beyond the halo
+            s.tp_y = y;
+            row[i] = tp_read(s, left + i, y);
+        }
+    }
+}
+
 // Returns `s` as it reads from the strip.
 TP_INLINE tp_stage tp_fill_strip(tp_stage s, int4 part, float4 *strip)
 {
-    int left = part.x - TP_REACH_X, width = part.z + 2 * TP_REACH_X, top = part.y - TP_REACH_Y;
-    for (int y = top; y < part.y + part.w + TP_REACH_Y; y++) {
-        float4 *row = strip + (y - top) * TP_STRIP_PITCH;
-        if (tp_within(y, s.height) && left >= 0 && left + width <= s.width) {
-            for (int i = 0; i < width; i++)
-                row[i] = tp_load(s.tp_io, 0, left + i, y);
-        } else {
-            for (int i = 0; i < width; i++) {
-                s.tp_x = left + i; // so that no read counts as beyond the halo
-                s.tp_y = y;
-                row[i] = tp_read(s, left + i, y);
-            }
-        }
-    }
+    for (int y = part.y - TP_REACH_Y; y < part.y + part.w + TP_REACH_Y; y++)
+        tp_fill_strip_row(s, part, y, strip);
     s.tp_in_strip = true;
     s.tp_strip = strip;
-    s.tp_strip_x = left;
-    s.tp_strip_y = top;
+    s.tp_strip_x = part.x - TP_REACH_X;
+    s.tp_strip_y = part.y - TP_REACH_Y;
     s.tp_strip_pitch = TP_STRIP_PITCH;
     return s;
 }
 
+TP_INLINE void tp_store_row(tp_stage s, int x, int y, int count, const float4 *row)
+{
+    int i = 0;
+#ifdef TP_STORES_QUADS
+    for (; i < count - 3; i += 4)
+        tp_store_quad(s.tp_io, x + i, y, *(const tp_float16 *)(row + i));
 #endif
+    for (; i < count; i++)
+        tp_store(s.tp_io, x + i, y, row[i]);
+}
+
+#endif
+
 #if TP_REMEMBERS
 
 TP_INLINE size_t tp_history_index(tp_stage s, int x, int y)
@@ -263,6 +293,9 @@ TP_INLINE float4 tp_previous(tp_stage s)
 }
 
 #endif
+
+// kernels/lib/pixels.cl then has the kernel.
+#define TP_IN_QUADS (TP_CPU && TP_MAKES_PIXELS && TP_FIXED_HALO > 0 && TP_FIXED_HALO <= 16)
 
 #if TP_TUNED
 
@@ -281,7 +314,7 @@ TP_INLINE void tp_write(tp_stage s, int x, int y, float4 v)
 #define TP_PARTIAL_OUT(s, type, x, y)                                                              \
     ((global type *)(s).tp_io->out + tp_index((s).tp_io->out_view, x, y))
 
-#else
+#elif !TP_IN_QUADS
 
 TP_INLINE float4 pixel(tp_stage s, int x, int y);
 

@@ -16,15 +16,12 @@ typedef struct {
 #if TP_CPU
 #undef NEAR
 #define NEAR 0
-#define GROUP_MEMORY private
-#else
-#define GROUP_MEMORY local
 #endif
 
 typedef struct {
     tally_terms terms;
     global ulong *counters;
-    GROUP_MEMORY uint *near, *peaks;
+    TP_SHARED uint *near, *peaks;
     int first_near;
     global const float *answers; // of the round before
 } tally;
@@ -156,7 +153,7 @@ TP_INLINE void count_block(tp_stage s, tally t, int4 block)
 
 TP_KERNEL
 {
-    GROUP_MEMORY uint near[NEAR + 1], peaks[PEAKS + 1];
+    TP_SHARED uint near[NEAR + 1], peaks[PEAKS + 1];
     TP_STAGE(s);
     tally t = {*(global const tally_terms *)s.tp_data,
                (global ulong *)tp_out,
@@ -164,9 +161,9 @@ TP_KERNEL
                peaks,
                0,
                tp_answers(s)};
-    t.counters += tp_out_view.x + (size_t)tp_out_view.z * get_group_id(1);
+    t.counters += tp_out_view.x + (size_t)tp_out_view.z * TP_OWN_FRAME;
     if (TP_CPU && !SHARED)
-        t.counters += get_group_id(0) * t.terms.counters;
+        t.counters += TP_OWN_GROUP * t.terms.counters;
     for (int i = TP_ITEM; i < NEAR; i += TP_ITEMS)
         near[i] = 0;
     for (int i = TP_ITEM; i < PEAKS; i += TP_ITEMS)

@@ -53,16 +53,29 @@ TP_INLINE float4 colour_at(tp_stage s, frame_terms t, int x, int y)
     return (float4)(luma + more.y, green, luma + more.x, 1.0f);
 }
 
+// On a GPU a work-item takes several rows at once, so that the delays of their loads overlap.
+#define ROWS (TP_CPU ? 1 : 4)
+
 TP_KERNEL
 {
     TP_STAGE(s);
     frame_terms t = read_terms(s);
     int4 block = TP_OWN_BLOCK;
-    TP_EACH_PIXEL (block, x, y) {
-        float4 v = colour_at(s, t, x, y);
-        if (TP_RAW)
-            v.xyz *= tp_full_scale(TP_INPUT_DEPTH);
-        tp_write(s, x, y, TP_LINEAR ? tp_from_srgb(v) : v);
+    int end = block.y + block.w;
+    for (int top = block.y + TP_ITEM_Y * ROWS; top < end; top += TP_GROUP_Y * ROWS) {
+        for (int x = block.x + TP_ITEM_X; x < block.x + block.z; x += TP_GROUP_X) {
+            float4 v[ROWS];
+#pragma unroll
+            for (int i = 0; i < ROWS; i++)
+                v[i] = colour_at(s, t, x, min(top + i, end - 1));
+#pragma unroll
+            for (int i = 0; i < ROWS; i++) {
+                if (TP_RAW)
+                    v[i].xyz *= tp_full_scale(TP_INPUT_DEPTH);
+                if (top + i < end)
+                    tp_write(s, x, top + i, TP_LINEAR ? tp_from_srgb(v[i]) : v[i]);
+            }
+        }
     }
 }
 

@@ -249,9 +249,39 @@ static void expand_tophat(tp_graph *graph, const tp_node *plain)
     add_extreme(graph, plain, eroded, INPUT_LESS_MAXIMUM);
 }
 
+static bool has_plain_samples(const tp_node *node)
+{
+    const tp_layout *layout = &node->layout;
+    return (layout->depth == TP_DEPTH_U8 || layout->depth == TP_DEPTH_U16) &&
+           layout->channels % 2 == 1 && !layout->bands && !node->has_nodata && !node->has_mask;
+}
+
+/* A small square that goes from the input to the output by itself needs no floats. */
+static void work_on_samples(tp_graph *graph, const tp_pass *pass)
+{
+    tp_node *node = &graph->nodes[pass->core];
+    const tp_node *input = graph->nodes;
+    const tp_stage *stage = node->stage;
+    if (node->inputs->node != 0 || !node->is_output || is_disc(stage) || radius_z_of(stage) ||
+        graph->is_general || graph->linear || graph->spec.scales_output ||
+        !has_plain_samples(input) || !has_plain_samples(node) ||
+        input->layout.depth != node->layout.depth ||
+        input->layout.channels != node->layout.channels)
+        return;
+    const int channels = input->layout.channels;
+    *node = tp_step(
+        node, *node->inputs, (tp_shape){.group = {32 * channels, 2}, .block = {256, 16}},
+        (tp_shape){.group = {1, 1}, .block = {1024, 16}}, node->cost,
+        "MAXIMUM=%d RADIUS=%d CHANNELS=%d BITS=%zu", strcmp(stage->recipe->name, "dilate") == 0,
+        radius_of(stage), channels, 8 * tp_sample_bytes(input->layout.depth));
+    node->libs[0] = "extreme_samples";
+}
+
 const tp_recipe tp_box_recipe = {"box", .expand = expand_box};
-const tp_recipe tp_erode_recipe = {"erode", .add_data = add_cover, .expand = expand_erode};
-const tp_recipe tp_dilate_recipe = {"dilate", .add_data = add_cover, .expand = expand_dilate};
+const tp_recipe tp_erode_recipe = {"erode", .add_data = add_cover, .expand = expand_erode,
+                                   .specialise = work_on_samples};
+const tp_recipe tp_dilate_recipe = {"dilate", .add_data = add_cover, .expand = expand_dilate,
+                                    .specialise = work_on_samples};
 const tp_recipe tp_open_recipe = {"open", .prepare = prepare_pair, .add_data = add_cover,
                                   .expand = expand_open};
 const tp_recipe tp_close_recipe = {"close", .prepare = prepare_pair, .add_data = add_cover,

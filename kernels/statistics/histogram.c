@@ -73,6 +73,19 @@ void tp_histogram_moments(const tp_histogram *histogram, double *mean, double *s
     *stddev = total > 0 ? sqrt((double)(squares / total)) : NAN;
 }
 
+void tp_histogram_spread(const tp_histogram *histogram, tp_bins *bins, int channel)
+{
+    struct tp_channel_bins *to = &bins->channels[channel];
+    for (const tp_bin *bin = histogram->bins; bin < histogram->bins + histogram->count; bin++) {
+        long double scatter, value = mean_of(bin, &scatter);
+        long double place = (value - bins->low) / (bins->high - bins->low) * TP_BINS;
+        to->counts[place > 0 ? (int)fminl(place, TP_BINS - 1) : 0] += bin->count;
+        to->at_low += value <= bins->low ? bin->count : 0;
+        to->at_high += value >= bins->high ? bin->count : 0;
+        to->total += bin->count;
+    }
+}
+
 /* Finds the bins of the two samples around a percentile, and returns how far it is between them. */
 static double find_around(const tp_histogram *histogram, double percent, const tp_bin *around[2])
 {

@@ -2,6 +2,7 @@
 #ifndef TP_KERNELS_STATISTICS_HISTOGRAM_H
 #define TP_KERNELS_STATISTICS_HISTOGRAM_H
 
+#include "kernels/statistics/bins.h"
 #include "kernels/statistics/tally.h"
 
 /* An exact bin holds samples of one value. A coarse one holds those whose keys share a high half,
@@ -28,6 +29,9 @@ uint64_t tp_histogram_total(const tp_histogram *histogram);
 
 /* Both are NaN if there is no sample. */
 void tp_histogram_moments(const tp_histogram *histogram, double *mean, double *stddev);
+
+/* Adds the samples to one channel of `bins`. Those of a coarse bin all count as its mean. */
+void tp_histogram_spread(const tp_histogram *histogram, tp_bins *bins, int channel);
 
 /* Lists, in rising order, the high halves of the coarse bins that the percentiles lie in. Returns
  * how many, which is at most two for each. */

@@ -148,3 +148,12 @@ tp_channel_statistics *tp_statistics_of_channels(tp_statistics *statistics, int 
     }
     return channels;
 }
+
+void tp_statistics_spread(const tp_statistics *statistics, int asker, tp_bins *bins)
+{
+    int channel = 0;
+    for (size_t i = 0; i < statistics->count && channel < TP_BINNED_CHANNELS; i++) {
+        if (statistics->sets[i].name[ASKER] == asker)
+            tp_histogram_spread(&statistics->sets[i].samples.first, bins, channel++);
+    }
+}

@@ -45,4 +45,7 @@ tp_question tp_question_of_channels(void);
 tp_channel_statistics *tp_statistics_of_channels(tp_statistics *statistics, int asker, int *count,
                                                  tp_error *error);
 
+/* Adds the samples of the first of those sets to `bins`. */
+void tp_statistics_spread(const tp_statistics *statistics, int asker, tp_bins *bins);
+
 #endif

@@ -1,30 +1,24 @@
 #include "pipeline/blocks/record.h"
 
+#include "base/bytes.h"
 #include "kernels/chain.h"
 
 #include <fts.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-static const uint64_t empty_hash = 0xcbf29ce484222325;
-
-static void add_byte(uint64_t *hash, uint8_t byte) /* FNV-1a */
-{
-    *hash = (*hash ^ byte) * 0x100000001b3;
-}
-
 static void add_number(uint64_t *hash, uint64_t number)
 {
-    for (int shift = 0; shift < 64; shift += 8)
-        add_byte(hash, (uint8_t)(number >> shift));
+    uint8_t bytes[sizeof number];
+    tp_put(bytes, sizeof bytes, true, number);
+    tp_hash_add(hash, bytes, sizeof bytes);
 }
 
 /* NULL counts as empty. */
 static void add_text(uint64_t *hash, const char *text)
 {
-    for (; text && *text; text++)
-        add_byte(hash, (uint8_t)*text);
-    add_byte(hash, 0);
+    text = text ? text : "";
+    tp_hash_add(hash, text, strlen(text) + 1);
 }
 
 static void add_list(uint64_t *hash, const char *const *texts)
@@ -44,7 +38,7 @@ static void add_file(uint64_t *hash, const char *path)
         if (file->fts_info != FTS_F && file->fts_info != FTS_SL)
             continue;
         const struct stat *status = file->fts_statp;
-        uint64_t own = empty_hash;
+        uint64_t own = TP_EMPTY_HASH;
         add_text(&own, file->fts_level ? file->fts_path + strlen(path) : file->fts_name);
         add_number(&own, (uint64_t)status->st_size);
         add_number(&own, (uint64_t)status->st_mtim.tv_sec);
@@ -58,7 +52,7 @@ static void add_file(uint64_t *hash, const char *path)
 
 static uint64_t hash_chain(const tp_chain *chain)
 {
-    uint64_t hash = empty_hash;
+    uint64_t hash = TP_EMPTY_HASH;
     for (int i = 0; i < chain->all_count; i++) {
         const tp_stage *stage = chain->all[i];
         const tp_filter *filter = &stage->filter;
@@ -98,7 +92,7 @@ static uint64_t hash_options(const tp_options *o)
                               o->kappa,
                               o->level,
                               o->pyramid ? o->pyramid : TP_PYRAMID_MEAN};
-    uint64_t hash = empty_hash;
+    uint64_t hash = TP_EMPTY_HASH;
     for (int i = 0; i < TP_COUNT(numbers); i++)
         add_number(&hash, tp_sample_bits(numbers[i], TP_DEPTH_F64));
     add_list(&hash, o->before);
@@ -113,7 +107,7 @@ static uint64_t hash_options(const tp_options *o)
 void tp_record_job(const tp_job *job, tp_folder_request *request)
 {
     const tp_listing *listing = job->listing;
-    uint64_t input = empty_hash;
+    uint64_t input = TP_EMPTY_HASH;
     if (listing->batch && tp_chain_goes_along(job->run->chain)) { /* it may read the others */
         add_file(&input, listing->entries->input);
         listing = listing->batch;

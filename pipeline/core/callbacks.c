@@ -14,6 +14,23 @@ static void count_tile(tp_frame *frame, bool is_input, tp_rect stored, const uin
         tp_advance(&frame->queue->run->observer, frame->progress_weight * tp_rect_pixels(rect));
 }
 
+static void show_stored_yuv(tp_frame *frame, tp_rect stored, const uint8_t *pixels, size_t stride)
+{
+    tp_run *run = frame->queue->run;
+    const tp_image_desc *input = frame->compiled->graph.spec.sources;
+    tp_image rows = {input->layout, (void *)pixels, stride};
+    rows.layout.height = stored.height;
+    tp_lock(&run->observer.monitor);
+    run->context->hooks->on_yuv(run->options.user, frame->number, &input->yuv, stored.y, &rows);
+    tp_unlock(&run->observer.monitor);
+}
+
+static bool shows_stored_yuv(const tp_frame *frame)
+{
+    return frame->compiled->graph.spec.sources->yuv.bits &&
+           tp_hooks_of(frame->queue->run->context)->on_yuv;
+}
+
 static void show_tile(tp_frame *frame, bool is_input, tp_rect stored, const uint8_t *pixels,
                       size_t stride, bool last)
 {
@@ -22,6 +39,8 @@ static void show_tile(tp_frame *frame, bool is_input, tp_rect stored, const uint
     const tp_image_desc *image = is_input ? graph->spec.sources : &graph->made;
     tp_rect rect = tp_seen_rect(stored, &image->yuv);
     count_tile(frame, is_input, stored, pixels, stride, last);
+    if (is_input && shows_stored_yuv(frame))
+        show_stored_yuv(frame, stored, pixels, stride);
     if (image->is_intermediate ||
         !(is_input ? observer->options->on_input : observer->options->on_tile))
         return;
@@ -76,12 +95,19 @@ void tp_announce_frame(tp_frame *frame)
     if (frame->role == TP_ROLE_LOAD)
         return;
     TP_NOTIFY(&run->observer, on_frame, &info);
+    const tp_preview_hooks *hooks = tp_hooks_of(run->context);
+    if (hooks->on_colours) {
+        tp_lock(&run->observer.monitor);
+        hooks->on_colours(run->options.user, info.number, frame->screen_conversions);
+        tp_unlock(&run->observer.monitor);
+    }
     if (run->options.wants_tiles) {
         tp_lock(&run->observer.monitor);
         if (!run->options.wants_tiles(run->options.user, info.number))
             frame->show = count_tile;
         tp_unlock(&run->observer.monitor);
     }
-    frame->shows_input = frame->show == show_tile && run->options.on_input;
+    frame->shows_input =
+        frame->show == show_tile && (run->options.on_input || shows_stored_yuv(frame));
     frame->shows_output = frame->show == show_tile && run->options.on_tile;
 }

@@ -61,6 +61,9 @@ static void open_devices(tp_context *context, tp_error *error)
 const tp_device_info *tp_context_device(tp_context *context, tp_error *error)
 {
     tp_lock(&context->opening);
+    while (context->device_count < TP_MOST_DEVICES &&
+           context->devices[context->device_count].device)
+        context->device_count++; /* they are still open after tp_context_renew */
     if (context->device_count == 0)
         open_devices(context, error);
     tp_unlock(&context->opening);

@@ -4,6 +4,7 @@
 
 #include "base/output.h"
 #include "pipeline/core/compiled.h"
+#include "pipeline/preview/hooks.h"
 #include "tiling/engine.h"
 
 typedef struct tp_open_device {
@@ -19,6 +20,7 @@ struct tp_context {
     tp_chain_cache compiled; /* between runs on arrays */
     int cores;               /* that the process may use, and likewise bytes; 0 until a run asks */
     uint64_t memory;
+    const tp_preview_hooks *hooks; /* or NULL */
 
     tp_monitor opening; /* held while the devices are opened */
     tp_open_device devices[TP_MOST_DEVICES];
@@ -30,6 +32,13 @@ struct tp_context {
     void (*stop)(void *user, const tp_error *cause);
     void *user;
 };
+
+/* Never NULL, though `context` may be. */
+static inline const tp_preview_hooks *tp_hooks_of(const tp_context *context)
+{
+    static const tp_preview_hooks none;
+    return context && context->hooks ? context->hooks : &none;
+}
 
 /* Has `stop` called on a cancel, also on one that came before. NULL ends that. */
 void tp_context_watch(tp_context *context, void (*stop)(void *user, const tp_error *cause),

@@ -48,6 +48,7 @@ bool tp_encoding_open(tp_run *run, tp_frame *frame, tp_error *error)
         tp_budget_await_encoder(&run->budget, encoder->held_bytes);
     if (!ok)
         return tp_fail_in(error, "%s", encoding->name);
+    encoding->threads = TP_MIN(encoding->threads, encoder->threads);
     /* A thread's block in the store, one waiting there, two in its scratch, and its tables. */
     uint64_t each = 4 * tp_pixel_bytes(&encoder->layout) * (size_t)encoder->block_width *
                         (size_t)encoder->block_rows +

@@ -1,5 +1,6 @@
 #include "pipeline/core/queue.h"
 
+#include "kernels/measuring.h"
 #include "pipeline/core/encoding.h"
 
 #include <stdlib.h>
@@ -30,10 +31,15 @@ void tp_queue_stop(void *shared, const tp_error *cause)
 static void keep_measurement(tp_frame *frame)
 {
     tp_error error;
-    if (!frame->error.failed && frame->role == TP_ROLE_OUTPUT && frame->compiled &&
-        frame->compiled->graph.spec.measures == TP_MEASURES_FRAME &&
-        !tp_measurements_add(&frame->queue->run->measurements, &frame->statistics, frame->path,
-                             frame->order, &error))
+    tp_run *run = frame->queue->run;
+    if (frame->error.failed || frame->role != TP_ROLE_OUTPUT || !frame->compiled ||
+        frame->compiled->graph.spec.measures != TP_MEASURES_FRAME)
+        return;
+    tp_bins *bins = tp_hooks_of(run->context)->bins;
+    if (bins)
+        tp_statistics_spread(&frame->statistics, TP_RESULT_ASKER, bins);
+    if (!tp_measurements_add(&run->measurements, &frame->statistics, frame->path, frame->order,
+                             &error))
         tp_first_error_set(&frame->error, &error);
 }
 
@@ -95,17 +101,19 @@ void tp_frame_destroy(tp_frame *frame)
     free(frame);
 }
 
+bool tp_frame_is_raw(const tp_frame *frame)
+{
+    const tp_graph *graph = frame->compiled ? &frame->compiled->graph : NULL;
+    return graph && graph->spec.sources->yuv.bits && (graph->made.yuv.bits || !frame->encoding);
+}
+
 /* Enough for every thread to decode one and encode another. Small frames get enough to be gathered,
- * and more to share the launches of a device's codecs.
- * Frames that need no codec get few, since pinning each takes longer than its whole passage. */
+ * and more to share the launches of a device's codecs. */
 static int most_outputs(const tp_run *run, const tp_frame *frame)
 {
     const uint64_t small_frames_bytes = 16 * TP_MIB;
-    const tp_graph *graph = frame->compiled ? &frame->compiled->graph : NULL;
-    bool is_raw =
-        graph && graph->spec.sources->yuv.bits && (graph->made.yuv.bits || !frame->encoding);
-    int busy =
-        TP_MIN((frame->offloading ? 3 : 2) * run->options.threads + 2, is_raw ? 10 : INT32_MAX);
+    int busy = TP_MIN((frame->offloading ? 3 : 2) * run->options.threads + 2,
+                      tp_frame_is_raw(frame) ? TP_MOST_RAW_FRAMES : INT32_MAX);
     int devices = TP_MAX(run->context->device_count, 1);
     uint64_t small =
         (frame->offloading ? 16 : 1) * small_frames_bytes / TP_MAX(frame->reserved_bytes, 1);
@@ -283,11 +291,12 @@ void tp_queue_retire(tp_frame *frame)
     }
     queue->outputs -= frame->role == TP_ROLE_OUTPUT;
     queue->made += frame->role == TP_ROLE_OUTPUT && frame->compiled && !failed;
-    bool is_closed = queue->is_closed;
+    /* Unmapping takes long, so it is not left to the end; but unpinning would stall the device. */
+    bool frees_spares = queue->is_closed && !tp_frame_is_raw(frame);
     admit_waiting(queue);
     tp_wake_and_unlock(&queue->monitor);
     tp_frame_destroy(frame);
-    if (is_closed) /* unmapping takes long, so it is not left to the end */
+    if (frees_spares)
         tp_budget_free_spares(budget);
 }
 

@@ -44,6 +44,14 @@ tp_frame *tp_frame_create(tp_frame_queue *queue, int source_count, int number);
 /* For a frame that has not been admitted. */
 void tp_frame_destroy(tp_frame *frame);
 
+/* True if it comes and goes as YUV, and so needs no codec. Few such frames are in flight, since
+ * pinning each takes longer than its whole passage. */
+bool tp_frame_is_raw(const tp_frame *frame);
+
+enum {
+    TP_MOST_RAW_FRAMES = 7
+};
+
 /* Waits for the frame's turn and for its `reserved_bytes`, and takes ownership of it. Frames start
  * in the order of `sequence`, from 0, so a number that is never admitted blocks all later ones
  * until the queue is stopped. */

@@ -248,6 +248,10 @@ tp_limits tp_run_limits(tp_run *run, int index, const tp_frame *frame)
     bool is_snapshot = from == TP_ON_DEVICE && frame->compiled->graph.nodes->on_device;
     if (is_snapshot && frame->output.location != TP_ON_DEVICE && !frame->streams)
         limits.tile_bytes = SIZE_MAX / 2;
+    /* The transfers of a video's frames overlap without tiles, and fewer launches take less time.
+     */
+    if (direct && run->frames != 1 && frame->compiled->graph.spec.sources->yuv.bits)
+        limits.tile_bytes *= 4;
     /* Slots that serve many calls are worth pinning larger, so that threads can share a copy. */
     if (run->keeps_compiled && limits.staged && run->options.threads > 2)
         limits.tile_bytes = TP_MAX(limits.tile_bytes, 8 * TP_MIB);

@@ -83,6 +83,8 @@ void tp_scheduler_size(tp_scheduler *scheduler, tp_frame *frame, int64_t frames)
     frame->reserved_bytes = frame->streams ? 0 : bytes;
     int workers = tp_budget_codecs(&run->budget, run->options.threads);
     at_once = TP_CLAMP(at_once, 1, (uint64_t)TP_MIN(workers, frames ? frames : workers));
+    if (tp_frame_is_raw(frame))
+        at_once = TP_MIN(at_once, TP_MOST_RAW_FRAMES / 2);
     scheduler->codec_threads = TP_MAX(run->options.threads / (int)at_once, 1);
     if (frame->encoding) /* the frames of one file are encoded one after the other */
         frame->encoding->threads =
@@ -284,6 +286,17 @@ static void await_files(tp_scheduler *scheduler, tp_decoding *decodings, int cou
     }
 }
 
+/* One thread writes the file, and finding room for it is a third of that work. So that is done
+ * while the driver starts. The limit is also all that a header which promises too much can claim.
+ */
+static void reserve_output(const tp_scheduler *scheduler, const tp_encoder *encoder)
+{
+    const uint64_t most =
+        TP_MIN(256 * TP_MIB, tp_budget_codec_bytes(&scheduler->queue.run->budget));
+    if (encoder->sure_bytes)
+        tp_output_reserve(encoder->output, TP_MIN(encoder->sure_bytes, most));
+}
+
 static void stream(tp_scheduler *scheduler, tp_frame *frame)
 {
     tp_run *run = scheduler->queue.run;
@@ -307,8 +320,10 @@ static void stream(tp_scheduler *scheduler, tp_frame *frame)
     if (kept.file)
         await_files(scheduler, decodings, started);
     offer(scheduler, frame);
-    if (frame->encoding && !frame->error.failed)
+    if (frame->encoding && !frame->error.failed) {
+        reserve_output(scheduler, &frame->encoding->encoder);
         tp_encoding_run(frame, 0);
+    }
     tp_queue_await_computed(&scheduler->queue, 0);
     if (frame->encoding && frame->encoding->strip_rows)
         tp_encoding_stop(frame->encoding);

@@ -27,13 +27,44 @@ bool tp_is_shown_as_stored(const tp_frame *frame, const tp_image_desc *image)
            tp_same_layout(&shown, &image->layout);
 }
 
-/* For looking at: each pixel takes its nearest chroma. */
-static void yuv_to_rgb(const tp_yuv *yuv, const uint8_t *from, size_t stride, const tp_image *to)
+/* The two chroma samples around pixel `i` of an axis, and how far it is from the first to the
+ * second, as in kernels/lib/yuv.cl. */
+typedef struct chroma_taps {
+    size_t at[2];
+    float part;
+} chroma_taps;
+
+static inline chroma_taps taps_around(const tp_yuv *yuv, int axis, int i, int count)
+{
+    if (!yuv->shift[axis])
+        return (chroma_taps){{(size_t)i, (size_t)i}, 0};
+    int quarters = 2 * i - yuv->siting[axis] + 4; /* one sample more, to stay above 0 */
+    return (chroma_taps){{(size_t)TP_CLAMP(quarters / 4 - 1, 0, count - 1),
+                          (size_t)TP_CLAMP((quarters + 3) / 4 - 1, 0, count - 1)},
+                         0.25F * (float)(quarters % 4)};
+}
+
+static inline float chroma_at(const uint8_t *const rows[2], size_t plane, chroma_taps across,
+                              float down, tp_depth depth)
+{
+    float values[2];
+    for (int i = 0; i < 2; i++) {
+        float left = (float)tp_sample_at(rows[i], plane + across.at[0], depth);
+        values[i] =
+            left + across.part * ((float)tp_sample_at(rows[i], plane + across.at[1], depth) - left);
+    }
+    return values[0] + down * (values[1] - values[0]);
+}
+
+/* Chroma is interpolated as the device does it, though only within these rows. It is inlined for
+ * each depth. */
+static inline void yuv_to_rgb(const tp_yuv *yuv, const uint8_t *from, size_t stride,
+                              const tp_image *to, tp_depth depth)
 {
     tp_yuv_terms t = tp_terms_of(yuv);
-    tp_depth depth = to->layout.depth;
+    const int sites[2] = {tp_chroma_side(yuv, 0), TP_DIV_UP(to->layout.height, 1 << yuv->shift[1])};
     size_t width = (size_t)yuv->width, u = width << yuv->shift[1];
-    size_t v = u + (size_t)tp_chroma_side(yuv, 0), channels = (size_t)to->layout.channels;
+    size_t v = u + (size_t)sites[0], channels = (size_t)to->layout.channels;
     double full = tp_full_scale(depth), per_luma = full / t.luma_range;
     double per_blue = full * (2 - 2 * t.blue) / t.chroma_range,
            blue_in_green = t.blue / (1 - t.red - t.blue);
@@ -41,13 +72,18 @@ static void yuv_to_rgb(const tp_yuv *yuv, const uint8_t *from, size_t stride, co
            red_in_green = t.red / (1 - t.red - t.blue);
     for (int y = 0; y < to->layout.height; y++) {
         const uint8_t *row = from + stride * (size_t)(y >> yuv->shift[1]);
+        const chroma_taps down = taps_around(yuv, 1, y, sites[1]);
+        const uint8_t *const rows[2] = {from + stride * down.at[0], from + stride * down.at[1]};
         uint8_t *out = (uint8_t *)to->pixels + to->stride * (size_t)y;
         for (size_t x = 0; x < width; x++) {
-            size_t site = x >> yuv->shift[0], place = x + width * (size_t)(y & yuv->shift[1]);
+            size_t place = x + width * (size_t)(y & yuv->shift[1]);
             double luma = (tp_sample_at(row, place, depth) - t.black) * per_luma + 0.5;
-            double blue =
-                yuv->mono ? 0 : (tp_sample_at(row, u + site, depth) - t.neutral) * per_blue;
-            double red = yuv->mono ? 0 : (tp_sample_at(row, v + site, depth) - t.neutral) * per_red;
+            double blue = 0, red = 0;
+            if (!yuv->mono) {
+                chroma_taps across = taps_around(yuv, 0, (int)x, sites[0]);
+                blue = (chroma_at(rows, u, across, down.part, depth) - t.neutral) * per_blue;
+                red = (chroma_at(rows, v, across, down.part, depth) - t.neutral) * per_red;
+            }
             const double rgb[3] = {luma + red, luma - blue_in_green * blue - red_in_green * red,
                                    luma + blue};
             for (size_t c = 0; c < channels && c < 3; c++)
@@ -84,7 +120,10 @@ void tp_show_rows(const tp_frame *frame, const tp_image_desc *image, const uint8
                   size_t stride, const tp_image *to)
 {
     if (image->yuv.bits) {
-        yuv_to_rgb(&image->yuv, from, stride, to);
+        if (to->layout.depth == TP_DEPTH_U8)
+            yuv_to_rgb(&image->yuv, from, stride, to, TP_DEPTH_U8);
+        else
+            yuv_to_rgb(&image->yuv, from, stride, to, TP_DEPTH_U16);
         return;
     }
     tp_stored_form form = form_of(frame);

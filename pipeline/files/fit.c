@@ -1,6 +1,7 @@
 #include "pipeline/files/fit.h"
 
 #include "formats/common/settings.h"
+#include "formats/png/png.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -164,4 +165,41 @@ void tp_warn_of_colour_model(tp_run *run, const tp_metadata *metadata, const tp_
         !run->options.channels && !run->options.profile)
         tp_warn(&run->observer, "%s: its samples are RGB, and not the input's %s", name,
                 metadata->converted_model);
+}
+
+bool tp_fit_to_target(const char *target, const tp_options *options, const tp_yuv *input,
+                      tp_layout *result, tp_yuv *output)
+{
+    *output = (tp_yuv){0};
+    tp_error error;
+    const tp_format *format = tp_format_for_output(options->format, target, &tp_png_format, &error);
+    if (!format)
+        return false;
+    tp_options fitted = *options;
+    fitted.on_warning = NULL;
+    tp_observer quiet;
+    tp_observer_init(&quiet, &fitted);
+    const tp_format held = tp_format_with_codec(format, options->codec);
+    if (!tp_fit_output(&(tp_image_desc){.layout = *result}, result, &(tp_metadata){0}, &held,
+                       target, &quiet, &fitted, &error))
+        return false;
+    tp_layout saved = tp_asked_output(result, &fitted).layout;
+    *result = (tp_layout){result->width, result->height, saved.channels, saved.depth, saved.bands};
+    const tp_container_writer writer = {.format = format,
+                                        .path = target,
+                                        .observer = &quiet,
+                                        .settings = tp_settings_for(options, format, 0)};
+    tp_container_choose_yuv(&writer, result, input, (tp_cicp){0}, output);
+    return true;
+}
+
+/* Floats may be linear light, which gets its curve only on the way into a file. */
+void tp_store_as_target(const tp_run *run, const tp_layout *made, tp_graph_spec *spec)
+{
+    const char *target = tp_hooks_of(run->context)->target;
+    tp_layout saved = *made;
+    if (target && !tp_is_float(spec->sources->layout.depth) &&
+        tp_fit_to_target(target, &run->options, &spec->sources->yuv, &saved, &spec->output.yuv) &&
+        spec->output.yuv.bits)
+        spec->output.layout = saved;
 }

@@ -29,4 +29,12 @@ tp_sample_form tp_form_for_fills(const tp_chain *chain, const tp_metadata *metad
 void tp_warn_of_colour_model(tp_run *run, const tp_metadata *metadata, const tp_format *from,
                              const tp_format *to, const char *name);
 
+/* As tp_preview_saved of pipeline/preview.h. It touches no file. */
+bool tp_fit_to_target(const char *target, const tp_options *options, const tp_yuv *input,
+                      tp_layout *result, tp_yuv *output);
+
+/* For a preview's frame, which has no file, and whose chain makes `made`: gives `spec` the YUV of
+ * the hooks' target, if that has one. */
+void tp_store_as_target(const tp_run *run, const tp_layout *made, tp_graph_spec *spec);
+
 #endif

@@ -288,13 +288,13 @@ static bool compile(tp_job *job, tp_frame *frame, const tp_origin *origin, const
     frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
     if (!frame->compiled)
         return origin->entry ? tp_fail_in(error, "%s", origin->entry->input) : false;
-    if (!frame->encoding)
-        return true;
-    const tp_container_writer *container = frame->encoding->container;
+    const tp_layout *made = &frame->compiled->graph.made.layout;
     tp_yuv *yuv = &spec->output.yuv;
     tp_cicp cicp = job->video_cicp.primaries ? job->video_cicp : origin->metadata->cicp;
-    tp_container_choose_yuv(container, &frame->compiled->graph.made.layout, &origin->image.yuv,
-                            cicp, yuv);
+    if (frame->encoding)
+        tp_container_choose_yuv(frame->encoding->container, made, &origin->image.yuv, cicp, yuv);
+    else
+        tp_store_as_target(run, made, spec);
     if (!yuv->bits)
         return true;
     tp_chain_cache_release(&run->cache, frame->compiled);
@@ -396,6 +396,8 @@ bool tp_attach_file(tp_job *job, tp_frame *frame, const tp_origin *origin, const
                (adapt_metadata(run, frame->encoding, &frame->compiled->graph, &tagged, error) &&
                 tp_sidecars_follow(&job->sidecars, origin->entry, origin->format, frame->encoding,
                                    error)));
+    if (ok)
+        tp_find_screen_colours(run, frame, origin->metadata, tagged.metadata);
     tp_metadata_free(&copy);
     if (ok && job->is_begun && frame->encoding) {
         const int *whole = frame->compiled->graph.whole;

@@ -220,3 +220,33 @@ void tp_match_matrix(const tp_job *job, tp_yuv *output)
         primaries && primaries != TP_PRIMARIES_BT2020)
         output->matrix = 709;
 }
+
+static const tp_conversion *to_screen(tp_run *run, const tp_colour_space *space, bool grey)
+{
+    const tp_colour_space srgb = {.cicp = TP_CICP_SRGB};
+    const tp_conversion *conversion = NULL;
+    if (!tp_same_space(space, &(tp_colour_space){0}) && tp_space_fits(space, grey))
+        tp_colours_find(&run->colours, space, &srgb, grey, &conversion, &(tp_error){0});
+    return conversion;
+}
+
+void tp_find_screen_colours(tp_run *run, tp_frame *frame, const tp_metadata *input,
+                            const tp_metadata *output)
+{
+    if (!tp_hooks_of(run->context)->on_colours)
+        return;
+    const tp_graph *graph = &frame->compiled->graph;
+    const tp_layout before = tp_seen(graph->spec.sources), after = tp_seen(&graph->made);
+    const bool grey = tp_is_grey(&before);
+    tp_colour_space space = {0};
+    if (!input->film.is_linear)
+        tp_space_of(input, &before, &space);
+    frame->screen_conversions[0] = to_screen(run, &space, grey);
+    if (frame->encoding && frame->encoding->container->format->holds & TP_HOLDS_LIGHT)
+        return;
+    if (run->colours.has_target)
+        space = run->colours.target;
+    else if (graph->made.conversion && !input->film.is_linear)
+        tp_space_of(output, &after, &space);
+    frame->screen_conversions[1] = to_screen(run, &space, grey && tp_is_grey(&after));
+}

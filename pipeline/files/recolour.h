@@ -16,4 +16,9 @@ bool tp_recolour(tp_job *job, const tp_encoding *encoding, const tp_image_desc *
  * for a sign of its primaries. */
 void tp_match_matrix(const tp_job *job, tp_yuv *output);
 
+/* For a preview: finds the frame's `screen_conversions`. `input` and `output` describe the two
+ * images. A space that cannot be converted is shown as it is. */
+void tp_find_screen_colours(tp_run *run, tp_frame *frame, const tp_metadata *input,
+                            const tp_metadata *output);
+
 #endif

@@ -55,7 +55,11 @@ static bool attach_image(tp_run *run, tp_frame *frame, const tp_image *output,
     if (to->bands && to->bands != bands)
         return tp_misuse(error, "the output has %d further bands, but the %s %d", to->bands,
                          bands == input->bands ? "input has" : "chain makes", bands);
-    spec->output.layout = *to;
+    const tp_yuv *yuv = &tp_hooks_of(run->context)->output_yuv;
+    spec->output.layout = tp_seen_layout(to, yuv);
+    spec->output.yuv = *yuv;
+    spec->output.has_nodata &= !yuv->bits;
+    spec->from_yuv = yuv->bits && spec->sources->yuv.bits;
     frame->compiled = tp_chain_cache_take(&run->cache, chain, spec, error);
     if (!frame->compiled)
         return false;
@@ -74,8 +78,8 @@ int tp_stream_number(const tp_stream *stream, uint64_t index)
 
 static tp_graph_spec spec_for(tp_stream *stream, const tp_layout *input)
 {
-    tp_graph_spec spec =
-        tp_spec_with_inputs(&stream->run, &(tp_image_desc){.layout = *input}, &stream->aux);
+    const tp_image_desc image = {*input, .yuv = tp_hooks_of(stream->run.context)->input_yuv};
+    tp_graph_spec spec = tp_spec_with_inputs(&stream->run, &image, &stream->aux);
     spec.has_neighbours = stream->has_neighbours;
     spec.round = stream->round;
     *(stream->round > 0 ? &spec.share : &spec.part) = stream->part;

@@ -213,6 +213,7 @@ class tp_file_info(Structure):
         (c_int, "series_count channel_count"),
         (POINTER(tp_channel_info), "channels"),
         (POINTER(c_int * 2), "level_sides"),
+        (c_int64 * 3, "axis_strides"),
     )
 
 

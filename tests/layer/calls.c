@@ -178,6 +178,24 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     return program;
 }
 
+cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices,
+                                     const size_t *lengths, const unsigned char **binaries,
+                                     cl_int *statuses, cl_int *code)
+{
+    MAY_FAIL_TO_CREATE(lengths[0])
+    cl_program program =
+        REAL(clCreateProgramWithBinary)(context, count, devices, lengths, binaries, statuses, code);
+    layer_created(PROGRAM, program);
+    return program;
+}
+
+cl_int clGetProgramInfo(cl_program program, cl_program_info what, size_t room, void *value,
+                        size_t *size)
+{
+    MAY_FAIL(0);
+    return REAL(clGetProgramInfo)(program, what, room, value, size);
+}
+
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *user)
 {

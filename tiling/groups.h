@@ -1,6 +1,6 @@
 /* Smaller work-groups, for a device or a kernel that cannot take the usual ones. */
-#ifndef TP_KERNELS_GROUPS_H
-#define TP_KERNELS_GROUPS_H
+#ifndef TP_TILING_GROUPS_H
+#define TP_TILING_GROUPS_H
 
 #include "kernels/graph.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/groups.h"
+#include "tiling/groups.h"
 
 bool tp_shrink_group(tp_shape *shape, size_t most_items)
 {
