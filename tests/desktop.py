@@ -1,18 +1,22 @@
 """A private X display, and the preview window on it: driven by xdotool, seen in screenshots."""
 
-import ctypes
 import os
 import shlex
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import numpy as np
 from PIL import ImageGrab
+from Xlib import X, Xatom
+from Xlib import display as xlib
+from Xlib.protocol import event
 
 PATIENCE = 120  # seconds for any one thing to happen
 # The window's layout, in its own units.
 STATUS, LANES, TRANSPORT, PANEL, PANEL_HEAD, STAGE, CONTROL = 30, 86, 36, 270, 58, 38, 46
+LEAST_PANEL, AXIS_ROW, TOOLS, RESULT, HISTOGRAM, FOOT = 216, 28, 36, 44, 74, 56
 
 
 class Display:
@@ -45,12 +49,9 @@ class Display:
         """Announces it as a desktop does, in the root window's resources."""
 
         def announce(text):
-            x11 = ctypes.CDLL("libX11.so.6")
-            x11.XOpenDisplay.restype = ctypes.c_void_p
-            display = ctypes.c_void_p(x11.XOpenDisplay(self.name.encode()))
-            root, resources, string = map(ctypes.c_ulong, (x11.XDefaultRootWindow(display), 23, 31))
-            x11.XChangeProperty(display, root, resources, string, 8, 0, text, len(text))
-            x11.XCloseDisplay(display)
+            with closing(xlib.Display(self.name)) as x11:
+                x11.screen().root.change_property(Xatom.RESOURCE_MANAGER, Xatom.STRING, 8, text)
+                x11.sync()
 
         announce(f"Xft.dpi:\t{96 * scale}\n".encode())
         try:
@@ -62,7 +63,8 @@ class Display:
 class Window:
     """Of a process that has been started with --view and a pipe for standard error."""
 
-    def __init__(self, display, process, scale=1, transport=False):
+    def __init__(self, display, process, scale=1, transport=0):
+        """`transport` counts the rows of sliders beneath the picture."""
         self.display, self.process, self.scale, self.transport = display, process, scale, transport
         search = [
             "search",
@@ -84,8 +86,10 @@ class Window:
         self.x, self.y, self.width, self.height = (
             int(facts[key]) for key in ("X", "Y", "WIDTH", "HEIGHT")
         )
-        self.area_width = self.width - min(PANEL * self.scale, self.width * 3 // 10)
-        self.area_height = self.height - (STATUS + LANES + TRANSPORT * self.transport) * self.scale
+        panel = min(max(self.width * 3 // 10, LEAST_PANEL * self.scale), PANEL * self.scale)
+        rows = TRANSPORT + (self.transport - 1) * AXIS_ROW if self.transport else 0
+        self.area_width = self.width - panel
+        self.area_height = self.height - (STATUS + LANES + rows) * self.scale
 
     def wait(self, condition, what, pause=0.05):
         """Returns the condition's first true value."""
@@ -160,6 +164,79 @@ class Window:
         y = PANEL_HEAD + stage * STAGE + control * CONTROL + 32
         return round(left + place * (right - left)), y * self.scale
 
+    def heading(self, stage, controls_above, part="name"):
+        """A point on a part of one; `stage` counts from 1."""
+        from_right = {"name": 110, "look": 73, "bypass": 47, "remove": 22}[part]
+        y = PANEL_HEAD + (stage - 1) * STAGE + controls_above * CONTROL + 22
+        return self.width - from_right * self.scale, y * self.scale
+
+    def tool(self, name):
+        from_right = {"add": 150, "undo": 83, "redo": 37}[name]
+        from_bottom = STATUS + FOOT + HISTOGRAM + RESULT + TOOLS // 2
+        return self.width - from_right * self.scale, self.height - from_bottom * self.scale
+
+    def histogram(self):
+        """Its chart, between the two marks of clipping, and each of those."""
+        top, margin = self.height - (STATUS + FOOT + HISTOGRAM) * self.scale, 16 * self.scale
+        box = self.area_width + margin, top, self.width - margin, top + 54 * self.scale
+        whole, mark = self.grab(box), 4 * self.scale
+        inner = mark + self.scale
+        return whole[:, inner:-inner], whole[:, :mark], whole[:, -mark:]
+
+    def track(self, row, place):
+        """A point on a slider beneath the picture; `row` counts from 0."""
+        left, right = 107 * self.scale, self.area_width - 173 * self.scale
+        y = TRANSPORT + (row - 1) * AXIS_ROW + 11 if row else TRANSPORT // 2
+        return round(left + place * (right - left)), self.area_height + y * self.scale
+
+    def add(self, text):
+        """Adds a stage by its menu."""
+        self.keys("a")
+        self.type(text)
+        self.keys("Return")
+
+    def type(self, text):
+        self.display.xdotool("type", "--", text)
+
+    def clipboard(self):
+        with closing(xlib.Display(self.display.name)) as x11:
+            asker = x11.screen().root.create_window(0, 0, 1, 1, 0, X.CopyFromParent)
+            selection, text = x11.get_atom("CLIPBOARD"), x11.get_atom("UTF8_STRING")
+            self.wait(lambda: x11.get_selection_owner(selection), "a copy")
+            asker.convert_selection(selection, text, selection, X.CurrentTime)
+            found = self.wait(lambda: asker.get_full_property(selection, text), "the clipboard")
+            return found.value.decode()
+
+    def drop(self, *paths):
+        """As a file manager does it, by the XDND protocol."""
+        with closing(xlib.Display(self.display.name)) as x11:
+            source = x11.screen().root.create_window(0, 0, 1, 1, 0, X.CopyFromParent)
+            target, atom = x11.create_resource_object("window", int(self.id)), x11.get_atom
+            source.set_selection_owner(atom("XdndSelection"), X.CurrentTime)
+            for name, words in {
+                "XdndEnter": [5 << 24, atom("text/uri-list"), 0, 0],
+                "XdndPosition": [0, self.x + 100 << 16 | self.y + 100, 0, atom("XdndActionCopy")],
+                "XdndDrop": [0, X.CurrentTime, 0, 0],
+            }.items():
+                data = 32, [source.id, *words]
+                target.send_event(
+                    event.ClientMessage(window=target, client_type=atom(name), data=data)
+                )
+
+            def has_finished():
+                told = x11.next_event() if x11.pending_events() else None
+                if isinstance(told, event.SelectionRequest):
+                    uris = "".join(f"{Path(path).absolute().as_uri()}\r\n" for path in paths)
+                    told.requestor.change_property(told.property, told.target, 8, uris.encode())
+                    fields = "time", "requestor", "selection", "target", "property"
+                    reply = {field: getattr(told, field) for field in fields}
+                    told.requestor.send_event(event.SelectionNotify(**reply))
+                x11.flush()
+                return getattr(told, "client_type", None) == atom("XdndFinished")
+
+            self.wait(has_finished, "the drop")
+        self.rest()
+
     def keys(self, *keys):
         """xdotool pauses between them, as it must: GLFW drops a press in the same millisecond."""
         self.display.xdotool("key", *keys)
@@ -167,7 +244,7 @@ class Window:
     def enter(self, text):
         """Types the chosen parameter's value."""
         self.keys("Return")
-        self.display.xdotool("type", "--", text)
+        self.type(text)
         self.keys("Return")
 
     def resize(self, width, height):

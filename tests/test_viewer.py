@@ -120,6 +120,7 @@ def test_an_offloaded_job_shows_its_picture_and_its_codecs(view):
     lanes = (0, window.area_height, window.area_width, window.area_height + LANES)
     window.wait(lambda: count(window.grab(lanes), CODEC), "the codecs' spans")
     window.wait(lambda: count(window.area(), (200, 200, 200)) > 1000, "the result")
+    window.wait_for_title("in.jpg")
     window.close()
 
 
@@ -383,8 +384,11 @@ def test_a_moving_slider_compiles_nothing(tp, view):
     for place, by in [(1.05, 100), (-0.05, 0), (1.05, 100)]:
         window.click(*window.slider(0, place))
         window.wait_to_show(shifted(IMAGE, by))
+    window.wait(lambda: window.histogram()[0].max() > 100, "the histogram")
     window.close()
-    assert log.read_text().count("clBuildProgram") == 2  # the copy that reads it, and the kernel
+    assert (
+        log.read_text().count("clBuildProgram") == 3
+    )  # to read it, to filter it, and to measure it
 
 
 @pytest.mark.kernels
@@ -418,7 +422,8 @@ def test_choices_and_rival_arguments_make_a_valid_command(view):
     window = view("in.png", "-f", "resize:width=200")
     window.keys("Down", "Down", "Down")
     window.enter("1")
-    window.click(*window.slider(4, 1))
+    window.keys("Down", "Down")
+    window.enter("are")  # searches its list
     window.wait_to_show(IMAGE)
     window.close()
     assert window.command[2:] == ["-f", "resize:scale=1,kernel=area"]

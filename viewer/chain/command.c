@@ -13,6 +13,12 @@ static bool is_among(const char *word, const char *const *words, int count)
     return count > 0;
 }
 
+static bool ends_in(const char *text, size_t length, const char *ending)
+{
+    return length > strlen(ending) &&
+           strncasecmp(text + length - strlen(ending), ending, strlen(ending)) == 0;
+}
+
 /* IN's extension, if files of that kind can be written; else one that holds what IN may. */
 static const char *choose_extension(const viewer_args *args, const char *own, bool many)
 {
@@ -28,19 +34,35 @@ static const char *choose_extension(const viewer_args *args, const char *own, bo
         return own;
     if (many && strcasecmp(own, "png") == 0)
         return "apng";
+    if (strcasecmp(own, "svs") == 0) /* which keeps the levels */
+        return "ome.tif";
     return many && strcasecmp(own, "gif") != 0 ? "mkv" : "tif";
 }
 
-/* Appends IN without its extension or, if it is many files, their folder. Returns the extension. */
-static const char *add_stem(const char *input, bool is_listing, tp_text *stem)
+/* Appends one file's or store's name without its extension, of which ".ome" is a part. */
+static const char *add_file_stem(const char *input, bool is_store, tp_text *stem)
 {
-    const char *name = strrchr(input, '/') ? strrchr(input, '/') + 1 : input;
-    const char *dot = strrchr(name, '.');
+    size_t length = strlen(input);
+    while (is_store && length > 1 && input[length - 1] == '/')
+        length--;
+    size_t dot = length;
+    while (dot > 0 && !strchr("./", input[dot - 1]))
+        dot--;
+    bool has_extension = dot > 1 && input[dot - 1] == '.' && input[dot - 2] != '/';
+    length = has_extension ? dot - 1 : length;
+    bool is_ome = ends_in(input, length, ".ome");
+    tp_text_append(stem, input, is_ome ? length - strlen(".ome") : length);
+    return is_store        ? (is_ome ? "ome.zarr" : "zarr")
+           : is_ome        ? "ome.tif"
+           : has_extension ? input + dot
+                           : "";
+}
+
+/* Appends the folder of many files. Returns their extension, if IN names it. */
+static const char *add_folder_stem(const char *input, tp_text *stem)
+{
+    const char *dot = strrchr(input, '.');
     struct stat status;
-    if (!is_listing) {
-        tp_text_append(stem, input, dot && dot > name ? (size_t)(dot - input) : strlen(input));
-        return dot ? dot + 1 : "";
-    }
     bool is_folder = stat(input, &status) == 0;
     size_t length = is_folder ? strlen(input) : strcspn(input, "*?[%#");
     while (!is_folder && length > 0 && input[length - 1] != '/')
@@ -50,7 +72,7 @@ static const char *add_stem(const char *input, bool is_listing, tp_text *stem)
     tp_text_append(stem, input, length);
     if (length == 0 || input[length - 1] == '.') /* it has no name of its own */
         tp_text_add(stem, length || input[0] == '/' ? "/frames" : "frames");
-    return dot && !is_folder ? dot + 1 : "";
+    return dot && !is_folder && !strchr(dot, '/') ? dot + 1 : "";
 }
 
 bool view_is_pipe(const char *path)
@@ -67,7 +89,7 @@ bool view_writes_light(const viewer_args *args)
     return args->output && strcasecmp(format, "exr") == 0;
 }
 
-void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *target)
+void view_choose_target(const viewer_args *args, bool is_sequence, bool is_store, tp_text *target)
 {
     if (args->output && !view_is_pipe(args->output)) {
         tp_text_add(target, args->output);
@@ -75,12 +97,17 @@ void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *targ
     }
     struct stat status;
     bool is_standard = strcmp(args->input, "-") == 0;
-    bool is_listing = !is_standard && (stat(args->input, &status) != 0 || S_ISDIR(status.st_mode));
+    bool is_listing =
+        !is_standard && !is_store && (stat(args->input, &status) != 0 || S_ISDIR(status.st_mode));
     bool numbered = args->options.iterate && args->options.every;
     bool to_folder = numbered || (is_listing && !args->options.stack && !args->options.iterate);
     tp_text stem = {0};
-    const char *own = add_stem(is_standard ? "input" : args->input, is_listing, &stem);
-    const char *extension = choose_extension(args, own, is_sequence && !to_folder);
+    const char *own = is_listing
+                          ? add_folder_stem(args->input, &stem)
+                          : add_file_stem(is_standard ? "input" : args->input, is_store, &stem);
+    bool keeps_own = (is_store || strchr(own, '.')) && !args->options.format && !numbered;
+    const char *extension =
+        keeps_own ? own : choose_extension(args, own, is_sequence && !to_folder);
     for (size_t i = stem.length; i > 0 && stem.data[i - 1] != '/'; i--) {
         if (strchr("%#", stem.data[i - 1])) /* which would make it a pattern */
             stem.data[i - 1] = '_';
@@ -132,6 +159,8 @@ void view_write_command(const viewer_args *args, const tp_text *stages, const ch
     add_word(command, "", args->program);
     add_path(command, args->input);
     add_path(command, target);
+    if (stages->length == 0) /* without a stage the command would take its default chain */
+        tp_text_add(command, " -f copy");
     for (const char *stage = NULL; (stage = view_next_stage(stages, stage));) {
         add_word(command, "", "-f");
         add_word(command, "", stage);

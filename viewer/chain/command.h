@@ -11,8 +11,9 @@ bool view_is_pipe(const char *path);
 /* True if the job is told to write OpenEXR, whose samples are linear light. */
 bool view_writes_light(const viewer_args *args);
 
-/* Appends OUT or, if there is none to write again, an unused name beside IN. */
-void view_choose_target(const viewer_args *args, bool is_sequence, tp_text *target);
+/* Appends OUT or, if there is none to write again, an unused name beside IN. A store is one image
+ * in a folder. */
+void view_choose_target(const viewer_args *args, bool is_sequence, bool is_store, tp_text *target);
 
 /* Appends the command, quoted for a POSIX shell. */
 void view_write_command(const viewer_args *args, const tp_text *stages, const char *target,

@@ -1,88 +1,72 @@
 #include "viewer/chain/settings.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-static void add_escaped(tp_text *text, const char *word, const char *special)
+/* Gives the control the argument that it had when it was first seen. */
+static bool find_first(view_settings *settings, view_control *control, int id, tp_error *error)
 {
-    for (; *word; word++) {
-        if (strchr(special, *word))
-            tp_text_add(text, "\\");
-        tp_text_append(text, word, 1);
+    for (size_t i = 0; i < settings->first_count; i++) {
+        const struct view_first_argument *first = &settings->firsts[i];
+        if (first->id == id && strcmp(first->name, control->declared.name) == 0) {
+            control->first = first->text;
+            return true;
+        }
     }
-}
-
-static void add_name(tp_text *text, const view_settings *settings, int stage)
-{
-    add_escaped(text, tp_chain_filter(settings->chain, stage), "\\:");
-}
-
-static void add_stage(tp_text *text, const view_settings *settings, int stage)
-{
-    add_name(text, settings, stage);
-    char separator = ':';
-    for (size_t i = 0; i < settings->count; i++) {
-        const view_control *control = &settings->controls[i];
-        if (control->stage != stage || !control->text)
-            continue;
-        tp_text_printf(text, "%c%s=", separator, control->declared.name);
-        add_escaped(text, control->text, "\\,");
-        separator = ',';
-    }
-}
-
-void view_settings_write(const view_settings *settings, tp_text *stages)
-{
-    for (int stage = 0; stage < settings->stage_count; stage++) {
-        if (settings->changed[stage])
-            add_stage(stages, settings, stage);
-        else
-            tp_text_add(stages, settings->typed[stage]);
-        tp_text_append(stages, "", 1);
-    }
-}
-
-const char *view_control_text(const view_control *control)
-{
-    return control->text ? control->text : control->declared.preset;
-}
-
-static bool replace(char **string, const char *text, tp_error *error)
-{
-    char *copy = text ? strdup(text) : NULL;
-    if (text && !copy)
+    struct view_first_argument *firsts =
+        tp_grow(settings->firsts, settings->first_count, sizeof *firsts, error);
+    if (!firsts)
+        return false;
+    settings->firsts = firsts;
+    const char *given = view_given_text(&control->declared);
+    char *name = strdup(control->declared.name), *text = given ? strdup(given) : NULL;
+    if (!name || (given && !text)) {
+        free(name);
+        free(text);
         return tp_no_memory(error);
-    free(*string);
-    *string = copy;
+    }
+    firsts[settings->first_count++] = (struct view_first_argument){id, name, text};
+    control->first = text;
     return true;
 }
 
-static bool differ(const char *a, const char *b)
+/* `settings` only lends its first arguments. */
+static bool read_controls(view_settings *fresh, view_settings *settings, tp_error *error)
 {
-    return a && b ? strcmp(a, b) != 0 : a != b;
-}
-
-static bool add_control(view_settings *settings, int stage, const tp_parameter *declared,
-                        tp_error *error)
-{
-    view_control *controls = tp_grow(settings->controls, settings->count, sizeof *controls, error);
-    if (!controls)
-        return false;
-    settings->controls = controls;
-    view_control *control = &controls[settings->count++];
-    *control = (view_control){stage, *declared, NULL, NULL};
-    const char *given = differ(declared->text, declared->preset) ? declared->text : NULL;
-    return replace(&control->text, given, error) && replace(&control->first, given, error);
-}
-
-static bool read_controls(view_settings *settings, const tp_text *stages, tp_error *error)
-{
-    settings->chain = view_make_chain(stages, error);
-    bool ok = settings->chain != NULL;
-    for (int stage = 0; ok && stage < settings->stage_count; stage++) {
+    for (int stage = 0; stage < fresh->document.count; stage++) {
         tp_parameter declared = {.size = sizeof declared};
-        for (int i = 0; ok && tp_chain_parameter(settings->chain, stage, i, &declared); i++)
-            ok = add_control(settings, stage, &declared, error);
+        for (int i = 0; tp_chain_parameter(fresh->chain, stage, i, &declared); i++) {
+            view_control *all = tp_grow(fresh->controls, fresh->count, sizeof *all, error);
+            if (!all)
+                return false;
+            fresh->controls = all;
+            all[fresh->count] =
+                (view_control){stage, i, declared, tp_chain_traits(fresh->chain, stage, i), NULL};
+            if (!find_first(settings, &all[fresh->count++], fresh->document.ids[stage], error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void free_chain(view_settings *settings)
+{
+    tp_text_free(&settings->document.stages);
+    tp_chain_destroy(settings->chain);
+    free(settings->controls);
+}
+
+bool view_settings_adopt(view_settings *settings, const view_document *document, tp_error *error)
+{
+    view_settings fresh = {0};
+    view_document_copy(&fresh.document, document);
+    fresh.chain = view_make_chain(&fresh.document.stages, error);
+    bool ok = fresh.chain && read_controls(&fresh, settings, error);
+    free_chain(ok ? settings : &fresh);
+    if (ok) {
+        settings->document = fresh.document;
+        settings->chain = fresh.chain;
+        settings->controls = fresh.controls;
+        settings->count = fresh.count;
     }
     return ok;
 }
@@ -90,103 +74,87 @@ static bool read_controls(view_settings *settings, const tp_text *stages, tp_err
 bool view_settings_open(view_settings *settings, const char *const *stages, size_t count,
                         tp_error *error)
 {
-    *settings = (view_settings){.typed = stages, .stage_count = (int)count};
-    tp_text text = {0};
-    view_settings_write(settings, &text);
-    bool ok = read_controls(settings, &text, error);
-    tp_text_free(&text);
+    *settings = (view_settings){0};
+    view_document document = {.count = (int)count};
+    for (size_t i = 0; i < count; i++) {
+        tp_text_append(&document.stages, stages[i], strlen(stages[i]) + 1);
+        document.ids[i] = ++settings->last_id;
+    }
+    bool ok = view_settings_adopt(settings, &document, error);
+    tp_text_free(&document.stages);
     return ok;
 }
 
 void view_settings_close(view_settings *settings)
 {
-    for (size_t i = 0; i < settings->count; i++) {
-        free(settings->controls[i].text);
-        free(settings->controls[i].first);
+    free_chain(settings);
+    for (size_t i = 0; i < settings->first_count; i++) {
+        free(settings->firsts[i].name);
+        free(settings->firsts[i].text);
     }
-    free(settings->controls);
-    tp_chain_destroy(settings->chain);
+    free(settings->firsts);
 }
 
-static view_control *find_control(const view_settings *settings, int stage, const char *name)
+/* Reads the file with no arguments but its images, which have no defaults. */
+static tp_chain *read_bare(const tp_text *before, const char *name, view_arguments arguments)
 {
-    for (size_t i = 0; i < settings->count; i++) {
-        view_control *control = &settings->controls[i];
-        if (control->stage == stage && strcmp(control->declared.name, name) == 0)
-            return control;
+    tp_text stages = {0};
+    view_copy_stages(&stages, before);
+    for (int i = 0; i < arguments.count; i++) {
+        if (arguments.declared[i].kind != TP_PARAMETER_IMAGE)
+            arguments.texts[i] = NULL;
     }
-    return NULL;
+    view_write_stage(&stages, name, &arguments);
+    tp_chain *chain = view_make_chain(&stages, &(tp_error){0});
+    tp_text_free(&stages);
+    return chain;
 }
 
-/* Carries an argument over to a parameter whose type or range may have changed. */
-static bool carry(char **to, const char *text, const tp_parameter *declared, tp_error *error)
+/* Carries the arguments over to parameters whose types or ranges may have changed. */
+static void carry(view_arguments *to, const view_arguments *from)
 {
-    double value;
-    if (!text || declared->kind > TP_PARAMETER_INT)
-        return replace(to, text, error);
-    if (!tp_parse_number(text, &value))
-        return replace(to, NULL, error);
-    double fitted = TP_CLAMP(value, declared->low, declared->high);
-    if (declared->kind == TP_PARAMETER_INT)
-        fitted = TP_CLAMP(round(value), ceil(declared->low), floor(declared->high));
-    tp_short_text number = tp_number_text(fitted);
-    return replace(to, fitted == value ? text : number.text, error);
+    for (int i = 0; i < to->count; i++) {
+        const tp_parameter *declared = &to->declared[i];
+        for (int k = 0; k < from->count; k++) {
+            const tp_parameter *old = &from->declared[k];
+            if (!from->texts[k] || strcmp(old->name, declared->name) != 0)
+                continue;
+            if (old->kind <= TP_PARAMETER_INT && declared->kind <= TP_PARAMETER_INT)
+                view_put_number(to, i, old->value);
+            else if (old->kind == declared->kind)
+                to->texts[i] = from->texts[k];
+        }
+    }
+}
+
+/* Appends the stage of a kernel file by the names of its arguments, since a place may now mean
+ * another parameter. If the file cannot be read, that shows when the document is. */
+static void write_for_new_file(const view_settings *settings, int stage, tp_text *stages)
+{
+    const char *name = tp_chain_filter(settings->chain, stage);
+    view_arguments old, fresh;
+    view_read_arguments(&old, settings->chain, stage);
+    tp_chain *bare = read_bare(stages, name, old);
+    if (bare) {
+        view_read_arguments(&fresh, bare, stage);
+        carry(&fresh, &old);
+    }
+    view_write_stage(stages, name, bare ? &fresh : &old);
+    tp_chain_destroy(bare);
 }
 
 bool view_settings_reload(view_settings *settings, tp_error *error)
 {
-    view_settings fresh = {.typed = settings->typed, .stage_count = settings->stage_count};
-    tp_text stages = {0};
-    for (int stage = 0; stage < settings->stage_count; stage++) {
-        bool is_file = tp_chain_kernel_file(settings->chain, stage) != NULL;
-        (is_file ? add_name : add_stage)(&stages, settings, stage);
-        tp_text_append(&stages, "", 1);
-        /* As typed, an argument may stand for a parameter that has moved or gone. */
-        fresh.changed[stage] = settings->changed[stage] || is_file;
+    view_document document = settings->document;
+    document.stages = (tp_text){0};
+    for (int stage = 0; stage < document.count; stage++) {
+        const char *text = view_document_stage(&settings->document, stage);
+        if (tp_chain_kernel_file(settings->chain, stage))
+            write_for_new_file(settings, stage, &document.stages);
+        else
+            tp_text_append(&document.stages, text, strlen(text) + 1);
     }
-    bool ok = read_controls(&fresh, &stages, error);
-    tp_text_free(&stages);
-    for (size_t i = 0; ok && i < fresh.count; i++) {
-        view_control *control = &fresh.controls[i];
-        const view_control *old = find_control(settings, control->stage, control->declared.name);
-        if (!old ||
-            (old->declared.kind > TP_PARAMETER_INT) != (control->declared.kind > TP_PARAMETER_INT))
-            continue;
-        ok = carry(&control->text, old->text, &control->declared, error) &&
-             carry(&control->first, old->first, &control->declared, error);
-    }
-    view_settings_close(ok ? settings : &fresh);
-    if (ok)
-        *settings = fresh;
+    bool ok = view_settings_adopt(settings, &document, error);
+    tp_text_free(&document.stages);
     return ok;
-}
-
-static bool check_number(const tp_parameter *declared, const char *text, tp_error *error)
-{
-    double value;
-    bool whole = declared->kind == TP_PARAMETER_INT;
-    if (tp_parse_number(text, &value) && value >= declared->low && value <= declared->high &&
-        (!whole || value == floor(value)))
-        return true;
-    return tp_misuse(error, "%s must be a %s from %s to %s, not '%s'", declared->name,
-                     whole ? "whole number" : "number", tp_number_text(declared->low).text,
-                     tp_number_text(declared->high).text, text);
-}
-
-bool view_settings_set(view_settings *settings, view_control *control, const char *text,
-                       tp_error *error)
-{
-    if (text && control->declared.kind <= TP_PARAMETER_INT &&
-        !check_number(&control->declared, text, error))
-        return false;
-    if (!replace(&control->text, differ(text, control->declared.preset) ? text : NULL, error))
-        return false;
-    /* `excludes` counts a stage's parameters in declared order, which is that of its controls. */
-    for (size_t i = 0, index = 0; text && i < settings->count; i++) {
-        view_control *other = &settings->controls[i];
-        if (other->stage == control->stage && control->declared.excludes >> index++ & 1)
-            replace(&other->text, NULL, NULL);
-    }
-    settings->changed[control->stage] = true;
-    return true;
 }

@@ -1,47 +1,82 @@
-/* The chain's arguments as controls, one for each declared parameter, and the way back to text. */
+/* The chain as the library has read it, with a control for each declared parameter.
+ *
+ * A change makes a new document and has the library read that, so the library alone judges what is
+ * valid. If it refuses, the settings stay as they were. Otherwise all their pointers are new. */
 #ifndef TP_VIEWER_CHAIN_SETTINGS_H
 #define TP_VIEWER_CHAIN_SETTINGS_H
 
-#include "viewer/chain/stages.h"
+#include "pipeline/preview.h"
+#include "viewer/chain/document.h"
 
 typedef struct view_control {
-    int stage;
-    tp_parameter declared; /* with the value that it had when the chain was last read */
-    char *text;            /* its argument now; NULL leaves it to the default */
-    char *first;           /* the argument that the command line gave, or NULL */
+    int stage, index; /* among that stage's parameters */
+    tp_parameter declared;
+    tp_parameter_traits traits;
+    const char *first; /* the argument that its stage came with, or NULL */
 } view_control;
 
 typedef struct view_settings {
-    const char *const *typed; /* the command line's stages */
-    int stage_count;
-    tp_chain *chain; /* as last read; it owns the declared strings */
+    view_document document;
+    tp_chain *chain; /* of all its stages; it owns the declared strings */
     view_control *controls;
     size_t count;
-    bool changed[VIEW_MAX_STAGES]; /* the stage is written from its controls, and not as typed */
+
+    int last_id;
+    struct view_first_argument {
+        int id;
+        char *name, *text;
+    } * firsts; /* of every stage that there has been, since an undo may bring it back */
+    size_t first_count;
 } view_settings;
 
-/* `stages` must outlive the settings. Close the settings even if this fails. */
+/* Close the settings even if this fails. */
 bool view_settings_open(view_settings *settings, const char *const *stages, size_t count,
                         tp_error *error);
 void view_settings_close(view_settings *settings);
 
+/* Makes a copy of the document the present one. */
+bool view_settings_adopt(view_settings *settings, const view_document *document, tp_error *error);
+
 /* Reads the kernel files again. An argument is kept if its parameter still exists, and is moved
- * into the new range. On failure the settings are as they were. */
+ * into the new range. */
 bool view_settings_reload(view_settings *settings, tp_error *error);
 
-/* Checks and sets an argument, and unsets those that it excludes. NULL stands for its default. */
-bool view_settings_set(view_settings *settings, view_control *control, const char *text,
+/* ---- Changes. An argument such as @2 follows the stage that it means. ---- */
+
+/* Appends those of the first `end` stages that are not bypassed. */
+void view_settings_write(const view_settings *settings, int end, tp_text *stages);
+
+bool view_set_arguments(view_settings *settings, int stage, const view_arguments *arguments,
+                        tp_error *error);
+
+/* Sets one, and unsets those that it excludes. NULL stands for its default. */
+bool view_set_argument(view_settings *settings, const view_control *control, const char *text,
                        tp_error *error);
 
-/* Appends the stages as text, in the form that viewer/chain/stages.h describes. */
-void view_settings_write(const view_settings *settings, tp_text *stages);
+bool view_insert_stage(view_settings *settings, int place, const char *text, tp_error *error);
+bool view_remove_stage(view_settings *settings, int stage, tp_error *error);
+bool view_move_stage(view_settings *settings, int stage, int place, tp_error *error);
 
-/* The argument, or else the default, or else NULL. */
-const char *view_control_text(const view_control *control);
+/* True if the stage's arguments are the position and then the size of a rectangle in its input. */
+bool view_has_box(const view_settings *settings, int stage);
 
-/* ---- Sliders, for numbers and choices ---- */
+/* Sets those, counted from the top left corner. */
+bool view_set_box(view_settings *settings, int stage, tp_rect box, tp_error *error);
 
-bool view_has_slider(const view_control *control);
+/* ---- Sliders. Keys step through a choice or a switch as through a slider. ---- */
+
+typedef enum view_widget {
+    VIEW_SLIDER,
+    VIEW_SWITCH,
+    VIEW_CHOICE,
+    VIEW_COLOUR,
+    VIEW_FIELD
+} view_widget;
+
+view_widget view_widget_of(const view_control *control);
+
+/* The choice at `place`, or an empty text past the last. */
+tp_short_text view_choice_at(const char *choices, int place);
 
 /* Declared ranges are often vast, so a slider spans what is useful for an image like `input`. */
 typedef struct view_scale {

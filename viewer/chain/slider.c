@@ -9,14 +9,16 @@ enum {
     STEPS = 100 /* of a key, from end to end */
 };
 
-bool view_has_slider(const view_control *control)
+view_widget view_widget_of(const view_control *control)
 {
-    return control->declared.kind <= TP_PARAMETER_INT ||
-           control->declared.kind == TP_PARAMETER_CHOICE;
+    return control->traits.is_switch                       ? VIEW_SWITCH
+           : control->traits.is_colour                     ? VIEW_COLOUR
+           : control->declared.kind == TP_PARAMETER_CHOICE ? VIEW_CHOICE
+           : control->declared.kind <= TP_PARAMETER_INT    ? VIEW_SLIDER
+                                                           : VIEW_FIELD;
 }
 
-/* The choice at `place`, or an empty text past the last. */
-static tp_short_text choice_at(const char *choices, int place)
+tp_short_text view_choice_at(const char *choices, int place)
 {
     for (; place > 0 && *choices; place--) {
         choices += strcspn(choices, "|");
@@ -31,7 +33,8 @@ static tp_short_text choice_at(const char *choices, int place)
 static int place_of_choice(const char *choices, const char *text)
 {
     int place = 0;
-    while (*choice_at(choices, place).text && strcmp(choice_at(choices, place).text, text) != 0)
+    while (*view_choice_at(choices, place).text &&
+           strcmp(view_choice_at(choices, place).text, text) != 0)
         place++;
     return place;
 }
@@ -77,12 +80,12 @@ static double value_at(view_scale scale, double place)
 
 double view_slider_place(const view_control *control, view_scale scale)
 {
-    const char *text = view_control_text(control);
+    const char *text = control->declared.text;
     double value = scale.low;
     if (text && control->declared.kind == TP_PARAMETER_CHOICE)
         value = place_of_choice(control->declared.choices, text);
     else if (text)
-        tp_parse_number(text, &value);
+        value = control->declared.value;
     double low = straighten(scale, scale.low), high = straighten(scale, scale.high);
     value = straighten(scale, TP_CLAMP(value, scale.low, scale.high));
     return high > low ? (value - low) / (high - low) : 0;
@@ -93,7 +96,7 @@ tp_short_text view_slider_text(const view_control *control, view_scale scale, do
     const tp_parameter *declared = &control->declared;
     double value = value_at(scale, place);
     if (declared->kind == TP_PARAMETER_CHOICE)
-        return choice_at(declared->choices, (int)lround(value));
+        return view_choice_at(declared->choices, (int)lround(value));
     if (declared->kind == TP_PARAMETER_INT) {
         tp_short_text whole;
         snprintf(whole.text, sizeof whole.text, "%ld",

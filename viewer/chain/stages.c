@@ -1,6 +1,7 @@
 #include "viewer/chain/stages.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 const char *view_next_stage(const tp_text *stages, const char *stage)
@@ -14,6 +15,64 @@ void view_copy_stages(tp_text *to, const tp_text *from)
     tp_text_free(to);
     tp_text_append(to, tp_text_string(from), from->length);
     to->failed |= from->failed;
+}
+
+const char *view_given_text(const tp_parameter *declared)
+{
+    const char *text = declared->text, *preset = declared->preset;
+    return text && preset && strcmp(text, preset) == 0 ? NULL : text;
+}
+
+void view_read_arguments(view_arguments *arguments, const tp_chain *chain, int stage)
+{
+    for (arguments->count = 0; arguments->count < VIEW_MAX_PARAMETERS; arguments->count++) {
+        tp_parameter *declared = &arguments->declared[arguments->count];
+        declared->size = sizeof *declared;
+        if (!tp_chain_parameter(chain, stage, arguments->count, declared))
+            break;
+        arguments->texts[arguments->count] = view_given_text(declared);
+    }
+}
+
+void view_put_number(view_arguments *arguments, int index, double value)
+{
+    const tp_parameter *declared = &arguments->declared[index];
+    tp_short_text *number = &arguments->numbers[index];
+    if (declared->kind == TP_PARAMETER_INT)
+        snprintf(number->text, sizeof number->text, "%ld",
+                 lround(TP_CLAMP(value, ceil(declared->low), floor(declared->high))));
+    else
+        *number = tp_number_text(TP_CLAMP(value, declared->low, declared->high));
+    arguments->texts[index] = number->text;
+}
+
+static void add_escaped(tp_text *text, const char *word, const char *special)
+{
+    for (; *word; word++) {
+        if (strchr(special, *word))
+            tp_text_add(text, "\\");
+        tp_text_append(text, word, 1);
+    }
+}
+
+void view_write_name(tp_text *stage, const char *name)
+{
+    add_escaped(stage, name, "\\:");
+}
+
+void view_write_stage(tp_text *stages, const char *name, const view_arguments *arguments)
+{
+    view_write_name(stages, name);
+    char separator = ':';
+    for (int i = 0; i < arguments->count; i++) {
+        const char *text = arguments->texts[i], *preset = arguments->declared[i].preset;
+        if (!text || (preset && strcmp(text, preset) == 0))
+            continue;
+        tp_text_printf(stages, "%c%s=", separator, arguments->declared[i].name);
+        add_escaped(stages, text, "\\,");
+        separator = ',';
+    }
+    tp_text_append(stages, "", 1);
 }
 
 tp_chain *view_make_chain(const tp_text *stages, tp_error *error)

@@ -7,7 +7,8 @@
 #include "base/text.h"
 
 enum {
-    VIEW_MAX_STAGES = 64 /* the library's limit */
+    VIEW_MAX_STAGES = 64, /* these are the library's limits */
+    VIEW_MAX_PARAMETERS = 64
 };
 
 /* The stage after `stage`, or the first after NULL. NULL at the end. */
@@ -15,6 +16,40 @@ const char *view_next_stage(const tp_text *stages, const char *stage);
 
 /* Replaces `to`, whose `failed` tells of a lack of memory. */
 void view_copy_stages(tp_text *to, const tp_text *from);
+
+static inline bool view_same_stages(const tp_text *a, const tp_text *b)
+{
+    return a->length == b->length && memcmp(tp_text_string(a), tp_text_string(b), a->length) == 0;
+}
+
+/* A stage's arguments, in the order of its parameters. */
+typedef struct view_arguments {
+    int count;
+    tp_parameter declared[VIEW_MAX_PARAMETERS];
+    const char *texts[VIEW_MAX_PARAMETERS];     /* NULL leaves one to its default */
+    tp_short_text numbers[VIEW_MAX_PARAMETERS]; /* room for texts that replace the chain's */
+} view_arguments;
+
+/* The argument as it was given, or NULL if it is the default. */
+const char *view_given_text(const tp_parameter *declared);
+
+/* False for an image that is the result of a stage, and for a file that is not named. */
+static inline bool view_names_file(const tp_parameter *declared)
+{
+    return declared->text && declared->names_file &&
+           (declared->kind != TP_PARAMETER_IMAGE || *declared->text != '@');
+}
+
+void view_read_arguments(view_arguments *arguments, const tp_chain *chain, int stage);
+
+/* Sets a number to the nearest that its parameter takes. */
+void view_put_number(view_arguments *arguments, int index, double value);
+
+/* Appends a filter's name or a kernel file's path, as a stage starts with it. */
+void view_write_name(tp_text *stage, const char *name);
+
+/* Appends a stage of that filter, with each argument by its name. */
+void view_write_stage(tp_text *stages, const char *name, const view_arguments *arguments);
 
 tp_chain *view_make_chain(const tp_text *stages, tp_error *error);
 

@@ -31,7 +31,7 @@ static void add_file(uint64_t *digest, const char *path)
 static uint64_t digest_of(const view_settings *settings)
 {
     uint64_t digest = 0;
-    for (int stage = 0; stage < settings->stage_count; stage++) {
+    for (int stage = 0; stage < settings->document.count; stage++) {
         const char *path = tp_chain_kernel_file(settings->chain, stage);
         if (path)
             add_file(&digest, path);
@@ -39,10 +39,9 @@ static uint64_t digest_of(const view_settings *settings)
             add_file(&digest, path);
     }
     for (size_t i = 0; i < settings->count; i++) {
-        const view_control *control = &settings->controls[i];
-        if (control->text && control->declared.names_file &&
-            (control->declared.kind != TP_PARAMETER_IMAGE || control->text[0] != '@'))
-            add_file(&digest, control->text);
+        const tp_parameter *declared = &settings->controls[i].declared;
+        if (view_names_file(declared))
+            add_file(&digest, declared->text);
     }
     return digest;
 }

@@ -78,6 +78,8 @@ static void plan_cell(plan *p, const view_composite *composite, const view_viewp
     p->taps = 1;
     p->digest = view_mix(mix_rect(bits_of(zoom), cell), bits_of(viewport->tone.black));
     p->digest = view_mix(p->digest, bits_of(viewport->tone.white) + viewport->tone.linear);
+    for (int i = 0; i < viewport->tone.picks.count; i++)
+        p->digest = view_mix(p->digest, (uint64_t)viewport->tone.picks.samples[i]);
     for (int axis = 0; axis < 2; axis++) {
         place.scale[axis] /= zoom;
         place.skew[axis] /= zoom;
@@ -97,7 +99,8 @@ static void plan_cell(plan *p, const view_composite *composite, const view_viewp
             p->taps = TP_MAX(p->taps, view_taps(&sampler));
             p->digest = view_mix(p->digest, (uintptr_t)layer->buffer);
             p->digest = mix_rect(view_mix(p->digest, bits_of(layer->buffer->created_at)), part);
-            p->digest = view_mix(p->digest, layer->coverage.loose);
+            p->digest =
+                view_mix(p->digest, layer->coverage.loose + (uintptr_t)layer->buffer->colours);
             if (view_is_oblique(&sampler))
                 p->digest = mix_rect(p->digest, sampler.bounds);
             else if (view_contains(part, cell))

@@ -115,7 +115,8 @@ static char nearest_ascii(int code)
     static const struct {
         int code;
         char letter;
-    } likes[] = {{0xd7, 'x'}, {0xb7, '-'}, {0x2026, '~'}, {0x2192, '>'}};
+    } likes[] = {{0xd7, 'x'},   {0xb7, '-'},   {0x2026, '~'},
+                 {0x2192, '>'}, {0x2191, '^'}, {0x2193, 'v'}};
     for (int i = 0; i < TP_COUNT(likes); i++) {
         if (likes[i].code == code)
             return likes[i].letter;

@@ -13,12 +13,14 @@ static int compare_floats(const void *a, const void *b)
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-view_tone view_stretch(const view_composite *composite, bool has_nodata)
+view_tone view_stretch(const view_composite *composite, view_picks picks, bool has_nodata)
 {
+    const view_tone plain = {.picks = picks};
     const struct view_layer *layer = &composite->layers[TP_MAX(composite->count - 1, 0)];
     if (composite->count == 0 || layer->coverage.count == 0)
-        return (view_tone){0};
+        return plain;
     const tp_layout *frame = &layer->buffer->frame;
+    const view_picks shown = view_samples_shown(picks, frame);
     tp_rect rect = layer->coverage.rects[0];
     float values[3 * SAMPLE_GRID * SAMPLE_GRID];
     size_t count = 0, first = 0;
@@ -26,8 +28,9 @@ view_tone view_stretch(const view_composite *composite, bool has_nodata)
         const uint8_t *pixel =
             view_buffer_pixel(layer->buffer, rect.x + i % SAMPLE_GRID * rect.width / SAMPLE_GRID,
                               rect.y + i / SAMPLE_GRID * rect.height / SAMPLE_GRID);
-        for (int channel = 0; channel < (tp_is_grey(frame) ? 1 : 3); channel++) {
-            values[count] = (float)tp_sample_at(pixel, (size_t)channel, frame->depth);
+        for (int channel = 0; channel < shown.count; channel++) {
+            values[count] =
+                (float)tp_sample_at(pixel, (size_t)shown.samples[channel], frame->depth);
             count += isfinite(values[count]) != 0;
         }
     }
@@ -38,10 +41,10 @@ view_tone view_stretch(const view_composite *composite, bool has_nodata)
     for (size_t top = count - 1; has_nodata && first < count && values[count - 1] == values[top];)
         count--;
     if (first == count)
-        return (view_tone){0};
+        return plain;
     size_t margin = (count - first) / 500;
-    view_tone tone = {values[first + margin], values[count - 1 - margin], false};
-    return tone.white > tone.black ? tone : (view_tone){0};
+    view_tone tone = {values[first + margin], values[count - 1 - margin], false, picks};
+    return tone.white > tone.black ? tone : plain;
 }
 
 int view_taps(const view_sampler *sampler)
@@ -100,74 +103,115 @@ static float encode(float light)
     return light <= 0.0031308F ? 12.92F * light : 1.055F * powf(light, 1 / 2.4F) - 0.055F;
 }
 
+/* How a row's samples become colours. */
+typedef struct shading {
+    size_t samples[3], alpha; /* of a pixel; `alpha` is 0 if none counts */
+    float black, gains[3];
+    const view_colours *colours;
+} shading;
+
+/* Samples that are picked or stretched are no longer colours, so they are not converted. */
+static shading shading_of(const view_sampler *sampler)
+{
+    const tp_layout *frame = &sampler->buffer->frame;
+    const view_tone *tone = &sampler->tone;
+    const view_picks shown = view_samples_shown(tone->picks, frame);
+    bool is_picked = view_picks_for(tone->picks, frame).count,
+         stretches = tone->white > tone->black;
+    shading s = {.alpha = tp_has_alpha(frame) && !is_picked ? (size_t)frame->channels - 1 : 0,
+                 .black = tone->black,
+                 .colours = is_picked || stretches ? NULL : sampler->buffer->colours};
+    float range = stretches ? tone->white - tone->black : (float)tp_full_scale(frame->depth);
+    for (int i = 0; i < 3; i++) {
+        s.samples[i] = (size_t)shown.samples[i < shown.count ? i : 0];
+        s.gains[i] = i < shown.count || shown.count == 1 ? 1 / range : 0;
+    }
+    return s;
+}
+
 /* Adds a pixel's premultiplied colour, and its alpha. NaN is transparent. */
-static inline void add_tap(float sums[4], const uint8_t *pixel, const tp_layout *frame,
-                           tp_depth depth, float black, float gain)
+static inline void add_tap(float sums[4], const uint8_t *pixel, const shading *how, tp_depth depth)
 {
     float alpha = 1, values[3];
-    if (tp_has_alpha(frame))
-        alpha = (float)tp_sample_at(pixel, (size_t)frame->channels - 1, depth) *
-                (float)(1 / tp_full_scale(depth));
+    if (how->alpha)
+        alpha = (float)tp_sample_at(pixel, how->alpha, depth) * (float)(1 / tp_full_scale(depth));
     for (size_t channel = 0; channel < 3; channel++) {
-        values[channel] = (float)tp_sample_at(pixel, tp_is_grey(frame) ? 0 : channel, depth);
+        values[channel] = (float)tp_sample_at(pixel, how->samples[channel], depth);
         if (tp_is_float(depth) && (isnan(values[channel]) || isnan(alpha)))
             return;
     }
     alpha = TP_CLAMP(alpha, 0, 1);
-    for (int channel = 0; channel < 3; channel++)
-        sums[channel] += alpha * TP_CLAMP((values[channel] - black) * gain, 0, 1);
+    for (int channel = 0; channel < 3; channel++) {
+        float value = (values[channel] - how->black) * how->gains[channel];
+        sums[channel] += value > 0 ? alpha * TP_MIN(value, 1) : 0;
+    }
     sums[3] += alpha;
 }
 
 /* It is inlined for each depth. */
-static inline void paint_any_row(const row_samples *s, const view_sampler *sampler, tp_depth depth,
-                                 int left, int y)
+static inline void paint_any_row(const row_samples *s, const shading *how, bool is_light,
+                                 tp_depth depth, int left, int y)
 {
-    view_tone tone = sampler->tone;
-    float gain =
-        1 / (tone.white > tone.black ? tone.white - tone.black : (float)tp_full_scale(depth));
     float share = 1.0F / (float)(s->taps * s->taps);
     for (int x = 0; x < s->width; x++) {
-        float sums[4] = {0};
+        float sums[4] = {0}, colour[3];
         for (int i = 0; i < s->taps; i++) {
             for (int j = 0; j < s->taps; j++)
-                add_tap(sums, s->samples + s->rows[i] + s->columns[x * s->taps + j],
-                        &sampler->buffer->frame, depth, tone.black, gain);
+                add_tap(sums, s->samples + s->rows[i] + s->columns[x * s->taps + j], how, depth);
         }
+        float weight = sums[3] > 0 ? 1 / sums[3] : 0, cover = sums[3] * share;
+        for (int channel = 0; channel < 3; channel++)
+            colour[channel] = is_light ? encode(sums[channel] * weight) : sums[channel] * weight;
+        if (how->colours)
+            view_convert_colour(how->colours, colour);
         float behind = ((left + x) / CHEQUER + y / CHEQUER) % 2 ? 0.3F : 0.4F;
         for (int channel = 0; channel < 3; channel++) {
-            float value = sums[channel] * share;
-            if (tone.linear && tp_basic_depth(depth) == TP_DEPTH_F32 && sums[3] > 0)
-                value = encode(sums[channel] / sums[3]) * sums[3] * share;
-            value += behind * (1 - sums[3] * share);
+            float value = colour[channel] * cover + behind * (1 - cover);
             s->out[x][channel] = (uint8_t)(int)(UINT8_MAX * value + 0.5F);
         }
         s->out[x][3] = UINT8_MAX;
     }
 }
 
-static void paint_row(const row_samples *s, const view_sampler *sampler, int left, int y)
+static void convert_row(const row_samples *s, const view_colours *colours)
+{
+    for (int x = 0; x < s->width; x++) {
+        float colour[3];
+        for (int channel = 0; channel < 3; channel++)
+            colour[channel] = (float)s->out[x][channel] * (1.0F / UINT8_MAX);
+        view_convert_colour(colours, colour);
+        for (int channel = 0; channel < 3; channel++)
+            s->out[x][channel] = (uint8_t)(int)(UINT8_MAX * colour[channel] + 0.5F);
+    }
+}
+
+static void paint_row(const row_samples *s, const view_sampler *sampler, const shading *how,
+                      int left, int y)
 {
     const tp_layout *frame = &sampler->buffer->frame;
+    const view_tone *tone = &sampler->tone;
     size_t next_channel = !tp_is_grey(frame);
-    if (frame->depth == TP_DEPTH_U8 && !tp_has_alpha(frame) && sampler->tone.white == 0) {
+    if (frame->depth == TP_DEPTH_U8 && !how->alpha && tone->white == 0 && !tone->picks.count) {
         if (s->taps == 1)
             paint_plain_row(s, 1, next_channel);
         else if (s->taps == 2)
             paint_plain_row(s, 2, next_channel);
         else
             paint_plain_row(s, s->taps, next_channel);
+        if (how->colours)
+            convert_row(s, how->colours);
     } else if (frame->depth == TP_DEPTH_U8) {
-        paint_any_row(s, sampler, TP_DEPTH_U8, left, y);
+        paint_any_row(s, how, false, TP_DEPTH_U8, left, y);
     } else if (frame->depth == TP_DEPTH_U16) {
-        paint_any_row(s, sampler, TP_DEPTH_U16, left, y);
+        paint_any_row(s, how, false, TP_DEPTH_U16, left, y);
     } else {
-        paint_any_row(s, sampler, frame->depth, left, y);
+        bool is_light = tone->linear && tp_basic_depth(frame->depth) == TP_DEPTH_F32;
+        paint_any_row(s, how, is_light, frame->depth, left, y);
     }
 }
 
 /* Each pixel has taps of its own, in an upright square around its centre. */
-static void paint_obliquely(const view_sampler *sampler, tp_rect part, int taps,
+static void paint_obliquely(const view_sampler *sampler, const shading *how, tp_rect part, int taps,
                             uint8_t cell[VIEW_CELL][VIEW_CELL][4])
 {
     const tp_geometry *place = &sampler->place;
@@ -187,16 +231,17 @@ static void paint_obliquely(const view_sampler *sampler, tp_rect part, int taps,
                            offsets[axis]);
             row_samples s = {sampler->buffer->image.pixels,      offsets[1], offsets[0], taps, 1,
                              &cell[y % VIEW_CELL][x % VIEW_CELL]};
-            paint_row(&s, sampler, x, y);
+            paint_row(&s, sampler, how, x, y);
         }
     }
 }
 
 void view_paint(const view_sampler *sampler, tp_rect part, uint8_t cell[VIEW_CELL][VIEW_CELL][4])
 {
+    const shading how = shading_of(sampler);
     int taps = view_taps(sampler);
     if (view_is_oblique(sampler)) {
-        paint_obliquely(sampler, part, taps, cell);
+        paint_obliquely(sampler, &how, part, taps, cell);
         return;
     }
     size_t columns[VIEW_CELL * VIEW_MAX_TAPS] = {0}, rows[VIEW_CELL * VIEW_MAX_TAPS] = {0};
@@ -213,6 +258,6 @@ void view_paint(const view_sampler *sampler, tp_rect part, uint8_t cell[VIEW_CEL
                          taps,
                          part.width,
                          &cell[part.y % VIEW_CELL + y][part.x % VIEW_CELL]};
-        paint_row(&s, sampler, part.x, part.y + y);
+        paint_row(&s, sampler, &how, part.x, part.y + y);
     }
 }

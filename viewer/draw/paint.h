@@ -13,10 +13,11 @@ enum {
 typedef struct view_tone {
     float black, white;
     bool linear; /* floats are linear light */
+    view_picks picks;
 } view_tone;
 
 /* The tone that spreads a composite's values from black to white, less 0.2% at each end. */
-view_tone view_stretch(const view_composite *composite, bool has_nodata);
+view_tone view_stretch(const view_composite *composite, view_picks picks, bool has_nodata);
 
 typedef struct view_sampler {
     const view_pixel_buffer *buffer;

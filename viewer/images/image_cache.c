@@ -11,7 +11,8 @@ view_render *view_render_create(int frame, const tp_geometry *geometry, tp_error
 {
     view_render *render = tp_alloc(1, sizeof *render, error);
     if (render)
-        *render = (view_render){.references = 1, .frame = frame, .geometry = *geometry};
+        *render =
+            (view_render){.references = 1, .frame = frame, .geometry = *geometry, .factor = 1};
     return render;
 }
 

@@ -24,6 +24,8 @@ typedef struct view_render {
     view_pixel_buffer *buffers[2]; /* before and after; either may be missing */
     tp_rect tiled;                 /* the part of the output that the tiles divide */
     int tile_columns, tile_rows;
+    int level;  /* of the pyramid that it was made from */
+    int factor; /* how many of the output's pixels lie across one that was computed */
 } view_render;
 
 view_render *view_render_create(int frame, const tp_geometry *geometry, tp_error *error);

@@ -69,6 +69,8 @@ void view_buffer_release(view_pixel_buffer *buffer)
 {
     if (!buffer || --buffer->references > 0)
         return;
+    view_colours_release(buffer->colours);
+    free(buffer->stored.pixels);
     free(buffer->image.pixels);
     free(buffer);
 }
@@ -84,24 +86,45 @@ int view_step_for(const tp_layout *frame, uint64_t budget)
     return step;
 }
 
-void view_buffer_store(view_pixel_buffer *buffer, const tp_image *tile, tp_rect place)
+void view_buffer_store(view_pixel_buffer *buffer, const tp_image *tile, tp_rect place, int factor)
 {
-    tp_rect part = tp_overlap(place, buffer->rect);
+    const tp_rect own = {buffer->rect.x / factor, buffer->rect.y / factor,
+                         TP_DIV_UP(buffer->rect.width, factor),
+                         TP_DIV_UP(buffer->rect.height, factor)};
+    tp_rect part = tp_overlap(place, own);
     if (!part.width)
         return;
-    int step = buffer->step, x = part.x - buffer->rect.x, y = part.y - buffer->rect.y;
+    int step = buffer->step / factor, x = part.x - own.x, y = part.y - own.y;
     int first = TP_DIV_UP(x, step), count = TP_DIV_UP(x + part.width, step) - first;
     size_t size = tp_pixel_bytes(&buffer->frame);
     for (int row = TP_DIV_UP(y, step); row * step < y + part.height; row++) {
         uint8_t *to = (uint8_t *)buffer->image.pixels + row * buffer->image.stride + first * size;
         const uint8_t *from = (const uint8_t *)tile->pixels +
-                              (buffer->rect.y + row * step - place.y) * tile->stride +
-                              (buffer->rect.x + first * step - place.x) * size;
+                              (own.y + row * step - place.y) * tile->stride +
+                              (own.x + first * step - place.x) * size;
         if (step == 1)
             memcpy(to, from, count * size);
         for (size_t i = 0; step > 1 && i < (size_t)count; i++)
             memcpy(to + i * size, from + i * step * size, size);
     }
+}
+
+bool view_buffer_store_yuv(view_pixel_buffer *buffer, const tp_yuv *yuv, int y,
+                           const tp_image *rows, tp_error *error)
+{
+    tp_image *stored = &buffer->stored;
+    if (!stored->pixels) {
+        const tp_layout layout = tp_yuv_storage(yuv);
+        *stored = (tp_image){layout, tp_alloc_pages(tp_image_bytes(&layout), error),
+                             tp_row_bytes(&layout)};
+        if (!stored->pixels)
+            return false;
+        buffer->yuv = *yuv;
+    }
+    for (size_t row = 0; row < (size_t)rows->layout.height; row++)
+        memcpy((uint8_t *)stored->pixels + (y + row) * stored->stride,
+               (const uint8_t *)rows->pixels + row * rows->stride, stored->stride);
+    return true;
 }
 
 static tp_rect bounds(tp_rect a, tp_rect b)

@@ -2,7 +2,8 @@
 #ifndef TP_VIEWER_IMAGES_PIXEL_BUFFER_H
 #define TP_VIEWER_IMAGES_PIXEL_BUFFER_H
 
-#include "base/layout.h"
+#include "base/yuv.h"
+#include "viewer/images/colours.h"
 
 #include <stdatomic.h>
 
@@ -24,7 +25,36 @@ typedef struct view_pixel_buffer {
     int step;       /* it holds one pixel in so many, each way; above 1 it is an overview */
     tp_image image; /* of those pixels */
     view_coverage coverage;
+    view_colours *_Atomic colours; /* set at most once */
+
+    /* Of an input that is YUV and may be held: the frame as it is stored, which is what the stages
+     * start from. Otherwise `yuv` is zero. */
+    tp_yuv yuv;
+    tp_image stored;
 } view_pixel_buffer;
+
+/* Which of a pixel's samples are shown, from 0: one as grey, or two or three as red, green and
+ * blue. Zero shows the image as it is. */
+typedef struct view_picks {
+    int count, samples[3];
+} view_picks;
+
+/* Those picks, or zero if the layout lacks one of them. */
+static inline view_picks view_picks_for(view_picks picks, const tp_layout *layout)
+{
+    for (int i = 0; i < picks.count; i++) {
+        if (picks.samples[i] >= layout->channels + layout->bands)
+            return (view_picks){0};
+    }
+    return picks;
+}
+
+/* Likewise, with the layout's colour channels in place of zero. */
+static inline view_picks view_samples_shown(view_picks picks, const tp_layout *layout)
+{
+    picks = view_picks_for(picks, layout);
+    return picks.count ? picks : (view_picks){tp_is_grey(layout) ? 1 : 3, {0, 1, 2}};
+}
 
 /* Memory for a job's first two buffers. The main thread faults it in while OpenCL starts. */
 typedef struct view_preallocation {
@@ -46,8 +76,13 @@ void view_buffer_release(view_pixel_buffer *buffer);
 /* 1 if a frame fits in `budget` bytes, else the step of its overview. */
 int view_step_for(const tp_layout *frame, uint64_t budget);
 
-/* Copies the pixels that the buffer holds out of `tile`, which lies at `place` in the frame. */
-void view_buffer_store(view_pixel_buffer *buffer, const tp_image *tile, tp_rect place);
+/* Copies the pixels that the buffer holds out of `tile`, which lies at `place` in a copy of the
+ * frame that is smaller by `factor`. That divides the buffer's step and its corner. */
+void view_buffer_store(view_pixel_buffer *buffer, const tp_image *tile, tp_rect place, int factor);
+
+/* Copies rows of the frame as it is stored, from row `y` on. */
+bool view_buffer_store_yuv(view_pixel_buffer *buffer, const tp_yuv *yuv, int y,
+                           const tp_image *rows, tp_error *error);
 
 void view_coverage_add(view_coverage *coverage, tp_rect rect);
 bool view_coverage_contains(const view_coverage *coverage, tp_rect rect);

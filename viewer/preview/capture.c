@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Makes the same call of the app's callbacks, if the run is the command line's job. */
+/* Makes the same call of the callbacks that feed the console, if the run writes a file. */
 #define FORWARD(capture, call, ...)                                                                \
     if ((capture)->forward && (capture)->forward->call)                                            \
     (capture)->forward->call((capture)->forward->user, __VA_ARGS__)
@@ -54,16 +54,39 @@ static void on_span(void *user, const tp_span *span)
     tp_unlock(&capture->state->monitor);
 }
 
-static view_pixel_buffer *make_buffer(view_capture *capture, const tp_layout *frame, tp_rect region,
-                                      double scale)
+static int factor_of(const view_capture *capture, int side)
+{
+    return capture->reduction.level ? capture->reduction.factors[side] : 1;
+}
+
+/* The frame's input at its full size. */
+static tp_layout full_input(const view_capture *capture, tp_layout input)
+{
+    if (capture->reduction.level) {
+        input.width = capture->reduction.full[0];
+        input.height = capture->reduction.full[1];
+    }
+    return input;
+}
+
+/* A region is kept with `scale` times the capture's step. */
+static view_pixel_buffer *make_buffer(view_capture *capture, int side, const tp_layout *frame,
+                                      tp_rect region, double scale)
 {
     view_state *state = capture->state;
-    tp_rect all = tp_whole_rect(frame);
-    bool is_region = capture->region.width > 0;
-    int step =
-        is_region ? TP_MAX(1, (int)(capture->step * scale)) : view_step_for(frame, state->budget);
-    return view_buffer_create(frame, is_region ? tp_overlap(region, all) : all, step,
-                              &state->preallocated, &capture->failure);
+    const int factor = factor_of(capture, side);
+    tp_rect rect = tp_whole_rect(frame);
+    tp_layout computed = *frame;
+    computed.width = TP_DIV_UP(frame->width, factor);
+    computed.height = TP_DIV_UP(frame->height, factor);
+    int step = view_step_for(&computed, state->budget);
+    if (capture->region.width) {
+        step = TP_MAX(1, (int)(capture->step * scale) / factor);
+        rect = tp_overlap(region, rect);
+        rect = (tp_rect){rect.x / factor * factor, rect.y / factor * factor,
+                         rect.width + rect.x % factor, rect.height + rect.y % factor};
+    }
+    return view_buffer_create(frame, rect, step * factor, &state->preallocated, &capture->failure);
 }
 
 static bool has_one_input(const view_capture *capture)
@@ -82,10 +105,13 @@ static view_render *start_render(view_capture *capture, int frame, const tp_layo
     if (!render)
         return NULL;
     render->is_region = capture->region.width > 0;
+    render->level = capture->reduction.level;
+    render->factor = factor_of(capture, VIEW_AFTER);
     view_pixel_buffer *before =
         capture->shared_input
             ? view_buffer_retain(capture->shared_input)
-            : make_buffer(capture, input, view_input_under(&geometry, capture->region, input),
+            : make_buffer(capture, VIEW_BEFORE, input,
+                          view_input_under(&geometry, capture->region, input),
                           fmin(view_input_step(&geometry, 0), view_input_step(&geometry, 1)));
     render->buffers[VIEW_BEFORE] = before;
     if (!before)
@@ -111,13 +137,14 @@ static view_render *take_early(view_capture *capture, int frame)
 static view_render *make_render(view_capture *capture, const tp_frame_info *frame)
 {
     view_render *render = take_early(capture, frame->number);
-    render = render ? render : start_render(capture, frame->number, &frame->input);
+    const tp_layout input = full_input(capture, frame->input);
+    render = render ? render : start_render(capture, frame->number, &input);
     if (!render || capture->copies)
         return render;
     tp_layout output = frame->output;
     output.width = render->geometry.width;
     output.height = render->geometry.height;
-    render->buffers[VIEW_AFTER] = make_buffer(capture, &output, capture->region, 1);
+    render->buffers[VIEW_AFTER] = make_buffer(capture, VIEW_AFTER, &output, capture->region, 1);
     if (!render->buffers[VIEW_AFTER])
         view_render_release(&render);
     return render;
@@ -159,12 +186,19 @@ static void on_frame(void *user, const tp_frame_info *frame)
     view_capture *capture = user;
     view_state *state = capture->state;
     const tp_device_info *device = tp_context_device_at(capture->context, 0);
+    const int *expected = capture->reduction.sides[0];
     tp_lock(&state->monitor);
+    if (capture->reduction.level &&
+        (frame->input.width != expected[0] || frame->input.height != expected[1])) {
+        tp_error_set(&capture->failure, TP_FAILED, "its levels are not the first frame's");
+        unlock_and_maybe_cancel(capture);
+        return;
+    }
     if (state->activity.owner == capture && device) {
         state->activity.frames++;
         snprintf(state->activity.device, sizeof state->activity.device, "%s", device->name);
     }
-    state->input.layout = frame->input;
+    state->input.layout = full_input(capture, frame->input);
     state->input.seen = TP_MAX(state->input.seen, frame->number);
     if (frame->number == state->input.first && !capture->region.width && !capture->in_place)
         capture->first_pixels = tp_image_pixels(&frame->output);
@@ -179,7 +213,8 @@ static void on_frame(void *user, const tp_frame_info *frame)
     view_render_release(&unwanted);
     tp_lock(&state->monitor);
     if (render) {
-        render->tiled = capture->crop.width ? capture->crop : tp_whole_rect(&frame->output);
+        const tp_rect all = {0, 0, render->geometry.width, render->geometry.height};
+        render->tiled = capture->crop.width ? capture->crop : all;
         render->tile_columns = frame->tile_columns;
         render->tile_rows = frame->tile_rows;
         if (!capture->in_place)
@@ -190,6 +225,36 @@ static void on_frame(void *user, const tp_frame_info *frame)
     unlock_and_maybe_cancel(capture);
 }
 
+static void on_colours(void *user, int frame, const tp_conversion *const conversions[2])
+{
+    view_capture *capture = user;
+    view_render **render = find_render(capture, frame);
+    for (int side = 0; render && side < 2; side++) {
+        if (conversions[side] != capture->conversions[side]) {
+            view_colours_release(capture->colours[side]);
+            capture->conversions[side] = conversions[side];
+            capture->colours[side] = conversions[side]
+                                         ? view_colours_create(conversions[side], &capture->failure)
+                                         : NULL;
+        }
+        view_pixel_buffer *buffer = (*render)->buffers[side];
+        if (buffer && !buffer->colours)
+            buffer->colours = view_colours_retain(capture->colours[side]);
+    }
+}
+
+static void on_yuv(void *user, int frame, const tp_yuv *yuv, int y, const tp_image *rows)
+{
+    view_capture *capture = user;
+    view_render **render = find_render(capture, frame);
+    tp_lock(&capture->state->monitor);
+    capture->state->input.yuv = *yuv;
+    bool may_be_held = render && view_in_memory(capture->state);
+    tp_unlock(&capture->state->monitor);
+    if (may_be_held)
+        view_buffer_store_yuv((*render)->buffers[VIEW_BEFORE], yuv, y, rows, &capture->failure);
+}
+
 static bool wants_tiles(void *user, int frame)
 {
     const view_capture *capture = user;
@@ -197,13 +262,17 @@ static bool wants_tiles(void *user, int frame)
 }
 
 /* Copies without the lock, and returns with it. */
-static void keep_and_lock(view_capture *capture, view_pixel_buffer *buffer, const tp_tile *tile,
-                          tp_rect origin)
+static void keep_and_lock(view_capture *capture, int side, view_pixel_buffer *buffer,
+                          const tp_tile *tile)
 {
-    tp_rect place = {origin.x + tile->x, origin.y + tile->y, tile->image.layout.width,
-                     tile->image.layout.height};
+    const int factor = factor_of(capture, side);
+    const tp_rect origin = side == VIEW_AFTER ? capture->crop : (tp_rect){0};
+    tp_rect place = {origin.x / factor + tile->x, origin.y / factor + tile->y,
+                     tile->image.layout.width, tile->image.layout.height};
     if (!capture->in_place)
-        view_buffer_store(buffer, &tile->image, place);
+        view_buffer_store(buffer, &tile->image, place, factor);
+    place =
+        (tp_rect){place.x * factor, place.y * factor, place.width * factor, place.height * factor};
     tp_lock(&capture->state->monitor);
     view_coverage_add(&buffer->coverage, tp_overlap(place, buffer->rect));
 }
@@ -222,7 +291,7 @@ static view_render **find_early(view_capture *capture, const tp_tile *tile)
     tp_lock(&capture->state->monitor);
     bool is_wanted = tile->frame >= capture->state->request.frame;
     tp_unlock(&capture->state->monitor);
-    const tp_layout input = layout_of_frame(tile);
+    const tp_layout input = full_input(capture, layout_of_frame(tile));
     view_render *render = take_early(capture, tile->frame);
     render = render || !is_wanted ? render : start_render(capture, tile->frame, &input);
     view_render **all =
@@ -262,7 +331,7 @@ static void on_input(void *user, const tp_tile *tile)
     view_pixel_buffer *buffer = render ? (*render)->buffers[VIEW_BEFORE] : capture->shared_input;
     if (!buffer || view_coverage_fills(&buffer->coverage, buffer->rect))
         return;
-    keep_and_lock(capture, buffer, tile, (tp_rect){0});
+    keep_and_lock(capture, VIEW_BEFORE, buffer, tile);
     tp_unlock(&capture->state->monitor);
 }
 
@@ -273,8 +342,8 @@ static void on_tile(void *user, const tp_tile *tile)
     if (!place)
         return;
     view_render *render = *place;
-    keep_and_lock(capture, render->buffers[capture->copies ? VIEW_BEFORE : VIEW_AFTER], tile,
-                  capture->crop);
+    int side = capture->copies ? VIEW_BEFORE : VIEW_AFTER;
+    keep_and_lock(capture, side, render->buffers[side], tile);
     render->complete = tile->last;
     if (capture->on_update)
         capture->on_update(capture, render);
@@ -300,6 +369,11 @@ void view_capture_begin(view_capture *capture, tp_options *options, bool quiet)
     options->wants_tiles = wants_tiles;
     options->on_input = capture->wants && !capture->copies ? on_input : NULL;
     options->on_tile = capture->wants || capture->in_place ? on_tile : NULL;
+    if (capture->wants)
+        capture->hooks = (tp_preview_hooks){
+            capture->copies || !state->may_save_yuv ? NULL : state->usual_target.data,
+            .on_colours = on_colours, .on_yuv = on_yuv};
+    tp_context_set_hooks(capture->context, &capture->hooks);
     capture->began = tp_now();
     view_activity *activity = &state->activity;
     if (quiet || (state->writing && capture->context != state->writer.context &&
@@ -328,6 +402,13 @@ void view_capture_end(view_capture *capture, tp_error *outcome)
     free((void *)capture->early);
     view_buffer_release(capture->shared_input);
     tp_text_free(&capture->stages);
+    tp_context_set_hooks(capture->context, NULL);
+    view_colours_release(capture->colours[VIEW_BEFORE]);
+    view_colours_release(capture->colours[VIEW_AFTER]);
     if (capture->failure.status)
         *outcome = capture->failure;
+    if (capture->reduction.level && outcome->status && outcome->status != TP_CANCELLED) {
+        capture->state->needs_full_size = capture->state->request.serial;
+        outcome->status = TP_CANCELLED;
+    }
 }

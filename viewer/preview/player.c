@@ -205,14 +205,14 @@ static void play(view_state *state)
     start = view_select_frames(state, start, state->input.last, &options);
     state->player_run.passed = start - 1;
     view_capture_begin(&p.capture, &options, p.capture.copies && state->cache.count > 0);
+    const view_levels levels = view_usable_levels(state);
     view_worker_begin(worker);
     tp_unlock(&state->monitor);
 
     tp_error outcome = {0};
     tp_chain *chain = view_make_chain(&p.capture.stages, &outcome);
-    p.capture.chain = chain;
     if (chain)
-        tp_run_file(worker->context, chain, state->args->input, NULL, &options, NULL, &outcome);
+        view_capture_file(&p.capture, chain, &levels, false, &options, &outcome);
     tp_chain_destroy(chain);
 
     tp_lock(&state->monitor);

@@ -2,16 +2,18 @@
 #include "viewer/preview/capture.h"
 #include "viewer/preview/stream_preview.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 
 typedef struct previewer {
     view_state *state;
     view_render *whole; /* kept while unfinished, so that a region in between loses no work */
 } previewer;
 
+/* A part of a video's frame would have other chroma than the whole. */
 static bool can_crop(const view_state *state)
 {
-    return state->request.stage_count < VIEW_MAX_STAGES && !state->args->options.iterate;
+    return state->request.stage_count < VIEW_MAX_STAGES && !state->args->options.iterate &&
+           !state->may_save_yuv;
 }
 
 static bool uses_stream(const view_state *state)
@@ -119,9 +121,42 @@ static bool prepare_render(previewer *p, view_capture *capture, view_pixel_buffe
     render->buffers[VIEW_BEFORE] = view_buffer_retain(input);
     render->buffers[VIEW_AFTER] = view_buffer_create(
         &output, is_region ? capture->region : tp_whole_rect(&output), 1, NULL, error);
-    if (!is_region && render->buffers[VIEW_AFTER])
+    if (!render->buffers[VIEW_AFTER])
+        return false;
+    if (tp_is_grey(&output) || !tp_is_grey(&input->frame)) /* a grey profile fits no colours */
+        render->buffers[VIEW_AFTER]->colours = view_colours_retain(input->colours);
+    if (!is_region)
         p->whole = view_render_retain(render);
-    return render->buffers[VIEW_AFTER] != NULL;
+    return true;
+}
+
+/* Makes the YUV that would be saved, and then reads that as a later job would. */
+static bool run_through_yuv(view_capture *capture, const tp_chain *chain, const tp_image *input,
+                            const tp_yuv *yuv, const tp_image *output, const tp_options *options,
+                            tp_error *error)
+{
+    tp_image stored = {.layout = tp_yuv_storage(yuv)};
+    stored.pixels = tp_alloc(tp_image_bytes(&stored.layout), 1, error);
+    tp_options making = *options;
+    making.on_tile = NULL;
+    capture->hooks.output_yuv = *yuv;
+    bool ok = stored.pixels &&
+              tp_run_memory(capture->context, chain, input, &stored, 1, &making, NULL, error);
+    const tp_options reading = {sizeof reading,
+                                .has_frames = true,
+                                .first_frame = options->first_frame,
+                                .last_frame = options->last_frame,
+                                .threads = options->threads,
+                                .memory = options->memory,
+                                .device_memory = options->device_memory,
+                                .user = options->user,
+                                .on_tile = options->on_tile};
+    capture->hooks = (tp_preview_hooks){.input_yuv = *yuv};
+    tp_chain *none = ok ? tp_chain_create(error) : NULL;
+    ok = none && tp_run_memory(capture->context, none, &stored, output, 1, &reading, NULL, error);
+    tp_chain_destroy(none);
+    free(stored.pixels);
+    return ok;
 }
 
 static bool run_in_memory(previewer *p, view_capture *capture, const tp_chain *chain,
@@ -132,6 +167,12 @@ static bool run_in_memory(previewer *p, view_capture *capture, const tp_chain *c
     tp_image output;
     if (!tp_chain_output(chain, &input->frame, options, &output.layout, error))
         return false;
+    tp_yuv saved = {0};
+    if (state->may_save_yuv && !tp_is_float(input->frame.depth)) {
+        tp_layout fitted = output.layout;
+        view_fit_to_target(state, &input->yuv, &fitted, &saved);
+        output.layout = saved.bits ? fitted : output.layout;
+    }
     tp_lock(&state->monitor);
     bool ok = prepare_render(p, capture, input, geometry, &output.layout, error);
     const view_render *render = capture->renders[0];
@@ -147,7 +188,11 @@ static bool run_in_memory(previewer *p, view_capture *capture, const tp_chain *c
     const view_pixel_buffer *after = render->buffers[VIEW_AFTER];
     output.pixels = (void *)view_buffer_pixel(after, capture->crop.x, capture->crop.y);
     output.stride = after->image.stride;
-    return tp_run_memory(capture->context, chain, &input->image, &output, 1, options, NULL, error);
+    const tp_image *source = input->yuv.bits ? &input->stored : &input->image;
+    capture->hooks.input_yuv = input->yuv;
+    return saved.bits
+               ? run_through_yuv(capture, chain, source, &saved, &output, options, error)
+               : tp_run_memory(capture->context, chain, source, &output, 1, options, NULL, error);
 }
 
 /* What remains of the whole frame. Once a region has run, a crop here saves compiling again. */
@@ -163,7 +208,8 @@ static tp_rect rest_of_frame(const previewer *p, bool after_region, tp_rect all)
 
 /* Without the lock. `input` is NULL for a region that is read from the file. */
 static bool run(previewer *p, view_capture *capture, tp_chain *chain, view_pixel_buffer *input,
-                const tp_layout *layout, bool crops, const tp_options *options, tp_error *error)
+                const tp_layout *layout, const view_levels *levels, bool crops, tp_options *options,
+                tp_error *error)
 {
     tp_geometry geometry = {.size = sizeof geometry};
     if (!tp_chain_geometry(chain, capture->stage_count, layout, &geometry, error))
@@ -173,18 +219,15 @@ static bool run(previewer *p, view_capture *capture, tp_chain *chain, view_pixel
         capture->region = tp_overlap(capture->region, all);
         if (!capture->region.width) /* the size has changed */
             return true;
-        capture->crop = crops ? capture->region : (tp_rect){0};
-    } else {
-        capture->crop = rest_of_frame(p, crops, all);
     }
-    char stage[64];
-    tp_rect crop = capture->crop;
-    snprintf(stage, sizeof stage, "crop:%d,%d,%d,%d", crop.x, crop.y, crop.width, crop.height);
-    if (crop.width && !tp_chain_add(chain, stage, error))
-        return false;
-    return input ? run_in_memory(p, capture, chain, input, &geometry, options, error)
-                 : tp_run_file(capture->context, chain, p->state->args->input, NULL, options, NULL,
-                               error);
+    if (!input)
+        return view_capture_file(capture, chain, levels, crops, options, error);
+    if (!capture->region.width)
+        capture->crop = rest_of_frame(p, crops, all);
+    else if (crops)
+        capture->crop = capture->region;
+    return (!capture->crop.width || view_add_crop(chain, capture->crop, error)) &&
+           run_in_memory(p, capture, chain, input, &geometry, options, error);
 }
 
 static void run_request(previewer *p, bool is_region)
@@ -212,6 +255,7 @@ static void run_request(previewer *p, bool is_region)
         view_select_frames(state, frame, frame, &options);
     }
     view_capture_begin(&capture, &options, false);
+    const view_levels levels = view_usable_levels(state);
     view_worker_begin(&state->previewer);
     tp_unlock(&state->monitor);
 
@@ -219,7 +263,7 @@ static void run_request(previewer *p, bool is_region)
     tp_chain *chain = view_make_chain(&capture.stages, &outcome);
     capture.chain = chain;
     if (chain)
-        run(p, &capture, chain, input, &layout, crops, &options, &outcome);
+        run(p, &capture, chain, input, &layout, &levels, crops, &options, &outcome);
     tp_chain_destroy(chain);
     view_buffer_release(input);
 

@@ -33,6 +33,7 @@ void view_snapshot_take(view_snapshot *snapshot, view_state *state)
                      state->previewer.busy || view_wants_region(state) ||
                      (state->player.busy && state->player.dropped);
     snapshot->activity = state->activity;
+    snapshot->histogram = state->histogram;
     snapshot->problem = state->problem;
     memcpy(snapshot->notice, state->notice, sizeof snapshot->notice);
     snapshot->noticed_at = state->noticed_at;

@@ -18,6 +18,7 @@ typedef struct view_snapshot {
     view_activity activity;
     tp_tile_state tiles[32];
     int tile_count;
+    view_histogram histogram;
     tp_error problem;
     char notice[sizeof((view_state *)0)->notice];
     double noticed_at;

@@ -14,38 +14,6 @@ static const double grace_period = 0.2;
 /* Bytes of one buffer. Two of this size take about as long to fault in as OpenCL takes to start. */
 static const size_t most_preallocated = 128 * TP_MIB;
 
-static void note_format(void *user, const tp_file_info *file)
-{
-    view_input_info *input = user;
-    input->is_light = strcmp(file->format, "exr") == 0;
-    input->is_log = strcmp(file->format, "dpx") == 0;
-}
-
-static bool probe(view_input_info *input, const viewer_args *args, tp_options options,
-                  tp_error *error)
-{
-    tp_input_info info = {.size = sizeof info};
-    if (!tp_probe(args->input, &options, &info, error))
-        return false;
-    input->layout = info.layout;
-    input->has_nodata = info.has_nodata;
-    input->is_sequence = info.is_sequence && info.frames != 1;
-    input->first = info.first_frame;
-    input->counted = info.frames > 0;
-    if (info.frames)
-        input->last = info.last_frame;
-    input->has_gaps = info.frames && info.frames <= (int64_t)info.last_frame - info.first_frame;
-    if (info.fps[0] && !options.fps[0])
-        input->fps = (double)info.fps[0] / info.fps[1];
-    /* Inspecting a video takes time, so it is done only where the format changes what is shown. */
-    if (tp_is_float(info.layout.depth) || view_writes_light(args)) {
-        options.has_frames = info.is_sequence;
-        options.first_frame = options.last_frame = info.is_sequence ? info.first_frame : 0;
-        tp_inspect(args->input, &options, note_format, input, NULL);
-    }
-    return true;
-}
-
 bool view_state_open(view_state *state, const viewer_args *args, tp_error *error)
 {
     const tp_options *options = &args->options;
@@ -54,37 +22,33 @@ bool view_state_open(view_state *state, const viewer_args *args, tp_error *error
     state->monitor = state->pool.monitor = TP_MONITOR;
     state->budget = memory / (2 * (uint64_t)VIEW_MAX_RENDERS);
     view_input_info *input = &state->input;
-    *input = (view_input_info){
-        .read_once = view_is_pipe(args->input),
-        .first = options->has_frames ? options->first_frame : 1,
-        .last = options->has_frames ? options->last_frame : INT_MAX,
-        .stride = 1,
-        .fps = options->fps[0] ? (double)options->fps[0] / options->fps[1] : 25,
-    };
-    /* A job can do without: it names a damaged first file itself, and goes on. */
-    if (!input->read_once && !probe(input, args, view_preview_options(state), error) &&
-        !args->output)
+    if (!view_source_open(&state->source, input, args, error))
         return false;
-    if (options->stack) /* it makes one frame, of whatever number */
-        *input = (view_input_info){input->layout,   input->read_once, input->has_nodata,
-                                   input->is_light, input->is_log,    .last = INT_MAX,
-                                   .stride = 1,     .fps = input->fps};
-    if (options->iterate) {
-        int passes = options->iterate;
-        input->stride = options->every ? TP_MIN(options->every, passes) : passes;
-        input->first = input->stride;
-        input->last = passes;
-        input->counted = true;
-        input->is_sequence = input->first < input->last;
-        input->has_gaps = false;
-    }
-    state->too_large = input->layout.width && view_step_for(&input->layout, state->budget) > 1;
+    view_choose_target(args, input->is_sequence, state->source.is_store, &state->usual_target);
+    tp_yuv saved;
+    view_fit_to_target(state, &(tp_yuv){8, .matrix = 709}, &(tp_layout){2, 2, 3, TP_DEPTH_U8, 0},
+                       &saved);
+    state->may_save_yuv = saved.bits;
+    state->too_large = state->source.levels.count > 1 ||
+                       (input->layout.width && view_step_for(&input->layout, state->budget) > 1);
     if (!state->too_large && tp_image_bytes(&input->layout) <= most_preallocated)
         state->preallocated.bytes = tp_image_bytes(&input->layout);
     state->request.frame = input->first;
     state->request.playing = !args->output && (input->read_once || options->every);
     state->found_frame = INT_MIN;
     return true;
+}
+
+/* In a folder each file keeps its format. */
+void view_fit_to_target(const view_state *state, const tp_yuv *input, tp_layout *result,
+                        tp_yuv *output)
+{
+    tp_options options = state->args->options;
+    const char *target = tp_text_string(&state->usual_target);
+    if (tp_preview_saved(target, &options, input, result, output) || options.format)
+        return;
+    options.format = state->source.format;
+    tp_preview_saved(target, &options, input, result, output);
 }
 
 /* Previews need their frames in order, so of several devices they take the first. */
@@ -106,8 +70,11 @@ bool view_start_workers(view_state *state, void (*wake)(void), tp_error *error)
     state->wake = wake;
     state->player.context = create_context(args->device, error);
     state->previewer.context = create_context(args->device, error);
+    state->measurer.context = create_context(args->device, error);
     state->writing = args->output ? VIEW_JOB : VIEW_NOT_WRITING;
-    return state->player.context && state->previewer.context &&
+    return state->player.context && state->previewer.context && state->measurer.context &&
+           tp_thread_group_start(&state->measurer.thread, &state->pool, 1, view_run_measurer, state,
+                                 error) &&
            tp_thread_group_start(&state->player.thread, &state->pool, 1, view_run_player, state,
                                  error) &&
            tp_thread_group_start(&state->previewer.thread, &state->pool, 1, view_run_previewer,
@@ -124,7 +91,7 @@ void view_stop_workers(view_state *state)
     tp_wake_and_unlock(&state->monitor);
     if (job_runs)
         tp_context_cancel(state->args->context);
-    view_worker *workers[] = {&state->writer, &state->player, &state->previewer};
+    view_worker *workers[] = {&state->writer, &state->player, &state->previewer, &state->measurer};
     for (int i = 0; i < TP_COUNT(workers); i++) {
         if (workers[i]->context)
             tp_context_cancel(workers[i]->context);
@@ -139,10 +106,14 @@ void view_state_close(view_state *state)
     tp_context_destroy(state->writer.context);
     tp_context_destroy(state->player.context);
     tp_context_destroy(state->previewer.context);
+    tp_context_destroy(state->measurer.context);
+    view_source_close(&state->source);
     view_cache_clear(&state->cache);
     view_preallocation_free(&state->preallocated);
     view_buffer_release(state->held);
     tp_text_free(&state->request.stages);
+    tp_text_free(&state->usual_target);
+    tp_text_free(&state->saved_stages);
     tp_text_free(&state->target);
 }
 
@@ -167,9 +138,11 @@ void view_request_stages(view_state *state, const tp_text *stages, const tp_chai
     view_request *request = &state->request;
     tp_lock(&state->monitor);
     view_copy_stages(&request->stages, stages);
-    request->stage_count = tp_chain_length(chain);
-    request->looks_ahead = tp_chain_halo_z(chain) > 0;
-    request->remembers = tp_chain_remembers(chain) || request->looks_ahead;
+    if (chain) {
+        request->stage_count = tp_chain_length(chain);
+        request->looks_ahead = tp_chain_halo_z(chain) > 0;
+        request->remembers = tp_chain_remembers(chain) || request->looks_ahead;
+    }
     request->chain_version++;
     request->serial++;
     bool being_read = state->player.busy && state->player_run.copies;
@@ -215,6 +188,13 @@ void view_request_region(view_state *state, tp_rect visible, int step)
     tp_lock(&state->monitor);
     state->request.visible = visible;
     state->request.step = step;
+    tp_wake_and_unlock(&state->monitor);
+}
+
+void view_request_histogram(view_state *state, const view_histogram_request *request)
+{
+    tp_lock(&state->monitor);
+    state->histogram_request = *request;
     tp_wake_and_unlock(&state->monitor);
 }
 
@@ -273,13 +253,15 @@ bool view_hold(view_state *state, const view_render *render)
     return true;
 }
 
+view_levels view_usable_levels(const view_state *state)
+{
+    bool has_failed = state->needs_full_size == state->request.serial;
+    return has_failed ? (view_levels){0} : state->source.levels;
+}
+
 tp_options view_preview_options(const view_state *state)
 {
-    tp_options options = state->args->options;
-    options.format = NULL;
-    options.resume = false;
-    options.shard = options.shard_count = 0;
-    options.gather = 1;
+    tp_options options = view_reading_options(state->args);
     if (state->input.is_light && !options.linear && !options.raw && !options.profile)
         options.depth = TP_DEPTH_SAME; /* integers would hold linear light, and look dark */
     return options;

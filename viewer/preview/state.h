@@ -1,10 +1,11 @@
 /* The preview state: what the window shares with the threads that make its pictures.
  *
- * The window makes a request: these stages, this frame, and this region first. Three workers, each
- * with its own context, answer it by adding renders to the image cache:
+ * The window makes a request: these stages, this frame, and this region first. Four workers, each
+ * with its own context, answer it. The first three add renders to the image cache:
  * - the writer runs the command line's job, and later each save;
  * - the player reads the input, and waits in a callback until the next frame is requested;
- * - the previewer runs the chain on the frame that the player has left in memory.
+ * - the previewer runs the chain on the frame that the player has left in memory;
+ * - the measurer counts the samples of the newest result, while the others rest.
  *
  * Where a frame cannot be previewed from memory, the player runs the chain itself, and the
  * previewer only fetches the visible region from the file. The lock is held for bookkeeping alone:
@@ -13,32 +14,13 @@
 #define TP_VIEWER_PREVIEW_STATE_H
 
 #include "base/threads.h"
+#include "pipeline/preview.h"
 #include "viewer/images/image_cache.h"
-#include "viewer/viewer.h"
+#include "viewer/preview/source.h"
 
 enum {
     VIEW_MAX_SPANS = 1024
 };
-
-/* What is known of the input. */
-typedef struct view_input_info {
-    tp_layout layout;
-    bool read_once; /* a pipe, or a file that the job has replaced */
-    bool has_nodata;
-    bool is_light, is_log; /* its first file is OpenEXR, or DPX */
-    bool is_sequence, has_gaps;
-    int first, last, stride; /* frame numbers; `last` is only a bound until they are counted */
-    bool counted;
-    int seen, likely; /* until then: the highest that has been read, and a guess of the last */
-    double fps;
-} view_input_info;
-
-/* The last frame, as far as can be told. */
-static inline int view_end_of(const view_input_info *input)
-{
-    int guess = TP_CLAMP(TP_MAX(input->seen, input->likely), input->first, input->last);
-    return input->counted ? input->last : guess;
-}
 
 typedef struct view_request {
     unsigned serial, chain_version; /* the first counts every change, the second those of stages */
@@ -52,6 +34,28 @@ typedef struct view_request {
     tp_rect visible; /* of the output */
     int step;        /* how many output pixels, at least, lie across one of the screen */
 } view_request;
+
+/* What a histogram is of. Zero asks for none. */
+typedef struct view_histogram_request {
+    double low, high; /* as in tp_bins */
+    view_picks picks;
+    unsigned drawn; /* the serial of the result on the screen; measuring sooner would delay it */
+} view_histogram_request;
+
+static inline bool view_same_histogram_request(const view_histogram_request *a,
+                                               const view_histogram_request *b)
+{
+    return a->low == b->low && a->high == b->high && a->drawn == b->drawn &&
+           memcmp(&a->picks, &b->picks, sizeof a->picks) == 0;
+}
+
+typedef struct view_histogram {
+    unsigned version; /* counts the changes; 0 before the first */
+    tp_bins bins;
+    int channels;
+    double full_scale; /* the stored value that reads as 1 */
+    bool is_exact;     /* it has every pixel of the result */
+} view_histogram;
 
 /* The run that the lanes and the status line show. Times are those of tp_now. */
 typedef struct view_activity {
@@ -87,6 +91,9 @@ typedef struct view_state {
     const viewer_args *args;
     void (*wake)(void); /* wakes the window; it may block, so callbacks must not call it */
     uint64_t budget;    /* bytes for one pixel buffer */
+    view_source source;
+    tp_text usual_target; /* a name like those that saves get, for its format */
+    bool may_save_yuv;
     view_preallocation preallocated;
     tp_thread_pool pool; /* of the workers */
 
@@ -94,19 +101,22 @@ typedef struct view_state {
     bool closing;
     view_input_info input;
     view_request request;
-    bool found;              /* the player has reached the requested frame */
-    int found_frame;         /* the last one that it reached */
-    unsigned resolved;       /* the serial of the last request that is complete or has failed */
-    bool too_large;          /* a frame did not fit the budget */
-    view_pixel_buffer *held; /* the whole input of `held_frame` */
+    bool found;               /* the player has reached the requested frame */
+    int found_frame;          /* the last one that it reached */
+    unsigned resolved;        /* the serial of the last request that is complete or has failed */
+    bool too_large;           /* a frame did not fit the budget */
+    unsigned needs_full_size; /* the serial of a request that has failed on a level */
+    view_pixel_buffer *held;  /* the whole input of `held_frame` */
     int held_frame;
     view_image_cache cache;
     view_activity activity;
+    view_histogram_request histogram_request;
+    view_histogram histogram;
     tp_error problem; /* why that request failed, or TP_OK */
     char notice[512];
     double noticed_at;
 
-    view_worker writer, player, previewer;
+    view_worker writer, player, previewer, measurer;
     struct { /* the player's run */
         bool copies, input_consumed;
         unsigned chain_version;
@@ -121,10 +131,11 @@ typedef struct view_state {
         bool running;
     } region;
     view_writing writing;
-    tp_error job;     /* how the job ended, until a save makes good a failure */
-    tp_error saving;  /* how the last save ended */
-    tp_text target;   /* of the last save */
-    unsigned written; /* the chain_version that `target` holds, or 0 */
+    tp_error job;    /* how the job ended, until a save makes good a failure */
+    tp_error saving; /* how the last save ended */
+    tp_text target;  /* of the last save */
+    tp_text saved_stages;
+    bool is_saved; /* `target` holds what those stages make */
 } view_state;
 
 /* ---- For the window, without the lock ---- */
@@ -139,9 +150,11 @@ bool view_start_workers(view_state *state, void (*wake)(void), tp_error *error);
 void view_stop_workers(view_state *state);
 void view_state_close(view_state *state);
 
+/* `chain` is made of the stages, or is NULL if they cannot be read. */
 void view_request_stages(view_state *state, const tp_text *stages, const tp_chain *chain);
 void view_request_playing(view_state *state, bool playing);
 void view_request_region(view_state *state, tp_rect visible, int step);
+void view_request_histogram(view_state *state, const view_histogram_request *request);
 
 /* False if that frame is the requested one already, or cannot be reached. */
 bool view_request_frame(view_state *state, int frame, bool backwards);
@@ -149,8 +162,12 @@ bool view_request_frame(view_state *state, int frame, bool backwards);
 /* Cancels work that is no longer wanted. Call it often while a worker is busy. */
 void view_cancel_stale_runs(view_state *state);
 
-/* Starts running the requested stages to the file `target`, or leaves a notice of why not. */
-void view_start_save(view_state *state, const char *target);
+/* Starts running those stages to the file `target`, or leaves a notice of why not. */
+void view_start_save(view_state *state, const tp_text *stages, const char *target);
+
+/* Changes the layout of a result into the one that a save would give it, and sets its YUV. */
+void view_fit_to_target(const view_state *state, const tp_yuv *input, tp_layout *result,
+                        tp_yuv *output);
 
 void view_notice(view_state *state, const char *format, ...) TP_PRINTF(2);
 
@@ -167,7 +184,10 @@ void view_resolve(view_state *state, unsigned serial, const tp_error *failure);
 /* Keeps a render's input for the previewer. False unless it is complete and at full size. */
 bool view_hold(view_state *state, const view_render *render);
 
-/* The command line's options, less those that only concern writing. */
+/* The levels that a run for the request may read. */
+view_levels view_usable_levels(const view_state *state);
+
+/* The options of a run that writes no file. */
 tp_options view_preview_options(const view_state *state);
 
 /* Sets the options to cover the frames from `first` to `last`, and the earlier ones that they
@@ -183,5 +203,6 @@ bool view_wants_region(const view_state *state);
 void view_run_job(void *shared, int number);
 void view_run_player(void *shared, int number);
 void view_run_previewer(void *shared, int number);
+void view_run_measurer(void *shared, int number);
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/host.h"
 #include "viewer/preview/capture.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 /* A job's frames are only sampled. Between two lie at least so many seconds, and so many for each
@@ -94,34 +95,55 @@ void view_run_job(void *shared, int number)
     state->wake();
 }
 
+/* A save's warnings are printed as a job's are. The last one also stays on the screen. */
+typedef struct saving {
+    const viewer_args *args;
+    char warning[256];
+} saving;
+
+static void say_warning(void *user, const char *message)
+{
+    saving *s = user;
+    s->args->say(s->args->app, "warning: %s", message);
+    snprintf(s->warning, sizeof s->warning, ". Warning: %s", message);
+}
+
+static void say_failure(void *user, const char *message)
+{
+    const saving *s = user;
+    s->args->say(s->args->app, "%s", message);
+}
+
 static void save(void *shared, int number)
 {
     (void)number;
     view_state *state = shared;
     const viewer_args *args = state->args;
-    view_capture capture = {.state = state, .context = state->writer.context};
+    saving s = {.args = args};
+    const tp_options console = {.user = &s, .on_warning = say_warning, .on_failure = say_failure};
+    view_capture capture = {state, state->writer.context, .forward = &console};
     tp_options options = args->options;
     options.resume = false;
     tp_lock(&state->monitor);
-    unsigned chain_version = state->request.chain_version;
     view_capture_begin(&capture, &options, false);
     tp_unlock(&state->monitor);
 
     tp_error outcome = {0};
     const char *target = tp_text_string(&state->target);
-    tp_chain *chain = view_make_chain(&capture.stages, &outcome);
+    tp_chain *chain = view_make_chain(&state->saved_stages, &outcome);
     args->guard(args->app, capture.context);
     bool ok =
         chain && tp_run_file(capture.context, chain, args->input, target, &options, NULL, &outcome);
     args->guard(args->app, NULL);
     tp_chain_destroy(chain);
     args->say(args->app, ok ? "saved %s" : "%s was not saved: %s", target, outcome.message);
-    view_notice(state, ok ? "Saved %s" : "%s was not saved: %s", target, outcome.message);
+    view_notice(state, ok ? "Saved %s%s" : "%s was not saved: %s", target,
+                ok ? s.warning : outcome.message);
 
     tp_lock(&state->monitor);
     view_capture_end(&capture, &outcome);
     state->writing = VIEW_NOT_WRITING;
-    state->written = ok ? chain_version : 0;
+    state->is_saved = ok;
     state->saving = outcome;
     if (ok && args->output && strcmp(target, args->output) == 0)
         state->job.status = TP_OK;
@@ -129,7 +151,7 @@ static void save(void *shared, int number)
     state->wake();
 }
 
-void view_start_save(view_state *state, const char *target)
+void view_start_save(view_state *state, const tp_text *stages, const char *target)
 {
     tp_lock(&state->monitor);
     const char *obstacle = state->writing           ? "a file is still being written"
@@ -147,7 +169,8 @@ void view_start_save(view_state *state, const char *target)
     tp_lock(&state->monitor);
     tp_text_free(&state->target);
     tp_text_add(&state->target, target);
-    state->written = 0;
+    view_copy_stages(&state->saved_stages, stages);
+    state->is_saved = false;
     bool ok = state->writer.context && (!state->target.failed || tp_no_memory(&error)) &&
               tp_thread_group_start(&state->writer.thread, &state->pool, 1, save, state, &error);
     state->writing = ok ? VIEW_SAVE : VIEW_NOT_WRITING;

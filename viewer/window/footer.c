@@ -1,4 +1,5 @@
 /* Beneath the picture: the lanes of the latest run, and the status line. */
+#include "base/places.h"
 #include "viewer/window/window.h"
 
 #include <stdio.h>
@@ -67,7 +68,8 @@ static void add_progress(tp_text *text, const view_snapshot *snapshot)
     if (!activity->done || seconds <= 0)
         return;
     double rate = (double)activity->done / seconds / 1e6;
-    tp_text_printf(text, " · %.*f MP/s", rate < 1 ? 2 : rate < 100, rate);
+    if (rate >= 0.01)
+        tp_text_printf(text, " · %.*f MP/s", rate < 1 ? 2 : rate < 100, rate);
     if (activity->frames > 1)
         tp_text_printf(text, " · %.1f frames/s", activity->frames / seconds);
 }
@@ -76,10 +78,13 @@ static void describe(const view_window *w, tp_text *text)
 {
     const view_snapshot *snapshot = &w->snapshot;
     bool running = snapshot->activity.owner && snapshot->busy;
+    const bool is_saving = snapshot->writing == VIEW_SAVE;
     if (snapshot->playing) {
-        tp_text_printf(text, "Playing · %.1f frames/s", w->play_rate);
-    } else if (running && !snapshot->activity.done && !snapshot->tile_count) {
-        tp_text_add(text, "Starting…");
+        tp_text_printf(text, "%s · %.1f frames/s", is_saving ? "Saving and playing" : "Playing",
+                       w->play_rate);
+    } else if ((running && !snapshot->activity.done && !snapshot->tile_count) ||
+               (is_saving && !running)) {
+        tp_text_add(text, is_saving ? "Saving…" : "Starting…");
     } else if (running) {
         tp_text_add(text, snapshot->writing == VIEW_JOB ? "Writing"
                           : snapshot->writing           ? "Saving"
@@ -95,6 +100,21 @@ static void describe(const view_window *w, tp_text *text)
         tp_text_add(text, "Done");
         add_progress(text, snapshot);
     }
+}
+
+/* Says in what way the picture is not the chain's result, if it is not. */
+static void describe_view(const view_window *w, tp_text *text)
+{
+    const view_document *document = &w->settings.document;
+    const int last = view_document_find(document, document->looks_after);
+    const char *name = tp_chain_filter(w->settings.chain, last);
+    if (w->boxed)
+        tp_text_add(text, "Drag the box; Enter shows the result");
+    else if (name)
+        tp_text_printf(text, "The picture after %s", name + tp_folder_length(name));
+    if (w->snapshot.render.level)
+        tp_text_printf(text, text->length ? ", from level %d" : "From level %d",
+                       w->snapshot.render.level);
 }
 
 void view_draw_status(view_window *w)
@@ -116,10 +136,16 @@ void view_draw_status(view_window *w)
     line.x += used + gap;
     line.width -= used + gap;
     tp_text_free(&text);
-    tp_text_printf(&text, "%sZoom %.*f%%  ·  H lists the keys",
-                   w->stretches ? "Contrast stretched  ·  " : "", w->zoom < 0.1, 100 * w->zoom);
+    if (w->stretches)
+        tp_text_add(&text, "Contrast stretched  ·  ");
+    if (w->snapshot.render.references)
+        tp_text_printf(&text, "Zoom %.*f%%  ·  ", w->zoom < 0.1, 100 * w->zoom);
+    tp_text_add(&text, "H lists the keys");
     line.width -=
         view_text(w->atlas, line, VIEW_RIGHT, VIEW_SMALL, VIEW_FAINT, tp_text_string(&text)) + gap;
     tp_text_free(&text);
-    view_text(w->atlas, line, VIEW_LEFT, VIEW_SMALL, VIEW_FAINT, activity->device);
+    describe_view(w, &text);
+    view_text(w->atlas, line, VIEW_LEFT, VIEW_SMALL, text.length ? VIEW_ACCENT : VIEW_FAINT,
+              text.length ? tp_text_string(&text) : activity->device);
+    tp_text_free(&text);
 }

@@ -13,13 +13,6 @@ static const double camera_rest = 0.15;
 /* Progress is redrawn so that it takes no more than this share of a core from the run. */
 static const double drawing_share = 0.1;
 
-static tp_rect cut_bottom(tp_rect *rect, int height)
-{
-    height = TP_MIN(height, rect->height);
-    rect->height -= height;
-    return (tp_rect){rect->x, rect->y + rect->height, rect->width, height};
-}
-
 static void lay_out(view_window *w)
 {
     float scale;
@@ -28,15 +21,16 @@ static void lay_out(view_window *w)
     w->scale = TP_CLAMP(scale, 1, 6);
     view_atlas_set_scale(w->atlas, w->scale);
     tp_rect rest = w->all;
-    w->status = cut_bottom(&rest, view_px(w, 30));
+    w->status = view_cut_bottom(&rest, view_px(w, 30));
     int side = w->hides_panels || rest.width < view_px(w, 400)
                    ? 0
-                   : TP_MIN(view_px(w, 270), rest.width * 3 / 10);
+                   : TP_CLAMP(rest.width * 3 / 10, view_px(w, 216), view_px(w, 270));
     rest.width -= side;
     w->panel = side ? (tp_rect){rest.width, 0, side, rest.height} : (tp_rect){0};
-    w->lanes =
-        cut_bottom(&rest, w->hides_panels || rest.height < view_px(w, 260) ? 0 : view_px(w, 86));
-    w->transport = cut_bottom(&rest, w->snapshot.input.is_sequence ? view_px(w, 36) : 0);
+    const int transport = view_px(w, view_transport_height(w));
+    bool has_lanes = !w->hides_panels && rest.height - transport >= view_px(w, 260);
+    w->lanes = view_cut_bottom(&rest, has_lanes ? view_px(w, 86) : 0);
+    w->transport = view_cut_bottom(&rest, transport);
     w->picture = rest;
     view_place_picture(w);
 }
@@ -69,14 +63,18 @@ void view_draw_window(view_window *w)
         {w->picture, view_draw_picture}, {w->transport, view_draw_transport},
         {w->lanes, view_draw_lanes},     {w->panel, view_draw_panel},
         {w->status, view_draw_status},   {w->all, view_draw_overlays},
+        {w->all, view_draw_menu},
     };
+    w->pointed_at = (view_hotspot){0};
+    w->has_histogram = false;
     for (int i = 0; i < TP_COUNT(parts); i++) {
-        view_clip(w->draw, parts[i].area);
-        if (parts[i].area.width > 0 && parts[i].area.height > 0)
+        view_clip_to(w, parts[i].area);
+        if (!view_is_empty(parts[i].area))
             parts[i].draw(w);
     }
     view_draw_flush(w->draw);
     glfwSwapBuffers(w->glfw);
+    view_ask_for_histogram(w);
     retitle(w);
     w->dirty = false;
 }
@@ -90,10 +88,12 @@ static void update_snapshot(view_window *w)
     view_place_picture(w);
     if (old.writing != fresh->writing)
         view_find_target(w);
-    w->dirty |=
-        old.resolved != fresh->resolved || old.playing != fresh->playing ||
-        old.writing != fresh->writing || old.input.is_sequence != fresh->input.is_sequence ||
-        old.noticed_at != fresh->noticed_at || showed_notice != (fresh->now < view_notice_end(w));
+    w->dirty |= old.resolved != fresh->resolved || old.playing != fresh->playing ||
+                old.writing != fresh->writing ||
+                old.input.is_sequence != fresh->input.is_sequence ||
+                old.noticed_at != fresh->noticed_at ||
+                (old.histogram.version != fresh->histogram.version && !fresh->playing) ||
+                showed_notice != (fresh->now < view_notice_end(w));
     bool new_render = !old.render.complete || old.render.serial != fresh->render.serial;
     if (!fresh->playing && fresh->writing != VIEW_JOB)
         w->dirty |= (old.busy && !fresh->busy) || (fresh->render.complete && new_render);
@@ -117,8 +117,8 @@ static double request_visible_region(view_window *w)
 bool view_has_failed_for_good(const view_window *w)
 {
     const view_snapshot *snapshot = &w->snapshot;
-    return snapshot->problem.status && !snapshot->render.references && snapshot->resolved == 1 &&
-           (snapshot->problem.status == TP_USAGE || isinf(w->watch.due));
+    return !w->has_changed && snapshot->problem.status && !snapshot->render.references &&
+           snapshot->resolved == 1 && (snapshot->problem.status == TP_USAGE || isinf(w->watch.due));
 }
 
 void view_loop(view_window *w)

@@ -2,18 +2,25 @@
 #include "viewer/window/window.h"
 
 static const char *const keys[][2] = {
+    {"A  Delete", "Add a stage, remove the chosen one"},
+    {"Shift+Up  Down", "Move the stage"},
+    {"D  L", "Bypass it, look after it"},
+    {"Up  Down", "Choose a parameter"},
+    {"[  ]", "Lower it, raise it"},
+    {"Enter  R", "Set its value, reset it"},
+    {"X", "Drag a crop's box"},
+    {"Ctrl+Z  Ctrl+Y", "Undo, redo"},
     {"Drag, wheel", "Pan, zoom at the pointer"},
     {"F  1  +  -", "Fit, 1:1, zoom in and out"},
     {"B", "Before and after divider"},
-    {"C", "Stretch the contrast"},
+    {"C  N", "Stretch the contrast, next channel"},
     {"T  P", "Tile outlines, panels"},
-    {"Up  Down", "Choose a parameter"},
-    {"[  ]", "Lower it, raise it"},
-    {"Enter  R", "Type its value, reset it"},
     {"Space", "Play, pause"},
     {"Left  Right", "Step; with Shift, by ten"},
     {"Home  End", "First frame, last frame"},
+    {"PgUp  PgDn", "Step along z"},
     {"S", "Save at full size"},
+    {"Y  Ctrl+C", "Copy the command"},
     {"H  ?", "This list"},
     {"Q  Esc", "Close, and print the command"},
 };
@@ -70,10 +77,10 @@ static void draw_notice(view_window *w)
 
 static void draw_keys(view_window *w)
 {
-    int padding = view_px(w, 18), column = view_px(w, 118);
+    int padding = view_px(w, 18), column = view_px(w, 134);
     int leading =
         TP_CLAMP((w->all.height - 3 * padding) / TP_COUNT(keys), view_px(w, 14), view_px(w, 23));
-    tp_rect background = {0, 0, view_px(w, 370), TP_COUNT(keys) * leading + 2 * padding};
+    tp_rect background = {0, 0, view_px(w, 410), TP_COUNT(keys) * leading + 2 * padding};
     tp_rect area = view_contains(w->picture, background) ? w->picture : w->all;
     background.x = (area.width - background.width) / 2;
     background.y = (area.height - background.height) / 2;

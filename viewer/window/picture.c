@@ -2,7 +2,7 @@
 #include "viewer/chain/command.h"
 #include "viewer/window/window.h"
 
-int view_divider_x(const view_window *w)
+static int divider_x(const view_window *w)
 {
     return w->picture.x + (int)lround(w->divider * w->picture.width);
 }
@@ -10,16 +10,23 @@ int view_divider_x(const view_window *w)
 /* It stays in the window when the divider is at an edge. */
 static tp_rect divider_handle(const view_window *w)
 {
-    int side = view_px(w, 28), x = view_divider_x(w) - side / 2;
+    int side = view_px(w, 28), x = divider_x(w) - side / 2;
     return (tp_rect){TP_CLAMP(x, w->picture.x, w->picture.x + w->picture.width - side),
                      w->picture.y + (w->picture.height - side) / 2, side, side};
 }
 
-bool view_points_at_divider(const view_window *w)
+void view_drag_picture(view_window *w, const view_hotspot *spot)
 {
-    int reach = view_px(w, 6);
-    tp_rect line = {view_divider_x(w) - reach, w->picture.y, 2 * reach, w->picture.height};
-    return view_points_at(w, divider_handle(w)) || view_points_at(w, tp_overlap(line, w->picture));
+    (void)spot;
+    view_pan(w, w->moved_by[0], w->moved_by[1]);
+}
+
+static void drag_divider(view_window *w, const view_hotspot *spot)
+{
+    (void)spot;
+    double place = (double)(w->pointer[0] - w->picture.x) / TP_MAX(w->picture.width, 1);
+    if (w->moved_by[0])
+        w->divider = TP_CLAMP(place, 0, 1);
 }
 
 /* Whether that side's floats are linear light, which needs the sRGB curve for the screen. */
@@ -34,9 +41,17 @@ static bool shows_light(const view_window *w, int side)
     bool makes_light = w->snapshot.render.is_written && view_writes_light(w->args);
     if (options->profile)
         return makes_light;
-    if (options->encode == TP_ENCODE_AUTO && (input->is_log || tp_chain_has_look(w->args->chain)))
+    if (options->encode == TP_ENCODE_AUTO && (input->is_log || w->shows_look))
         return false;
     return input->is_light || (makes_light && !tp_is_float(input->layout.depth));
+}
+
+view_tone view_tone_of(const view_window *w, int side)
+{
+    if (!w->stretches)
+        return (view_tone){.linear = shows_light(w, side), .picks = w->picks};
+    return view_stretch(&w->snapshot.composites[side], w->picks,
+                        w->snapshot.input.has_nodata || w->args->options.has_nodata);
 }
 
 static void draw_side(view_window *w, int side, tp_rect area, view_colour tint)
@@ -44,23 +59,20 @@ static void draw_side(view_window *w, int side, tp_rect area, view_colour tint)
     const view_composite *composite = &w->snapshot.composites[side];
     if (area.width <= 0)
         return;
-    view_viewport viewport = {w->picture,
-                              view_camera_of(w),
-                              {.linear = shows_light(w, side)},
+    view_viewport viewport = {w->picture, view_camera_of(w), view_tone_of(w, side),
                               .at_rest =
                                   !w->snapshot.playing && w->snapshot.now - w->moved_at > 0.08};
-    if (w->stretches)
-        viewport.tone =
-            view_stretch(composite, w->snapshot.input.has_nodata || w->args->options.has_nodata);
     if (!view_canvas_draw(&w->canvases[side], w->draw, composite, &viewport, area, tint))
         view_text(w->atlas, area, VIEW_CENTRE, VIEW_PLAIN, VIEW_ERROR, "No memory for the picture");
 }
 
 static void draw_divider(view_window *w)
 {
-    int x = view_divider_x(w), width = view_px(w, 2), gap = view_px(w, 10);
+    int x = divider_x(w), width = view_px(w, 2), gap = view_px(w, 10);
     tp_rect area = w->picture, handle = divider_handle(w);
-    bool lit = w->drag == VIEW_DIVIDER || (!w->drag && view_points_at_divider(w));
+    const tp_rect line = {x - view_px(w, 6), area.y, view_px(w, 12), area.height};
+    bool lit = view_add_hotspot(w, (view_hotspot){line, .drag = drag_divider});
+    lit |= view_add_hotspot(w, (view_hotspot){handle, .drag = drag_divider});
     if (w->divider > 0) {
         view_fill(w->draw, (tp_rect){x - width / 2, area.y, width, area.height}, VIEW_TEXT);
         view_badge(w, x - gap, area.y + gap, VIEW_RIGHT, VIEW_SMALL, 0x000000b0, VIEW_TEXT,
@@ -132,20 +144,31 @@ static void draw_values(view_window *w)
     tp_text_free(&text);
 }
 
+/* True if the request has had no pixel for a while, as when its kernels are being compiled. */
+static bool is_long_out_of_date(const view_snapshot *snapshot)
+{
+    const double patience = 0.7; /* seconds */
+    const view_activity *activity = &snapshot->activity;
+    return snapshot->resolved != snapshot->serial && snapshot->render.serial != snapshot->serial &&
+           !snapshot->playing && !snapshot->writing && activity->owner && !activity->done &&
+           snapshot->now - activity->began > patience;
+}
+
 void view_draw_picture(view_window *w)
 {
     tp_rect area = w->picture;
     w->canvases[VIEW_BEFORE].coarse = w->canvases[VIEW_AFTER].coarse = false;
     if (!w->snapshot.render.references)
         return;
-    int split = view_divider_x(w) - area.x;
+    view_add_hotspot(w, (view_hotspot){area, .drag = view_drag_picture});
+    int split = w->boxed ? 0 : divider_x(w) - area.x;
     tp_rect right = {area.x + split, area.y, area.width - split, area.height};
     draw_side(w, VIEW_BEFORE, (tp_rect){area.x, area.y, split, area.height}, 0xffffffff);
     if (!w->snapshot.has_result) /* the input stands in, dimmed */
         draw_side(w, VIEW_BEFORE, right, 0x707070ff);
-    draw_side(w, VIEW_AFTER, right, 0xffffffff);
+    draw_side(w, VIEW_AFTER, right, is_long_out_of_date(&w->snapshot) ? 0x909090ff : 0xffffffff);
     if (!w->hides_tiles)
         view_draw_tiles(w);
-    draw_divider(w);
+    (w->boxed ? view_draw_box : draw_divider)(w);
     draw_values(w);
 }

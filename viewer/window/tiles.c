@@ -6,6 +6,11 @@
 /* Seconds. The outlines of a quicker preview would only flicker. */
 static const double outlined_after = 0.3;
 
+static int count_active(const view_window *w)
+{
+    return view_active_before(&w->settings.document, w->settings.document.count);
+}
+
 view_colour view_lane_colour(const view_window *w, tp_lane lane, int stage)
 {
     static const view_colour stages[] = {0xffb224ff, 0xf562a8ff, 0xa98bffff, 0xff7a45ff};
@@ -14,7 +19,7 @@ view_colour view_lane_colour(const view_window *w, tp_lane lane, int stage)
         [TP_LANE_WRITE] = 0x3cc8e6ff,  [TP_LANE_COMPUTE] = 0x3fd6a0ff, /* a codec */
         [TP_LANE_READ] = 0xb5e04aff,   [TP_LANE_ENCODE] = 0x76829aff,
     };
-    return lane == TP_LANE_COMPUTE && stage >= 1 && stage <= w->settings.stage_count
+    return lane == TP_LANE_COMPUTE && stage >= 1 && stage <= count_active(w)
                ? stages[(stage - 1) % TP_COUNT(stages)]
                : lanes[lane];
 }
@@ -56,14 +61,16 @@ static void draw_grid(view_window *w)
 static void draw_state(view_window *w, const tp_tile_state *state)
 {
     tp_rect origin = w->snapshot.render.tiled;
-    tp_rect box = near_the_window(
-        w, (tp_rect){origin.x + state->x, origin.y + state->y, state->width, state->height});
+    const int factor = w->snapshot.render.factor;
+    tp_rect box =
+        near_the_window(w, (tp_rect){origin.x + state->x * factor, origin.y + state->y * factor,
+                                     state->width * factor, state->height * factor});
     view_colour colour = view_lane_colour(w, state->lane, state->stage);
     view_fill(w->draw, box, view_fade(colour, 0x28));
     view_outline(w->draw, box, view_px(w, 2), colour);
     char label[32];
     if (state->lane == TP_LANE_COMPUTE)
-        snprintf(label, sizeof label, "K%d", TP_MIN(state->stage, w->settings.stage_count));
+        snprintf(label, sizeof label, "K%d", TP_MIN(state->stage, TP_MAX(count_active(w), 1)));
     else
         snprintf(label, sizeof label, state->lane == TP_LANE_WRITE ? "writing" : "reading");
     box = tp_overlap(box, w->picture);

@@ -1,7 +1,6 @@
 /* Opens and closes the window. viewer/preview/state.h says how its pictures are made. */
 #include "viewer/window/window.h"
 #include "base/host.h"
-#include "viewer/chain/command.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -56,7 +55,9 @@ static bool open_window(view_window *w, tp_error *error)
     w->atlas = w->draw ? view_atlas_create(w->draw, error) : NULL;
     if (!w->atlas)
         return tp_fail_in(error, "cannot open a window");
-    view_listen(w);
+    glfwSetWindowUserPointer(w->glfw, w);
+    view_listen_to_pointer(w);
+    view_listen_to_keys(w);
     glfwShowWindow(w->glfw);
     view_draw_window(w);
     return true;
@@ -64,47 +65,19 @@ static bool open_window(view_window *w, tp_error *error)
 
 static bool prepare(view_window *w, tp_error *error)
 {
-    const viewer_args *args = w->args;
-    if (!view_state_open(&w->state, args, error) ||
-        !view_settings_open(&w->settings, args->stages, args->stage_count, error))
-        return false;
-    view_watch_reset(&w->watch, &w->settings);
-    view_request_settings(w);
-    view_snapshot_take(&w->snapshot, &w->state);
-    view_find_target(w);
-    w->stretches = args->options.raw || w->snapshot.input.layout.depth == TP_DEPTH_S16;
-    return true;
+    return view_settings_open(&w->settings, w->args->stages, w->args->stage_count, error) &&
+           view_history_add(&w->history, &w->settings.document, error) && view_open_input(w, error);
 }
 
-/* Prints the command. It names the file that was saved with these settings, if there is one. */
 static bool say_command(view_window *w, tp_error *error)
 {
-    const view_state *state = &w->state;
-    const viewer_args *args = w->args;
-    view_find_target(w);
-    const char *target = state->written == state->request.chain_version ? state->target.data
-                         : args->output                                 ? args->output
-                                        : tp_text_string(&w->target);
     tp_text command = {0};
-    view_write_command(args, &state->request.stages, target, &command);
-    bool ok = (!command.failed && !w->target.failed) || tp_no_memory(error);
+    view_write_present_command(w, &command);
+    bool ok = !command.failed || tp_no_memory(error);
     if (ok)
-        args->say(args->app, "the command for these settings is\n%s", command.data);
+        w->args->say(w->args->app, "the command for these settings is\n%s", command.data);
     tp_text_free(&command);
     return ok;
-}
-
-/* Whether every file that was asked for is there. */
-static bool check_files(const view_window *w, tp_error *error)
-{
-    const view_state *state = &w->state;
-    if (state->job.status == TP_CANCELLED)
-        return tp_fail(error, "%s: cancelled, as the window was closed", w->args->output);
-    if (state->job.status) {
-        *error = state->job;
-        return false;
-    }
-    return !state->saving.status || tp_fail(error, "the last save did not succeed");
 }
 
 /* Loading OpenGL takes a tenth of a second, which a job need not wait for. But the two must not
@@ -135,7 +108,7 @@ static bool finish_without_window(view_window *w, tp_error *error)
     w->args->say(w->args->app, "warning: %s; going on without the window", error->message);
     tp_thread_group_join(&w->state.writer.thread);
     view_stop_workers(&w->state);
-    return check_files(w, error);
+    return view_check_files(w, error);
 }
 
 static viewer_result show(view_window *w, tp_error *error)
@@ -156,7 +129,7 @@ static viewer_result show(view_window *w, tp_error *error)
         *error = w->snapshot.problem;
         return VIEWER_FAILED;
     }
-    return ok && say_command(w, error) && check_files(w, error) ? VIEWER_DONE : VIEWER_FAILED;
+    return ok && say_command(w, error) && view_check_files(w, error) ? VIEWER_DONE : VIEWER_FAILED;
 }
 
 viewer_result viewer_show(const viewer_args *args, tp_error *error)
@@ -166,13 +139,17 @@ viewer_result viewer_show(const viewer_args *args, tp_error *error)
         return VIEWER_FAILED;
     w->args = args;
     w->zoom = 1;
-    w->fits = true;
-    w->selected = -1;
+    w->stage = w->selected = -1;
     viewer_result result = prepare(w, error) ? show(w, error) : VIEWER_FAILED;
     view_snapshot_clear(&w->snapshot);
     view_state_close(&w->state);
     view_settings_close(&w->settings);
+    view_history_free(&w->history);
+    view_close_menu(w);
+    tp_chain_destroy(w->active);
+    tp_text_free(&w->active_stages);
     tp_text_free(&w->target);
+    free(w->dropped_path);
     view_canvas_free(&w->canvases[VIEW_BEFORE]);
     view_canvas_free(&w->canvases[VIEW_AFTER]);
     view_atlas_destroy(w->atlas);
