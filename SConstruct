@@ -24,7 +24,7 @@ options.AddVariables(
     ("PREFIX", "where to install", "/usr/local"),
     ("LIBDIR", "where to install the libraries", "$PREFIX/lib"),
     ("DESTDIR", "a folder to install under, for packaging", os.environ.get("DESTDIR", "")),
-    ("emulator", "what runs a cross-built tilepipe, whose --help becomes the man page", ""),
+    ("emulator", "what runs a cross-built tilepipe, whose --help-all becomes the man page", ""),
 )
 env = Environment(ENV=os.environ, variables=options, tools=["default", "compilation_db"])
 Help(options.GenerateHelpText(env))
@@ -197,7 +197,7 @@ if has_window:
 else:
     viewer = list(Path("viewer").glob("absent.c"))
 viewer = [window.Object(f"{out}/objects/{p.with_suffix('')}", str(p)) for p in sorted(viewer)]
-app = [*objects("app/*.c"), *viewer, library]
+app = [*objects("app/**/*.c"), *viewer, library]
 Default(window.Program(f"{out}/tilepipe", app), shared)
 
 
@@ -227,7 +227,7 @@ def wheel_commands(folder: str) -> list[object]:
     def compiled(how: Environment, paths: list[Path]) -> list[object]:
         return [how.SharedObject(f"{out}/objects/{p.with_suffix('.os')}", str(p)) for p in paths]
 
-    common = [*compiled(plain, sorted(Path("app").glob("*.c"))), *parts]
+    common = [*compiled(plain, sorted(Path("app").rglob("*.c"))), *parts]
     commands = [
         how.SharedLibrary(f"{folder}/tilepipe/{name}", [*compiled(how, paths), *common])
         for name, (how, paths) in variants.items()
@@ -274,7 +274,7 @@ wrapped = re.findall(r"^WRAP\(.*?, (\w+),", wrappers.read_text(), re.MULTILINE)
 wrapping = [*window["LINKFLAGS"], *(f"-Wl,--wrap={name}" for name in wrapped)]
 for name, sources in {
     "sweep": [
-        *objects(f"{wrappers.parent}/*.c", "app/options.c", "app/values.c", "app/shard.c"),
+        *objects(f"{wrappers.parent}/*.c", "app/option*.c", "app/values.c", "app/shard.c"),
         library,
     ],
     "faulty": [*objects(str(wrappers)), *app],

@@ -36,9 +36,24 @@ static void on_failure(void *user, const char *message)
     say(user, "%s", message);
 }
 
+static void wait_while_paused(app_job *job)
+{
+    tp_lock(&job->pause);
+    while (job->is_paused)
+        tp_wait(&job->pause);
+    tp_unlock(&job->pause);
+}
+
+static void on_frame(void *user, const tp_frame_info *frame)
+{
+    (void)frame;
+    wait_while_paused(user);
+}
+
 static void on_progress(void *user, uint64_t done, uint64_t total)
 {
     app_job *job = user;
+    wait_while_paused(job);
     tp_lock(&job->console_lock);
     app_console_progress(&job->console, done, total);
     tp_unlock(&job->console_lock);
@@ -116,6 +131,7 @@ static bool run(void *shared, const tp_options *options, tp_error *error)
     tp_stats stats = {.size = sizeof stats};
     bool ok = tp_run_file(job->context, job->chain, command->input, command->output, options,
                           &stats, error);
+    job->peak_device_bytes = stats.peak_device_bytes;
     /* A batch that went on past a damaged file has results to report. */
     if (!command->output || (!ok && !(stats.failed && stats.frames && error->status == TP_FAILED)))
         return ok;
@@ -162,7 +178,8 @@ static bool view(app_job *job, const tp_options *options, tp_error *error)
     return run(job, options, error);
 }
 
-/* Left alone, glibc keeps freed blocks of up to 32 MiB for each thread, which no budget counts. */
+/* Left alone, glibc keeps freed blocks of up to 32 MiB for each thread, which no budget counts, and
+ * which an idle background process could not give back. */
 static void return_large_blocks(void)
 {
 #ifdef __GLIBC__
@@ -171,18 +188,33 @@ static void return_large_blocks(void)
 #endif
 }
 
+void app_job_init(app_job *job)
+{
+    *job =
+        (app_job){.console_lock = TP_MONITOR, .pending.monitor = TP_MONITOR, .pause = TP_MONITOR};
+}
+
+void app_job_pause(app_job *job, bool is_paused)
+{
+    tp_lock(&job->pause);
+    job->is_paused = is_paused;
+    tp_wake_and_unlock(&job->pause);
+}
+
+static bool make_context(app_job *job, tp_error *error)
+{
+    job->context = tp_context_create(job->command.device, error);
+    return job->context && app_signals_watch(&job->signals, job->context, &job->pending, error);
+}
+
 bool app_job_run(app_job *job, tp_error *error)
 {
     const app_command *command = &job->command;
-    job->console_lock = job->pending.monitor = TP_MONITOR;
     if (!command->output && (command->stats || command->stats_json || command->trace))
         return tp_misuse(error, "reports are of a job that writes; give OUT");
-    if (command->options.memory)
+    if (command->options.memory || job->is_served)
         return_large_blocks();
-    if (!make_chain(job, error))
-        return false;
-    job->context = tp_context_create(command->device, error);
-    if (!job->context || !app_signals_watch(&job->signals, job->context, &job->pending, error) ||
+    if (!make_chain(job, error) || (!job->is_served && !make_context(job, error)) ||
         (command->output &&
          !app_reports_open(&job->reports, command, job->chain, &job->pending, error)))
         return false;
@@ -192,6 +224,7 @@ bool app_job_run(app_job *job, tp_error *error)
     options.on_warning = on_warning;
     options.on_failure = on_failure;
     options.on_progress = job->console.wants_bar ? on_progress : NULL;
+    options.on_frame = job->is_served ? on_frame : NULL;
     options.on_measure = command->measure ? on_measure : NULL;
     options.on_span = command->stats || job->reports.count ? on_span : NULL;
     return command->view ? view(job, &options, error) : run(job, &options, error);
@@ -199,7 +232,8 @@ bool app_job_run(app_job *job, tp_error *error)
 
 void app_job_close(app_job *job)
 {
-    tp_context_destroy(job->context);
+    if (!job->is_served)
+        tp_context_destroy(job->context);
     tp_chain_destroy(job->chain);
     tp_text_free(&job->chain_text);
     app_timeline_free(&job->timeline);

@@ -18,7 +18,19 @@ typedef struct app_job {
     tp_chain *chain;
     tp_text chain_text;
     tp_context *context;
+
+    /* In a background process, which owns the context and watches for signals itself. */
+    bool is_served;
+    tp_monitor pause;
+    bool is_paused; /* under `pause` */
+    uint64_t peak_device_bytes;
 } app_job;
+
+void app_job_init(app_job *job);
+
+/* Holds the run up at its next frame or step of the progress bar, or lets it go on. Any thread may
+ * call it. */
+void app_job_pause(app_job *job, bool is_paused);
 
 /* Runs the job, in the window if the command asks for one. Close the job even if this fails. */
 bool app_job_run(app_job *job, tp_error *error);

@@ -1,47 +1,12 @@
-/* The command line. */
+/* Reads the command line. */
 #ifndef TP_APP_OPTIONS_H
 #define TP_APP_OPTIONS_H
 
-#include "base/common.h"
-
-#include <stdio.h>
-
-typedef enum app_action {
-    APP_RUN,
-    APP_HELP,
-    APP_VERSION,
-    APP_INFO,
-    APP_LIST_DEVICES,
-    APP_LIST_FILTERS
-} app_action;
-
-/* Its words end with NULL, which it counts, unless there are none. */
-typedef struct app_list {
-    const char **words;
-    size_t count;
-} app_list;
-
-/* Its strings point into argv or the environment. */
-typedef struct app_command {
-    app_action action;
-    const char *program, *input, *output;
-    const char **stages;
-    size_t stage_count;
-    bool has_default_chain;
-    app_list settings, before, select; /* `options` has them too */
-    const char *device;
-    tp_options options;
-    const char **flags; /* the words of the options that make or shape the output */
-    size_t flag_count;
-    bool quiet, stats, view, json, measure;
-    const char *stats_json, *trace;
-} app_command;
+#include "app/command.h"
 
 /* Free the command even if this fails. */
 bool app_parse(app_command *command, int argc, char **argv, tp_error *error);
 
 void app_command_free(app_command *command);
-
-void app_print_help(FILE *file);
 
 #endif

@@ -77,7 +77,7 @@ def read(command: list[str]) -> Interface:
     def paragraphs(flag: str) -> list[str]:
         return subprocess.check_output([*command, flag], text=True).strip().split("\n\n")
 
-    usage, *rest = paragraphs("--help")
+    usage, *rest = paragraphs("--help-all")
     result = Interface(
         version=paragraphs("--version")[0].split()[1],
         usage=[line.removeprefix("Usage:").strip() for line in usage.splitlines()],

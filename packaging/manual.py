@@ -7,6 +7,10 @@ from interface import Interface
 
 ENVIRONMENT = {
     "TILEPIPE_DEVICE": "The default of --device.",
+    "TILEPIPE_KEEP_WARM": "The default of --keep-warm.",
+    "XDG_RUNTIME_DIR": "Where --keep-warm has its private folder; else that is in /tmp.",
+    "TILEPIPE_KERNELS": "Folders, between colons, in which kernel files are looked for.",
+    "TILEPIPE_CACHE": "The folder for the programs that PoCL has built, or off.",
     "TILEPIPE_FONT": "A TrueType file for the text of --view.",
     "TMPDIR": "Where data is kept that must be sought in, or does not fit in memory.",
     "PATH": "Where ffmpeg is looked for, which reads and writes compressed video.",
@@ -51,7 +55,7 @@ def man_page(tool: Interface, prefix: str) -> str:
     for name, meaning in ENVIRONMENT.items():
         lines += item(f"`{name}`", meaning)
     lines.append(".SH FILES")
-    lines += item(f"{prefix}/share/doc/tilepipe", "The manual. Begin with usage.md.")
+    lines += item(f"{prefix}/share/doc/tilepipe", "The manual. Begin with recipes.md.")
     lines += item(f"{prefix}/share/tilepipe", "Sample kernels, and programs that use the library.")
     lines += ['.SH "SEE ALSO"', ".BR ffmpeg (1),", ".BR clinfo (1)"]
     return "\n".join(lines) + "\n"

@@ -143,9 +143,27 @@ def test_a_terminal_gets_a_progress_bar(tp):
 def test_help_and_the_manual_list_the_same_options(tp):
     pattern = r"--[a-z][a-z-]+"
     manual = (ROOT / "docs/usage.md").read_text()
-    in_help = set(re.findall(pattern, tp("--help").stdout.decode()))
+    in_help = set(re.findall(pattern, tp("--help-all").stdout.decode()))
     assert in_help == set(re.findall(pattern, manual))
     assert re.fullmatch(rb"tilepipe \d+\.\d+\.\d+\n", tp("--version").stdout)
+
+
+def test_the_short_help_fits_one_screen_and_points_to_the_rest(tp):
+    short, full = (tp(flag).stdout.decode() for flag in ("--help", "--help-all"))
+    assert tp("-h").stdout.decode() == short
+    assert len(short.splitlines()) <= 24
+    assert max(map(len, (short + full).splitlines())) <= 80
+    assert len(re.findall(r"^  tilepipe ", short, re.MULTILINE)) >= 3
+    assert set(re.findall(r"--[a-z-]+", short)) < set(re.findall(r"--[a-z-]+", full))
+    ending = short.rpartition("\n\n")[2]
+    assert all(name in ending for name in ("--help-all", "--list-filters", "man tilepipe"))
+
+
+def test_the_full_help_explains_every_option(tp):
+    valid = re.findall(r"--[\w-]+", tp.refuses(2, "--no-such-option").partition("Valid: ")[2])
+    text = tp("--help-all").stdout.decode()
+    assert "--tiles" in valid
+    assert re.findall(r"^  (?:-\w, )?(--[\w-]+).*\n {8}[A-Z]", text, re.MULTILINE) == valid
 
 
 def devices(tp, **how):

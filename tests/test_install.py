@@ -16,6 +16,7 @@ import pytest
 import reference
 from command import BUILD, ROOT, TIMEOUT, need
 from images import scene
+from warm_runs import check_installed_command
 
 pytestmark = pytest.mark.kernels  # a sanitized build is not for installing
 
@@ -62,6 +63,10 @@ def test_the_installed_command_needs_nothing_of_the_checkout(tp, prefix):
         assert not re.search("RPATH|RUNPATH", run("readelf", "-d", prefix / binary))
 
 
+def test_the_installed_command_keeps_warm(tp, prefix):
+    check_installed_command(tp, prefix / "bin/tilepipe", tp.env)
+
+
 def test_everyone_may_read_what_is_installed(prefix):
     for path in prefix.rglob("*"):
         runs = path.is_dir() or path.parent.name == "bin"
@@ -95,7 +100,7 @@ def test_a_sample_builds_with_what_pkg_config_says(tp, prefix, static):
 def test_the_man_page_has_every_word_of_the_help_and_the_filter_list(tp, prefix):
     page = prefix / "share/man/man1/tilepipe.1"
     shown = run(need("groff"), "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=2000n", page).split()
-    told = (tp("--help").stdout + tp("--list-filters").stdout).decode().replace("`", "").split()
+    told = (tp("--help-all").stdout + tp("--list-filters").stdout).decode().replace("`", "").split()
     assert {"--tiles", "blur:sigma=1.4,sigma_z=0"} <= set(told)
     assert set(told) - set(shown) == {"Usage:"}
 

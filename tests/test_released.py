@@ -67,7 +67,7 @@ def test_the_files_of_the_release_are_unchanged():
 
 
 def test_each_option_and_each_of_its_values_remains(tp):
-    options = jobs.options(tp("--help").stdout.decode())
+    options = jobs.options(tp("--help-all").stdout.decode())
     for name, values in RECORDED["options"].items():
         assert set(values) <= set(options[name]), name
 

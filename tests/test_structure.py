@@ -16,7 +16,7 @@ FILTERS = sorted(path.stem for path in sources.ROOT.glob("kernels/filters/*.cl")
 
 def test_no_string_of_the_library_names_an_option_of_the_command(tp):
     """A program that calls the library has no such options, so messages name the setting."""
-    options = set(re.findall(r"(?<![\w-])--[a-z][\w-]*", tp("--help").stdout.decode()))
+    options = set(re.findall(r"(?<![\w-])--[a-z][\w-]*", tp("--help-all").stdout.decode()))
     assert {"--memory", "--in-place"} <= options
     # FFmpeg has -f too, so ours is known by the filter after it.
     pattern = rf"(?<![\w-])({'|'.join(options)}|-f ({'|'.join(FILTERS)}))(?![\w-])"

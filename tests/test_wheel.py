@@ -20,6 +20,7 @@ import reference
 from command import PROGRAM, ROOT, TIMEOUT, need, skip_outside_ci
 from images import scene
 from PIL import Image
+from warm_runs import check_installed_command
 
 pytestmark = pytest.mark.kernels  # these make their own build
 
@@ -170,6 +171,10 @@ def test_the_command_starts_no_python_and_works_through_a_link(tp, command):
     result = run(need("strace"), "-f", "-e", "trace=execve", "./link", "--version")
     assert result.stdout.split()[:2] == ["tilepipe", VERSION]
     assert result.stderr.count("execve(") == 1
+
+
+def test_the_command_keeps_warm(tp, command):
+    check_installed_command(tp, command, os.environ)
 
 
 def test_a_command_without_its_package_says_so(tp, command):

@@ -209,7 +209,7 @@ def kept_files():
 
 
 def options(help_text):
-    """Each option of --help, with the words that it offers as values."""
+    """Each option of --help-all (the release's --help), with the words that it offers as values."""
     lines = re.findall(r"^  (?:(-\w), )?(--[\w-]+) ?(.*)", help_text, re.MULTILINE)
     return {
         name: [word for word in value.split("|") if re.fullmatch("[a-z0-9]+", word)]
