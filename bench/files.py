@@ -47,16 +47,17 @@ def compare(
     own: list[Peer],
     others: list[Peer],
     check: Check,
-    warm_up: Path | None = None,
+    peer_rounds: int | None = None,
 ) -> None:
     """The programs take turns, so that a slow minute of the machine slows them all. Each one's
     first output is kept, and checked when the timing is over."""
     timings = {peer.name: Timing() for peer in own + others}
     firsts = {peer: source.with_stem(f"first-{n}") for n, peer in enumerate(own + others)}
     scrap = source.with_stem("out")
-    bench.warm_up(*own[0].command(warm_up or source, scrap)[1:])
+    bench.warm_up(*own[0].command(source, scrap)[1:])
+    peer_rounds = min(peer_rounds or rounds, bench.peer_rounds)
     for round_ in range(rounds):
-        for peer in [peer for peer in firsts if peer in own or round_ < bench.peer_rounds]:
+        for peer in [peer for peer in firsts if peer in own or round_ < peer_rounds]:
             scrap.unlink(missing_ok=True)
             target = scrap if round_ else firsts[peer]
             try:
@@ -85,12 +86,11 @@ def describe(bench: Bench, copies: int) -> str:
     return f"{width}x{copies * height} ({width * height * copies / 1e6:.0f} MP)"
 
 
-def compare_png(bench: Bench, title: str, copies: int, rounds: int, own: list[Peer]) -> None:
+def compare_png(bench: Bench, title: str, copies: int, peer_rounds: int, own: list[Peer]) -> None:
     work, others = bench.workloads, peers.present(bench.peers)
     title = f"{title}, {describe(bench, copies)}, PNG to PNG"
-    compare(
-        bench, title, work.png(copies), rounds, own, others, against(work.expected), work.png(1)
-    )
+    check = against(work.expected)
+    compare(bench, title, work.png(copies), bench.rounds, own, others, check, peer_rounds)
 
 
 def photo(bench: Bench) -> None:

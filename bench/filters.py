@@ -90,23 +90,23 @@ def mean_difference(case: Case, theirs: Pixels, ours: Pixels) -> float:
 
 
 def gpu_peer_cells(
-    bench: Bench, peer: str, cases: list[Case], results: list[Pixels]
-) -> list[tuple[str, float | None]]:
-    """For each case: what to print, and the seconds for the whole photo."""
+    bench: Bench, peer: str, cases: list[Case], results: list[Pixels], singly: bool = False
+) -> list[tuple[str, Outcome | None]]:
+    """For each case: what to print of a call on the whole photo, and the outcome."""
     photo = bench.workloads.photo
     jobs = {case.stage: input_for(case, photo)[: case.gpu_peer_rows] for case in cases}
     outcomes = ask_gpu_peer(bench, peer, jobs)
 
-    def cell(case: Case, ours: Pixels) -> tuple[str, float | None]:
+    def cell(case: Case, ours: Pixels) -> tuple[str, Outcome | None]:
         outcome = outcomes.get(case.stage, "-")
         if not isinstance(outcome, Outcome):
             return outcome, None
-        seconds, scaled = outcome.seconds, ""
+        seconds, scaled = outcome.single_seconds if singly else outcome.seconds, ""
         if case.gpu_peer_rows:
             seconds *= len(photo) / case.gpu_peer_rows
             scaled = f", scaled from {case.gpu_peer_rows} rows"
         difference = mean_difference(case, outcome.pixels, ours)
-        return f"{figure(1e3 * seconds)} ({difference:.1f}){scaled}", seconds
+        return f"{figure(1e3 * seconds)} ({difference:.1f}){scaled}", outcome
 
     return [cell(case, ours) for case, ours in zip(cases, results, strict=True)]
 
@@ -141,15 +141,19 @@ def kernels(bench: Bench) -> None:
         check(case, image, got)
         times.append([timing.kernel_seconds for timing in timings])
         results.append(got)
-    columns = [gpu_peer_cells(bench, peer, LIGHT_CASES, results) for peer in ("npp", "cupy")]
+    columns = [
+        gpu_peer_cells(bench, peer, LIGHT_CASES, results, singly=True) for peer in ("npp", "cupy")
+    ]
     for case, (tiled, whole), *cells in zip(LIGHT_CASES, times, *columns, strict=True):
-        best = min((seconds for _, seconds in cells if seconds), default=None)
-        own = [case.title, figure(1e3 * tiled), figure(1e3 * whole)]
-        rows.append([*own, *(text for text, _ in cells), f"{best / whole:.2f}" if best else "-"])
-    (idle,), _ = bench.stream(image[:8, :8], ["copy"])
+        outcomes = [outcome for _, outcome in cells if outcome]
+        row = [case.title, figure(1e3 * tiled), figure(1e3 * whole), *(text for text, _ in cells)]
+        if outcomes:
+            row.append(f"{min(outcome.single_seconds for outcome in outcomes) / whole:.2f}")
+            row.append(figure(1e3 * min(outcome.seconds for outcome in outcomes)))
+        rows.append(row if outcomes else [*row, "-", "-"])
+    heads = ["Filter", "Default tiles", "One tile", "NPP", "CuPy"]
     print_table(
-        f"Kernels alone on {dimensions(image)}, in ms (mean difference in levels). "
-        f"One launch on 8x8 pixels counts as {figure(1e3 * idle.kernel_seconds)}.",
-        ["Filter", "Default tiles", "One tile", "NPP", "CuPy", "The faster peer, over one tile"],
+        f"Kernels alone on {dimensions(image)}, in ms (mean difference in levels)",
+        [*heads, "The faster peer, over one tile", "That peer, back to back"],
         rows,
     )

@@ -14,7 +14,8 @@ from workloads import Pixels
 
 @dataclass
 class Outcome:
-    seconds: float
+    seconds: float  # a call, of many back to back
+    single_seconds: float  # of one call between two of the device's timestamps
     pixels: Pixels
 
 
@@ -33,7 +34,7 @@ def ask_gpu_peer(bench: Bench, peer: str, jobs: dict[str, Pixels]) -> dict[str, 
     outcomes: dict[str, Outcome | str] = dict.fromkeys(names, f"failed: {last_words[:100]}")
     for line in map(json.loads, result.stdout.splitlines()):
         outcomes[line["job"]] = (
-            Outcome(line["seconds"], np.load(files[line["job"]]))
+            Outcome(line["seconds"], line["single_seconds"], np.load(files[line["job"]]))
             if "seconds" in line
             else f"failed: {line['failure'][:100]}"
         )

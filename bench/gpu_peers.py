@@ -20,6 +20,7 @@ Work = Callable[[], Any]
 REPLICATE = 2  # NPP_BORDER_REPLICATE
 LINEAR, LANCZOS = 2, 16  # NPPI_INTER_
 STREAMS = 3
+SINGLE_ROUNDS = 9
 FRAMES = 24  # of 4K RGB: 570 MiB
 
 
@@ -260,13 +261,33 @@ def timed(work: Work, calls: int = 1) -> tuple[float, Any]:
     return (time.perf_counter() - start) / calls, result
 
 
-def measure(work: Work) -> tuple[float, Any]:
+def timed_singly(work: Work, image: Any) -> float:
+    """Seconds for one call, as tilepipe's launches are timed: by the device's own clock, after the
+    input has come from pinned memory. That copy also hides the host's part of the call."""
+    cuda, source = cupy().cuda, importlib.import_module("cupyx").empty_like_pinned(image)
+    image.get(out=source)
+    rounds = []
+    for _ in range(SINGLE_ROUNDS):
+        start, end = cuda.Event(), cuda.Event()
+        image.data.copy_from_host_async(source.ctypes.data, image.nbytes)
+        start.record()
+        work()
+        end.record()
+        end.synchronize()
+        rounds.append(1e-3 * cuda.get_elapsed_time(start, end))
+    return float(statistics.median(rounds))
+
+
+def measure(way: Callable[[Any], Work], image: Any) -> tuple[float, float, Any]:
+    """The seconds back to back, those of a single call, and the result."""
+    work = way(image)
     timed(work)  # it compiles
     seconds, result = timed(work)
-    if seconds < 0.1:
-        calls = min(max(round(0.02 / seconds), 1), 50)
-        seconds = statistics.median(timed(work, calls)[0] for _ in range(5))
-    return seconds, cupy().asnumpy(result)
+    if seconds >= 0.1:
+        return seconds, seconds, cupy().asnumpy(result)
+    calls = min(max(round(0.02 / seconds), 1), 50)
+    seconds = statistics.median(timed(work, calls)[0] for _ in range(5))
+    return seconds, timed_singly(work, image), cupy().asnumpy(result)
 
 
 def main(library: str, *words: str) -> None:
@@ -274,11 +295,12 @@ def main(library: str, *words: str) -> None:
         outcomes, line = [], dict[str, object](job=job)
         for way in JOBS[library][job]:
             try:
-                outcomes.append(measure(way(cupy().asarray(np.load(file)))))
+                outcomes.append(measure(way, cupy().asarray(np.load(file))))
             except Exception as failure:
                 line["failure"] = repr(failure)
         if outcomes:
-            line["seconds"], pixels = min(outcomes, key=lambda outcome: outcome[0])
+            line["seconds"], _, pixels = min(outcomes, key=lambda outcome: outcome[0])
+            line["single_seconds"] = min(outcome[1] for outcome in outcomes)
             np.save(file, pixels)
         print(json.dumps(line), flush=True)
 

@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+import cold
 import covers
 import files
 import filters
@@ -28,6 +29,7 @@ import transfers
 import video
 import view
 import volumes
+import warm
 from harness import Bench, Failed, print_table
 from workloads import CORES, Workloads
 
@@ -40,6 +42,8 @@ PEERS += volumes.PEERS
 SUITES: dict[str, tuple[Callable[[Bench], None], set[str]]] = {
     "photo": (files.photo, {"photo_png", "expected"}),
     "small": (files.small, set()),
+    "cold": (cold.first_runs, {"photo_png", "expected"}),
+    "warm": (warm.warm, {"photo_png", "expected"}),
     "large": (files.large, {"photo_png", "expected"}),
     "tiff": (formats.tiff, {"expected"}),
     "jpeg": (formats.jpeg, set()),
@@ -77,7 +81,7 @@ def parse() -> argparse.Namespace:
     add("--only", nargs="+", choices=SUITES, default=list(SUITES), help="the suites to run")
     add("--peers", nargs="*", choices=PEERS, default=PEERS)
     add("--device", help="as for tilepipe")
-    add("--rounds", type=int, help="default: 5, or 1 with --small; large images get a fifth")
+    add("--rounds", type=int, help="default: 5, or 1 with --small; slow suites get fewer")
     add("--peer-rounds", type=int, help="the most that a peer gets; default: --rounds")
     add("--small", action="store_true", help="tiny inputs, to see that the suites work")
     add("--build", type=Path, default=Path(__file__).parent.parent / "build")

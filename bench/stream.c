@@ -94,7 +94,7 @@ static bool time_rounds(stream *s, int rounds, tp_options options)
     options.user = s;
     tp_stats stats = {.size = sizeof stats};
     printf("{\"seconds\": [");
-    for (int round = -1; round < rounds + TP_MIN(rounds, 3); round++) { /* one warms up */
+    for (int round = -1; round < rounds + TP_MIN(rounds, 9); round++) { /* one warms up */
         options.on_span = round >= rounds ? add_kernel_time : NULL;
         s->kernel_seconds = 0;
         memset(s->out->pixels, 0xa5, s->frames * bytes_of(s->out->layout));

@@ -121,16 +121,14 @@ def y4m(bench: Bench) -> None:
                 bench.measure(timing, [program, clip.path, clip.frame_bytes, threads])
     timings = {"tilepipe, whole process": whole, "tilepipe, from its first tile on": steady}
     timings |= {f"only reading, threads: {threads}": each for threads, each in reading.items()}
+    bus = Timing([clip.count * clip.frame_bytes / (1e9 * bench.ceiling["both"])])
+    timings[f"the bus, at {figure(bench.ceiling['both'])} GB/s each way"] = bus
+    floor = max(reading[CORES].seconds, bus.seconds)
     rows = [
-        [
-            name,
-            timing.spread(),
-            figure(clip.count / timing.seconds),
-            *(f"{reading[threads].seconds / timing.seconds:.0%}" for threads in (1, CORES)),
-        ]
-        for name, timing in timings.items()
+        [name, t.spread(), figure(clip.count / t.seconds), f"{floor / t.seconds:.0%}"]
+        for name, t in timings.items()
     ]
-    heads = ["Run", "Seconds", "Frames a second", "Of one thread's reading", "Of all threads'"]
+    heads = ["Run", "Seconds", "Frames a second", "Of the slower of all threads and the bus"]
     print_table(f"{clip.title}, Y4M to nowhere (luma error: {error})", heads, rows)
 
 

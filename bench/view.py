@@ -1,7 +1,9 @@
-"""The preview window, under Xvfb: what it adds to a job, and how soon a change shows."""
+"""The preview window under Xvfb: what it adds to a job, and how soon a change or a slide shows."""
 
 import importlib
+import math
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -14,14 +16,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import slides
 from harness import Bench, Failed, Timing, dimensions, print_table
+from PIL import Image, ImageGrab
 from workloads import CORES, Pixels, load
-
-desktop = importlib.import_module("desktop")  # of tests/, which workloads puts on the path
 
 SCREEN = (1440, 900)  # it holds the window at its usual 1280x800
 # A chain, and two values of its first parameter.
 CHANGES = [(["levels:0.1"], "0", "0.1"), (["blur", "sobel"], "3", "1.4")]
+
+
+def desktop() -> Any:
+    """Of tests/, which workloads puts on the path. It needs Xlib, which other suites do not."""
+    return importlib.import_module("desktop")
 
 
 @contextmanager
@@ -62,7 +69,7 @@ def seconds_to_write(
             time.sleep(0.004)
         seconds = time.perf_counter() - start
         if flags:
-            desktop.Window(display, process).close()
+            desktop().Window(display, process).close()
     return seconds
 
 
@@ -133,7 +140,7 @@ def latency(bench: Bench, display: Any) -> None:
     def change(chain: list[str], values: list[str], build: Path) -> dict[str, list[float]]:
         stages, found = [word for stage in chain for word in ("-f", stage)], {}
         with running(replace(bench, build=build), display, source, *stages, "--view") as process:
-            window, turns = desktop.Window(display, process), cycle(values)
+            window, turns = desktop().Window(display, process), cycle(values)
             window.keys("t", "Down")
             wait_for_result(window)
             for row, zoom in ((", whole image", "f"), (", region", "1")):
@@ -151,10 +158,58 @@ def latency(bench: Bench, display: Any) -> None:
     print_table(title, ["Chain", "Whole image, ms", "Region at 1:1, ms"], rows)
 
 
+def first_picture(bench: Bench, display: Any, slide: Path, expected: Pixels) -> tuple[float, float]:
+    """Seconds from the process's start, and its peak in MiB after a zoom to the full size."""
+    height, width = expected.shape[:2]
+    start = time.perf_counter()
+    with running(bench, display, slide, "-f", "unsharp", "--view") as process:
+        # With no window manager, the window is at the screen's corner. The input stands in
+        # dimmed, so the result is there once its last rows are bright.
+        box = 400, height - 16, 464, height - 2
+        while np.asarray(ImageGrab.grab(box, xdisplay=display.name)).max() < 128:
+            if process.poll() is not None or time.perf_counter() - start > desktop().PATIENCE:
+                raise Failed("the window shows no result")
+            time.sleep(0.02)
+        seconds = time.perf_counter() - start
+        window = desktop().Window(display, process)
+        wait_for_rest(window)
+        x, y = window.corner_of(expected)
+        seen = window.area()[y : y + height, x : x + width]
+        if np.corrcoef(seen[:, 32:].ravel(), expected[:, 32:].ravel())[0, 1] < 0.8:
+            raise Failed("the window does not show the slide")
+        for key in "plus", "plus", "plus", "1":
+            window.keys(key)
+            wait_for_rest(window)
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        window.close()
+    return seconds, int(peak[0]) / 1024
+
+
+def pyramid(bench: Bench, display: Any) -> None:
+    folder, pattern = bench.workloads.folder, slides.Pattern.of(bench.workloads.photo)
+    size = slides.SMALL_SIZE if bench.workloads.small else slides.SIZE
+    flat, slide, least = folder / "flat.tif", folder / "slide.ome.tif", folder / "least.ppm"
+    slides.write_slide(pattern, size, 1, flat)
+    bench.warm_up(flat, slide, "-f", "copy", "--codec", "jpeg", "--pyramid", "mean")
+    bench.warm_up(slide, least, "-f", "copy", "--level", max(int(math.log2(size[1] / 684)), 0))
+    with Image.open(least) as image:
+        expected = np.asarray(
+            image.resize((round(684 * size[0] / size[1]), 684), Image.Resampling.BOX)
+        )
+    rounds = [first_picture(bench, display, slide, expected) for _ in range(bench.rounds + 1)][1:]
+    seconds, peaks = zip(*rounds, strict=True)
+    print_table(
+        f"A pyramid of {size[0]:,}x{size[1]:,} in JPEG tiles, with unsharp",
+        ["Seconds to the first picture", "Peak MiB"],
+        [[Timing(list(seconds)).spread(), f"{max(peaks):.0f}"]],
+    )
+
+
 def window(bench: Bench) -> None:
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         print("\nThe window is left out, as it needs Xvfb and xdotool.")
         return
-    with desktop.Display(*SCREEN) as display:
+    with desktop().Display(*SCREEN) as display:
         overhead(bench, display)
         latency(bench, display)
+        pyramid(bench, display)
