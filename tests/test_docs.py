@@ -39,7 +39,9 @@ def calls():
 
 
 def test_the_pages_call_only_options_that_exist(tp):
-    listed = re.findall(r"^  (?:(-\w), )?(--[\w-]+)", tp("--help").stdout.decode(), re.MULTILINE)
+    listed = re.findall(
+        r"^  (?:(-\w), )?(--[\w-]+)", tp("--help-all").stdout.decode(), re.MULTILINE
+    )
     options = {name for names in listed for name in names}
     used = {
         (page, word.partition("=")[0])

@@ -19,6 +19,7 @@ import numpy as np
 import pngs
 import pytest
 import reference
+import science_recipes
 import stores
 import tifffile
 import written_stores
@@ -35,7 +36,9 @@ from test_docs import PAGES, commands
 pytestmark = pytest.mark.kernels  # other tests take the same paths through the host's code
 
 # Pages whose other commands are run by a test file of their own, which must name the page.
+# recipes.md may repeat those commands word for word.
 RUN_ELSEWHERE = {
+    "warm.md": "test_warm.py",
     "astronomy.md": "test_fits.py",
     "colour.md": "test_colour.py",
     "film.md": "test_exr.py",
@@ -52,7 +55,7 @@ RUN_ELSEWHERE = {
 
 IMAGE = scene(48, 32)
 V = reference.unpack(IMAGE)
-CHECKS = dict(media_recipes.CHECKS)
+CHECKS = media_recipes.CHECKS | science_recipes.CHECKS
 
 
 def recipe(*lines):
@@ -75,8 +78,9 @@ recipe(*(line for page, line in FOUND if page == "benchmarks.md" and "overlay:" 
 
 
 def test_every_command_has_a_check():
-    assert {"README.md", "usage.md", "clusters.md"} <= {page for page, _ in FOUND}
-    unchecked = [(page, line) for page, line in FOUND if line not in CHECKS]
+    assert {"README.md", "recipes.md", "clusters.md"} <= {page for page, _ in FOUND}
+    repeated = {("recipes.md", line) for page, line in FOUND if page in RUN_ELSEWHERE}
+    unchecked = [(page, line) for page, line in set(FOUND) - repeated if line not in CHECKS]
     assert [(page, line) for page, line in unchecked if page not in RUN_ELSEWHERE] == []
     for page, _ in unchecked:
         assert page in (ROOT / "tests" / RUN_ELSEWHERE[page]).read_text()
@@ -302,7 +306,7 @@ def a_clip_of_stills(job):
     assert_allclose(levels, 16 + np.array([60, 120, 180]) * 219 / 255, atol=1.5)
 
 
-@recipe(*{line for page, line in FOUND if page == "usage.md" and "| tilepipe - -" in line})
+@recipe(*{line for page, line in FOUND if page == "recipes.md" and "| tilepipe - -" in line})
 def a_pipe_to_a_player(job):
     """The player's stand-in keeps what it would show. Ten bits are what many cameras record."""
     save_video("a.mov", [np.full((32, 48), v) for v in (40, 200, 200)], "-pix_fmt", "yuv420p10le")
@@ -407,8 +411,9 @@ TUTORIAL = (ROOT / "docs/kernels.md").read_text()
 
 
 def save_the_tutorials_files():
-    files = re.findall(r"[Ss]ave this as\s+`(.+?)`.*?```c\n(.*?)```", TUTORIAL, re.DOTALL)
-    assert len(files) == TUTORIAL.count("```c\n")
+    text = TUTORIAL + (ROOT / "docs/recipes.md").read_text()
+    files = re.findall(r"[Ss]ave this as\s+`(.+?)`.*?```c\n(.*?)```", text, re.DOTALL)
+    assert len(dict(files)) == text.count("```c\n")
     for name, code in files:
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(code)
@@ -446,8 +451,14 @@ def shaded(cell):
     return light[..., None]
 
 
+def vignetted(amount):
+    y, x = np.mgrid[:32, :48]
+    return V * (1 - amount * ((x - 24) ** 2 + (y - 16) ** 2) / (24**2 + 16**2))[..., None]
+
+
 WARM = np.array([1, 0, -1])
 FORMULAS = {
+    "-f vignette.cl:amount=0.8": lambda: vignetted(0.8),
     "-f warm.cl": lambda: V + 0.1 * WARM,
     "-f blur:2 -f warm.cl:amount=0.3": lambda: blurred(2) + 0.3 * WARM,
     "-f streak.cl:20 --tiles 4x4 --border mirror": lambda: ndimage.uniform_filter1d(
