@@ -2,6 +2,7 @@
 # ruff: noqa: F811
 
 import os
+import subprocess
 import zlib
 from pathlib import Path
 
@@ -123,6 +124,17 @@ def test_a_conversion_that_is_asked_for_looks_the_same_during_the_job_and_after(
         window.wait_to_show(255 * profiles.convert(image / 255, "p3", "srgb"), tolerance=1)
         window.wait_for_title("in.png")
         window.keys("Down", "Delete")
+    window.close()
+
+
+@pytest.mark.kernels
+def test_a_piped_image_keeps_its_profile_when_the_result_gains_alpha(view):
+    image = IMAGE // 2 + 64
+    write_with_profile("in.png", image, SPACES["p3"])
+    window = view("-", "-f", "smooth", "--channels", "rgba", stdin=subprocess.PIPE)
+    window.process.stdin.write(Path("in.png").read_bytes())
+    window.process.stdin.close()
+    window.wait_to_show(255 * profiles.convert(image / 255, "p3", "srgb").clip(0, 1), tolerance=1)
     window.close()
 
 

@@ -172,3 +172,9 @@ const uint8_t *view_buffer_pixel(const view_pixel_buffer *buffer, int x, int y)
            (y - buffer->rect.y) / buffer->step * buffer->image.stride +
            (x - buffer->rect.x) / buffer->step * tp_pixel_bytes(&buffer->frame);
 }
+
+void view_buffer_inherit_colours(view_pixel_buffer *result, const view_pixel_buffer *input)
+{
+    if (tp_is_grey(&result->frame) || !tp_is_grey(&input->frame))
+        result->colours = view_colours_retain(input->colours);
+}

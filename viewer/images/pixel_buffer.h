@@ -73,6 +73,10 @@ view_pixel_buffer *view_buffer_create(const tp_layout *frame, tp_rect rect, int 
 view_pixel_buffer *view_buffer_retain(view_pixel_buffer *buffer);
 void view_buffer_release(view_pixel_buffer *buffer);
 
+/* Shows a result through its input's profile, unless that is a grey one and the result has colours.
+ */
+void view_buffer_inherit_colours(view_pixel_buffer *result, const view_pixel_buffer *input);
+
 /* 1 if a frame fits in `budget` bytes, else the step of its overview. */
 int view_step_for(const tp_layout *frame, uint64_t budget);
 

@@ -123,8 +123,7 @@ static bool prepare_render(previewer *p, view_capture *capture, view_pixel_buffe
         &output, is_region ? capture->region : tp_whole_rect(&output), 1, NULL, error);
     if (!render->buffers[VIEW_AFTER])
         return false;
-    if (tp_is_grey(&output) || !tp_is_grey(&input->frame)) /* a grey profile fits no colours */
-        render->buffers[VIEW_AFTER]->colours = view_colours_retain(input->colours);
+    view_buffer_inherit_colours(render->buffers[VIEW_AFTER], input);
     if (!is_region)
         p->whole = view_render_retain(render);
     return true;

@@ -30,8 +30,8 @@ static view_render *run_frame(view_stream_preview *preview, view_pixel_buffer *i
     view_pixel_buffer *after = view_buffer_create(&output, tp_whole_rect(&output), 1, NULL, error);
     render->buffers[VIEW_BEFORE] = input;
     render->buffers[VIEW_AFTER] = after;
-    if (after && after->frame.channels == input->frame.channels)
-        after->colours = view_colours_retain(input->colours);
+    if (after)
+        view_buffer_inherit_colours(after, input);
     render->complete = after &&
                        tp_stream_push(preview->stream, &input->image, &after->image, error) &&
                        tp_stream_wait(preview->stream, ++preview->pushed, error);
