@@ -133,7 +133,8 @@ bool app_run_warm(const app_command *command, int argc, char **argv, int *status
     state.device = command->device;
     const warm_worker worker = {&state,           open_context,  run,    renew,
                                 give_memory_back, close_context, cancel, pause_job};
-    const warm_job job = {argc, argv, command->device, command->warm_seconds};
+    const warm_job job = {argc, argv, command->device, command->warm_seconds,
+                          app_ending_signals(SIGTSTP)};
     tp_error error = {0};
     warm_outcome outcome = warm_submit(&job, &worker, status, &error);
     if (outcome == WARM_UNAVAILABLE)

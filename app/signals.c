@@ -21,17 +21,26 @@ static void *watch(void *argument)
     return NULL;
 }
 
+sigset_t app_ending_signals(int also)
+{
+    const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, also};
+    sigset_t set;
+    sigemptyset(&set);
+    for (int i = 0; i < TP_COUNT(numbers) && numbers[i]; i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&set, numbers[i]);
+    }
+    return set;
+}
+
 bool app_signals_watch(app_signals *signals, tp_context *context, tp_pending_files *pending,
                        tp_error *error)
 {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
-    *signals = (app_signals){.context = context, .pending = pending, .monitor = TP_MONITOR};
-    sigemptyset(&signals->watched);
-    for (int i = 0; i < TP_COUNT(endings); i++) {
-        struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&signals->watched, endings[i]); /* what nohup ignores stays ignored */
-    }
+    *signals = (app_signals){.context = context,
+                             .pending = pending,
+                             .watched = app_ending_signals(0),
+                             .monitor = TP_MONITOR};
     /* Blocked, a limit on file size is an error from write. */
     sigset_t blocked = signals->watched;
     sigaddset(&blocked, SIGXFSZ);

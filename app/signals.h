@@ -14,6 +14,9 @@ typedef struct app_signals {
     pthread_t thread;
 } app_signals;
 
+/* The signals that end a run, and `also` unless that is 0. What nohup ignores is left out. */
+sigset_t app_ending_signals(int also);
+
 /* Call it before any other thread starts, so that they all leave these signals to this one.
  * `signals` must last as long as the process. */
 bool app_signals_watch(app_signals *signals, tp_context *context, tp_pending_files *pending,

@@ -45,20 +45,6 @@ static int connect_or_start(const warm_folder *folder, const warm_job *job,
     return is_started ? warm_connect(folder, name.text) : -1;
 }
 
-/* Those that end a run, as in app/signals.c, and Ctrl-Z. What nohup ignores stays ignored. */
-static sigset_t watched_signals(void)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGTSTP};
-    sigset_t watched;
-    sigemptyset(&watched);
-    for (int i = 0; i < TP_COUNT(numbers); i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&watched, numbers[i]);
-    }
-    return watched;
-}
-
 static void suspend_with_job(int connection)
 {
     sigset_t stop;
@@ -106,11 +92,11 @@ static warm_outcome hand_over(int connection, const warm_job *job, double deadli
     if (!warm_say(connection, WARM_SAYS_JOB, 0) ||
         warm_hear(connection, deadline, NULL) != WARM_SAYS_READY)
         return WARM_NOT_TAKEN;
-    sigset_t watched = watched_signals(), before;
-    int signals = signalfd(-1, &watched, SFD_CLOEXEC);
+    sigset_t before;
+    int signals = signalfd(-1, &job->signals, SFD_CLOEXEC);
     if (signals < 0)
         return WARM_NOT_TAKEN;
-    sigprocmask(SIG_BLOCK, &watched, &before);
+    sigprocmask(SIG_BLOCK, &job->signals, &before);
     warm_outcome outcome = warm_request_send(connection, job, deadline)
                                ? await_status(connection, signals, status, error)
                                : WARM_NOT_TAKEN;

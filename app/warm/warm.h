@@ -8,6 +8,8 @@
 
 #include "base/common.h"
 
+#include <signal.h>
+
 /* What the background process does with its jobs. A status is an exit status, or the negative
  * number of the signal that the command is to die of. */
 typedef struct warm_worker {
@@ -31,7 +33,8 @@ typedef struct warm_job {
     int argc;
     char **argv; /* main's own: a new background process writes its title over it */
     const char *device;
-    double seconds; /* for which the process waits for another job */
+    double seconds;   /* for which the process waits for another job */
+    sigset_t signals; /* SIGTSTP pauses the job, and the others cancel it */
 } warm_job;
 
 typedef enum warm_outcome {
