@@ -76,12 +76,43 @@ TEST(a_region_in_a_file_or_in_memory_gives_back_any_rectangle)
     free(pixels);
 }
 
+TEST(a_shared_copy_is_whole_though_no_thread_starts)
+{
+    const tp_layout large = {1024, 1024, 4, TP_DEPTH_U8, 0};
+    const size_t bytes = tp_image_bytes(&large);
+    uint8_t *pixels = random_bytes(bytes), *block = calloc(1, bytes);
+    tp_storage *storage = tp_storage_create(TP_IN_MEMORY, bytes, NULL);
+    REQUIRE(block && storage);
+    tp_thread_pool pool = {.monitor = TP_MONITOR};
+    tp_store store = tp_store_in(storage, 0, &large);
+    assert_true(tp_store_write(&store, tp_store_rect(&store), pixels, NULL));
+    store.pool = &pool;
+    store.copy_threads = 4;
+
+    pthread_attr_t usual, impossible;
+    REQUIRE(pthread_getattr_default_np(&usual) == 0 && pthread_attr_init(&impossible) == 0);
+    REQUIRE(pthread_attr_setstacksize(&impossible, SIZE_MAX / 2) == 0);
+    REQUIRE(pthread_setattr_default_np(&impossible) == 0);
+    bool ok = tp_store_read(&store, tp_store_rect(&store), block, NULL);
+    REQUIRE(pthread_setattr_default_np(&usual) == 0);
+
+    assert_true(ok);
+    assert_null(pool.idle);
+    assert_true(memcmp(block, pixels, bytes) == 0);
+    pthread_attr_destroy(&usual);
+    pthread_attr_destroy(&impossible);
+    tp_storage_destroy(&storage);
+    free(block);
+    free(pixels);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlapping_ranges_arrive_whole_through_a_few_strips),
         cmocka_unit_test(a_region_in_a_file_or_in_memory_gives_back_any_rectangle),
         cmocka_unit_test(stopping_wakes_a_blocked_producer_and_fails_the_consumer),
+        cmocka_unit_test(a_shared_copy_is_whole_though_no_thread_starts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
