@@ -190,15 +190,13 @@ else:
 shared = pic.SharedLibrary(f"{out}/tilepipe", parts)
 Depends(shared, exports)
 
+glfw = Environment(ENV=os.environ, tools=[])  # it is loaded on first use too
+has_window = env["glfw"] and use_package("'glfw3 >= 3.3'", glfw)
 window = env.Clone()
-has_window = env["glfw"] and use_package("glfw3", window)
-if has_window:
-    viewer = [p for p in Path("viewer").rglob("*.c") if p.name != "absent.c"]
-else:
-    viewer = list(Path("viewer").glob("absent.c"))
-viewer = [window.Object(f"{out}/objects/{p.with_suffix('')}", str(p)) for p in sorted(viewer)]
-app = [*objects("app/**/*.c"), *viewer, library]
-Default(window.Program(f"{out}/tilepipe", app), shared)
+window.Append(CFLAGS=[f"-isystem{path}" for path in glfw.get("CPPPATH", [])])
+viewer = "viewer/*/*.c" if has_window else "viewer/absent.c"
+app = [*objects("app/**/*.c"), *objects(viewer, builder=window.Object), library]
+Default(env.Program(f"{out}/tilepipe", app), shared)
 
 
 def python_package(folder: str) -> list[object]:
@@ -211,35 +209,22 @@ def python_package(folder: str) -> list[object]:
     return [env.InstallAs(f"{folder}/tilepipe/{name}", source) for name, source in files.items()]
 
 
-def wheel_commands(folder: str) -> list[object]:
-    """The command as the shared objects that packaging/launcher.c loads."""
+def wheel_command(folder: str) -> list[object]:
+    """The command as the shared object that packaging/launcher.c loads."""
     only_main = env.Textfile(f"{out}/command-exports", ["{ global: main; local: *; };"])
-    plain = env.Clone(SHLIBPREFIX="")
-    plain.Append(SHLINKFLAGS=[f"-Wl,--version-script={only_main[0]}", "-Wl,--as-needed"])
-    plain.Append(CPPDEFINES=["TP_WINDOW_IS_SEPARATE"] if has_window else [])
-    variants = {"command": (plain, [Path("viewer/absent.c")])}
-    if has_window:
-        windowed = plain.Clone()
-        use_package("glfw3", windowed)
-        paths = sorted(p for p in Path("viewer").rglob("*.c") if p.name != "absent.c")
-        variants["command-window"] = (windowed, paths)
-
-    def compiled(how: Environment, paths: list[Path]) -> list[object]:
-        return [how.SharedObject(f"{out}/objects/{p.with_suffix('.os')}", str(p)) for p in paths]
-
-    common = [*compiled(plain, sorted(Path("app").rglob("*.c"))), *parts]
-    commands = [
-        how.SharedLibrary(f"{folder}/tilepipe/{name}", [*compiled(how, paths), *common])
-        for name, (how, paths) in variants.items()
-    ]
-    Depends(commands, only_main)
-    return commands
+    how = window.Clone(SHLIBPREFIX="")
+    how.Append(SHLINKFLAGS=[f"-Wl,--version-script={only_main[0]}", "-Wl,--as-needed"])
+    paths = sorted([*Path().glob("app/**/*.c"), *Path().glob(viewer)])
+    own = [how.SharedObject(f"{out}/objects/{p.with_suffix('.os')}", str(p)) for p in paths]
+    command = how.SharedLibrary(f"{folder}/tilepipe/command", [*own, *parts])
+    Depends(command, only_main)
+    return command
 
 
 launcher = env.Program(f"{out}/launcher", objects("packaging/launcher.c"), LIBS=["dl"])
 if "wheel" in COMMAND_LINE_TARGETS:  # or clang-tidy would find two ways to compile the command
     script = env.InstallAs(f"{out}/wheel/tilepipe-{VERSION}.data/scripts/tilepipe", launcher)
-    Alias("wheel", [script, python_package(f"{out}/wheel"), wheel_commands(f"{out}/wheel")])
+    Alias("wheel", [script, python_package(f"{out}/wheel"), wheel_command(f"{out}/wheel")])
 
 
 def installer(verb: str) -> object:
@@ -271,7 +256,7 @@ for path in (
 # These two can fail any allocation, thread start or write of ours.
 wrappers = Path("tests/programs/sweep/wrapped.c")
 wrapped = re.findall(r"^WRAP\(.*?, (\w+),", wrappers.read_text(), re.MULTILINE)
-wrapping = [*window["LINKFLAGS"], *(f"-Wl,--wrap={name}" for name in wrapped)]
+wrapping = [*env["LINKFLAGS"], *(f"-Wl,--wrap={name}" for name in wrapped)]
 for name, sources in {
     "sweep": [
         *objects(f"{wrappers.parent}/*.c", "app/option*.c", "app/values.c", "app/shard.c"),
@@ -279,7 +264,7 @@ for name, sources in {
     ],
     "faulty": [*objects(str(wrappers)), *app],
 }.items():
-    extras += window.Program(f"{out}/tests/{name}", sources, LINKFLAGS=wrapping)
+    extras += env.Program(f"{out}/tests/{name}", sources, LINKFLAGS=wrapping)
 for path in Path().glob("tests/unit/test_*.c"):
     sources = [*objects(str(path)), library]
     extras += env.Program(f"{out}/tests/{path.stem}", sources, LIBS=[*env["LIBS"], "cmocka"])

@@ -17,12 +17,12 @@ static void *open_library(const char *file)
     return dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
 }
 
-bool tp_library_load(const char *file, const char *package, const char *names, void *functions,
-                     tp_error *error)
+bool tp_library_load_for(const char *purpose, const char *file, const char *package,
+                         const char *names, void *functions, tp_error *error)
 {
     void *library = open_library(file);
     if (!library)
-        return tp_fail(error, "this format needs %s; install the package %s (%s)", file, package,
+        return tp_fail(error, "%s needs %s; install the package %s (%s)", purpose, file, package,
                        dlerror());
     for (char *next = functions; *names; names += strlen(names) + 1) {
         void *function = dlsym(library, names);

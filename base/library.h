@@ -19,9 +19,16 @@
 #define TP_LIBRARY_QUOTE(text) #text
 
 /* Fills `functions` with a pointer for each of `names`, which end at an empty one. `file` is the
- * name on Linux, and an error tells the user to install `package`. The library stays loaded until
- * the process ends, so later calls are cheap and nothing needs closing. Any thread may call it. */
-bool tp_library_load(const char *file, const char *package, const char *names, void *functions,
-                     tp_error *error);
+ * name on Linux, and an error tells the user to install `package` for that `purpose`. The library
+ * stays loaded until the process ends, so later calls are cheap and nothing needs closing. Any
+ * thread may call it. */
+bool tp_library_load_for(const char *purpose, const char *file, const char *package,
+                         const char *names, void *functions, tp_error *error);
+
+static inline bool tp_library_load(const char *file, const char *package, const char *names,
+                                   void *functions, tp_error *error)
+{
+    return tp_library_load_for("this format", file, package, names, functions, error);
+}
 
 #endif

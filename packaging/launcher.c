@@ -39,13 +39,6 @@ static bool find_packages_folder(char folder[PATH_MAX])
     return ok;
 }
 
-static void *load(const char *folder, const char *name)
-{
-    char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "%s/tilepipe/%s", folder, name);
-    return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-}
-
 int main(int argc, char **argv)
 {
     char folder[PATH_MAX];
@@ -55,10 +48,9 @@ int main(int argc, char **argv)
               stderr);
         return EXIT_FAILURE;
     }
-    /* The first needs the system's GLFW, and through it a display's libraries. */
-    void *command = load(folder, "command-window.so");
-    if (!command)
-        command = load(folder, "command.so");
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "%s/tilepipe/command.so", folder);
+    void *command = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     void *symbol = command ? dlsym(command, "main") : NULL;
     if (!symbol) {
         fprintf(stderr, "tilepipe: %s\n", dlerror());

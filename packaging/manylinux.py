@@ -72,8 +72,7 @@ def main() -> None:
         rename_expat(tree, work)
         tool("wheel", "pack", "--dest-dir", work, tree)
         os.environ["AUDITWHEEL_LD_LIBRARY_PATH"] = name
-        repair = ["repair", "--exclude", "libglfw.so.*", "--wheel-dir", f"{work}/repaired"]
-        tool("auditwheel", *repair, only(work, "*.whl"))
+        tool("auditwheel", "repair", "--wheel-dir", work / "repaired", only(work, "*.whl"))
         tree = unpack(only(work, "repaired/*.whl"), work / "bundled")
         add_licences(tree)
         tool("wheel", "pack", "--dest-dir", folder, tree)

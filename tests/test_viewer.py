@@ -87,6 +87,16 @@ def test_without_a_display_a_preview_is_an_error(tp):
     assert ("cannot open a window" if HAS_WINDOW else "GLFW") in said
 
 
+def test_only_the_window_needs_glfw(tp):
+    pngs.write("in.png", IMAGE)
+    Path("libglfw.so.3").touch()
+    bare = {"LD_LIBRARY_PATH": os.getcwd()}
+    assert not tp("in.png", "out.png", "-f", "copy", "--quiet", env=bare).stderr
+    said = tp("in.png", "seen.png", "-f", "copy", "--view", env=bare).stderr
+    assert ("the window needs libglfw.so.3" if HAS_WINDOW else "GLFW") in said
+    assert np.array_equal(pngs.read("seen.png"), IMAGE)
+
+
 def test_a_display_without_opengl_counts_as_none(tp, display):
     Path("shift.cl").write_text(SHIFT)
     pngs.write("in.png", IMAGE)

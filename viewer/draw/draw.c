@@ -1,7 +1,7 @@
 #include "viewer/draw/draw.h"
 
 #define GL_SILENCE_DEPRECATION
-#include <GLFW/glfw3.h>
+#include <GLFW/glfw3.h> /* for the system's OpenGL header */
 #include <stdlib.h>
 
 /* They are looked up at run time, so that the command starts on machines without libGL. */
@@ -27,14 +27,13 @@ struct view_draw_context {
     int count;
 };
 
-view_draw_context *view_draw_create(tp_error *error)
+view_draw_context *view_draw_create(view_gl_function (*find)(const char *name), tp_error *error)
 {
     view_draw_context *draw = tp_alloc(1, sizeof *draw, error);
     if (!draw)
         return NULL;
     bool ok = true;
-#define LOAD(name)                                                                                 \
-    ok &= (draw->name = (__typeof__(draw->name))glfwGetProcAddress("gl" #name)) != NULL;
+#define LOAD(name) ok &= (draw->name = (__typeof__(draw->name))find("gl" #name)) != NULL;
     EACH_FUNCTION(LOAD)
     if (!ok) {
         tp_error_set(error, TP_FAILED, "the display's OpenGL lacks the functions of version 1.1");

@@ -8,8 +8,11 @@ typedef uint32_t view_colour; /* 0xRRGGBBAA */
 
 typedef struct view_draw_context view_draw_context;
 
-/* It draws to the current GLFW context, which must outlive it. */
-view_draw_context *view_draw_create(tp_error *error);
+typedef void (*view_gl_function)(void);
+
+/* It draws to the current OpenGL context, which must outlive it, and whose functions `find` gives.
+ */
+view_draw_context *view_draw_create(view_gl_function (*find)(const char *name), tp_error *error);
 void view_draw_destroy(view_draw_context *draw);
 
 void view_draw_begin(view_draw_context *draw, int width, int height, view_colour background);

@@ -48,9 +48,10 @@ static void replace_input(view_window *w, char *path)
     w->dropped_args.output = NULL;
     w->args = &w->dropped_args;
     w->has_changed = true;
-    if (!view_open_input(w, &error) || !view_start_workers(&w->state, glfwPostEmptyEvent, &error)) {
+    if (!view_open_input(w, &error) ||
+        !view_start_workers(&w->state, view_glfw.glfwPostEmptyEvent, &error)) {
         w->earlier_failure = error;
-        glfwSetWindowShouldClose(w->glfw, true);
+        view_glfw.glfwSetWindowShouldClose(w->glfw, true);
     }
 }
 
@@ -113,7 +114,7 @@ void view_leave(view_window *w)
     if (waits)
         view_notice(&w->state, "Closing once the file is saved; close again to cancel it");
     w->leaving = true;
-    glfwSetWindowShouldClose(w->glfw, !waits);
+    view_glfw.glfwSetWindowShouldClose(w->glfw, !waits);
 }
 
 /* It names the file that was saved with these settings, if there is one. */
@@ -138,7 +139,7 @@ void view_copy_command(view_window *w)
     tp_text command = {0};
     view_write_present_command(w, &command);
     if (!command.failed)
-        glfwSetClipboardString(w->glfw, command.data);
+        view_glfw.glfwSetClipboardString(w->glfw, command.data);
     view_notice(&w->state, "%s",
                 command.failed ? "Cannot copy: out of memory" : "The command is on the clipboard");
     tp_text_free(&command);

@@ -122,7 +122,7 @@ static void handle_letter(view_window *w, int letter)
 
 static void on_letter(GLFWwindow *glfw, unsigned code)
 {
-    view_window *w = glfwGetWindowUserPointer(glfw);
+    view_window *w = view_glfw.glfwGetWindowUserPointer(glfw);
     w->dirty = true;
     if (w->typing || w->menu.choose)
         type_letter(w, code);
@@ -176,7 +176,8 @@ static void handle_key(view_window *w, int key, bool shifted)
 static void handle_shortcut(view_window *w, const char *letter, bool shifted)
 {
     if (w->typing || w->menu.choose) {
-        const char *pasted = strcmp(letter, "v") == 0 ? glfwGetClipboardString(w->glfw) : NULL;
+        const char *pasted =
+            strcmp(letter, "v") == 0 ? view_glfw.glfwGetClipboardString(w->glfw) : NULL;
         if (pasted)
             type_text(w, pasted);
     } else if (strcmp(letter, "z") == 0 || strcmp(letter, "y") == 0) {
@@ -188,7 +189,7 @@ static void handle_shortcut(view_window *w, const char *letter, bool shifted)
 
 static void on_key(GLFWwindow *glfw, int key, int scancode, int action, int modifiers)
 {
-    view_window *w = glfwGetWindowUserPointer(glfw);
+    view_window *w = view_glfw.glfwGetWindowUserPointer(glfw);
     if (action == GLFW_RELEASE)
         return;
     w->dirty = true;
@@ -197,8 +198,9 @@ static void on_key(GLFWwindow *glfw, int key, int scancode, int action, int modi
     w->is_warned_of_closing &= key == GLFW_KEY_ESCAPE;
     w->held = (view_hotspot){0}; /* a key may remove what is being dragged */
     const bool shifted = modifiers & GLFW_MOD_SHIFT;
-    const char *letter =
-        modifiers & (GLFW_MOD_CONTROL | GLFW_MOD_SUPER) ? glfwGetKeyName(key, scancode) : NULL;
+    const char *letter = modifiers & (GLFW_MOD_CONTROL | GLFW_MOD_SUPER)
+                             ? view_glfw.glfwGetKeyName(key, scancode)
+                             : NULL;
     if (letter)
         handle_shortcut(w, letter, shifted);
     else if (key == GLFW_KEY_BACKSPACE && (w->typing || w->menu.choose))
@@ -213,6 +215,6 @@ static void on_key(GLFWwindow *glfw, int key, int scancode, int action, int modi
 
 void view_listen_to_keys(view_window *w)
 {
-    glfwSetCharCallback(w->glfw, on_letter);
-    glfwSetKeyCallback(w->glfw, on_key);
+    view_glfw.glfwSetCharCallback(w->glfw, on_letter);
+    view_glfw.glfwSetKeyCallback(w->glfw, on_key);
 }

@@ -16,8 +16,8 @@ static const double drawing_share = 0.1;
 static void lay_out(view_window *w)
 {
     float scale;
-    glfwGetFramebufferSize(w->glfw, &w->all.width, &w->all.height);
-    glfwGetWindowContentScale(w->glfw, &scale, NULL);
+    view_glfw.glfwGetFramebufferSize(w->glfw, &w->all.width, &w->all.height);
+    view_glfw.glfwGetWindowContentScale(w->glfw, &scale, NULL);
     w->scale = TP_CLAMP(scale, 1, 6);
     view_atlas_set_scale(w->atlas, w->scale);
     tp_rect rest = w->all;
@@ -49,7 +49,7 @@ static void retitle(view_window *w)
              : snapshot->playing        ? " (playing)"
                                         : "");
     if (strcmp(title, w->title) != 0)
-        glfwSetWindowTitle(w->glfw, memcpy(w->title, title, sizeof title));
+        view_glfw.glfwSetWindowTitle(w->glfw, memcpy(w->title, title, sizeof title));
 }
 
 void view_draw_window(view_window *w)
@@ -73,7 +73,7 @@ void view_draw_window(view_window *w)
             parts[i].draw(w);
     }
     view_draw_flush(w->draw);
-    glfwSwapBuffers(w->glfw);
+    view_glfw.glfwSwapBuffers(w->glfw);
     view_ask_for_histogram(w);
     retitle(w);
     w->dirty = false;
@@ -124,7 +124,7 @@ bool view_has_failed_for_good(const view_window *w)
 void view_loop(view_window *w)
 {
     double redraw_at = 0;
-    while (!glfwWindowShouldClose(w->glfw)) {
+    while (!view_glfw.glfwWindowShouldClose(w->glfw)) {
         const view_snapshot *snapshot = &w->snapshot;
         if (snapshot->writing != VIEW_JOB && view_watch_poll(&w->watch, &w->settings)) {
             view_reload(w);
@@ -153,10 +153,10 @@ void view_loop(view_window *w)
         if (snapshot->writing != VIEW_JOB)
             wake_at = fmin(wake_at, w->watch.due);
         if (isinf(wake_at))
-            glfwWaitEvents();
+            view_glfw.glfwWaitEvents();
         else if (wake_at > tp_now())
-            glfwWaitEventsTimeout(fmax(wake_at - tp_now(), 0));
+            view_glfw.glfwWaitEventsTimeout(fmax(wake_at - tp_now(), 0));
         else
-            glfwPollEvents();
+            view_glfw.glfwPollEvents();
     }
 }

@@ -5,7 +5,7 @@
 
 static view_window *mark_dirty(GLFWwindow *glfw)
 {
-    view_window *w = glfwGetWindowUserPointer(glfw);
+    view_window *w = view_glfw.glfwGetWindowUserPointer(glfw);
     w->dirty = true;
     return w;
 }
@@ -14,8 +14,8 @@ static void on_move(GLFWwindow *glfw, double x, double y)
 {
     view_window *w = mark_dirty(glfw);
     int width, height, pixels;
-    glfwGetWindowSize(glfw, &width, &height);
-    glfwGetFramebufferSize(glfw, &pixels, &height);
+    view_glfw.glfwGetWindowSize(glfw, &width, &height);
+    view_glfw.glfwGetFramebufferSize(glfw, &pixels, &height);
     double density = (double)pixels / TP_MAX(width, 1); /* above 1 on macOS and Wayland */
     const int now[2] = {(int)floor(x * density), (int)floor(y * density)};
     for (int axis = 0; axis < 2; axis++) {
@@ -56,7 +56,7 @@ static void press(view_window *w, int button)
 static void on_button(GLFWwindow *glfw, int button, int action, int modifiers)
 {
     (void)modifiers;
-    view_window *w = glfwGetWindowUserPointer(glfw);
+    view_window *w = view_glfw.glfwGetWindowUserPointer(glfw);
     const view_hotspot held = w->held;
     w->held = (view_hotspot){0};
     if (held.release)
@@ -115,13 +115,13 @@ static void on_rescale(GLFWwindow *glfw, float x, float y)
 void view_listen_to_pointer(view_window *w)
 {
     w->pointer[0] = w->pointer[1] = INT_MIN / 2;
-    glfwSetCursorPosCallback(w->glfw, on_move);
-    glfwSetCursorEnterCallback(w->glfw, on_enter);
-    glfwSetMouseButtonCallback(w->glfw, on_button);
-    glfwSetScrollCallback(w->glfw, on_scroll);
-    glfwSetDropCallback(w->glfw, on_drop);
-    glfwSetWindowCloseCallback(w->glfw, on_close);
-    glfwSetWindowRefreshCallback(w->glfw, on_refresh);
-    glfwSetFramebufferSizeCallback(w->glfw, on_resize);
-    glfwSetWindowContentScaleCallback(w->glfw, on_rescale);
+    view_glfw.glfwSetCursorPosCallback(w->glfw, on_move);
+    view_glfw.glfwSetCursorEnterCallback(w->glfw, on_enter);
+    view_glfw.glfwSetMouseButtonCallback(w->glfw, on_button);
+    view_glfw.glfwSetScrollCallback(w->glfw, on_scroll);
+    view_glfw.glfwSetDropCallback(w->glfw, on_drop);
+    view_glfw.glfwSetWindowCloseCallback(w->glfw, on_close);
+    view_glfw.glfwSetWindowRefreshCallback(w->glfw, on_refresh);
+    view_glfw.glfwSetFramebufferSizeCallback(w->glfw, on_resize);
+    view_glfw.glfwSetWindowContentScaleCallback(w->glfw, on_rescale);
 }

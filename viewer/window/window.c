@@ -11,7 +11,7 @@ static const double head_start = 0.4;
 static bool fail_to_open(tp_error *error)
 {
     const char *cause = NULL;
-    glfwGetError(&cause);
+    view_glfw.glfwGetError(&cause);
     return tp_fail(error, "cannot open a window: %s", cause ? cause : "there is no display");
 }
 
@@ -20,14 +20,14 @@ static void choose_size(int *width, int *height)
 {
     *width = 1280;
     *height = 800;
-    GLFWmonitor *monitor = glfwGetPrimaryMonitor();
+    GLFWmonitor *monitor = view_glfw.glfwGetPrimaryMonitor();
     int room[2] = {0};
     float scale = 1;
     if (!monitor)
         return;
-    glfwGetMonitorWorkarea(monitor, NULL, NULL, &room[0], &room[1]);
+    view_glfw.glfwGetMonitorWorkarea(monitor, NULL, NULL, &room[0], &room[1]);
 #ifndef __APPLE__ /* where the room is in points already */
-    glfwGetMonitorContentScale(monitor, &scale, NULL);
+    view_glfw.glfwGetMonitorContentScale(monitor, &scale, NULL);
 #endif
     if (room[0] > 0 && room[1] > 0 && scale > 0) {
         *width = TP_CLAMP((int)(0.9 * room[0] / scale), 1, *width);
@@ -39,26 +39,26 @@ static bool open_window(view_window *w, tp_error *error)
 {
     int width, height;
     choose_size(&width, &height);
-    glfwWindowHint(GLFW_SCALE_TO_MONITOR, GLFW_TRUE);
-    glfwWindowHint(GLFW_ALPHA_BITS, 0);
-    glfwWindowHint(GLFW_DEPTH_BITS, 0);
-    glfwWindowHint(GLFW_STENCIL_BITS, 0);
-    glfwWindowHint(GLFW_VISIBLE, GLFW_FALSE); /* until it listens */
-    glfwWindowHintString(GLFW_X11_CLASS_NAME, "tilepipe");
-    glfwWindowHintString(GLFW_X11_INSTANCE_NAME, "tilepipe");
-    w->glfw = glfwCreateWindow(width, height, "tilepipe", NULL, NULL);
+    view_glfw.glfwWindowHint(GLFW_SCALE_TO_MONITOR, GLFW_TRUE);
+    view_glfw.glfwWindowHint(GLFW_ALPHA_BITS, 0);
+    view_glfw.glfwWindowHint(GLFW_DEPTH_BITS, 0);
+    view_glfw.glfwWindowHint(GLFW_STENCIL_BITS, 0);
+    view_glfw.glfwWindowHint(GLFW_VISIBLE, GLFW_FALSE); /* until it listens */
+    view_glfw.glfwWindowHintString(GLFW_X11_CLASS_NAME, "tilepipe");
+    view_glfw.glfwWindowHintString(GLFW_X11_INSTANCE_NAME, "tilepipe");
+    w->glfw = view_glfw.glfwCreateWindow(width, height, "tilepipe", NULL, NULL);
     if (!w->glfw)
         return fail_to_open(error);
-    glfwMakeContextCurrent(w->glfw);
-    glfwSwapInterval(1);
-    w->draw = view_draw_create(error);
+    view_glfw.glfwMakeContextCurrent(w->glfw);
+    view_glfw.glfwSwapInterval(1);
+    w->draw = view_draw_create(view_glfw.glfwGetProcAddress, error);
     w->atlas = w->draw ? view_atlas_create(w->draw, error) : NULL;
     if (!w->atlas)
         return tp_fail_in(error, "cannot open a window");
-    glfwSetWindowUserPointer(w->glfw, w);
+    view_glfw.glfwSetWindowUserPointer(w->glfw, w);
     view_listen_to_pointer(w);
     view_listen_to_keys(w);
-    glfwShowWindow(w->glfw);
+    view_glfw.glfwShowWindow(w->glfw);
     view_draw_window(w);
     return true;
 }
@@ -114,15 +114,17 @@ static bool finish_without_window(view_window *w, tp_error *error)
 static viewer_result show(view_window *w, tp_error *error)
 {
     bool has_job = w->args->output != NULL;
-    glfwInitHint(GLFW_COCOA_CHDIR_RESOURCES, GLFW_FALSE);
-    if (!(glfwInit() || fail_to_open(error)) || (!has_job && !open_window(w, error)))
+    if (!view_glfw_load(error))
         return VIEWER_UNAVAILABLE;
-    bool ok = view_start_workers(&w->state, glfwPostEmptyEvent, error);
+    view_glfw.glfwInitHint(GLFW_COCOA_CHDIR_RESOURCES, GLFW_FALSE);
+    if (!(view_glfw.glfwInit() || fail_to_open(error)) || (!has_job && !open_window(w, error)))
+        return VIEWER_UNAVAILABLE;
+    bool ok = view_start_workers(&w->state, view_glfw.glfwPostEmptyEvent, error);
     if (ok && has_job && !open_beside_job(w, error))
         return finish_without_window(w, error) ? VIEWER_DONE : VIEWER_FAILED;
     if (ok && w->glfw) {
         view_loop(w);
-        glfwHideWindow(w->glfw);
+        view_glfw.glfwHideWindow(w->glfw);
     }
     view_stop_workers(&w->state);
     if (ok && view_has_failed_for_good(w)) {
@@ -154,8 +156,9 @@ viewer_result viewer_show(const viewer_args *args, tp_error *error)
     view_canvas_free(&w->canvases[VIEW_AFTER]);
     view_atlas_destroy(w->atlas);
     view_draw_destroy(w->draw);
-    if (w->glfw) /* no glfwTerminate: Mesa leaks when it is unloaded, and the process ends anyway */
-        glfwDestroyWindow(w->glfw);
+    if (w->glfw) /* no view_glfw.glfwTerminate: Mesa leaks when it is unloaded, and the process ends
+                    anyway */
+        view_glfw.glfwDestroyWindow(w->glfw);
     free(w);
     return result;
 }

@@ -6,9 +6,8 @@
 #include "viewer/draw/canvas.h"
 #include "viewer/draw/glyph_atlas.h"
 #include "viewer/preview/snapshot.h"
+#include "viewer/window/glfw.h"
 
-#define GLFW_INCLUDE_NONE
-#include <GLFW/glfw3.h>
 #include <math.h>
 
 #define VIEW_BACKDROP 0x131519ffU
