@@ -6,8 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/temporary.h"
-
 tp_store tp_store_in(const tp_storage *storage, uint64_t offset, const tp_layout *layout)
 {
     return (tp_store){.layout = *layout,
