@@ -76,6 +76,7 @@ typedef struct tp_decoder {
     int row_step;        /* in TP_ORDER_ANY, a block may start and end at any multiple of this */
     uint64_t held_bytes; /* allocated from the first tp_decode on, beyond the region */
     bool records_spans;  /* the format times its work itself, as a call may wait on threads */
+    bool only_copies;    /* and on several threads, so that little is gained by running ahead */
     int orientation;     /* as in TIFF; from 2, tp_decode turns the image upright */
     void *state;         /* the format's */
     struct tp_decoder_internal *internal; /* set while the decoder is open */

@@ -95,7 +95,8 @@ static bool measure_chunks(tiff_decoder *state, tp_decoder *decoder, TIFF *tiff,
             error, "its %s of %ux%u need %s, and are too large for the memory limit, which is %s",
             state->tiled ? "tiles" : "strips", width, rows, tp_size_text(each).text,
             tp_size_text(decoder->whole_limit).text);
-    if (state->uncompressed && samples->plain)
+    decoder->only_copies = state->uncompressed && samples->plain;
+    if (decoder->only_copies)
         decoder->threads = TP_MIN(decoder->threads, TP_TIFF_COPYING_THREADS);
     decoder->threads =
         in_order ? 1

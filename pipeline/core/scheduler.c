@@ -216,7 +216,8 @@ static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources
 {
     const tp_graph *graph = &frame->compiled->graph;
     const uint64_t most_ahead = 128 * TP_MIB; /* about what decodes while a GPU's driver starts */
-    uint64_t ahead =
+    const uint64_t most_copied_ahead = 32 * TP_MIB; /* fresh pages cost as much as the copying */
+    const uint64_t share =
         TP_MIN(most_ahead, tp_budget_codec_bytes(&run->budget) / 2) / (uint64_t)TP_MAX(decoders, 1);
     for (int i = frame->source_count - 1; i >= 0; i--) {
         const tp_decoder *decoder = frame->sources[i].decoder;
@@ -226,6 +227,7 @@ static bool open_inputs(tp_run *run, tp_frame *frame, int decoders, kept_sources
         frame->codec_bytes += least_codec_bytes(&part.layout, decoder->order, decoder->block_width,
                                                 decoder->block_rows);
         frame->held_bytes += decoder->held_bytes;
+        const uint64_t ahead = decoder->only_copies ? TP_MIN(share, most_copied_ahead) : share;
         bool is_offloaded = false;
         if (i == 0 && !tp_offload_stream(frame, TP_DECODING, &is_offloaded, error))
             return false;
