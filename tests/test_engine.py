@@ -150,8 +150,9 @@ def test_peak_memory_does_not_follow_the_height(tp):
         tp.wrapper = [BUILD / "bench/measure"]
         return json.loads(tp("in.png", os.devnull).stdout)["peak_bytes"]
 
-    peak(1)  # a first build takes memory of its own
-    assert peak(100) - peak(1) < 200e6  # the image is 600 MB
+    # Both are tall enough for a GPU to deflate them, in tiles of the full size.
+    peak(30)  # a first build takes memory of its own
+    assert peak(130) - peak(30) < 150e6  # of 600 MB more; decoding runs up to 134 MB ahead
 
 
 def test_hidden_colour_does_not_bleed(tp):
