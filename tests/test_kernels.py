@@ -37,6 +37,15 @@ def seamless(tp, *args, image=IMAGE):
     return whole
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("halo", [0, 1])
+def test_printf_reaches_standard_output(tp, halo):
+    result = '(x == 40 && y == 30 ? printf("at %d %d\\n", x, y) : 0, tp_read(s, x, y))'
+    name = kernel(result, f"halo {halo}")
+    assert tp(*JOB, "-f", name, "--tiles", 1).stdout == b"at 40 30\n"
+    assert_array_equal(pngs.read("out.png"), IMAGE)
+
+
 def test_coordinates_and_facts_are_those_of_the_whole_image(tp):
     kernel("(float4)(x + 256 * y, s.width + 256 * s.height, s.frame + 9 * s.iteration, 0) / s.unit")
     y, x = np.mgrid[:43, :61]

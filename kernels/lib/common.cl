@@ -65,15 +65,16 @@ TP_INLINE int4 tp_own_layer(int4 view, int frame)
 #if TP_CPU
 
 // PoCL compiles a kernel three times, inlined into each of its launchers, so the body is a function
-// that they call. That would be inlined too if it called get_group_id.
+// that they call. That would be inlined too if it called get_group_id. It is not static, as PoCL 3
+// miscompiles the call of a static function that has a printf.
 #define TP_OWN_GROUP tp_group
 #define TP_GROUPS tp_groups
 #define TP_OWN_FRAME tp_own_frame
 #define TP_PASTE(a, b) a##b
 #define TP_BODY_OF(name) TP_PASTE(name, _body)
 #define TP_BODY                                                                                    \
-    static __attribute__((noinline)) void TP_BODY_OF(TP_NAME)(size_t tp_group, size_t tp_groups,   \
-                                                              int tp_own_frame, TP_PARAMETERS)
+    __attribute__((noinline)) void TP_BODY_OF(TP_NAME)(size_t tp_group, size_t tp_groups,          \
+                                                       int tp_own_frame, TP_PARAMETERS)
 #define TP_LEAF_ARGUMENTS(i) , tp_leaf##i, tp_view##i
 #define TP_KERNEL                                                                                  \
     TP_BODY;                                                                                       \
