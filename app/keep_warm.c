@@ -124,8 +124,11 @@ static bool names_own_path(const app_command *command)
 
 bool app_run_warm(const app_command *command, int argc, char **argv, int *status)
 {
-    if (command->keep_warm && command->warm_seconds == 0)
-        warm_end_all();
+    tp_error error = {0};
+    if (command->keep_warm && command->warm_seconds == 0 && !warm_end_all(&error)) {
+        tp_error_prefix(&error, "warning: no background process was ended");
+        app_console_say(&(app_console){0}, error.message);
+    }
     if (command->warm_seconds == 0 || command->action != APP_RUN || command->view ||
         names_own_path(command))
         return false;
@@ -135,7 +138,6 @@ bool app_run_warm(const app_command *command, int argc, char **argv, int *status
                                 give_memory_back, close_context, cancel, pause_job};
     const warm_job job = {argc, argv, command->device, command->warm_seconds,
                           app_ending_signals(SIGTSTP)};
-    tp_error error = {0};
     warm_outcome outcome = warm_submit(&job, &worker, status, &error);
     if (outcome == WARM_UNAVAILABLE)
         tp_error_prefix(&error, "warning: going on without --keep-warm");

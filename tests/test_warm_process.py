@@ -295,7 +295,9 @@ def test_a_folder_that_is_not_private_is_not_used(tp, warm, flaw):
         real.chmod(0o777)
     else:
         os.chown(real, OTHER_USER, OTHER_USER)
-    assert f"warning: going on without --keep-warm: {warm.folder}" in warm(*JOB).stderr
+    cause = f"{warm.folder} is not private"
+    assert f"warning: going on without --keep-warm: {cause}" in warm(*JOB).stderr
+    assert f"warning: no background process was ended: {cause}" in tp("--keep-warm", 0).stderr
     assert_array_equal(pngs.read("out.png"), IMAGE)
     assert not warm.pids()
     assert not os.listdir(real)

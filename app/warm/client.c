@@ -82,7 +82,7 @@ static warm_outcome await_status(int connection, int signals, int *status, tp_er
         return word == WARM_SAYS_DONE ? WARM_DONE : WARM_NOT_TAKEN;
     tp_error_set(error, TP_FAILED,
                  "the background process of --keep-warm ended before the job was done; run the "
-                 "command again");
+                 "command again, and without that option if this recurs");
     return WARM_LOST;
 }
 
@@ -150,11 +150,11 @@ static int is_socket(const struct dirent *entry)
     return entry->d_type == DT_SOCK || entry->d_type == DT_UNKNOWN;
 }
 
-void warm_end_all(void)
+bool warm_end_all(tp_error *error)
 {
     warm_folder folder;
-    if (!warm_folder_open(&folder, false, NULL))
-        return;
+    if (!warm_folder_open(&folder, false, error))
+        return access(folder.path, F_OK) != 0;
     struct dirent **entries = NULL;
     int count = scandirat(folder.fd, ".", &entries, is_socket, NULL);
     for (int i = 0; i < count; i++) {
@@ -163,4 +163,5 @@ void warm_end_all(void)
     }
     free(entries);
     close(folder.fd);
+    return true;
 }

@@ -35,15 +35,17 @@ bool warm_folder_open(warm_folder *folder, bool creates, tp_error *error)
             return tp_fail(error, "%s: %s", folder->path, strerror(failure));
     }
     folder->fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder->fd < 0)
+    if (folder->fd < 0 && errno != ENOTDIR && errno != ELOOP)
         return tp_fail(error, "%s: %s", folder->path, strerror(errno));
     struct stat status;
-    if (fstat(folder->fd, &status) == 0 && status.st_uid == geteuid() &&
+    if (folder->fd >= 0 && fstat(folder->fd, &status) == 0 && status.st_uid == geteuid() &&
         !(status.st_mode & (S_IRWXG | S_IRWXO)))
         return true;
-    close(folder->fd);
-    return tp_fail(error, "%s is not private: it must be your own folder, with the mode 700",
-                   folder->path);
+    if (folder->fd >= 0)
+        close(folder->fd);
+    return tp_fail(
+        error, "%s is not private: it must be your own folder, with the mode 700, and not a link",
+        folder->path);
 }
 
 bool warm_folder_lock(const warm_folder *folder, double deadline)

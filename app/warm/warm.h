@@ -49,8 +49,9 @@ typedef enum warm_outcome {
 warm_outcome warm_submit(const warm_job *job, const warm_worker *worker, int *status,
                          tp_error *error);
 
-/* Ends all of this user's background processes. One that has a job finishes it first. */
-void warm_end_all(void);
+/* Ends all of this user's background processes. One that has a job finishes it first. False if
+ * their folder is there, but cannot be used. */
+bool warm_end_all(tp_error *error);
 
 /* True if another process would find something else there, as with /dev/fd/3 or a link to it. */
 bool warm_is_own_path(const char *path);
