@@ -148,6 +148,17 @@ def test_the_menu_asks_for_what_a_stage_lacks_and_finds_kernels_on_the_path(view
     assert chain_of(window) == ["copy", "rotate:180", r"odd\:name.cl", "emboss.cl"]
 
 
+def test_a_kernel_that_was_found_by_its_name_keeps_it_when_it_is_tuned(view):
+    os.mkdir("mine")
+    Path("mine/odd:name.cl").write_text(SHIFT)
+    window = view("in.png", "-f", r"odd\:name.cl", env={"TILEPIPE_KERNELS": "mine"})
+    window.wait_to_show(shifted(IMAGE))
+    window.keys("Down", "bracketright")
+    window.close()
+    (stage,) = chain_of(window)
+    assert stage.startswith(r"odd\:name.cl:")
+
+
 KINDS = """//! param bool negative 0
 //! choice band red red|green|blue
 //! param colour frame #000000

@@ -59,16 +59,15 @@ static void write_stages(const view_settings *settings, const arrangement *all, 
 {
     for (int i = 0; i < all->count; i++) {
         int place = all->places[i];
-        const char *name = tp_chain_filter(settings->chain, place);
         const char *text = place == NEW_STAGE && all->new_text
                                ? all->new_text
                                : view_document_stage(&settings->document, place);
         view_arguments own;
         view_read_arguments(&own, settings->chain, place);
         if (all->arguments && place == all->changed)
-            view_write_stage(stages, name, all->arguments);
+            view_write_stage(stages, text, all->arguments);
         else if (follow_results(all, &own))
-            view_write_stage(stages, name, &own);
+            view_write_stage(stages, text, &own);
         else
             tp_text_append(stages, text, strlen(text) + 1);
     }

@@ -63,7 +63,8 @@ static bool reduce_stage(const tp_chain *chain, int stage, const tp_geometry *be
                        TP_DIV_UP(after->height, *factor));
         tp_text_append(stages, "", 1);
     } else {
-        view_write_stage(stages, tp_chain_filter(chain, stage), &arguments);
+        view_write_name(stages, tp_chain_filter(chain, stage));
+        view_write_arguments(stages, &arguments);
     }
     return true;
 }

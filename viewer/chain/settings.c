@@ -96,7 +96,7 @@ void view_settings_close(view_settings *settings)
 }
 
 /* Reads the file with no arguments but its images, which have no defaults. */
-static tp_chain *read_bare(const tp_text *before, const char *name, view_arguments arguments)
+static tp_chain *read_bare(const tp_text *before, const char *typed, view_arguments arguments)
 {
     tp_text stages = {0};
     view_copy_stages(&stages, before);
@@ -104,7 +104,7 @@ static tp_chain *read_bare(const tp_text *before, const char *name, view_argumen
         if (arguments.declared[i].kind != TP_PARAMETER_IMAGE)
             arguments.texts[i] = NULL;
     }
-    view_write_stage(&stages, name, &arguments);
+    view_write_stage(&stages, typed, &arguments);
     tp_chain *chain = view_make_chain(&stages, &(tp_error){0});
     tp_text_free(&stages);
     return chain;
@@ -131,15 +131,15 @@ static void carry(view_arguments *to, const view_arguments *from)
  * another parameter. If the file cannot be read, that shows when the document is. */
 static void write_for_new_file(const view_settings *settings, int stage, tp_text *stages)
 {
-    const char *name = tp_chain_filter(settings->chain, stage);
+    const char *typed = view_document_stage(&settings->document, stage);
     view_arguments old, fresh;
     view_read_arguments(&old, settings->chain, stage);
-    tp_chain *bare = read_bare(stages, name, old);
+    tp_chain *bare = read_bare(stages, typed, old);
     if (bare) {
         view_read_arguments(&fresh, bare, stage);
         carry(&fresh, &old);
     }
-    view_write_stage(stages, name, bare ? &fresh : &old);
+    view_write_stage(stages, typed, bare ? &fresh : &old);
     tp_chain_destroy(bare);
 }
 

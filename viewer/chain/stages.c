@@ -60,9 +60,8 @@ void view_write_name(tp_text *stage, const char *name)
     add_escaped(stage, name, "\\:");
 }
 
-void view_write_stage(tp_text *stages, const char *name, const view_arguments *arguments)
+void view_write_arguments(tp_text *stages, const view_arguments *arguments)
 {
-    view_write_name(stages, name);
     char separator = ':';
     for (int i = 0; i < arguments->count; i++) {
         const char *text = arguments->texts[i], *preset = arguments->declared[i].preset;
@@ -73,6 +72,15 @@ void view_write_stage(tp_text *stages, const char *name, const view_arguments *a
         separator = ',';
     }
     tp_text_append(stages, "", 1);
+}
+
+void view_write_stage(tp_text *stages, const char *typed, const view_arguments *arguments)
+{
+    const char *end = typed;
+    while (*end && *end != ':')
+        end += 1 + (*end == '\\' && end[1]);
+    tp_text_append(stages, typed, (size_t)(end - typed));
+    view_write_arguments(stages, arguments);
 }
 
 tp_chain *view_make_chain(const tp_text *stages, tp_error *error)

@@ -48,8 +48,12 @@ void view_put_number(view_arguments *arguments, int index, double value);
 /* Appends a filter's name or a kernel file's path, as a stage starts with it. */
 void view_write_name(tp_text *stage, const char *name);
 
-/* Appends a stage of that filter, with each argument by its name. */
-void view_write_stage(tp_text *stages, const char *name, const view_arguments *arguments);
+/* Ends a stage after its filter's name, with each argument by its own name. */
+void view_write_arguments(tp_text *stages, const view_arguments *arguments);
+
+/* Appends the stage `typed` with other arguments. A kernel file keeps the name that it was found
+ * by. */
+void view_write_stage(tp_text *stages, const char *typed, const view_arguments *arguments);
 
 tp_chain *view_make_chain(const tp_text *stages, tp_error *error);
 
