@@ -9,7 +9,7 @@ const app_option app_options[] = {
     {APP_STAGE, "--filter", "NAME[:ARG,...]",
      "Add a filter to the chain; repeat it to add more. ARG is VALUE or KEY=VALUE, and \\ escapes "
      "a character. A NAME that ends in .cl is a kernel file of your own. Default: blur, then "
-     "sobel.",
+     "sobel; with --stack or --measure, copy.",
      .letter = 'f'},
     {APP_CHOICE, "--border", "clamp|mirror|zero",
      "What a filter sees beyond the image's edge. Default: clamp, which repeats the edge.",

@@ -112,7 +112,7 @@ static void open_samples(view_window *w, const view_hotspot *spot)
 {
     const tp_layout layout = shown_layout(w);
     view_open_menu(w, "Or type three: 3,2,1", spot->rect, take_samples);
-    view_add_entry(w, "all", NULL, NULL);
+    view_add_entry(w, layout.bands ? "usual" : "all", NULL, NULL);
     for (int sample = 0; sample < count_samples(&layout); sample++)
         view_add_entry(w, tp_number_text(sample + 1).text, sample_name(w, &layout, sample), NULL);
     w->menu.highlighted =
@@ -130,14 +130,17 @@ void view_draw_sample_choice(view_window *w, tp_rect box)
         tp_text_printf(&text, i ? ",%d" : "%d", picks.samples[i] + 1);
     if (picks.count == 1)
         tp_text_printf(&text, " %s", sample_name(w, &layout, *picks.samples));
+    if (!picks.count)
+        tp_text_add(&text, !layout.bands         ? "all channels"
+                           : tp_is_grey(&layout) ? "first band"
+                                                 : "colour bands");
     view_drop_down(
         w,
         (view_hotspot){
             box, .press = open_samples,
             .help =
                 "Shows one channel as grey, or three as red, green and blue (N). All are saved."},
-        picks.count ? tp_text_string(&text) : "all channels",
-        picks.count ? VIEW_ACCENT : VIEW_FAINT);
+        tp_text_string(&text), picks.count ? VIEW_ACCENT : VIEW_FAINT);
     tp_text_free(&text);
 }
 

@@ -33,7 +33,7 @@ static void draw_spans(view_window *w, tp_rect chart, int pitch)
     }
     char text[32];
     snprintf(text, sizeof text, to - from < 1 ? "%.0f ms" : "%.1f s",
-             (to - from) * (to - from < 1 ? 1e3 : 1));
+             to - from < 1 ? ceil(1e3 * (to - from)) : to - from);
     view_text(w->atlas,
               (tp_rect){chart.x + chart.width, chart.y + 4 * pitch, view_px(w, 50), chart.height},
               VIEW_RIGHT, VIEW_SMALL, VIEW_FAINT, text);
@@ -95,7 +95,7 @@ static void describe(const view_window *w, tp_text *text)
     } else if (snapshot->problem.status) {
         tp_text_add(text, "Failed");
     } else if (snapshot->activity.owner) {
-        tp_text_add(text, "Paused");
+        tp_text_add(text, "Ready"); /* the run waits until a later frame is wanted */
     } else {
         tp_text_add(text, "Done");
         add_progress(text, snapshot);

@@ -196,7 +196,7 @@ void view_draw_menu(view_window *w)
                        view_px(w, 2), VIEW_MUTED);
     if (count == 0)
         view_text(w->atlas, view_inset(box, view_px(w, 6), 0), VIEW_LEFT, VIEW_SMALL, VIEW_FAINT,
-                  "Nothing in the list matches");
+                  "Not listed; Enter tries it");
     for (int place = menu->top; place < TP_MIN(menu->top + rows, count); place++)
         draw_entry(w, place, view_cut_top(&box, row));
 }

@@ -4,7 +4,7 @@
 static const char *const keys[][2] = {
     {"A  Delete", "Add a stage, remove the chosen one"},
     {"Shift+Up  Down", "Move the stage"},
-    {"D  L", "Bypass it, look after it"},
+    {"D  L", "Bypass it, show its result"},
     {"Up  Down", "Choose a parameter"},
     {"[  ]", "Lower it, raise it"},
     {"Enter  R", "Set its value, reset it"},
@@ -84,6 +84,8 @@ static void draw_keys(view_window *w)
     tp_rect area = view_contains(w->picture, background) ? w->picture : w->all;
     background.x = (area.width - background.width) / 2;
     background.y = (area.height - background.height) / 2;
+    if (!view_contains(w->picture, background)) /* it hides parts of the panels */
+        view_fill(w->draw, w->all, 0x000000c0);
     view_round_box(w->atlas, view_inset(background, -1, -1), view_px(w, 10) + 1, VIEW_BORDER);
     view_round_box(w->atlas, background, view_px(w, 10), VIEW_SURFACE);
     for (int i = 0; i < TP_COUNT(keys); i++) {

@@ -27,7 +27,7 @@ static void describe(char *text, size_t room, const tp_layout *layout, const tp_
                  : yuv->shift[0] ? "2:2"
                                  : "4:4");
     else
-        snprintf(text, room, layout->bands ? "%zu-bit %s%s + %d" : "%zu-bit %s%s",
+        snprintf(text, room, layout->bands ? "%zu-bit %s%s + %d more" : "%zu-bit %s%s",
                  yuv->bits ? (size_t)yuv->bits : bits,
                  tp_is_float(layout->depth)            ? "float "
                  : tp_is_signed_integer(layout->depth) ? "signed "

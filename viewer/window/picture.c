@@ -140,7 +140,7 @@ static void draw_values(view_window *w)
         add_values(&text, after, x, y);
     }
     view_badge(w, w->picture.x + view_px(w, 10), w->picture.y + w->picture.height - view_px(w, 32),
-               VIEW_LEFT, VIEW_MONO, 0x000000e0, VIEW_TEXT, tp_text_string(&text));
+               VIEW_LEFT, VIEW_MONO, 0x000000ff, VIEW_TEXT, tp_text_string(&text));
     tp_text_free(&text);
 }
 

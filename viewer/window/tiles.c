@@ -13,7 +13,8 @@ static int count_active(const view_window *w)
 
 view_colour view_lane_colour(const view_window *w, tp_lane lane, int stage)
 {
-    static const view_colour stages[] = {0xffb224ff, 0xf562a8ff, 0xa98bffff, 0xff7a45ff};
+    static const view_colour stages[] = {0xffb224ff, 0xf562a8ff, 0xa98bffff,
+                                         0xff7a45ff, 0x6f8cffff, 0xe8d9b0ff};
     static const view_colour lanes[] = {
         [TP_LANE_START] = VIEW_BORDER, [TP_LANE_DECODE] = 0x76829aff,
         [TP_LANE_WRITE] = 0x3cc8e6ff,  [TP_LANE_COMPUTE] = 0x3fd6a0ff, /* a codec */
