@@ -26,13 +26,18 @@ static void describe(char *text, size_t room, const tp_layout *layout, const tp_
                  yuv->shift[1]   ? "2:0"
                  : yuv->shift[0] ? "2:2"
                                  : "4:4");
+    else if (layout->bands)
+        snprintf(text, room, "%d bands of %c%zu", layout->channels + layout->bands,
+                 tp_is_float(layout->depth)            ? 'f'
+                 : tp_is_signed_integer(layout->depth) ? 's'
+                                                       : 'u',
+                 bits);
     else
-        snprintf(text, room, layout->bands ? "%zu-bit %s%s + %d more" : "%zu-bit %s%s",
-                 yuv->bits ? (size_t)yuv->bits : bits,
+        snprintf(text, room, "%zu-bit %s%s", yuv->bits ? (size_t)yuv->bits : bits,
                  tp_is_float(layout->depth)            ? "float "
                  : tp_is_signed_integer(layout->depth) ? "signed "
                                                        : "",
-                 channels[layout->channels], layout->bands);
+                 channels[layout->channels]);
 }
 
 static void draw_line_above(view_window *w, tp_rect area)
