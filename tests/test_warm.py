@@ -104,6 +104,15 @@ def test_a_report_counts_only_its_own_job(tp, warm):
     assert counts(warm) == counts(tp)
 
 
+@pytest.mark.parametrize("transfer", ["auto", "mapped"])
+def test_slots_that_are_added_for_a_frame_without_output_serve_one_with(warm, transfer):
+    """The first job's first slot only measures, so its output is never mapped."""
+    how = ["--transfer", transfer]
+    warm("in.png", "first.png", "-f", "normalize", "--tiles", 1, *how)
+    assert warm("in.png", "out.png", *COPY, "--iterate", 2, "--tiles", 5, *how).was_warm
+    assert_array_equal(pngs.read("out.png"), IMAGE)
+
+
 def test_each_run_hears_the_advice_about_its_device(tp, warm, vendors):
     register_pocl(vendors)
     tp.env |= {"LAYER_FLAW": "unavailable", "POCL_DEVICES": "pthread pthread"}

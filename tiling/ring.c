@@ -112,7 +112,7 @@ static bool fit_ports(tp_ring *ring, const tp_frame *frame, int index, tp_error 
     demand wanted = demand_of(ring, frame, index);
     const tp_port *first = &ring->slots->ports[index];
     wanted.bytes = TP_MAX(wanted.bytes, first->bytes);
-    wanted.direct &= !first->host;
+    wanted.direct &= !first->host && !first->mappable;
     for (tp_slot *slot = ring->slots; slot < ring->slots + ring->slot_count; slot++) {
         tp_port *port = &slot->ports[index];
         if (meets(port, wanted))
