@@ -33,6 +33,7 @@ CHAINS = [
     ["unsharp", "gamma"],
     ["dilate:5"],
     ["subtract:@0"],
+    ["normalize"],
 ]
 SIZES = [(32, 18), (322, 200), (900, 700)]
 FRAMES = 4
