@@ -94,7 +94,9 @@ static void update_snapshot(view_window *w)
                 old.noticed_at != fresh->noticed_at ||
                 (old.histogram.version != fresh->histogram.version && !fresh->playing) ||
                 showed_notice != (fresh->now < view_notice_end(w));
-    bool new_render = !old.render.complete || old.render.serial != fresh->render.serial;
+    /* A region has its request's serial, and its whole run may fall between two snapshots. */
+    bool new_render = !old.render.complete || old.render.serial != fresh->render.serial ||
+                      old.render.added_at != fresh->render.added_at;
     if (!fresh->playing && fresh->writing != VIEW_JOB)
         w->dirty |= (old.busy && !fresh->busy) || (fresh->render.complete && new_render);
 }
