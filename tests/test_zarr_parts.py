@@ -3,11 +3,10 @@
 import fcntl
 import json
 import os
-import random
 import re
 import shutil
+import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -266,34 +265,30 @@ def test_a_pipe_cannot_be_resumed_or_sharded(tp):
 
 @pytest.mark.parametrize("shard", ["0", "8x32x32"])
 def test_after_a_kill_at_any_point_a_store_is_whole_and_can_be_resumed(tp, shard):
-    """The last kills come while the stores change places, and while the old one is removed."""
     write_stack("in.tif", noise((24, 64, 96)))
     job = [*SMALL, "--set", f"shard={shard}"]
     tp("in.tif", "old.zarr", *COPY, *job)
     tp("in.tif", "new.zarr", *BLUR, *job)
-    old, new, rng = contents("old.zarr"), contents("new.zarr"), random.Random(shard)
-    names = sorted(name for name in new if name.startswith("0/c/"))
-    signs = ["", ".tilepipe-job", *names[:: len(names) // 6], "1/zarr.json", *["zarr.json"] * 4]
-    caught = 0
-    for sign in signs:
+    old, new = contents("old.zarr"), contents("new.zarr")
+    files = len(new)
+    while_writing = [f"renameat:{nth}" for nth in [*range(1, files, files // 6), files]]
+    before_the_exchange = ["linkat:1", "unlinkat:1", *while_writing, "renameat2:1"]
+    after_it = ["unlinkat:2", "remove:1", f"remove:{files // 2}"]
+    counts = set()
+    for call in before_the_exchange + after_it:
         shutil.rmtree("out.zarr", ignore_errors=True)
         shutil.copytree("old.zarr", "out.zarr")
-        deadline = time.monotonic() + TIMEOUT
-        with tp.start("in.tif", "out.zarr", *BLUR, *job) as process:
-            while not Path(PARTIAL, sign).exists() and process.poll() is None:
-                assert time.monotonic() < deadline
-            time.sleep(rng.choice([0, rng.uniform(0, 0.003)]))
-            process.kill()
+        tp("in.tif", "out.zarr", *BLUR, *job, env={"LAYER_KILL": call}, status=-signal.SIGKILL)
         left = contents("out.zarr")
         left.pop(".tilepipe-job", None)
-        assert left in (old, new)
-        kept = chunk_files(PARTIAL) if left == old else {}
-        caught += 0 < len(kept) < len(names)
+        assert left == (new if call in after_it else old), call
+        kept = {} if call in after_it else chunk_files(PARTIAL)
+        counts.add(len(kept))
         tp("in.tif", "out.zarr", *BLUR, *job, "--resume")
         assert kept.items() <= chunk_files("out.zarr").items()
         assert contents("out.zarr") == new
         assert not Path(PARTIAL).exists()
-    assert caught
+    assert any(0 < count < max(counts) for count in counts)
 
 
 def test_progress_counts_each_pixel_once(tp):
@@ -306,13 +301,7 @@ def test_progress_counts_each_pixel_once(tp):
 
 
 def test_a_store_is_replaced_where_folders_cannot_change_places(tp):
-    """As on NFS."""
-    library = tp.scratch / "nfs.so"
-    source = b"#include <errno.h>\nint renameat2(void) { errno = EINVAL; return -1; }"
-    subprocess.run(
-        [need("cc"), "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, check=True
-    )
-    tp.env["LD_PRELOAD"] += f" {library}"
+    tp.env["LAYER_NO_EXCHANGE"] = "1"
     for volume in ~VOLUME, VOLUME:
         write_stack("in.tif", volume)
         tp("in.tif", "out.zarr", *COPY, *SMALL)

@@ -21,9 +21,10 @@
  *   LAYER_PLATFORM=NAME   every platform has this name
  *   LAYER_NO_DEVICES=1    and no device
  *   LAYER_FLAW=TEXT       the first device is a GPU called "Flawed 5770", which is "unavailable",
- * has "no compiler", or has a version such as "OpenCL 1.1" or "OpenCL C 1.1" LAYER_KERNEL_GROUP=N
- * kernels take groups of at most N work-items, and larger launches fail LAYER_DEVICE_GROUP=N
- * likewise for the device's largest group LAYER_DEVICE_ITEMS=N  likewise for its first dimension
+ *                         has "no compiler", or is of "OpenCL 1.1" or "OpenCL C 1.1"
+ *   LAYER_KERNEL_GROUP=N  kernels take groups of at most N work-items, and larger launches fail
+ *   LAYER_DEVICE_GROUP=N  likewise for the device's largest group
+ *   LAYER_DEVICE_ITEMS=N  likewise for its first dimension
  *   LAYER_ITEM_LOCAL=N    kernels report N more bytes of local memory for each work-item
  */
 #ifndef TESTS_LAYER_H
