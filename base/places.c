@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,4 +70,25 @@ bool tp_is_same_place(const char *a, const char *b)
     return !tp_is_stream(a) &&
            (is_same_node(a, b) || (strcmp(a + tp_folder_length(a), b + tp_folder_length(b)) == 0 &&
                                    is_same_node(folders[0], folders[1])));
+}
+
+bool tp_make_folders_with(mode_t mode, const char *path, tp_error *error)
+{
+    char *folder = strndup(path, (size_t)tp_folder_length(path));
+    if (!folder)
+        return tp_no_memory(error);
+    struct stat status;
+    bool ok = true, exists = !*folder || stat(folder, &status) == 0;
+    for (char *slash = exists ? NULL : strchr(folder + 1, '/'); ok && slash;
+         slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        /* Another shard may be making it at the same moment. */
+        int cause = mkdir(folder, mode) == 0 ? 0 : errno;
+        if (cause && !(stat(folder, &status) == 0 && S_ISDIR(status.st_mode)))
+            ok = tp_fail(error, "cannot create the folder %s: %s", folder,
+                         strerror(cause == EEXIST ? ENOTDIR : cause));
+        *slash = '/';
+    }
+    free(folder);
+    return ok;
 }

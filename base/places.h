@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#include <sys/types.h>
+
 bool tp_is_standard_output(const char *path);
 
 /* True if writing one path would replace the other, which need not exist yet. */
@@ -20,5 +22,13 @@ tp_short_text tp_descriptor_path(int fd);
 
 /* To be freed. Unlike realpath, this also follows a link to a file that does not exist yet. */
 char *tp_follow_links(const char *path, tp_error *error);
+
+/* Creates the folders that lead to a file. */
+bool tp_make_folders_with(mode_t mode, const char *path, tp_error *error);
+
+static inline bool tp_make_folders_for(const char *path, tp_error *error)
+{
+    return tp_make_folders_with(0777, path, error);
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "pipeline/jobs.h"
 
+#include "base/places.h"
 #include "pipeline/blocks/blocks.h"
 #include "pipeline/files/layers.h"
 #include "pipeline/files/output.h"

@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "base/host.h"
+#include "base/places.h"
 #include "base/temporary.h"
 
 #include <fcntl.h>
@@ -123,21 +124,12 @@ cl_program tp_cache_load(const tp_cache_entry *entry, const tp_device *device)
     return program;
 }
 
-static void make_folders(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-}
-
 static void replace_file(const char *path, uint8_t *data, size_t size)
 {
     char draft[PATH_MAX];
     if (snprintf(draft, sizeof draft, "%s-XXXXXX", path) >= (int)sizeof draft)
         return;
-    make_folders(draft);
+    tp_make_folders_with(0700, draft, NULL);
     int file = mkostemp(draft, O_CLOEXEC);
     if (file < 0)
         return;

@@ -1,7 +1,7 @@
 #include "pipeline/core/encoding.h"
 
 #include "base/host.h"
-#include "pipeline/paths/names.h"
+#include "base/places.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 #include "pipeline/files/output.h"
 
+#include "base/places.h"
 #include "formats/common/settings.h"
 #include "formats/png/png.h"
 #include "formats/video/video.h"

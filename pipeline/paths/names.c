@@ -164,24 +164,3 @@ bool tp_find_place(char place[PATH_MAX], const char *path, tp_error *error)
         return tp_fail(error, "the current folder: %s", strerror(errno));
     return tp_follow_path(place, path, error);
 }
-
-bool tp_make_folders_for(const char *path, tp_error *error)
-{
-    char *folder = strndup(path, (size_t)(tp_base_name(path) - path));
-    if (!folder)
-        return tp_no_memory(error);
-    struct stat status;
-    bool ok = true, exists = !*folder || stat(folder, &status) == 0;
-    for (char *slash = exists ? NULL : strchr(folder + 1, '/'); ok && slash;
-         slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        /* Another shard may be making it at the same moment. */
-        int cause = mkdir(folder, 0777) == 0 ? 0 : errno;
-        if (cause && !(stat(folder, &status) == 0 && S_ISDIR(status.st_mode)))
-            ok = tp_fail(error, "cannot create the folder %s: %s", folder,
-                         strerror(cause == EEXIST ? ENOTDIR : cause));
-        *slash = '/';
-    }
-    free(folder);
-    return ok;
-}

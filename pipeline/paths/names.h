@@ -38,7 +38,4 @@ bool tp_follow_path(char place[PATH_MAX], const char *path, tp_error *error);
 /* The same from the current folder. */
 bool tp_find_place(char place[PATH_MAX], const char *path, tp_error *error);
 
-/* Creates the folders that lead to a file. */
-bool tp_make_folders_for(const char *path, tp_error *error);
-
 #endif
