@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#define put(w, ...) tp_text_printf((w)->text, __VA_ARGS__)
-
 static int leaf_of(const tp_pass *pass, int node)
 {
     int leaf = 0;

@@ -21,6 +21,8 @@ typedef struct tp_code_writer {
     tp_node_code *codes;
 } tp_code_writer;
 
+#define put(w, ...) tp_text_printf((w)->text, __VA_ARGS__)
+
 /* Writes tp_load and tp_store. For a CPU, where the pass allows, it also writes tp_load_quad and
  * tp_store_quad, and defines TP_LOADS_QUADS and TP_STORES_QUADS to say so. */
 void tp_put_access(tp_code_writer *w, const tp_pass *pass);

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define put(w, ...) tp_text_printf((w)->text, __VA_ARGS__)
-
 static void put_library(tp_text *text, const char *name)
 {
     tp_text_printf(text, "#line 1 \"kernels/lib/%s.cl\"\n", name);
