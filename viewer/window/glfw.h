@@ -21,7 +21,7 @@
     F(glfwSetScrollCallback) F(glfwSetWindowCloseCallback) F(glfwSetWindowContentScaleCallback) \
     F(glfwSetWindowRefreshCallback) F(glfwSetWindowShouldClose) F(glfwSetWindowTitle) \
     F(glfwSetWindowUserPointer) F(glfwShowWindow) F(glfwSwapBuffers) F(glfwSwapInterval) \
-    F(glfwTerminate) F(glfwWaitEvents) F(glfwWaitEventsTimeout) F(glfwWindowHint) \
+    F(glfwWaitEvents) F(glfwWaitEventsTimeout) F(glfwWindowHint) \
     F(glfwWindowHintString) F(glfwWindowShouldClose)
 // clang-format on
 

@@ -156,8 +156,7 @@ viewer_result viewer_show(const viewer_args *args, tp_error *error)
     view_canvas_free(&w->canvases[VIEW_AFTER]);
     view_atlas_destroy(w->atlas);
     view_draw_destroy(w->draw);
-    if (w->glfw) /* no view_glfw.glfwTerminate: Mesa leaks when it is unloaded, and the process ends
-                    anyway */
+    if (w->glfw) /* no glfwTerminate: Mesa leaks when it is unloaded, and the process ends anyway */
         view_glfw.glfwDestroyWindow(w->glfw);
     free(w);
     return result;
