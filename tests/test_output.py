@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pngs
 import pytest
+from background import wait_until
 from command import TIMEOUT, need, snapshot
 from images import noise
 from numpy.testing import assert_array_equal
@@ -109,10 +110,7 @@ def start_halfway(tp, **popen):
     process = tp.start("-", "out.png", *COPY, "--memory=3M", "--tiles=30", stdin=-1, **popen)
     process.stdin.write(data[:-100_000])
     process.stdin.flush()
-    deadline = time.monotonic() + TIMEOUT
-    while draft_size(process) < 100_000:
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    wait_until(lambda: draft_size(process) >= 100_000)
     return process, data[-100_000:]
 
 
@@ -239,9 +237,7 @@ def test_a_killed_videos_draft_goes_once_its_encoder_has_ended(tp):
         process.stdin.write(b"YUV4MPEG2 W64 H48 F25:1\n" + 3 * (b"FRAME\n" + bytes(64 * 72)))
         process.stdin.flush()
         deadline = time.monotonic() + TIMEOUT
-        while not drafts():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
+        wait_until(drafts)
         process.kill()
     while drafts():
         assert time.monotonic() < deadline

@@ -5,13 +5,13 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pngs
 import pytest
 import y4ms
+from background import wait_until
 from command import TIMEOUT, need, snapshot
 from images import scene
 from numpy.testing import assert_allclose, assert_array_equal
@@ -274,14 +274,6 @@ def command_of(child):
         return b""
 
 
-def until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
-
-
 @pytest.mark.parametrize("victim", ["us", "encoder"])
 def test_an_interruption_leaves_no_file_and_no_child(tp, victim):
     need("ffmpeg")
@@ -289,7 +281,9 @@ def test_an_interruption_leaves_no_file_and_no_child(tp, victim):
     with tp.start("-", "out.mp4", *COPY, stdin=subprocess.PIPE) as process:
         process.stdin.write(y4ms.encode(Kind().noise(64, 48, 2)))
         process.stdin.flush()
-        [encoder] = until(lambda: [c for c in children_of(process) if b"pipe:0" in command_of(c)])
+        [encoder] = wait_until(
+            lambda: [c for c in children_of(process) if b"pipe:0" in command_of(c)]
+        )
         os.kill(
             process.pid if victim == "us" else int(encoder.name),
             signal.SIGTERM if victim == "us" else signal.SIGKILL,
@@ -299,5 +293,5 @@ def test_an_interruption_leaves_no_file_and_no_child(tp, victim):
         else:
             assert b"ffmpeg was ended by a signal" in process.communicate(timeout=TIMEOUT)[1]
             assert process.returncode == 1
-        until(lambda: not command_of(encoder))
+        wait_until(lambda: not command_of(encoder))
     assert snapshot() == before
