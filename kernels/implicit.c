@@ -91,7 +91,8 @@ bool tp_add_from_yuv(tp_graph *graph, int *latest, tp_error *error)
     plain.layers = graph->spec.layers;
     tp_need need = {.node = *latest, .reach = {TP_WHOLE_REACH, {1, 1 << halved, halved, halved}}};
     tp_node step = yuv_step(&plain, need, yuv, "UP", 1);
-    step.shapes[TP_VARIANT_GPU].block[1] = 16; /* four rows for each work-item */
+    /* Four rows and four columns for each work-item, which must first read the frame's terms. */
+    step.shapes[TP_VARIANT_GPU] = (tp_shape){.group = {32, 4}, .block = {128, 16}};
     *latest = graph->node_count;
     return add_yuv_step(graph, yuv, &step, error);
 }

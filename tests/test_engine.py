@@ -45,6 +45,13 @@ def test_awkward_sizes_and_tiles_smaller_than_the_halo(any_tp, size):
         assert_array_equal(any_tp.filter(image, "--tiles", "23x29", "--border", border), whole)
 
 
+@pytest.mark.parametrize("stage", ["sobel", "convolve:0 -2 0/-1 7 -1/1 -3 0"])
+def test_rows_that_share_a_window_are_as_those_made_alone(any_tp, stage):
+    """A GPU shares loads in blocks that are whole and off the edges, which low tiles never are."""
+    image, job = noise(131, 65), ["-f", stage, "--depth", 16, "--tiles"]
+    assert_array_equal(any_tp.filter(image, *job, 1), any_tp.filter(image, *job, "1x9"))
+
+
 def test_a_halo_larger_than_the_image(any_tp):
     image = scene(37, 23)
     for border in BORDERS:

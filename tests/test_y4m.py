@@ -134,15 +134,15 @@ KINDS = [
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.tag)
-def test_the_device_converts_as_the_formula_does_whatever_the_tiles(tp, kind):
+def test_the_device_converts_as_the_formula_does_whatever_the_tiles(any_tp, kind):
     frames = kind.noise(37, 23, 2)
     y4ms.write("in.y4m", frames, kind.tags())
     job = ["-f", "invert", "--matrix", kind.matrix]
-    tp("in.y4m", "out.y4m", *job, "--tiles=1")
+    any_tp("in.y4m", "out.y4m", *job, "--tiles=1")
     for got, frame in zip(y4ms.read("out.y4m")[1], frames, strict=True):
         assert_rounded(got, inverted(kind, frame), 0.55)
     for tiles in ("5", "3x23"):
-        assert tp("in.y4m", "-", *job, "--tiles", tiles).stdout == Path("out.y4m").read_bytes()
+        assert any_tp("in.y4m", "-", *job, "--tiles", tiles).stdout == Path("out.y4m").read_bytes()
 
 
 def test_video_becomes_stills_with_the_matrix_of_its_height(tp):

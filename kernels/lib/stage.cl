@@ -354,6 +354,29 @@ TP_INLINE void tp_keep(tp_stage s, int x, int y, float4 v)
     tp_store(s.tp_io, x, y, v);
 }
 
+#define TP_IN_COLUMNS (!TP_CPU && TP_MAKES_PIXELS && TP_FIXED_HALO == 1)
+
+#if TP_IN_COLUMNS
+
+// For a block of full height, off the image's edges. A work-item takes neighbouring rows, so that
+// it loads what their windows share once.
+TP_INLINE void tp_make_columns(tp_stage s, int4 block)
+{
+    const int rows = TP_BLOCK_Y / TP_GROUP_Y, top = block.y + TP_ITEM_Y * rows;
+    s.tp_inside = true;
+    for (int x = block.x + TP_ITEM_X; x < block.x + block.z; x += TP_GROUP_X) {
+        float4 v[TP_BLOCK_Y / TP_GROUP_Y];
+#pragma unroll
+        for (int i = 0; i < rows; i++)
+            v[i] = tp_call_pixel(s, x, top + i);
+#pragma unroll
+        for (int i = 0; i < rows; i++)
+            tp_keep(s, x, top + i, v[i]);
+    }
+}
+
+#endif
+
 TP_KERNEL
 {
     TP_BEGIN(tp_stage s, tp_enter);
@@ -367,6 +390,12 @@ TP_KERNEL
             TP_EACH_PIXEL (part, x, y)
                 tp_keep(s, x, y, tp_call_pixel(filled, x, y));
         }
+        return;
+    }
+#elif TP_IN_COLUMNS
+    if (block.w == TP_BLOCK_Y && block.x > 0 && block.y > 0 && block.x + block.z < s.width &&
+        block.y + block.w < s.height) {
+        tp_make_columns(s, block);
         return;
     }
 #endif

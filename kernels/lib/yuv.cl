@@ -36,25 +36,41 @@ TP_INLINE float2 chroma_along(tp_stage s, frame_terms t, int2 columns, float par
     return SHIFT_X ? fma(part, (float2)(u[columns.y], v[columns.y]) - left, left) : left;
 }
 
-TP_INLINE float4 colour_at(tp_stage s, frame_terms t, int x, int y)
+// On a GPU a work-item takes several rows at once, so that the delays of their loads overlap and
+// they share rows of chroma.
+#define ROWS (TP_CPU ? 1 : 4)
+
+// For column `x` of the ROWS rows from `top`. Nothing is read for those from `end` on.
+TP_INLINE void chroma_down(tp_stage s, frame_terms t, int x, int top, int end, float2 *chroma)
+{
+    float across, down;
+    int2 columns = sites_around(x, SHIFT_X, t.siting.x, t.sites.x, &across);
+    int last = sites_around(end - 1, SHIFT_Y, t.siting.y, t.sites.y, &down).y;
+    int quarters = 2 * top - t.siting.y, first = SHIFT_Y ? quarters >> 2 : top;
+    float2 rows[ROWS + 1] = {0};
+#pragma unroll
+    for (int i = 0; i < (SHIFT_Y ? ROWS / 2 + 2 : ROWS); i++)
+        rows[i] = chroma_along(s, t, columns, across, clamp(first + i, 0, last));
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        bool is_past = i & 1 && quarters & 2; // it lies beyond the next site
+        float2 above = is_past ? rows[(i + 1) / 2] : rows[i / 2];
+        float2 below = is_past ? rows[(i + 1) / 2 + 1] : rows[i / 2 + 1];
+        down = 0.25f * ((quarters + 2 * i) & 3);
+        chroma[i] = SHIFT_Y ? fma(down, below - above, above) : rows[i];
+    }
+}
+
+TP_INLINE float4 colour_at(tp_stage s, frame_terms t, int x, int y, float2 chroma)
 {
     int column = x + (y & SHIFT_Y) * t.size.x;
     float luma = (*TP_PARTIAL(s, 0, SAMPLE, column, y >> SHIFT_Y) - t.black) * t.luma_scale;
     if (MONO)
         return (float4)(luma, luma, luma, 1.0f);
-    float across, down;
-    int2 columns = sites_around(x, SHIFT_X, t.siting.x, t.sites.x, &across);
-    int2 rows = sites_around(y, SHIFT_Y, t.siting.y, t.sites.y, &down);
-    float2 chroma = chroma_along(s, t, columns, across, rows.x);
-    if (SHIFT_Y)
-        chroma = fma(down, chroma_along(s, t, columns, across, rows.y) - chroma, chroma);
     float2 more = (chroma - t.neutral) * t.chroma_scale;
     float green = luma - fma(t.weights.x, more.x, t.weights.y * more.y);
     return (float4)(luma + more.y, green, luma + more.x, 1.0f);
 }
-
-// On a GPU a work-item takes several rows at once, so that the delays of their loads overlap.
-#define ROWS (TP_CPU ? 1 : 4)
 
 TP_KERNEL
 {
@@ -64,10 +80,13 @@ TP_KERNEL
     int end = block.y + block.w;
     for (int top = block.y + TP_ITEM_Y * ROWS; top < end; top += TP_GROUP_Y * ROWS) {
         for (int x = block.x + TP_ITEM_X; x < block.x + block.z; x += TP_GROUP_X) {
+            float2 chroma[ROWS] = {0};
+            if (!MONO)
+                chroma_down(s, t, x, top, end, chroma);
             float4 v[ROWS];
 #pragma unroll
             for (int i = 0; i < ROWS; i++)
-                v[i] = colour_at(s, t, x, min(top + i, end - 1));
+                v[i] = colour_at(s, t, x, min(top + i, end - 1), chroma[i]);
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
                 if (TP_RAW)
