@@ -189,7 +189,7 @@ def vendors(tp):
     folder.mkdir()
     tp.env.pop("TILEPIPE_DEVICE", None)
     tp.env.pop("OCL_ICD_FILENAMES", None)
-    tp.env["OCL_ICD_VENDORS"] = str(folder)
+    tp.env["OCL_ICD_VENDORS"] = f"{folder}/"  # the CUDA toolkit's loader needs the slash
     return folder
 
 
