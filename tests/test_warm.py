@@ -122,6 +122,18 @@ def test_each_run_hears_the_advice_about_its_device(tp, warm, vendors):
         assert without_times(warm("in.png", "out.png", *COPY).stderr) == cold
 
 
+@pytest.mark.kernels
+def test_twenty_chains_in_turn_are_each_built_once(warm):
+    """PoCL's memory grows with each build, also of a program that it has had before."""
+    log = warm.up()
+    builds = []
+    for _ in range(2):
+        for length in range(1, 21):
+            assert warm("in.png", "out.png", *["-f", "invert"] * length).was_warm
+        builds.append(log.read_text().count("clBuildProgram"))
+    assert builds[1] == builds[0] > 20
+
+
 def test_each_job_has_its_callers_umask(warm):
     warm.up(umask=0o027)
     for mask in (0o077, 0o002):

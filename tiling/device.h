@@ -9,8 +9,8 @@
 #include "tiling/discovery.h"
 
 enum {
-    TP_KEPT_PROGRAMS = 16,
-    TP_KEPT_CODECS = 8 /* more than there are, in both variants */
+    TP_KEPT_PROGRAMS = 256, /* PoCL never frees part of what it takes each time it loads one */
+    TP_KEPT_CODECS = 8      /* more than there are, in both variants */
 };
 
 typedef struct tp_device {
