@@ -192,10 +192,12 @@ def test_damage_is_named_and_the_old_output_stays(tp, key):
         assert any(words in cause for words in causes.split("|")), (causes, cause)
 
 
-def test_a_large_file_gives_the_same_pixels_and_errors_on_many_threads(tp):
-    image = scene(1000, 900)
+@pytest.mark.parametrize(("height", "least_bytes"), [(400, 6 << 15), (2600, 16 << 18)])
+def test_a_file_gives_the_same_pixels_and_errors_on_many_threads(tp, height, least_bytes):
+    image = scene(1000, height)
     stream = zlib.compress(pngs.filtered(image, (4, 3, 1)), 1)
-    assert len(stream) > 6 << 18  # segments for three helpers
+    assert len(stream) > least_bytes  # three helpers' short segments, or sixteen of the longest
+    third = len(stream) // 3
 
     def encode(stream):
         return pngs.encode(image, stream=stream, idat_size=30000)
@@ -204,13 +206,13 @@ def test_a_large_file_gives_the_same_pixels_and_errors_on_many_threads(tp):
     Path("in.png").write_bytes(whole)
     tp(*COPY, "--threads", 8)
     assert_array_equal(np.asarray(Image.open("out.png")), image)
-    broken = encode(stream[:600000] + b"\xff" * 40000 + stream[640000:])
+    broken = encode(stream[:third] + b"\xff" * 40000 + stream[third + 40000 :])
     for data, cause in [
-        (whole[:1200000], "image data ends at row"),
-        (flip(whole, 1200000), "CRC"),
+        (whole[: 2 * third], "image data ends at row"),
+        (flip(whole, 2 * third), "CRC"),
         (encode(flip(stream, -1)), "Adler-32"),
-        (flip(broken, 1200000), "the compressed image data is damaged|unknown filter"),
-        (flip(encode(stream + bytes(600000)), -20), "CRC"),
+        (flip(broken, 2 * third), "the compressed image data is damaged|unknown filter"),
+        (flip(encode(stream + bytes(third)), -20), "CRC"),
     ]:
         Path("in.png").write_bytes(data)
         alone, helped = (tp.refuses(1, *COPY, "--threads", n) for n in (2, 8))

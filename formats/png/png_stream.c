@@ -8,8 +8,9 @@
 #include <string.h>
 
 enum {
-    SEGMENT_BYTES = 256 * 1024, /* about twenty of zlib's blocks */
-    MOST_HELPERS = 8            /* more would wait for the threads that follow them */
+    SEGMENT_BYTES = 256 * 1024,      /* about twenty of zlib's blocks */
+    LEAST_SEGMENT_BYTES = 32 * 1024, /* for helpers, which need a block that starts in it */
+    MOST_HELPERS = 8                 /* more would wait for the threads that follow them */
 };
 
 struct tp_png_stream {
@@ -114,11 +115,11 @@ bool tp_png_stream_take(tp_png_stream *stream, uint8_t *data, size_t room, size_
 }
 
 /* A single helper would only move the work to another thread. */
-static int count_helpers(const tp_decoder *decoder)
+static int count_helpers(const tp_decoder *decoder, size_t segment_bytes)
 {
     uint64_t memory = TP_MIN(64 * (uint64_t)decoder->strip_bytes, decoder->whole_limit / 16);
-    int helpers = TP_MIN(decoder->threads / 2, tp_inflate_helpers_in(memory, SEGMENT_BYTES));
-    uint64_t busy = TP_MIN(decoder->input->size / SEGMENT_BYTES / 2, MOST_HELPERS);
+    int helpers = TP_MIN(decoder->threads / 2, tp_inflate_helpers_in(memory, segment_bytes));
+    uint64_t busy = TP_MIN(decoder->input->size / segment_bytes / 2, MOST_HELPERS);
     helpers = TP_MIN(helpers, (int)busy);
     return helpers >= 2 ? helpers : 0;
 }
@@ -140,8 +141,9 @@ bool tp_png_stream_start_inflating(tp_png_stream *stream, tp_error *error)
     const tp_decoder *decoder = stream->decoder;
     tp_inflate_options options = {read_image_data, stream, SEGMENT_BYTES, 0, decoder->pool};
     if (decoder->input->seekable) { /* reading ahead in a pipe would delay rows */
-        options.segment_bytes = TP_CLAMP(decoder->input->size, 4 * TP_KIB, SEGMENT_BYTES);
-        options.helpers = count_helpers(decoder);
+        uint64_t share = decoder->input->size / 2 / MOST_HELPERS;
+        options.segment_bytes = TP_CLAMP(share, LEAST_SEGMENT_BYTES, SEGMENT_BYTES);
+        options.helpers = count_helpers(decoder, options.segment_bytes);
     }
     stream->inflater = tp_inflater_create(&options, error);
     return stream->inflater != NULL;
