@@ -273,4 +273,6 @@ for path in Path().glob("tests/fuzz/*.c"):
     Alias("fuzzers", env.Program(f"{out}/fuzz_{path.stem}", sources, LINKFLAGS=linking))
 layer = objects("tests/layer/*.c", builder=layer_env.SharedObject)
 extras += layer_env.SharedLibrary(f"{out}/tests/layer", layer)
+probe = objects("tests/heap_probe.c", builder=layer_env.SharedObject)
+extras += layer_env.SharedLibrary(f"{out}/tests/heap_probe", probe)
 Alias("all", [*DEFAULT_TARGETS, *python_package(f"{out}/python"), launcher, *extras])

@@ -179,6 +179,11 @@ class Soak:
         self.endings[{0: "done", FAILED: "refused", CANCELLED: "cancelled"}[error.status]] += 1
 
 
+def report(start, endings, sample):
+    sizes = (f"{name} {sample[name] / 2**20:.1f} MiB" for name in ("heap", "resident"))
+    print(f"{time.monotonic() - start:4.0f} s, {endings.total()} jobs:", *sizes, flush=True)
+
+
 def judge(endings, samples, allowed_growth):
     print(", ".join(f"{count} {ending}" for ending, count in endings.items()))
     third, flat = len(samples) // 3, True
@@ -206,8 +211,7 @@ def main(build, seconds="600", seed="1"):
                 soak.one_job()
             soak.renew_context()
             samples.append(measure())
-            sizes = (f"{name} {samples[-1][name] / 2**20:.1f} MiB" for name in ("heap", "resident"))
-            print(f"{time.monotonic() - start:4.0f} s, {soak.endings.total()} jobs:", *sizes)
+            report(start, soak.endings, samples[-1])
     judge(soak.endings, samples, ALLOWED_GROWTH)
 
 

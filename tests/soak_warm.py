@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 from background import Background, open_files, wait_until
-from soak import CHAINS, JOBS, SIZES, judge, write_inputs
+from soak import CHAINS, JOBS, SIZES, judge, report, write_inputs
 
 FILE_JOBS = [job for job in JOBS if job[1]] + [
     ("{}/0.png", "out/a.webp", {}),
@@ -37,7 +37,7 @@ MODES = {
 }
 # The resident size swings by some 15 MiB either way, with the free tops of the threads' heaps. How
 # many threads a job starts depends on which of them are idle in time.
-ALLOWED_GROWTH = {"resident": 32 << 20, "descriptors": 0, "threads": 2}
+ALLOWED_GROWTH = {"heap": 1 << 20, "resident": 32 << 20, "descriptors": 0, "threads": 2}
 STACKS = {1: "mean", 2: "median"}
 
 
@@ -100,12 +100,14 @@ class Soak:
     def measure(self):
         """After a job with a budget, which makes the process give back its spare memory."""
         job = ["32x18/0.png", "/dev/null", "-f", "copy", "--memory=200M", "--threads=1"]
-        with self.start(*job) as process:
-            process.communicate()
-        assert process.returncode == 0
+        for _ in range(2):  # the heap is probed as a job arrives
+            with self.start(*job) as process:
+                process.communicate()
+            assert process.returncode == 0
         pid = self.background.pid
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         return {
+            "heap": int(Path("heap").read_text()),
             "resident": pages * os.sysconf("SC_PAGESIZE"),
             # Between jobs it reads its limits, and may not have hung up yet.
             "descriptors": min(len(open_files(pid)) for _ in range(50)),
@@ -120,6 +122,8 @@ def main(build, seconds="600", seed="1", brief=""):
     env["ASAN_OPTIONS"] = env.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')} {program.parent}/tests/libheap_probe.so"
+        env["HEAP_PROBE"] = f"{folder}/heap"
         with Background(program, Path(folder, "runtime"), env) as background:
             soak = Soak(background, int(seed), brief)
             soak.measure()
@@ -128,8 +132,7 @@ def main(build, seconds="600", seed="1", brief=""):
                 for _ in range(10 if brief else 100):
                     soak.one_job()
                 samples.append(soak.measure())
-                size = f"resident {samples[-1]['resident'] / 2**20:.1f} MiB"
-                print(f"{time.monotonic() - start:4.0f} s, {soak.endings.total()} jobs: {size}")
+                report(start, soak.endings, samples[-1])
                 assert background.pid == pid, "the process was replaced"
     judge(soak.endings, samples, ALLOWED_GROWTH | ({"resident": 16 << 20} if brief else {}))
 
