@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 void tp_context_set_hooks(tp_context *context, const tp_preview_hooks *hooks)
@@ -29,7 +30,7 @@ typedef struct lister {
 static bool is_kernel_file(const char *name)
 {
     const char *dot = strrchr(name, '.');
-    return *name != '.' && dot && strcmp(dot, ".cl") == 0;
+    return *name != '.' && dot && strcasecmp(dot, ".cl") == 0;
 }
 
 /* One that cannot be read is listed too, and says why when it is added. */

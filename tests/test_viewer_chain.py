@@ -129,7 +129,7 @@ def test_a_stage_that_reads_an_earlier_result_follows_it(view):
 
 def test_the_menu_asks_for_what_a_stage_lacks_and_finds_kernels_on_the_path(view):
     os.mkdir("mine")
-    Path("mine/odd:name.cl").write_text("//! about Turns day into night.\n" + SHIFT)
+    Path("mine/odd:name.CL").write_text("//! about Turns day into night.\n" + SHIFT)
     window = view("in.png", "-f", "copy", env={"TILEPIPE_KERNELS": "mine"})
     window.add("rotate")
     window.wait(lambda: count(window.area(), ALARM, 30) > 100, "the message")
@@ -145,7 +145,7 @@ def test_the_menu_asks_for_what_a_stage_lacks_and_finds_kernels_on_the_path(view
     window.wait_to_show(shifted(IMAGE[::-1, ::-1]))
     window.keys("d")
     window.close()
-    assert chain_of(window) == ["copy", "rotate:180", r"odd\:name.cl", "emboss.cl"]
+    assert chain_of(window) == ["copy", "rotate:180", r"odd\:name.CL", "emboss.cl"]
 
 
 def test_a_kernel_that_was_found_by_its_name_keeps_it_when_it_is_tuned(view):
@@ -245,7 +245,7 @@ def test_a_dropped_file_opens_with_the_same_chain_and_leaves_the_first_output_al
     other = images.scene(380, 280, seed=5)
     pngs.write(name := "ö 100%.png", other)
     Path("notes.txt").write_text("This is no picture.")
-    Path("again.cl").write_text(SHIFT)
+    Path("again.CL").write_text(SHIFT)
     window = view("in.png", "out.png", "-f", "shift.cl:10", "-f", CROP)
     window.wait_to_show(shifted(PART, 10))
     window.wait_for_title("in.png")
@@ -254,7 +254,7 @@ def test_a_dropped_file_opens_with_the_same_chain_and_leaves_the_first_output_al
     assert window.title == "in.png - tilepipe"
     window.drop(name)
     window.wait_to_show(shifted(other[20:260, 100:360], 10), box=(32, 0, 500, 280))
-    window.drop("again.cl")
+    window.drop("again.CL")
     made = 255 - shifted(other[20:260, 100:360], 10)
     window.wait_to_show(made)
     window.keys("s")

@@ -3,6 +3,7 @@
 #include "viewer/window/window.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 bool view_open_input(view_window *w, tp_error *error)
 {
@@ -81,12 +82,13 @@ static bool open_dropped(view_window *w, const char *path, tp_error *error)
 void view_take_dropped(view_window *w, const char *path)
 {
     const char *dot = strrchr(path, '.');
+    bool is_kernel = dot && strcasecmp(dot, ".cl") == 0;
     tp_error error;
     view_close_menu(w);
     view_snapshot_take(&w->snapshot, &w->state);
     if (w->snapshot.writing)
         view_notice(&w->state, "A file is still being written; drop this one after that");
-    else if (!(dot && strcmp(dot, ".cl") == 0 ? add_kernel_file : open_dropped)(w, path, &error))
+    else if (!(is_kernel ? add_kernel_file : open_dropped)(w, path, &error))
         view_notice(&w->state, "%s", error.message);
 }
 
