@@ -268,9 +268,11 @@ for name, sources in {
 for path in Path().glob("tests/unit/test_*.c"):
     sources = [*objects(str(path)), library]
     extras += env.Program(f"{out}/tests/{path.stem}", sources, LIBS=[*env["LIBS"], "cmocka"])
+# Only with ASan's own `new` does a leak's stack reach the driver that tests/lsan.supp names.
+fuzzing = [*env["LINKFLAGS"], "-fsanitize=fuzzer", "-fsanitize-link-c++-runtime"]
 for path in Path().glob("tests/fuzz/*.c"):
-    sources, linking = [*objects(str(path)), library], [*env["LINKFLAGS"], "-fsanitize=fuzzer"]
-    Alias("fuzzers", env.Program(f"{out}/fuzz_{path.stem}", sources, LINKFLAGS=linking))
+    sources = [*objects(str(path)), library]
+    Alias("fuzzers", env.Program(f"{out}/fuzz_{path.stem}", sources, LINKFLAGS=fuzzing))
 layer = objects("tests/layer/*.c", builder=layer_env.SharedObject)
 extras += layer_env.SharedLibrary(f"{out}/tests/layer", layer)
 probe = objects("tests/heap_probe.c", builder=layer_env.SharedObject)
